@@ -1,0 +1,156 @@
+"""Runs programs: no shell, always a time-out, bounded output, safe in threads."""
+
+from __future__ import annotations
+
+import os
+import selectors
+import shutil
+import signal
+import subprocess
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import IO, Mapping, Sequence
+
+from .errors import BerthError
+
+OUTPUT_LIMIT = 32 * 1024 * 1024
+_SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+_CHUNK = 65536
+
+
+@dataclass(frozen=True)
+class Completed:
+    rc: int
+    stdout: str
+    stderr: str
+
+    @property
+    def reason(self) -> str:
+        """The end of what the program said, for an error message."""
+        return (self.stderr.strip() or self.stdout.strip() or f"exit status {self.rc}")[-2000:]
+
+
+class CommandTimeout(BerthError):
+    def __init__(self, program: str, timeout: float, partial: Completed) -> None:
+        super().__init__(f"{program} did not finish within {timeout:g} s and was ended")
+        self.partial = partial
+
+
+def search_path() -> str:
+    # An SSH session's PATH often lacks the sbin directories.
+    return ":".join(filter(None, (os.environ.get("PATH"), _SYSTEM_PATH)))
+
+
+def which(program: str) -> str | None:
+    return shutil.which(program, path=search_path())
+
+
+def run(
+    argv: Sequence[str],
+    *,
+    timeout: float = 60,
+    stdin: bytes = b"",
+    env: Mapping[str, str] | None = None,
+    limit: int = OUTPUT_LIMIT,
+    keep_open: Sequence[int] = (),
+) -> Completed:
+    """Any exit status is an answer. Of each stream the last `limit` bytes are kept."""
+    environment = {**os.environ, "PATH": search_path(), "LC_ALL": "C", "LANGUAGE": "C", **(env or {})}
+    pipe = subprocess.PIPE
+    try:
+        process = subprocess.Popen(
+            argv,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            env=environment,
+            cwd="/",
+            start_new_session=True,
+            pass_fds=keep_open,
+        )
+    except FileNotFoundError:
+        raise BerthError(f"the program {argv[0]} is not installed") from None
+    out, err = _Tail(limit), _Tail(limit)
+    with process:
+        finished = _exchange(process, stdin, out, err, time.monotonic() + timeout)
+        if not finished:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+    completed = Completed(process.returncode, out.text(), err.text())
+    if not finished:
+        raise CommandTimeout(os.path.basename(argv[0]), timeout, completed)
+    return completed
+
+
+def output_of(
+    argv: Sequence[str], *, timeout: float = 60, stdin: bytes = b"", env: Mapping[str, str] | None = None
+) -> str:
+    """For a command that must succeed."""
+    done = run(argv, timeout=timeout, stdin=stdin, env=env)
+    if done.rc:
+        raise BerthError(f"{' '.join(argv)} failed: {done.reason}")
+    return done.stdout
+
+
+class _Tail:
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._kept = bytearray()
+        self._dropped = 0
+
+    def add(self, chunk: bytes) -> None:
+        self._kept += chunk
+        excess = len(self._kept) - self._limit
+        if excess > 0:
+            del self._kept[:excess]
+            self._dropped += excess
+
+    def text(self) -> str:
+        notice = f"[{self._dropped} earlier bytes left out]\n" if self._dropped else ""
+        return notice + self._kept.decode("utf-8", "surrogateescape")
+
+
+def _exchange(process: subprocess.Popen[bytes], data: bytes, out: _Tail, err: _Tail, deadline: float) -> bool:
+    """Feeds and drains the pipes until the process ends. False if the deadline came first."""
+    pending = memoryview(data)
+    drained_by = None
+    with selectors.DefaultSelector() as selector:
+        pipes: dict[int, IO[bytes]] = {}
+        for pipe, tail in ((process.stdin, None), (process.stdout, out), (process.stderr, err)):
+            if pipe is not None:
+                pipes[pipe.fileno()] = pipe
+                os.set_blocking(pipe.fileno(), False)
+                selector.register(pipe, selectors.EVENT_READ if tail else selectors.EVENT_WRITE, tail)
+        while selector.get_map():
+            # A daemon that the program left behind keeps the pipes open, so their end cannot be awaited.
+            if drained_by is None and process.poll() is not None:
+                drained_by = time.monotonic() + 1
+            ready = selector.select(0 if drained_by else 0.05)
+            if drained_by and (not ready or time.monotonic() > drained_by):
+                return True
+            if not drained_by and time.monotonic() > deadline:
+                return False
+            for key, _events in ready:
+                if key.data:
+                    chunk = os.read(key.fd, _CHUNK)
+                    key.data.add(chunk)
+                    more = bool(chunk)
+                else:
+                    pending = _feed(key.fd, pending)
+                    more = bool(pending)
+                if not more:
+                    selector.unregister(key.fd)
+                    pipes[key.fd].close()
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(max(0, deadline - time.monotonic()))
+    return process.returncode is not None
+
+
+def _feed(fd: int, pending: memoryview) -> memoryview:
+    try:
+        return pending[os.write(fd, pending[:_CHUNK]) :]
+    except BlockingIOError:
+        return pending
+    except BrokenPipeError:
+        return pending[:0]

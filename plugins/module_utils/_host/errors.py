@@ -1,0 +1,30 @@
+"""The one exception family: an error that a user can act on."""
+
+from __future__ import annotations
+
+import difflib
+from typing import Any, Iterable
+
+
+class BerthError(Exception):
+    """The message names the cause and the cure; `details` join the module's result."""
+
+    def __init__(self, message: str, **details: Any) -> None:
+        super().__init__(message)
+        self.details = details
+
+
+def unknown(what: str, name: object, known: Iterable[str]) -> BerthError:
+    names = sorted(known)
+    close = difflib.get_close_matches(str(name), names, n=1)
+    hint = f" Did you mean {close[0]!r}?" if close else ""
+    return BerthError(f"unknown {what} {name!r}.{hint} Known: {', '.join(names) or 'none'}")
+
+
+def describe(error: BaseException) -> str:
+    if isinstance(error, BerthError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        cure = " (run with become: true)" if isinstance(error, PermissionError) else ""
+        return f"{error.filename}: {error.strerror}{cure}" if error.filename else f"{error.strerror}{cure}"
+    return f"unexpected {type(error).__name__}: {error}. This is a bug in berth.containers; please report it"

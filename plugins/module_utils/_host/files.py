@@ -1,0 +1,83 @@
+"""Reads and writes files so that every byte survives and no reader sees half of one."""
+
+from __future__ import annotations
+
+import os
+import stat
+import tempfile
+from contextlib import suppress
+
+
+def decode(data: bytes) -> str:
+    return data.decode("utf-8", "surrogateescape")
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+def read_text(path: str) -> str | None:
+    """None if there is no such file. Line ends and bytes that are not UTF-8 are kept."""
+    try:
+        with open(path, "rb") as file:
+            return decode(file.read())
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def list_directory(path: str) -> list[str]:
+    """Sorted names; none if there is no such directory."""
+    try:
+        return sorted(os.listdir(path))
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def write_atomically(path: str, text: str, *, mode: int = 0o644) -> None:
+    """An existing file keeps its owner, mode, ACL and SELinux label; a symlink stays one. `mode` is for a new file."""
+    target = os.path.realpath(path)
+    directory = os.path.dirname(target)
+    try:
+        fd, temporary = tempfile.mkstemp(dir=directory, prefix=".berth-", suffix=".tmp")
+        try:
+            with open(fd, "wb") as file:
+                file.write(encode(text))
+                file.flush()
+                _inherit(fd, target, mode)
+                os.fsync(fd)
+            os.replace(temporary, target)
+        except BaseException:
+            os.unlink(temporary)
+            raise
+    except OSError as error:
+        # Name the user's file, not the temporary one.
+        raise type(error)(error.errno, error.strerror, path) from None
+    sync_directory(directory)
+
+
+def remove(path: str) -> None:
+    with suppress(FileNotFoundError):
+        os.unlink(path)
+
+
+def sync_directory(path: str) -> None:
+    fd = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        os.fsync(fd)
+    finally:
+        os.close(fd)
+
+
+def _inherit(fd: int, original: str, default_mode: int) -> None:
+    try:
+        old = os.stat(original)
+    except FileNotFoundError:
+        os.fchmod(fd, default_mode)
+        return
+    new = os.fstat(fd)
+    if (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid):
+        os.fchown(fd, old.st_uid, old.st_gid)
+    os.fchmod(fd, stat.S_IMODE(old.st_mode))
+    with suppress(OSError):  # not every file system has attributes
+        for name in os.listxattr(original):
+            os.setxattr(fd, name, os.getxattr(original, name))

@@ -1,0 +1,48 @@
+"""What /proc says of processes. One that ends meanwhile gives an empty answer, never an error."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+
+from .files import decode
+
+
+@dataclass(frozen=True)
+class Process:
+    pid: int
+    name: str
+    state: str
+    parent: int
+    started: int  # clock ticks since boot: with the id, it names one process for ever
+
+
+def all_pids() -> list[int]:
+    return [int(name) for name in os.listdir("/proc") if name.isdigit()]
+
+
+def read_proc(pid: int, name: str) -> str:
+    try:
+        with open(f"/proc/{pid}/{name}", "rb") as file:
+            return decode(file.read())
+    except OSError:
+        return ""
+
+
+def process(pid: int) -> Process | None:
+    head, _parenthesis, tail = read_proc(pid, "stat").rpartition(")")
+    fields = tail.split()
+    if not fields:
+        return None
+    return Process(pid, head.partition("(")[2], fields[0], int(fields[1]), int(fields[19]))
+
+
+def command_line(pid: int) -> list[str]:
+    text = read_proc(pid, "cmdline").rstrip("\0")
+    return text.split("\0") if text else []
+
+
+def cgroups_of(pid: int) -> dict[str, str]:
+    """Controllers as the kernel lists them ("" for cgroup v2) -> path."""
+    rows = (line.split(":", 2) for line in read_proc(pid, "cgroup").split("\n") if line)
+    return {row[1]: row[2] for row in rows}

@@ -1,0 +1,33 @@
+"""Sizes and durations as users write them."""
+
+from __future__ import annotations
+
+import re
+
+from .errors import BerthError
+
+_NUMBER = r"([0-9]+(?:\.[0-9]+)?)"
+_SIZE = re.compile(_NUMBER + r"\s*(?:([kmgtp])i?)?b?", re.IGNORECASE)
+_DURATION = re.compile(_NUMBER + r"\s*([smhd]?)")
+_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+def parse_size(value: object, *, option: str) -> int:
+    """Bytes. Every unit is a power of 1024."""
+    match = _SIZE.fullmatch(str(value).strip())
+    if not match:
+        raise BerthError(
+            f"{option}: {value!r} is not a size; write bytes, or a number with a unit such as 512M or 1.5G"
+        )
+    whole, _point, fraction = match.group(1).partition(".")
+    unit: int = 1024 ** ("kmgtp".index(match.group(2).lower()) + 1) if match.group(2) else 1
+    scale: int = 10 ** len(fraction)
+    return int(whole + fraction) * unit // scale
+
+
+def parse_duration(value: object, *, option: str) -> float:
+    """Seconds."""
+    match = _DURATION.fullmatch(str(value).strip())
+    if not match:
+        raise BerthError(f"{option}: {value!r} is not a duration; write seconds, or one such as 90s, 15m, 12h or 7d")
+    return float(match.group(1)) * _SECONDS[match.group(2)]
