@@ -23,6 +23,8 @@ def locked(path: str, *, what: str, timeout: float) -> Iterator[int]:
             )
         yield fd
     finally:
+        # Closing alone would leave it held by any daemon that inherited the descriptor.
+        fcntl.flock(fd, fcntl.LOCK_UN)
         os.close(fd)
 
 
