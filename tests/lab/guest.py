@@ -151,6 +151,7 @@ def _code_archive() -> bytes:
 
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as archive:
+        archive.addfile(tarfile.TarInfo("ansible/__init__.py"))
         archive.add(Path(ansible.__file__).with_name("module_utils"), "ansible/module_utils", filter=without_bytecode)
         archive.add(CHECKOUT / "plugins", PACKAGE.replace(".", "/"), filter=without_bytecode)
     return buffer.getvalue()
