@@ -1,0 +1,32 @@
+---
+lxc_container_profiles:
+  tiny:
+    template: busybox
+  debian:
+    template: download
+    template_options: {dist: debian, release: bookworm, arch: amd64}
+    bootstrap:
+      script: date >> /root/bootstrapped
+
+lxc_container_network_profiles:
+  lan:
+    eth0: {type: veth, link: lxcbr0, flags: up}
+
+lxc_container_defaults:
+  network_profile: lan
+  autostart: true
+  wait_for: {address: true}
+
+lxc_container_list:
+  - name: web
+    profile: debian
+    network:
+      eth0: {ipv4: 10.0.3.20/24, gateway: 10.0.3.1}
+  - name: worker
+    profile: debian
+  - name: dns
+    profile: tiny
+    network:
+      eth0: {ipv4: 10.0.3.21/24, gateway: 10.0.3.1}
+  - name: probe
+    profile: tiny

@@ -1,0 +1,151 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: lxc_attach
+short_description: Run tasks inside an LXC container that has no sshd
+version_added: 0.1.0
+description:
+  - Reaches the LXC host by SSH, with every option of Ansible's own ssh connection, and runs C(lxc-attach) there.
+  - C(ansible_host) and C(ansible_user) are the LXC host and the login on it. Tasks run as the container's root in a
+    clean environment, and C(become) acts inside the container.
+author:
+  - The berth.containers maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - ansible.builtin.connection_pipelining
+  - berth.containers._ssh
+options:
+  lxc_name:
+    description: The container.
+    type: str
+    vars:
+      - name: inventory_hostname
+      - name: ansible_lxc_name
+  lxc_path:
+    description: The folder that holds it, if not LXC's default.
+    type: str
+    vars:
+      - name: ansible_lxc_path
+  host_local:
+    description:
+      - Whether the LXC host is the controller itself, so that SSH is not used.
+      - If not given, it is when C(ansible_host) is unset, or is V(localhost) with no port or user.
+    type: bool
+    vars:
+      - name: ansible_lxc_host_local
+  host_become:
+    description: Runs C(lxc-attach) through C(sudo) on the host, which must not ask for a password.
+    type: bool
+    default: false
+    vars:
+      - name: ansible_lxc_host_become
+  host_become_user:
+    description: The user on the host who owns the container.
+    type: str
+    default: root
+    vars:
+      - name: ansible_lxc_host_become_user
+"""
+
+import os
+import shlex
+from typing import Any
+
+from ansible.errors import AnsibleConnectionFailure, AnsibleError, AnsibleFileNotFound
+from ansible.plugins.connection import ssh
+from ansible.plugins.loader import connection_loader
+
+_MARK = b"berth-lxc-attach:"
+# The host's part. It gets the name, the lxcpath (or nothing) and the command.
+_ATTACH = """\
+PATH=$PATH:/usr/sbin:/sbin; export LC_ALL=C; cd /
+name=$1 path=$2 command=$3; set --
+if [ "$(id -u)" != 0 ] && [ -e /sys/fs/cgroup/cgroup.controllers ]; then
+  export XDG_RUNTIME_DIR="/run/user/$(id -u)"
+  set -- systemd-run --user --scope --quiet --collect --property=Delegate=yes --
+fi
+state=$(lxc-info ${path:+"--lxcpath=$path"} --name="$name" -sH 2>&1 </dev/null)
+[ "$state" = RUNNING ] || { echo "$state" >&2; exit 1; }
+exec "$@" lxc-attach ${path:+"--lxcpath=$path"} --name="$name" --clear-env --set-var=HOME=/root --set-var=USER=root \\
+  --set-var=LOGNAME=root -- /bin/sh -c "$command"
+"""
+# The status goes on stderr: lxc-attach's own failures look like the command's, and ssh takes 255 for its own.
+_INSIDE = "cd 2>/dev/null; /bin/sh -c {command}; echo {mark}$? >&2"
+
+
+class Connection(ssh.Connection):  # type: ignore[misc]
+    transport = "berth.containers.lxc_attach"
+    _building_ssh_command = False
+
+    def get_option(self, option: str, hostvars: Any = None) -> Any:
+        if option == "use_tty":  # lxc-attach would give the command a terminal, which garbles its output
+            return False
+        if option == "remote_user" and not self._building_ssh_command:  # Ansible asks whom tasks run as
+            return "root"
+        return super().get_option(option, hostvars)
+
+    def _build_command(self, *args: Any, **kwargs: Any) -> Any:
+        self._building_ssh_command = True
+        try:
+            return super()._build_command(*args, **kwargs)
+        finally:
+            self._building_ssh_command = False
+
+    def exec_command(self, cmd: str, in_data: bytes | None = None, sudoable: bool = True) -> tuple[int, bytes, bytes]:
+        run = self._local().exec_command if self._host_is_local() else super().exec_command
+        _rc, stdout, stderr = run(self._on_host(cmd), in_data=in_data, sudoable=sudoable)
+        before, mark, after = stderr.rpartition(_MARK)
+        status, _newline, rest = after.partition(b"\n")
+        if not mark or not status.strip().isdigit():
+            said = stderr.decode(errors="replace").strip() or "it stopped while the command ran"
+            cure = "" if self.get_option("host_become") else " (root's containers need ansible_lxc_host_become: true)"
+            raise AnsibleConnectionFailure(f"cannot run commands in the container {self._name()}: {said}{cure}")
+        return int(status), stdout, before + rest
+
+    def put_file(self, in_path: str, out_path: str) -> None:
+        if not os.path.exists(in_path):
+            raise AnsibleFileNotFound(f"file or module does not exist: {in_path}")
+        with open(in_path, "rb") as file:
+            data = file.read()
+        # With nothing to send, standard input is never closed.
+        self._transfer(f"{'cat' if data else 'true'} > {shlex.quote(out_path)}", data, f"write {out_path}")
+
+    def fetch_file(self, in_path: str, out_path: str) -> None:
+        data = self._transfer(f"cat < {shlex.quote(in_path)}", None, f"read {in_path}")
+        with open(out_path, "wb") as file:
+            file.write(data)
+
+    def reset(self) -> None:
+        if not self._host_is_local():
+            super().reset()
+
+    def _transfer(self, command: str, data: bytes | None, what: str) -> bytes:
+        rc, stdout, stderr = self.exec_command(command, in_data=data, sudoable=False)
+        if rc:
+            raise AnsibleError(f"could not {what} in the container {self._name()}: {stderr.decode(errors='replace')}")
+        return stdout
+
+    def _name(self) -> str:
+        return str(self.get_option("lxc_name"))
+
+    def _on_host(self, command: str) -> str:
+        inside = _INSIDE.format(command=shlex.quote(command), mark=_MARK.decode())
+        argv = ["/bin/sh", "-c", _ATTACH, "berth", self._name(), self.get_option("lxc_path") or "", inside]
+        if self.get_option("host_become"):
+            # A login as the owner needs no sudo, and the host may have none.
+            choose = '[ "$(id -un)" = "$0" ] || set -- sudo -n -H -u "$0" -- "$@"; exec "$@"'
+            argv = ["/bin/sh", "-c", choose, self.get_option("host_become_user"), *argv]
+        return shlex.join(argv)
+
+    def _host_is_local(self) -> bool:
+        if self.get_option("host_local") is not None:
+            return bool(self.get_option("host_local"))
+        plain = not (self.get_option("port") or super().get_option("remote_user"))
+        return plain and self.get_option("host") in ("localhost", self._name())
+
+    def _local(self) -> Any:
+        local = connection_loader.get("ansible.builtin.local", self._play_context, os.devnull)
+        local.set_options()
+        local.set_become_plugin(self.become)
+        return local

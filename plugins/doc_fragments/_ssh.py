@@ -1,0 +1,24 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The options of Ansible's ssh connection, as the installed ansible-core has them.
+
+A plugin's options come from its documentation alone, so a subclass inherits none without this.
+"""
+
+from __future__ import annotations
+
+import yaml
+from ansible.plugins.connection import ssh
+
+
+def _ssh_options() -> str:
+    def without_history(value: object) -> object:
+        """ansible-core's version numbers would be read as this collection's."""
+        if isinstance(value, dict):
+            return {key: without_history(item) for key, item in value.items() if key != "version_added"}
+        return [without_history(item) for item in value] if isinstance(value, list) else value
+
+    return yaml.safe_dump({"options": without_history(yaml.safe_load(ssh.DOCUMENTATION)["options"])})
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = _ssh_options()

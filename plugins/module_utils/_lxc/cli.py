@@ -1,0 +1,83 @@
+"""Runs LXC's command-line tools. The Python binding is never used: it would leave this process in a monitor cgroup."""
+
+from __future__ import annotations
+
+import os
+import pwd
+import re
+from contextlib import contextmanager
+from typing import Iterator, Sequence
+
+from .._formats.lxc_config import LxcConfig
+from .._host.commands import Completed, run
+from .._host.files import encode
+from .location import Location
+from .record import ContainerError
+
+_LOG_PREFIX = re.compile(r"^.*?\b\w+\.c: ?\w+: ?\d+ (?:- )?")
+_NOISE = re.compile(
+    "To get more details|Additional information can be|The container failed to start|Received container state"
+    "|Failed to load bpf program|Failed to load rcfile|fuse/connections|Failed to parse config"
+)
+
+
+def adopt_user_environment() -> None:
+    """Under become_user the environment is still the caller's, and LXC and systemd look there."""
+    uid = os.geteuid()
+    if uid:
+        user = pwd.getpwuid(uid)
+        os.environ.update(HOME=user.pw_dir, USER=user.pw_name)
+        if os.path.isdir(f"/run/user/{uid}"):
+            os.environ["XDG_RUNTIME_DIR"] = f"/run/user/{uid}"
+            os.environ["DBUS_SESSION_BUS_ADDRESS"] = f"unix:path=/run/user/{uid}/bus"
+
+
+def command(tool: str, location: Location, *words: str) -> list[str]:
+    argv = [tool, "-P", location.lxc_path, "-n", location.name, *words]
+    if os.geteuid() and tool in ("lxc-start", "lxc-attach") and os.path.exists("/sys/fs/cgroup/cgroup.controllers"):
+        # On cgroup v2 an ordinary user can move processes only within a cgroup that systemd has delegated.
+        return ["systemd-run", "--user", "--scope", "--quiet", "--collect", "--property=Delegate=yes", "--", *argv]
+    return argv
+
+
+def lxc(tool: str, location: Location, *words: str, timeout: float = 120, keep_open: Sequence[int] = ()) -> None:
+    done = run(
+        command(tool, location, "--logpriority=ERROR", *words), timeout=timeout, keep_open=keep_open, limit=16384
+    )
+    if done.rc:
+        raise ContainerError(f"{tool} failed: {reason(done.stdout + done.stderr) or f'exit status {done.rc}'}")
+
+
+def reason(log: str) -> str:
+    """LXC's messages without their source positions, and without those that it prints for every start or failure."""
+    lines = (_LOG_PREFIX.sub("", line).strip() for line in log.splitlines())
+    return "; ".join(list(dict.fromkeys(line for line in lines if line and not _NOISE.search(line)))[-12:])
+
+
+@contextmanager
+def as_file(text: str) -> Iterator[int]:
+    """A descriptor whose /proc/self/fd path a tool can read as a config. Nothing touches the disk."""
+    fd = os.memfd_create("lxc-config")
+    try:
+        with open(fd, "wb", closefd=False) as file:
+            file.write(encode(text))
+        yield fd
+    finally:
+        os.close(fd)
+
+
+def parse_error(config: LxcConfig) -> str:
+    """Why this LXC cannot load the config; empty if it can."""
+    # Parsing alone would create the log file.
+    with as_file(config.without(lambda line: line.key == "lxc.log.file").text) as fd:
+        done: Completed = run(
+            [
+                *("lxc-info", "-P", "/berth", "-n", "probe", f"--rcfile=/proc/self/fd/{fd}", "-c", "lxc.uts.name"),
+                *("--logfile=/dev/null", "--logpriority=ERROR"),
+            ],
+            keep_open=[fd],
+        )
+    if not done.rc:
+        return ""
+    line = re.search(r'Failed to parse config file "/proc/[^"]*" at line "(.*)"', done.stderr)
+    return "; ".join(filter(None, (reason(done.stderr), line and f"at the line {line.group(1)!r}"))) or done.reason

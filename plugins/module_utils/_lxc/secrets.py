@@ -1,0 +1,21 @@
+"""Finds the secrets in a task's arguments, wherever they were put."""
+
+from __future__ import annotations
+
+from typing import Iterator
+
+SHORTEST = 8
+_SECRET_KEYS = ("secret_environment", "password_hash", "password")
+
+
+def secrets_in(value: object, *, secret: bool = False) -> Iterator[str]:
+    """Those long enough to be masked without garbling other text; a shorter one is refused unquoted."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from secrets_in(item, secret=secret or key in _SECRET_KEYS)
+    elif isinstance(value, list):
+        for item in value:
+            yield from secrets_in(item, secret=secret)
+    elif secret and value is not None:
+        # A script may print a key file with other line ends, or one line of it.
+        yield from (text for text in (str(value), *str(value).splitlines()) if len(text) >= SHORTEST)

@@ -1,0 +1,140 @@
+"""The systemd unit that restarts a container, or starts one at boot where lxc.service would not."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass
+from typing import Iterable, Sequence
+
+from .._host import systemd
+from .._host.files import list_directory, read_text
+from .cli import command
+from .location import Location
+from .record import ContainerError, Policy
+
+FORMAT = 1
+LOG = "berth.log"
+_ALREADY_RUNNING = 75
+
+# lxc-start exits 0 however init ended; only its log tells. The kernel reports a power-off as signal 2, a reboot as 1.
+_START = (
+    'log=$1; shift; : > "$log"; "$@"; status=$?; '
+    'grep -q "^stop requested" "$log" && exit 0; '
+    f'grep -q "is already running" "$log" && exit {_ALREADY_RUNNING}; '
+    '[ $status = 0 ] && [ -s "$log" ] || exit 1; '
+    'case $(grep " ended on " "$log" | tail -n 1) in ""|*signal*"(2)"|*signal*"(1)") exit 0;; esac; '
+    'echo "the container crashed; see $log" >&2; exit 1'
+)
+# systemd also runs ExecStop after the main process has ended, when the container may be someone else's run.
+_STOP = '[ -n "$MAINPID" ] || exit 0; echo "stop requested" >> "$1"; shift; exec "$@"'
+_UNIT = """\
+# Written by berth.containers, format {format}. Change it through restart_policy and autostart.
+[Unit]
+Description=LXC container {name}
+After=network.target remote-fs.target lxc-net.service lxc.service
+StartLimitIntervalSec={window}
+StartLimitBurst={starts}
+
+[Service]
+Environment=LC_ALL=C
+ExecStart={start}
+ExecStop=-{stop}
+Restart={restart}
+RestartSec={delay}
+RestartPreventExitStatus={already_running}
+SuccessExitStatus={already_running}
+TimeoutStopSec={stop_timeout}
+KillMode=mixed
+Delegate=yes
+
+[Install]
+WantedBy={target}
+"""
+
+
+@dataclass(frozen=True)
+class Unit:
+    text: str = ""  # empty if there is no unit
+    enabled: bool = False
+    stock_enabled: bool = False  # LXC's own lxc@NAME.service, which also starts it at boot
+
+
+@dataclass(frozen=True)
+class UnitState:
+    active: str = "inactive"
+    restarts: int = 0
+
+    @property
+    def busy(self) -> bool:
+        return self.active not in ("inactive", "failed")
+
+
+def unit_name(location: Location) -> str:
+    return f"berth-lxc-{location.label}.service"
+
+
+def unit_path(location: Location) -> str:
+    return os.path.join(_folder(), unit_name(location))
+
+
+def systemctl(*words: str, timeout: float = 120) -> str:
+    return systemd.systemctl(*words, timeout=timeout, user=bool(os.geteuid()))
+
+
+def unit_text(location: Location, policy: Policy) -> str:
+    log = location.file(LOG)
+    start = command("lxc-start", location, "--foreground", f"--logfile={log}", "--logpriority=INFO")
+    stop = command("lxc-stop", location, f"--timeout={max(1, round(policy.stop_timeout))}")
+    return _UNIT.format(
+        format=FORMAT,
+        name=location.name,
+        window=_span(policy.window),
+        starts=policy.retries + 1,
+        start=_command_line(["/bin/sh", "-c", _START, "berth", log, *start]),
+        stop=_command_line(["/bin/sh", "-c", _STOP, "berth", log, *stop]),
+        restart=policy.name.replace("never", "no"),
+        delay=_span(policy.delay),
+        already_running=_ALREADY_RUNNING,
+        stop_timeout=_span(policy.stop_timeout + 30),
+        target=_target(),
+    )
+
+
+def read_unit(location: Location, *, in_default_path: bool) -> Unit:
+    wants = os.path.join(_folder(), f"{_target()}.wants")
+    text = read_text(unit_path(location)) or ""
+    version = re.match(r"# Written by berth\.containers, format (\d+)", text)
+    if version and int(version.group(1)) > FORMAT:
+        raise ContainerError(f"{unit_path(location)} has format {version.group(1)}; upgrade the collection")
+    stock = in_default_path and os.path.lexists(f"{wants}/lxc@{location.name}.service")
+    return Unit(text, os.path.lexists(f"{wants}/{unit_name(location)}"), stock)
+
+
+def unit_states(locations: Iterable[Location]) -> dict[str, UnitState]:
+    """By `Location.key`, for the containers that have a unit."""
+    files = set(list_directory(_folder()))
+    supervised = [location for location in locations if unit_name(location) in files]
+    shown = systemd.show([*map(unit_name, supervised)], ["ActiveState", "NRestarts"], user=bool(os.geteuid()))
+    return {
+        location.key: UnitState(found["ActiveState"], int(found.get("NRestarts") or 0))
+        for location, found in zip(supervised, shown)
+    }
+
+
+def _folder() -> str:
+    return os.path.expanduser("~/.config/systemd/user") if os.geteuid() else "/etc/systemd/system"
+
+
+def _target() -> str:
+    return "default.target" if os.geteuid() else "multi-user.target"
+
+
+def _span(seconds: float) -> str:
+    return f"{round(seconds)}s" if seconds == round(seconds) else f"{round(seconds * 1000)}ms"
+
+
+def _command_line(argv: Sequence[str]) -> str:
+    """Quoted so that systemd expands nothing in it."""
+    escaped = (re.sub(r"([%$])", r"\1\1", re.sub(r"(['\\])", r"\\\1", word)) for word in argv)
+    return " ".join(word if re.fullmatch(r"[\w/=.-]+", word) else f"'{word}'" for word in escaped)

@@ -1,0 +1,61 @@
+"""Checks of single values that end up in a config, a path or a command."""
+
+from __future__ import annotations
+
+import re
+
+from .._host.errors import BerthError
+
+_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
+_LONGEST_NAME = 63
+_LONGEST_INTERFACE = 15
+
+
+def one_line(value: object, *, option: str) -> str:
+    if isinstance(value, bool):
+        return str(int(value))
+    if not isinstance(value, (str, int, float)):
+        raise BerthError(f"{option} must be text or a number, not {type(value).__name__}")
+    if re.search(r"[\r\n\0]", str(value)):
+        raise BerthError(f"{option} holds a line break, which would begin another setting; write it on one line")
+    return str(value)
+
+
+def container_name(name: str, *, option: str = "name") -> str:
+    if "/" in name or name in (".", ".."):
+        raise BerthError(f"{option} {name!r} is a path; give the bare name, and the folder as lxc_path")
+    if name.startswith("-"):
+        raise BerthError(f"{option} {name!r} begins with a dash, which LXC's tools would take for an option")
+    if len(name) > _LONGEST_NAME:
+        raise BerthError(f"{option} is too long: it has {len(name)} characters, and a host name holds {_LONGEST_NAME}")
+    if not _NAME.fullmatch(name):
+        raise BerthError(f"{option} {name!r} may hold only letters, digits, '_', '.' and '-', and no leading dot")
+    return name
+
+
+def interface_name(name: str, *, option: str) -> str:
+    if len(name.encode()) > _LONGEST_INTERFACE:
+        raise BerthError(f"{option} {name!r} is over {_LONGEST_INTERFACE} bytes, and the kernel would cut it short")
+    if not re.fullmatch(r"\w[\w.@+-]*", name):
+        raise BerthError(f"{option} {name!r} is not an interface name")
+    return name
+
+
+def absolute_path(path: object, *, option: str) -> str:
+    text = one_line(path, option=option)
+    if not text.startswith("/") or ".." in text.split("/"):
+        raise BerthError(f"{option} {text!r} must be an absolute path without '..'")
+    return "/" + "/".join(part for part in text.split("/") if part not in ("", "."))
+
+
+def flag(value: object, *, option: str) -> bool:
+    text = str(value).lower()
+    if text not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+        raise BerthError(f"{option} must be true or false, not {value!r}")
+    return text in ("true", "yes", "on", "1")
+
+
+def whole_number(value: object, *, option: str, lowest: int = 0, highest: int = 2**32 - 2) -> int:
+    if not re.fullmatch("[0-9]+", str(value)) or not lowest <= int(str(value)) <= highest:
+        raise BerthError(f"{option} must be a whole number from {lowest} to {highest}, not {value!r}")
+    return int(str(value))

@@ -1,0 +1,107 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: lxc_container_info
+short_description: Describe LXC containers and their problems
+version_added: 0.1.0
+description:
+  - Lists the containers in a folder, also those that C(lxc-ls) leaves out because it cannot load their config.
+author:
+  - The berth.containers maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - berth.containers.attributes.info
+seealso:
+  - module: berth.containers.lxc_container_ext
+options:
+  name:
+    description: Only this container. The list is empty if it does not exist.
+    type: str
+  lxc_path:
+    description: The folder that holds the containers. If not given, what C(lxc-config lxc.lxcpath) says for this user.
+    type: path
+"""
+
+EXAMPLES = r"""
+- name: Look at every container
+  berth.containers.lxc_container_info:
+  register: lxc
+
+- name: Show those with problems
+  ansible.builtin.debug:
+    msg: "{{ lxc.containers | selectattr('problems') | items2dict('name', 'problems') }}"
+"""
+
+RETURN = r"""
+lxc_installed:
+  description: Whether the host has LXC's tools.
+  returned: success
+  type: bool
+containers:
+  description: One entry for each container, by name.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    name:
+      description: Its name.
+      type: str
+    lxc_path:
+      description: The folder that holds it.
+      type: str
+    state:
+      description: V(running), V(stopped) or V(frozen); V(absent) without a config; V(unknown) if it could not be read.
+      type: str
+    init_pid:
+      description: The process id of its init on the host, or V(-1).
+      type: int
+    interfaces:
+      description: Its network interfaces.
+      type: list
+      elements: str
+    ips:
+      description: Its addresses, IPv4 first.
+      type: list
+      elements: str
+    restart_required:
+      description: Whether a change waits for a restart.
+      type: bool
+    bootstrapped:
+      description: Whether a bootstrap has succeeded.
+      type: bool
+    protected:
+      description: Whether its removal is refused.
+      type: bool
+    autostart:
+      description: Whether it is marked to start at boot.
+      type: bool
+    limits:
+      description: The limits that its config sets in the keys that this host honours. Sizes are in bytes.
+      type: dict
+      sample: {memory: 268435456, cpus: 0.5}
+    restart_policy:
+      description: Its C(name), the C(count) of restarts since it was last started on purpose, and C(gave_up).
+      type: dict
+    problems:
+      description: What is wrong with it, and the cure.
+      type: list
+      elements: str
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._host.adapter import run_module
+from ..module_utils._lxc.info import describe_containers
+
+ARGUMENT_SPEC = {"name": {"type": "str"}, "lxc_path": {"type": "path"}}
+
+
+def main() -> None:
+    module = AnsibleModule(ARGUMENT_SPEC, supports_check_mode=True)
+    run_module(module, lambda: describe_containers(module.params["name"], module.params["lxc_path"]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,31 @@
+---
+argument_specs:
+  main:
+    short_description: Run a list of LXC containers
+    version_added: 0.1.0
+    description:
+      - Hands a list of containers to M(berth.containers.lxc_container_ext), which documents their options.
+    author:
+      - The berth.containers maintainers
+    options:
+      # These are raw because the module checks them, and its errors never quote a secret.
+      lxc_container_list:
+        description: A list of containers, each with a C(name) and any per-container option.
+        type: raw
+        default: []
+      lxc_container_profiles:
+        description: A name and its options, for each profile.
+        type: raw
+        default: {}
+      lxc_container_network_profiles:
+        description: A name and its interfaces, for each network profile.
+        type: raw
+        default: {}
+      lxc_container_defaults:
+        description: Task-level options, which apply to every container. C(on_change) is V(defer) unless set here.
+        type: raw
+        default: {}
+      lxc_container_add_to_inventory:
+        description: Adds each running container to the group C(lxc_containers) as C(NAME.HOST), for later plays.
+        type: bool
+        default: false

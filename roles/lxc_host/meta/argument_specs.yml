@@ -1,0 +1,28 @@
+---
+argument_specs:
+  main:
+    short_description: Install LXC, with a bridge, NAT and DHCP
+    version_added: 0.1.0
+    description:
+      - Installs LXC, and sets up a bridge, subordinate ids, and the kernel limits that many containers need.
+      - With no network variable, a bridge set-up that exists is left alone. No running container is stopped or cut off.
+    author:
+      - The berth.containers maintainers
+    options:
+      lxc_host_bridge:
+        description: The bridge for new containers, V(lxcbr0) on a new host. Another tool's bridge is used as it is.
+        type: str
+      lxc_host_subnet:
+        description: The bridge's IPv4 network, V(10.0.3.0/24) on a new host. The bridge takes its first address.
+        type: str
+      lxc_host_dhcp_range:
+        description: The first and last address for DHCP, with a comma between. The upper three quarters if not given.
+        type: str
+      lxc_host_domain:
+        description: The DNS domain in which containers find each other by name.
+        type: str
+      lxc_host_unprivileged_users:
+        description: Existing users who may run containers of their own.
+        type: list
+        elements: str
+        default: []
