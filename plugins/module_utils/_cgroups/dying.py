@@ -1,0 +1,65 @@
+"""Dying cgroups: removed, but held in the kernel by memory that is still charged to them."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Sequence
+
+from .._host.files import read_text
+from . import tree
+from .model import Place
+from .search import on_bare_host
+
+
+def count_dying(roots: Sequence[Place]) -> int:
+    total = 0
+    for root in roots:
+        if root.hierarchy.unified:
+            total += tree.counters(root.directory, "cgroup.stat").get("nr_dying_descendants", 0)
+        elif _has_v1_memory(root) and root.path == "/" and on_bare_host():
+            # Cgroup v1 only tells how many the kernel holds in all.
+            rows = (line.split() for line in (read_text("/proc/cgroups") or "").splitlines())
+            held = next((int(row[2]) for row in rows if row[0] == "memory"), 0)
+            total += max(0, held - _count_directories(root))
+    return total
+
+
+def release_page_cache(place: Place) -> None:
+    """Best effort, before a removal: cached files would keep the cgroup dying until memory runs short."""
+    if place.hierarchy.unified:
+        usage, cache, swap, reclaim = "memory.current", "file", "memory.swap.max", "memory.reclaim"
+    elif _has_v1_memory(place):
+        usage, cache, swap, reclaim = "memory.usage_in_bytes", "cache", "memory.swappiness", "memory.force_empty"
+    else:
+        return
+    directory = place.directory
+    with suppress(OSError):  # memory.reclaim is new in Linux 5.19, and says EAGAIN if it frees less than asked
+        used = int(tree.read(directory, usage) or 0)
+        if not used or not tree.counters(directory, "memory.stat").get(cache):
+            return
+        # A process that has left still has its own memory charged here, which must not be swapped out.
+        allowed = tree.read(directory, swap)
+        if allowed:
+            tree.write(directory, swap, 0)
+        try:
+            tree.write(directory, reclaim, used)
+        finally:
+            if allowed:
+                tree.write(directory, swap, allowed)
+
+
+def _has_v1_memory(place: Place) -> bool:
+    return "memory" in place.hierarchy.controllers.split(",")
+
+
+def _count_directories(root: Place) -> int:
+    count = 1
+    pending = [root]
+    while pending:
+        parent = pending.pop()
+        for leaf, inode in tree.children(parent.directory):
+            count += 1
+            place = parent.child(leaf, inode)
+            if tree.has_children(place):
+                pending.append(place)
+    return count

@@ -1,0 +1,118 @@
+"""Reads cgroup directories. One that vanishes meanwhile gives an empty answer."""
+
+from __future__ import annotations
+
+import errno
+import os
+from typing import Iterator
+
+from .._host.processes import process, read_proc
+from .model import Cgroup, Occupant, Place, Role
+
+# A file of a removed cgroup gives ENODEV if it was already open.
+VANISHED = (errno.ENOENT, errno.ENODEV)
+
+
+def children(directory: str) -> Iterator[tuple[str, int]]:
+    """Name and inode of each subdirectory."""
+    try:
+        with os.scandir(directory) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    yield entry.name, entry.inode()
+    except OSError as error:
+        if error.errno not in VANISHED:
+            raise
+
+
+def links(place: Place) -> int:
+    """Two more than it has subdirectories; 0 if it is gone, was made anew, or has a mount on it."""
+    try:
+        status = os.lstat(place.directory)
+    except OSError as error:
+        if error.errno in VANISHED:
+            return 0
+        raise
+    return status.st_nlink if status.st_ino == place.inode else 0
+
+
+def has_children(place: Place) -> bool:
+    try:
+        return links(place) > 2
+    except OSError as error:
+        # Any user with a delegated cgroup can nest that deep, and must not stop the search by it.
+        if error.errno == errno.ENAMETOOLONG:
+            return False
+        raise
+
+
+def read(directory: str, name: str) -> str:
+    try:
+        fd = os.open(f"{directory}/{name}", os.O_RDONLY)
+        try:
+            return b"".join(iter(lambda: os.read(fd, 65536), b"")).decode()
+        finally:
+            os.close(fd)
+    except OSError as error:
+        if error.errno in VANISHED:
+            return ""
+        raise
+
+
+def counters(directory: str, name: str) -> dict[str, int]:
+    rows = (line.partition(" ") for line in read(directory, name).splitlines())
+    return {key: int(value) for key, _space, value in rows if value.isdigit()}
+
+
+def write(directory: str, name: str, value: object) -> None:
+    fd = os.open(f"{directory}/{name}", os.O_WRONLY)
+    try:
+        os.write(fd, str(value).encode())
+    finally:
+        os.close(fd)
+
+
+def own_places(cgroup: Cgroup) -> list[Place]:
+    """All that would go with this cgroup and still exists, each parent before its children."""
+    places = []
+    pending = [*cgroup.places(), *cgroup.inner]
+    for place in pending:
+        count = links(place)
+        if count:
+            places.append(place)
+        # What has appeared in a monitor since the search may be a starting container's.
+        if count > 2 and cgroup.role is Role.PAYLOAD:
+            pending.extend(place.child(leaf, inode) for leaf, inode in children(place.directory))
+    return sorted(places, key=lambda place: len(place.path)) if cgroup.inner else places
+
+
+def threads(place: Place) -> list[int]:
+    """Threads, because under cgroup v1 those of one process can sit in different cgroups."""
+    listed = read(place.directory, "cgroup.threads" if place.hierarchy.unified else "tasks")
+    return [int(thread) for thread in listed.split()] if listed and links(place) else []
+
+
+def is_vacant(places: list[Place]) -> bool:
+    """No process in any of them, and no cgroup but these."""
+    own = {place.directory for place in places}
+    inside = (
+        f"{place.directory}/{leaf}" for place in places if has_children(place) for leaf, _ in children(place.directory)
+    )
+    return own.issuperset(inside) and not any(map(threads, places))
+
+
+def occupants(places: list[Place]) -> list[Occupant]:
+    found = {}
+    for thread in {thread for place in places for thread in threads(place)}:
+        if thread == 0:
+            found[0] = Occupant(0, "(in another PID namespace)", 0)
+            continue
+        leader = read_proc(thread, "status").partition("\nTgid:")[2].split(maxsplit=1)
+        running = process(int(leader[0])) if leader else None
+        if running:
+            found[running.pid] = Occupant(running.pid, running.name, running.started)
+    return [found[pid] for pid in sorted(found)]
+
+
+def is_frozen(directory: str) -> bool:
+    return bool(counters(directory, "cgroup.events").get("frozen")) or read(directory, "freezer.state")[:2] == "FR"

@@ -1,0 +1,61 @@
+import json
+
+from ansible_collections.berth.containers.plugins.module_utils._cgroups.hierarchies import Hierarchy
+from ansible_collections.berth.containers.plugins.module_utils._cgroups.model import (
+    Cgroup,
+    Keep,
+    Match,
+    Occupant,
+    Place,
+    Role,
+)
+from ansible_collections.berth.containers.plugins.module_utils._cgroups.plan import Pin, Plan, make_plan
+from ansible_collections.berth.containers.plugins.module_utils._cgroups.report import report
+from hypothesis import given
+from hypothesis import strategies as st
+
+PROCESS = Occupant(7, "driver", 1)
+STATES = st.sampled_from(["empty", "live", "movable", "immovable", "payload"])
+
+
+@given(st.lists(st.tuples(STATES, st.integers(0, 8)), max_size=8), st.booleans())
+def test_a_cgroup_goes_only_after_all_that_is_in_it(shapes, move):
+    found = [
+        Cgroup(Match(str(index), Role.PAYLOAD if state == "payload" else Role.MONITOR, ()), str(index))
+        for index, (state, _holder) in enumerate(shapes)
+    ]
+    for index, (_state, holder) in enumerate(shapes):
+        if holder < index:
+            found[holder].nested += (str(index),)
+    state = {cgroup: shape[0] for cgroup, shape in zip(found, shapes)}
+    plan = make_plan(
+        "lxc",
+        found,
+        kept={cgroup: Keep("runs") for cgroup in found if state[cgroup] == "live"},
+        occupied={cgroup: [PROCESS] for cgroup in found if state[cgroup] not in ("empty", "live")},
+        pins={cgroup: [Pin(PROCESS, obstacle="no" if state[cgroup] == "immovable" else None)] for cgroup in found},
+        move=move,
+    )
+
+    def may_go(cgroup):
+        free = state[cgroup] == "empty" or (move and state[cgroup] == "movable")
+        return free and all(may_go(found[int(name)]) for name in cgroup.nested)
+
+    assert set(plan.remove) == set(filter(may_go, found))
+    assert {*plan.remove, *plan.pinned, *plan.kept} == set(found)
+    for position, cgroup in enumerate(plan.remove):
+        assert set(cgroup.nested) <= {earlier.name for earlier in plan.remove[:position]}
+
+
+def test_the_result_stays_small_with_long_names_in_thirteen_hierarchies():
+    mount = "/sys/fs/cgroup/net_cls,net_prio"
+    plan = Plan("lxc")
+    for number in range(1000):
+        name = f"lxc.monitor.task-{number:036}"
+        plan.remove.append(Cgroup(Match(name, Role.MONITOR, ()), name))
+        for _ in range(13):
+            plan.remove[-1].add(Place(Hierarchy("net_cls", mount), "/", mount, 1), number)
+    result = report([plan], moved=(), dying=0, limit=100)
+    assert len(json.dumps(result)) < 60_000
+    assert [len(entry["paths"]) + entry.get("more_paths", 0) for entry in result["removed"]] == [13] * 100
+    assert result["summary"]["removed"] == 1000

@@ -1,0 +1,48 @@
+import pytest
+from ansible_collections.berth.containers.plugins.module_utils._runtimes.pod_census import Census
+from ansible_collections.berth.containers.plugins.module_utils._runtimes.pod_owners import Claim, judge, read_path
+
+UID = "11111111-2222-3333-4444-555555555555"
+SLICE = f"kubepods-burstable-pod{UID.replace('-', '_')}.slice"
+ID = "c" * 64
+
+
+@pytest.mark.parametrize(
+    ("path", "claim"),
+    [
+        ("/kubepods", Claim("cgroupfs")),
+        ("/kubepods/besteffort", Claim("cgroupfs")),
+        ("/kubelet.slice/kubelet-kubepods.slice", Claim("systemd")),
+        (f"/kubepods/pod{UID}", Claim("cgroupfs", UID)),
+        (f"/kubepods/burstable/pod{UID}/crio-conmon-{ID}", Claim("cgroupfs", UID, ID)),
+        (f"/kubepods.slice/kubepods-burstable.slice/{SLICE}", Claim("systemd", UID)),
+        (f"/kubepods.slice/kubepods-burstable.slice/{SLICE}/docker-{ID}.scope", Claim("systemd", UID, ID)),
+        (f"/system.slice/containerd.service/{SLICE}:cri-containerd:{ID}", Claim("systemd", UID, ID)),
+        ("/system.slice/run-r0a1b.scope", Claim()),
+        (f"/kubepods/pod{UID}/other", None),
+        (f"/docker/{ID}", None),
+        ("/system.slice/kubelet.service", None),
+    ],
+)
+def test_paths(path, claim):
+    assert read_path(path) == claim
+
+
+@pytest.mark.parametrize(
+    ("claim", "facts", "stays"),
+    [
+        (Claim("systemd", UID), {}, False),
+        (Claim("systemd", UID), {"pod_names": {UID: "web"}}, True),
+        (Claim("systemd", "on-disk"), {}, True),
+        (Claim("systemd", "on-disk", ID), {}, True),
+        (Claim("systemd", "on-disk", ID), {"ready_pods": {"on-disk"}}, False),
+        (Claim("systemd", UID, ID), {"unfinished": {ID}, "driver": "cgroupfs"}, True),
+        (Claim("systemd", "on-disk"), {"driver": "cgroupfs"}, False),
+        (Claim("systemd"), {"driver": "cgroupfs"}, False),
+        (Claim("systemd"), {"driver": "systemd"}, True),
+        (Claim("systemd"), {}, True),
+    ],
+)
+def test_verdicts(tmp_path, claim, facts, stays):
+    (tmp_path / "on-disk").mkdir()
+    assert bool(judge(claim, Census(None, str(tmp_path), **facts))) == stays
