@@ -1,0 +1,55 @@
+---
+- name: Remove leaked cgroups
+  hosts: "{{ berth_hosts | default('all') }}"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Clean the host
+      block:
+        - name: Remove the cgroups of dead containers
+          berth.containers.cgroup_cleanup:
+            kinds: "{{ berth_cleanup_kinds | default(omit) }}"
+            pinned: "{{ berth_cleanup_pinned | default(omit) }}"
+            exclude: "{{ berth_cleanup_exclude | default(omit) }}"
+          register: berth_cleanup_cgroups
+
+      # A host that failed is published too, and still counts as failed.
+      always:
+        - name: Report
+          vars:
+            berth_cleanup_counts: "{{ berth_cleanup_cgroups.summary | default({}) }}"
+            berth_cleanup_status: >-
+              {{ 'failed' if berth_cleanup_cgroups is failed
+                 else 'ok' if berth_cleanup_cgroups is not changed
+                 else 'would_clean' if ansible_check_mode
+                 else 'cleaned' }}
+            berth_cleanup_findings:
+              status: "{{ berth_cleanup_status }}"
+              msg: "{{ berth_cleanup_cgroups.msg | default('') }}"
+              summary: "{{ berth_cleanup_counts }}"
+              removed: "{{ berth_cleanup_cgroups.removed | default([]) | map(attribute='name') | list }}"
+              pinned: "{{ berth_cleanup_cgroups.pinned | default([]) }}"
+              doubts: "{{ berth_cleanup_cgroups.kept | default([]) | selectattr('doubt') | list }}"
+          block:
+            - name: Publish the findings
+              ansible.builtin.set_stats:
+                per_host: false
+                data:
+                  berth_cleanup: "{{ {inventory_hostname: berth_cleanup_findings} }}"
+
+            - name: Summarise
+              ansible.builtin.debug:
+                msg: |-
+                  {{ berth_cleanup_status }}: {{ berth_cleanup_findings.msg }}
+                  {%- for name in ['removed', 'moved', 'pinned', 'kept', 'dying'] if berth_cleanup_status != 'failed' %}
+                  {{- berth_cleanup_counts[name] }} {{ name }}{{ '' if loop.last else ', ' }}
+                  {%- endfor %}
+                  {%- for cgroup in berth_cleanup_findings.pinned[:5] %}{% set holder = cgroup.processes[0] %}
+
+                  {{ cgroup.name }} is pinned by {{ holder.name }} (pid {{ holder.pid }}, {{ holder.unit or 'unit unknown' }}):
+                  {{- ' ' ~ holder.reason | default('berth_cleanup_pinned=move frees it') }}
+                  {%- endfor %}
+                  {%- for cgroup in berth_cleanup_findings.doubts[:5] %}
+
+                  {{ cgroup.name }} is kept: {{ cgroup.reason }}
+                  {%- endfor %}
