@@ -52,6 +52,10 @@ class Removal:
 
     def _keep(self, cgroup: Cgroup, why: Keep) -> None:
         self.plan.kept[cgroup] = why
+        self._unpin(cgroup)
+
+    def _unpin(self, cgroup: Cgroup) -> None:
+        """Its process may have left by itself."""
         if cgroup not in self.moved:
             self.plan.pinned.pop(cgroup, None)
 
@@ -63,6 +67,7 @@ class Removal:
                 self._keep(cgroup, objection)
             else:
                 self._remove(cgroup)
+                self._unpin(cgroup)
         except OSError as error:
             if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
                 self._keep(cgroup, Keep(error.strerror or "refused"))

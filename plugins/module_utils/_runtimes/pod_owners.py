@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 import time
-from typing import Mapping, NamedTuple, Sequence
+from typing import Collection, Mapping, NamedTuple, Sequence
 
 from .._cgroups.model import Cgroup, Keep, Kind, Match, Occupant, Place, Role
 from .._host import systemd
@@ -47,6 +47,12 @@ def read_path(path: str) -> Claim | None:
         return claim
     container = _CONTAINER.fullmatch(path, pod.end())
     return claim._replace(container=container.group(1)) if container else None
+
+
+def bears_out(claims: Collection[Claim], census: Census) -> bool:
+    """Kubelet may have taken its driver from an earlier life of the runtime, so the cgroups must agree too."""
+    strays = any(claim.container in census.unfinished and claim.driver != census.driver for claim in claims)
+    return Claim(census.driver) in claims and not strays
 
 
 def judge(claim: Claim, census: Census) -> Keep | None:
@@ -93,10 +99,10 @@ class PodOwners(Kind):
 
     def observe(self, found: Sequence[Cgroup]) -> None:
         try:
-            self._looks = [take_census()]
+            self._looks = [self._look()]
             if not all(map(self.in_use, found)):
                 time.sleep(_SECOND_LOOK)
-                self._looks.append(take_census())
+                self._looks.append(self._look())
         except BerthError as error:
             self._doubt = Keep(str(error))
             self.warnings.append(f"no Kubernetes cgroup was removed: {error}")
@@ -104,6 +110,12 @@ class PodOwners(Kind):
         for cgroup in found:
             name = self._looks[0].pod_names.get(self._claims[cgroup.name].pod or "")
             cgroup.owners += (name,) if name else ()
+
+    def _look(self) -> Census:
+        census = take_census()
+        if not bears_out(self._claims.values(), census):
+            census.driver = None
+        return census
 
     def in_use(self, cgroup: Cgroup) -> Keep | None:
         verdicts = (judge(self._claims[cgroup.name], census) for census in self._looks)

@@ -1,6 +1,11 @@
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._runtimes.pod_census import Census
-from ansible_collections.berth.containers.plugins.module_utils._runtimes.pod_owners import Claim, judge, read_path
+from ansible_collections.berth.containers.plugins.module_utils._runtimes.pod_owners import (
+    Claim,
+    bears_out,
+    judge,
+    read_path,
+)
 
 UID = "11111111-2222-3333-4444-555555555555"
 SLICE = f"kubepods-burstable-pod{UID.replace('-', '_')}.slice"
@@ -46,3 +51,15 @@ def test_paths(path, claim):
 def test_verdicts(tmp_path, claim, facts, stays):
     (tmp_path / "on-disk").mkdir()
     assert bool(judge(claim, Census(None, str(tmp_path), **facts))) == stays
+
+
+@pytest.mark.parametrize(
+    ("claims", "believed"),
+    [
+        ([Claim("systemd"), Claim("systemd", UID, ID), Claim("cgroupfs")], True),
+        ([Claim("cgroupfs")], False),
+        ([Claim("systemd"), Claim("cgroupfs", UID, ID)], False),
+    ],
+)
+def test_a_driver_is_believed_only_if_its_tree_is_there_and_the_other_runs_nothing(claims, believed):
+    assert bears_out(claims, Census(None, "", unfinished={ID}, driver="systemd")) == believed
