@@ -18,6 +18,7 @@ _VISIT = (
     "lxc.net.0.type=empty",
     "lxc.console.path=none",
     "lxc.console.logfile=",
+    "lxc.tty.max=0",
     "lxc.ephemeral=0",
     "lxc.init.uid=0",
     "lxc.init.gid=0",

@@ -139,6 +139,8 @@ def _archive(options: Mapping[str, Any]) -> str:
         return ""
     if "archive_path" not in options:
         raise BerthError("archive needs archive_path, the folder for the tarball")
+    if os.geteuid():
+        raise BerthError("archive needs root: an ordinary user cannot read the files of its container")
     folder = absolute_path(options["archive_path"], option="archive_path")
     return os.path.join(folder, options["name"] + _SUFFIXES[options.get("archive_compression", "gzip")])
 

@@ -21,7 +21,7 @@ LXC = (
     "rsync",
 )
 TESTING = ("python3-lxc", "libpam-systemd", "dbus-user-session")
-STORAGE = ("apparmor", "lvm2", "thin-provisioning-tools", "btrfs-progs", "e2fsprogs")
+NEEDS_A_VM = ("apparmor", "acl", "lvm2", "thin-provisioning-tools", "btrfs-progs", "e2fsprogs")
 
 
 def ask_for_dhcp(tree: Path) -> None:
@@ -68,7 +68,7 @@ RECIPES = [
     Recipe("bare-bookworm-vm", "bookworm", "vm", offered=(*LXC, "apparmor"), steps=(fill_download_cache,)),
     *(Recipe(f"lxc-{suite}", suite, "container", LXC + TESTING, steps=(fill_download_cache,)) for suite in SUITES[1:]),
     *(
-        Recipe(f"lxc-{suite}-vm", suite, "vm", LXC + TESTING + STORAGE, steps=(fill_download_cache,))
+        Recipe(f"lxc-{suite}-vm", suite, "vm", LXC + TESTING + NEEDS_A_VM, steps=(fill_download_cache,))
         for suite in SUITES
     ),
 ]
