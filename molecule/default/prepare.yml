@@ -4,6 +4,6 @@
   gather_facts: false
   tasks:
     - name: Look at the host before check mode runs
-      ansible.builtin.import_tasks: ../shared/snapshot.yml
+      ansible.builtin.import_tasks: ../shared/tasks/snapshot.yml
       vars:
         snapshot: before

@@ -4,7 +4,7 @@
   gather_facts: false
   tasks:
     - name: Look at the host again
-      ansible.builtin.import_tasks: ../shared/snapshot.yml
+      ansible.builtin.import_tasks: ../shared/tasks/snapshot.yml
       vars:
         snapshot: after
 

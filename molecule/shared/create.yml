@@ -2,7 +2,7 @@
 - name: Create
   hosts: localhost
   gather_facts: false
-  vars_files: [guest.yml]
+  vars_files: [vars/guest.yml]
   tasks:
     - name: Boot a lab guest (its image is built on first use, which takes a few minutes)
       ansible.builtin.command:

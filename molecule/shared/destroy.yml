@@ -2,7 +2,7 @@
 - name: Destroy
   hosts: localhost
   gather_facts: false
-  vars_files: [guest.yml]
+  vars_files: [vars/guest.yml]
   tasks:
     - name: Take the lab guest down
       ansible.builtin.command:

@@ -17,7 +17,7 @@ from .record import ContainerError
 _LOG_PREFIX = re.compile(r"^.*?\b\w+\.c: ?\w+: ?\d+ (?:- )?")
 _NOISE = re.compile(
     "To get more details|Additional information can be|The container failed to start|Received container state"
-    "|Failed to load bpf program|Failed to load rcfile|fuse/connections|Failed to parse config"
+    "|Failed to load bpf program|Failed to load rcfile|fuse/connections|Failed to parse config|get_config_unsupported_key"
 )
 
 
@@ -50,8 +50,8 @@ def lxc(tool: str, location: Location, *words: str, timeout: float = 120, keep_o
 
 def reason(log: str) -> str:
     """LXC's messages without their source positions, and without those that it prints for every start or failure."""
-    lines = (_LOG_PREFIX.sub("", line).strip() for line in log.splitlines())
-    return "; ".join(list(dict.fromkeys(line for line in lines if line and not _NOISE.search(line)))[-12:])
+    lines = (_LOG_PREFIX.sub("", line).strip() for line in log.splitlines() if not _NOISE.search(line))
+    return "; ".join(list(dict.fromkeys(filter(None, lines)))[-12:])
 
 
 @contextmanager

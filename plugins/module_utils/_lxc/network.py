@@ -33,7 +33,7 @@ def plan_nics(
     """`edits` are the raw lxc.net keys; `bridge` is for a device that has no usable link."""
     nics = {index: dict(nic) for index, nic in current.items()}
     if new:
-        _relink_defaults(nics, links, bridge)
+        _repair_defaults(nics, links, bridge)
         offline = not any(is_device(nic) or field_of(nic, "type") == "none" for nic in nics.values())
         if offline and bridge and not network and not edits:
             network = _FALLBACK
@@ -57,9 +57,11 @@ def missing_links(nics: Nics, links: Collection[str]) -> list[str]:
     return problems
 
 
-def _relink_defaults(nics: Nics, links: Collection[str], bridge: str | None) -> None:
-    """LXC's defaults may name a bridge that this host does not have."""
+def _repair_defaults(nics: Nics, links: Collection[str], bridge: str | None) -> None:
+    """LXC's defaults may name a bridge that this host does not have, or leave the link down."""
     for index, nic in list(nics.items()):
+        if is_device(nic):
+            nic.setdefault("flags", ("up",))
         if field_of(nic, "type") == "veth" and "link" in nic and field_of(nic, "link") not in links:
             if bridge:
                 nic["link"] = (bridge,)
