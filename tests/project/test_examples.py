@@ -49,7 +49,7 @@ def check_task(name, arguments):
         assert parse_containers(merged_options(result.validated_parameters), "/var/lib/lxc")
 
 
-@pytest.mark.parametrize("text", examples())
+@pytest.mark.parametrize("text", list(examples()))
 def test_an_example(text):
     example = yaml.safe_load(text)
     assert isinstance(example, (dict, list))

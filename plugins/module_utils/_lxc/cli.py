@@ -17,7 +17,8 @@ from .record import ContainerError
 _LOG_PREFIX = re.compile(r"^.*?\b\w+\.c: ?\w+: ?\d+ (?:- )?")
 _NOISE = re.compile(
     "To get more details|Additional information can be|The container failed to start|Received container state"
-    "|Failed to load bpf program|Failed to load rcfile|fuse/connections|Failed to parse config|get_config_unsupported_key"
+    "|Failed to load bpf program|Failed to load rcfile|fuse/connections|Failed to parse config"
+    "|get_config_unsupported_key"
 )
 
 
