@@ -39,7 +39,9 @@
 
             - name: Summarise
               ansible.builtin.debug:
-                msg: |-
+                msg: "{{ berth_cleanup_text.splitlines() }}"
+              vars:
+                berth_cleanup_text: |-
                   {{ berth_cleanup_status }}: {{ berth_cleanup_findings.msg }}
                   {%- for name in ['removed', 'moved', 'pinned', 'kept', 'dying'] if berth_cleanup_status != 'failed' %}
                   {{- berth_cleanup_counts[name] }} {{ name }}{{ '' if loop.last else ', ' }}
