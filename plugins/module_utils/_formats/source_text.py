@@ -1,0 +1,46 @@
+"""What the readers of runtime configuration share."""
+
+from __future__ import annotations
+
+import codecs
+import re
+
+from .._host.errors import BerthError
+from .._host.files import decode, encode
+
+BOM = "\ufeff"
+MAX_DEPTH = 64
+TOO_DEEP = f"nested more than {MAX_DEPTH} deep"
+
+
+class ParseError(BerthError):
+    """It never quotes the text, which may hold secrets."""
+
+    def __init__(self, path: str, text: str, offset: int, cause: str) -> None:
+        line = len(re.findall(r"\r\n?|\n", text[:offset])) + 1
+        super().__init__(f"{path}, line {line}: {cause}; correct the file and run again")
+
+
+def newline_of(text: str) -> str:
+    found = re.search(r"\r\n?|\n", text)
+    return found.group() if found else "\n"
+
+
+def splice(text: str, start: int, end: int, replacement: str) -> str:
+    return text[:start] + replacement + text[end:]
+
+
+def from_utf16(stored: str) -> str:
+    """Docker and kubelet read UTF-16 that starts with a byte order mark."""
+    codec = _utf16_codec(stored)
+    return encode(stored).decode(codec, "replace") if codec else stored
+
+
+def stored_like(stored: str, text: str) -> str:
+    """`text` in the encoding that `stored` has."""
+    codec = _utf16_codec(stored)
+    return decode(text.encode(codec)) if codec else text
+
+
+def _utf16_codec(stored: str) -> str | None:
+    return {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}.get(encode(stored[:2]))
