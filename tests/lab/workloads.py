@@ -68,7 +68,8 @@ def add_static_pod(guest: Guest, name: str, **spec: object) -> None:
 def wait_for_pod(guest: Guest, name: str, timeout: float = 400) -> int:
     """The id of the pod's process."""
     try:
-        return int(poll(lambda: guest.run(f"sleep 1; pgrep -of '^sh .* pod-{name}$'").stdout, f"pod {name}", timeout))
+        find = f"pgrep -of '^sh .* pod-{name}$' || sleep 3"
+        return int(poll(lambda: guest.run(find).stdout, f"pod {name}", timeout))
     except LabError as error:
         raise LabError(f"{error}\n{guest.run('journalctl -n 30 -u kubelet -u containerd').stdout}") from None
 

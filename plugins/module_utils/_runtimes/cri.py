@@ -15,6 +15,7 @@ SOCKETS = {
     "crio": "/run/crio/crio.sock",
     "cri-dockerd": "/run/cri-dockerd.sock",
 }
+_NODE_NAMESPACE = 2
 _STATES = {0: "created", 1: "running", 2: "exited"}
 
 
@@ -71,6 +72,10 @@ class Cri:
         """The runtime's own details; containerd gives the configuration in force as `config`."""
         return _details(self._call("Status", True))
 
+    def network_ready(self) -> bool:
+        conditions = self._call("Status").child(1).children(1)
+        return all(condition.number(2) for condition in conditions if condition.text(1) == "NetworkReady")
+
     def cgroup_driver(self) -> str | None:
         """What the runtime tells kubelet to use. None if it is too old to tell."""
         answer = self._call_unless(grpc.UNIMPLEMENTED, "RuntimeConfig")
@@ -85,6 +90,10 @@ class Cri:
         """The runtime's own details, such as pid, config and runtimeOptions. None if the sandbox is gone."""
         answer = self._call_unless(grpc.NOT_FOUND, "PodSandboxStatus", sandbox_id, True)
         return None if answer is None else _details(answer).get("info", {})
+
+    def on_host_network(self, sandbox_id: str) -> bool:
+        answer = self._call_unless(grpc.NOT_FOUND, "PodSandboxStatus", sandbox_id)
+        return answer is not None and answer.child(1).child(6).child(1).child(2).number(1) == _NODE_NAMESPACE
 
     def stop_sandbox(self, sandbox_id: str) -> None:
         """Kills what still runs in it."""

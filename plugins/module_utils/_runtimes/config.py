@@ -1,0 +1,33 @@
+"""What the files of one program say."""
+
+from __future__ import annotations
+
+from typing import Collection
+
+from .launch import Launch
+from .tree import Tree
+
+SYSTEMD, CGROUPFS = DRIVERS = ("systemd", "cgroupfs")
+DEFAULT = "default"
+
+
+class Config:
+    """On its own it stands for a program whose files could not be read."""
+
+    def __init__(self, tree: Tree, launch: Launch) -> None:
+        self.tree, self.launch = tree, launch
+        self.driver: str | None = None  # None where the files do not settle it, or hold no valid value
+        self.source = DEFAULT
+        self.inputs: list[str] = []  # the files and directories that the program reads as it starts
+        self.problems: list[str] = []
+        self.not_applicable = ""  # why it has no driver to switch
+        self.refusal = ""  # why its files must not be edited
+
+    def take(self, value: object, source: str) -> None:
+        self.driver, self.source = value if isinstance(value, str) and value in DRIVERS else None, source
+        if self.driver is None:
+            self.problems.append(f"{source} gives the driver {value!r}, which is neither systemd nor cgroupfs")
+
+    def switch(self, driver: str, excluded: Collection[str]) -> list[str]:
+        """Puts the smallest edits into the tree, and returns warnings. The object is out of date afterwards."""
+        return []

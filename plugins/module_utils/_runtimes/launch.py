@@ -1,0 +1,162 @@
+"""How systemd would start a daemon, and edits to the flags that it would give."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass, field
+from typing import Sequence
+
+from .._formats import env_file
+from .._formats.command_line import Traced, expand, flag_values, plain, split, trace
+from .._formats.source_text import splice
+from .._formats.unit_file import Assignment, service_assignments
+from .._host.errors import BerthError
+from .tree import Tree
+
+_UNIT_DIRECTORIES = (
+    "/etc/systemd/system.control", "/run/systemd/transient", "/etc/systemd/system", "/run/systemd/system",
+    "/run/systemd/generator", "/usr/local/lib/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system",
+)  # fmt: skip
+_BINARY_DIRECTORIES = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin", "/opt/bin")
+_VENDOR = ("/usr/", "/lib/", "/run/")
+_FORMAT = 1
+_HEADER = "# berth.containers cgroup driver, format "
+
+
+@dataclass
+class Launch:
+    program: str
+    unit: str
+    files: list[str] = field(default_factory=list)  # the unit and its drop-ins, in systemd's order
+    assignments: list[Assignment] = field(default_factory=list)
+    words: list[Traced] = field(default_factory=list)  # the arguments, expanded
+    binary: str | None = None
+    direct: bool = False  # ExecStart names the program itself, and not a script that starts it
+    missing: list[str] = field(default_factory=list)  # environment files without which the unit fails
+
+    def values(self, *names: str) -> list[Traced]:
+        return flag_values(self.words, *names)
+
+    def value(self, *names: str) -> str | None:
+        values = self.values(*names)
+        return plain(values[-1]) if values else None
+
+    def path(self, *names: str) -> str | None:
+        """A flag that names a file."""
+        value = self.value(*names)
+        directory = "".join(plain(item.value).lstrip("-") for item in self.in_force("WorkingDirectory")[-1:])
+        return os.path.normpath(os.path.join("/", directory, value)) if value else None
+
+    def in_force(self, key: str) -> list[Assignment]:
+        """An empty assignment drops those before it."""
+        kept: list[Assignment] = []
+        for item in self.assignments:
+            if item.key == key:
+                kept = [*kept, item] if item.value else []
+        return kept
+
+    def variable(self, tree: Tree, name: str) -> Traced:
+        """Environment files win over Environment=, wherever they are named."""
+        for item in reversed(self.in_force("EnvironmentFile")):
+            for path in reversed(tree.glob(plain(item.value).lstrip("-"))):
+                value = env_file.lookup(tree.read(path) or "", path, name)
+                if value is not None:
+                    return value
+        words = [word for item in self.in_force("Environment") for word in split(item.value, c_escapes=True)]
+        return next((word[len(name) + 1 :] for word in reversed(words) if plain(word).startswith(f"{name}=")), [])
+
+
+def read_launch(tree: Tree, program: str, unit: str, running: Sequence[str] = (), *, fragment: str = "") -> Launch:
+    """`running` is the live process's command line, which stands in where no unit shows the flags."""
+    launch = Launch(program, unit, unit_files(tree, unit, fragment))
+    for path in launch.files:
+        launch.assignments += service_assignments(tree.read(path) or "", path)
+    required = (plain(item.value) for item in launch.in_force("EnvironmentFile"))
+    launch.missing = [path for path in required if not path.startswith("-") and not tree.glob(path)]
+    command = [word for item in launch.in_force("ExecStart")[-1:] for word in split(item.value, c_escapes=True)]
+    command = expand(command, lambda name: launch.variable(tree, name))
+    names = [plain(word).lstrip("-@:+!") for word in command]
+    named = re.compile(rf"(.*/)?{program}(-current|-ce)?")
+    position = next((index for index, name in enumerate(names) if named.fullmatch(name)), None)
+    launch.direct = position is not None
+    launch.words = [trace(word) for word in running[1:]] if position is None else command[position + 1 :]
+    candidates = [f"{directory}/{program}" for directory in _BINARY_DIRECTORIES]
+    if position is not None and names[position].startswith("/"):
+        candidates.insert(0, names[position])
+    launch.binary = next((path for path in candidates if os.path.isfile(tree.real(path))), None)
+    return launch
+
+
+def describe_flag(flag: str, value: Traced) -> str:
+    return f"{flag} in {value[0].path}" if value and value[0].path else f"{flag} on the command line"
+
+
+def replace_values(tree: Tree, launch: Launch, flag: str, values: Sequence[Traced], new: str) -> None:
+    """Rewrites each where it was written: in a unit, a drop-in or an environment file."""
+    spans: dict[str, dict[tuple[int, int], str]] = {}
+    for value in values:
+        path, start = (value[0].path, value[0].offset) if value else ("", 0)
+        if not path or value != trace(plain(value), path, start):
+            raise BerthError(
+                f"{launch.program} gets {flag} from a script, or in a form that cannot be edited safely; "
+                f"set it to {new} by hand, or remove it"
+            )
+        spans.setdefault(path, {})[start, start + len(value)] = plain(value)
+    for path, found in spans.items():
+        text = tree.read(path) or ""
+        for start, end in sorted(found, reverse=True):
+            text = splice(text, start, end, new)
+        _store(tree, launch, path, text, (flag, ", ".join(found.values()), new))
+
+
+def append_flag(tree: Tree, launch: Launch, flag: str, value: str) -> None:
+    if not launch.direct:
+        raise BerthError(f"no systemd unit starts {launch.program} directly; add {flag}={value} to its command by hand")
+    command = launch.in_force("ExecStart")[-1]
+    text = splice(tree.read(command.path) or "", command.end, command.end, f" {flag}={value}")
+    _store(tree, launch, command.path, text, (flag, None, value))
+
+
+def unit_files(tree: Tree, unit: str, fragment: str = "") -> list[str]:
+    found = (f"{directory}/{unit}" for directory in _UNIT_DIRECTORIES)
+    fragment = fragment or next((path for path in found if tree.read(path) is not None), "")
+    drop_ins: dict[str, str] = {}
+    for folder in (f"{unit}.d", "service.d") if fragment else (f"{unit}.d",):
+        for directory in _UNIT_DIRECTORIES:
+            for name in tree.names(f"{directory}/{folder}"):
+                if name.endswith(".conf") and not name.startswith("."):
+                    drop_ins.setdefault(name, f"{directory}/{folder}/{name}")
+    return [*filter(None, [fragment]), *(drop_ins[name] for name in sorted(drop_ins))]
+
+
+def _store(tree: Tree, launch: Launch, path: str, text: str, change: tuple[str, str | None, str]) -> None:
+    if tree.resolve(path).startswith(_VENDOR) and path in launch.files:
+        text, path = _override(tree.read(path) or "", text, path), _override_path(launch.unit, path)
+        if tree.exists(path):
+            raise BerthError(f"{path} exists but no longer decides {change[0]}; remove it and run again")
+    elif tree.resolve(path).startswith(_VENDOR) and not path.startswith("/usr/local/"):
+        raise BerthError(f"{change[0]} is set in {path}, which a package or a boot script writes; remove it there")
+    written_by = re.match(rf"{_HEADER}(\d+)", text)
+    if written_by and int(written_by.group(1)) > _FORMAT:
+        raise BerthError(f"{path} was written by a newer berth.containers; upgrade the collection")
+    tree.put(path, text, *change)
+
+
+def _override_path(unit: str, vendor_path: str) -> str:
+    """It sorts directly after the file that it overrides, so whatever overrode that file still does."""
+    name = os.path.basename(vendor_path)
+    stem = f"{name[: -len('.conf')]}_" if name.endswith(".conf") else "00-"
+    return f"/etc/systemd/system/{unit}.d/{stem}berth-cgroup-driver.conf"
+
+
+def _override(before: str, after: str, path: str) -> str:
+    lines = [f"{_HEADER}{_FORMAT}", f"# Overrides {path}", "[Service]"]
+    repeated: set[str] = set()
+    for old, new in zip(service_assignments(before, path), service_assignments(after, path)):
+        words = split(new.value, c_escapes=True) if new.key == "Environment" else []
+        variables = {plain(word).partition("=")[0] for word in words}
+        if plain(old.value) != plain(new.value) or variables & repeated:
+            repeated |= variables
+            lines += ["ExecStart="] * (new.key == "ExecStart") + after[new.start : new.end].splitlines()
+    return "\n".join(lines) + "\n"

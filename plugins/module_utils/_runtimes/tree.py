@@ -1,0 +1,115 @@
+"""The files under a root, with edits held in memory so that a plan can read its own result."""
+
+from __future__ import annotations
+
+import errno
+import mmap
+import os
+import stat
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from .._host.errors import BerthError
+from .._host.files import list_directory, read_text
+
+MAX_SIZE = 4 * 1024 * 1024
+_MAX_LINKS = 40
+
+
+@dataclass(frozen=True)
+class Edit:
+    path: str  # under the root, with links resolved
+    before: str | None
+    after: str
+    # (setting, old value, new value). Diffs show these and never the file, which may hold credentials.
+    settings: tuple[tuple[str, str | None, str], ...]
+
+
+class Tree:
+    def __init__(self, root: str = "/") -> None:
+        self.root = os.path.realpath(root).rstrip("/")
+        self.edits: dict[str, Edit] = {}
+
+    def resolve(self, path: str) -> str:
+        """As after chroot: no link and no `..` leads out of the root."""
+        done: list[str] = []
+        pending, links = path.split("/")[::-1], 0
+        while pending:
+            name = pending.pop()
+            if name == "..":
+                done = done[:-1]
+            elif name not in ("", "."):
+                here = "/".join([self.root, *done, name])
+                if not os.path.islink(here):
+                    done.append(name)
+                    continue
+                links += 1
+                if links > _MAX_LINKS:
+                    raise OSError(errno.ELOOP, os.strerror(errno.ELOOP), path)
+                target = os.readlink(here)
+                done = [] if target.startswith("/") else done
+                pending += target.split("/")[::-1]
+        return "/" + "/".join(done)
+
+    def real(self, path: str) -> str:
+        return self.root + self.resolve(path)
+
+    def exists(self, path: str) -> bool:
+        return self.resolve(path) in self.edits or os.path.exists(self.real(path))
+
+    def read(self, path: str) -> str | None:
+        resolved = self.resolve(path)
+        if resolved in self.edits:
+            return self.edits[resolved].after
+        if resolved == os.devnull:
+            return ""
+        try:
+            status = os.stat(self.root + resolved)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        if not stat.S_ISREG(status.st_mode):
+            raise BerthError(f"{path} is not a regular file")
+        if status.st_size > MAX_SIZE:
+            raise BerthError(f"{path} is larger than 4 MB, which no real configuration is; check what wrote it")
+        return read_text(self.root + resolved)
+
+    def contains(self, path: str, *candidates: bytes) -> bytes | None:
+        """The first of the candidates that is in a program, for where it may not be run."""
+        with open(self.real(path), "rb") as file:
+            if not os.fstat(file.fileno()).st_size:
+                return None
+            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+                return next((text for text in candidates if content.find(text) >= 0), None)
+
+    def names(self, directory: str) -> list[str]:
+        resolved = self.resolve(directory)
+        added = {os.path.basename(path) for path in self.edits if os.path.dirname(path) == resolved}
+        return sorted(added.union(list_directory(self.root + resolved)))
+
+    def glob(self, pattern: str) -> list[str]:
+        """As Go does it: a star matches hidden files too."""
+        found = [""]
+        for part in filter(None, pattern.split("/")):
+            if set(part) & set("*?["):
+                found = [f"{path}/{name}" for path in found for name in self.names(path) if fnmatchcase(name, part)]
+            else:
+                found = [f"{path}/{part}" for path in found]
+        return [path for path in found if self.exists(path)]
+
+    def walk(self, directory: str) -> list[str]:
+        """Every file below it, in Go's order. Links to directories are not followed."""
+        files = []
+        for name in self.names(directory):
+            real = f"{self.real(directory)}/{name}"
+            if not os.path.isdir(self.real(f"{directory}/{name}")):
+                files.append(f"{directory}/{name}")
+            elif not os.path.islink(real):
+                files += self.walk(f"{directory}/{name}")
+        return files
+
+    def put(self, path: str, text: str, setting: str, old: str | None, new: str) -> None:
+        resolved = self.resolve(path)
+        if resolved == os.devnull:
+            raise BerthError(f"{path} is a link to {os.devnull}, so {setting} cannot be set there")
+        earlier = self.edits.get(resolved) or Edit(resolved, self.read(path), "", ())
+        self.edits[resolved] = Edit(resolved, earlier.before, text, (*earlier.settings, (setting, old, new)))

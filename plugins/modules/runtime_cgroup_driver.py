@@ -1,0 +1,189 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: runtime_cgroup_driver
+short_description: Switch the cgroup driver of Docker, containerd and kubelet as one transaction
+version_added: 0.1.0
+description:
+  - Makes the smallest edit, where the setting already lives. A vendor's unit is overridden by a drop-in.
+  - It then stops kubelet, removes the pods of the old driver, writes the files, restarts what differs, starts Docker's
+    containers again and checks the outcome. A file that is right but not yet in force gets its restart.
+  - Any failure restores the files and the services. B(Pods that were removed cannot be restored;) kubelet starts them
+    anew unless their C(restartPolicy) forbids it. Containers run with C(--rm) are lost too.
+  - A run that was killed is finished by the next one that asks for the same, and undone by any other.
+  - It does not drain the node; the role P(berth.containers.cgroup_driver#role) does.
+author: The berth.containers maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - berth.containers.attributes
+options:
+  driver:
+    description: The driver to use.
+    type: str
+    choices: [systemd, cgroupfs]
+    default: systemd
+  components:
+    description:
+      - What to switch; by default all of them that are installed.
+      - A choice that leaves kubelet and its runtime apart is refused. CRI-O is never edited, so its kubelet can only be
+        brought to match it.
+    type: list
+    elements: str
+    choices: [docker, containerd, kubelet]
+  restart_services:
+    description: If false, only edit the files and return RV(restart_required). A stopped service is never started.
+    type: bool
+    default: true
+  allow_disruption:
+    description: If false, a switch that would restart running containers or pods is refused, and names them.
+    type: bool
+    default: false
+  allowed_pods:
+    description: Pods that may be restarted without O(allow_disruption), as C(namespace/name). Globs are allowed.
+    type: list
+    elements: str
+    default: []
+  exclude_handlers:
+    description: containerd handlers to leave as they are.
+    type: list
+    elements: str
+    default: []
+  offline:
+    description:
+      - For baking a machine image. Edit files and run nothing. Refused while kubelet runs.
+      - The files that the boot script of EKS copies over the live ones are edited too.
+    type: bool
+    default: false
+  root:
+    description:
+      - Another path implies O(offline). Only files under it are read and edited, and symbolic links resolve inside it.
+    type: path
+    default: /
+  timeout:
+    description:
+      - How long each service may take to come back healthy, in seconds or as V(90s) or V(5m).
+      - For kubelet that includes the return of its static pods.
+    type: str
+    default: 3m
+notes:
+  - Diffs show the settings that change and never the rest of a file, which may hold credentials.
+  - The journal, the lock and the last ten backups are in C(/var/lib/berth/cgroup-driver).
+seealso:
+  - module: berth.containers.runtime_cgroup_driver_info
+"""
+
+EXAMPLES = r"""
+- name: Put everything on the systemd driver, unless that would restart a workload
+  berth.containers.runtime_cgroup_driver:
+  become: true
+
+- name: Switch Docker and restart its containers
+  berth.containers.runtime_cgroup_driver:
+    driver: cgroupfs
+    components: [docker]
+    allow_disruption: true
+  become: true
+
+- name: Prepare a mounted machine image, but not its GPU handler
+  berth.containers.runtime_cgroup_driver:
+    root: /mnt/image
+    exclude_handlers: [nvidia]
+  become: true
+"""
+
+RETURN = r"""
+components:
+  description:
+    - Each component's C(configured), C(live) and C(source), as M(berth.containers.runtime_cgroup_driver_info) returns
+      them. After the run; in check mode, as they are now.
+  returned: once the host has been read
+  type: dict
+consistent:
+  description: Whether the drivers agree, at the same moment as RV(components).
+  returned: once the host has been read
+  type: bool
+problems:
+  description: What is wrong or suspect, at the same moment as RV(components).
+  returned: once the host has been read
+  type: list
+  elements: str
+files:
+  description: The files that were edited, as paths inside O(root).
+  returned: unless refused
+  type: list
+  elements: str
+restarted:
+  description: The services that were restarted, in order.
+  returned: unless refused
+  type: list
+  elements: str
+  sample: [containerd, docker, cri-docker, kubelet]
+restart_required:
+  description: Whether the files are right but a restart that was not allowed is needed to put them in force.
+  returned: unless refused
+  type: bool
+disrupted:
+  description: The running workloads that the switch restarts. C(kind) is V(container), V(pod) or V(static_pod).
+  returned: unless refused
+  type: list
+  elements: dict
+  sample: [{kind: static_pod, name: kube-system/etcd-node1}]
+backup:
+  description: The directory that holds the original files; null if none was edited.
+  returned: unless refused
+  type: str
+recovered:
+  description: V(finished) or V(undone) if an interrupted switch was found; otherwise null.
+  returned: unless refused
+  type: str
+rolled_back:
+  description: Whether the files and the services were restored.
+  returned: when a switch fails
+  type: bool
+removed_pods:
+  description: The running pods that were removed before the failure. They cannot be restored.
+  returned: when a switch fails
+  type: list
+  elements: str
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._host.adapter import run_module
+from ..module_utils._host.errors import BerthError
+from ..module_utils._host.quantities import parse_duration
+from ..module_utils._runtimes.plan import Request
+from ..module_utils._runtimes.switch import switch
+
+ARGUMENT_SPEC = {
+    "driver": {"type": "str", "choices": ["systemd", "cgroupfs"], "default": "systemd"},
+    "components": {"type": "list", "elements": "str", "choices": ["docker", "containerd", "kubelet"]},
+    "restart_services": {"type": "bool", "default": True},
+    "allow_disruption": {"type": "bool", "default": False},
+    "allowed_pods": {"type": "list", "elements": "str", "default": []},
+    "exclude_handlers": {"type": "list", "elements": "str", "default": []},
+    "offline": {"type": "bool", "default": False},
+    "root": {"type": "path", "default": "/"},
+    "timeout": {"type": "str", "default": "3m"},
+}
+
+
+def main() -> None:
+    module = AnsibleModule(ARGUMENT_SPEC, supports_check_mode=True)
+
+    def work() -> dict[str, Any]:
+        options = {name: value for name, value in module.params.items() if value is not None}
+        options["timeout"] = parse_duration(module.params["timeout"], option="timeout")
+        if options["timeout"] < 10:
+            raise BerthError("timeout: no daemon can be seen to be healthy in under 10 s; allow more")
+        return switch(Request(**options), check_mode=module.check_mode)
+
+    run_module(module, work)
+
+
+if __name__ == "__main__":
+    main()
