@@ -84,7 +84,7 @@ class Guest:
     @property
     def host_vars(self) -> dict[str, Any]:
         return {
-            "ansible_ssh_args": f"-F {self.ssh_config}",
+            "ansible_ssh_common_args": f"-F {self.ssh_config}",
             "ansible_control_path": f"{self.folder}/%%r.sock",
             "ansible_python_interpreter": "/usr/bin/python3",
             "ansible_pipelining": True,

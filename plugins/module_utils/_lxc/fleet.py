@@ -34,7 +34,9 @@ def manage_containers(params: Mapping[str, Any], *, check_mode: bool) -> dict[st
     if check_mode:
         for outcome in outcomes:
             outcome.actions += [step.value for step in outcome.plan.steps if step.changes]
-            outcome.warnings += [f"a real run would refuse: {problem}" for problem in outcome.plan.missing]
+            # Without LXC, its templates and its bridge are missing too; one warning says it all.
+            problems = () if host.lxc_missing else outcome.plan.missing
+            outcome.warnings += [f"a real run would refuse: {problem}" for problem in problems]
     elif any(outcome.plan.steps for outcome in outcomes):
         # Compiling the code that changes things is a good part of the cost of a run that changes nothing.
         from .schedule import carry_out
