@@ -15,7 +15,7 @@ from .._host.files import encode, list_directory, read_text
 from .._host.processes import all_pids, process, read_proc
 from .location import Location
 
-_SOCKET = re.compile(r"^(?:\S+ +){3}00010000 +(?:\S+ +){2}(\d+) @(.*)/command$", re.MULTILINE)
+_SOCKET = re.compile(r"^(?:\S+ +){3}00010000 +(?:\S+ +){2}(\d+) @(.*)/command@*$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
