@@ -65,7 +65,7 @@ class LxcHost(Guest):
         result = self.attempt(**options)
         assert result.get("failed"), result
         assert re.search(pattern, result["msg"]), result["msg"]
-        assert not result["changed"]
+        assert not result.get("changed")
         assert self.snapshot() == before
         return result
 

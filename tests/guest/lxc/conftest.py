@@ -3,17 +3,16 @@ import pytest
 from lxc_host import LxcHost
 
 VERSIONS = [
-    pytest.param(("lxc-bookworm", "v2"), id="lxc5"),
-    pytest.param(("lxc-bullseye-vm", "hybrid"), id="lxc4", marks=pytest.mark.matrix),
-    pytest.param(("lxc-trixie", "v2"), id="lxc6", marks=pytest.mark.matrix),
-    pytest.param(("lxc-forky", "v2"), id="lxc7", marks=pytest.mark.matrix),
+    pytest.param("lxc-bookworm", id="lxc5"),
+    pytest.param("lxc-bullseye", id="lxc4", marks=pytest.mark.matrix),
+    pytest.param("lxc-trixie", id="lxc6", marks=pytest.mark.matrix),
+    pytest.param("lxc-forky", id="lxc7", marks=pytest.mark.matrix),
 ]
 
 
 @pytest.fixture(scope="module", params=VERSIONS)
 def any_lxc(request):
-    image, cgroups = request.param
-    with lab.running("lxc", image, cgroups=cgroups) as guest:
+    with lab.running("lxc", request.param) as guest:
         yield LxcHost(guest)
 
 

@@ -76,7 +76,7 @@ def test_a_stopped_or_missing_container_is_unreachable(host, tmp_path):
         assert ("unreachable=1" in run.stdout, said in run.stdout) == (True, True), run.stdout
 
 
-@pytest.mark.parametrize("any_lxc", [("lxc-bookworm", "v2")], ids=["lxc5"], indirect=True)
+@pytest.mark.parametrize("any_lxc", ["lxc-bookworm"], ids=["lxc5"], indirect=True)
 def test_the_controller_itself_as_the_lxc_host(host):
     packages = Path(ansible.__file__).parents[1]
     needed = ["ansible", "jinja2", "markupsafe", "yaml", "packaging", "resolvelib"]

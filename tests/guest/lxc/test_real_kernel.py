@@ -55,11 +55,19 @@ def test_limits_bite_change_live_and_survive_a_reload_and_a_reboot(host):
     assert host.info("b")["restart_policy"]["count"] == 0
     assert host.info("b")["problems"] == []
     assert host.sh("cat /proc/sys/kernel/keys/maxkeys") == "4000"
-    assert host.sh("cat /proc/$(lxc-info -pH -n a)/cpuset >/dev/null; lxc-cgroup -n a pids.max") == "max"
-    assert (status_after_taking(host, 48), status_after_taking(host, 96)) == (0, OUT_OF_MEMORY)
+    held_to_the_new_limits()
     host.converge(name="a", limits={"memory": "40M"})
     assert status_after_taking(host, 48) == OUT_OF_MEMORY
     host.refused("names a CPU that this host lacks", name="a", limits={"cpuset": "7"})
+
+
+def test_freezing_stopping_and_a_failed_start_leave_no_cgroup(host):
+    leaked = host.monitor_cgroups()
+    host.apply(name="a", **QUICK, state="frozen")
+    assert host.info("a")["state"] == "frozen"
+    assert host.attempt(name="a", container_config={"lxc.init.cmd": "/nothing"})["lxc_container"]["rolled_back"]
+    host.apply(name="a", state="stopped")
+    assert host.monitor_cgroups() == leaked
 
 
 STORES = {

@@ -63,7 +63,13 @@ def fill_download_cache(tree: Path) -> None:
     call("cp", packed, cache)
 
 
+def do_without_mknod(tree: Path) -> None:
+    """LXC 4's busybox template makes device nodes, which a container guest cannot. LXC fills /dev at the start."""
+    call("sed", "-i", "s/mknod /true /", tree / "usr/share/lxc/templates/lxc-busybox")
+
+
 RECIPES = [
+    Recipe("lxc-bullseye", "bullseye", "container", LXC + TESTING, steps=(fill_download_cache, do_without_mknod)),
     Recipe("bare-bookworm", "bookworm", "container", offered=(*LXC, "apparmor"), steps=(fill_download_cache,)),
     Recipe("bare-bookworm-vm", "bookworm", "vm", offered=(*LXC, "apparmor"), steps=(fill_download_cache,)),
     *(Recipe(f"lxc-{suite}", suite, "container", LXC + TESTING, steps=(fill_download_cache,)) for suite in SUITES[1:]),
