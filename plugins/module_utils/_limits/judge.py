@@ -1,0 +1,77 @@
+"""Sets intent, systemd and the kernel side by side. Pure."""
+
+from __future__ import annotations
+
+import shlex
+from typing import Collection, Iterator
+
+from .model import (
+    ENFORCED,
+    NOT_ENFORCED,
+    PROPERTIES,
+    UNLIMITED,
+    UNSUPPORTED,
+    WILL_REVERT,
+    Finding,
+    Subject,
+    Value,
+    plain,
+    same,
+)
+
+_CONTROLLERS = {"memory": "memory", "memory_high": "memory", "cpus": "cpu", "cpuset": "cpuset", "pids": "pids"}
+_BOOT_V2 = "boot with systemd.unified_cgroup_hierarchy=1"
+
+
+def set_property(unit: str, limit: str, value: Value) -> str:
+    text = f"{max(1, round(float(value) * 100))}%" if limit == "cpus" and value != UNLIMITED else plain(value)
+    # A scope does not outlive its processes, so its setting should not either.
+    runtime = ["--runtime"] if unit.endswith(".scope") else []
+    setting = f"{PROPERTIES[limit]}={'' if value == UNLIMITED else text}"
+    return shlex.join(["systemctl", "set-property", *runtime, unit, setting])
+
+
+def judge(subject: Subject, *, offered: Collection[str], unified: bool) -> Iterator[Finding]:
+    """One finding for each limit that any of the three has."""
+    for limit in PROPERTIES:
+        setting = subject.unit.limits.get(limit) if subject.unit else None
+        intended = subject.intended.get(limit, UNLIMITED if setting is None else setting)
+        kernel = subject.kernel.get(limit)
+        v1_cpuset = limit == "cpuset" and not unified  # always filled in, and never written by systemd
+        if intended == UNLIMITED and (kernel in (None, UNLIMITED) or v1_cpuset):
+            continue
+        if not unified and (limit == "memory_high" or (v1_cpuset and limit not in subject.intended)):
+            cure = f"{_BOOT_V2}, or use {'CPUAffinity' if v1_cpuset else 'MemoryMax'} instead"
+            outcome = UNSUPPORTED, f"systemd ignores {PROPERTIES[limit]} on cgroup v1", cure
+        elif limit not in offered:
+            name = _CONTROLLERS[limit]
+            cure = f"boot with cgroup_enable={name} and no cgroup_disable={name}; in a container, have it delegated"
+            outcome = UNSUPPORTED, f"this host has no {name} controller", cure
+        else:
+            setting = None if v1_cpuset else setting
+            outcome = _compare(subject, limit, intended, setting, kernel)
+        yield Finding(subject.kind, subject.owner, limit, *outcome, intended, setting, kernel)
+
+
+def _compare(
+    subject: Subject, limit: str, intended: Value, setting: Value | None, kernel: Value | None
+) -> tuple[str, str, str]:
+    """The verdict, its reason and the cure."""
+    if limit in subject.ignored:
+        return NOT_ENFORCED, subject.ignored[limit], subject.setter(limit, intended)
+    if kernel is None:
+        name = _CONTROLLERS[limit]
+        cure = f"take {name} out of DisableControllers= in the slices above it, then: {subject.setter(limit, intended)}"
+        return NOT_ENFORCED, f"the {name} controller is not enabled for its cgroup", cure
+    if same(limit, intended, kernel):
+        if subject.unit is None or setting is None or same(limit, setting, kernel):
+            return ENFORCED, "", ""
+        reason = f"systemd was not told, and will write {plain(setting)} when it next rewrites {subject.unit.name}"
+        return WILL_REVERT, reason, set_property(subject.unit.name, limit, intended)
+    if kernel != UNLIMITED and setting is not None and same(limit, setting, intended):
+        reason = f"it was written straight into the cgroup, and systemd will put {plain(setting)} back"
+        return WILL_REVERT, reason, subject.setter(limit, kernel)
+    if intended == UNLIMITED:
+        return WILL_REVERT, "it is set only in the cgroup, so a restart loses it", subject.setter(limit, kernel)
+    held = "no limit" if kernel == UNLIMITED else f"{plain(kernel)} instead"
+    return NOT_ENFORCED, f"the kernel has {held}", subject.setter(limit, intended)

@@ -1,0 +1,63 @@
+"""The limits of running LXC containers."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import Iterator
+
+from .._formats.lxc_config import LxcConfig
+from .._host.errors import BerthError, describe
+from .._host.files import list_directory
+from .._host.processes import process
+from .._lxc.host import Host
+from .._lxc.instances import find_instances
+from .._lxc.limits import CgroupSupport, configured_limits
+from .._lxc.location import Location
+from .._lxc.payload import read_limit_files
+from .kernel import Kernel
+from .model import UNKNOWN, Finding, Subject, Value, plain
+
+_LIMITS = ("memory", "cpus", "cpuset", "pids")
+
+
+def lxc_subjects(lxc_path: str | None, kernel: Kernel) -> Iterator[Subject | Finding]:
+    host = Host()
+    folder = lxc_path or host.default_path
+    files = [file for limit in _LIMITS for file in kernel.files[limit]]
+    for instance in find_instances(Location(name, folder) for name in list_directory(folder)).values():
+        name, path = instance.location.name, instance.location.file("config")
+        try:
+            config = host.read_config(path)
+            if config is None:
+                raise BerthError(f"{path} is missing")
+            intended, ignored = intent(config, kernel.support)
+        except (BerthError, OSError) as error:
+            yield Finding("lxc", name, "all", UNKNOWN, describe(error), f"repair {path}")
+            continue
+        live = kernel.parse(read_limit_files(instance.init, files, config, kernel.hierarchies))
+        if process(instance.init):  # not while it starts or stops
+            yield Subject("lxc", name, intended, live, partial(_setter, name), ignored=ignored)
+
+
+def intent(config: LxcConfig, support: CgroupSupport) -> tuple[dict[str, Value], dict[str, str]]:
+    """The limits that a config asks for, and the reason for each that it asks for in vain."""
+    other = replace(support, unified=not support.unified)
+    honoured, unheard = configured_limits(config, support), configured_limits(config, other)
+    intended: dict[str, Value] = {}
+    ignored = {}
+    for limit in _LIMITS:
+        key = support.prefix + support.files[limit][-1]
+        if limit in honoured:
+            intended[limit] = honoured[limit]
+        elif limit in unheard and not config.get(key):
+            intended[limit] = unheard[limit]
+            ignored[limit] = f"this host ignores {other.prefix}{other.files[limit][-1]}; it reads {key}"
+        if limit != "cpuset" and isinstance(intended.get(limit), str):
+            raise BerthError(f"its {limit} limit {intended[limit]!r} is not a positive number")
+    return intended, ignored
+
+
+def _setter(name: str, limit: str, value: Value) -> str:
+    text = f'"{value}"' if isinstance(value, str) else plain(value)
+    return f'berth.containers.lxc_container_ext: {{name: "{name}", state: present, limits: {{{limit}: {text}}}}}'

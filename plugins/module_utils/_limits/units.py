@@ -1,0 +1,69 @@
+"""The limits of the system manager's units."""
+
+from __future__ import annotations
+
+import os
+import re
+from functools import partial
+from typing import Iterator, Mapping
+
+from .._host import systemd
+from .._host.files import list_directory
+from .judge import set_property
+from .kernel import Kernel
+from .model import UNLIMITED, Subject, Unit, Value
+
+_TYPES = (".slice", ".service", ".scope", ".socket", ".mount", ".swap")
+_NEWER_MEMORY = ("MemoryMax", "MemoryHigh", "MemorySwapMax")
+_PROPERTIES = ("ControlGroup", *_NEWER_MEMORY, "MemoryLimit", "CPUQuotaPerSecUSec", "AllowedCPUs", "TasksMax")
+_SECONDS = {"us": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": 3600}
+
+
+def find_units(kernel: Kernel) -> dict[str, Unit]:
+    """By cgroup. Asking systemd for all its units would take several times as long as for those that have one."""
+    if not systemd.is_running():
+        return {}
+    names = list(_unit_directories(kernel.tracking.mount_point)) if kernel.tracking else []
+    shown = systemd.show(names, _PROPERTIES)
+    return {each["ControlGroup"]: Unit(each["Id"], parse_limits(each)) for each in shown if each.get("ControlGroup")}
+
+
+def parse_limits(properties: Mapping[str, str]) -> dict[str, Value]:
+    def number(name: str) -> float:
+        text = properties.get(name, "")
+        return int(text) if text.isdigit() and int(text) < 2**62 else UNLIMITED
+
+    # systemd falls back on the old MemoryLimit only while none of the newer settings is made.
+    newer = any(number(name) != UNLIMITED for name in _NEWER_MEMORY)
+    quota = re.findall(r"([0-9.]+)(us|ms|s|min|h)\b", properties.get("CPUQuotaPerSecUSec", ""))
+    return {
+        "memory": number("MemoryMax" if newer else "MemoryLimit"),
+        "memory_high": number("MemoryHigh"),
+        "cpus": sum(float(amount) * _SECONDS[unit] for amount, unit in quota) or UNLIMITED,
+        "cpuset": ",".join(properties.get("AllowedCPUs", "").split()) or UNLIMITED,
+        "pids": number("TasksMax"),
+    }
+
+
+def unit_subjects(units: Mapping[str, Unit], kernel: Kernel) -> Iterator[Subject]:
+    for path, unit in units.items():
+        live = kernel.limits_of({hierarchy.controllers: path for hierarchy in kernel.hierarchies})
+        if kernel.tracking and os.path.isdir(kernel.tracking.directory(path) or ""):  # it may have just stopped
+            yield Subject("unit", unit.name, {}, live, partial(set_property, unit.name), unit)
+
+
+def default_tasks() -> tuple[Value, ...]:
+    """DefaultTasksMax, and what it came to early in the boot: it is 15% of pid_max, which sysctl raises later."""
+    text = systemd.systemctl("show", "--property=DefaultTasksMax", "--value").strip() if systemd.is_running() else ""
+    pid_max_at_boot = max(32768, 1024 * os.sysconf("SC_NPROCESSORS_CONF"))
+    return (int(text), (pid_max_at_boot - 1) * 15 // 100, pid_max_at_boot * 15 // 100) if text.isdigit() else ()
+
+
+def _unit_directories(directory: str) -> Iterator[str]:
+    """Below anything but a slice, cgroups are the unit's own business."""
+    for leaf in list_directory(directory):
+        name = leaf[1:] if leaf.startswith("_") else leaf  # systemd's escape for a name like a kernel file's
+        if name.endswith(_TYPES) and re.fullmatch(r"[\w:.\\-]+(@[\w:.\\@-]+)?\.\w+", name, re.ASCII):
+            yield name
+            if name.endswith(".slice"):
+                yield from _unit_directories(f"{directory}/{leaf}")

@@ -1,0 +1,125 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: cgroup_limits_info
+short_description: Find memory, CPU and pids limits that do not hold, or will not last
+version_added: 0.1.0
+author: The berth.containers maintainers (!UNKNOWN)
+description:
+  - Sets each intended limit beside systemd's property and the kernel's file, on cgroup v1, hybrid and v2.
+  - Also finds a container outside its pod's cgroup, a controller that is not enabled, and an LXC limit written in the
+    key family that this host ignores.
+  - It reloads nothing, writes nothing and starts no daemon.
+extends_documentation_fragment:
+  - berth.containers.attributes.info
+options:
+  kinds:
+    description: Whose limits to look at. Only what runs is looked at.
+    type: list
+    elements: str
+    default: [unit, lxc, docker, kubernetes]
+    choices:
+      unit: Units of the system manager, with the slices of kubelet and its pods.
+      lxc: LXC containers, against their configs.
+      docker: Docker containers, against what the daemon says of them.
+      kubernetes: Containers of pods, against what kubelet asked of the runtime.
+  lxc_path:
+    description: Where the LXC containers are. By default, what C(lxc-config lxc.lxcpath) says.
+    type: str
+notes:
+  - It needs root.
+  - Rounding to a page of memory, or to a whole percent of a CPU, is not a difference.
+  - A unit that has just systemd's C(DefaultTasksMax) gives no finding for it.
+"""
+
+EXAMPLES = r"""
+- name: Look at every limit on the host
+  berth.containers.cgroup_limits_info:
+  register: limits
+
+- name: Show those that need attention
+  ansible.builtin.debug:
+    msg: "{{ limits.findings | rejectattr('verdict', 'eq', 'enforced') }}"
+"""
+
+RETURN = r"""
+findings:
+  description:
+    - One for each limit that the owner, systemd or the kernel has, the worst first.
+    - Values are bytes, CPUs, tasks or a list of CPUs. V(max) is no limit.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    kind:
+      description: One of O(kinds).
+      type: str
+    owner:
+      description: The unit or container; C(NAMESPACE/POD/CONTAINER) in a pod; or a daemon that did not answer.
+      type: str
+    limit:
+      description:
+        - V(memory), V(memory_high), V(cpus), V(cpuset) or V(pids).
+        - V(placement) for a container outside its pod's cgroup, and V(all) where nothing could be compared.
+      type: str
+    intended:
+      description: What the owner's settings ask for.
+      type: raw
+    systemd:
+      description: The unit's property. Null if systemd does not own the cgroup.
+      type: raw
+    kernel:
+      description: What the cgroup's file holds. Null if there is no such file.
+      type: raw
+    verdict:
+      description: The outcome of the comparison.
+      type: str
+      choices:
+        enforced: All agree.
+        not_enforced: The kernel does not hold the owner to the intended limit.
+        will_revert: The kernel's value lasts only until systemd rewrites the unit, or the container restarts.
+        unsupported: This host cannot enforce the limit.
+        unknown: A daemon did not answer, or a config could not be read.
+    reason:
+      description: Why. Empty for V(enforced).
+      type: str
+    cure:
+      description: The command or setting that cures it; for V(will_revert), by making the kernel's value last.
+        Empty for V(enforced).
+      type: str
+      sample: systemctl set-property db.service MemoryMax=536870912
+summary:
+  description: How many findings have each verdict.
+  returned: success
+  type: dict
+  sample: {not_enforced: 0, will_revert: 1, unsupported: 0, unknown: 0, enforced: 12}
+cgroup_mode:
+  description: V(v1), V(hybrid) or V(v2); null if no cgroups are mounted.
+  returned: success
+  type: str
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._host.adapter import run_module
+from ..module_utils._limits.survey import survey
+
+KINDS = ["unit", "lxc", "docker", "kubernetes"]
+ARGUMENT_SPEC: dict[str, Any] = {
+    "kinds": {"type": "list", "elements": "str", "default": KINDS, "choices": KINDS},
+    "lxc_path": {"type": "str"},
+}
+
+
+def main() -> None:
+    module = AnsibleModule(ARGUMENT_SPEC, supports_check_mode=True)
+    run_module(module, lambda: survey(module.params["kinds"] or (), module.params["lxc_path"]))
+
+
+if __name__ == "__main__":
+    main()
