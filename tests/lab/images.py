@@ -81,6 +81,8 @@ def _bootstrap(recipe: Recipe, tree: Path) -> None:
         '--aptopt=Acquire::Check-Valid-Until "false"', '--aptopt=Acquire::Retries "3"', "--dpkgopt=force-unsafe-io",
         *(f"--dpkgopt=path-exclude=/usr/share/{name}/*" for name in ("doc", "locale", "info")),
     ]  # fmt: skip
+    if recipe.suite == "bullseye":  # past its end of life: mirrors list security updates that they no longer hold
+        argv.append('--setup-hook=sed -i /bullseye-security/d "$1/etc/apt/sources.list"')
     if recipe.offered:
         argv.append(
             '--customize-hook=mkdir -p "$1/srv/apt/partial" && chroot "$1" apt-get install -qq --download-only'
