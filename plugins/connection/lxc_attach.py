@@ -17,11 +17,15 @@ extends_documentation_fragment:
   - berth.containers._ssh
 options:
   lxc_name:
-    description: The container.
+    description: The container, if it is not called as in the inventory.
+    type: str
+    vars:
+      - name: ansible_lxc_name
+  inventory_name:
+    description: What it is called in the inventory.
     type: str
     vars:
       - name: inventory_hostname
-      - name: ansible_lxc_name
   lxc_path:
     description: The folder that holds it, if not LXC's default.
     type: str
@@ -30,7 +34,8 @@ options:
   host_local:
     description:
       - Whether the LXC host is the controller itself, so that SSH is not used.
-      - If not given, it is when C(ansible_host) is unset, or is V(localhost) with no port or user.
+      - If not given, it is when there is no port or user, and C(ansible_host) is V(localhost), or is unset along with
+        C(ansible_lxc_name).
     type: bool
     vars:
       - name: ansible_lxc_host_local
@@ -127,7 +132,7 @@ class Connection(ssh.Connection):  # type: ignore[misc]
         return stdout
 
     def _name(self) -> str:
-        return str(self.get_option("lxc_name"))
+        return str(self.get_option("lxc_name") or self.get_option("inventory_name"))
 
     def _on_host(self, command: str) -> str:
         inside = _INSIDE.format(command=shlex.quote(command), mark=_MARK.decode())
@@ -142,7 +147,9 @@ class Connection(ssh.Connection):  # type: ignore[misc]
         if self.get_option("host_local") is not None:
             return bool(self.get_option("host_local"))
         plain = not (self.get_option("port") or super().get_option("remote_user"))
-        return plain and self.get_option("host") in ("localhost", self._name())
+        # Ansible fills in a missing ansible_host with the inventory name.
+        unnamed = not self.get_option("lxc_name") and self.get_option("host") == self.get_option("inventory_name")
+        return plain and (unnamed or self.get_option("host") == "localhost")
 
     def _local(self) -> Any:
         local = connection_loader.get("ansible.builtin.local", self._play_context, os.devnull)

@@ -44,7 +44,7 @@ options:
     description:
       - V(started) if not given. V(present) makes and starts a missing container, and leaves an existing one up or down.
       - V(clone) only sees to O(clone_name).
-      - V(absent) never deletes a mount's source, or a rootfs outside the container's folder that this module did not
+      - V(absent) never deletes a mount's source, or a O(directory) that this module did not
         make.
     type: str
     choices: [started, stopped, frozen, restarted, absent, present, clone]

@@ -22,19 +22,19 @@ from .guest_network import find_nameservers, fingerprint, setup_script, statics_
 from .host import Host
 from .inside import NoExitStatus, as_result, attach_command, prepare, run_script
 from .instances import find_instance
-from .lifecycle import install_unit, start, stop
+from .lifecycle import install_unit, runs_under_stock_unit, start, stop
 from .limits import live_writes
 from .observe import Actual, observe_one
 from .outcome import Outcome
 from .plan import Plan, Step
 from .readiness import Ended, Watch
-from .record import READY, ContainerError, read_record, write_record
+from .record import READY, ContainerError, Record, read_record, write_record
 from .scripts import run_as_file
 from .settings import Settings, is_ephemeral
 from .turns import turn_on
 
 _BASH_OR_SH = '"$(command -v bash || echo /bin/sh)"'
-_COMING_UP = (Step.SET_UP_GUEST, Step.START, Step.RESTART, Step.WAIT_ADDRESS, Step.WAIT_READY)
+_COMING_UP = (Step.START, Step.RESTART, Step.WAIT_ADDRESS, Step.WAIT_READY)
 
 
 def converge(outcome: Outcome, host: Host) -> None:
@@ -58,7 +58,9 @@ class _Run:
         self._wanted = outcome.wanted
         self._actual = outcome.before
         self._location = outcome.before.location
-        self._on_trial = False  # the new settings have yet to bring the container up
+        self._on_trial = False  # this run has started it with new settings, which have yet to prove themselves
+        self._untried = False  # it has settings that no start has used yet
+        self._stock_unit = False  # LXC's own lxc@NAME.service runs it
 
     def execute(self) -> None:
         if self._outcome.plan.changes:
@@ -68,7 +70,9 @@ class _Run:
         if Step.CREATE in self._plan.steps:
             self._take(self._plan.steps[: self._plan.steps.index(Step.CREATE) + 1])
             self._plan_again()  # only now is the template's config known
-        self._on_trial = self._plan.previous is not None
+        if {Step.START, Step.RESTART, Step.STOP} & set(self._plan.steps) and self._plan.settings:
+            self._stock_unit = self._plan.settings.unit.stock_enabled or runs_under_stock_unit(self._actual, self._host)
+        self._untried = self._plan.previous is not None
         self._take(self._plan.steps)
         if self._actual.record.phase != READY and Step.CONFIGURE in self._plan.steps:
             self._note(phase=READY)
@@ -95,6 +99,8 @@ class _Run:
 
     def _take(self, steps: Sequence[Step]) -> None:
         for position, step in enumerate(steps):
+            if self._untried and step in (Step.START, Step.RESTART):
+                self._on_trial, self._untried = True, False
             try:
                 self._handler(step)()
             except (BerthError, OSError) as error:
@@ -103,6 +109,8 @@ class _Run:
                     return
                 if self._on_trial and step in _COMING_UP:
                     raise ContainerError(f"{describe(error)}. {self._roll_back()}") from None
+                if step is Step.SET_UP_GUEST and self._actual.config:
+                    self._restore(self._actual.config, self._actual.record)
                 if step in (Step.WAIT_ADDRESS, Step.BOOTSTRAP, Step.COMMAND, Step.CLONE):
                     self._settle(steps[position:])
                 raise
@@ -177,7 +185,8 @@ class _Run:
 
     def _start(self) -> None:
         config = self._settings.config
-        start(self._wanted.location, config, self._host, timeout=self._wanted.wait_for.timeout)
+        timeout = self._wanted.wait_for.timeout
+        start(self._wanted.location, config, self._host, timeout=timeout, stock_unit=self._stock_unit)
         self._location = self._wanted.location
         if self._wanted.names_network:
             self._watch().until_static_addresses(config)
@@ -186,7 +195,7 @@ class _Run:
             self._note(phase=READY, stale_instance="", loaded_config="")
 
     def _stop(self) -> None:
-        if stop(self._location, self._host, timeout=self._wanted.stop_timeout):
+        if stop(self._location, self._host, timeout=self._wanted.stop_timeout, stock_unit=self._stock_unit):
             self._outcome.warnings.append(f"it did not shut down within {self._wanted.stop_timeout:g} s and was killed")
 
     def _restart(self) -> None:
@@ -225,15 +234,12 @@ class _Run:
     def _clone(self) -> None:
         if self._wanted.clone is None:
             return
-        self._note_ready_if_new()
+        if read_record(self._location).phase != READY:
+            self._note(phase=READY)
         copy = Outcome(self._wanted.clone, Actual(self._wanted.clone.location), Plan((Step.CREATE,)))
         with turn_on(copy.wanted.location) as lock:
             _Run(copy, self._host, lock).execute()
         self._outcome.details["cloned"] = True
-
-    def _note_ready_if_new(self) -> None:
-        if read_record(self._location).phase != READY:
-            self._note(phase=READY)
 
     def _archive(self) -> None:
         archive(self._observe(), self._wanted.archive, timeout=self._wanted.source.timeout)
@@ -251,20 +257,25 @@ class _Run:
             with suppress(BerthError):
                 self._take(final)
 
+    def _restore(self, config: LxcConfig, record: Record) -> None:
+        set_up_for = read_record(self._location).guest_network
+        write_atomically(self._location.file("config"), config.text)
+        write_record(self._location, replace(record, guest_network=set_up_for))
+        install_unit(self._location, self._settings.unit, self._actual.unit)
+
     def _roll_back(self) -> str:
         previous, actual = self._plan.previous, self._actual
-        if previous is None or (is_ephemeral(previous) and actual.up):
-            return "Nothing was restored"
+        if previous is None or is_ephemeral(previous):
+            return "It is ephemeral, so there is nothing to go back to"
+        self._outcome.actions.append("rolled_back")
         try:
-            stop(self._location, self._host, timeout=self._wanted.stop_timeout)
-            set_up_for = read_record(self._location).guest_network
-            write_atomically(self._location.file("config"), previous.text)
-            write_record(self._location, replace(actual.record.restarted(), guest_network=set_up_for))
-            install_unit(self._location, self._settings.unit, actual.unit)
-            if set_up_for and set_up_for != fingerprint(statics_of(previous)):
+            self._stop()
+            self._restore(previous, actual.record.restarted())
+            if read_record(self._location).guest_network not in ("", fingerprint(statics_of(previous))):
                 self._set_up_guest(previous)
             if actual.up:
-                start(self._location, previous, self._host, timeout=max(60, self._wanted.wait_for.timeout))
+                timeout = max(60, self._wanted.wait_for.timeout)
+                start(self._location, previous, self._host, timeout=timeout, stock_unit=self._stock_unit)
         except (BerthError, OSError) as error:
             return f"Going back to the old config failed too: {describe(error)}"
         self._outcome.details["rolled_back"] = True

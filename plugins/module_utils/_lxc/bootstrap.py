@@ -109,6 +109,9 @@ def parse_bootstrap(given: Mapping[str, Any]) -> Bootstrap | None:
         rerun_when_changed=given.get("rerun") == "when_changed",
         run_on_existing=given.get("existing") == "run",
     )
+    for number, key in enumerate(bootstrap.authorized_keys, 1):
+        if not re.search(r"^#|(^|\s)(ssh|ecdsa|sk)-\S+\s+AAAA[A-Za-z0-9+/=]*(\s|$)", key):
+            raise BerthError(f"line {number} of bootstrap.authorized_keys is no public key; give the key, not its path")
     secrets = {f"secret_environment.{name}": value for name, value in bootstrap.secret_environment.items()}
     for name, value in {**secrets, **{key: given[key] for key in ("password_hash",) if key in given}}.items():
         if len(value) < SHORTEST:

@@ -5,49 +5,44 @@ from __future__ import annotations
 import ipaddress
 import os
 import re
+from collections import defaultdict
 from contextlib import suppress
-from typing import Iterator, Sequence
+from typing import Sequence, Tuple
 
+from .._formats.lxc_config import LxcConfig
 from .._host.errors import BerthError
 from .._host.files import read_text
 from .._host.processes import command_line
 from .guest_network import statics_of
 from .host import Host
 from .instances import addresses_of
+from .location import Location
 from .nics import field_of, read_nics
-from .observe import Actual, Survey, defined_in
+from .observe import ABSENT, Survey, defined_in
 from .outcome import Outcome
-from .plan import Step
+from .plan import Plan, Step
+
+Claim = Tuple[str, str]  # a link of the host, and an address on it
 
 
 def check_addresses(outcomes: Sequence[Outcome], host: Host) -> None:
-    """Raises for a clash. An address that a container already has is not judged again."""
-    claims: dict[tuple[str, str], Outcome] = {}
+    """Raises for a clash of IP or MAC addresses. One that a container already has is not judged again."""
+    claims: dict[Claim, Outcome] = {}
     for outcome in outcomes:
-        settings = outcome.plan.settings
-        for static in statics_of(settings.config) if settings and outcome.wanted.names_network else ():
-            for address in static.addresses:
-                if (static.link, address) in claims and Step.DESTROY not in outcome.plan.steps:
-                    names = f"{claims[static.link, address].wanted.name} and {outcome.wanted.name}"
-                    raise BerthError(f"the address {address} is given twice on {static.link}: to {names}")
-                claims[static.link, address] = outcome
-    new = {claim: outcome for claim, outcome in claims.items() if claim not in set(_held(outcome.before, live=False))}
+        if outcome.plan.settings and outcome.wanted.names_network and outcome.plan.state != ABSENT:
+            for link, address in _configured(outcome.plan.settings.config):
+                if (link, address) in claims:
+                    names = f"{claims[link, address].wanted.name} and {outcome.wanted.name}"
+                    raise BerthError(f"the address {address} is given twice on {link}: to {names}")
+                claims[link, address] = outcome
+    new = {claim: outcome for claim, outcome in claims.items() if claim not in _configured(outcome.before.config)}
     if not new:
         return
 
-    # Those that this task removes or gives another network make way.
-    moving = {o.wanted.location.key for o in outcomes if o.wanted.names_network or Step.DESTROY in o.plan.steps}
-    folders = {host.default_path, *(outcome.wanted.location.lxc_path for outcome in outcomes)}
-    others = [location for folder in sorted(folders) for location in defined_in(folder) if location.key not in moving]
-    survey = Survey(others, host)
-    holders = {}
-    for location in others:
-        with suppress(BerthError, OSError):  # a neighbour's broken files are not this task's concern
-            holders.update(dict.fromkeys(_held(survey.observe(location), live=True), f"the container {location.name}"))
-    own, pool = addresses_of(os.getpid()), dhcp_pool()
+    holders, own, pool = _holders(outcomes, host), addresses_of(os.getpid()), dhcp_pool()
     for (link, address), outcome in new.items():
-        holder = "the host itself" if address in own else holders.get((link, address))
-        if holder:
+        others = [f"the container {o.name}" for o in holders[link, address] if o.key != outcome.wanted.location.key]
+        for holder in ["the host itself"] if address in own else others:
             raise BerthError(f"container {outcome.wanted.name!r}: the address {address} is in use by {holder}")
         if pool and ":" not in address and pool[0] <= ipaddress.IPv4Address(address) <= pool[1]:
             outcome.warnings.append(
@@ -68,10 +63,33 @@ def dhcp_pool() -> tuple[ipaddress.IPv4Address, ipaddress.IPv4Address] | None:
     return (ipaddress.IPv4Address(found.group(1)), ipaddress.IPv4Address(found.group(2))) if found else None
 
 
-def _held(actual: Actual, *, live: bool) -> Iterator[tuple[str, str]]:
-    if actual.config is None:
-        return
-    for static in statics_of(actual.config):
-        yield from ((static.link, address) for address in static.addresses)
-    for nic in read_nics(actual.config).values() if live else ():
-        yield from ((field_of(nic, "link"), address) for address in actual.addresses)
+def _holders(outcomes: Sequence[Outcome], host: Host) -> dict[Claim, list[Location]]:
+    """Who has each address once the task has run."""
+    plans = {outcome.wanted.location.key: outcome.plan for outcome in outcomes}
+    folders = {host.default_path, *(outcome.wanted.location.lxc_path for outcome in outcomes)}
+    locations = [location for folder in sorted(folders) for location in defined_in(folder)]
+    survey = Survey(locations, host)
+    holders = defaultdict(list)
+    for location in locations:
+        plan = plans.get(location.key, Plan())
+        with suppress(BerthError, OSError):  # a neighbour's broken files are not this task's concern
+            actual = survey.observe(location)
+            held = (
+                []
+                if Step.DESTROY in plan.steps
+                else _configured(plan.settings.config if plan.settings else actual.config)
+            )
+            if actual.config and not {Step.STOP, Step.RESTART} & set(plan.steps):
+                links = {field_of(nic, "link") for nic in read_nics(actual.config).values()}
+                held += [(link, address) for link in links for address in actual.addresses]
+            for claim in held:
+                holders[claim].append(location)
+    return holders
+
+
+def _configured(config: LxcConfig | None) -> list[Claim]:
+    if config is None:
+        return []
+    macs = ((field_of(nic, "link"), field_of(nic, "hwaddr").lower()) for nic in read_nics(config).values())
+    ips = [(static.link, address) for static in statics_of(config) for address in static.addresses]
+    return ips + [(link, mac) for link, mac in macs if mac and "x" not in mac]

@@ -8,6 +8,7 @@ from typing import Collection
 from .._host.errors import BerthError
 from .host import Host
 from .observe import ABSENT, STOPPED, Actual, observe_one, source_states
+from .options import about
 from .plan import Plan, Route, Step, plan_existing
 from .prerequisites import base_config, missing_for_creation
 from .record import CONFIGURING, CREATING, FILE, READY, ContainerError, Record
@@ -49,7 +50,14 @@ def _clone_due(wanted: Wanted, host: Host) -> bool:
     if wanted.clone is None:
         return False
     clone = observe_one(wanted.clone.location, host)
-    return clone.state == ABSENT or clone.record.phase != READY
+    if clone.state != ABSENT and clone.record.phase == READY:
+        return False
+    # Its source is stopped for it, so whatever stands in its way must be known first.
+    with about(f"clone_name {wanted.clone.name!r}"):
+        missing = decide(wanted.clone, clone, host, pending=[wanted.location.key]).missing
+        if missing and not host.predicting:
+            raise BerthError("; ".join(missing))
+    return True
 
 
 def _plan_removal(wanted: Wanted, actual: Actual, host: Host, pending: Collection[str]) -> Plan:
@@ -62,7 +70,7 @@ def _plan_removal(wanted: Wanted, actual: Actual, host: Host, pending: Collectio
     config = readable_config(wanted, actual)
     if actual.record.protected if wanted.protected is None else wanted.protected:
         raise ContainerError("it is protected; set protected: false to remove it")
-    warnings = check_removable(actual, config, pending)
+    warnings = check_removable(actual, config, host, pending)
     clone_due = _clone_due(wanted, host)
     if clone_due and is_ephemeral(config):
         raise ContainerError("it is ephemeral, and the stop that a clone needs would delete it")
@@ -71,6 +79,7 @@ def _plan_removal(wanted: Wanted, actual: Actual, host: Host, pending: Collectio
     migrated = actual.config is not None and config.lines != actual.config.lines
     route.add(Step.CONFIGURE, when=migrated)
     route.add(Step.ARCHIVE, when=wanted.archive and is_ephemeral(config))
+    route.add(Step.STOP, when=actual.coming_back)
     route.go(STOPPED)
     route.add(Step.ARCHIVE, when=wanted.archive and not is_ephemeral(config))
     route.add(Step.CLONE, when=clone_due)

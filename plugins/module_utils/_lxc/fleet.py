@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import pwd
 from typing import Any, Mapping, Sequence
 
@@ -10,10 +11,11 @@ from .cli import adopt_user_environment, parse_error
 from .conflicts import check_addresses
 from .decide import decide
 from .host import Host
+from .neighbours import users_of
 from .observe import Actual, Survey, dependents_of
 from .options import about, merged_options
 from .outcome import Outcome
-from .plan import Plan, Step
+from .plan import Plan
 from .record import ContainerError
 from .values import whole_number
 from .wanted import Wanted, parse_containers
@@ -26,7 +28,7 @@ def manage_containers(params: Mapping[str, Any], *, check_mode: bool) -> dict[st
     containers = parse_containers(merged_options(params), host.default_path)
     if host.lxc_missing and not check_mode:
         raise BerthError(host.lxc_missing)
-    after = _dependencies(containers)
+    after = _dependencies(containers, host)
     survey = Survey([wanted.location for wanted in containers], host)
     outcomes = [_plan(wanted, survey, host, after[wanted.location.key]) for wanted in containers]
     check_addresses(outcomes, host)
@@ -49,23 +51,24 @@ def manage_containers(params: Mapping[str, Any], *, check_mode: bool) -> dict[st
     return result
 
 
-def _dependencies(containers: Sequence[Wanted]) -> dict[str, list[str]]:
+def _dependencies(containers: Sequence[Wanted], host: Host) -> dict[str, list[str]]:
     """For each container, those of the task that go first: a source before its clone, and the reverse for removal."""
-    by_key = {wanted.location.key: wanted for wanted in containers}
+    states = {wanted.location.key: wanted.state for wanted in containers}
     after: dict[str, list[str]] = {}
-    for key, wanted in by_key.items():
+    for wanted in containers:
+        location = wanted.location
         if wanted.state == "absent":
-            clones = (by_key.get(clone.key) for clone in dependents_of(wanted.location))
-            after[key] = [clone.location.key for clone in clones if clone and clone.state == "absent"]
+            users = (user for user, _path in users_of([os.path.realpath(location.directory)], location, host))
+            first, ready = {other.key for other in (*users, *dependents_of(location))}, ["absent"]
         else:
-            source = by_key.get(wanted.location.sibling(wanted.source.clone_from).key)
-            after[key] = [source.location.key] if source and source.state in ("stopped", "clone") else []
-    for key, wanted in by_key.items():
-        seen = [key]
-        while after[seen[-1]]:
-            if after[seen[-1]][0] in seen:
-                raise BerthError(f"container {wanted.name!r}: clone_from goes round in a circle")
-            seen.append(after[seen[-1]][0])
+            first, ready = {location.sibling(wanted.source.clone_from).key}, ["stopped", "clone"]
+        after[location.key] = sorted(key for key in first if states.get(key) in ready)
+    left = {key for key, first in after.items() if first}
+    while left:
+        free = {key for key in left if not left.intersection(after[key])}
+        if not free:
+            raise BerthError(f"{', '.join(sorted(map(os.path.basename, left)))} depend on each other in a circle")
+        left -= free
     return after
 
 
@@ -80,10 +83,12 @@ def _plan(wanted: Wanted, survey: Survey, host: Host, pending: Sequence[str]) ->
             return outcome
         if plan.missing and not host.predicting:
             raise BerthError("; ".join(plan.missing))
-        if Step.CONFIGURE in plan.steps and plan.settings and not host.lxc_missing:
-            problem = parse_error(plan.settings.config)
-            if problem:
-                raise BerthError(f"LXC refuses the config that it would get: {problem}")
+        problem = parse_error(plan.settings.config) if plan.changes and plan.settings and not host.lxc_missing else ""
+        if problem and outcome.before.config and parse_error(outcome.before.config) == problem:
+            outcome.failure = f"LXC cannot load its config: {problem}; null in container_config removes a key"
+            outcome.plan = Plan()
+        elif problem:
+            raise BerthError(f"LXC refuses the config that it would get: {problem}")
     return outcome
 
 

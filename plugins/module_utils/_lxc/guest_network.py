@@ -22,7 +22,8 @@ from .scripts import IS_OWN
 _UNDO = r"""set -e
 handled=
 editable() { [ -f "$1" ] && is_own "$1"; }
-for file in /etc/systemd/network/05-berth-*.network /etc/NetworkManager/conf.d/90-berth-*.conf; do
+for file in /etc/systemd/network/05-berth-*.network /etc/systemd/network/*.network.d/berth.conf \
+  /etc/NetworkManager/conf.d/90-berth-*.conf; do
   if editable "$file"; then rm -f "$file"; fi
 done
 ifupdown="/etc/network/interfaces /etc/network/interfaces.d/*"
@@ -30,19 +31,19 @@ udhcpc="/etc/udhcpc/default.script /usr/share/udhcpc/default.script"
 for file in /etc/init.d/rcS $ifupdown $udhcpc; do
   if editable "$file" && grep -q '^#berth:' "$file"; then sed -i '/^#berth:/{s/^#berth://;n;d;}' "$file"; fi
 done
+has_networkd() { command -v networkctl >/dev/null && is_own /etc/systemd/network; }
 override() {
   editable "$1" && grep -qE "$2" "$1" || return 0
+  handled=1
   sed -i -E "/$2/{h;s/^/#berth:/;p;g;$3;}" "$1"
 }
 """
-_INTERFACE = r"""
-if [ -d /etc/systemd/system ] && command -v networkctl >/dev/null && is_own /etc/systemd/network; then
+_STATIC_IPV4 = r"""
+if has_networkd; then
   mkdir -p /etc/systemd/network
   printf '%s\n' @networkd@ > /etc/systemd/network/05-berth-@name@.network
   handled=1
 fi
-"""
-_NO_DHCP = r"""
 if [ -d /etc/NetworkManager ] && is_own /etc/NetworkManager/conf.d; then
   mkdir -p /etc/NetworkManager/conf.d
   printf '%s\n' '[device-berth-@name@]' 'match-device=interface-name:@name@' managed=0 \
@@ -55,7 +56,16 @@ for file in $ifupdown; do
 done
 [ @name@ != eth0 ] || override /etc/init.d/rcS '^\/bin\/udhcpc$' 's/.*/:/'
 """
-_KEEP_IPV6 = r"""
+# IPv4 stays the guest's own business, so its files are only added to.
+_STATIC_IPV6_ONLY = r"""
+if has_networkd; then
+  for file in /etc/systemd/network/*.network 10-netplan-@name@.network; do
+    [ -f "$file" ] || { [ -d /etc/netplan ] && [ "${file#10-netplan}" != "$file" ]; } || continue
+    mkdir -p "/etc/systemd/network/${file##*/}.d"
+    printf '%s\n' '[Network]' KeepConfiguration=static > "/etc/systemd/network/${file##*/}.d/berth.conf"
+  done
+  handled=1
+fi
 for file in $udhcpc; do override "$file" '^[[:space:]]*ip addr flush' 's/ip addr/ip -4 addr/'; done
 """
 _NAMESERVERS = r"""
@@ -109,13 +119,15 @@ def setup_script(statics: Sequence[Static], nameservers: Sequence[str]) -> str:
     for static in statics:
         if not re.fullmatch(r"[\w.@+-]+", static.name):
             continue  # no shell or glob character can be in a name that a task gave
-        text = _INTERFACE + (_NO_DHCP if static.ipv4 else _KEEP_IPV6)
+        text = _STATIC_IPV4 if static.ipv4 else _STATIC_IPV6_ONLY
         fills = {
             "name": static.name,
             "pattern": re.sub(r"([.+])", r"[\1]", static.name),
             "networkd": " ".join(map(quote, _networkd(static, nameservers))),
         }
-        parts.append(re.sub(r"@(name|pattern|networkd)@", lambda match, f=fills: f[match.group(1)], text))  # type: ignore[misc]
+        for word, value in fills.items():
+            text = text.replace(f"@{word}@", value)
+        parts.append(text)
     if nameservers and any(static.ipv4 for static in statics):
         parts.append(_NAMESERVERS.replace("@servers@", " ".join(map(quote, nameservers))))
     return "".join([*parts, _UNKNOWN_MANAGER if statics else ""])
@@ -145,9 +157,9 @@ def _networkd(static: Static, nameservers: Sequence[str]) -> list[str]:
         "[Network]",
     ]
     # KeepConfiguration spares the routes that LXC made for a gateway of "auto" or "dev".
-    lines += ["DHCP=no" if static.ipv4 else "DHCP=ipv4", "KeepConfiguration=yes"]
+    lines += ["DHCP=no", "KeepConfiguration=yes"]
     lines += [f"Address={value}" for value in static.ipv4 + static.ipv6]
-    lines += [f"DNS={server}" for server in nameservers if static.ipv4]
+    lines += [f"DNS={server}" for server in nameservers]
     for gateway in static.gateways:
         lines += [] if gateway in ("auto", "dev") else ["[Route]", f"Gateway={gateway}", "GatewayOnLink=yes"]
     return lines

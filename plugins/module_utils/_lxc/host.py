@@ -66,6 +66,11 @@ class Host:
         return host_bridges()
 
     @cached_property
+    def switches(self) -> list[str]:
+        """What a veth can be plugged into. Open vSwitch's bridges look like any other link."""
+        return self.links if "ovs-system" in self.links else self.bridges
+
+    @cached_property
     def bridge(self) -> str | None:
         return "lxcbr0" if self.predicting and self.lxc_missing else fallback_bridge(self.bridges)
 

@@ -69,7 +69,7 @@ def _problems(actual: Actual, host: Host) -> list[str]:
     unloadable = host.lxc_missing or parse_error(config)
     if unloadable:
         return [f"LXC cannot load its config: {unloadable}"]
-    problems = missing_links(read_nics(config), host.links)
+    problems = missing_links(read_nics(config), host.links, host.switches)
     problems += ["its config has no lxc.rootfs.path; set it, or remove the container"] * (
         not config.get("lxc.rootfs.path")
     )

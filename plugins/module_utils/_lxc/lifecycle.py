@@ -7,25 +7,27 @@ from contextlib import suppress
 from typing import Iterable
 
 from .._formats.lxc_config import LxcConfig
+from .._host import systemd
 from .._host.commands import run
 from .._host.errors import BerthError
 from .._host.files import decode, remove, write_atomically
-from .._host.processes import cgroups_of
+from .._host.processes import cgroups_of, command_line
 from .._host.waiting import wait_until
 from .cli import command, lxc, reason
 from .host import Host
 from .instances import find_instance
 from .location import Location
+from .observe import Actual, in_default_path
 from .payload import is_frozen
 from .readiness import Ended, Watch
 from .record import ContainerError
-from .units import LOG, Unit, UnitState, systemctl, unit_name, unit_path, unit_states
+from .units import LOG, Unit, UnitState, stock_unit_name, systemctl, unit_name, unit_path, unit_states
 
 _AFTER_KILL = 60
 _LOG_TAIL = 64 * 1024
 
 
-def start(location: Location, config: LxcConfig, host: Host, *, timeout: float) -> None:
+def start(location: Location, config: LxcConfig, host: Host, *, timeout: float, stock_unit: bool = False) -> None:
     """Returns once commands run inside."""
     supervised = os.path.exists(unit_path(location))
     # --logfile would overrule the config's own log file for the whole run.
@@ -35,8 +37,8 @@ def start(location: Location, config: LxcConfig, host: Host, *, timeout: float) 
     offset = os.path.getsize(log) if os.path.isfile(log) else 0
     try:
         if supervised:
-            _start_unit(location, timeout)
-        else:
+            _start_unit(location, unit_name(location), timeout)
+        elif not (stock_unit and _start_stock_unit(location, timeout)):
             _start_directly(location, host, [] if own_log else [f"--logfile={log}"], timeout)
         Watch(location, timeout).until_commands_run()
     except ContainerError as error:
@@ -44,7 +46,16 @@ def start(location: Location, config: LxcConfig, host: Host, *, timeout: float) 
         raise type(error)(f"{error}. LXC says: {logged}" if logged else str(error)) from None
 
 
-def stop(location: Location, host: Host, *, timeout: float) -> bool:
+def runs_under_stock_unit(actual: Actual, host: Host) -> bool:
+    instance = actual.instance
+    if not (instance and host.has_systemd and in_default_path(actual.location, host)):
+        return False
+    if "-F" not in command_line(instance.monitor):
+        return False
+    return systemd.show([stock_unit_name(actual.location)], ["MainPID"])[0]["MainPID"] == str(instance.monitor)
+
+
+def stop(location: Location, host: Host, *, timeout: float, stock_unit: bool = False) -> bool:
     """Shuts it down, and kills it only after the time-out. Returns whether it had to."""
     instance = find_instance(location)
     location = instance.location if instance else location
@@ -67,9 +78,9 @@ def stop(location: Location, host: Host, *, timeout: float) -> bool:
         done = run(command("lxc-stop", location, "--kill", "--logpriority=ERROR"), timeout=_AFTER_KILL)
         if not wait_until(ended, timeout=_AFTER_KILL):
             raise ContainerError(f"it still runs {_AFTER_KILL} s after it was killed. {reason(done.stderr)}")
-    if supervised:
-        systemctl("stop", unit_name(location))
-        _reset_unit(location)
+    for name in [unit_name(location)] * supervised + [stock_unit_name(location)] * stock_unit:
+        systemctl("stop", name)
+        _reset_unit(name)
     _remove_monitor_cgroups(
         hierarchy.directory(cgroups.get(hierarchy.controllers, "")) or "" for hierarchy in host.hierarchies
     )
@@ -81,14 +92,14 @@ def install_unit(location: Location, old: Unit, new: Unit) -> None:
         return
     name, path = unit_name(location), unit_path(location)
     if old.stock_enabled != new.stock_enabled:
-        systemctl("enable" if new.stock_enabled else "disable", "--no-reload", f"lxc@{location.name}.service")
+        systemctl("enable" if new.stock_enabled else "disable", "--no-reload", stock_unit_name(location))
     if old.enabled and not new.enabled:
         systemctl("disable", "--no-reload", name)
     if new.text:
         os.makedirs(os.path.dirname(path), exist_ok=True)
         write_atomically(path, new.text)
     elif old.text:
-        _reset_unit(location)
+        _reset_unit(name)
         remove(path)
     if new.enabled and not old.enabled:
         systemctl("enable", "--no-reload", name)
@@ -107,28 +118,38 @@ def _start_directly(location: Location, host: Host, log_options: list[str], time
         raise ContainerError(f"it did not start{': ' if reason(done.stderr) else ''}{reason(done.stderr)}")
 
 
-def _start_unit(location: Location, timeout: float) -> None:
+def _start_unit(location: Location, name: str, timeout: float) -> None:
     # Also sets the count of retries back to none.
-    _reset_unit(location)
-    systemctl("start", unit_name(location), timeout=max(timeout, 60))
+    _reset_unit(name)
+    systemctl("start", name, timeout=max(timeout, 60))
 
     def running() -> bool:
         instance = find_instance(location)
-        if instance is None and unit_states([location])[location.key].active != "active":
+        if instance is None and systemctl("show", "--value", "--property=ActiveState", name).strip() != "active":
             raise Ended("it did not start")
         return bool(instance and instance.init)
 
     if not wait_until(running, timeout=max(timeout, 60)):
-        raise ContainerError(f"it did not start; see: systemctl status {unit_name(location)}")
+        raise ContainerError(f"it did not start; see: systemctl status {name}")
+
+
+def _start_stock_unit(location: Location, timeout: float) -> bool:
+    """False if it failed. That unit keeps no log of the reason, which a direct start then finds."""
+    try:
+        _start_unit(location, stock_unit_name(location), timeout)
+    except Ended:
+        systemctl("stop", stock_unit_name(location))
+        return False
+    return True
 
 
 def _unit_state(location: Location, host: Host) -> UnitState:
     return (unit_states([location]) if host.has_systemd else {}).get(location.key, UnitState())
 
 
-def _reset_unit(location: Location) -> None:
+def _reset_unit(name: str) -> None:
     with suppress(BerthError):  # systemd has no idle unit in memory, and says so as an error
-        systemctl("reset-failed", unit_name(location))
+        systemctl("reset-failed", name)
 
 
 def _remove_monitor_cgroups(directories: Iterable[str]) -> None:

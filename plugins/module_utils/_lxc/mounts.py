@@ -140,7 +140,8 @@ def _entry(target: str, mount: Mount, old: str, is_directory: bool) -> str:
 
 
 def _host_id(config: LxcConfig, kind: str, inside: int | None) -> int:
-    ranges = [row for row in map(str.split, config.values("lxc.idmap")) if len(row) == 4 and row[0] == kind]
+    rows = map(str.split, config.values("lxc.idmap"))
+    ranges = [row for row in rows if len(row) == 4 and row[0] == kind and "".join(row[1:]).isdigit()]
     if inside is None or not ranges:
         return -1 if inside is None else inside
     for _kind, first, host, length in ranges:

@@ -41,12 +41,18 @@ def plan_nics(
     _apply_edits(nics, edits)
     for index, nic in nics.items():
         _settle_mac(nic, current.get(index, {}), new=new, random_digit=random_digit)
+        for family in ("ipv4", "ipv6") if nic != current.get(index) else ():
+            if f"{family}.gateway" in nic and f"{family}.address" not in nic:
+                raise BerthError(
+                    f"{interface_names(nics).get(index)} would have an {family} gateway but no static address, and "
+                    "LXC cannot start that; give an address, or set the gateway to null"
+                )
     if current and not nics:
         nics[0] = {"type": ("empty",)}
     return nics
 
 
-def missing_links(nics: Nics, links: Collection[str]) -> list[str]:
+def missing_links(nics: Nics, links: Collection[str], switches: Collection[str]) -> list[str]:
     """Why devices cannot come up on this host."""
     problems = []
     for index, name in interface_names(nics).items():
@@ -54,6 +60,8 @@ def missing_links(nics: Nics, links: Collection[str]) -> list[str]:
         # A running container has taken its physical device away from the host.
         if link and link not in links and kind != "phys":
             problems.append(f"the {'bridge' if kind == 'veth' else 'host interface'} {link!r} of {name} does not exist")
+        elif link and kind == "veth" and link not in switches and field_of(nics[index], "veth.mode") != "router":
+            problems.append(f"the link {link!r} of {name} is not a bridge")
     return problems
 
 
@@ -81,14 +89,14 @@ def _apply_network(nics: Nics, network: Network, bridge: str | None) -> None:
                 del nics[placeholder]
             index = next(free for free in count() if free not in nics and free not in names)
             nics[index] = {"type": ("veth",), "flags": ("up",), "name": (name,)}
-        nics[index] = _with_fields(nics[index], fields, name, bridge)
+        nics[index] = _with_fields(nics[index], fields, name, bridge, added=index not in names)
     # An unnamed device would take the name of one that was removed before it.
     for index, name in interface_names(nics).items():
         if names.get(index, name) != name:
             nics[index]["name"] = (names[index],)
 
 
-def _with_fields(nic: Fields, fields: Fields, name: str, bridge: str | None) -> Fields:
+def _with_fields(nic: Fields, fields: Fields, name: str, bridge: str | None, *, added: bool) -> Fields:
     old_type = field_of(nic, "type")
     if fields.get("type", (old_type,)) != (old_type,):
         nic = {field: values for field, values in nic.items() if not field.startswith(f"{old_type}.")}
@@ -97,7 +105,8 @@ def _with_fields(nic: Fields, fields: Fields, name: str, bridge: str | None) -> 
         raise BerthError(f"network.{name}.type cannot be removed; use disable: true")
     if not is_device(merged):
         return {"type": merged["type"]}
-    if "link" not in merged and "link" not in fields and "veth.mode" not in merged:
+    fresh = added or merged["type"] != (old_type,)
+    if fresh and "link" not in merged and "link" not in fields and "veth.mode" not in merged:
         if field_of(merged, "type") != "veth" or not bridge:
             raise BerthError(
                 f"network.{name} needs a link: the host has no lxcbr*, br0 or sole bridge that it could use"

@@ -30,16 +30,18 @@ def canonical_network(given: object) -> dict[str, dict[str, Any]]:
         raise BerthError("a network is a mapping of interface names to their settings, such as {eth0: {link: br0}}")
     network = {}
     for name, fields in given.items():
-        if not isinstance(fields, (dict, type(None))):
-            raise BerthError(f"network.{name} must be a mapping of settings, as in {{eth0: {{link: br0}}}}")
-        spelled = {_SHORT_NAMES.get(key, str(key)): value for key, value in (fields or {}).items()}
-        if len(spelled) < len(fields or {}):
+        if not isinstance(fields, dict):
+            raise BerthError(
+                f"network.{name} must be a mapping of settings, such as {{link: br0}} or {{disable: true}}"
+            )
+        spelled = {_SHORT_NAMES.get(key, str(key)): value for key, value in fields.items()}
+        if len(spelled) < len(fields):
             raise BerthError(f"network.{name} gives one field under two names")
         for key in spelled:
             # Sub-keys with a dot pass through, for LXC to judge.
             if key not in _PLAIN_NAMES and not re.fullmatch(r"\w+(\.\w+)+", key) and spelled[key] != name:
                 raise unknown(f"key of network.{name}", key, (*_PLAIN_NAMES, *_SHORT_NAMES))
-        network[str(name)] = {"disable": True} if fields is None else spelled
+        network[str(name)] = spelled
     return network
 
 

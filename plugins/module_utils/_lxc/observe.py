@@ -14,7 +14,7 @@ from .location import Location
 from .mounts import SourceState
 from .payload import is_frozen, read_limit_files
 from .record import FILE, Record, read_record
-from .units import Unit, UnitState, read_unit, unit_states
+from .units import LOG, Unit, UnitState, read_unit, unit_states
 
 ABSENT, STOPPED, RUNNING, FROZEN = "absent", "stopped", "running", "frozen"
 
@@ -37,6 +37,11 @@ class Actual:
         return self.state in (RUNNING, FROZEN)
 
     @property
+    def coming_back(self) -> bool:
+        """Down for now, but its unit is about to start it again."""
+        return not self.up and self.unit_state.busy
+
+    @property
     def restart_due(self) -> bool:
         return self.instance is not None and self.record.stale_instance == self.instance.identity != ""
 
@@ -55,7 +60,7 @@ class Survey:
 
     def observe(self, location: Location, *, limits: bool = False) -> Actual:
         host = self._host
-        files = frozenset(name for name in list_directory(location.directory) if not name.startswith(".berth-"))
+        files = frozenset(name for name in list_directory(location.directory) if not name.startswith((".berth-", LOG)))
         config = host.read_config(location.file("config")) if "config" in files else None
         instance = self._instances.get(location.key)
         init = instance.init if instance else 0

@@ -123,6 +123,11 @@ def plan_existing(
     mount_sources = source_changes(wanted.mounts, sources, config)
 
     route = Route(actual.state)
+    if actual.coming_back and (
+        wanted.state == "stopped" or set_up_guest or clone_due or wanted.archive or works_inside
+    ):
+        route.add(Step.STOP)
+        target = RUNNING if wanted.state in ("present", "clone") else target
     route.add(Step.LIMIT, when=live)
     route.add(Step.PREPARE_MOUNTS, when=mount_sources)
     noted = record.restarted() != actual.record.restarted()

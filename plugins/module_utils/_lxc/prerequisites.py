@@ -12,6 +12,7 @@ from .._host.commands import which
 from .._host.errors import BerthError
 from .._host.files import list_directory
 from .host import Host
+from .neighbours import owner_of
 from .observe import observe_one
 from .record import READY, ContainerError, Record
 from .wanted import Wanted
@@ -34,6 +35,9 @@ def missing_for_creation(wanted: Wanted, host: Host, *, pending: Collection[str]
         raise BerthError(f"the logical volume {source.volume} exists already; choose another lv_name")
     if wanted.ephemeral and os.path.exists(source.directory) and source.directory != own_storage:
         raise BerthError(f"an ephemeral container would delete {source.directory}, which was there before it")
+    owner = owner_of(source.directory, wanted.location, host) if source.directory else None
+    if owner:
+        raise BerthError(f"directory {source.directory} overlaps the storage of the container {owner.name}")
     if source.unprivileged is False and host.uid:
         raise BerthError("an ordinary user's containers are always unprivileged; run as root for a privileged one")
 
@@ -89,7 +93,7 @@ def _missing_original(wanted: Wanted, host: Host) -> str:
     name = original.location.name
     if original.config is None:
         return f"clone_from: there is no container {name!r} in {wanted.location.lxc_path}"
-    if original.up:
+    if original.up or original.coming_back:
         raise ContainerError(f"clone_from: {name} is running, and a copy of it would not be consistent; stop it first")
     if original.record.phase != READY or "partial" in original.files or not original.config.get("lxc.rootfs.path"):
         raise ContainerError(f"clone_from: {name} is half made, or its config has no lxc.rootfs.path")

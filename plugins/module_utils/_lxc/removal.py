@@ -11,7 +11,9 @@ from .._cgroups.hierarchies import is_within
 from .._formats.lxc_config import LxcConfig
 from .._host.files import list_directory
 from .._host.processes import read_proc
+from .host import Host
 from .mounts import bound_sources, unescape
+from .neighbours import users_of
 from .observe import Actual, dependents_of
 from .record import ContainerError
 from .settings import is_ephemeral
@@ -20,7 +22,7 @@ _F_OFD_GETLK = 36
 _FLOCK = "hhqqi"
 
 
-def check_removable(actual: Actual, config: LxcConfig, pending: Collection[str]) -> list[str]:
+def check_removable(actual: Actual, config: LxcConfig, host: Host, pending: Collection[str]) -> list[str]:
     """Raises if it cannot; else returns the warnings."""
     location = actual.location
     if "partial" in actual.files and _is_locked(location.file("partial")):
@@ -33,22 +35,25 @@ def check_removable(actual: Actual, config: LxcConfig, pending: Collection[str])
 
     spared = spared_storage(actual, config)
     if spared and actual.up and is_ephemeral(config):
-        raise ContainerError(
-            f"it is ephemeral, so LXC would delete {spared} when it stops; stop it by hand if you mean it"
-        )
-    doomed = [
-        os.path.realpath(path) for path in (location.directory, rootfs_directory(config)) if path and path != spared
-    ]
+        raise ContainerError(f"it is ephemeral, so LXC would delete {spared} when it stops; stop it by hand")
+    doomed = doomed_paths(actual, config)
     for source in filter(os.path.isabs, bound_sources(config)):
         if any(is_within(os.path.realpath(source), path) for path in doomed) and os.path.exists(source):
             raise ContainerError(f"the mount source {source} lies inside it and would be deleted; move that away first")
+    for user, path in users_of(doomed, location, host):
+        if user.key not in pending:
+            raise ContainerError(f"the container {user.name} uses {path}, which would be deleted with it")
     # LXC's removal stops at another file system, but not at a bind mount of the same one.
-    for point in mount_points(os.getpid()):
-        if any(is_within(point, path) for path in doomed) and point != os.path.realpath(
-            rootfs_directory(config) or "/"
-        ):
+    own_mounts = {os.path.realpath(path) for path in (rootfs_directory(config), location.file("rootfs")) if path}
+    for point in set(mount_points(os.getpid())) - own_mounts:
+        if any(is_within(point, path) for path in doomed):
             raise ContainerError(f"something is mounted on {point}, inside it; unmount that first")
-    return [f"its rootfs {spared} is kept, as this module did not make it"] if spared else []
+    return [f"its rootfs {spared} is kept, as it may have been there before the container"] if spared else []
+
+
+def doomed_paths(actual: Actual, config: LxcConfig) -> list[str]:
+    paths = (actual.location.directory, "" if spared_storage(actual, config) else rootfs_directory(config))
+    return [os.path.realpath(path) for path in paths if path]
 
 
 def rootfs_directory(config: LxcConfig) -> str:
@@ -59,9 +64,14 @@ def rootfs_directory(config: LxcConfig) -> str:
 
 
 def spared_storage(actual: Actual, config: LxcConfig) -> str:
-    """A rootfs outside the container's folder that may have been there before the container."""
-    path = rootfs_directory(config)
-    return path if path and not actual.location.contains(path) and path != actual.record.storage else ""
+    """Storage outside the container's folder that may have been there before the container."""
+    rootfs = config.get("lxc.rootfs.path")
+    path = rootfs.rpartition(":")[2]  # of an overlay, LXC deletes only the upper layer
+    if not path or path == actual.record.storage or actual.location.contains(path):
+        return ""
+    # lxc-create and lxc-copy name the volumes that they make after the container.
+    volume = rootfs.startswith(("lvm:", "zfs:", "rbd:", "/dev/"))
+    return "" if volume and os.path.basename(path) == actual.location.name else path
 
 
 def mount_points(pid: int) -> list[str]:

@@ -35,6 +35,8 @@ def plan_settings(wanted: Wanted, actual: Actual, host: Host, sources: Mapping[s
     config = with_edits(with_mounts(config, wanted.mounts, sources), wanted.edits)
     if wanted.limits:
         config = with_limits(config, wanted.limits, host.cgroups)
+    if actual.up and actual.config and is_ephemeral(config) != is_ephemeral(actual.config):
+        raise BerthError("lxc.ephemeral cannot change while it runs: LXC goes by the value that it was started with")
     if new and wanted.ephemeral:
         config = config.assign("lxc.ephemeral", ["1"])
     elif wanted.ephemeral not in (None, is_ephemeral(config)):
@@ -102,7 +104,11 @@ def _with_network(
     if not wanted.names_network and all(field_of(nic, "type") == "empty" for nic in nics.values()):
         warnings.append("it gets no network: the host has no lxcbr*, br0 or sole bridge; name one in network")
     bridges = f"; this host's bridges: {', '.join(host.bridges) or 'none'}"
-    return write_nics(config, nics), warnings, [problem + bridges for problem in missing_links(nics, host.links)]
+    return (
+        write_nics(config, nics),
+        warnings,
+        [problem + bridges for problem in missing_links(nics, host.links, host.switches)],
+    )
 
 
 def _ignored_cgroup_keys(wanted: Wanted, host: Host) -> list[str]:

@@ -74,6 +74,10 @@ def unit_name(location: Location) -> str:
     return f"berth-lxc-{location.label}.service"
 
 
+def stock_unit_name(location: Location) -> str:
+    return f"lxc@{location.name}.service"
+
+
 def unit_path(location: Location) -> str:
     return os.path.join(_folder(), unit_name(location))
 
@@ -107,7 +111,7 @@ def read_unit(location: Location, *, in_default_path: bool) -> Unit:
     version = re.match(r"# Written by berth\.containers, format (\d+)", text)
     if version and int(version.group(1)) > FORMAT:
         raise ContainerError(f"{unit_path(location)} has format {version.group(1)}; upgrade the collection")
-    stock = in_default_path and os.path.lexists(f"{wants}/lxc@{location.name}.service")
+    stock = in_default_path and os.path.lexists(f"{wants}/{stock_unit_name(location)}")
     return Unit(text, os.path.lexists(f"{wants}/{unit_name(location)}"), stock)
 
 

@@ -74,6 +74,12 @@ def parse_containers(merged: Sequence[Mapping[str, Any]], default_path: str) -> 
         if wanted.location.key in seen:
             raise BerthError(f"the container name {wanted.name!r} is given twice; list each container once")
         seen.add(wanted.location.key)
+    folders = sorted(
+        (w.source.directory + "/", w.name) for w in containers if w.source.directory and w.state != "absent"
+    )
+    for (outer, first), (inner, second) in zip(folders, folders[1:]):
+        if inner.startswith(outer):
+            raise BerthError(f"directory: {first} and {second} would share {inner}; give each a rootfs of its own")
     return containers
 
 

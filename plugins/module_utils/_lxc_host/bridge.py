@@ -18,6 +18,7 @@ from .._lxc.conflicts import dnsmasq_arguments
 from .._lxc.host import Host
 from .._lxc.network import fallback_bridge
 from .._lxc.nics import field_of, read_nics, write_nics
+from .._lxc.observe import defined_in
 from .changes import Change, Changes, write_file
 from .lxc_net import DNSMASQ_FILE, DNSMASQ_TEXT, STOCK, Request, has_block, plan_variables, with_block
 
@@ -62,6 +63,9 @@ def _plan_lxc_net(
         raise BerthError(
             f"another name or subnet would cut off the {len(attached)} running containers on {bridge}; stop them first"
         )
+    stranded = _containers_on(bridge, host, renamed=bridge != wanted["LXC_BRIDGE"]) if moves and up else []
+    if stranded:
+        changes.warnings.append(f"{', '.join(stranded)} still name the old bridge or subnet; give them a new network")
     if moves or not up:
         _refuse_overlap(ipaddress.IPv4Network(wanted["LXC_NETWORK"]), bridge)
     if wanted["LXC_DHCP_CONFILE"] == DNSMASQ_FILE and read_text(DNSMASQ_FILE) is None:
@@ -83,6 +87,15 @@ def _plan_lxc_net(
         )
     if not host.lxc_missing and systemd.show([_UNIT], ["UnitFileState"])[0].get("UnitFileState") == "disabled":
         changes.do("start lxc-net at boot", lambda: systemd.systemctl("enable", _UNIT))
+
+
+def _containers_on(bridge: str, host: Host, *, renamed: bool) -> list[str]:
+    names = []
+    for location in defined_in(host.default_path):
+        nics = read_nics(host.read_config(location.file("config")) or host.parse("")).values()
+        if any(field_of(nic, "link") == bridge and (renamed or "ipv4.address" in nic) for nic in nics):
+            names.append(location.name)
+    return names
 
 
 def _switch(path: str, old: str, new: str, wanted: Mapping[str, str], *, was_up: bool) -> None:

@@ -8,7 +8,7 @@
       local: "{{ ansible_connection | default('ssh') in ['local', 'ansible.builtin.local'] }}"
       login: "{{ ansible_user | default(none) }}"
       owner: "{{ lxc_container_result.user }}"
-      containers: "{{ lxc_container_result.containers | selectattr('init_pid', 'gt', 0) | list }}"
+      containers: "{{ lxc_container_result.containers | selectattr('state', 'eq', 'running') | list }}"
 
 - name: Add each as NAME.HOST
   ansible.builtin.add_host:

@@ -45,6 +45,7 @@ def test_a_running_container_is_never_cut_off(host):
     assert "1 packets received" in host.inside("a", "ping -c1 -W10 10.0.3.1")
     host.apply(name="a", state="stopped")
     assert settle(host)["actions"] == ["restart lxc-net for lxcbr0"]
+    assert "a still name the old" in host.module("lxc_host_settings", {"bridge": "lxcbr7"}, check=True)["warnings"][0]
     assert "-s lab" in host.sh("ps -ww -o args= -C dnsmasq")
 
 

@@ -86,6 +86,7 @@ def test_a_deferred_restart_is_remembered_until_it_happens(host):
     first = host.apply(name="a", **QUICK)["init_pid"]
     change = {"name": "a", "container_config": {"lxc.uts.name": "renamed"}, "on_change": "defer"}
     assert host.converge(**change)["restart_required"]
+    host.refused("TCP port 81", name="a", on_change="defer", wait_for={"port": 81, "timeout": 1})
     assert host.apply(name="a", on_change="defer")["restart_required"]
     assert (host.info("a")["restart_required"], host.pid("a")) == (True, first)
     host.sh("lxc-stop -k -n a; lxc-start -n a")
@@ -142,6 +143,8 @@ BAD_INPUT = [
     ({"network": {"eth0": {"ipv4": "10.0.3.5/24"}}}, "10.0.3.5 is given twice"),
     ({"network": {"eth0": {"ipv4": "10.0.3.1/24"}}}, "in use by the host"),
     ({"network": {"a" * 16: {}}}, "over 15 bytes"),
+    ({"network": {"eth0": {"link": "lo"}}}, "'lo' of eth0 is not a bridge"),
+    ({"network": {"eth0": {"gateway": "10.0.3.1"}}}, "gateway but no static address"),
     ({"template": "nope"}, "template 'nope' does not exist.*busybox"),
     ({"mounts": {"/data": {"source": "/srv/nope"}}}, "/srv/nope does not exist"),
 ]
@@ -164,3 +167,22 @@ def test_a_host_without_classic_lxc_is_named(host):
         host.refused("only LXD.*classic LXC", name="a", **QUICK)
     finally:
         host.sh("mv /root/lxc-start /usr/bin/; rm -f /usr/local/bin/lxc")
+
+
+def test_a_config_that_lxc_cannot_load_is_named_and_can_be_mended(host):
+    host.apply(name="a", **QUICK)
+    host.sh("echo 'lxc.nope = 1' >> /var/lib/lxc/a/config")
+    for check in (True, False):
+        host.refused("cannot load its config.*lxc.nope", name="a", state="stopped", check=check)
+    assert "lxc.nope" in host.info("a")["problems"][0]
+    host.converge(name="a", state="stopped", container_config={"lxc.nope": None})
+
+
+def test_a_container_under_lxcs_own_unit_stays_under_it(host):
+    host.apply(name="a", **QUICK, state="stopped")
+    host.sh("systemctl start lxc@a")
+    host.wait_for("lxc-info -iH -n a | grep .")
+    init = host.apply(name="a", state="restarted")["init_pid"]
+    assert host.sh("systemctl show --value -p MainPID lxc@a") == host.sh(f"ps -o ppid= -p {init}").strip()
+    host.apply(name="a", state="stopped")
+    assert host.sh("systemctl show --value -p ActiveState lxc@a") == "inactive"

@@ -80,6 +80,7 @@ def test_ifupdown_is_told_and_an_unknown_manager_is_refused(host):
     assert host.read("/var/lib/lxc/a/rootfs/etc/network/interfaces") == interfaces
 
     host.write("/var/lib/lxc/b/rootfs/sbin/netifd", "", 0o755)
+    host.sh("sed -i /udhcpc/d /var/lib/lxc/b/rootfs/etc/init.d/rcS")
     before = host.config("b"), host.read("/var/lib/lxc/b/rootfs/etc/init.d/rcS")
     assert "run by netifd" in host.attempt(name="b", network=static("10.0.3.21"))["msg"]
     assert (host.config("b"), host.read("/var/lib/lxc/b/rootfs/etc/init.d/rcS")) == before
@@ -98,3 +99,23 @@ def test_a_new_address_that_fails_the_wait_is_undone_in_the_guest_too(host):
     result = host.attempt(name="a", network=static("10.0.3.20"), wait_for={"port": 81, "timeout": 2})
     assert result["lxc_container"]["rolled_back"]
     assert host.apply(name="a", wait_for=ADDRESS)["ips"][0] != "10.0.3.20"
+
+
+def test_an_address_is_not_free_until_its_holder_has_restarted(host):
+    host.apply(name="a", **QUICK, network=static("10.0.3.30"))
+    swap = [{"name": "b", "network": static("10.0.3.30")}, {"name": "a", "network": static("10.0.3.31")}]
+    host.refused("in use by the container a", containers=swap, **QUICK, on_change="defer")
+    assert [entry["ips"][0] for entry in host.apply(containers=swap, **QUICK)["containers"]] == [
+        "10.0.3.30",
+        "10.0.3.31",
+    ]
+    (mac,) = host.lines("a", "lxc.net.0.hwaddr")
+    host.refused("in use by the container a", name="c", **QUICK, network={"eth0": {"mac": mac.upper()}})
+
+
+def test_static_ipv6_leaves_a_guests_own_ipv4_alone(host):
+    host.apply(name="a", **DEBIAN, state="stopped")
+    own = "[Match]\nName=eth0\n[Network]\nAddress=10.0.3.50/24\n"
+    host.write("/var/lib/lxc/a/rootfs/etc/systemd/network/eth0.network", own)
+    assert host.apply(name="a", network={"eth0": {"ipv6": "fd00::5/64"}}, wait_for=ADDRESS)["ips"][0] == "10.0.3.50"
+    assert "fd00::5" in host.inside("a", "ip -6 addr")

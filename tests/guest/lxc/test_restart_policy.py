@@ -59,6 +59,15 @@ def test_a_power_off_stays_off_unless_always(host):
     assert (host.state("a"), unit_state(host)) == ("STOPPED", "inactive")
 
 
+def test_stopped_between_two_restarts_stays_stopped(host):
+    first = host.apply(name="a", **QUICK, restart_policy={"name": "on-failure", "retries": 1, "delay": 200})["init_pid"]
+    host.sh(f"kill -9 {first}")
+    wait_until_unit(host, "activating")
+    host.refused("a is running", name="b", clone_from="a")
+    host.converge(name="a", state="stopped")
+    assert unit_state(host) == "inactive"
+
+
 def test_a_policy_takes_over_autostart_and_gives_it_back(host):
     leaked = host.monitor_cgroups()
     host.apply(name="a", **QUICK, autostart=True)
@@ -75,8 +84,7 @@ def test_a_policy_takes_over_autostart_and_gives_it_back(host):
 
 
 def test_odd_paths_stay_text_in_the_unit_and_a_manual_start_is_not_stopped(host):
-    folder = "/srv/test/50%n$HOME"
-    task = {"name": "a", "lxc_path": folder.replace("$HOME", "$nobody"), **QUICK, "restart_policy": policy("always")}
+    task = {"name": "a", "lxc_path": "/srv/test/50%n$nobody", **QUICK, "restart_policy": policy("always")}
     host.converge(**task)
     host.apply(**task, state="stopped")
     host.sh(f"lxc-start -n a -P '{task['lxc_path']}'; systemctl start $(basename /etc/systemd/system/berth-lxc-a-*)")
@@ -91,6 +99,7 @@ def test_ephemeral(host):
     first = host.converge(**task)["init_pid"]
     assert host.converge(**task, container_config={"lxc.tty.max": 1})["restart_required"]
     host.refused("ephemeral", **task, state="restarted")
+    host.refused("cannot change while it runs", name="a", container_config={"lxc.ephemeral": 0})
     assert host.pid("a") == first
     assert host.converge(**task, state="stopped")["state"] == "absent"
     assert host.apply(**task, container_config={"lxc.init.cmd": "/bin/true"})["changed"]

@@ -88,6 +88,25 @@ def test_absent_refuses_to_take_a_mount_along(host):
         host.sh("umount /var/lib/lxc/a/rootfs/mnt")
 
 
+def test_what_another_container_uses_is_neither_overwritten_nor_deleted(host):
+    stopped = {**QUICK, "state": "stopped"}
+    host.apply(name="a", **stopped)
+    host.apply(name="b", **stopped, mounts={"/data": {"source": "/var/lib/lxc/a/rootfs/home"}})
+    host.refused("b uses /var/lib/lxc/a/rootfs/home", name="a", state="absent")
+    host.refused("overlaps the storage of the container a", name="c", **stopped, directory="/var/lib/lxc/a/rootfs")
+    host.refused("would share", containers=[{"name": "c"}, {"name": "d"}], **stopped, directory="/srv/test")
+    host.write("/srv/test/disk.img", "mine")
+    host.write("/var/lib/lxc/c/config", "lxc.rootfs.path = loop:/srv/test/disk.img\n")
+    host.converge(containers=[{"name": name} for name in "abc"], state="absent")
+    assert host.sh("cat /srv/test/disk.img; ls /var/lib/lxc") == "mine"
+
+
+def test_a_source_is_not_stopped_for_a_clone_that_cannot_be_made(host):
+    host.apply(name="a", **QUICK)
+    host.write("/var/lib/lxc/b/something", "")
+    host.refused("holds files but no config", name="a", clone_name="b")
+
+
 def test_unprivileged_for_root(host):
     first = int(host.sh("grep ^root: /etc/subuid | cut -d: -f2"))
     mounts = {"/data": {"source": "/srv/test/data", "create": True, "owner": 33}}

@@ -53,3 +53,7 @@ def test_removing_a_device_renames_no_other():
 
 def test_another_type_drops_the_old_types_fields():
     assert "veth.pair" not in plan({0: {**VETH, "veth.pair": ("v",)}}, {"eth0": {"type": ("macvlan",)}})[0]
+
+
+def test_a_device_without_a_link_is_not_given_one():
+    assert "link" not in plan({0: {"type": ("veth",)}}, {"eth0": {"mtu": ("1400",)}})[0]

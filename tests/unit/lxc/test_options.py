@@ -89,6 +89,8 @@ def test_salts_storage_keys():
         ({"bootstrap": {"script": "#!/bin/sh\r\ntrue\r\n"}}, "Windows line ends"),
         ({"bootstrap": {"password_hash": "plain password"}}, "not a crypt hash"),
         ({"bootstrap": {"environment": {"A-B": 1}}}, "not a variable name"),
+        ({"network": {"eth0": None}}, "disable: true"),
+        ({"bootstrap": {"authorized_keys": "/root/.ssh/id.pub"}}, "no public key"),
         ({"state": "clone"}, "needs clone_name"),
         ({"archive": True}, "needs archive_path"),
     ],
