@@ -1,0 +1,90 @@
+---
+argument_specs:
+  main:
+    short_description: Switch the cgroup driver of Docker, containerd and kubelet, node by node
+    version_added: 0.1.0
+    description:
+      - Plans every host first and leaves a correct one alone. Each other one is drained, switched, awaited and uncordoned.
+      - Control-plane nodes go first and singly. The first failure stops the rest.
+    author: The berth.containers maintainers (!UNKNOWN)
+    options:
+      cgroup_driver_name:
+        description: The driver to use.
+        type: str
+        choices: [systemd, cgroupfs]
+        default: systemd
+      cgroup_driver_components:
+        description: What to switch; by default all that are installed.
+        type: list
+        elements: str
+        choices: [docker, containerd, kubelet]
+      cgroup_driver_exclude_handlers:
+        description: containerd handlers to leave as they are.
+        type: list
+        elements: str
+        default: []
+      cgroup_driver_allow_disruption:
+        description: Restart what a drain does not cover, and switch a sole control-plane node.
+        type: bool
+        default: false
+      cgroup_driver_offline:
+        description: Only edit files, for a machine image.
+        type: bool
+        default: false
+      cgroup_driver_root:
+        description: The image's mount point. Another path than / implies offline.
+        type: str
+        default: /
+      cgroup_driver_timeout:
+        description: How long each service may take to come back healthy.
+        type: str
+        default: 3m
+      cgroup_driver_reboot:
+        description: Reboot a node after its switch.
+        type: bool
+        default: false
+      cgroup_driver_serial:
+        description: How many workers are switched at once, as a number or a percentage.
+        type: raw
+        default: 1
+      cgroup_driver_drain:
+        description: Drain a cluster node before its pods are restarted.
+        type: bool
+        default: true
+      cgroup_driver_drain_timeout:
+        description: How long a drain may take.
+        type: str
+        default: 10m
+      cgroup_driver_drain_force:
+        description: Let the drain delete pods that no controller would replace.
+        type: bool
+        default: false
+      cgroup_driver_drain_delete_emptydir_data:
+        description: Let the drain evict pods that have emptyDir volumes.
+        type: bool
+        default: false
+      cgroup_driver_ready_timeout:
+        description: How long a reboot may take, and each wait for the API server and the node.
+        type: str
+        default: 10m
+      cgroup_driver_node_name:
+        description: The node's name in the cluster; by default kubelet's.
+        type: str
+      cgroup_driver_kubectl_host:
+        description: The inventory host on which kubectl runs.
+        type: str
+        default: localhost
+      cgroup_driver_kubectl_become:
+        description: Run kubectl with become, as for admin.conf on a control-plane node.
+        type: bool
+        default: false
+      cgroup_driver_kubeconfig:
+        description: The kubeconfig on that host; by default kubectl's.
+        type: str
+      cgroup_driver_kube_context:
+        description: The context in it; by default the current one.
+        type: str
+      cgroup_driver_update_kubeadm_config:
+        description: Update kubeadm's ConfigMap once every node agrees (auto), at once (true) or never (false).
+        type: raw
+        default: auto
