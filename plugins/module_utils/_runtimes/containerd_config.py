@@ -177,6 +177,9 @@ class ContainerdConfig(Config):
         self._write(layer.file.path, ("plugins", layer.plugin, *keys), old, new)
 
     def _write(self, path: str, keys: tuple[str, ...], old: object, new: bool | int | str) -> None:
-        text = set_value(self.tree.read(path) or "", path, keys, new)
+        stored = self.tree.read(path) or ""
+        readable = containerd_files.with_line_feeds(stored)
+        text = set_value(readable, path, keys, new)
+        text = text if readable == stored else text.replace("\n", "\r")
         shown = None if old is None else json.dumps(old, default=str)
         self.tree.put(path, text, ".".join(keys[2:] or keys), shown, json.dumps(new))

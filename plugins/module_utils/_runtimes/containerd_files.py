@@ -40,6 +40,11 @@ def dig(table: Any, *keys: str) -> Any:
     return table
 
 
+def with_line_feeds(text: str) -> str:
+    """1.x takes a lone CR for a line end, except in a comment: there it would lose the rest of the file."""
+    return text if "\n" in text or "#" in text else text.replace("\r", "\n")
+
+
 def load(tree: Tree, path: str, release: tuple[int, ...] | None) -> list[File]:
     """The main file and its imports, breadth first. Later files win."""
     files: dict[str, File] = {}
@@ -51,7 +56,7 @@ def load(tree: Tree, path: str, release: tuple[int, ...] | None) -> list[File]:
         text = tree.read(path)
         if text is None and files:
             raise BerthError(f"containerd cannot start: it imports {path}, which does not exist")
-        files[path] = _checked(File(path, toml.parse(text or "", path).data))
+        files[path] = _checked(File(path, toml.parse(with_line_feeds(text or ""), path).data))
         for name in files[path].data.get("imports", []):
             beside = os.path.normpath(os.path.join(os.path.dirname(path), name))
             pending += tree.glob(beside if _globs_beside(release) else name) if "*" in name else [beside]

@@ -67,6 +67,9 @@ class Journal:
         _write_private(tree.real(_JOURNAL), json.dumps({"format": FORMAT, **asdict(self)}, indent=2) + "\n")
 
     def close(self, tree: Tree) -> None:
+        for directory in {STATE, *map(os.path.dirname, self.files)}:
+            for leftover in tree.glob(f"{directory}/.berth-*.tmp"):  # of a write that was killed
+                files.remove(tree.real(leftover))
         files.remove(tree.real(_JOURNAL))
         files.sync_directory(tree.real(STATE))
 

@@ -21,6 +21,7 @@ class Service:
     pid: int = 0
     managed: bool = False  # systemd runs it, or has tried to
     bound_to: frozenset[str] = frozenset()  # units whose restart restarts this one
+    stopping: bool = False
 
     @property
     def wanted(self) -> bool:

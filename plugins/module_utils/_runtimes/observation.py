@@ -73,9 +73,10 @@ def _services(services: dict[str, Service], *, ask_systemd: bool) -> dict[str, S
             daemon = main
         elif daemon and daemon.parent == daemons.get("dockerd"):  # Docker's private containerd
             daemon = None
-        managed = state.get("ActiveState", "inactive") != "inactive" and (daemon is None or main is not None)
+        activity = state.get("ActiveState", "inactive")
+        managed = activity != "inactive" and (daemon is None or main is not None)
         bound_to = frozenset(" ".join(state.get(binding, "") for binding in _BINDINGS).split())
-        found[name] = Service(unit, daemon.pid if daemon else 0, managed, bound_to)
+        found[name] = Service(unit, daemon.pid if daemon else 0, managed, bound_to, activity == "deactivating")
     return found
 
 
@@ -84,7 +85,9 @@ def _ask_daemons(node: Node, driver: str | None) -> None:
         if name == "kubelet" or not component.service.pid:
             continue
         try:
-            if name == "docker":
+            if component.service.stopping:  # a connection now would make systemd start it again
+                component.silence = f"{name} is being stopped; try again when it has"
+            elif name == "docker":
                 _ask_docker(component, node.cri_docker)
             elif isinstance(component.config, (ContainerdConfig, CrioConfig)) and not component.config.not_applicable:
                 _ask_cri(component, Cri(component.config.socket), with_pods=name == node.runtime_name)

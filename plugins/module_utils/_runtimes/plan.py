@@ -102,8 +102,9 @@ def _select(node: Node, request: Request) -> tuple[list[str], list[str]]:
     wanted = EDITABLE if request.components is None else request.components
     chosen = [name for name in EDITABLE if name in wanted and name in node.components]
     involved = {*chosen, *(("kubelet", node.runtime_name) if {"kubelet", node.runtime_name} & set(chosen) else ())}
-    if "containerd" in chosen and "kubelet" in node.components and not node.runtime_name:
-        involved.add("kubelet")  # its files cannot be read, so it may well use this containerd
+    kubelet = node.components.get("kubelet")
+    if kubelet and not node.runtime_name and ("containerd" in chosen or kubelet.config.launch.files):
+        involved.add("kubelet")  # if its files cannot be read, it may use any runtime
     for name, component in node.components.items():
         if name in involved and (component.config.refusal or component.silence):
             raise BerthError(component.config.refusal or component.silence)

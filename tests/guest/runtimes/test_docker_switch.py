@@ -129,6 +129,15 @@ def test_a_stopped_docker_is_edited_and_not_started(host):
     assert not host.succeeds("systemctl is-active docker.service")
 
 
+def test_a_docker_that_is_stopping_is_not_asked(host):
+    host.write(f"{DROP_INS}/slow.conf", "[Service]\nExecStop=/bin/sh -c 'until rm /run/go; do sleep 1; done'\n")
+    host.sh("systemctl daemon-reload; systemctl stop --no-block docker.service")
+    try:
+        assert "docker is being stopped" in refusal(host, "cgroupfs")
+    finally:
+        host.sh("touch /run/go; systemctl stop docker.service")
+
+
 def test_a_daemon_that_refuses_is_rolled_back(host):
     host.write(DAEMON_JSON, OWNED)
     guard = f"! grep -q cgroupfs {DAEMON_JSON} || {{ echo no such driver here; exit 1; }}"
@@ -153,7 +162,7 @@ def test_a_run_killed_at_each_step_is_finished_by_the_next(host):
         result = switch(host, driver, allow_disruption=True)
         assert result["consistent"], step
         assert result["components"]["containerd"]["live"] == container_driver(host, "web") == driver, step
-        assert not host.succeeds(f"test -e {JOURNAL}")
+        assert host.sh(f"find /etc -name '.berth-*'; test ! -e {JOURNAL}") == ""
         driver = OTHER[driver]
     assert {f"write {DAEMON_JSON}", "restart containerd.service", "restart docker.service"} < set(steps)
     assert steps[-2].endswith("/start?")

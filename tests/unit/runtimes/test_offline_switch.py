@@ -122,6 +122,7 @@ def test_only_the_deciding_word_changes(image, texts, old, new):
         {TOML: handler("plugins.cri", value="@")},
         {TOML: "version = 2\n" + handler(OLD, value="@") + handler(OLD, "crun", "@")},
         {TOML: "version = 3\n" + handler(NEW, value="@") + handler(OLD, value="true")},
+        {TOML: ("version = 2\n" + handler(OLD, value="@")).replace("\n", "\r")},
         {TOML: "version = 4\n" + handler(NEW, value="@")},
         {TOML: f"version = 3\n[{NEW}.containerd]\ndefault_runtime_name = 'gpu'\n" + handler(NEW, "gpu", "@")},
         {
@@ -273,6 +274,7 @@ def test_cri_dockerd_ties_kubelet_to_docker(image):
         ({DAEMON: "{}", TOML: "version = 2\n[broken\n"}, {}, f"{TOML}, line 2: not valid TOML"),
         ({DAEMON: '{\n"a": 1,\n,}'}, {}, f"{DAEMON}, line 3: not valid JSON"),
         ({YAML: "a:\n\tb: 1\n", TOML: ""}, {"components": ["containerd"]}, f"{YAML}, line 2"),
+        ({**KUBEADM, YAML: "a: b: c", DAEMON: "{}"}, {"components": ["docker"]}, f"{YAML}, line 1"),
         ({DAEMON: " " * (4 * 1024 * 1024 + 1)}, {}, "larger than 4 MB"),
         ({DAEMON: '{"a":' * 65 + "1" + "}" * 65}, {}, "nested more than 64 deep"),
         ({DAEMON: '{"exec-opts": "native.cgroupdriver=systemd"}'}, {}, "must be a list"),
