@@ -14,6 +14,8 @@ sed 's/xargs -n1 ln -s busybox/xargs perl -e '"'"'symlink "busybox", $_ for @ARG
     /usr/share/lxc/templates/lxc-busybox > /usr/share/lxc/templates/lxc-quick
 chmod +x /usr/share/lxc/templates/lxc-quick
 cp /etc/lxc/default.conf /root/default.conf
+# LXC 4 wants gpg even for an image that it has cached.
+sed -i 's/^DOWNLOAD_VALIDATE=.*/DOWNLOAD_VALIDATE=false/' /usr/share/lxc/templates/lxc-download
 """
 WIPE = r"""
 for unit in /etc/systemd/system/berth-lxc-*; do
