@@ -10,6 +10,9 @@ from . import tree
 from .model import Place
 from .search import on_bare_host
 
+_V1_MEMORY = ("memory.usage_in_bytes", "cache", "memory.swappiness", "memory.force_empty")
+_V2_MEMORY = ("memory.current", "file", "memory.swap.max", "memory.reclaim")
+
 
 def count_dying(roots: Sequence[Place]) -> int:
     total = 0
@@ -24,19 +27,23 @@ def count_dying(roots: Sequence[Place]) -> int:
     return total
 
 
+def holds_page_cache(place: Place) -> bool:
+    if not (place.hierarchy.unified or _has_v1_memory(place)):
+        return False
+    usage, cache, _swap, _reclaim = _V2_MEMORY if place.hierarchy.unified else _V1_MEMORY
+    try:
+        used = int(tree.read(place.directory, usage) or 0)
+        return bool(used and tree.counters(place.directory, "memory.stat").get(cache))
+    except OSError:
+        return False
+
+
 def release_page_cache(place: Place) -> None:
     """Best effort, before a removal: cached files would keep the cgroup dying until memory runs short."""
-    if place.hierarchy.unified:
-        usage, cache, swap, reclaim = "memory.current", "file", "memory.swap.max", "memory.reclaim"
-    elif _has_v1_memory(place):
-        usage, cache, swap, reclaim = "memory.usage_in_bytes", "cache", "memory.swappiness", "memory.force_empty"
-    else:
-        return
+    usage, _cache, swap, reclaim = _V2_MEMORY if place.hierarchy.unified else _V1_MEMORY
     directory = place.directory
     with suppress(OSError):  # memory.reclaim is new in Linux 5.19, and says EAGAIN if it frees less than asked
         used = int(tree.read(directory, usage) or 0)
-        if not used or not tree.counters(directory, "memory.stat").get(cache):
-            return
         # A process that has left still has its own memory charged here, which must not be swapped out.
         allowed = tree.read(directory, swap)
         if allowed:

@@ -11,7 +11,7 @@ from .._host import systemd
 from .._host.errors import BerthError, describe
 from .._host.waiting import wait_until
 from . import tree
-from .dying import release_page_cache
+from .dying import holds_page_cache, release_page_cache
 from .homes import move_home
 from .model import Cgroup, Keep, Kind, Place
 from .plan import Plan
@@ -62,11 +62,10 @@ class Removal:
     def _attempt(self, cgroup: Cgroup, unit: str | None) -> bool:
         """False if it is worth another try."""
         try:
-            objection = self.kind.last_check(cgroup) or self._move_out(cgroup) or self._stop(cgroup, unit)
+            objection = self.kind.last_check(cgroup) or self._move_out(cgroup) or self._remove(cgroup, unit)
             if objection:
                 self._keep(cgroup, objection)
             else:
-                self._remove(cgroup)
                 self._unpin(cgroup)
         except OSError as error:
             if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
@@ -90,26 +89,39 @@ class Removal:
                 self.moved.add(cgroup)
         return None
 
-    def _stop(self, cgroup: Cgroup, unit: str | None) -> Keep | None:
-        """Systemd would remake the directory of a unit that it still tracks."""
-        if not unit:
-            return None
+    def _remove(self, cgroup: Cgroup, unit: str | None) -> Keep | None:
+        """`unit` is stopped too, as systemd would remake the directory of one that it still tracks."""
         places = tree.own_places(cgroup)
+        if cached := list(filter(holds_page_cache, places)):
+            _require_vacant(places)
+            for place in reversed(cached):
+                release_page_cache(place)
+            # That can take seconds.
+            if objection := self.kind.last_check(cgroup):
+                return objection
+            places = tree.own_places(cgroup)
         if not places:
             return None
-        _require_vacant(places)  # a stop would kill whatever is there
-        for place in reversed(places):
-            release_page_cache(place)
+        if unit and unit.endswith(".slice"):
+            _require_vacant(places)
+            if objection := self._stop(cgroup, unit):
+                return objection
+            places, unit = tree.own_places(cgroup), None
+        # A stop kills whatever has just entered. Rmdir is refused then, and after it nothing can enter.
+        self._remove_directories(cgroup, places)
+        return self._stop(cgroup, unit) if unit else None
+
+    def _stop(self, cgroup: Cgroup, unit: str) -> Keep | None:
         try:
             systemd.systemctl("stop", "--", unit)
         except BerthError as error:
-            return Keep(str(error))
+            # It may have ended by itself and been forgotten.
+            return Keep(str(error)) if _tracked_units([cgroup]) else None
         self.changed = True
         self._touched.add(cgroup)
         return None
 
-    def _remove(self, cgroup: Cgroup) -> None:
-        places = tree.own_places(cgroup)
+    def _remove_directories(self, cgroup: Cgroup, places: list[Place]) -> None:
         # The kernel guards one directory at a time; a process in one hierarchy must save the others too.
         if len(places) > 1:
             _require_vacant(places)
@@ -125,7 +137,6 @@ def _require_vacant(places: list[Place]) -> None:
 
 
 def _remove_directory(place: Place) -> bool:
-    release_page_cache(place)
     try:
         os.rmdir(place.directory)
     except FileNotFoundError:
