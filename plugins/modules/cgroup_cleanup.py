@@ -39,8 +39,8 @@ options:
   exclude:
     description:
       - Shell-style globs of owners whose cgroups must stay.
-      - They are matched against a container's or pod's name, its id or UID, and the cgroup's own name. A runtime that
-        has forgotten a container has forgotten its name too.
+      - They are matched against the name of an LXC or Docker container or of a pod, a container's whole id, a pod's
+        UID, and the cgroup's own name. A runtime that has forgotten a container has forgotten its name too.
       - V(web) also spares C(lxc.monitor.web-1), which may be LXC's second try at a name for that container.
     type: list
     elements: str

@@ -13,6 +13,9 @@ PIVOT = "lxc.pivot"
 _PREFIXES = {"lxc.monitor.": Role.MONITOR, "lxc.payload.": Role.PAYLOAD}
 _FOLDERS = {"lxc.monitor": Role.MONITOR, "lxc.payload": Role.PAYLOAD}  # LXC 3.0.4 to 3.2, and Proxmox
 _OLD_PATTERN = "lxc/%n"
+# Such a pattern fits every cgroup beside LXC's, so it tells nothing.
+_LOOSE_PATTERN = re.compile(r"(.*\.slice/)?%n")
+_UNIT_SUFFIXES = (".service", ".scope", ".slice", ".socket", ".mount", ".swap")
 _RETRY = re.compile(r"(.+)-[1-9][0-9]{0,2}")
 _UNDER_PATTERN = re.compile(r"(monitor|payload)(?:-[1-9][0-9]{0,2})?")
 _SETTING = re.compile(r"^[ \t]*(lxc\.[\w.]+)[ \t]*=[ \t]*([\"']?)(.*?)\2[ \t\r]*$", re.MULTILINE)
@@ -32,7 +35,9 @@ class Layout:
 
     def __post_init__(self) -> None:
         patterns = [text.strip("/") for text in (self.pattern, _OLD_PATTERN) if "%n" in text]
-        self._patterns = [re.compile(f"/({_pattern_regex(text)})$") for text in patterns]
+        self._patterns = [
+            re.compile(f"/({_pattern_regex(text)})$") for text in patterns if not _LOOSE_PATTERN.fullmatch(text)
+        ]
 
     def recognise(self, parent: str, leaf: str, children: Callable[[], Iterable[str]]) -> Match | None:
         role = _PREFIXES.get(leaf[:12])
@@ -88,4 +93,6 @@ def _settings(path: str) -> dict[str, str]:
 
 def _pattern_regex(pattern: str) -> str:
     first, *rest = map(re.escape, pattern.split("%n"))
-    return f"{first}(?P<name>[^/]+)" + "(?P=name)".join(rest)
+    # system.slice/lxc-%n must not claim lxc-net.service.
+    no_unit = "" if pattern == _OLD_PATTERN else "".join(f"(?<!{re.escape(suffix)})" for suffix in _UNIT_SUFFIXES)
+    return f"{first}(?P<name>[^/]+){no_unit}" + "(?P=name)".join(rest)

@@ -1,6 +1,7 @@
 """Answers cleanup's questions about the cgroups of LXC containers.
 
-LXC never takes over a cgroup that exists, so one that is dead stays dead.
+LXC never takes over a monitor or payload cgroup that exists, so one that is dead stays dead.
+It does reuse their parents.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ from .._cgroups import tree
 from .._cgroups.model import Cgroup, Keep, Kind, Match, Occupant, Place, Role, ancestry
 from .._host.waiting import wait_until
 from .cgroup_layout import Layout, read_layout
-from .liveness import Living, Seen, observe_living, why_immovable
+from .liveness import Living, Seen, command_sockets, observe_living, why_immovable
 
 _SETTLING_PATIENCE = 3  # seconds
 
@@ -24,6 +25,7 @@ class LxcOwners(Kind):
         super().__init__()
         self._living = Living()
         self._used: dict[str, str] = {}
+        self._sockets: set[int] = set()
 
     @cached_property
     def _layout(self) -> Layout:
@@ -44,6 +46,7 @@ class LxcOwners(Kind):
             return any(not payloads.isdisjoint(ancestry(path)) for path in seen.cgroups)
 
         def clear() -> bool:
+            self._sockets = command_sockets()
             self._living = observe_living(in_payload)
             return not self._living.nameless and not (any_uncertain and self._living.unsettled)
 
@@ -76,6 +79,12 @@ class LxcOwners(Kind):
             for owner in cgroup.owners
             if owner in alive
         }
+
+    def last_check(self, cgroup: Cgroup) -> Keep | None:
+        """An empty `lxc/NAME` looks like a payload, but may be the parent in which a new start makes its cgroups."""
+        if cgroup.certain or cgroup.role is Role.MONITOR or command_sockets() <= self._sockets:
+            return None
+        return Keep("a container started during the run, and may be set to use this path")
 
     def immovable(self, pid: int) -> str | None:
         return why_immovable(pid)

@@ -96,6 +96,11 @@ def observe_living(in_payload: Callable[[Seen], bool]) -> Living:
     return who_lives(_all_sockets(processes), processes, sockets_of=_sockets_or_none, in_payload=in_payload)
 
 
+def command_sockets() -> set[int]:
+    """The inodes of those in our network namespace: a quick way to notice a start."""
+    return set(_sockets_seen_by(os.getpid()) or ())
+
+
 def _see_processes() -> dict[int, Seen]:
     inits = inner_inits()
     seen = {}

@@ -47,6 +47,22 @@ def test_layouts(parent, leaf, children, expected):
     assert (match and match[:2]) == expected
 
 
+@pytest.mark.parametrize(
+    ("pattern", "parent", "leaf", "claimed"),
+    [
+        ("%n", "/", "kubepods", False),
+        ("/system.slice/%n", "/system.slice", "pod.slice:cri-containerd:1", False),
+        ("system.slice/lxc-%n", "/system.slice", "lxc-net.service", False),
+        ("system.slice/lxc-%n", "/system.slice/lxc-net.service", "payload", False),
+        ("system.slice/lxc-%n", "/system.slice", "lxc-web", True),
+        ("system.slice/lxc-%n.scope", "/system.slice", "lxc-web.scope", True),
+        ("%n", "/lxc", "web", True),
+    ],
+)
+def test_a_pattern_claims_only_what_it_tells_from_other_cgroups(pattern, parent, leaf, claimed):
+    assert bool(Layout(pattern).recognise(parent, leaf, list)) == claimed
+
+
 @pytest.mark.parametrize("line", ["{} = a/b\n", "\t{}='/a/b/' \r\n", '{0} = x\n{0} = "a/b"\n#{0} = y'])
 def test_configs_are_read_as_people_save_them(tmp_path, line):
     (tmp_path / "lxc.conf").write_text(f"lxc.lxcpath = {tmp_path}\n")
