@@ -14,6 +14,8 @@ from .._host.files import encode
 from .location import Location
 from .record import ContainerError
 
+# Older tools print no errors without a priority, and with one but no file they leave a log in the lxcpath.
+SAY_ERRORS = ("--logfile=/dev/null", "--logpriority=ERROR")
 _LOG_PREFIX = re.compile(r"^.*?\b\w+\.c: ?\w+: ?\d+ (?:- )?")
 _NOISE = re.compile(
     "To get more details|Additional information can be|The container failed to start|Received container state"
@@ -42,9 +44,7 @@ def command(tool: str, location: Location, *words: str) -> list[str]:
 
 
 def lxc(tool: str, location: Location, *words: str, timeout: float = 120, keep_open: Sequence[int] = ()) -> None:
-    done = run(
-        command(tool, location, "--logpriority=ERROR", *words), timeout=timeout, keep_open=keep_open, limit=16384
-    )
+    done = run(command(tool, location, *SAY_ERRORS, *words), timeout=timeout, keep_open=keep_open, limit=16384)
     if done.rc:
         raise ContainerError(f"{tool} failed: {reason(done.stdout + done.stderr) or f'exit status {done.rc}'}")
 
@@ -74,7 +74,7 @@ def parse_error(config: LxcConfig) -> str:
         done: Completed = run(
             [
                 *("lxc-info", "-P", "/berth", "-n", "probe", f"--rcfile=/proc/self/fd/{fd}", "-c", "lxc.uts.name"),
-                *("--logfile=/dev/null", "--logpriority=ERROR"),
+                *SAY_ERRORS,
             ],
             keep_open=[fd],
         )

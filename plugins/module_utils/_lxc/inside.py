@@ -7,7 +7,7 @@ from typing import Any, Sequence
 
 from .._host.commands import CommandTimeout, Completed, run
 from .._host.files import encode
-from .cli import command, reason
+from .cli import SAY_ERRORS, command, reason
 from .location import Location
 from .record import ContainerError
 from .scripts import token, with_exit_status
@@ -30,13 +30,13 @@ class NoExitStatus(ContainerError):
 
 
 def attach_command(location: Location, label: str = "berth") -> list[str]:
-    return command("lxc-attach", location, "--logpriority=ERROR", "--clear-env", "--", "/bin/sh", "-s", label)
+    return command("lxc-attach", location, *SAY_ERRORS, "--clear-env", "--", "/bin/sh", "-s", label)
 
 
 def visit_command(location: Location) -> list[str]:
     """Starts a stopped container with a shell for its init and no network. It works on every kind of storage."""
     defines = (f"--define={setting}" for setting in _VISIT)
-    return command("lxc-start", location, "--foreground", "--logpriority=ERROR", *defines, "--", "/bin/sh", "-s")
+    return command("lxc-start", location, "--foreground", *SAY_ERRORS, *defines, "--", "/bin/sh", "-s")
 
 
 def run_script(argv: Sequence[str], script: str, *, timeout: float, secrets: Sequence[str] = ()) -> Completed:

@@ -13,7 +13,7 @@ from .._host.errors import BerthError
 from .._host.files import decode, remove, write_atomically
 from .._host.processes import cgroups_of, command_line
 from .._host.waiting import wait_until
-from .cli import command, lxc, reason
+from .cli import SAY_ERRORS, command, lxc, reason
 from .host import Host
 from .instances import find_instance
 from .location import Location
@@ -70,12 +70,12 @@ def stop(location: Location, host: Host, *, timeout: float, stock_unit: bool = F
     if supervised:
         systemctl("stop", "--no-block", unit_name(location))
     elif instance and timeout:
-        done = run(command("lxc-stop", location, "--nowait", "--logpriority=ERROR"))
+        done = run(command("lxc-stop", location, "--nowait", *SAY_ERRORS))
         if done.rc == 1 and not ended():
             raise ContainerError(f"lxc-stop failed: {reason(done.stderr)}")
     killed = not wait_until(ended, timeout=timeout, longest_pause=0.1)
     if killed:
-        done = run(command("lxc-stop", location, "--kill", "--logpriority=ERROR"), timeout=_AFTER_KILL)
+        done = run(command("lxc-stop", location, "--kill", *SAY_ERRORS), timeout=_AFTER_KILL)
         if not wait_until(ended, timeout=_AFTER_KILL):
             raise ContainerError(f"it still runs {_AFTER_KILL} s after it was killed. {reason(done.stderr)}")
     for name in [unit_name(location)] * supervised + [stock_unit_name(location)] * stock_unit:
