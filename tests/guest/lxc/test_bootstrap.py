@@ -34,7 +34,7 @@ test -e fixed || { echo "it's $WHAT" >&2; exit 3; }
 
 
 @pytest.mark.parametrize("source", [QUICK, DEBIAN], ids=["busybox", "systemd"])
-def test_a_secret_is_in_no_output_journal_record_or_process_list(host, source):
+def test_a_secret_is_in_no_output_journal_record_or_process_list(host, source, tmp_path):
     host.apply(name="a", **source, wait_for={"timeout": 600})
     script = 'printf %s "$TOKEN" > /token; echo "$TOKEN"; touch /waiting; until [ -e /go ]; do sleep 0.1; done'
     bootstrap = {"script": script, "secret_environment": {"TOKEN": SECRET}, "password_hash": HASH}
@@ -44,14 +44,15 @@ def test_a_secret_is_in_no_output_journal_record_or_process_list(host, source):
         host.wait_for("test -e /var/lib/lxc/a/rootfs/waiting", 600)
         seen.append(host.sh("ps -eww -o args; touch /var/lib/lxc/a/rootfs/go"))
 
-    watcher = threading.Thread(target=look_meanwhile)
+    (tmp_path / "site.yml").write_text("[{hosts: all, gather_facts: false, roles: [berth.containers.lxc_container]}]")
+    watcher = threading.Thread(target=look_meanwhile, daemon=True)
     watcher.start()
     run = host.playbook(
-        "berth.containers.provision", "-vvv", "--diff",
+        tmp_path / "site.yml", "-vvv", "--diff",
         variables={"lxc_container_list": [{"name": "a", "bootstrap": bootstrap}]},
     )  # fmt: skip
-    watcher.join()
     assert run.returncode == 0, run.stdout
+    watcher.join()
     assert host.read("/var/lib/lxc/a/rootfs/token") == SECRET
     assert f"root:{HASH}:" in host.inside("a", "cat /etc/shadow")
     assert "lxc-attach" in seen[0]
