@@ -26,6 +26,7 @@ class Census:
     ready_pods: set[str] = field(default_factory=set)
     unfinished: set[str] = field(default_factory=set)  # ids of containers and sandboxes that have not ended
     driver: str | None = None  # only if kubelet and its runtime are known to agree on it
+    clients: list[Cri] = field(default_factory=list)  # the CRI runtimes that answered
 
     def has_pod(self, uid: str) -> bool:
         """Kubelet keeps a pod's directory until it has forgotten the pod and unmounted its volumes."""
@@ -42,7 +43,7 @@ def take_census() -> Census:
     kubelet = process(pid) if pid else None
     if not kubelet:
         raise BerthError("kubelet is not running, so it cannot be told which pods exist")
-    settings = _Settings(kubelet)
+    settings = KubeletSettings(kubelet)
     census = Census(kubelet, f"/proc/{kubelet.pid}/root{settings.flags.get('--root-dir', '/var/lib/kubelet')}/pods")
     drivers = list(_ask_runtimes(census, settings))
     if not drivers:
@@ -55,7 +56,7 @@ def take_census() -> Census:
     return census
 
 
-class _Settings:
+class KubeletSettings:
     """A running kubelet's flags, and the plain one-line values of its config files."""
 
     def __init__(self, kubelet: Process) -> None:
@@ -81,7 +82,7 @@ class _Settings:
         return all(os.path.exists(path) and os.stat(path).st_mtime <= started for path in self._files)
 
 
-def _ask_runtimes(census: Census, settings: _Settings) -> Iterator[str | None]:
+def _ask_runtimes(census: Census, settings: KubeletSettings) -> Iterator[str | None]:
     """Fills the census, and gives the cgroup driver of each runtime that may be kubelet's."""
     endpoint = settings.value("--container-runtime-endpoint", "containerRuntimeEndpoint")
     docker = running_docker()
@@ -115,6 +116,7 @@ def _ask_cri(census: Census, cri: Cri) -> str | None:
         if sandbox.ready:
             census.ready_pods.add(sandbox.uid)
             census.unfinished.add(sandbox.id)
+    census.clients.append(cri)
     return cri.cgroup_driver() or _containerd_driver(cri)
 
 
