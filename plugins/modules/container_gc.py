@@ -1,0 +1,127 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: container_gc
+short_description: Remove dead containers that nothing needs any more
+version_added: 0.1.0
+author: The berth.containers maintainers (!UNKNOWN)
+description:
+  - Removes containers of Docker and Kubernetes that exited long enough ago.
+  - Kubelet reruns a finished container whose record is missing, so a pod's containers go only when the pod is proved
+    deleted. Any doubt keeps them.
+  - It never removes a volume, a container that never ran, one with a restart policy, or one whose volumes or
+    namespaces a remaining container uses. It never forces, so a container that is started meanwhile survives.
+extends_documentation_fragment:
+  - berth.containers.attributes
+options:
+  engines:
+    description: Whose containers to look at.
+    type: list
+    elements: str
+    required: true
+    choices:
+      docker: Docker's containers that are not kubelet's.
+      kubernetes: Kubelet's containers, in a CRI runtime or in Docker.
+  min_age:
+    description: How long ago a container must have exited, in seconds or as V(90s), V(15m), V(12h) or V(7d).
+    type: raw
+    default: 7d
+  keep_last:
+    description: For each image name, how many of the containers that exited last are kept whatever their age.
+    type: int
+    default: 0
+  exclude:
+    description:
+      - Shell-style globs of containers to keep.
+      - They are matched against the name and the id, and in a pod against the pod's name, its UID and the container's
+        own name too.
+    type: list
+    elements: str
+    default: []
+  labels:
+    description:
+      - Labels that a container must all have to be removed. A null value stands for any.
+      - Containers of Compose, Swarm and Nomad are removed only when this selects them.
+    type: dict
+    default: {}
+notes:
+  - It needs root, in check mode too, and starts no daemon.
+  - A removed container's logs and its own writable layer go with it.
+  - A daemon that is stopped or does not answer gives a warning. A removal that fails also fails the task.
+"""
+
+EXAMPLES = r"""
+- name: Remove containers that have been dead for a week
+  berth.containers.container_gc:
+    engines: [docker, kubernetes]
+
+- name: Remove CI jobs after an hour, but for the last three of each image
+  berth.containers.container_gc:
+    engines: [docker]
+    min_age: 1h
+    keep_last: 3
+    labels: {role: ci}
+"""
+
+RETURN = r"""
+removed:
+  description: The containers that were removed, or in check mode would be.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    engine:
+      description: One of O(engines).
+      type: str
+    name:
+      description: The container's name; C(NAMESPACE/POD/CONTAINER) in a pod.
+      type: str
+    id:
+      description: Its full id.
+      type: str
+    reason:
+      description: Why it goes or stays.
+      type: str
+kept:
+  description: The containers that stay although they do not run, in the form of RV(removed).
+  returned: success
+  type: list
+  elements: dict
+problems:
+  description: What kept the containers of a whole engine from being judged. Each is also a warning.
+  returned: success
+  type: list
+  elements: str
+summary:
+  description: The lengths of RV(removed) and RV(kept).
+  returned: success
+  type: dict
+  sample: {removed: 12, kept: 3}
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._gc.collect import collect, read_policy
+from ..module_utils._host.adapter import run_module
+
+ARGUMENT_SPEC: dict[str, Any] = {
+    "engines": {"type": "list", "elements": "str", "required": True, "choices": ["docker", "kubernetes"]},
+    "min_age": {"type": "raw", "default": "7d"},
+    "keep_last": {"type": "int", "default": 0},
+    "exclude": {"type": "list", "elements": "str", "default": []},
+    "labels": {"type": "dict", "default": {}},
+}
+
+
+def main() -> None:
+    module = AnsibleModule(ARGUMENT_SPEC, supports_check_mode=True)
+    run_module(module, lambda: collect(read_policy(module.params), check_mode=module.check_mode))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,134 @@
+"""The collector against real Docker."""
+
+import json
+
+import lab
+import pytest
+from lab import workloads
+from lab.guest import CODE, PACKAGE
+
+IMAGE = workloads.BUSYBOX
+# Plans, lets a command change the host, and only then removes.
+OVERTAKEN = f"""
+import json, subprocess, sys
+from {PACKAGE}.module_utils._gc import collect
+from {PACKAGE}.module_utils._runtimes.docker_api import Docker
+request, pending = Docker.request, [sys.argv[1]]
+def overtaken(self, method, resource, **query):
+    if method == "DELETE" and pending:
+        subprocess.run(pending.pop(), shell=True, check=True, stdout=subprocess.DEVNULL)
+    return request(self, method, resource, **query)
+Docker.request = overtaken
+print(json.dumps(collect.collect(collect.Policy(["docker"], 0), check_mode=False)))
+"""
+
+
+@pytest.fixture(scope="module", params=["docker-bookworm", pytest.param("docker-forky", marks=pytest.mark.matrix)])
+def host(request):
+    with lab.running("gc-docker", request.param) as guest:
+        workloads.start_docker(guest)
+        yield guest
+
+
+@pytest.fixture
+def guest(host):
+    host.sh("systemctl start docker; docker ps -aq | xargs -r docker rm -fv")
+    return host
+
+
+def dead(guest, **containers):
+    """Name -> flags of `docker run`."""
+    guest.sh("\n".join(f"docker run --network none --name {name} {f} {IMAGE} true" for name, f in containers.items()))
+
+
+def present(guest):
+    return set(guest.sh("docker ps -a --format '{{.Names}}'").split())
+
+
+def reasons(entries):
+    return {each["name"]: each["reason"] for each in entries}
+
+
+def collect(guest, **options):
+    """A real run, which check mode must have foretold and which leaves nothing for a second."""
+    arguments = {"engines": ["docker"], "min_age": 0, **options}
+    before = present(guest)
+    predicted = guest.module("container_gc", arguments, check=True)
+    assert present(guest) == before
+    result = guest.module("container_gc", arguments)
+    assert not result.get("failed"), result
+    assert set(reasons(predicted["removed"])) == set(reasons(result["removed"])) == before - present(guest)
+    assert not guest.module("container_gc", arguments)["changed"]
+    return result
+
+
+def test_what_is_needed_stays(guest):
+    pod = " ".join(f"-l io.kubernetes.{key}=x" for key in ("pod.uid", "pod.name", "pod.namespace", "container.name"))
+    dead(guest, plain="-v /own -v named:/named", data="-v /data", visitor="--volumes-from data", spared="", init=pod)
+    dead(guest, policy="--restart on-failure", compose="-l com.docker.compose.project=shop")
+    guest.sh(f"docker create --name unborn {IMAGE}; docker run -d --network none --volumes-from data:ro {IMAGE}")
+    guest.sh("docker rename data renamed")
+    volumes = guest.sh("docker volume ls -q")
+    result = collect(guest, engines=["docker", "kubernetes"], exclude=["spa*"])
+    assert set(reasons(result["removed"])) == {"plain", "visitor"}
+    kept = reasons(result["kept"])
+    words = {
+        "renamed": "uses its volumes", "spared": "excluded", "x/x/x": "kubelet is not running",
+        "policy": "on-failure", "compose": "Compose", "unborn": "never ran",
+    }  # fmt: skip
+    assert {name: words[name] in reason for name, reason in kept.items()} == dict.fromkeys(words, True)
+    assert (guest.sh("docker volume ls -q"), len(volumes.split())) == (volumes, 3)
+    assert list(reasons(collect(guest, labels={"com.docker.compose.project": None})["removed"])) == ["compose"]
+
+
+def test_age_counts_from_the_exit(guest):
+    dead(guest, elder="", younger="")
+    guest.sh("systemctl stop docker")
+    # Docker's records are dated back, as a guest cannot set the clock.
+    records = "/var/lib/docker/containers/*/config.v2.json"
+    guest.sh(f"""sed -i -E 's/"Created":"[0-9]+/"Created":"2001/' {records}""")
+    guest.sh(f"""sed -i -E 's/"FinishedAt":"[0-9]+/"FinishedAt":"2002/' $(grep -l /younger {records})""")
+    guest.sh("systemctl start docker")
+    assert collect(guest, keep_last=2)["removed"] == []
+    result = guest.module("container_gc", {"engines": ["docker"]})
+    assert (list(reasons(result["removed"])), present(guest)) == (["younger"], {"elder"})
+
+
+def test_containers_that_are_started_meanwhile_survive(guest):
+    dead(guest, lender="-v /data")
+    guest.sh(f"for name in one two; do docker run -d --network none --volumes-from lender --name $name {IMAGE}; done")
+    guest.sh("docker kill one two")
+    guest.module_command("container_gc")
+    result = json.loads(guest.sh(f"PYTHONPATH={CODE} python3 - 'docker start one two'", stdin=OVERTAKEN))
+    assert (result["removed"], result.get("failed"), present(guest)) == ([], None, {"lender", "one", "two"})
+    assert set(guest.sh("docker ps --format '{{.Names}}'").split()) == {"one", "two"}
+    assert reasons(result["kept"])["two"] == "it was started again meanwhile"
+
+
+def test_a_stopped_docker_is_not_started(guest):
+    dead(guest, old="")
+    guest.sh("systemctl stop docker.service")
+    result = guest.module("container_gc", {"engines": ["docker"], "min_age": 0})
+    assert (result["changed"], "Docker is not running" in result["warnings"][0]) == (False, True)
+    assert not guest.module("cgroup_limits_info").get("failed")
+    assert not guest.succeeds("systemctl is-active docker.service")
+
+
+def test_the_playbook(guest):
+    def play(*options):
+        shown = {"ANSIBLE_SHOW_CUSTOM_STATS": "1", "ANSIBLE_CALLBACK_RESULT_FORMAT": "json"}
+        done = guest.playbook("berth.containers.cleanup", "-e", "berth_cleanup_min_age=0", *options, env=shown)
+        stats = json.loads(done.stdout.partition("RUN: ")[2].partition("\n")[0] or pytest.fail(done.stdout))
+        return done, stats["berth_cleanup"][guest.name]
+
+    dead(guest, old="", db="")
+    old = guest.sh("docker inspect -f '{{.Id}}' old")
+    asked = "-e", "berth_cleanup_containers=true berth_cleanup_exclude=db"
+    assert play()[1]["status"] == "ok"
+    assert play(*asked, "--check")[1]["status"] == "would_clean"
+    done, found = play(*asked, "-e", "berth_cleanup_min_age=soon")
+    assert (done.returncode, found["status"], "'soon' is not a duration" in found["msg"]) == (2, "failed", True)
+    assert present(guest) == {"old", "db"}
+    done, found = play(*asked)
+    assert (found["status"], [each["id"] for each in found["containers"]["removed"]]) == ("cleaned", [old])
+    assert ("containers: 1 removed, 1 kept" in done.stdout, present(guest)) == (True, {"db"})
