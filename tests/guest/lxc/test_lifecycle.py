@@ -60,7 +60,7 @@ def test_another_lxc_path_is_kept_apart(host, folder):
 
 
 def test_a_key_set_to_1_2_1_is_one_line_and_the_mac_stays(host):
-    host.apply(name="a", **QUICK, container_config={"lxc.tty.max": 3})
+    host.apply(name="a", **QUICK, container_config={"lxc.tty.max": 3, "lxc.pty.max": 8})
     (mac,) = host.lines("a", "lxc.net.0.hwaddr")
     for value, given in [("1", ["lxc.tty.max=1"]), ("2", {"lxc.tty.max": 2}), ("1", ["lxc.tty.max = 1"])]:
         assert host.converge(name="a", container_config=given)["actions"] == ["configured", "restarted"]
