@@ -102,7 +102,7 @@ def test_kubelet_takes_the_answer_of_containerd_2():
 
         node.write(CONTAINERD_CONFIG, node.sh("containerd config migrate"))
         assert node.read(CONTAINERD_CONFIG).startswith("version = 3")
-        for driver, components in (("cgroupfs", ["containerd"]), ("systemd", None)):
+        for driver, components in (("cgroupfs", ["containerd"]), ("systemd", ["containerd", "kubelet"])):
             result = switch(node, driver, components=components, allow_disruption=True)
             assert (result["restarted"], drivers(result, "kubelet")) == (["containerd", "kubelet"], (driver, driver))
             assert_pod_is_confined(node, "web", driver)
