@@ -36,6 +36,19 @@
       ansible.builtin.import_tasks: uncordon.yml
       when: cgroup_driver_drains
 
+    # What it finds may be older than the switch, so it stops nothing.
+    - name: Check that the limits hold
+      berth.containers.cgroup_limits_info:
+        kinds: [unit, docker, kubernetes]
+      register: cgroup_driver_limits
+      failed_when: false
+      when: cgroup_driver_live
+
+    - name: Show the limits that are not enforced
+      ansible.builtin.debug:
+        msg: "{{ cgroup_driver_unenforced or 'the limits could not be checked: ' ~ cgroup_driver_limits.msg }}"
+      when: cgroup_driver_unenforced | length > 0 or cgroup_driver_limits.msg is defined
+
     - name: Record the switch
       ansible.builtin.set_fact:
         cgroup_driver_outcome: "{{ cgroup_driver_outcome | combine(cgroup_driver_news) }}"
@@ -47,6 +60,7 @@
           disrupted: "{{ cgroup_driver_switch.disrupted }}"
           components: "{{ cgroup_driver_switch.components }}"
           problems: "{{ cgroup_driver_switch.problems }}"
+          limits: "{{ cgroup_driver_unenforced }}"
 
   rescue:
     - name: Record the failure

@@ -12,6 +12,7 @@
       disrupted: []
       components: {}
       problems: []
+      limits: []
 
 - name: Plan
   block:

@@ -23,6 +23,8 @@ cgroup_driver_node: "{{ cgroup_driver_node_name | default(cgroup_driver_plan.com
 cgroup_driver_pods_restart: "{{ cgroup_driver_due and ('kubelet' in cgroup_driver_plan.restarted or cgroup_driver_reboots) }}"
 cgroup_driver_drains: "{{ cgroup_driver_in_cluster and cgroup_driver_pods_restart and cgroup_driver_drain | bool }}"
 
+cgroup_driver_unenforced: "{{ cgroup_driver_limits.findings | default([]) | rejectattr('verdict', 'eq', 'enforced') | list }}"
+
 # The cluster's nodes, as rows of name, status and roles.
 cgroup_driver_rows: "{{ cgroup_driver_nodes.stdout_lines | default([]) | map('split') | list }}"
 cgroup_driver_registered: "{{ cgroup_driver_node in cgroup_driver_rows | map('first') }}"

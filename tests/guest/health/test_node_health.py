@@ -76,8 +76,9 @@ def removed(result):
 
 class OnANode:
     @pytest.fixture(scope="class")
-    def node(self):
-        with lab.running("health", "node-bookworm-vm", cgroups=self.cgroups) as node:
+    @classmethod
+    def node(cls):
+        with lab.running("health", "node-bookworm-vm", cgroups=cls.cgroups) as node:
             node.sh(f"mkdir {RUNS}")
             workloads.start_containerd(node)
             add_job(node, "living", idles=True)
@@ -138,6 +139,7 @@ class OnANode:
         assert (troubles(findings), findings[key]["kernel"]) == ({}, 64 * M)
         assert node.sh(f"cat {file}") == str(64 * M)
 
+    @pytest.mark.matrix
     def test_faults_are_found_and_their_cures_work(self, node):
         app = self.docker_cgroup.format(node.sh("docker inspect -f '{{.Id}}' app"))
         node.write("/run/systemd/system/off.slice", "[Slice]\nDisableControllers=cpu\n")
@@ -195,6 +197,7 @@ class OnANode:
         assert node.sh(f"cd {RUNS}; cat living-init living-job complete-init complete-job").split() == ["ran"] * 4
         assert ids(node, "living") == before
 
+    @pytest.mark.matrix
     def test_a_container_outside_its_pod_is_noticed(self, node):
         node.sh(f"sed -i 's/SystemdCgroup = true/SystemdCgroup = false/' {workloads.CONTAINERD_CONFIG}")
         node.sh("systemctl restart containerd")
