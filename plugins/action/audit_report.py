@@ -1,0 +1,47 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Documented in plugins/modules/audit_report.py."""
+
+from __future__ import annotations
+
+import json
+import os
+from datetime import datetime, timezone
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+
+from ..module_utils._host.files import write_atomically
+from ..modules.audit_report import ARGUMENT_SPEC
+from ..plugin_utils._audit.fleet import artifact, fleet_report, table
+from ..plugin_utils._audit.host import dropped_out
+from ..plugin_utils._audit.page import render
+
+
+class ActionModule(ActionBase):  # type: ignore[misc]
+    _requires_connection = False
+
+    def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        directory = self.validate_argument_spec(ARGUMENT_SPEC)[1]["directory"]
+        entries = {
+            host: task_vars["hostvars"][host].get("berth_audit_result") or dropped_out()
+            for host in task_vars["ansible_play_hosts_all"]
+        }
+        report = fleet_report(entries, datetime.now(timezone.utc))
+        result = {"changed": False, "hosts": artifact(report), "table": table(report)}
+        try:
+            files = _write(report, directory) if directory and not self._task.check_mode else []
+        except OSError as error:
+            message = f"the report cannot be written on the controller: {error.filename}: {error.strerror}"
+            return {**result, "failed": True, "msg": f"{message}. Choose another folder"}
+        return {**result, "files": files, "table": [*table(report), *files]}
+
+
+def _write(report: dict[str, Any], directory: str) -> list[str]:
+    directory = os.path.abspath(os.path.expanduser(directory))
+    os.makedirs(directory, exist_ok=True)
+    os.umask(umask := os.umask(0o077))
+    texts = {"audit.html": render(report), "audit.json": json.dumps(report, indent=1)}
+    for name, text in texts.items():
+        write_atomically(os.path.join(directory, name), f"{text}\n", mode=0o666 & ~umask)
+    return [os.path.join(directory, name) for name in texts]

@@ -1,0 +1,101 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# ruff: noqa: E402
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: audit_findings
+short_description: Judge a host from what the collection's modules say of it
+version_added: 0.1.0
+author: The berth.containers maintainers (!UNKNOWN)
+description:
+  - Turns registered results into findings, each with a severity and a cure, and gives the host a status.
+  - A result that failed or was unreachable is a finding too. The playbook C(berth.containers.audit) is built on this.
+positional: host
+options:
+  _input:
+    description:
+      - The registered results, under any of these keys.
+      - C(drivers) from M(berth.containers.runtime_cgroup_driver_info), C(leaks) from M(berth.containers.cgroup_cleanup)
+        in check mode, C(limits) from M(berth.containers.cgroup_limits_info), and C(lxc) from
+        M(berth.containers.lxc_container_info).
+    type: dict
+    required: true
+  host:
+    description: The host's name in the inventory, for the commands in the cures.
+    type: str
+    required: true
+  fail_on:
+    description:
+      - What makes C(fails) true; a list, or words between commas.
+      - V(unreachable), V(critical), V(incomplete) or V(warning) mean that severity and those before it here.
+        A key of the input means every finding from that source but notes. There are also V(any) and V(never).
+    type: raw
+    default: never
+seealso:
+  - module: berth.containers.audit_report
+"""
+
+EXAMPLES = r"""
+- name: Read the drivers
+  berth.containers.runtime_cgroup_driver_info:
+  register: drivers
+
+- name: Show what is wrong with them, and the cure
+  ansible.builtin.debug:
+    msg: "{{ ({'drivers': drivers} | berth.containers.audit_findings(inventory_hostname)).findings }}"
+"""
+
+RETURN = r"""
+_value:
+  description: The host's entry in an audit.
+  type: dict
+  contains:
+    status:
+      description: The severity of its worst finding, or V(ok) if it has only notes or none.
+      type: str
+    fails:
+      description: Whether a finding matches O(fail_on).
+      type: bool
+    summary:
+      description: For each source, the number of things that are wrong; null if it was not read.
+      type: dict
+    severities:
+      description: The number of findings of each severity.
+      type: dict
+    findings:
+      description:
+        - Up to 100 from each source, worst first.
+        - Each has C(source), C(severity), C(title), C(subject), C(detail), C(cure), and the C(count) of things that it
+          stands for.
+      type: list
+      elements: dict
+    omitted:
+      description: The number of findings that are counted but not listed.
+      type: int
+    runs:
+      description: Its container runtimes, in words.
+      type: str
+    cgroup_mode:
+      description: V(v1), V(hybrid) or V(v2); null if the drivers were not read.
+      type: str
+"""
+
+from typing import Any, Callable, Mapping
+
+from ansible.errors import AnsibleFilterError
+
+from ..module_utils._host.errors import BerthError
+from ..plugin_utils._audit.host import judge, parse_fail_on
+
+
+def audit_findings(results: Mapping[str, Any], host: str, fail_on: object = "never") -> dict[str, Any]:
+    try:
+        return judge(results, host, parse_fail_on(fail_on))
+    except BerthError as error:
+        raise AnsibleFilterError(str(error)) from None
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Callable[..., Any]]:
+        return {"audit_findings": audit_findings}

@@ -1,0 +1,62 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: audit_report
+short_description: Write the audit of a play's hosts as a page and as JSON
+version_added: 0.1.0
+author: The berth.containers maintainers (!UNKNOWN)
+description:
+  - Gathers the variable C(berth_audit_result), made by P(berth.containers.audit_findings#filter), from every host of
+    the play, and writes C(audit.html) and C(audit.json). A host without the variable is reported as incomplete.
+  - It runs on the controller alone and connects to no host, so give it C(run_once). As a report changes no host, it
+    never returns C(changed).
+attributes:
+  check_mode:
+    description: Can run in check mode.
+    support: full
+    details: It writes no file, and returns all else.
+  diff_mode:
+    description: Shows what changes, or would change.
+    support: none
+options:
+  directory:
+    description:
+      - The folder on the controller, made if it is missing. An earlier report in it is replaced.
+      - A relative path starts where Ansible was started. With an empty one, nothing is written.
+    type: str
+    default: berth-audit
+"""
+
+EXAMPLES = r"""
+- name: Judge the host by its LXC containers alone
+  ansible.builtin.set_fact:
+    berth_audit_result: "{{ {'lxc': lxc} | berth.containers.audit_findings(inventory_hostname) }}"
+
+- name: Write the report
+  berth.containers.audit_report:
+    directory: /srv/www/lxc
+  run_once: true
+"""
+
+RETURN = r"""
+hosts:
+  description: Each host's entry by its name, with its 20 worst findings.
+  returned: also when a file cannot be written
+  type: dict
+table:
+  description: The 50 worst hosts, the totals, and the files that were written, as lines of text.
+  returned: also when a file cannot be written
+  type: list
+  elements: str
+files:
+  description: The paths that were written.
+  returned: success
+  type: list
+  elements: str
+"""
+
+# The code is in plugins/action/audit_report.py.
+ARGUMENT_SPEC = {"directory": {"type": "str", "default": "berth-audit"}}

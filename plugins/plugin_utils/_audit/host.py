@@ -1,0 +1,110 @@
+"""Judges one host from what the modules said of it."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import asdict
+from typing import Any, Collection, Iterator, Mapping
+
+from ...module_utils._host.errors import unknown
+from .model import SEVERITIES, SOURCES, TROUBLES, Finding
+from .sources import READERS, Result
+
+_LISTED_PER_SOURCE = 100
+_LONGEST_MESSAGE = 1000
+_ALIASES = {"true": "any", "yes": "any", "false": "never", "no": "never", "none": "never"}
+
+
+def parse_fail_on(value: object) -> set[str]:
+    """The sources and severities that fail a host. A severity brings the worse ones with it."""
+    items = value if isinstance(value, (list, tuple)) else [value]
+    words = [word for item in items for word in str(item).lower().replace(",", " ").split()]
+    meanings = {
+        "never": (),
+        "any": TROUBLES,
+        **{severity: TROUBLES[: rank + 1] for rank, severity in enumerate(TROUBLES)},
+        **{source: (source,) for source in SOURCES},
+    }
+    failing: set[str] = set()
+    for word in (_ALIASES.get(word, word) for word in words):
+        if word not in meanings:
+            raise unknown("fail_on value", word, meanings)
+        failing.update(meanings[word])
+    return failing
+
+
+def judge(results: Mapping[str, Result], host: str, fail_on: Collection[str] = ()) -> dict[str, Any]:
+    """`results` holds a registered result for each source that was run."""
+    for source in results:
+        if source not in SOURCES:
+            raise unknown("source", source, SOURCES)
+    read = {
+        source: result
+        for source, result in results.items()
+        if not any(result.get(flag) for flag in ("failed", "unreachable", "skipped"))
+    }
+    found = [(source, finding) for source, result in read.items() for finding in READERS[source](result, host)]
+    return _entry([*_mishaps(results), *found], read, fail_on)
+
+
+def dropped_out() -> dict[str, Any]:
+    """The entry of a host that left the play before it was judged."""
+    finding = Finding("incomplete", "Audit did not finish", "", "a task failed", "Read the playbook's output.")
+    return _entry([("host", finding)], {}, ())
+
+
+def _mishaps(results: Mapping[str, Result]) -> Iterator[tuple[str, Finding]]:
+    lost = next((result for result in results.values() if result.get("unreachable")), None)
+    if lost:
+        cure = "Check that it is up, and that Ansible's user can log in."
+        yield "host", Finding("unreachable", "Host is unreachable", "", _message(lost), cure)
+    for source, result in results.items():
+        if result.get("failed") and not result.get("unreachable"):
+            cure = "Remove the cause and audit again. Until then, findings of this kind are missing."
+            yield source, Finding("incomplete", "Source cannot be read", source, _message(result), cure)
+
+
+def _message(result: Result) -> str:
+    """Where a module never started, `msg` only points to the shell's last words."""
+    last_words = str(result.get("module_stderr") or result.get("module_stdout") or "").strip().splitlines()[-1:]
+    message = re.sub("^Task failed: ", "", str(result.get("msg") or "no reason was given"))
+    text = " ".join(" ".join([message, *last_words]).split())
+    return text if len(text) <= _LONGEST_MESSAGE else f"{text[:_LONGEST_MESSAGE]}…"
+
+
+def _entry(found: list[tuple[str, Finding]], read: Mapping[str, Result], fail_on: Collection[str]) -> dict[str, Any]:
+    found = sorted(found, key=lambda pair: SEVERITIES.index(pair[1].severity))
+    troubles = [(source, finding) for source, finding in found if finding.severity in TROUBLES]
+    seen = dict.fromkeys((*SOURCES, "host"), 0)
+    listed = []
+    for source, finding in found:
+        seen[source] += 1
+        if seen[source] <= _LISTED_PER_SOURCE:
+            listed.append({"source": source, **asdict(finding)})
+    return {
+        "status": troubles[0][1].severity if troubles else "ok",
+        "fails": any(source in fail_on or finding.severity in fail_on for source, finding in troubles),
+        "summary": {
+            source: sum(finding.count for of, finding in troubles if of == source) if source in read else None
+            for source in SOURCES
+        },
+        "severities": {severity: sum(each.severity == severity for _, each in found) for severity in SEVERITIES},
+        "findings": listed,
+        "omitted": len(found) - len(listed),
+        **_description(read),
+    }
+
+
+def _description(read: Mapping[str, Result]) -> dict[str, Any]:
+    drivers, lxc = read.get("drivers"), read.get("lxc")
+    runs = []
+    if lxc and (lxc["containers"] or lxc["lxc_installed"]):
+        running = sum(each["state"] == "running" for each in lxc["containers"])
+        runs.append(f"lxc ({running} of {len(lxc['containers'])} running)" if lxc["containers"] else "lxc (empty)")
+    for name, component in drivers["components"].items() if drivers else ():
+        if not component["not_applicable"]:
+            runs.append(f"{name} ({component['live'] or 'driver unknown' if component['running'] else 'stopped'})")
+    return {
+        "cgroup_mode": drivers["cgroup_mode"] if drivers else None,
+        "runs": ", ".join(runs) or ("no containers" if drivers and lxc else ""),
+    }

@@ -1,0 +1,124 @@
+"""Turns the result of each module that an audit runs into findings."""
+
+from __future__ import annotations
+
+import shlex
+from typing import Any, Callable, Iterator, Mapping, Sequence
+
+from .model import Finding
+
+Result = Mapping[str, Any]
+_EXAMPLES = 5
+_VERDICTS = {
+    "not_enforced": ("critical", "Limit is not enforced"),
+    "will_revert": ("warning", "Limit will revert"),
+    "unsupported": ("warning", "Limit is not supported"),
+}
+# By a phrase of the module's message: severity, title, and the cure where the message ends without one.
+_LXC_PROBLEMS = {
+    "LXC cannot load its config:": ("critical", "LXC config cannot be loaded", "Correct the container's config."),
+    "keys of LXC 2": ("critical", "LXC config cannot be loaded", ""),
+    "gave up": ("critical", "Restart policy gave up", ""),
+    "does not exist": ("critical", "Network link is missing", "Create it, or name another link in the network option."),
+    "no lxc.rootfs.path": ("critical", "Container has no root file system", ""),
+    "without its static address": ("critical", "Static address is lost", ""),
+    "waits for a restart": ("warning", "Change waits for a restart", ""),
+    "outside its unit": ("warning", "Restart policy is not in force", ""),
+}
+_DRIVER_CURES = {
+    "needs a restart": "Restart it when its containers may be interrupted.",
+    "still sit in": "Restart the containers, or delete the pods, that are named.",
+    "does not answer": "Read its journal, and restart it if it hangs.",
+}
+
+
+def drivers(result: Result, host: str) -> Iterator[Finding]:
+    for problem in result["problems"]:
+        cure = next((cure for phrase, cure in _DRIVER_CURES.items() if phrase in problem), None)
+        if result["consistent"]:
+            yield Finding("warning", "Runtime config is suspect", "", problem, cure or "Correct the setting named.")
+        else:
+            switch = (
+                f"Correct the setting named, or preview a switch: {_playbook('switch_cgroup_driver', host)} --check"
+            )
+            yield Finding("critical", "Cgroup drivers are inconsistent", "", problem, cure or switch)
+
+
+def leaks(result: Result, host: str) -> Iterator[Finding]:
+    summary, cleanup = result["summary"], _playbook("cleanup", host)
+    if count := summary["removed"]:
+        # A list that was cut short may hide a kind.
+        whole = len(result["removed"]) == count
+        kinds = sorted({each["kind"] for each in result["removed"]}) if whole else ["docker", "kubernetes", "lxc"]
+        cure = f"{cleanup} -e berth_cleanup_kinds={','.join(kinds)}"
+        yield Finding("warning", "Leaked cgroups", _cgroups(count), _some(result["removed"], count), cure, count)
+    for cgroup in result["pinned"]:
+        processes = cgroup["processes"]
+        holders = ", ".join(
+            f"{each['name']} (pid {each['pid']}, {each['unit'] or 'unit unknown'})" for each in processes
+        )
+        obstacle = next((each["reason"] for each in processes if each.get("reason")), None)
+        cure = f"Wait for the process to end: {obstacle}" if obstacle else f"{cleanup} -e berth_cleanup_pinned=move"
+        yield Finding("warning", "Leaked cgroup is pinned", cgroup["name"], f"held by {holders}", cure)
+    if more := summary["pinned"] - len(result["pinned"]):
+        cure = f"{cleanup} -e berth_cleanup_pinned=move"
+        yield Finding("warning", "Leaked cgroup is pinned", _cgroups(more), "besides those listed", cure, more)
+    doubts: dict[str, list[Result]] = {}
+    for cgroup in result["kept"]:
+        if cgroup["doubt"]:
+            doubts.setdefault(cgroup["reason"], []).append(cgroup)
+    for reason, cgroups in doubts.items():
+        cure = "Cleanup keeps such cgroups. Audit again when the cause has passed."
+        yield Finding("note", "Cgroup cannot be judged", _some(cgroups, len(cgroups)), reason, cure, len(cgroups))
+
+
+def limits(result: Result, _host: str) -> Iterator[Finding]:
+    for each in result["findings"]:
+        if each["verdict"] != "enforced":
+            severity, title = _VERDICTS.get(each["verdict"], ("note", "Limit cannot be judged"))
+            values = ", ".join(
+                f"{side} {_value(each['limit'], each[side])}"
+                for side in ("intended", "systemd", "kernel")
+                if each[side] is not None
+            )
+            detail = f"{each['reason']} ({each['limit']}: {values})" if values else each["reason"]
+            yield Finding(severity, title, f"{each['kind']} {each['owner']}", detail, each["cure"])
+
+
+def lxc(result: Result, _host: str) -> Iterator[Finding]:
+    for container in result["containers"]:
+        for problem in container["problems"]:
+            known = (known for phrase, known in _LXC_PROBLEMS.items() if phrase in problem)
+            severity, title, cure = next(known, ("warning", "LXC container has a problem", ""))
+            if not cure and "; " in problem:
+                problem, _, cure = problem.rpartition("; ")
+            yield Finding(severity, title, container["name"], problem, cure or "Look at the container on its host.")
+
+
+READERS: dict[str, Callable[[Result, str], Iterator[Finding]]] = {
+    "drivers": drivers,
+    "leaks": leaks,
+    "limits": limits,
+    "lxc": lxc,
+}
+
+
+def _playbook(name: str, host: str) -> str:
+    return f"ansible-playbook berth.containers.{name} -e {shlex.quote(f'berth_hosts={host}')}"
+
+
+def _cgroups(count: int) -> str:
+    return f"{count:,} cgroup{'s' * (count != 1)}"
+
+
+def _some(cgroups: Sequence[Result], count: int) -> str:
+    names = ", ".join(each["name"] for each in cgroups[:_EXAMPLES])
+    return f"{names} and {count - _EXAMPLES:,} more" if count > _EXAMPLES else names
+
+
+def _value(limit: str, value: object) -> str:
+    if limit.startswith("memory") and isinstance(value, int) and value:
+        for power, suffix in ((40, "T"), (30, "G"), (20, "M"), (10, "K")):
+            if value % (1 << power) == 0:
+                return f"{value >> power}{suffix}"
+    return str(value)

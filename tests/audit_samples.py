@@ -1,0 +1,96 @@
+"""Made-up results of the audit's four modules, for a fleet of any size."""
+
+import random
+
+SKIPPED = {"skipped": True}
+
+
+def results(*, problems=(), consistent=True, components=None, leaked=0, pinned=(), kept=(), limits=(), containers=()):
+    removed = [{"kind": "lxc", "name": f"lxc.monitor.job-{number}"} for number in range(min(leaked, 100))]
+    return {
+        "drivers": {
+            "components": components or {},
+            "consistent": consistent,
+            "problems": list(problems),
+            "cgroup_mode": "v2",
+        },
+        "leaks": {
+            "summary": {"removed": leaked, "pinned": len(pinned)},
+            "removed": removed,
+            "pinned": list(pinned)[:100],
+            "kept": list(kept),
+        },
+        "limits": {"findings": list(limits)},
+        "lxc": {"containers": list(containers), "lxc_installed": bool(containers)},
+    }
+
+
+def down(name="host"):
+    lost = {"unreachable": True, "msg": f"ssh: connect to host {name} port 22: No route to host"}
+    return {"drivers": lost, "leaks": SKIPPED, "limits": SKIPPED, "lxc": SKIPPED}
+
+
+def component(live):
+    return {"live": live, "running": True, "not_applicable": None}
+
+
+def container(name, *problems):
+    return {"name": name, "state": "running", "problems": list(problems)}
+
+
+def limit(owner, verdict="will_revert"):
+    return {
+        "kind": "unit",
+        "owner": owner,
+        "limit": "memory",
+        "intended": "max",
+        "systemd": "max",
+        "kernel": 512 << 20,
+        "verdict": verdict,
+        "reason": "the value was written behind systemd's back",
+        "cure": f"systemctl set-property {owner} MemoryMax=536870912",
+    }
+
+
+def pin(name, **process):
+    return {"name": name, "processes": [{"pid": 812, "name": "nomad-driver-lx", "unit": "nomad.service", **process}]}
+
+
+def fleet(size):
+    """Results by host name; the same on every call."""
+    dice = random.Random(1)
+    return dict(_host(dice, number) for number in range(size))
+
+
+def _host(dice, number):
+    group = dice.choice(["lxc", "node", "build"])
+    name = f"{group}-{number:04}.example.org"
+    if dice.random() < 0.01:
+        return name, down(name)
+    found = {"limits": [limit(f"app{each}.service") for each in range(dice.choice([0] * 15 + [1, 3]))]}
+    if group == "lxc":
+        found["containers"] = [container(f"c{each}") for each in range(dice.randint(1, 40))]
+        if dice.random() < 0.06:
+            found["containers"] += [
+                container("db", "its restart policy gave up; cure the crash and use state: restarted")
+            ]
+        if dice.random() < 0.3:
+            found.update(leaked=dice.randint(1, 9000), pinned=[pin("lxc.monitor.job-9001")])
+    elif group == "node":
+        split = dice.random() < 0.08
+        found["components"] = {
+            "containerd": component("cgroupfs" if split else "systemd"),
+            "kubelet": component("systemd"),
+        }
+        if split:
+            found.update(consistent=False, problems=["kubelet runs with systemd but containerd runs with cgroupfs"])
+    else:
+        found["components"] = {"docker": component("systemd")}
+    failed = {"limits": {"failed": True, "msg": "Timed out after 300 seconds."}} if dice.random() < 0.005 else {}
+    return name, {**results(**found), **failed}
+
+
+def inventory(hosts):
+    """Lets the playbook start at its task "Judge the host", as if it had read these results."""
+    variables = {name: {f"__berth_{source}": each for source, each in found.items()} for name, found in hosts.items()}
+    return {"all": {"hosts": variables}}

@@ -1,0 +1,128 @@
+import shlex
+
+import pytest
+from ansible.errors import AnsibleFilterError
+from ansible_collections.berth.containers.plugins.filter.audit_findings import audit_findings
+from audit_samples import component, container, down, limit, pin, results
+
+FAILED = {"failed": True, "msg": "it broke"}
+HOSTS = {
+    "unreachable": down(),
+    "critical": results(limits=[limit("a.service", "not_enforced")]),
+    "incomplete": {**results(), "lxc": FAILED},
+    "warning": results(leaked=1),
+    "ok": results(limits=[limit("a.service", "unknown"), limit("b.service", "enforced")]),
+}
+
+
+def only_finding(found, host="web"):
+    (finding,) = audit_findings(found, host)["findings"]
+    return finding
+
+
+@pytest.mark.parametrize("status", HOSTS)
+def test_the_worst_finding_gives_the_status(status):
+    entry = audit_findings(HOSTS[status], "web")
+    assert (entry["status"], len(entry["findings"]), entry["fails"]) == (status, 1, False)
+
+
+@pytest.mark.parametrize(
+    ("fail_on", "failing"),
+    [
+        ("never", ""),
+        (False, ""),
+        ([], ""),
+        (None, ""),
+        ("unreachable", "unreachable"),
+        ("Critical", "unreachable critical"),
+        ("incomplete", "unreachable critical incomplete"),
+        ("warning", "unreachable critical incomplete warning"),
+        (True, "unreachable critical incomplete warning"),
+        ("limits", "critical"),
+        ("leaks, lxc", "incomplete warning"),
+        (["unreachable", "leaks"], "unreachable warning"),
+    ],
+)
+def test_fail_on(fail_on, failing):
+    assert [name for name, found in HOSTS.items() if audit_findings(found, name, fail_on)["fails"]] == failing.split()
+
+
+def test_unknown_words_are_refused():
+    with pytest.raises(AnsibleFilterError, match="Did you mean 'critical'"):
+        audit_findings({}, "web", "critcal")
+    with pytest.raises(AnsibleFilterError, match="unknown source 'leak'"):
+        audit_findings({"leak": {}}, "web")
+
+
+def test_a_source_that_fails_leaves_the_others():
+    crashed = {"failed": True, "msg": "MODULE FAILURE\nSee stderr", "module_stderr": "noise\nsudo: not found\n"}
+    entry = audit_findings({**results(leaked=7), "limits": crashed}, "web")
+    assert entry["summary"] == {"drivers": 0, "leaks": 7, "limits": None, "lxc": 0}
+    assert entry["findings"][0]["detail"] == "MODULE FAILURE See stderr sudo: not found"
+
+
+def test_a_host_that_is_lost_half_way_keeps_what_was_read():
+    lost = {"unreachable": True, "failed": True, "msg": "closed"}
+    entry = audit_findings({**results(leaked=7), "limits": lost, "lxc": lost}, "web")
+    assert [each["title"] for each in entry["findings"]] == ["Host is unreachable", "Leaked cgroups"]
+
+
+def test_what_a_host_runs():
+    assert audit_findings(results(), "web")["runs"] == "no containers"
+    assert audit_findings(down(), "web")["runs"] == ""
+    components = {"docker": component("systemd"), "kubelet": {**component(None), "running": False}}
+    busy = results(containers=[container("a")], components=components)
+    assert audit_findings(busy, "web")["runs"] == "lxc (1 of 1 running), docker (systemd), kubelet (stopped)"
+
+
+def test_long_lists_are_cut_and_counts_are_whole():
+    limits = [*(limit(f"{each}.service") for each in range(150)), limit("last.service", "not_enforced")]
+    entry = audit_findings(results(leaked=5000, pinned=[pin(str(each)) for each in range(130)], limits=limits), "web")
+    assert entry["summary"] == {"drivers": 0, "leaks": 5130, "limits": 151, "lxc": 0}
+    assert (len(entry["findings"]), entry["omitted"]) == (200, 53)
+    assert entry["findings"][0]["subject"] == "unit last.service"
+
+
+def test_a_host_name_stays_one_word_of_a_cure():
+    assert "berth_hosts=a;$(b)" in shlex.split(only_finding(results(leaked=1), "a;$(b)")["cure"])
+
+
+def test_the_cure_of_leaks_names_every_kind_that_may_have_leaked():
+    assert only_finding(results(leaked=100))["cure"].endswith("kinds=lxc")
+    assert only_finding(results(leaked=101))["cure"].endswith("kinds=docker,kubernetes,lxc")
+
+
+def test_a_process_that_cannot_be_moved_is_not_told_to_move():
+    assert only_finding(results(pinned=[pin("a")]))["cure"].endswith("pinned=move")
+    assert only_finding(results(pinned=[pin("a", reason="it is frozen")]))["cure"].endswith("it is frozen")
+
+
+def test_doubts_of_one_cause_are_one_note():
+    kept = [{"name": name, "doubt": name != "c", "reason": "Docker is stopped"} for name in "abc"]
+    finding = only_finding(results(kept=kept))
+    assert (finding["severity"], finding["subject"], finding["count"]) == ("note", "a, b", 2)
+
+
+def test_a_limit_shows_its_values():
+    assert only_finding(results(limits=[limit("a.service")]))["detail"].endswith(
+        "(memory: intended max, systemd max, kernel 512M)"
+    )
+
+
+@pytest.mark.parametrize(
+    ("problem", "severity", "detail", "cure"),
+    [
+        ("a change waits for a restart; use it", "warning", "a change waits for a restart", "use it"),
+        ("LXC cannot load its config: a; b", "critical", "LXC cannot load its config: a; b", "Correct the"),
+        ("something new", "warning", "something new", "Look at"),
+    ],
+)
+def test_an_lxc_problem_is_parted_from_its_cure(problem, severity, detail, cure):
+    finding = only_finding(results(containers=[container("a", problem)]))
+    assert (finding["severity"], finding["detail"]) == (severity, detail)
+    assert finding["cure"].startswith(cure)
+
+
+def test_a_remark_on_drivers_that_agree_is_only_a_warning():
+    assert only_finding(results(problems=["a table is ignored"]))["severity"] == "warning"
+    assert only_finding(results(problems=["they differ"], consistent=False))["severity"] == "critical"

@@ -1,0 +1,103 @@
+import base64
+import hashlib
+from datetime import datetime
+from html.parser import HTMLParser
+
+import pytest
+from ansible_collections.berth.containers.plugins.plugin_utils._audit.fleet import artifact, fleet_report, table
+from ansible_collections.berth.containers.plugins.plugin_utils._audit.host import judge
+from ansible_collections.berth.containers.plugins.plugin_utils._audit.page import render
+from audit_samples import container, down, fleet, limit, pin, results
+
+
+def report_of(hosts):
+    return fleet_report({name: judge(found, name) for name, found in hosts.items()}, datetime(2026, 1, 2, 3, 4, 5))
+
+
+class Page(HTMLParser):
+    def __init__(self, hosts):
+        super().__init__()
+        self.tags, self.texts = [], []
+        self.feed(render(report_of(hosts)))
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append((tag, dict(attrs)))
+
+    def handle_data(self, data):
+        self.texts.append((self.lasttag, data))
+
+    @property
+    def shape(self):
+        return [(tag, list(attributes)) for tag, attributes in self.tags]
+
+
+def test_worst_hosts_come_first():
+    hosts = {
+        "a-fine": results(),
+        "b-one-leak": results(leaked=1),
+        "c-many-leaks": results(leaked=900),
+        "d-broken": results(limits=[limit("x", "not_enforced")]),
+        "e-broken-twice": results(limits=[limit("x", "not_enforced")] * 2),
+        "f-down": down(),
+    }
+    report = report_of(hosts)
+    assert [host["host"] for host in report["hosts"]] == sorted(hosts, reverse=True)
+    assert report["summary"] == {"hosts": 6, "unreachable": 1, "critical": 2, "incomplete": 0, "warning": 2, "ok": 1}
+    assert [(each["title"], each["hosts"]) for each in report["problems"]] == [
+        ("Host is unreachable", 1),
+        ("Limit is not enforced", 2),
+        ("Leaked cgroups", 2),
+    ]
+
+
+def test_the_table():
+    assert table(report_of({"bare": results(), "web": results(leaked=12), "db": down()})) == [
+        "HOST  STATUS       DRIVERS  LEAKS  LIMITS  LXC",
+        "db    unreachable  -        -      -       -",
+        "web   warning      0        12     0       0",
+        "bare  ok           0        0      0       0",
+        "3 hosts (1 unreachable, 1 warning, 1 ok)",
+    ]
+
+
+def test_the_artifact_counts_what_it_leaves_out():
+    entry = artifact(report_of({"web": results(limits=[limit("x")] * 130)}))["web"]
+    assert (len(entry["findings"]), entry["omitted"], entry["summary"]["limits"]) == (20, 110, 130)
+
+
+def test_a_thousand_hosts_are_all_there_in_a_small_page_and_a_short_table():
+    hosts = fleet(1000)
+    report = report_of(hosts)
+    assert {text for tag, text in Page(hosts).texts if tag == "span"} >= set(hosts) == set(artifact(report))
+    assert len(render(report)) < 1_500_000
+    assert len(table(report)) == 53
+
+
+@pytest.mark.parametrize(
+    "name", ["<script>alert(1)</script>", '"><img src=x onerror=alert(1)>', "' onclick='x", "&lt;<!--", "{{ 7 * 7 }}"]
+)
+def test_markup_in_any_name_is_text(name):
+    def page(name):
+        found = results(
+            problems=[name],
+            limits=[limit(name)],
+            pinned=[{**pin(name), "processes": [{"pid": 1, "name": name, "unit": name}]}],
+            containers=[container(name, f"{name}; {name}")],
+        )
+        return Page({**fleet(13), name: down(name), "web": found})
+
+    marked, plain = page(name), page("PLAIN")
+    assert marked.shape == plain.shape
+    assert [text.count(name) for _, text in marked.texts] == [text.count("PLAIN") for _, text in plain.texts]
+    assert ("b", f"unit {name}") in marked.texts
+
+
+def test_the_page_needs_nothing_else_and_its_policy_admits_its_own_code():
+    page = Page(fleet(20))
+    links = [attributes[key] for _, attributes in page.tags for key in ("src", "href") if key in attributes]
+    assert set(links) == {f"#{attributes['id']}" for tag, attributes in page.tags if tag == "details"}
+    (policy,) = (attributes["content"] for _, attributes in page.tags if "http-equiv" in attributes)
+    assert policy.startswith("default-src 'none';")
+    for kind in ("style", "script"):
+        code = next(text for tag, text in page.texts if tag == kind)
+        assert f"{kind}-src 'sha256-{base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()}'" in policy
