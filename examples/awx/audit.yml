@@ -1,0 +1,3 @@
+---
+- name: Audit the container hosts
+  ansible.builtin.import_playbook: berth.containers.audit

@@ -1,0 +1,3 @@
+---
+- name: Clean up the container hosts
+  ansible.builtin.import_playbook: berth.containers.cleanup
