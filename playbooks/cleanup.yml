@@ -4,6 +4,13 @@
   gather_facts: false
   become: true
   tasks:
+    # Ansible runs no further task for a host that it cannot reach. Every other host replaces this entry.
+    - name: Enter the host in the findings
+      ansible.builtin.set_stats:
+        per_host: false
+        data:
+          berth_cleanup: "{{ {inventory_hostname: dict(status='unreachable', msg='no connection, or it was lost')} }}"
+
     - name: Clean the host
       block:
         - name: Remove the cgroups of dead containers

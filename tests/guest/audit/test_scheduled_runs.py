@@ -164,7 +164,7 @@ def test_cleanup_tells_of_every_host_and_is_the_cure_that_audit_names(fleet, lau
     job = launch("cleanup", fleet, options="--check")
     assert statuses(job) == {"sick": "would_clean", "bare": "ok", "down": "unreachable"}
     assert (job.rc, job.recap["dark"]) == (4, {"down": 1})
-    assert job.artifact["down"]["msg"]
+    assert [bool(entry["msg"]) for entry in map(job.artifact.get, fleet)] == [False, False, True]
 
     cures = found(launch("audit", fleet, berth_hosts="sick").artifact["sick"], "leaks").values()
     words = [word for each in cures for word in shlex.split(each["cure"])]
