@@ -7,11 +7,11 @@ export ANSIBLE_CONFIG := $(CURDIR)/ansible.cfg
 export PYTHONPATH := $(CURDIR)/tests
 
 .NOTPARALLEL:
-.PHONY: check lint unit test unit-oldest molecule guest test-matrix demo bench dist
+.PHONY: check lint unit test unit-oldest release molecule guest test-matrix demo bench dist
 
 check: lint unit
 
-test: check unit-oldest molecule guest
+test: check unit-oldest release molecule guest
 
 lint: $(READY)
 	ruff check
@@ -24,6 +24,9 @@ unit: $(READY)
 
 unit-oldest: .venv-oldest/ready $(LINK)
 	.venv-oldest/bin/python -m pytest -q tests/unit
+
+release: $(READY)
+	pytest -q tests/release
 
 molecule: $(READY)
 	molecule test --all </dev/null

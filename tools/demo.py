@@ -1,4 +1,4 @@
-"""Shows the playbooks at work on a throwaway guest."""
+"""Shows the playbooks at work on throwaway guests."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 import lab
+from lab import workloads
 
 INVENTORY = Path(__file__).resolve().parents[1] / "examples/inventory"
 EXAMPLE_HOST = "lxc1.example.org"
@@ -38,7 +39,18 @@ def main() -> None:
     with lab.running("demo", "bare-bookworm") as guest:
         play(guest, "provision")
         show(guest, "lxc-ls --fancy")
-    heading("The guest is gone again.")
+        show(guest, "kill -9 $(ps -o ppid= -p $(lxc-info -pH -n probe))  # a monitor that dies leaves its cgroups")
+        guest.wait_for("grep -q 'populated 0' /sys/fs/cgroup/lxc.payload.probe/cgroup.events")
+        play(guest, "audit", "-e", "berth_audit_report_dir=build/demo")
+        play(guest, "cleanup")
+        show(guest, "ls -d /sys/fs/cgroup/lxc.monitor.*")
+    with lab.running("demo", "docker-bookworm") as guest:
+        workloads.start_docker(guest)
+        driver = "docker info --format '{{.CgroupDriver}}'"
+        show(guest, driver)
+        play(guest, "switch_cgroup_driver", "-e", "berth_hosts=all", "-e", "cgroup_driver_name=cgroupfs")
+        show(guest, driver)
+    heading("The guests are gone again. The audit's page is build/demo/audit.html.")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,55 @@
+"""What Galaxy and Ansible's own tools make of the collection."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+# The other sanity tests download their tools; the workflow in .github runs them.
+OFFLINE_SANITY = """action-plugin-docs compile empty-init ignores line-endings no-assert no-get-exception
+no-illegal-filenames no-smart-quotes replace-urlopen shebang symlinks use-argspec-type-path use-compat-six"""
+
+
+def run(*argv, cwd, **env):
+    settings = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", **env}
+    settings.pop("ANSIBLE_CONFIG", None)
+    done = subprocess.run(argv, cwd=cwd, env=settings, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+@pytest.fixture(scope="module")
+def collection(tmp_path_factory):
+    """The working tree's files, in the place that ansible-test insists on."""
+    copy = tmp_path_factory.mktemp("release") / "ansible_collections/berth/containers"
+    for name in run("git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=ROOT).splitlines():
+        if (ROOT / name).is_file():
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, copy / name)
+    run("git", "init", "--quiet", cwd=copy)
+    return copy
+
+
+def test_the_offline_sanity_tests(collection):
+    tests = [f"--test={name}" for name in OFFLINE_SANITY.split()]
+    python = "{}.{}".format(*sys.version_info)
+    output = run("ansible-test", "sanity", "--local", "--python", python, *tests, cwd=collection)
+    assert output.count("Running sanity test") == len(tests)
+    assert not list(collection.glob("tests/sanity/ignore*"))
+
+
+def test_the_documentation_lints(collection):
+    assert run("antsibull-docs", "lint-collection-docs", "--plugin-docs", ".", cwd=collection) == ""
+
+
+def test_galaxy_imports_it(collection, tmp_path):
+    run("ansible-galaxy", "collection", "build", "--output-path", tmp_path, cwd=collection)
+    (tmp_path / "importer.cfg").write_text("[galaxy-importer]\nRUN_ANSIBLE_LINT = False\n")  # make lint has run it
+    (tarball,) = tmp_path.glob("*.tar.gz")
+    output = run("python", "-m", "galaxy_importer.main", tarball, cwd=tmp_path, GALAXY_IMPORTER_CONFIG="importer.cfg")
+    assert "completed successfully" in output
+    assert [line for line in output.splitlines() if line.startswith(("WARNING", "ERROR"))] == []
