@@ -76,7 +76,8 @@ class Node:
 
     def drivers_of(self, pod: Workload, excluded: Collection[str]) -> set[str | None]:
         """Those that made its cgroup. A sandbox keeps them for life; for a dead one they are inferred."""
-        assert self.runtime
+        if self.runtime is None:
+            return set()
         config, live = self.runtime.config, self.runtime.live
         drivers = {pod.placement.parent_driver if pod.placement else self.components["kubelet"].live}
         if isinstance(config, ContainerdConfig):

@@ -120,7 +120,8 @@ def _select(node: Node, request: Request) -> tuple[list[str], list[str]]:
 
 def _read_back(node: Node, name: str, request: Request) -> Config:
     config = node.installation.config(name)
-    assert config
+    if config is None:
+        raise BerthError(f"{name} was removed while its files were being read; run again")
     drivers = {config.driver}
     if isinstance(config, ContainerdConfig):
         drivers = {driver for handler, driver in config.handlers.items() if handler not in request.exclude_handlers}

@@ -87,10 +87,11 @@ def _resume(node: Node, request: Request, journal: Journal) -> tuple[Plan, dict[
 
 def _predict(request: Request, journal: Journal | None) -> dict[str, Any]:
     node = _observe(request)
-    planned = _resume(node, request, journal) if journal else _plan(node, request)
+    if journal is None:
+        return _plan(node, request)[1]
+    planned = _resume(node, request, journal)
     if planned:
         return planned[1]
-    assert journal
     result = _plan(_observe(request), request, journal)[1]
     restarted = {*result["restarted"], *journal.restarted, *({"kubelet"} & set(journal.services))}
     return {**result, "recovered": "undone", "restarted": [name for name in RESTART_ORDER if name in restarted]}
@@ -101,11 +102,13 @@ def _carry_out(request: Request, journal: Journal | None) -> dict[str, Any]:
     if journal and journal.services and not node.installation.offline:
         services.await_jobs([node.service(name).unit for name in journal.services], request.timeout)
         node = _observe(request)
-    planned = _resume(node, request, journal) if journal else _plan(node, request)
-    if planned is None:
-        assert journal
-        return _undo_and_start_over(Transaction(node, request, journal))
-    plan, result = planned
+    if journal is None:
+        plan, result = _plan(node, request)
+    else:
+        planned = _resume(node, request, journal)
+        if planned is None:
+            return _undo_and_start_over(Transaction(node, request, journal))
+        plan, result = planned
     if not result["changed"]:
         return result
     tree = node.installation.tree

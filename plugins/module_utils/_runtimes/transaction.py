@@ -182,7 +182,8 @@ class Transaction:
             return
         docker = self._look().components["docker"]
         client = self._patient(docker.client)
-        assert isinstance(client, Docker)
+        if not isinstance(client, Docker):
+            raise BerthError("Docker has stopped answering")
         failures = revive_containers(client, self.journal.containers, docker.live)
         if failures and not self.journal.undoing:
             raise BerthError(f"a container did not start again: {failures[0]}")
