@@ -15,6 +15,7 @@ from .docker_config import DockerConfig, is_slice
 from .installation import parse_release
 from .node import Node
 from .plan import Plan, Request, refuse_disruption
+from .workloads import CONTAINER, Workload
 
 
 def check_host(node: Node, request: Request) -> None:
@@ -37,6 +38,8 @@ def check_plan(node: Node, request: Request, plan: Plan) -> None:
     docker = node.components.get("docker")
     if docker and isinstance(docker.client, Docker) and "docker" in plan.restarts and request.driver == SYSTEMD:
         _refuse_foreign_parents(docker.client)
+    if docker and "docker" in plan.restarts and node.runtime_name != "docker":
+        _refuse_foreign_pods(docker.workloads)
     if node.installation.offline or not request.restart_services:
         return
     refuse_disruption(plan.disturbed, request)
@@ -48,6 +51,8 @@ def check_plan(node: Node, request: Request, plan: Plan) -> None:
                 "set restart_services to false and restart it yourself"
             )
         if service.pid and name in node.components:
+            if node.components[name].silence:  # so what it runs is unknown
+                raise BerthError(f"the switch would restart {name}, and {node.components[name].silence}")
             _refuse_unloadable(node, name)
     cri = node.runtime.client if node.runtime and plan.pods else None
     if isinstance(cri, Cri) and not cri.network_ready():
@@ -66,6 +71,15 @@ def _refuse_foreign_parents(docker: Docker) -> None:
         raise BerthError(
             f"the systemd driver would reject the cgroup-parent of these containers: {listed(rejected)}. "
             "Remove them, or recreate them with a parent that ends in .slice"
+        )
+
+
+def _refuse_foreign_pods(workloads: list[Workload]) -> None:
+    pods = [item.name for item in workloads if item.kind != CONTAINER]
+    if pods:
+        raise BerthError(
+            f"Docker runs pods of a kubelet that cannot be switched with it, such as that of k3s: {listed(pods)}. "
+            "Switch both by hand, or remove these pods if they are left over"
         )
 
 

@@ -123,6 +123,7 @@ class Transaction:
     def _restart(self, name: str) -> None:
         if name not in self.journal.restarted:
             self.journal.restarted.append(name)
+            self._note_bound_services()
             self.journal.save(self.tree)
         # systemd has already restarted one that is bound to another.
         carried = self.node.service(name).bound_to & {self.node.service(done).unit for done in self.restarted}
@@ -130,6 +131,14 @@ class Transaction:
         self._control("start" if carried else "restart", name)
         self.restarted.append(name)
         self._await(name, since)
+
+    def _note_bound_services(self) -> None:
+        """systemd stops them with the one they are bound to, and leaves them down if that one fails."""
+        begun = self.journal.restarted
+        for name in RESTART_ORDER[:-1]:  # kubelet has been stopped already
+            units = {self.node.service(other).unit for other in begun}
+            if self.journal.services.get(name) and name not in begun and self.node.service(name).bound_to & units:
+                begun.append(name)
 
     def _put_back(self, name: str) -> None:
         """A service that did not work before the switch need not work after the rollback."""

@@ -87,9 +87,17 @@ def revive_containers(docker: Docker, ids: Sequence[str], driver: str | None) ->
             elif placement and placement.runtime_driver != driver:
                 docker.request("POST", f"/containers/{container_id}/restart")
         except DockerError as error:
-            if error.status not in (404, 409):  # one run with --rm is gone, or going
+            if error.status not in (404, 409) or _left_stopped(docker, container_id):
                 failures.append(str(error))
     return failures
+
+
+def _left_stopped(docker: Docker, container_id: str) -> bool:
+    """Docker answers alike for one that --rm removes and for one whose network is missing."""
+    details = docker.inspect(container_id)
+    if details is None or details["HostConfig"].get("AutoRemove"):
+        return False
+    return details["State"]["Status"] in ("created", "exited")
 
 
 def _remove_docker_pods(docker: Docker, sandbox_ids: set[str]) -> None:
