@@ -26,7 +26,7 @@ options:
     default: systemd
   components:
     description:
-      - What to switch; by default all of them that are installed.
+      - What to switch; by default all of them that are installed. An empty list is refused.
       - A choice that leaves kubelet and its runtime apart is refused. CRI-O is never edited, so its kubelet can only be
         brought to match it.
     type: list

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Collection
 
 from .launch import Launch
@@ -26,6 +27,8 @@ class Config:
     def take(self, value: object, source: str) -> None:
         self.driver, self.source = value if isinstance(value, str) and value in DRIVERS else None, source
         if self.driver is None:
+            if isinstance(value, str):  # arguments that it has run into may be secret
+                value = re.sub(r"(?s)(?<=\S)\s+\S.*", " ...", re.sub(r"(?s)^(-[^=]*=).*", r"\1...", value))
             self.problems.append(f"{source} gives the driver {value!r}, which is neither systemd nor cgroupfs")
 
     def switch(self, driver: str, excluded: Collection[str]) -> list[str]:

@@ -102,6 +102,8 @@ def replace_values(tree: Tree, launch: Launch, flag: str, values: Sequence[Trace
                 f"{launch.program} gets {flag} from a script, or in a form that cannot be edited safely; "
                 f"set it to {new} by hand, or remove it"
             )
+        if re.search(r"^-|\S\s+\S", plain(value)):
+            raise BerthError(f"the value of {flag} in {path} runs into other arguments; correct it and run again")
         spans.setdefault(path, {})[start, start + len(value)] = plain(value)
     for path, found in spans.items():
         text = tree.read(path) or ""

@@ -96,6 +96,8 @@ def refuse_disruption(workloads: Iterable[Workload], request: Request, what: str
 
 
 def _select(node: Node, request: Request) -> tuple[list[str], list[str]]:
+    if request.components is not None and not request.components:
+        raise BerthError("components is empty; name at least one, or omit it for all that are installed")
     absent = [name for name in request.components or () if name not in node.components]
     if absent:
         raise BerthError(f"components: {listed(absent)} is not installed (no program, unit or configuration file)")

@@ -119,7 +119,12 @@ def _carry_out(request: Request, journal: Journal | None) -> dict[str, Any]:
         result.update(_roll_back(transaction, error))
     result["backup"] = tree.root + transaction.journal.backup if transaction.journal.files else None
     result["warnings"] += transaction.warnings
-    return {**result, **report(_observe(request), request.exclude_handlers)}
+    try:
+        return {**result, **report(_observe(request), request.exclude_handlers)}
+    except (BerthError, OSError) as error:  # what was done must still be told
+        done = result.get("msg") or f"the switch to {request.driver} was made"
+        told = {key: value for key, value in result.items() if key not in ("components", "consistent", "problems")}
+        return {**told, "failed": True, "msg": f"{done}. Then the host could not be read: {describe(error)}"}
 
 
 def _undo_and_start_over(transaction: Transaction) -> dict[str, Any]:

@@ -294,6 +294,7 @@ def test_cri_dockerd_ties_kubelet_to_docker(image):
         ({TOML: "", YAML: KUBELET}, {"components": ["containerd"]}, "name both"),
         ({TOML: "", YAML: KUBELET}, {"exclude_handlers": ["runc"]}, "out of exclude_handlers"),
         ({TOML: 'disabled_plugins = ["cri"]', YAML: KUBELET}, {}, "kubelet uses containerd, but CRI is disabled"),
+        ({TOML: "", YAML: KUBELET}, {"components": []}, "components is empty"),
         (CRIO, {}, "CRI-O is never edited"),
         ({YAML: f"{KUBELET}containerRuntimeEndpoint: unix:///run/other.sock\n"}, {}, "driver is unknown"),
     ],
@@ -311,6 +312,28 @@ def test_no_result_holds_a_neighbouring_secret(image):
     assert "hunter2" not in repr(result)
     assert result["diff"][0]["after"] == "exec-opts native.cgroupdriver: systemd\n"
     assert os.stat(f"{result['backup']}/files{DAEMON}").st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("arguments", ["${A}", "--cgroup-driver $UNSET --token=hunter2"])
+def test_a_value_that_runs_into_other_arguments_is_neither_replaced_nor_shown(image, arguments):
+    unit = f"[Service]\nEnvironmentFile=/e\nExecStart=/bin/kubelet {arguments}\n"
+    texts = {f"{LOCAL}/kubelet.service": unit, "/e": "A=--cgroup-driver=cgroupfs --token=hunter2\n"}
+    with pytest.raises(BerthError, match="runs into other arguments") as refusal:
+        image.add(texts).run()
+    assert image.texts() == texts
+    assert "hunter2" not in repr((refusal.value, refusal.value.details, image.info()))
+
+
+def test_a_switch_is_reported_though_the_last_look_fails(image, monkeypatch):
+    def look(*arguments, **options):
+        if "systemd" in image.texts()[DAEMON]:
+            raise BerthError("systemctl timed out")
+        return observe(*arguments, **options)
+
+    monkeypatch.setattr(f"{switch.__module__}.observe", look)
+    result = image.add({DAEMON: "{}"}).run()
+    assert (result["failed"], result["changed"], result["files"]) == (True, True, [DAEMON])
+    assert "was made. Then the host could not be read: systemctl timed out" in result["msg"]
 
 
 def interrupt(monkeypatch, path, error):
