@@ -97,7 +97,7 @@ def test_odd_paths_stay_text_in_the_unit_and_a_manual_start_is_not_stopped(host)
 def test_ephemeral(host):
     task = {"name": "a", **QUICK, "ephemeral": True, "network": {"eth0": {"ipv4": "10.0.3.20/24"}}}
     first = host.converge(**task)["init_pid"]
-    assert host.converge(**task, container_config={"lxc.tty.max": 1})["restart_required"]
+    assert host.converge(**task, container_config={"lxc.uts.name": "other"})["restart_required"]
     host.refused("ephemeral", **task, state="restarted")
     host.refused("cannot change while it runs", name="a", container_config={"lxc.ephemeral": 0})
     assert host.pid("a") == first
