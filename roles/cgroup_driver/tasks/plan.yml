@@ -59,6 +59,16 @@
         - cgroup_driver_control_plane and not cgroup_driver_allow_disruption | bool
         - cgroup_driver_control_rows | rejectattr('0', 'eq', cgroup_driver_node) | selectattr('1', 'match', 'Ready') | list | length == 0
 
+    # Such as one whose switch failed in an earlier run. A second one down could cost etcd its quorum.
+    - name: Check that no other control-plane node is down
+      ansible.builtin.fail:
+        msg: >-
+          the control-plane node {{ cgroup_driver_control_down | join(', ') }} is not Ready;
+          repair it before {{ cgroup_driver_node }} is restarted, or set cgroup_driver_allow_disruption
+      when:
+        - cgroup_driver_control_plane and not cgroup_driver_allow_disruption | bool
+        - cgroup_driver_control_down | length > 0
+
     - name: Record the plan
       ansible.builtin.set_fact:
         cgroup_driver_outcome: "{{ cgroup_driver_outcome | combine(cgroup_driver_news) }}"

@@ -29,6 +29,8 @@ cgroup_driver_unenforced: "{{ cgroup_driver_limits.findings | default([]) | reje
 cgroup_driver_rows: "{{ cgroup_driver_nodes.stdout_lines | default([]) | map('split') | list }}"
 cgroup_driver_registered: "{{ cgroup_driver_node in cgroup_driver_rows | map('first') }}"
 cgroup_driver_control_rows: "{{ cgroup_driver_rows | selectattr('2', 'search', '(^|,)(control-plane|master)(,|$)') | list }}"
+cgroup_driver_control_down: >-
+  {{ cgroup_driver_control_rows | rejectattr('1', 'match', 'Ready') | map('first') | reject('eq', cgroup_driver_node) | list }}
 cgroup_driver_control_plane: "{{ cgroup_driver_node in cgroup_driver_control_rows | map('first') }}"
 
 # All hosts of the play.

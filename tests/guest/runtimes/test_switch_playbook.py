@@ -217,3 +217,20 @@ def test_a_real_node_is_drained_and_switched_both_ways(tmp_path, control):
         boot = node.read("/proc/sys/kernel/random/boot_id")
         run("systemd", reboot=True)
         assert node.read("/proc/sys/kernel/random/boot_id") != boot
+
+
+@pytest.mark.matrix
+def test_a_control_plane_node_waits_while_another_is_down(tmp_path, control):
+    with lab.running("master", "docker-bookworm") as guest:
+        join_stand_in(guest, control, "master")
+        for name, ready in (("up", "True"), ("down", "False")):
+            metadata = {"name": name, "labels": {"node-role.kubernetes.io/control-plane": ""}}
+            status = {"conditions": [{"type": "Ready", "status": ready}]}
+            cluster.create(control, {"apiVersion": "v1", "kind": "Node", "metadata": metadata, "status": status})
+        assert (
+            "down is not Ready" in play(tmp_path, {"master": guest}, control=control, name="cgroupfs")["master"]["msg"]
+        )
+        assert guest.read(workloads.KUBELET_CONFIG) == KUBEADM_MAP
+        control.sh("kubectl delete node down")
+        outcomes = play(tmp_path, {"master": guest}, "--check", control=control, name="cgroupfs")
+        assert statuses(outcomes) == {"master": "would_switch"}
