@@ -101,7 +101,7 @@ pinned:
   description:
     - Dead containers' monitor cgroups that still hold a process, in the form of RV(removed).
     - C(processes) has up to ten, each with C(pid), C(name), the C(unit) that it belongs in (null if that cannot be
-      told), and a C(reason) if it cannot be moved.
+      told), and a C(reason) if it cannot be moved or a move would not free the cgroup.
   returned: success
   type: list
   elements: dict

@@ -53,27 +53,36 @@ def make_plan(
     move: bool,
 ) -> Plan:
     plan = Plan(kind, occupied=occupied)
-    going: dict[str, Cgroup] = {}
+    empty_or_movable: list[Cgroup] = []
     for cgroup in found:
         if cgroup in kept:
             plan.kept[cgroup] = kept[cgroup]
         elif cgroup not in occupied:
-            going[cgroup.name] = cgroup
+            empty_or_movable.append(cgroup)
         elif cgroup.role is not Role.MONITOR:
             plan.kept[cgroup] = Keep("processes still run in it")
         else:
             plan.pinned[cgroup] = pins[cgroup]
-            if move and not any(pin.obstacle for pin in pins[cgroup]):
-                going[cgroup.name] = cgroup
+            if not any(pin.obstacle for pin in pins[cgroup]):
+                empty_or_movable.append(cgroup)
 
-    plan.remove = [cgroup for cgroup in going.values() if not cgroup.nested]
-    gone = {cgroup.name for cgroup in plan.remove}
-    holders = [cgroup for cgroup in going.values() if cgroup.nested]
+    plan.remove, held = _inside_out(empty_or_movable)
+    for cgroup, reason in held.items():
+        if cgroup in plan.pinned:  # a move would not free it
+            plan.pinned[cgroup] = [pin._replace(obstacle=reason) for pin in pins[cgroup]]
+    if plan.pinned and not move:
+        plan.remove, held = _inside_out([cgroup for cgroup in empty_or_movable if cgroup not in plan.pinned])
+    plan.kept.update({cgroup: Keep(reason) for cgroup, reason in held.items() if cgroup not in plan.pinned})
+    return plan
+
+
+def _inside_out(going: Sequence[Cgroup]) -> tuple[list[Cgroup], dict[Cgroup, str]]:
+    """Those that can go, in the order of removal, and the reason for each that holds a cgroup which stays."""
+    remove = [cgroup for cgroup in going if not cgroup.nested]
+    gone = {cgroup.name for cgroup in remove}
+    holders = [cgroup for cgroup in going if cgroup.nested]
     while ready := [cgroup for cgroup in holders if gone.issuperset(cgroup.nested)]:
-        plan.remove += ready
+        remove += ready
         gone.update(cgroup.name for cgroup in ready)
         holders = [cgroup for cgroup in holders if cgroup.name not in gone]
-    for cgroup in holders:
-        if cgroup not in plan.pinned:
-            plan.kept[cgroup] = Keep(f"it holds {min(set(cgroup.nested) - gone)}, which stays")
-    return plan
+    return remove, {cgroup: f"it holds {min(set(cgroup.nested) - gone)}, which stays" for cgroup in holders}

@@ -37,14 +37,24 @@ def test_a_cgroup_goes_only_after_all_that_is_in_it(shapes, move):
         move=move,
     )
 
-    def may_go(cgroup):
+    def may_go(cgroup, move=move):
         free = state[cgroup] == "empty" or (move and state[cgroup] == "movable")
-        return free and all(may_go(found[int(name)]) for name in cgroup.nested)
+        return free and all(may_go(found[int(name)], move) for name in cgroup.nested)
 
     assert set(plan.remove) == set(filter(may_go, found))
     assert {*plan.remove, *plan.pinned, *plan.kept} == set(found)
+    for cgroup, (pin,) in plan.pinned.items():
+        assert (pin.obstacle is None) == may_go(cgroup, move=True)
     for position, cgroup in enumerate(plan.remove):
         assert set(cgroup.nested) <= {earlier.name for earlier in plan.remove[:position]}
+
+
+def test_a_pin_gives_the_reason_when_a_move_would_not_free_its_cgroup():
+    outer, inner = (Cgroup(Match(name, Role.MONITOR, ()), name) for name in ("outer", "inner"))
+    outer.nested = ("inner",)
+    seen = {"kept": {inner: Keep("runs")}, "occupied": {outer: [PROCESS]}, "pins": {outer: [Pin(PROCESS)]}}
+    (entry,) = report([make_plan("lxc", [outer, inner], **seen, move=False)], moved=(), dying=0, limit=9)["pinned"]
+    assert entry["processes"][0]["reason"] == "it holds inner, which stays"
 
 
 def test_the_result_stays_small_with_long_names_in_thirteen_hierarchies():
