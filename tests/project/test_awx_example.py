@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from ansible_collections.berth.containers.plugins.filter.audit_findings import audit_findings
 
 ROOT = Path(__file__).resolve().parents[2]
 PROJECT = ROOT / "examples/awx"
@@ -32,6 +33,12 @@ def test_a_survey_is_well_formed_and_asks_for_what_its_playbook_reads(path):
         assert question["variable"] in known
         assert set(question) >= {"type", "question_name", "required"}
         assert question["type"] == "text" or set(question["default"].splitlines()) <= set(question["choices"])
+
+
+def test_by_default_a_host_that_was_not_read_fails_the_audit_job():
+    questions = json.loads((PROJECT / "surveys/audit.json").read_text())["spec"]
+    (fail_on,) = (each["default"] for each in questions if each["variable"] == "berth_audit_fail_on")
+    assert audit_findings({"drivers": {"failed": True, "msg": "Missing sudo password"}}, "web", fail_on)["fails"]
 
 
 def test_ansible_builder_takes_the_execution_environment(tmp_path):

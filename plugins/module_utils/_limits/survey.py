@@ -16,6 +16,8 @@ from .units import default_tasks, find_units, unit_subjects
 
 
 def survey(kinds: Collection[str], lxc_path: str | None) -> dict[str, Any]:
+    if not kinds:
+        raise BerthError("kinds is empty, so nothing would be read; leave it out to look at every kind")
     if os.geteuid():
         raise BerthError("only root can see every container's limits; run with become: true")
     if lxc_path and not (os.path.isabs(lxc_path) and os.path.isdir(lxc_path)):

@@ -58,7 +58,7 @@ def leaks(result: Result, host: str) -> Iterator[Finding]:
             f"{each['name']} (pid {each['pid']}, {each['unit'] or 'unit unknown'})" for each in processes
         )
         obstacle = next((each["reason"] for each in processes if each.get("reason")), None)
-        cure = f"Wait for the process to end: {obstacle}" if obstacle else f"{cleanup} -e berth_cleanup_pinned=move"
+        cure = f"Wait, as a move cannot free it: {obstacle}" if obstacle else f"{cleanup} -e berth_cleanup_pinned=move"
         yield Finding("warning", "Leaked cgroup is pinned", cgroup["name"], f"held by {holders}", cure)
     if more := summary["pinned"] - len(result["pinned"]):
         cure = f"{cleanup} -e berth_cleanup_pinned=move"
@@ -76,6 +76,8 @@ def limits(result: Result, _host: str) -> Iterator[Finding]:
     for each in result["findings"]:
         if each["verdict"] != "enforced":
             severity, title = _VERDICTS.get(each["verdict"], ("note", "Limit cannot be judged"))
+            if each["verdict"] == "unknown" and "does not answer" in each["cure"]:
+                severity, title = "incomplete", "Runtime's limits cannot be read"
             values = ", ".join(
                 f"{side} {_value(each['limit'], each[side])}"
                 for side in ("intended", "systemd", "kernel")

@@ -3,6 +3,8 @@ import shlex
 import pytest
 from ansible.errors import AnsibleFilterError
 from ansible_collections.berth.containers.plugins.filter.audit_findings import audit_findings
+from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
+from ansible_collections.berth.containers.plugins.module_utils._limits.containers import _silent
 from audit_samples import component, container, down, limit, pin, results
 
 FAILED = {"failed": True, "msg": "it broke"}
@@ -59,6 +61,12 @@ def test_a_source_that_fails_leaves_the_others():
     entry = audit_findings({**results(leaked=7), "limits": crashed}, "web")
     assert entry["summary"] == {"drivers": 0, "leaks": 7, "limits": None, "lxc": 0}
     assert entry["findings"][0]["detail"] == "MODULE FAILURE See stderr sudo: not found"
+
+
+def test_limits_that_a_runtime_did_not_tell_are_not_healthy():
+    silent = _silent("docker", "docker", BerthError("no answer within 20 s")).described()
+    entry = audit_findings(results(limits=[silent]), "web", "limits")
+    assert (entry["status"], entry["fails"], entry["summary"]["limits"]) == ("incomplete", True, 1)
 
 
 def test_a_host_that_is_lost_half_way_keeps_what_was_read():

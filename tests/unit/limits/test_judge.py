@@ -6,7 +6,7 @@ from ansible_collections.berth.containers.plugins.module_utils._formats.lxc_conf
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
 from ansible_collections.berth.containers.plugins.module_utils._limits import containers, judge, kernel, lxc, units
 from ansible_collections.berth.containers.plugins.module_utils._limits.model import PROPERTIES, UNLIMITED, Subject, Unit
-from ansible_collections.berth.containers.plugins.module_utils._limits.survey import is_a_default
+from ansible_collections.berth.containers.plugins.module_utils._limits.survey import is_a_default, survey
 from ansible_collections.berth.containers.plugins.module_utils._lxc.limits import CgroupSupport
 from hypothesis import given
 from hypothesis import strategies as st
@@ -136,3 +136,8 @@ def test_a_container_outside_its_pod(parent, path, outside):
     parent, path = (text.replace("X", UID.replace("-", "_")) for text in (parent, path))
     container = containers.from_cri("c", {}, {"pid": 1, "runtimeSpec": {"linux": {"cgroupsPath": parent}}})
     assert bool(list(containers.misplaced(container, path))) == outside
+
+
+def test_no_kinds_is_refused_rather_than_healthy():
+    with pytest.raises(BerthError, match="kinds is empty"):
+        survey([], None)
