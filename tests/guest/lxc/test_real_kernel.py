@@ -34,8 +34,8 @@ def test_limits_bite_change_live_and_survive_a_reload_and_a_reboot(host):
     assert ("lxc.cgroup2." in host.config("a"), "lxc.cgroup." in host.config("a")) == (not hybrid, hybrid)
 
     def held_to_the_new_limits():
-        files = ["cpu.cfs_quota_us", "cpu.shares"] if hybrid else ["cpu.max", "cpu.weight"]
-        read = host.sh(f"for file in {' '.join(files)} cpuset.cpus pids.max; do lxc-cgroup -n a $file; done").split()
+        files = "cpu.cfs_quota_us cpu.shares cpuset.cpus" if hybrid else "cpu.max cpu.weight cpuset.cpus.effective"
+        read = host.sh(f"for file in {files} pids.max; do lxc-cgroup -n a $file; done").split()
         assert read == (["150000", "512"] if hybrid else ["150000", "100000", "50"]) + ["0-1", "max"]
         assert (status_after_taking(host, 48), status_after_taking(host, 96)) == (0, OUT_OF_MEMORY)
 
