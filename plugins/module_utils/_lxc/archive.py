@@ -9,7 +9,7 @@ import tempfile
 from contextlib import contextmanager, suppress
 from typing import Iterator
 
-from .._host.commands import output_of, search_path
+from .._host.commands import run, search_path
 from .._host.files import remove, sync_directory
 from .._host.waiting import wait_until
 from .cli import lxc
@@ -32,7 +32,11 @@ def archive(actual: Actual, path: str, *, timeout: float) -> None:
             argv = ["tar", "--create", f"--file={temporary}", *_COMPRESSION[os.path.splitext(path)[1]]]
             argv += ["--numeric-owner", "--xattrs", "--acls", "--sparse", r"--transform=s,^\.\(/\|$\),rootfs\1,S"]
             argv += ["--anchored", "--wildcards", *(f"--exclude=.{glob.escape(point)}/*" for point in mounted)]
-            output_of([*argv, "-C", actual.location.directory, "config", "-C", root, "."], timeout=timeout)
+            done = run([*argv, "-C", actual.location.directory, "config", "-C", root, "."], timeout=timeout)
+        # The kernel touches /sys and /proc even while the container is frozen, and only their empty folders are packed.
+        harmless = {f"tar: .{point}: file changed as we read it" for point in mounted}
+        if done.rc and not (done.rc == 1 and harmless.issuperset(done.stderr.splitlines())):
+            raise ContainerError(f"could not write {path}: {done.reason}")
         os.fsync(fd)
         os.replace(temporary, path)
         sync_directory(folder)

@@ -46,6 +46,11 @@ def missing_for_creation(wanted: Wanted, host: Host, *, pending: Collection[str]
         missing += [f"the file {path} does not exist on the host"] * bool(path and not os.path.isfile(path))
     if source.clone_from and wanted.location.sibling(source.clone_from).key not in pending:
         missing.append(_missing_original(wanted, host))
+    original = (
+        host.read_config(wanted.location.sibling(source.clone_from).file("config")) if source.clone_from else None
+    )
+    if original and original.get("lxc.rootfs.path") and source.clone_from not in original.get("lxc.rootfs.path"):
+        raise BerthError(f"LXC cannot clone {source.clone_from}: the path of its rootfs does not hold its name")
     tool = _STORE_TOOLS.get(source.store, "rsync" if source.clone_from and not source.snapshot else "")
     missing += [f"the program {tool} is not installed, and LXC needs it for this"] * bool(tool and not which(tool))
     if (

@@ -78,8 +78,8 @@ STORES = {
         "truncate -s 300M /btrfs.img; mkfs.btrfs -q /btrfs.img; mkdir /srv/btrfs; mount /btrfs.img /srv/btrfs",
     ),
     "lvm": (
-        {"fs_size": "64M", "vg_name": "pool", "lv_name": "disk", "fs_type": "ext4"},
-        "lvm:/dev/pool/disk",
+        {"fs_size": "64M", "vg_name": "pool", "fs_type": "ext4"},
+        "lvm:/dev/pool/a",
         "truncate -s 400M /lvm.img; vgcreate pool $(losetup --find --show /lvm.img)",
     ),
 }
