@@ -40,7 +40,9 @@ def judge(subject: Subject, *, offered: Collection[str], unified: bool) -> Itera
         v1_cpuset = limit == "cpuset" and not unified  # always filled in, and never written by systemd
         if intended == UNLIMITED and (kernel in (None, UNLIMITED) or v1_cpuset):
             continue
-        if not unified and (limit == "memory_high" or (v1_cpuset and limit not in subject.intended)):
+        # kubelet tells systemd its cpuset and writes the file as well, which then holds.
+        left_to_systemd = limit not in subject.intended and (kernel is None or not same(limit, intended, kernel))
+        if not unified and (limit == "memory_high" or (v1_cpuset and left_to_systemd)):
             cure = f"{_BOOT_V2}, or use {'CPUAffinity' if v1_cpuset else 'MemoryMax'} instead"
             outcome = UNSUPPORTED, f"systemd ignores {PROPERTIES[limit]} on cgroup v1", cure
         elif limit not in offered:

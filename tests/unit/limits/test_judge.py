@@ -72,6 +72,8 @@ def test_a_controller_that_is_off_differs_from_one_that_the_host_lacks():
 def test_what_systemd_leaves_alone_on_v1():
     assert findings("memory_high", None, M, None, unified=False)[0].verdict == "unsupported"
     assert findings("cpuset", None, "1", None, unified=False)[0].verdict == "unsupported"
+    assert findings("cpuset", None, "1", "0-1", unified=False)[0].verdict == "unsupported"
+    assert findings("cpuset", None, "0,1", "0-1", unified=False)[0].verdict == "enforced"
     assert findings("cpuset", "1", UNLIMITED, "1", unified=False)[0].verdict == "enforced"
 
 
