@@ -1,5 +1,6 @@
 """The collection as users get it: installed outside the checkout."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -12,7 +13,9 @@ GALAXY = Path(sys.executable).with_name("ansible-galaxy")
 
 
 def call(*argv, cwd):
-    subprocess.run(argv, cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True, check=True)
+    # With the checkout's settings, Galaxy would take the collection for installed already.
+    env = {name: value for name, value in os.environ.items() if name != "ANSIBLE_CONFIG"}
+    subprocess.run(argv, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True, check=True)
 
 
 @pytest.mark.parametrize("origin", ["tarball", "git"])
