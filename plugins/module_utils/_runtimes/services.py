@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import time
 from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException
@@ -92,7 +93,10 @@ def _last_words(unit: str, since: float) -> str:
     """The daemon's own if it had any, else systemd's."""
     for match in (f"_SYSTEMD_UNIT={unit}", f"--unit={unit}"):
         with suppress(BerthError):
-            log = run(["journalctl", match, "--quiet", "--output=cat", "--lines=3", f"--since=@{int(since)}"]).stdout
+            log = run(["journalctl", match, "--quiet", "--output=cat", "--lines=99", f"--since=@{int(since)}"]).stdout
             if log.strip():
-                return " | ".join(line[:400] for line in log.strip().split("\n"))
+                lines = log.strip().split("\n")
+                # A daemon that keeps exiting may have begun its next start, which buries the reason.
+                errors = [line for line in lines[:-3] if re.search(r"^[EF]\d{4} |level=(error|fatal)", line)]
+                return " | ".join(line[:400] for line in errors[-1:] + lines[-3:])
     return ""
