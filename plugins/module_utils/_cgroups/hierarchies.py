@@ -45,6 +45,10 @@ def find_hierarchies() -> list[Hierarchy]:
     return parse_hierarchies(read_proc(os.getpid(), "mountinfo"), cgroups_of(os.getpid()))
 
 
+def mount_points(pid: int) -> list[str]:
+    return [_parse_mount(line).point for line in read_proc(pid, "mountinfo").split("\n") if line]
+
+
 def parse_hierarchies(mountinfo: str, known: Iterable[str]) -> list[Hierarchy]:
     """One entry for each of the kernel's hierarchies (`known`) that is mounted, however often."""
     # A later mount at the same place hides the earlier one.
@@ -79,10 +83,10 @@ def _parse_mount(line: str) -> _Mount:
     before, _separator, after = line.partition(" - ")
     fields, tail = before.split(" "), after.split(" ")
     options = frozenset(f"{fields[5]},{tail[-1]}".split(","))
-    return _Mount(_unescape(fields[3]), _unescape(fields[4]), tail[0], options)
+    return _Mount(unescape(fields[3]), unescape(fields[4]), tail[0], options)
 
 
-def _unescape(field: str) -> str:
+def unescape(field: str) -> str:
     return re.sub(r"\\([0-7]{3})", lambda match: chr(int(match.group(1), 8)), field)
 
 

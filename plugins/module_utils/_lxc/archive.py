@@ -9,6 +9,7 @@ import tempfile
 from contextlib import contextmanager, suppress
 from typing import Iterator
 
+from .._cgroups.hierarchies import mount_points
 from .._host.commands import run, search_path
 from .._host.files import remove, sync_directory
 from .._host.waiting import wait_until
@@ -17,7 +18,7 @@ from .inside import visit_command
 from .instances import find_instance
 from .observe import RUNNING, Actual
 from .record import ContainerError
-from .removal import mount_points, rootfs_directory
+from .removal import rootfs_directory
 
 _COMPRESSION = {".tgz": ["--gzip"], ".bz2": ["--bzip2"], ".tar": []}
 

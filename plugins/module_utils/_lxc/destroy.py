@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
-from .._cgroups.hierarchies import is_within
+from .._cgroups.hierarchies import is_within, mount_points
 from .._host.commands import output_of, run
 from .._host.files import list_directory, remove, write_atomically
 from .._host.waiting import wait_until
@@ -16,7 +16,7 @@ from .lifecycle import install_unit, stop
 from .location import Location
 from .observe import Actual, dependents_of, observe_one
 from .record import FILE, ContainerError, Record
-from .removal import mount_points, spared_storage
+from .removal import spared_storage
 from .units import Unit
 
 _TIMEOUT = 1800

@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass
 from typing import Any, Dict, Mapping, Optional
 
+from .._cgroups.hierarchies import unescape
 from .._formats.lxc_config import Line, LxcConfig
 from .._host.errors import BerthError, unknown
 from .values import absolute_path, flag, whole_number
@@ -92,10 +93,6 @@ def source_changes(mounts: Mounts, sources: Mapping[str, SourceState | None], co
 def bound_sources(config: LxcConfig) -> list[str]:
     rows = (entry.split() for entry in config.values(_KEY))
     return [unescape(row[0]) for row in rows if len(row) > 3 and {"bind", "rbind"} & set(row[3].split(","))]
-
-
-def unescape(field: str) -> str:
-    return re.sub(r"\\([0-7]{3})", lambda match: chr(int(match.group(1), 8)), field)
 
 
 def _escape(path: str) -> str:

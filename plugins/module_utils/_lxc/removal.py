@@ -7,12 +7,11 @@ import os
 import struct
 from typing import Collection
 
-from .._cgroups.hierarchies import is_within
+from .._cgroups.hierarchies import is_within, mount_points
 from .._formats.lxc_config import LxcConfig
 from .._host.files import list_directory
-from .._host.processes import read_proc
 from .host import Host
-from .mounts import bound_sources, unescape
+from .mounts import bound_sources
 from .neighbours import users_of
 from .observe import Actual, dependents_of
 from .record import ContainerError
@@ -72,10 +71,6 @@ def spared_storage(actual: Actual, config: LxcConfig) -> str:
     # lxc-create and lxc-copy name the volumes that they make after the container.
     volume = rootfs.startswith(("lvm:", "zfs:", "rbd:", "/dev/"))
     return "" if volume and os.path.basename(path) == actual.location.name else path
-
-
-def mount_points(pid: int) -> list[str]:
-    return [unescape(line.split(" ")[4]) for line in read_proc(pid, "mountinfo").split("\n") if line]
 
 
 def _is_locked(path: str) -> bool:
