@@ -17,7 +17,7 @@ PEER_RELEASE = "ansible==12.3.0"
 PEER = CHECKOUT / "build/peer"
 PING = {"ansible.builtin.ping": None}
 WIPE = """
-for init in $(pgrep -x init); do kill -9 $init; done
+for init in $(pgrep -x init); do kill -9 $init || true; done
 while grep -q '/command$' /proc/net/unix; do sleep 0.1; done
 rm -rf /var/lib/lxc/*
 systemctl stop lxc-net; rm -f /var/lib/misc/dnsmasq.*.leases; systemctl reset-failed; systemctl start lxc-net

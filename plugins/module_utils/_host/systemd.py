@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from typing import Sequence
 
 from .commands import output_of
+from .errors import BerthError
 
 
 def is_running() -> bool:
@@ -15,6 +17,17 @@ def is_running() -> bool:
 def systemctl(*words: str, timeout: float = 120, user: bool = False) -> str:
     manager = ["--user"] if user else []
     return output_of(["systemctl", *manager, "--no-pager", "--no-ask-password", *words], timeout=timeout)
+
+
+def forget_failures(*units: str, user: bool = False) -> None:
+    """Clears the start limit, which counts good starts too: the sixth in ten seconds would be refused."""
+    with suppress(BerthError):  # systemd has no idle unit in memory, and says so as an error
+        systemctl("reset-failed", *units, user=user)
+
+
+def start(unit: str, *, timeout: float = 120, user: bool = False) -> None:
+    forget_failures(unit, user=user)
+    systemctl("start", unit, timeout=timeout, user=user)
 
 
 def show(units: Sequence[str], properties: Sequence[str], *, user: bool = False) -> list[dict[str, str]]:

@@ -9,7 +9,6 @@ from typing import Iterable
 from .._formats.lxc_config import LxcConfig
 from .._host import systemd
 from .._host.commands import run
-from .._host.errors import BerthError
 from .._host.files import decode, remove, write_atomically
 from .._host.processes import cgroups_of, command_line
 from .._host.waiting import wait_until
@@ -120,8 +119,7 @@ def _start_directly(location: Location, host: Host, log_options: list[str], time
 
 def _start_unit(location: Location, name: str, timeout: float) -> None:
     # Also sets the count of retries back to none.
-    _reset_unit(name)
-    systemctl("start", name, timeout=max(timeout, 60))
+    systemd.start(name, timeout=max(timeout, 60), user=bool(os.geteuid()))
 
     def running() -> bool:
         instance = find_instance(location)
@@ -148,8 +146,7 @@ def _unit_state(location: Location, host: Host) -> UnitState:
 
 
 def _reset_unit(name: str) -> None:
-    with suppress(BerthError):  # systemd has no idle unit in memory, and says so as an error
-        systemctl("reset-failed", name)
+    systemd.forget_failures(name, user=bool(os.geteuid()))
 
 
 def _remove_monitor_cgroups(directories: Iterable[str]) -> None:

@@ -6,13 +6,12 @@ import ipaddress
 import os
 import socket
 import struct
-from contextlib import suppress
 from dataclasses import replace
 from typing import Mapping
 
 from .._host import systemd
 from .._host.commands import output_of, run
-from .._host.errors import BerthError
+from .._host.errors import BerthError, describe
 from .._host.files import list_directory, read_text
 from .._lxc.conflicts import dnsmasq_arguments
 from .._lxc.host import Host
@@ -103,18 +102,27 @@ def _switch(path: str, old: str, new: str, wanted: Mapping[str, str], *, was_up:
     systemd.systemctl("stop", _UNIT)
     try:
         write_file(path, new)
-        systemd.systemctl("start", _UNIT)
+        systemd.start(_UNIT)
         if not _dhcp_in_force(wanted):
             raise BerthError("it ran no dnsmasq")
     except (BerthError, OSError) as error:
         log = run(["journalctl", f"--unit={_UNIT}", "--lines=12", "--output=cat", "--no-pager"]).stdout.strip()
-        write_file(path, old)
-        if was_up:
-            with suppress(BerthError):
-                systemd.systemctl("restart", _UNIT)
+        cause = describe(error) if isinstance(error, OSError) else log or error
         raise BerthError(
-            f"lxc-net did not bring up {wanted['LXC_BRIDGE']}, and has its old settings again: {log or error}"
+            f"lxc-net did not bring up {wanted['LXC_BRIDGE']}, and {_go_back(path, old, was_up=was_up)}: {cause}"
         ) from None
+
+
+def _go_back(path: str, old: str, *, was_up: bool) -> str:
+    try:
+        systemd.systemctl("stop", _UNIT)
+        if (read_text(path) or "") != old:  # on a full disk it was never replaced, and cannot be written
+            write_file(path, old)
+        if was_up:
+            systemd.start(_UNIT)
+    except (BerthError, OSError) as error:
+        return f"is down, as going back to its old settings failed too ({describe(error)})"
+    return "has its old settings again"
 
 
 def _dhcp_in_force(wanted: Mapping[str, str]) -> bool:

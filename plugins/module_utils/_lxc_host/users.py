@@ -73,4 +73,4 @@ def _plan_session(changes: Changes, user: pwd.struct_passwd, root_inside: int) -
 
 def _linger(user: pwd.struct_passwd) -> None:
     output_of(["loginctl", "enable-linger", str(user.pw_uid)])
-    systemd.systemctl("start", f"user@{user.pw_uid}.service")
+    systemd.start(f"user@{user.pw_uid}.service")

@@ -10,9 +10,8 @@ def host(host):
     host.run("ip link del br0")
     host.wipe()
     host.wait_for("! ls /sys/class/net/*/brif/*")
-    assert not host.module("lxc_host_settings", {"bridge": "lxcbr0", "subnet": "10.0.3.0/24", "domain": ""}).get(
-        "failed"
-    )
+    result = host.module("lxc_host_settings", {"bridge": "lxcbr0", "subnet": "10.0.3.0/24", "domain": ""})
+    assert not result.get("failed"), result["msg"]
 
 
 def settle(host, **options):
@@ -32,6 +31,28 @@ def test_another_bridge_subnet_and_domain(host):
     assert host.read(SETTINGS).startswith('USE_LXC_BRIDGE="true"')
     assert host.apply(name="a", **QUICK, wait_for={"address": True})["ips"][0].startswith("10.9.2.")
     assert "search lab" in host.inside("a", "until grep search /etc/resolv.conf; do sleep 0.1; done")
+
+
+def test_changes_in_quick_succession_do_not_hit_the_start_limit(host):
+    drop_in = "/run/systemd/system/lxc-net.service.d/limit.conf"
+    host.write(drop_in, "[Unit]\nStartLimitIntervalSec=1h\nStartLimitBurst=1\n")
+    host.sh("systemctl daemon-reload")
+    results = [host.module("lxc_host_settings", {"domain": domain}) for domain in ("one", "two", "three")]
+    host.sh(f"rm {drop_in}; systemctl daemon-reload")
+    assert [result["actions"] for result in results] == [["restart lxc-net for lxcbr0"]] * 3, results
+    assert "-s three" in host.sh("ps -ww -o args= -C dnsmasq")
+
+
+def test_on_a_full_disk_the_bridge_comes_back_with_its_old_settings(host):
+    before = host.read(SETTINGS)
+    host.sh("cp -a /etc/default /run/default; mount -t tmpfs -o size=256k none /etc/default")
+    host.run("mv /run/default/* /etc/default; rm -r /run/default; cat /dev/zero > /etc/default/filler")
+    result, after = host.module("lxc_host_settings", {"domain": "lab"}), host.read(SETTINGS)
+    host.sh("umount /etc/default")
+    assert f"has its old settings again: {SETTINGS}: No space left on device" in result["msg"]
+    assert after == before
+    assert host.succeeds("ip link show lxcbr0 && pgrep dnsmasq")
+    assert settle(host, domain="lab")["actions"] == ["restart lxc-net for lxcbr0"]
 
 
 def test_a_running_container_is_never_cut_off(host):
