@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from ..images import Recipe, image, write
-from ..system import call
+from ..system import call, locked
 
 SUITES = ("bullseye", "bookworm", "trixie", "forky")
 LXC = (
@@ -20,7 +20,7 @@ LXC = (
     "xz-utils",
     "rsync",
 )
-TESTING = ("python3-lxc", "libpam-systemd", "dbus-user-session")
+TESTING = ("python3-lxc", "libpam-systemd", "dbus-user-session", "locales")
 NEEDS_A_VM = ("apparmor", "acl", "lvm2", "thin-provisioning-tools", "btrfs-progs", "e2fsprogs")
 
 
@@ -53,9 +53,10 @@ def fill_download_cache(tree: Path) -> None:
     cache = tree / "var/cache/lxc/download/debian/bookworm/amd64/default"
     source = image(DEBIAN)
     packed = source / "rootfs.tar.xz"
-    if not packed.exists():
-        call("xz", "-0", "-T0", "--keep", "--force", source / "root.tar")
-        (source / "root.tar.xz").rename(packed)
+    with locked(source / "packing.lock"):
+        if not packed.exists():
+            call("xz", "-0", "-T0", "--keep", "--force", source / "root.tar")
+            (source / "root.tar.xz").rename(packed)
     write(cache, "config", "lxc.include = LXC_TEMPLATE_CONFIG/common.conf\nlxc.arch = linux64\n")
     write(cache, "templates", "/etc/hostname\n/etc/hosts\n")
     write(cache, "expiry", "4102444800\n")
