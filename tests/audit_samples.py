@@ -34,8 +34,8 @@ def component(live):
     return {"live": live, "running": True, "not_applicable": None}
 
 
-def container(name, *problems):
-    return {"name": name, "state": "running", "problems": list(problems)}
+def container(name, code=None, reason="it is ill", cure="cure it"):
+    return {"name": name, "state": "running", "findings": [{"code": code, "reason": reason, "cure": cure}] * bool(code)}
 
 
 def limit(owner, verdict="will_revert"):
@@ -72,7 +72,7 @@ def _host(dice, number):
         found["containers"] = [container(f"c{each}") for each in range(dice.randint(1, 40))]
         if dice.random() < 0.06:
             found["containers"] += [
-                container("db", "its restart policy gave up; cure the crash and use state: restarted")
+                container("db", "gave_up", "its restart policy gave up", "cure the crash and use state: restarted")
             ]
         if dice.random() < 0.3:
             found.update(leaked=dice.randint(1, 9000), pinned=[pin("lxc.monitor.job-9001")])

@@ -88,6 +88,22 @@ containers:
       description: What is wrong with it, and the cure.
       type: list
       elements: str
+    findings:
+      description: The same problems in the same order, for programs.
+      type: list
+      elements: dict
+      contains:
+        code:
+          description: The kind of problem. A code keeps its meaning; a later release may add others.
+          type: str
+          choices: [address_lost, bad_config, bad_link, gave_up, half_made, legacy_config, no_config, no_rootfs,
+                    outside_unit, restart_due, unreadable]
+        reason:
+          description: What is wrong.
+          type: str
+        cure:
+          description: What to do.
+          type: str
 """
 
 from ansible.module_utils.basic import AnsibleModule

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
+from dataclasses import asdict, dataclass
+from typing import Any, Iterable, Iterator
 
+from .._formats.lxc_config import LxcConfig
 from .._formats.lxc_legacy import is_legacy
 from .._host.errors import BerthError, describe
 from .cli import adopt_user_environment, parse_error
@@ -17,6 +19,13 @@ from .observe import Actual, Survey, defined_in
 from .outcome import description
 from .record import CREATING
 from .values import absolute_path, container_name
+
+
+@dataclass(frozen=True)
+class Problem:
+    code: str  # programs judge by it, so it never changes; the module's documentation lists them
+    reason: str
+    cure: str
 
 
 def describe_containers(name: str | None, lxc_path: str | None) -> dict[str, Any]:
@@ -50,37 +59,52 @@ def _entry(actual: Actual, host: Host) -> dict[str, Any]:
             "count": max(restarts - 1, policy.retries) if actual.gave_up else restarts,
             "gave_up": actual.gave_up,
         },
-        "problems": _problems(actual, host),
+        **_told(_problems(actual, host)),
     }
 
 
-def _unreadable(location: Location, host: Host, problem: str) -> dict[str, Any]:
-    return {**_entry(Actual(location, state="unknown"), host), "problems": [problem]}
+def _unreadable(location: Location, host: Host, reason: str) -> dict[str, Any]:
+    problem = Problem("unreadable", reason, "look at the container on its host")
+    return {**_entry(Actual(location, state="unknown"), host), **_told([problem])}
 
 
-def _problems(actual: Actual, host: Host) -> list[str]:
+def _told(problems: Iterable[Problem]) -> dict[str, Any]:
+    findings = [asdict(problem) for problem in problems]
+    return {"findings": findings, "problems": [f"{each['reason']}; {each['cure']}" for each in findings]}
+
+
+def _problems(actual: Actual, host: Host) -> Iterator[Problem]:
     config = actual.config
     if actual.record.phase == CREATING or "partial" in actual.files:
-        return ["it is being created, or its creation was cut short; run its task again"]
-    if config is None:
-        return ["it has no config; remove it with state: absent"]
-    if any(is_legacy(line.key) for line in config.lines):
-        return ["its config has keys of LXC 2, which LXC cannot load; run its task with migrate_config: true"]
-    unloadable = host.lxc_missing or parse_error(config)
-    if unloadable:
-        return [f"LXC cannot load its config: {unloadable}"]
-    problems = missing_links(read_nics(config), host.links, host.switches)
-    problems += ["its config has no lxc.rootfs.path; set it, or remove the container"] * (
-        not config.get("lxc.rootfs.path")
-    )
-    problems += ["its restart policy gave up; cure the crash and use state: restarted"] * actual.gave_up
+        yield Problem("half_made", "it is being created, or its creation was cut short", "run its task again")
+    elif config is None:
+        yield Problem("no_config", "it has no config", "remove it with state: absent")
+    elif any(is_legacy(line.key) for line in config.lines):
+        reason = "its config has keys of LXC 2, which LXC cannot load"
+        yield Problem("legacy_config", reason, "run its task with migrate_config: true")
+    elif host.lxc_missing:
+        reason, _separator, cure = host.lxc_missing.partition("; ")
+        yield Problem("bad_config", f"LXC cannot load its config: {reason}", cure)
+    elif error := parse_error(config):
+        yield Problem("bad_config", f"LXC cannot load its config: {error}", "correct the config")
+    else:
+        for reason in missing_links(read_nics(config), host.links, host.switches):
+            yield Problem("bad_link", reason, "create it, or name another link in the network option")
+        if not config.get("lxc.rootfs.path"):
+            yield Problem("no_rootfs", "its config has no lxc.rootfs.path", "set it, or remove the container")
+        yield from _run_time_problems(actual, config)
+
+
+def _run_time_problems(actual: Actual, config: LxcConfig) -> Iterator[Problem]:
+    if actual.gave_up:
+        yield Problem("gave_up", "its restart policy gave up", "cure the crash and use state: restarted")
     if actual.restart_due:
-        problems.append("a change waits for a restart; use state: restarted")
+        yield Problem("restart_due", "a change waits for a restart", "use state: restarted")
     elif actual.up:
-        lost = (
-            address for static in statics_of(config) for address in static.addresses if address not in actual.addresses
-        )
-        problems += [f"it runs without its static address {address}; give it in the network option" for address in lost]
+        for address in (address for static in statics_of(config) for address in static.addresses):
+            if address not in actual.addresses:
+                reason = f"it runs without its static address {address}"
+                yield Problem("address_lost", reason, "give it in the network option")
         if actual.record.policy.name != "never" and not actual.unit_state.busy:
-            problems.append("it was started outside its unit, so its restart policy is not in force; restart it")
-    return problems
+            reason = "it was started outside its unit, so its restart policy is not in force"
+            yield Problem("outside_unit", reason, "restart it")

@@ -14,16 +14,18 @@ _VERDICTS = {
     "will_revert": ("warning", "Limit will revert"),
     "unsupported": ("warning", "Limit is not supported"),
 }
-# By a phrase of the module's message: severity, title, and the cure where the message ends without one.
-_LXC_PROBLEMS = {
-    "LXC cannot load its config:": ("critical", "LXC config cannot be loaded", "Correct the container's config."),
-    "keys of LXC 2": ("critical", "LXC config cannot be loaded", ""),
-    "gave up": ("critical", "Restart policy gave up", ""),
-    "does not exist": ("critical", "Network link is missing", "Create it, or name another link in the network option."),
-    "no lxc.rootfs.path": ("critical", "Container has no root file system", ""),
-    "without its static address": ("critical", "Static address is lost", ""),
-    "waits for a restart": ("warning", "Change waits for a restart", ""),
-    "outside its unit": ("warning", "Restart policy is not in force", ""),
+_LXC_CODES = {
+    "address_lost": ("critical", "Static address is lost"),
+    "bad_config": ("critical", "LXC config cannot be loaded"),
+    "bad_link": ("critical", "Network link is missing"),
+    "gave_up": ("critical", "Restart policy gave up"),
+    "half_made": ("warning", "Container is half made"),
+    "legacy_config": ("critical", "LXC config cannot be loaded"),
+    "no_config": ("warning", "Container has no config"),
+    "no_rootfs": ("critical", "Container has no root file system"),
+    "outside_unit": ("warning", "Restart policy is not in force"),
+    "restart_due": ("warning", "Change waits for a restart"),
+    "unreadable": ("incomplete", "Container cannot be read"),
 }
 _DRIVER_CURES = {
     "needs a restart": "Restart it when its containers may be interrupted.",
@@ -89,12 +91,9 @@ def limits(result: Result, _host: str) -> Iterator[Finding]:
 
 def lxc(result: Result, _host: str) -> Iterator[Finding]:
     for container in result["containers"]:
-        for problem in container["problems"]:
-            known = (known for phrase, known in _LXC_PROBLEMS.items() if phrase in problem)
-            severity, title, cure = next(known, ("warning", "LXC container has a problem", ""))
-            if not cure and "; " in problem:
-                problem, _, cure = problem.rpartition("; ")
-            yield Finding(severity, title, container["name"], problem, cure or "Look at the container on its host.")
+        for each in container["findings"]:
+            severity, title = _LXC_CODES[each["code"]]
+            yield Finding(severity, title, container["name"], each["reason"], each["cure"])
 
 
 READERS: dict[str, Callable[[Result, str], Iterator[Finding]]] = {

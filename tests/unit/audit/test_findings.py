@@ -1,10 +1,16 @@
+import inspect
+import re
 import shlex
 
 import pytest
+import yaml
 from ansible.errors import AnsibleFilterError
 from ansible_collections.berth.containers.plugins.filter.audit_findings import audit_findings
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
 from ansible_collections.berth.containers.plugins.module_utils._limits.containers import _silent
+from ansible_collections.berth.containers.plugins.module_utils._lxc import info
+from ansible_collections.berth.containers.plugins.modules import lxc_container_info
+from ansible_collections.berth.containers.plugins.plugin_utils._audit.sources import _LXC_CODES
 from audit_samples import component, container, down, limit, pin, results
 
 FAILED = {"failed": True, "msg": "it broke"}
@@ -118,17 +124,17 @@ def test_a_limit_shows_its_values():
 
 
 @pytest.mark.parametrize(
-    ("problem", "severity", "detail", "cure"),
-    [
-        ("a change waits for a restart; use it", "warning", "a change waits for a restart", "use it"),
-        ("LXC cannot load its config: a; b", "critical", "LXC cannot load its config: a; b", "Correct the"),
-        ("something new", "warning", "something new", "Look at"),
-    ],
+    ("code", "severity"), [("restart_due", "warning"), ("bad_link", "critical"), ("unreadable", "incomplete")]
 )
-def test_an_lxc_problem_is_parted_from_its_cure(problem, severity, detail, cure):
-    finding = only_finding(results(containers=[container("a", problem)]))
-    assert (finding["severity"], finding["detail"]) == (severity, detail)
-    assert finding["cure"].startswith(cure)
+def test_an_lxc_problem_is_judged_by_its_code_whatever_its_words(code, severity):
+    finding = only_finding(results(containers=[container("a", code, "'gave up'; b", "c; d")]))
+    assert (finding["severity"], finding["detail"], finding["cure"]) == (severity, "'gave up'; b", "c; d")
+
+
+def test_every_lxc_code_is_documented_and_judged():
+    given = set(re.findall(r'Problem\(\s*"(\w+)"', inspect.getsource(info)))
+    findings = yaml.safe_load(lxc_container_info.RETURN)["containers"]["contains"]["findings"]
+    assert given == set(findings["contains"]["code"]["choices"]) == set(_LXC_CODES)
 
 
 def test_a_remark_on_drivers_that_agree_is_only_a_warning():

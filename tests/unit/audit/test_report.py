@@ -82,7 +82,7 @@ def test_markup_in_any_name_is_text(name):
             problems=[name],
             limits=[limit(name)],
             pinned=[{**pin(name), "processes": [{"pid": 1, "name": name, "unit": name}]}],
-            containers=[container(name, f"{name}; {name}")],
+            containers=[container(name, "bad_config", name, name)],
         )
         return Page({**fleet(13), name: down(name), "web": found})
 
