@@ -17,25 +17,27 @@ extends_documentation_fragment:
   - berth.containers.attributes
 options:
   kinds:
-    description: Whose cgroups to look at.
+    description:
+      - Whose cgroups to look at.
+      - V(lxc) is for monitor and payload cgroups of containers in any lxcpath, started by any tool.
+      - V(docker) is for cgroups of containers that the running Docker daemon calls exited or dead, or does not know.
+      - V(kubernetes) is for cgroups of dead pods and their containers, the tree left by a switch of cgroup driver, and
+        empty scopes of volume mounts. Kubelet and its runtime must be running.
     type: list
     elements: str
     default: [lxc]
-    choices:
-      lxc: Monitor and payload cgroups of containers in any lxcpath, started by any tool.
-      docker: Cgroups of containers that the running Docker daemon calls exited or dead, or does not know.
-      kubernetes: Cgroups of dead pods and their containers, the tree left by a switch of cgroup driver, and empty
-        scopes of volume mounts. Kubelet and its runtime must be running.
+    choices: [lxc, docker, kubernetes]
   pinned:
     description:
       - What to do with a dead container's monitor cgroup that still holds a foreign process, usually the program that
         started the container through liblxc.
+      - V(report) names the process in RV(pinned) and leaves it.
+      - V(move) moves it, with all its threads, to its own systemd unit, and removes the cgroup. Where the unit cannot
+        be told, it goes just outside the cgroup. An LXC monitor, or a process that is starting a container, never
+        moves.
     type: str
     default: report
-    choices:
-      report: Name the process in RV(pinned) and leave it.
-      move: Move it, with all its threads, to its own systemd unit, and remove the cgroup. Where the unit cannot be
-        told, it goes just outside the cgroup. An LXC monitor, or a process that is starting a container, never moves.
+    choices: [report, move]
   exclude:
     description:
       - Shell-style globs of owners whose cgroups must stay.

@@ -17,15 +17,16 @@ extends_documentation_fragment:
   - berth.containers.attributes.info
 options:
   kinds:
-    description: Whose limits to look at. Only what runs is looked at.
+    description:
+      - Whose limits to look at. Only what runs is looked at.
+      - V(unit) is for units of the system manager, with the slices of kubelet and its pods.
+      - V(lxc) is for LXC containers, against their configs.
+      - V(docker) is for Docker containers, against what the daemon says of them.
+      - V(kubernetes) is for containers of pods, against what kubelet asked of the runtime.
     type: list
     elements: str
     default: [unit, lxc, docker, kubernetes]
-    choices:
-      unit: Units of the system manager, with the slices of kubelet and its pods.
-      lxc: LXC containers, against their configs.
-      docker: Docker containers, against what the daemon says of them.
-      kubernetes: Containers of pods, against what kubelet asked of the runtime.
+    choices: [unit, lxc, docker, kubernetes]
   lxc_path:
     description: Where the LXC containers are. By default, what C(lxc-config lxc.lxcpath) says.
     type: str
@@ -75,14 +76,16 @@ findings:
       description: What the cgroup's file holds. Null if there is no such file.
       type: raw
     verdict:
-      description: The outcome of the comparison.
+      description:
+        - The outcome of the comparison.
+        - V(enforced) means that all agree.
+        - V(not_enforced) means that the kernel does not hold the owner to the intended limit.
+        - V(will_revert) means that the kernel's value lasts only until systemd rewrites the unit, or the container
+          restarts.
+        - V(unsupported) means that this host cannot enforce the limit.
+        - V(unknown) means that a daemon did not answer, or a config could not be read.
       type: str
-      choices:
-        enforced: All agree.
-        not_enforced: The kernel does not hold the owner to the intended limit.
-        will_revert: The kernel's value lasts only until systemd rewrites the unit, or the container restarts.
-        unsupported: This host cannot enforce the limit.
-        unknown: A daemon did not answer, or a config could not be read.
+      choices: [enforced, not_enforced, will_revert, unsupported, unknown]
     reason:
       description: Why. Empty for V(enforced).
       type: str

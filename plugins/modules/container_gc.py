@@ -18,13 +18,14 @@ extends_documentation_fragment:
   - berth.containers.attributes
 options:
   engines:
-    description: Whose containers to look at.
+    description:
+      - Whose containers to look at.
+      - V(docker) is for Docker's containers that are not kubelet's.
+      - V(kubernetes) is for kubelet's containers, in a CRI runtime or in Docker.
     type: list
     elements: str
     required: true
-    choices:
-      docker: Docker's containers that are not kubelet's.
-      kubernetes: Kubelet's containers, in a CRI runtime or in Docker.
+    choices: [docker, kubernetes]
   min_age:
     description: How long ago a container must have exited, in seconds or as V(90s), V(15m), V(12h) or V(7d).
     type: raw
