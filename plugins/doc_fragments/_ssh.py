@@ -9,16 +9,19 @@ from __future__ import annotations
 import yaml
 from ansible.plugins.connection import ssh
 
+_HISTORY = ("version_added", "deprecated")
+
 
 def _ssh_options() -> str:
     def without_history(value: object) -> object:
         """ansible-core's version numbers would be read as this collection's."""
         if isinstance(value, dict):
-            return {key: without_history(item) for key, item in value.items() if key != "version_added"}
+            return {key: without_history(item) for key, item in value.items() if key not in _HISTORY}
         return [without_history(item) for item in value] if isinstance(value, list) else value
 
     return yaml.safe_dump({"options": without_history(yaml.safe_load(ssh.DOCUMENTATION)["options"])})
 
 
 class ModuleDocFragment:
-    DOCUMENTATION = _ssh_options()
+    # Annotated, as ansible-test takes every plain assignment here for a string literal.
+    DOCUMENTATION: str = _ssh_options()
