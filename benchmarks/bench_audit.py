@@ -37,7 +37,9 @@ def against_ping():
         ping = Path(scratch, "ping.json")
         ping.write_text(json.dumps(PING))
         playbooks = {"ping": ping, "audit": "berth.containers.audit"}
-        rounds = [{name: seconds(guest, path, scratch) for name, path in playbooks.items()} for _ in range(ROUNDS + 1)]
+        rounds = [
+            {name: seconds(guest, path, scratch) for name, path in playbooks.items()} for _round in range(ROUNDS + 1)
+        ]
         (host,) = json.loads(Path(scratch, "audit.json").read_text())["hosts"]
     if None in host["summary"].values() or f"{CONTAINERS} of {CONTAINERS} running" not in host["runs"]:
         raise SystemExit(f"the audit did not read all of a host with {CONTAINERS} containers: {host}")

@@ -63,7 +63,7 @@ def seconds(guest, task, *, changed):
 def compare(title, guest, tasks, *, creates=0):
     """Runs the tasks in turn and prints each median, and its ratio to the first."""
     samples = {label: [] for label in tasks}
-    for _ in range(ROUNDS):
+    for _round in range(ROUNDS):
         for label, task in tasks.items():
             if creates:
                 guest.sh(WIPE)

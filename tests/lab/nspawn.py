@@ -79,7 +79,7 @@ def _init_of(launcher: subprocess.Popen[bytes], folder: Path) -> int | None:
         raise LabError(f"systemd-nspawn ended: {(folder / 'console.log').read_text()}")
     for stat in Path("/proc").glob("[0-9]*/stat"):
         try:
-            name, _, rest = stat.read_text().rpartition(")")
+            name, _bracket, rest = stat.read_text().rpartition(")")
         except OSError:
             continue
         if name.endswith("(systemd") and int(rest.split()[1]) == launcher.pid:
@@ -89,7 +89,7 @@ def _init_of(launcher: subprocess.Popen[bytes], folder: Path) -> int | None:
 
 def _remove_tree(cgroup: Path) -> bool:
     try:
-        for path, _, _ in os.walk(cgroup, topdown=False):
+        for path, _folders, _files in os.walk(cgroup, topdown=False):
             os.rmdir(path)
     except OSError:
         return False

@@ -9,15 +9,16 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-# The other sanity tests download their tools; the workflow in .github runs them.
-OFFLINE_SANITY = """action-plugin-docs compile empty-init ignores line-endings no-assert no-get-exception
-no-illegal-filenames no-smart-quotes replace-urlopen shebang symlinks use-argspec-type-path use-compat-six"""
+# These download their tools, or need a program that few machines have. The workflow in .github runs them.
+ONLINE_SANITY = "ansible-doc changelog import pep8 pslint pylint runtime-metadata shellcheck validate-modules yamllint"
 
 
 def run(*argv, cwd, **env):
     settings = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", **env}
     settings.pop("ANSIBLE_CONFIG", None)
-    done = subprocess.run(argv, cwd=cwd, env=settings, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    done = subprocess.run(
+        argv, cwd=cwd, env=settings, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout + done.stderr
 
@@ -35,10 +36,10 @@ def collection(tmp_path_factory):
 
 
 def test_the_offline_sanity_tests(collection):
-    tests = [f"--test={name}" for name in OFFLINE_SANITY.split()]
+    tests = [f"--skip-test={name}" for name in ONLINE_SANITY.split()]
     python = "{}.{}".format(*sys.version_info)
     output = run("ansible-test", "sanity", "--local", "--python", python, *tests, cwd=collection)
-    assert output.count("Running sanity test") == len(tests)
+    assert output.count("Running sanity test") == 14
     assert not list(collection.glob("tests/sanity/ignore*"))
 
 

@@ -96,7 +96,10 @@ def is_vacant(places: list[Place]) -> bool:
     """No process in any of them, and no cgroup but these."""
     own = {place.directory for place in places}
     inside = (
-        f"{place.directory}/{leaf}" for place in places if has_children(place) for leaf, _ in children(place.directory)
+        f"{place.directory}/{leaf}"
+        for place in places
+        if has_children(place)
+        for leaf, _inode in children(place.directory)
     )
     return own.issuperset(inside) and not any(map(threads, places))
 

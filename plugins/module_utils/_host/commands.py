@@ -59,7 +59,7 @@ def run(
     environment = {**os.environ, "PATH": search_path(), "LC_ALL": "C", "LANGUAGE": "C", **(env or {})}
     pipe = subprocess.PIPE
     try:
-        process = subprocess.Popen(
+        process = subprocess.Popen(  # pylint: disable=ansible-bad-function  # run_command has no time-out
             argv,
             stdin=pipe,
             stdout=pipe,

@@ -74,7 +74,7 @@ def _root_of(init: int) -> tuple[str, list[str]]:
 def _idle_shell(actual: Actual) -> Iterator[int]:
     """Has LXC mount a stopped container's storage. The shell ends when its input does."""
     pipe = subprocess.PIPE
-    shell = subprocess.Popen(
+    shell = subprocess.Popen(  # pylint: disable=ansible-bad-function  # run_command would wait for its end
         visit_command(actual.location), stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env={"PATH": search_path()}
     )
     try:

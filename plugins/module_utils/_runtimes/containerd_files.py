@@ -97,7 +97,7 @@ def cri_disabled_in(files: list[File], release: tuple[int, ...]) -> str | None:
 
 def _checked(file: File) -> File:
     version = file.data.get("version", 0)
-    if type(version) is not int or not 0 <= version <= _NEWEST_CONFIG:
+    if isinstance(version, bool) or not isinstance(version, int) or not 0 <= version <= _NEWEST_CONFIG:
         raise BerthError(f"{file.path} has version {version!r}; this collection knows 1 to {_NEWEST_CONFIG}")
     for key in ("imports", "disabled_plugins"):
         value = file.data.get(key, [])

@@ -88,7 +88,7 @@ def _entry(found: list[tuple[str, Finding]], read: Mapping[str, Result], fail_on
             source: sum(finding.count for of, finding in troubles if of == source) if source in read else None
             for source in SOURCES
         },
-        "severities": {severity: sum(each.severity == severity for _, each in found) for severity in SEVERITIES},
+        "severities": {severity: sum(each.severity == severity for _source, each in found) for severity in SEVERITIES},
         "findings": listed,
         "omitted": len(found) - len(listed),
         **_description(read),

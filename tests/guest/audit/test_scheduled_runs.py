@@ -117,7 +117,7 @@ def test_audit_tells_of_every_host_and_changes_none(fleet, launch):
         ("Leaked cgroup is pinned", "lxc.monitor.job2"),
     }
     assert "migrate_config" in found(sick, "lxc")["LXC config cannot be loaded", MARKUP]["cure"]
-    assert "unit capped.service" in {subject for _, subject in found(sick, "limits")}
+    assert "unit capped.service" in {subject for _title, subject in found(sick, "limits")}
     assert all(each["cure"] for entry in job.artifact.values() for each in entry["findings"])
     assert "3 hosts (1 unreachable, 1 critical, 1 ok)" in job.output
 

@@ -19,7 +19,7 @@ test -e fixed || { echo "it's $WHAT" >&2; exit 3; }
 """
     task = {"name": "a", **source, "wait_for": {"timeout": 600}}
     task["bootstrap"] = {"script": script, "environment": {"WHAT": "$broken `x`"}}
-    for _ in range(2):
+    for _run in range(2):
         result = host.attempt(**task)
         assert result["failed"]
         assert "status 3: it's $broken `x`" in result["msg"]

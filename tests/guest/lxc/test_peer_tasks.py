@@ -13,7 +13,7 @@ def test_create_in_a_state_with_a_log_and_a_command(host, state):
     host.sh("rm -f /var/log/lxc/lxc-a.log")
     task = {"name": "a", "container_log": True, "container_log_level": "debug", "state": state, "template": "quick"}
     task |= {"template_options": "--busybox-path /bin/busybox", "container_command": "echo hello | tee -a /tmp/out"}
-    for _ in range(2):
+    for _run in range(2):
         entry = host.apply(**task)
         assert (entry["changed"], entry["container_command"]["stdout"]) == (True, "hello\n")
         assert host.state("a") == state.replace("started", "running").upper()

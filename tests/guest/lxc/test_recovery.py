@@ -81,7 +81,7 @@ def test_what_someone_else_left_half_made_is_neither_started_nor_deleted(host):
 def test_two_runs_at_once_take_turns(host):
     task = {"name": "a", **QUICK, "bootstrap": {"script": "sleep 1; echo run >> /runs"}}
     results = []
-    runs = [threading.Thread(target=lambda: results.append(host.apply(**task)["actions"])) for _ in range(2)]
+    runs = [threading.Thread(target=lambda: results.append(host.apply(**task)["actions"])) for _run in range(2)]
     for run in runs:
         run.start()
     for run in runs:

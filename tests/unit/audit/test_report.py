@@ -88,15 +88,15 @@ def test_markup_in_any_name_is_text(name):
 
     marked, plain = page(name), page("PLAIN")
     assert marked.shape == plain.shape
-    assert [text.count(name) for _, text in marked.texts] == [text.count("PLAIN") for _, text in plain.texts]
+    assert [text.count(name) for _tag, text in marked.texts] == [text.count("PLAIN") for _tag, text in plain.texts]
     assert ("b", f"unit {name}") in marked.texts
 
 
 def test_the_page_needs_nothing_else_and_its_policy_admits_its_own_code():
     page = Page(fleet(20))
-    links = [attributes[key] for _, attributes in page.tags for key in ("src", "href") if key in attributes]
+    links = [attributes[key] for _tag, attributes in page.tags for key in ("src", "href") if key in attributes]
     assert set(links) == {f"#{attributes['id']}" for tag, attributes in page.tags if tag == "details"}
-    (policy,) = (attributes["content"] for _, attributes in page.tags if "http-equiv" in attributes)
+    (policy,) = (attributes["content"] for _tag, attributes in page.tags if "http-equiv" in attributes)
     assert policy.startswith("default-src 'none';")
     for kind in ("style", "script"):
         code = next(text for tag, text in page.texts if tag == kind)

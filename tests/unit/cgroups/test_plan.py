@@ -63,7 +63,7 @@ def test_the_result_stays_small_with_long_names_in_thirteen_hierarchies():
     for number in range(1000):
         name = f"lxc.monitor.task-{number:036}"
         plan.remove.append(Cgroup(Match(name, Role.MONITOR, ()), name))
-        for _ in range(13):
+        for _each in range(13):
             plan.remove[-1].add(Place(Hierarchy("net_cls", mount), "/", mount, 1), number)
     result = report([plan], moved=(), dying=0, limit=100)
     assert len(json.dumps(result)) < 60_000

@@ -23,7 +23,7 @@ def subject(limit, intended, systemd, live):
     return Subject("docker", "a", only(intended), only(live), lambda name, value: f"set {name} {value}", unit)
 
 
-def findings(*values, offered=PROPERTIES, unified=True):
+def findings(*values, offered=tuple(PROPERTIES), unified=True):
     return list(judge.judge(subject(*values), offered=offered, unified=unified))
 
 

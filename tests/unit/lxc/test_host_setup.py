@@ -5,8 +5,8 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc_host.kernel 
 from ansible_collections.berth.containers.plugins.module_utils._lxc_host.users import with_ranges
 
 
-def variables(current=lxc_net.STOCK, **asked):
-    return lxc_net.plan_variables(lxc_net.Request(**asked), current)
+def variables(current=None, **asked):
+    return lxc_net.plan_variables(lxc_net.Request(**asked), lxc_net.STOCK if current is None else current)
 
 
 def test_dhcp_leaves_a_quarter_free_and_later_runs_keep_what_was_asked():
