@@ -38,7 +38,7 @@ def pages() -> dict[str, str]:
         for full_name, plugin in plugins.items():
             texts[_file(full_name)] = _joined(_page(kind, full_name, plugin))
             rows.append([_link(full_name), kind, _markdown(plugin["doc"]["short_description"])])
-    roles = ", ".join(f"[`{path.name}`](../../roles/{path.name}/README.md)" for path in sorted(ROOT.glob("roles/*")))
+    roles = ", ".join(_link(PREFIX + path.name) for path in sorted(ROOT.glob("roles/*")))
     index = [NOTICE.format("plugins/"), "# Reference", _table(["Plugin", "Kind", "Purpose"], rows)]
     return {**texts, "README.md": _joined([*index, f"Each role's README lists its variables: {roles}."])}
 
@@ -141,7 +141,9 @@ def _code(value: object) -> str:
 def _link(full_name: str) -> str:
     if not full_name.startswith(PREFIX):
         return _code(full_name)
-    return f"[`{full_name[len(PREFIX) :]}`]({_file(full_name)})"
+    name = full_name[len(PREFIX) :]
+    target = f"../../roles/{name}/README.md" if (ROOT / "roles" / name).is_dir() else _file(full_name)
+    return f"[`{name}`]({target})"
 
 
 def _file(full_name: str) -> str:
