@@ -1,79 +1,92 @@
-"""Every YAML example in the docs and the modules is valid for what it uses."""
+"""Every YAML example is valid for what it uses. Those of the plugins are in docs/reference."""
 
-import importlib
 import re
+from functools import lru_cache
 from pathlib import Path
 
+import ansible.modules
+import jinja2
 import pytest
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible.playbook.play import Play
+from ansible.playbook.role.include import RoleInclude
+from ansible.playbook.task import Task
+from ansible.plugins.loader import fragment_loader
+from ansible.utils.plugin_docs import get_docstring
 from ansible_collections.berth.containers.plugins.module_utils._lxc.options import merged_options
 from ansible_collections.berth.containers.plugins.module_utils._lxc.wanted import parse_containers
+from manual import PREFIX, all_variables, blocks, check_variable, module, role_variables
 
-ROOT = Path(__file__).resolve().parents[2]
-PREFIX = "berth.containers."
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("roles/*/README.md"))]
-ROLE_OPTIONS = {
-    name: option
-    for path in ROOT.glob("roles/*/meta/argument_specs.yml")
-    for name, option in yaml.safe_load(path.read_text())["argument_specs"]["main"]["options"].items()
-}
-ROLE_PREFIXES = tuple(f"{path.name}_" for path in ROOT.glob("roles/*"))
+# test_samples.py has the one block that is no input.
+EXAMPLES = [block for block in blocks("yaml") if not block.text.startswith("- kind: ")]
 
 
-def module(name):
-    return importlib.import_module(f"ansible_collections.berth.containers.plugins.modules.{name}")
+def check_play(play):
+    assert set(play) <= set(Play.fattributes)
+    for entry in play.get("roles", []):
+        assert entry["role"].startswith(PREFIX)
+        variables = {key: value for key, value in entry.items() if key not in RoleInclude.fattributes}
+        check_variables(variables, role_variables(entry["role"][len(PREFIX) :]))
+    for task in play.get("tasks", []):
+        check_task(task)
 
 
-def examples():
-    for page in PAGES:
-        for number, text in enumerate(
-            re.findall(r"^```yaml\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL), 1
-        ):
-            yield pytest.param(text, id=f"{page.relative_to(ROOT)}:{number}")
-    for path in sorted(ROOT.glob("plugins/modules/*.py")):
-        yield pytest.param(module(path.stem).EXAMPLES, id=path.stem)
+def check_task(task):
+    actions = set(task) - set(Task.fattributes)
+    assert len(actions) == 1, f"one module is wanted beside Ansible's keywords, not {actions}"
+    (action,) = actions
+    collection, _dot, name = action.rpartition(".")
+    if collection != "ansible.builtin":
+        assert f"{collection}." == PREFIX
+        check_arguments(name, task[action])
+    elif {"free_form", "key_value"}.isdisjoint(options := builtin_options(name)):
+        assert set(task[action]) <= options
 
 
-def mappings(node):
-    if isinstance(node, dict):
-        yield node
-    for child in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
-        yield from mappings(child)
+@lru_cache(maxsize=None)
+def builtin_options(name):
+    path = Path(ansible.modules.__file__).with_name(f"{name}.py")
+    return set(get_docstring(str(path), fragment_loader, is_module=True)[0]["options"])
 
 
-def check_task(name, arguments):
+def check_arguments(name, arguments):
     result = ArgumentSpecValidator(module(name).ARGUMENT_SPEC).validate(arguments or {})
     assert result.error_messages == []
     if name == "lxc_container_ext":
         assert parse_containers(merged_options(result.validated_parameters), "/var/lib/lxc")
 
 
-@pytest.mark.parametrize("text", list(examples()))
-def test_an_example(text):
-    example = yaml.safe_load(text)
-    assert isinstance(example, (dict, list))
-    for mapping in mappings(example):
-        for key, value in mapping.items():
-            if str(key).startswith(PREFIX):
-                check_task(key[len(PREFIX) :], value)
-            elif str(key).startswith(ROLE_PREFIXES):
-                assert key in ROLE_OPTIONS
-        if str(mapping.get("role")).startswith(PREFIX):
-            assert (ROOT / "roles" / mapping["role"][len(PREFIX) :]).is_dir()
-        if "lxc_container_list" in mapping:
-            arguments = {
-                "containers": mapping["lxc_container_list"],
-                "profile_definitions": mapping.get("lxc_container_profiles", {}),
-                "network_profile_definitions": mapping.get("lxc_container_network_profiles", {}),
-            }
-            check_task("lxc_container_ext", {**mapping.get("lxc_container_defaults", {}), **arguments})
+def check_group(group):
+    assert set(group) <= {"hosts", "vars"}
+    for variables in (group.get("vars"), *group["hosts"].values()):
+        own = {name: value for name, value in (variables or {}).items() if not name.startswith("ansible_")}
+        check_variables(own, all_variables())
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
-def test_links_and_names_lead_somewhere(page):
-    text = page.read_text()
-    links = re.findall(r"\]\((?!https?:)([^)#]+)", text)
-    assert [link for link in links if not (page.parent / link).exists()] == []
-    known = {path.stem for pattern in ("plugins/*/*.py", "roles/*", "playbooks/*.yml") for path in ROOT.glob(pattern)}
-    assert set(re.findall(r"\bberth\.containers\.([a-z_]+)", text)) <= known
+def check_variables(variables, known):
+    for name, value in variables.items():
+        check_variable(name, value, known)
+    if "lxc_container_list" in variables:
+        arguments = {
+            "containers": variables["lxc_container_list"],
+            "profile_definitions": variables.get("lxc_container_profiles", {}),
+            "network_profile_definitions": variables.get("lxc_container_network_profiles", {}),
+        }
+        check_arguments("lxc_container_ext", {**variables.get("lxc_container_defaults", {}), **arguments})
+
+
+@pytest.mark.parametrize("block", EXAMPLES, ids=str)
+def test_an_example(block):
+    example = yaml.safe_load(block.text)
+    assert example
+    for template in re.findall(r'"({{.*}})"', block.text):
+        jinja2.Environment().parse(template)
+    if isinstance(example, list):
+        for item in example:
+            (check_play if "hosts" in item else check_task)(item)
+    elif all(isinstance(value, dict) and "hosts" in value for value in example.values()):
+        for group in example.values():
+            check_group(group)
+    else:
+        check_variables(example, all_variables())

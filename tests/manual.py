@@ -1,0 +1,101 @@
+"""The pages of the manual, and the variables that they may name."""
+
+import importlib
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import yaml
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible_collections.berth.containers.plugins.module_utils._host.quantities import parse_duration
+from ansible_collections.berth.containers.plugins.plugin_utils._audit.host import parse_fail_on
+from markdown_it import MarkdownIt
+
+ROOT = Path(__file__).resolve().parents[1]
+PREFIX = "berth.containers."
+PAGES = [
+    str(path.relative_to(ROOT))
+    for pattern in ("README.md", "docs/**/*.md", "roles/*/README.md")
+    for path in sorted(ROOT.glob(pattern))
+]
+
+
+@dataclass(frozen=True)
+class Block:
+    page: str
+    line: int
+    kind: str
+    text: str
+
+    def __str__(self):
+        return f"{self.page}:{self.line}"
+
+
+@lru_cache(maxsize=None)
+def tokens(page):
+    return MarkdownIt().enable("table").parse((ROOT / page).read_text())
+
+
+def inline(page, kind):
+    return [child for token in tokens(page) for child in token.children or () if child.type == kind]
+
+
+def blocks(kind=None):
+    return [
+        Block(page, token.map[0] + 1, token.info, token.content)
+        for page in PAGES
+        for token in tokens(page)
+        if token.type in ("fence", "code_block") and kind in (None, token.info)
+    ]
+
+
+def module(name):
+    return importlib.import_module(f"ansible_collections.berth.containers.plugins.modules.{name}")
+
+
+def mappings(node):
+    if isinstance(node, dict):
+        yield node
+    for child in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
+        yield from mappings(child)
+
+
+@lru_cache(maxsize=None)
+def role_variables(role):
+    specs = yaml.safe_load((ROOT / f"roles/{role}/meta/argument_specs.yml").read_text())
+    return specs["argument_specs"]["main"]["options"]
+
+
+@lru_cache(maxsize=None)
+def playbook_variables(playbook):
+    """An argument spec for what a playbook takes: what it reads with a default, and its roles' variables."""
+    text = (ROOT / f"playbooks/{playbook}.yml").read_text()
+    found = {}
+    for name, default, as_bool in re.findall(r"\b(berth_\w+) \| default\((.*?)\)( \| bool)?", text):
+        if not re.search(rf"register: {name}\b", text):
+            given = {} if default == "omit" else {"default": yaml.safe_load(default)}
+            found[name] = {"type": "bool" if as_bool else "int" if default.isdigit() else "raw", **given}
+    for task in mappings(yaml.safe_load(text)):
+        for action in (key for key in task if key.startswith(PREFIX)):
+            for option, value in (task[action] or {}).items():
+                if passed := re.match(r"{{ (berth_\w+) \| default", str(value)):
+                    spec = module(action[len(PREFIX) :]).ARGUMENT_SPEC[option]
+                    found[passed[1]] = {**spec, **found[passed[1]], "type": spec["type"], "required": False}
+    for role in re.findall(r"name: berth\.containers\.(\w+)", text):
+        found.update(role_variables(role))
+    return found
+
+
+def all_variables():
+    playbooks = sorted(path.stem for path in ROOT.glob("playbooks/*.yml"))
+    return {name: spec for playbook in playbooks for name, spec in playbook_variables(playbook).items()}
+
+
+def check_variable(name, value, known):
+    assert name in known, f"nothing reads {name}"
+    assert ArgumentSpecValidator({name: known[name]}).validate({name: value}).error_messages == []
+    if name == "berth_audit_fail_on":
+        parse_fail_on(value)
+    elif name.endswith(("_timeout", "_min_age")):
+        parse_duration(value, option=name)

@@ -1,0 +1,150 @@
+"""Every command in the manual is one that its program takes, and names only what exists. Only jq is run."""
+
+import json
+import re
+import shlex
+import shutil
+import subprocess
+from datetime import datetime
+from urllib.parse import urlsplit
+
+import ansible_builder.cli
+import pytest
+from ansible.cli.adhoc import AdHocCLI
+from ansible.cli.doc import DocCLI
+from ansible.cli.galaxy import GalaxyCLI
+from ansible.cli.playbook import PlaybookCLI
+from ansible.parsing.splitter import parse_kv
+from ansible_collections.berth.containers.plugins.plugin_utils._audit.fleet import fleet_report
+from ansible_collections.berth.containers.plugins.plugin_utils._audit.host import judge
+from ansible_runner.__main__ import DEFAULT_CLI_ARGS
+from audit_samples import down, results
+from lab.recipes import all_recipes
+from manual import PAGES, PREFIX, ROOT, blocks, check_variable, inline, module, playbook_variables
+
+AWX = ROOT / "examples/awx"
+
+
+def parsed(program, words):
+    cli = program(words)
+    cli.init_parser()
+    return cli.parser.parse_args(words[1:])
+
+
+def short(name):
+    assert name.startswith(PREFIX)
+    return name[len(PREFIX) :]
+
+
+def ansible_playbook(words):
+    options = parsed(PlaybookCLI, words)
+    (playbook,) = options.args
+    known = playbook_variables(short(playbook))
+    for assignment in options.extra_vars:
+        for name, value in parse_kv(assignment).items():
+            check_variable(name, value, known)
+
+
+def ansible(words):
+    options = parsed(AdHocCLI, words)
+    known = module(short(options.module_name)).ARGUMENT_SPEC
+    for name, value in parse_kv(options.module_args).items():
+        check_variable(name, value, known)
+
+
+def ansible_doc(words):
+    options = parsed(DocCLI, words)
+    folder = ROOT / "plugins" / options.type.replace("module", "modules")
+    for name in options.args:
+        assert f"{name}." == PREFIX if options.list_dir else (folder / f"{short(name)}.py").is_file()
+
+
+def ansible_galaxy(words):
+    assert parsed(GalaxyCLI, words).type == "collection"
+
+
+def ansible_runner(words):
+    known = {flag for group in DEFAULT_CLI_ARGS.values() for flags, _settings in group for flag in flags}
+    assert words[1] == "run"
+    assert {word for word in words if word.startswith("-")} <= known
+    assert (AWX / words[words.index("-p") + 1]).is_file()
+
+
+def builder(words):
+    for name in ansible_builder.cli.parse_args(words[1:]).build_args:
+        assert f"--build-arg {name}=" in (AWX / "execution-environment.yml").read_text()
+
+
+def curl(words):
+    assert urlsplit(words[-1]).hostname.endswith(".example.org")
+    assert json.loads((AWX / words[words.index("-d") + 1].lstrip("@")).read_text())["spec"]
+
+
+def report_file(words):
+    folder, name = words[-1].split("/")
+    assert folder == module("audit_report").ARGUMENT_SPEC["directory"]["default"]
+    assert f"C({name})" in module("audit_report").DOCUMENTATION
+
+
+def jq(words):
+    """The manual's one query asks for the hosts that have leaks."""
+    report_file(words)
+    if not shutil.which("jq"):
+        pytest.skip("jq is not installed, so the manual's query is not run")
+    fleet = {"leaky": results(leaked=3), "clean": results(), "down": down()}
+    report = fleet_report({name: judge(found, name) for name, found in fleet.items()}, datetime.now())
+    done = subprocess.run(words[:-1], input=json.dumps(report), capture_output=True, text=True, check=True)
+    assert done.stdout == "leaky\n"
+
+
+def make(words):
+    targets = re.findall(r"^([a-z-]+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
+    assert {word for word in words[1:] if "=" not in word} <= set(targets)
+
+
+def tools_lab(words):
+    assert f'add_parser("{words[1]}"' in (ROOT / "tests/lab/__main__.py").read_text()
+    assert words[1] != "up" or words[3] in all_recipes()
+
+
+def on_a_file(words):
+    assert (ROOT / next(word for word in words[1:] if not word.startswith("-")).partition("::")[0]).exists()
+
+
+CHECKS = {
+    "ansible": ansible,
+    "ansible-builder": builder,
+    "ansible-doc": ansible_doc,
+    "ansible-galaxy": ansible_galaxy,
+    "ansible-playbook": ansible_playbook,
+    "ansible-runner": ansible_runner,
+    "curl": curl,
+    "jq": jq,
+    "make": make,
+    "pytest": on_a_file,
+    "python": on_a_file,
+    "tools/lab": tools_lab,
+    "xdg-open": report_file,
+}
+
+
+def commands():
+    for block in blocks("sh"):
+        for line in block.text.replace("\\\n", "").splitlines():
+            if shlex.split(line, comments=True):
+                yield pytest.param(line, id=str(block))
+    for page in PAGES:
+        for span in inline(page, "code_inline"):
+            if re.match(r"(make|ansible-doc|ansible-playbook|PYTHONPATH=\S+) ", span.content):
+                yield pytest.param(span.content, id=f"{page}:{span.content}")
+
+
+@pytest.mark.parametrize("line", list(commands()))
+def test_a_command(line):
+    words = shlex.split(line, comments=True)
+    while re.match(r"[A-Z_]+=", words[0]):
+        del words[0]
+    assert {"|", "&&", "||", ";"}.isdisjoint(words), "write one command on a line, so that each is checked"
+    program = words[0].removeprefix(".venv/bin/")
+    assert program in CHECKS, f"add a check for {program} to CHECKS"
+    CHECKS[program](words)

@@ -1,0 +1,53 @@
+"""Every sample of output in the manual is what the code prints."""
+
+from datetime import datetime
+from functools import partial
+
+import jinja2
+import pytest
+import yaml
+from ansible_collections.berth.containers.plugins.module_utils._limits import judge as limits
+from ansible_collections.berth.containers.plugins.module_utils._limits.model import UNLIMITED, Subject, Unit
+from ansible_collections.berth.containers.plugins.plugin_utils._audit.fleet import fleet_report, table
+from ansible_collections.berth.containers.plugins.plugin_utils._audit.host import judge
+from audit_samples import down, pin, results
+from manual import ROOT, blocks, mappings
+
+
+def audit_table():
+    fleet = {"bare": results(), "db": down(), "web": results(leaked=12)}
+    return "\n".join(table(fleet_report({name: judge(found, name) for name, found in fleet.items()}, datetime.now())))
+
+
+def cleanup_summary():
+    playbook = yaml.safe_load((ROOT / "playbooks/cleanup.yml").read_text())
+    (template,) = (each["berth_cleanup_text"] for each in mappings(playbook) if "berth_cleanup_text" in each)
+    pinned = [{**pin("lxc.monitor.job3"), "processes": [{"name": "python3", "pid": 412, "unit": "driver.service"}]}]
+    return jinja2.Template(template, trim_blocks=True).render(
+        berth_cleanup_status="cleaned",
+        berth_cleanup_counts={"removed": 2, "moved": 0, "pinned": 1, "kept": 2, "dying": 0},
+        berth_cleanup_findings={"msg": "", "pinned": pinned, "doubts": [], "containers": {"problems": []}},
+        berth_cleanup_gc={},
+    )
+
+
+def direct_write():
+    unit = Unit("db.service", {"memory": UNLIMITED})
+    subject = Subject("unit", unit.name, {}, {"memory": 64 << 20}, partial(limits.set_property, unit.name), unit)
+    findings = [each.described() for each in limits.judge(subject, offered=["memory"], unified=True)]
+    return yaml.safe_dump(findings, width=200)
+
+
+PRINTED_BY = {"docs/audit.md": audit_table, "docs/cleanup.md": cleanup_summary, "docs/limits.md": direct_write}
+DIAGRAMS = ("docs/architecture.md",)
+SAMPLES = [
+    *(block for block in blocks("text") if block.page not in DIAGRAMS),
+    *(block for block in blocks("yaml") if block.text.startswith("- kind: ")),
+]
+
+
+@pytest.mark.parametrize("block", SAMPLES, ids=str)
+def test_a_sample(block):
+    assert block.page in PRINTED_BY, "add what prints this sample to PRINTED_BY"
+    read = yaml.safe_load if block.kind == "yaml" else str.strip
+    assert read(block.text) == read(PRINTED_BY[block.page]())
