@@ -6,12 +6,21 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export ANSIBLE_CONFIG := $(CURDIR)/ansible.cfg
 export PYTHONPATH := $(CURDIR)/tests
 
-.NOTPARALLEL:
-.PHONY: check lint unit test unit-oldest release molecule guest test-matrix demo bench dist
+SHELL := bash
+.SHELLFLAGS := -o pipefail -c
+GUEST_TESTS := not matrix
+# Most guest tests keep one core busy, so two lanes fill a small machine.
+TWO_LANES := --jobs=2 --keep-going --no-print-directory
+
+.PHONY: check lint unit test unit-oldest release molecule in-containers in-vms test-matrix demo bench reference dist
 
 check: lint unit
 
-test: check unit-oldest release molecule guest
+test: check unit-oldest release
+	$(MAKE) $(TWO_LANES) in-containers in-vms molecule
+
+test-matrix: $(READY)
+	$(MAKE) $(TWO_LANES) in-containers in-vms GUEST_TESTS=matrix
 
 lint: $(READY)
 	ruff check
@@ -29,19 +38,22 @@ release: $(READY)
 	pytest -q tests/release
 
 molecule: $(READY)
-	molecule test --all </dev/null
+	molecule test --all </dev/null 2>&1 | sed -u 's/^/molecule| /'
 
-guest: $(READY)
-	pytest -v --durations=15 -m "not matrix" tests/guest
+in-containers: $(READY)
+	pytest -v --durations=10 -m "$(GUEST_TESTS) and not vm" tests/guest 2>&1 | sed -u 's/^/containers| /'
 
-test-matrix: $(READY)
-	pytest -v --durations=15 -m matrix tests/guest
+in-vms: $(READY)
+	pytest -v --durations=10 -m "$(GUEST_TESTS) and vm" tests/guest 2>&1 | sed -u 's/^/vms| /'
 
 demo: $(READY)
 	python tools/demo.py
 
 bench: $(READY)
 	set -e; for benchmark in benchmarks/bench_*.py; do python $$benchmark; done
+
+reference: $(READY)
+	python tools/reference.py
 
 dist: $(READY)
 	ansible-galaxy collection build --force --output-path build </dev/null

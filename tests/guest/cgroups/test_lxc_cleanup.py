@@ -372,16 +372,19 @@ class TestLxc5(Everything):
         assert "kill" in found["msg"]
 
 
+@pytest.mark.vm
 class TestLxc4Hybrid(TheLeak, Controllers):
     image, cgroups = "lxc-bullseye-vm", "hybrid"
 
 
 @pytest.mark.matrix
+@pytest.mark.vm
 class TestLxc4V1(TheLeak, Controllers):
     image, cgroups = "lxc-bullseye-vm", "v1"
 
 
 @pytest.mark.matrix
+@pytest.mark.vm
 class TestLxc5WithControllers(TheLeak, Controllers):
     image = "lxc-bookworm-vm"
 

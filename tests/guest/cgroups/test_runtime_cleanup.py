@@ -64,6 +64,7 @@ class TestDocker:
 
 
 @pytest.mark.matrix
+@pytest.mark.vm
 class TestKubelet:
     def test_old_trees_and_dead_pods_go_while_the_pod_runs_on(self):
         with lab.running("cleanup-node", "node-bookworm-vm", cgroups="hybrid") as guest:

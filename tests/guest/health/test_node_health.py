@@ -208,12 +208,14 @@ class OnANode:
         assert (found["verdict"], ".slice:cri-containerd:" in found["kernel"]) == ("not_enforced", True)
 
 
+@pytest.mark.vm
 class TestV2(OnANode):
     cgroups, ignored_family, docker_cgroup = "v2", "lxc.cgroup", "system.slice/docker-{}.scope"
     memory, pids = "/sys/fs/cgroup/{}/memory.max", "/sys/fs/cgroup/{}/pids.max"
 
 
 @pytest.mark.matrix
+@pytest.mark.vm
 class TestHybrid(OnANode):
     cgroups, ignored_family, docker_cgroup = "hybrid", "lxc.cgroup2", "docker/{}"
     memory, pids = "/sys/fs/cgroup/memory/{}/memory.limit_in_bytes", "/sys/fs/cgroup/pids/{}/pids.max"

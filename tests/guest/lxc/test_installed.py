@@ -49,6 +49,7 @@ def test_the_playbook_and_each_role_run(origin, tmp_path):
 
 
 @pytest.mark.matrix
+@pytest.mark.vm
 def test_provision_on_a_bare_host_with_apparmor():
     with lab.running("bare", "bare-bookworm-vm") as guest:
         containers = [{"name": "a", "template": "busybox", "wait_for": {"address": True}}]

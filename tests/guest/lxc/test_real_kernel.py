@@ -4,6 +4,7 @@ import lab
 import pytest
 from lxc_host import QUICK, LxcHost
 
+pytestmark = pytest.mark.vm
 matrix = pytest.mark.matrix
 MEGABYTE = 1024 * 1024
 OUT_OF_MEMORY = 137

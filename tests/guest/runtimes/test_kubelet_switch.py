@@ -16,6 +16,8 @@ from guest.runtimes.probes import (
 from lab import workloads
 from lab.workloads import CONTAINERD_CONFIG, KUBELET_CONFIG, KUBELET_FLAGS
 
+pytestmark = pytest.mark.vm
+
 
 def drivers(result, name):
     return result["components"][name]["configured"], result["components"][name]["live"]

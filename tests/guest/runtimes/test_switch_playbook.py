@@ -185,6 +185,7 @@ def test_nodes_take_turns_and_the_first_failure_stops_them(tmp_path, control):
 
 
 @pytest.mark.matrix
+@pytest.mark.vm
 def test_a_real_node_is_drained_and_switched_both_ways(tmp_path, control):
     with lab.running("member", "node-bookworm-vm") as node, cluster.joined(node, control):
         workloads.start_containerd(node)
