@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import json
+import os
+import subprocess
+import sys
 import traceback
-from typing import TYPE_CHECKING, Any, Callable
+from typing import Any, Callable
+
+from ansible.module_utils.basic import AnsibleModule, _load_params
 
 from .errors import BerthError, describe
-
-if TYPE_CHECKING:
-    from ansible.module_utils.basic import AnsibleModule
 
 
 def run_module(module: AnsibleModule, work: Callable[[], dict[str, Any]]) -> None:
     """Exits with what `work` returns, which may hold `warnings`, `diff`, and `failed` with `msg`."""
+    if sys.getfilesystemencoding() != "utf-8":
+        _run_again_in_utf_8()
     try:
         result = work()
     except Exception as error:
@@ -29,6 +34,20 @@ def run_module(module: AnsibleModule, work: Callable[[], dict[str, Any]]) -> Non
     if result.pop("failed", False):
         module.fail_json(**result)
     module.exit_json(**result)
+
+
+def _run_again_in_utf_8() -> None:
+    """Under a locale such as de_DE.ISO-8859-1, a path in a config and the same path in a system call would differ."""
+    # Only a new interpreter takes another encoding. Ansible's respawn_module mangles backslashes in older versions.
+    spec = sys.modules["__main__"].__spec__
+    again = subprocess.run(
+        [sys.executable, "-X", "utf8", "-m", spec.name if spec else "__main__"],
+        input=json.dumps({"ANSIBLE_MODULE_ARGS": _load_params()}).encode(),
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+        cwd="/",
+        check=False,
+    )
+    raise SystemExit(again.returncode)
 
 
 def _printable(value: Any) -> Any:

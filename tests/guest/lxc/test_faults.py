@@ -33,7 +33,7 @@ def test_ssh_cut_in_mid_task(host, tmp_path):
 
 
 @once
-def test_a_locale_other_than_english(host):
+def test_tools_are_asked_in_english(host):
     host.sh("mkdir -p /srv/test/bin")
     # The guests carry no translations, so this stands in for a tool that has one.
     wrapper = (
@@ -50,6 +50,60 @@ def test_a_locale_other_than_english(host):
     )
     assert entry["bootstrap"]["stdout"] == "Grüße ä\n"
     host.converge(**german, restart_policy={"name": "always"})
+
+
+@once
+def test_a_locale_that_is_not_utf_8(host, tmp_path):
+    host.sh("localedef -i de_DE -f ISO-8859-1 de_DE.ISO-8859-1")
+    mounts = {"/grüße": {"source": "/srv/test/grüße €", "create": True}}
+    playbook = play(host, tmp_path, mounts=mounts, bootstrap={"script": "echo 'ä\\€' > /grüße/brief"})
+    host.write("/srv/test/python", '#!/bin/sh\nLC_ALL=de_DE.ISO-8859-1 exec python3 "$@"\n', 0o755)
+    assert host.sh("/srv/test/python -c 'import sys; print(sys.getfilesystemencoding())'") == "iso8859-1"
+    for options, recap in ((["--check"], "changed=1"), ([], "changed=1"), ([], "ok=1    changed=0")):
+        run = host.playbook(playbook, *options, variables={"ansible_python_interpreter": "/srv/test/python"})
+        assert (run.returncode, recap in run.stdout) == (0, True), run.stdout
+        assert host.state("a") == ("" if options else "RUNNING")
+    assert host.read("/srv/test/grüße €/brief") == "ä\\€\n"
+
+
+@once
+def test_two_playbooks_at_once(host):
+    bootstrap = {"script": "echo run >> /runs"}
+    variables = {"lxc_container_list": [{"name": name, **QUICK, "bootstrap": bootstrap} for name in "abcd"]}
+    with ThreadPoolExecutor() as pool:
+        runs = list(pool.map(lambda _: host.playbook("berth.containers.provision", variables=variables), range(2)))
+    assert [run.returncode for run in runs] == [0, 0], [run.stdout for run in runs]
+    assert [host.inside(name, "cat /runs") for name in "abcd"] == ["run"] * 4
+    assert not host.apply(containers=variables["lxc_container_list"])["changed"]
+
+
+@once
+def test_a_dhcp_server_that_hangs(host):
+    task = {"name": "a", **QUICK, "bootstrap": {"script": "echo run >> /runs"}}
+    with host.suspended(int(host.read("/run/lxc/dnsmasq.pid"))):
+        result = host.attempt(**task, wait_for={"timeout": 10})
+    assert "waited 10 s for an IPv4 address; does a DHCP server answer" in result["msg"]
+    assert host.apply(**task, state="restarted")["actions"] == ["restarted", "bootstrapped"]
+
+
+@once
+@pytest.mark.parametrize(
+    ("task", "said"),
+    [
+        ({"container_command": "true", "command_timeout": 2}, "container_command did not finish within 2 s"),
+        pytest.param({"state": "absent"}, "lxc-stop did not finish within 60 s", marks=pytest.mark.matrix),
+    ],
+    ids=["command", "absent"],
+)
+def test_a_monitor_that_hangs(host, task, said):
+    init = host.apply(name="a", **QUICK)["init_pid"]
+    config = host.config("a")
+    with host.suspended(int(host.sh(f"ps -o ppid= -p {init}"))):
+        assert not host.apply(name="a")["changed"]
+        assert host.info("a")["state"] == "running"
+        assert said in host.attempt(name="a", **task)["msg"]
+    assert (host.config("a"), host.pid("a")) == (config, init)
+    assert host.apply(name="a", **task)["changed"]
 
 
 def test_the_config_reader_agrees_with_lxc(host):
