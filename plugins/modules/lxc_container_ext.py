@@ -44,8 +44,7 @@ options:
     description:
       - V(started) if not given. V(present) makes and starts a missing container, and leaves an existing one up or down.
       - V(clone) only sees to O(clone_name).
-      - V(absent) never deletes a mount's source, or a O(directory) that this module did not
-        make.
+      - V(absent) never deletes a mount's source, or a O(directory) that this module did not make.
     type: str
     choices: [started, stopped, frozen, restarted, absent, present, clone]
   profile:
@@ -212,8 +211,7 @@ options:
   on_change:
     description:
       - What to do when a change needs a restart. V(restart), if not given, restarts one container at a time and stops
-        at
-        the first that fails, which gets its old config back.
+        at the first that fails, which gets its old config back.
       - V(defer) returns RV(containers[].restart_required) on this and later runs, until the restart happens.
     type: str
     choices: [restart, defer]

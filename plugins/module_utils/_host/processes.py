@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 
 from .files import decode
@@ -40,6 +41,19 @@ def process(pid: int) -> Process | None:
 def command_line(pid: int) -> list[str]:
     text = read_proc(pid, "cmdline").rstrip("\0")
     return text.split("\0") if text else []
+
+
+def sockets_of(pid: int, *, strict: bool = False) -> set[int]:
+    """The inodes of those that it holds. If that is not ours to see, none, or with `strict` a PermissionError."""
+    inodes = set()
+    gone = (FileNotFoundError, ProcessLookupError)
+    with suppress(*gone) if strict else suppress(OSError):
+        for fd in os.listdir(f"/proc/{pid}/fd"):
+            with suppress(*gone):
+                target = os.readlink(f"/proc/{pid}/fd/{fd}")
+                if target.startswith("socket:["):
+                    inodes.add(int(target[8:-1]))
+    return inodes
 
 
 def cgroups_of(pid: int) -> dict[str, str]:

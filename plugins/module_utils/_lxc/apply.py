@@ -165,6 +165,7 @@ class _Run:
     def _configure(self) -> None:
         settings, actual = self._settings, self._actual
         edited = actual.config is None or settings.config.lines != actual.config.lines
+        # Checked before the run too, but a template or another run may have added to it since.
         problem = parse_error(settings.config) if edited else ""
         if problem:
             raise ContainerError(f"LXC refuses the new config, so the old one stays: {problem}")

@@ -26,7 +26,7 @@ _SUBVOLUME_INODE = 256
 def destroy(location: Location, host: Host, *, lock: int) -> None:
     """For a container that check_removable has passed."""
     actual = observe_one(location, host)
-    if actual.unit_state.busy:  # between two of its restarts
+    if actual.unit_state.busy:  # its config is gone, or it came back after the plan
         stop(location, host, timeout=0)
     install_unit(location, actual.unit, Unit())
     if actual.config is not None:

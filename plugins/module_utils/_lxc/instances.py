@@ -6,16 +6,14 @@ import ipaddress
 import os
 import re
 from collections import defaultdict
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import Iterable, Iterator
+from typing import Iterable
 
 from .._host.commands import run
-from .._host.files import encode, list_directory, read_text
-from .._host.processes import all_pids, process, read_proc
+from .._host.files import read_text
+from .._host.processes import all_pids, process, read_proc, sockets_of
 from .location import Location
-
-_SOCKET = re.compile(r"^(?:\S+ +){3}00010000 +(?:\S+ +){2}(\d+) @(.*)/command@*$", re.MULTILINE)
+from .sockets import hashed, is_hashed, sockets_seen_by
 
 
 @dataclass(frozen=True)
@@ -34,19 +32,15 @@ class Instance:
 
 def find_instances(locations: Iterable[Location]) -> dict[str, Instance]:
     """By `Location.key`."""
-    sockets = {path: inode for inode, path in _SOCKET.findall(read_proc(os.getpid(), "net/unix"))}
-    spellings = {}
-    for path in sockets:
-        lxc_path, _slash, name = path.rpartition("/")
-        if lxc_path.startswith("/"):
-            spellings[Location(name, lxc_path).key] = Location(name, lxc_path), sockets[path]
-    hashed = any(path.startswith("lxc/") for path in sockets)
+    sockets = {spelling: inode for inode, spelling in (sockets_seen_by(os.getpid()) or {}).items()}
+    spellings = {spelling.key: spelling for spelling in sockets if spelling.lxc_path.startswith("/")}
+    any_hashed = any(map(is_hashed, sockets))
     running = {}
     for location in locations:
         if location.key in spellings:
-            running[location.key] = spellings[location.key]
-        elif hashed and _hashed(location) in sockets:
-            running[location.key] = location, sockets[_hashed(location)]
+            running[location.key] = spellings[location.key], sockets[spellings[location.key]]
+        elif any_hashed and hashed(location) in sockets:
+            running[location.key] = location, sockets[hashed(location)]
     holders = _socket_holders() if running else {}
     return {key: _instance(location, holders.get(inode, [])) for key, (location, inode) in running.items()}
 
@@ -73,31 +67,14 @@ def listening(pid: int, protocol: str, port: int) -> bool:
     return re.search(rf"^ *\d+: \w+:{port:04X} \w+:0000 {state} ", tables, re.MULTILINE) is not None
 
 
-def _hashed(location: Location) -> str:
-    """LXC's name for the command socket when the path is too long for one (FNV-1a)."""
-    value = 0xCBF29CE484222325
-    for byte in encode(location.directory):
-        value = (value ^ byte) * 0x100000001B3 % 2**64
-    return f"lxc/{value:016x}"
-
-
-def _socket_holders() -> dict[str, list[int]]:
+def _socket_holders() -> dict[int, list[int]]:
     holders = defaultdict(list)
     for pid in all_pids():
         program = read_proc(pid, "cmdline").partition("\0")[0]
         if program.startswith("[lxc monitor]") or program.endswith(("lxc-start", "lxc-execute")):
-            for inode in _sockets_of(pid):
+            for inode in sockets_of(pid):
                 holders[inode].append(pid)
     return holders
-
-
-def _sockets_of(pid: int) -> Iterator[str]:
-    with suppress(OSError):
-        for fd in list_directory(f"/proc/{pid}/fd"):
-            with suppress(OSError):
-                target = os.readlink(f"/proc/{pid}/fd/{fd}")
-                if target.startswith("socket:["):
-                    yield target[8:-1]
 
 
 def _instance(location: Location, holders: list[int]) -> Instance:

@@ -1,25 +1,19 @@
-"""Which LXC containers are alive, in any lxcpath and whoever started them. Only /proc is asked.
-
-liblxc binds a container's command socket before it makes any cgroup, and closes it after it has removed them.
-"""
+"""Which LXC containers are alive, in any lxcpath and whoever started them. Only /proc is asked."""
 
 from __future__ import annotations
 
 import os
-import re
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Callable, Iterable, Mapping
 
 from .._cgroups.boundaries import inner_inits, namespace
 from .._host.errors import BerthError
-from .._host.processes import all_pids, cgroups_of, process, read_proc
+from .._host.processes import all_pids, cgroups_of, process, read_proc, sockets_of
+from .location import Location
+from .sockets import is_hashed, sockets_seen_by
 
 _TITLE = "[lxc monitor] "
 _MONITOR_PROGRAMS = ("lxc-start", "lxc-execute")
-# A listening abstract socket in /proc/net/unix. Old versions pad the name with zeros, which show as @.
-_COMMAND_SOCKET = re.compile(r"^\S+ \S+ \S+ 00010000 \S+ \S+ +([0-9]+) @(.*)/([^/\n]+)/command@*$", re.MULTILINE)
-_HASH = re.compile(r"[0-9a-f]{16}")
 
 
 @dataclass(frozen=True)
@@ -41,12 +35,8 @@ class Living:
     nameless: int = 0  # unsettled too, and with a path so long that the socket shows only its hash
 
 
-def parse_sockets(table: str) -> dict[int, str | None]:
-    """Inode -> the container's name."""
-    return {
-        int(inode): None if lxc_path == "lxc" and _HASH.fullmatch(name) else name
-        for inode, lxc_path, name in _COMMAND_SOCKET.findall(table)
-    }
+def names_of(sockets: Mapping[int, Location]) -> dict[int, str | None]:
+    return {inode: None if is_hashed(spelling) else spelling.name for inode, spelling in sockets.items()}
 
 
 def title_names(title: str) -> tuple[str, ...]:
@@ -93,12 +83,12 @@ def who_lives(
 
 def observe_living(in_payload: Callable[[Seen], bool]) -> Living:
     processes = _see_processes()
-    return who_lives(_all_sockets(processes), processes, sockets_of=_sockets_or_none, in_payload=in_payload)
+    return who_lives(names_of(_all_sockets(processes)), processes, sockets_of=sockets_of, in_payload=in_payload)
 
 
 def command_sockets() -> set[int]:
     """The inodes of those in our network namespace: a quick way to notice a start."""
-    return set(_sockets_seen_by(os.getpid()) or ())
+    return set(sockets_seen_by(os.getpid()) or ())
 
 
 def _see_processes() -> dict[int, Seen]:
@@ -121,10 +111,10 @@ def why_immovable(pid: int) -> str | None:
     if running.name in _MONITOR_PROGRAMS or title_names(read_proc(pid, "cmdline")):
         return "it is an LXC monitor"
     try:
-        held = _sockets_of(pid)
+        held = sockets_of(pid, strict=True)
     except PermissionError:
         return "its open files cannot be read, so it may be an LXC monitor"
-    if held.intersection(_sockets_seen_by(pid) or ()):
+    if held.intersection(sockets_seen_by(pid) or ()):
         return "it is starting or monitoring a container"
     return None
 
@@ -138,9 +128,9 @@ def _we_are_nested() -> bool:
     return "/lxc.payload" in read_proc(1, "cgroup")
 
 
-def _all_sockets(processes: Mapping[int, Seen]) -> dict[int, str | None]:
+def _all_sockets(processes: Mapping[int, Seen]) -> dict[int, Location]:
     """Each network namespace has abstract sockets of its own."""
-    sockets = _sockets_seen_by(os.getpid())
+    sockets = sockets_seen_by(os.getpid())
     if sockets is None:
         raise BerthError("/proc/net/unix cannot be read, so there is no telling which containers are alive")
     done = {namespace(os.getpid(), "net")}
@@ -148,32 +138,8 @@ def _all_sockets(processes: Mapping[int, Seen]) -> dict[int, str | None]:
         network = namespace(seen.pid, "net")
         if (network and network in done) or _is_nested(seen):
             continue
-        more = _sockets_seen_by(seen.pid)
+        more = sockets_seen_by(seen.pid)
         if more is not None:
             sockets.update(more)
             done.add(network)
     return sockets
-
-
-def _sockets_seen_by(pid: int) -> dict[int, str | None] | None:
-    # Twice: the kernel hands out the table a page at a time, and can skip a line when another socket closes.
-    first, second = read_proc(pid, "net/unix"), read_proc(pid, "net/unix")
-    return parse_sockets(first + second) if first and second else None
-
-
-def _sockets_of(pid: int) -> set[int]:
-    inodes = set()
-    with suppress(FileNotFoundError, ProcessLookupError):
-        for fd in os.listdir(f"/proc/{pid}/fd"):
-            with suppress(FileNotFoundError, ProcessLookupError):
-                target = os.readlink(f"/proc/{pid}/fd/{fd}")
-                if target.startswith("socket:["):
-                    inodes.add(int(target[8:-1]))
-    return inodes
-
-
-def _sockets_or_none(pid: int) -> set[int]:
-    try:
-        return _sockets_of(pid)
-    except PermissionError:
-        return set()

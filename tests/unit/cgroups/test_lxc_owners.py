@@ -3,10 +3,11 @@ from ansible_collections.berth.containers.plugins.module_utils._cgroups.model im
 from ansible_collections.berth.containers.plugins.module_utils._lxc.cgroup_layout import Layout, read_layout, readings
 from ansible_collections.berth.containers.plugins.module_utils._lxc.liveness import (
     Seen,
-    parse_sockets,
+    names_of,
     title_names,
     who_lives,
 )
+from ansible_collections.berth.containers.plugins.module_utils._lxc.sockets import parse_sockets
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -83,7 +84,7 @@ def test_sockets():
         "00010000 0001 01    15 /run/file/command",
     ]
     table = "".join(f"0000000000000000: 00000002 00000000 {row}\n" for row in rows)
-    assert parse_sockets(table) == {11: "web", 1234567: "my db", 13: None}
+    assert names_of(parse_sockets(table)) == {11: "web", 1234567: "my db", 13: None}
 
 
 def test_titles():
