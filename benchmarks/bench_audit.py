@@ -2,7 +2,6 @@
 
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -13,19 +12,9 @@ import audit_samples
 import lab
 from lab import leaks
 from lab.system import CHECKOUT
+from timing import PING, in_turns, judge, time_playbook, time_task
 
 CONTAINERS = 100
-ROUNDS = 7
-PING = [{"hosts": "all", "gather_facts": False, "become": True, "tasks": [{"ansible.builtin.ping": {}}]}]
-
-
-def seconds(guest, playbook, scratch):
-    began = time.perf_counter()
-    done = guest.playbook(playbook, variables={"berth_audit_report_dir": scratch})
-    taken = time.perf_counter() - began
-    if done.returncode:
-        raise SystemExit(done.stdout)
-    return taken
 
 
 def against_ping():
@@ -34,21 +23,17 @@ def against_ping():
             # Real containers never have the same config.
             leaks.define(guest, f"c{number}", config=f"lxc.uts.name = c{number}\n")
         guest.sh("ls /var/lib/lxc | xargs -P4 -n1 lxc-start -n")
-        ping = Path(scratch, "ping.json")
-        ping.write_text(json.dumps(PING))
-        playbooks = {"ping": ping, "audit": "berth.containers.audit"}
-        rounds = [
-            {name: seconds(guest, path, scratch) for name, path in playbooks.items()} for _round in range(ROUNDS + 1)
-        ]
+        runs = {
+            "ping": lambda: time_task(guest, {**PING, "become": True}),
+            "audit": lambda: time_playbook(
+                guest, "berth.containers.audit", variables={"berth_audit_report_dir": scratch}
+            ),
+        }
+        taken = in_turns(f"A host with {CONTAINERS} running containers", 7, lambda run: run(), runs)
         (host,) = json.loads(Path(scratch, "audit.json").read_text())["hosts"]
     if None in host["summary"].values() or f"{CONTAINERS} of {CONTAINERS} running" not in host["runs"]:
         raise SystemExit(f"the audit did not read all of a host with {CONTAINERS} containers: {host}")
-    medians = {}
-    for name in playbooks:
-        taken = [each[name] for each in rounds[1:]]  # the first fills the caches
-        medians[name] = statistics.median(taken)
-        print(f"{name:5}: median {medians[name]:.2f} s ({min(taken):.2f} to {max(taken):.2f})")
-    print(f"audit / ping: {medians['audit'] / medians['ping']:.2f} (at most 5)")
+    judge("audit / ping", taken["audit"] / taken["ping"], at_most=5)
 
 
 def on_the_controller(size):

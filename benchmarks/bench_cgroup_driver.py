@@ -1,27 +1,14 @@
 """A playbook in which runtime_cgroup_driver has nothing to do, against one that pings, with Docker and containerd."""
 
-import json
-import statistics
-import tempfile
-import time
-from pathlib import Path
+import sys
+from functools import partial
 
 import lab
 from lab import workloads
+from timing import PING, in_turns, judge, time_task
 
-ROUNDS = 7
-MODULES = ("ansible.builtin.ping", "berth.containers.runtime_cgroup_driver")
-
-
-def measure(guest, module):
-    with tempfile.TemporaryDirectory() as scratch:
-        playbook = Path(scratch, "play.json")
-        playbook.write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": [{module: {}}]}]))
-        started = time.monotonic()
-        done = guest.playbook(playbook)
-    assert done.returncode == 0, done.stdout
-    assert "changed=0" in done.stdout, done.stdout
-    return time.monotonic() - started
+TASKS = {"ping": PING, "ours": {"berth.containers.runtime_cgroup_driver": None}}
+DAEMONS = "systemctl show --property=InvocationID docker containerd"
 
 
 def main():
@@ -29,9 +16,11 @@ def main():
         workloads.start_containerd(guest)
         workloads.start_docker(guest)
         guest.sh(f"for number in 1 2 3 4 5; do docker run -d --network none {workloads.BUSYBOX}; done")
-        rounds = [[measure(guest, module) for module in MODULES] for _round in range(ROUNDS)]
-    ping, driver = (statistics.median(column) for column in zip(*rounds, strict=True))
-    print(f"ping {ping:.2f} s, runtime_cgroup_driver with nothing to do {driver:.2f} s: {driver / ping:.2f} times")
+        before = guest.sh(DAEMONS)
+        taken = in_turns("runtime_cgroup_driver with nothing to do", 7, partial(time_task, guest), TASKS)
+        if guest.sh(DAEMONS) != before:
+            sys.exit("a daemon was restarted")
+    judge("ours / ping", taken["ours"] / taken["ping"], at_most=2)
 
 
 if __name__ == "__main__":

@@ -1,14 +1,13 @@
 """cgroup_cleanup against an Ansible task that runs `find -delete`, on empty monitor cgroups in a container guest."""
 
 import json
-import statistics
 import tempfile
 from datetime import datetime
 from pathlib import Path
 
 import lab
+from timing import in_turns, judge
 
-ROUNDS = {10_000: 5, 100_000: 3}
 FIND = "find /sys/fs/cgroup -depth -type d -name lxc.monitor.* -delete"
 # Named as Nomad names them.
 MAKE = """\
@@ -54,23 +53,21 @@ def measure(guest, task, leaks):
 
 
 def main():
-    samples = {("find", 10_000): [], ("module", 10_000): [], ("module", 100_000): []}
+    cases = {"find, 10,000": ("find", 10_000), "ours, 10,000": ("module", 10_000), "ours, 100,000": ("module", 100_000)}
+    largest = []
+
+    def seconds(case):
+        taken, *sizes = measure(guest, *case)
+        largest.extend([sizes] if case == cases["ours, 100,000"] else [])
+        return taken
+
     with lab.running("bench-cleanup", "lxc-bookworm") as guest:
         guest.write("/srv/python", MEASURED_PYTHON, 0o755)
-        for round_ in range(max(ROUNDS.values())):
-            for (task, leaks), taken in samples.items():
-                if round_ < ROUNDS[leaks]:
-                    taken.append(measure(guest, task, leaks))
-    medians = {}
-    for (task, leaks), taken in samples.items():
-        seconds, memory, size = zip(*taken, strict=True)
-        medians[task, leaks] = statistics.median(seconds)
-        print(
-            f"{task:6} {leaks:7} leaks: median {medians[task, leaks]:.2f} s ({min(seconds):.2f} to {max(seconds):.2f}),"
-            f" peak {max(memory):.0f} MB, result {max(size):.1f} kB"
-        )
-    print(f"module / find at 10,000: {medians['module', 10_000] / medians['find', 10_000]:.2f} (at most 2)")
-    print(f"100,000 / 10,000: {medians['module', 100_000] / medians['module', 10_000]:.1f} (at most 12)")
+        taken = in_turns("Removing leaks", 5, seconds, cases)
+    judge("ours / find", taken["ours, 10,000"] / taken["find, 10,000"], at_most=2)
+    judge("100,000 / 10,000", taken["ours, 100,000"] / taken["ours, 10,000"], at_most=12)
+    judge("peak MB for 100,000", max(memory for memory, _result in largest), at_most=200)
+    judge("result kB for 100,000", max(result for _memory, result in largest), at_most=100)
 
 
 if __name__ == "__main__":

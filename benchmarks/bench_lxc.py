@@ -1,21 +1,16 @@
 """lxc_container_ext against community.general.lxc_container, a shell loop and a ping, as whole playbook runs."""
 
-import json
-import os
-import statistics
 import subprocess
 import sys
-import tempfile
-import time
-from pathlib import Path
+from functools import partial
 
 import lab
 from lab.system import CHECKOUT
+from timing import PING, in_turns, judge, time_task
 
-ROUNDS = int(os.environ.get("BERTH_BENCH_ROUNDS", "3"))
 PEER_RELEASE = "ansible==12.3.0"
 PEER = CHECKOUT / "build/peer"
-PING = {"ansible.builtin.ping": None}
+WITH_PEER = {"ANSIBLE_COLLECTIONS_PATH": f"{CHECKOUT}/.collections:{PEER}"}
 WIPE = """
 for init in $(pgrep -x init); do kill -9 $init || true; done
 while grep -q '/command$' /proc/net/unix; do sleep 0.1; done
@@ -48,39 +43,20 @@ def shell_loop(count):
     }
 
 
-def seconds(guest, task, *, changed):
-    with tempfile.TemporaryDirectory() as scratch:
-        playbook = Path(scratch, "play.json")
-        playbook.write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": [task]}]))
-        began = time.monotonic()
-        done = guest.playbook(playbook, env={"ANSIBLE_COLLECTIONS_PATH": f"{CHECKOUT}/.collections:{PEER}"})
-        took = time.monotonic() - began
-    if done.returncode or f"changed={int(changed)}" not in done.stdout:
-        sys.exit(done.stdout)
-    return took
-
-
-def compare(title, guest, tasks, *, creates=0):
-    """Runs the tasks in turn and prints each median, and its ratio to the first."""
-    samples = {label: [] for label in tasks}
-    for _round in range(ROUNDS):
-        for label, task in tasks.items():
-            if creates:
-                guest.sh(WIPE)
-            samples[label].append(seconds(guest, task, changed=bool(creates)))
-            if creates and len(guest.sh("lxc-ls --running").split()) != creates:
-                sys.exit(f"{label} did not start them all")
-    medians = {label: statistics.median(taken) for label, taken in samples.items()}
-    print(title)
-    for label, median in medians.items():
-        print(f"  {label:12} {median:7.2f} s  {median / next(iter(medians.values())):6.2f} times the first", flush=True)
+def time_creation(guest, task):
+    guest.sh(WIPE)
+    taken = time_task(guest, task, changed=True, env=WITH_PEER)
+    if sorted(guest.sh("lxc-ls --running").split()) != sorted(names(20)):
+        sys.exit(f"not all were started by {task}")
+    return taken
 
 
 def peak_megabytes(guest, task):
     measure = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], stdout=s.DEVNULL, check=True);"
     measure += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
     arguments = lab.guest.module_input("lxc_container_ext", *task.values())
-    return int(guest.sh(f"python3 -c '{measure}' {guest.module_command('lxc_container_ext')}", stdin=arguments)) / 1024
+    kibibytes = guest.sh(f"python3 -c '{measure}' {guest.module_command('lxc_container_ext')}", stdin=arguments)
+    return int(kibibytes) * 1024 / 1e6
 
 
 def main():
@@ -89,18 +65,29 @@ def main():
         subprocess.run([*pip, "--target", PEER, PEER_RELEASE], check=True)
     with lab.running("bench-lxc", "lxc-bookworm") as guest:
         guest.module("lxc_host_settings", {"subnet": "10.0.3.0/24"})
-        compare(
-            "Create and start 20", guest, {"ours": ours(20), "shell loop": shell_loop(20), "peer": peer(20)}, creates=20
-        )
+        creators = {"ours": ours(20), "shell loop": shell_loop(20), "peer": peer(20)}
+        taken = in_turns("Create and start 20", 3, partial(time_creation, guest), creators)
+        judge("peer / ours", taken["peer"] / taken["ours"], at_least=5)
+        judge("ours / shell loop", taken["ours"] / taken["shell loop"], at_most=1)
+
+        rerun = partial(time_task, guest, env=WITH_PEER)
         guest.sh(WIPE)
-        seconds(guest, ours(100), changed=True)
-        compare("100 unchanged and running", guest, {"ours": ours(100), "ping": PING, "peer": peer(100)})
-        compare("One unchanged", guest, {"ours": ours(1), "peer": peer(1)})
+        time_task(guest, ours(100), changed=True)
+        taken = in_turns("100 unchanged and running", 5, rerun, {"ours": ours(100), "ping": PING, "peer": peer(100)})
+        judge("peer / ours", taken["peer"] / taken["ours"], at_least=15)
+        judge("ours / ping", taken["ours"] / taken["ping"], at_most=1.5)
+
+        taken = in_turns("One unchanged, among those 100", 15, rerun, {"ours": ours(1), "peer": peer(1)})
+        judge("ours / peer", taken["ours"] / taken["peer"], at_most=1.2)
+
         guest.sh(WIPE)
-        seconds(guest, ours(1, "stopped"), changed=True)
+        time_task(guest, ours(1, "stopped"), changed=True)
         guest.sh(MANY_STOPPED.format(last=999))
-        compare("Unchanged and stopped", guest, {"100": ours(100, "stopped"), "1,000": ours(1000, "stopped")})
-        print(f"  peak memory for 1,000: {peak_megabytes(guest, ours(1000, 'stopped')):.0f} MB")
+        taken = in_turns(
+            "Unchanged and stopped", 5, rerun, {"100": ours(100, "stopped"), "1,000": ours(1000, "stopped")}
+        )
+        judge("1,000 / 100", taken["1,000"] / taken["100"], at_most=10)
+        judge("peak MB for 1,000", peak_megabytes(guest, ours(1000, "stopped")), at_most=100)
 
 
 if __name__ == "__main__":
