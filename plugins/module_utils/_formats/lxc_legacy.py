@@ -76,6 +76,6 @@ def _with_classful_prefix(value: str) -> str:
     """What LXC 2 documented for an address without one."""
     address, space, broadcast = value.partition(" ")
     first = address.partition(".")[0]
-    if not first.isdigit():
+    if not re.fullmatch("[0-9]{1,3}", first):
         return value
     return f"{address}/{8 if int(first) < 128 else 16 if int(first) < 192 else 24}{space}{broadcast}"

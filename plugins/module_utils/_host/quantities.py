@@ -6,10 +6,15 @@ import re
 
 from .errors import BerthError
 
-_NUMBER = r"([0-9]+(?:\.[0-9]+)?)"
+_NUMBER = r"([0-9]{1,20}(?:\.[0-9]{1,20})?)"
 _SIZE = re.compile(_NUMBER + r"\s*(?:([kmgtp])i?)?b?", re.IGNORECASE)
 _DURATION = re.compile(_NUMBER + r"\s*([smhd]?)")
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+def is_number(text: str) -> bool:
+    """`isdigit` also takes a superscript, which `int` refuses, and numbers too long for a float."""
+    return re.fullmatch("[0-9]{1,20}", text) is not None
 
 
 def parse_size(value: object, *, option: str) -> int:

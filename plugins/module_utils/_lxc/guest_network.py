@@ -103,7 +103,7 @@ def statics_of(config: LxcConfig) -> list[Static]:
     for index, name in interface_names(nics).items():
         nic = nics[index]
         gateways = nic.get("ipv4.gateway", ()) + nic.get("ipv6.gateway", ())
-        ipv4, ipv6 = (tuple(value.split()[0] for value in nic.get(f"ipv{n}.address", ())) for n in "46")
+        ipv4, ipv6 = (tuple(value.partition(" ")[0] for value in nic.get(f"ipv{n}.address", ())) for n in "46")
         if ipv4 or ipv6:
             found.append(Static(name, field_of(nic, "link"), ipv4, ipv6, gateways))
     return found

@@ -12,6 +12,7 @@ from .._host import systemd
 from .._host.commands import output_of, which
 from .._host.errors import BerthError
 from .._host.files import list_directory, read_text
+from .._host.quantities import is_number
 from .limits import CgroupSupport
 from .network import fallback_bridge
 from .payload import cgroup_support
@@ -26,7 +27,7 @@ def host_bridges() -> list[str]:
 def subordinate_ranges(text: str) -> list[tuple[str, int, int]]:
     """The owner, first id and length of each line of /etc/subuid or /etc/subgid."""
     rows = (line.split(":") for line in text.split("\n"))
-    return [(row[0], int(row[1]), int(row[2])) for row in rows if len(row) == 3 and (row[1] + row[2]).isdigit()]
+    return [(row[0], int(row[1]), int(row[2])) for row in rows if len(row) == 3 and all(map(is_number, row[1:]))]
 
 
 class Host:

@@ -9,7 +9,7 @@ from typing import Any, Dict, Mapping, Union
 
 from .._formats.lxc_config import LxcConfig
 from .._host.errors import BerthError
-from .._host.quantities import parse_size
+from .._host.quantities import is_number, parse_size
 from .values import whole_number
 
 Limits = Dict[str, Union[int, float, str]]
@@ -77,7 +77,7 @@ def limit_files(limits: Limits, config: LxcConfig, support: CgroupSupport) -> di
         # v1 limits memory and swap together, so a change of either moves the total.
         had = configured_limits(config, support)
         limits = {**{name: had[name] for name in ("memory", "swap") if name in had}, **limits}
-        if limits.get("swap", MAX) != MAX and limits.get("memory", MAX) == MAX:
+        if limits.get("swap", MAX) != MAX and not isinstance(limits.get("memory"), int):
             raise BerthError("on cgroup v1 limits.swap needs limits.memory; set both, or lift both with max")
     files: dict[str, str | None] = {}
     for name in (name for name in support.files if name in limits):
@@ -133,14 +133,14 @@ def configured_limits(config: LxcConfig, support: CgroupSupport) -> Limits:
         if not words or words[0] in (MAX, "-1"):
             continue
         if name in ("memory", "swap") and _bytes(text) != float("inf"):
-            limits[name] = int(_bytes(text)) - (
-                0 if support.unified or name == "memory" else int(limits.get("memory", 0))
-            )
-        elif name == "cpuset" or not all(word.isdigit() and int(word) for word in words):
+            # On v1 the swap file holds the sum of both.
+            memory = None if support.unified else limits.get("memory")
+            limits[name] = int(_bytes(text)) - (memory if isinstance(memory, int) else 0)
+        elif name == "cpuset" or not all(is_number(word) and int(word) for word in words):
             limits[name] = text
         elif name == "cpus":
             period = words[1] if words[1:] else "" if support.unified else config.get(support.prefix + files[0])
-            limits[name] = int(words[0]) / (int(period) if period.isdigit() and int(period) else _PERIOD)
+            limits[name] = int(words[0]) / (int(period) if is_number(period) and int(period) else _PERIOD)
         else:
             limits[name] = round(int(words[0]) * 100 / 1024) if files[-1] == "cpu.shares" else int(words[0])
     return limits
@@ -162,7 +162,7 @@ def _parse(name: str, value: object, option: str) -> int | float | str:
             raise BerthError(f"{option}: {value} is only {size} bytes; {hint}")
         return size
     if name == "cpus":
-        if not re.fullmatch(r"[0-9]*\.?[0-9]+", str(value)) or float(str(value)) < 0.01:
+        if not re.fullmatch(r"[0-9]{0,6}\.?[0-9]{1,20}", str(value)) or float(str(value)) < 0.01:
             raise BerthError(f"{option} must be a number of CPUs, 0.01 or more, not {value!r}")
         return float(str(value))
     if name == "cpuset":

@@ -10,6 +10,7 @@ from typing import Any, Dict, Mapping, Optional
 from .._cgroups.hierarchies import unescape
 from .._formats.lxc_config import Line, LxcConfig
 from .._host.errors import BerthError, unknown
+from .._host.quantities import is_number
 from .values import absolute_path, flag, whole_number
 
 _KEY = "lxc.mount.entry"
@@ -138,7 +139,7 @@ def _entry(target: str, mount: Mount, old: str, is_directory: bool) -> str:
 
 def _host_id(config: LxcConfig, kind: str, inside: int | None) -> int:
     rows = map(str.split, config.values("lxc.idmap"))
-    ranges = [row for row in rows if len(row) == 4 and row[0] == kind and "".join(row[1:]).isdigit()]
+    ranges = [row for row in rows if len(row) == 4 and row[0] == kind and all(map(is_number, row[1:]))]
     if inside is None or not ranges:
         return -1 if inside is None else inside
     for _kind, first, host, length in ranges:

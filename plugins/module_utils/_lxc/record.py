@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import asdict, dataclass, replace
+from typing import Any, Mapping
 
 from .._host.errors import BerthError
 from .._host.files import read_text, write_atomically
@@ -56,11 +57,23 @@ def read_record(location: Location) -> Record:
             raise ContainerError(
                 f"{path} has format {version}, and this release reads {FORMAT}; upgrade the collection"
             )
-        return Record(**{**fields, "policy": Policy(**fields.get("policy", {}))})
+        record = Record(**{**fields, "policy": Policy(**fields.get("policy", {}))})
+        _check_kinds(asdict(record), asdict(Record()))
+        if record.phase not in (CREATING, CONFIGURING, READY):
+            raise ValueError(f"there is no phase {record.phase!r}")
+        return record
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise ContainerError(
             f"{path} is damaged ({error}); restore it, or remove it to treat the container as made by someone else"
         ) from None
+
+
+def _check_kinds(found: Mapping[str, Any], usual: Mapping[str, Any]) -> None:
+    for key, value in usual.items():
+        if isinstance(value, dict):
+            _check_kinds(found[key], value)
+        elif not isinstance(found[key], (int, float) if type(value) is int else type(value)):
+            raise ValueError(f"{key} cannot be {found[key]!r}")
 
 
 def write_record(location: Location, record: Record) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from .._host.errors import BerthError
+from .._host.quantities import is_number
 
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
 _LONGEST_NAME = 63
@@ -56,6 +57,6 @@ def flag(value: object, *, option: str) -> bool:
 
 
 def whole_number(value: object, *, option: str, lowest: int = 0, highest: int = 2**32 - 2) -> int:
-    if not re.fullmatch("[0-9]+", str(value)) or not lowest <= int(str(value)) <= highest:
+    if not is_number(str(value)) or not lowest <= int(str(value)) <= highest:
         raise BerthError(f"{option} must be a whole number from {lowest} to {highest}, not {value!r}")
     return int(str(value))

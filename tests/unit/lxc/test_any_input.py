@@ -1,0 +1,103 @@
+"""Whatever a task, a config or a record holds, planning gives a plan or a clear refusal."""
+
+import json
+import os
+import random
+from contextlib import suppress
+
+import pytest
+from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
+from ansible_collections.berth.containers.plugins.module_utils._lxc.host import Host
+from ansible_collections.berth.containers.plugins.module_utils._lxc.limits import CgroupSupport, configured_limits
+from ansible_collections.berth.containers.plugins.module_utils._lxc.location import Location
+from ansible_collections.berth.containers.plugins.module_utils._lxc.observe import Actual
+from ansible_collections.berth.containers.plugins.module_utils._lxc.options import CONTAINER_OPTIONS, merged_options
+from ansible_collections.berth.containers.plugins.module_utils._lxc.plan import plan_existing
+from ansible_collections.berth.containers.plugins.module_utils._lxc.record import Record, read_record, write_record
+from ansible_collections.berth.containers.plugins.module_utils._lxc.wanted import parse_containers
+
+CASES = int(os.environ.get("BERTH_FUZZ_CASES", "2000"))
+WORDS = [
+    *("", " ", "a", "0", "1", "-1", "007", "1.5", "1e9", "9" * 400, "²", "٣", "é", "\0", "a\nb", "\ufeff", "max", "1G"),
+    *("veth", "empty", "phys", "up", "br0", "eth0", "always", "auto", "/", "/srv", "/a/../b", "~", "0-1", "1-0", "5 0"),
+    *("10.0.3.5/24", "10.0.3.5", "10.0.3.5/33", "fd00::5/64", "::", "00:16:3e:xx:xx:xx", "x", "u 0 100000 65536"),
+    *("u 0 ² 1", "/srv a none bind 0 0", "a\\040b \\777 none rbind,ro", "'", '" "', "lxc.net.0.type = veth", "="),
+]
+NIC_FIELDS = ["type", "link", "name", "flags", "hwaddr", "mtu", "ipv4.address", "ipv6.address", "ipv4.gateway", "ipv4"]
+CGROUP_FILES = ["memory.max", "memory.limit_in_bytes", "memory.memsw.limit_in_bytes", "cpu.max", "cpu.shares"]
+CGROUP_FILES += ["cpu.cfs_quota_us", "cpu.cfs_period_us", "cpuset.cpus", "pids.max"]
+LXC_KEYS = [
+    *(f"{prefix}.{field}" for prefix in ("lxc.net.0", "lxc.net.1", "lxc.network") for field in NIC_FIELDS),
+    *(f"lxc.{family}.{file}" for family in ("cgroup", "cgroup2") for file in CGROUP_FILES),
+    *("lxc.net", "lxc.net.0", "lxc.net.٣.type", "lxc.network", "lxc.mount.entry", "lxc.idmap", "lxc.start.auto"),
+    *("lxc.group", "lxc.ephemeral", "lxc.utsname", "lxc.rootfs", "lxc."),
+]
+KEYS = {
+    "network": ["eth0", "eth1", 7, *NIC_FIELDS, "gateway", "disable"],
+    "mounts": ["/data", "a", 7, "source", "read_only", "create", "owner"],
+    "container_config": [*LXC_KEYS, 7],
+}
+
+
+def anything(rng, keys, depth=2):
+    kind = rng.random()
+    if depth and kind < 0.55:
+        return {rng.choice(keys): anything(rng, keys, depth - 1) for _ in range(rng.randint(0, 2))}
+    if depth and kind < 0.65:
+        return [anything(rng, keys, depth - 1) for _ in range(rng.randint(0, 2))]
+    return rng.choice([*WORDS, None, True, False, 0, 1, -1, 2**70, 0.5, 1e308])
+
+
+def any_entry(rng):
+    names = rng.choices([*CONTAINER_OPTIONS, *KEYS, *KEYS, *KEYS, "limits", "limits"], k=rng.randint(0, 2))
+    specs = {name: CONTAINER_OPTIONS[name] for name in names}
+    return {
+        name: anything(rng, KEYS.get(name) or [*spec.get("options", "ab")], 2 * (spec["type"] in ("dict", "raw")))
+        for name, spec in specs.items()
+    }
+
+
+def any_config(rng):
+    lines = ["lxc.rootfs.path = dir:/lxc/a/rootfs", "lxc.net.0.type = veth"]
+    return "\n".join(lines + [f"{rng.choice(LXC_KEYS)} = {rng.choice(WORDS)}" for _ in range(rng.randint(0, 4))])
+
+
+def made_up_host(*, unified):
+    host = Host()
+    host.lxc_missing, host.default_path, host.has_systemd = "", "/lxc", True
+    host.links = host.bridges = ["br0"]
+    host.cgroups = CgroupSupport(unified, frozenset(CONTAINER_OPTIONS["limits"]["options"]), "0-1")
+    return host
+
+
+@pytest.mark.parametrize("unified", [True, False])
+def test_any_task_on_any_config(unified):
+    rng, host, planned = random.Random(unified), made_up_host(unified=unified), 0
+    for _ in range(CASES):
+        entry, config = {"name": "a", "migrate_config": True, **any_entry(rng)}, host.parse(any_config(rng))
+        try:
+            with suppress(BerthError):
+                configured_limits(config, host.cgroups)
+                (wanted,) = parse_containers(merged_options({"containers": [entry]}), "/lxc")
+                actual = Actual(wanted.location, config, Record(), rng.choice(["stopped", "running"]))
+                written = plan_existing(wanted, actual, host, {}, clone_due=False).settings.config
+                assert host.parse(written.text).entries == written.entries
+                planned += 1
+        except Exception as error:
+            raise AssertionError(f"{entry!r} on {config.text!r}") from error
+    assert CASES / 10 < planned < CASES
+
+
+def test_a_record_with_a_value_of_the_wrong_kind_is_refused(tmp_path):
+    location = Location("a", str(tmp_path))
+    (tmp_path / "a").mkdir()
+    write_record(location, Record())
+    path = tmp_path / "a/berth.json"
+    good = json.loads(path.read_text())
+    assert read_record(location) == Record()
+    damaged = [{**good, key: [1]} for key in good if key != "format"]
+    damaged += [{**good, "policy": {key: None}} for key in good["policy"]]
+    for fields in [*damaged, {**good, "created": "false"}, {**good, "phase": "done"}, [], 1]:
+        path.write_text(json.dumps(fields))
+        with pytest.raises(BerthError, match="is damaged"):
+            read_record(location)
