@@ -35,7 +35,7 @@ def time_task(guest, task, *, changed=False, **settings):
 
 def in_turns(title, count, measure, subjects):
     """Measures each subject once a round, so that a slow minute costs all alike. Prints and returns the medians."""
-    taken = [{label: measure(subject) for label, subject in subjects.items()} for _ in range(rounds(count))]
+    taken = [{label: measure(subject) for label, subject in subjects.items()} for _turn in range(rounds(count))]
     print(f"{title} (median of {len(taken)})")
     medians = {}
     for label in subjects:

@@ -115,7 +115,7 @@ def test_the_config_reader_agrees_with_lxc(host):
             f"{rng.choice(starts)}lxc.init.cwd{rng.choice(['=', ' = ', chr(9) + '='])}{rng.choice(values)}{end}"
             for end in [*rng.choices(["\n", "\r\n", "\r"], k=3), rng.choice(["", "\n"])]
         )
-        for _ in range(150)
+        for _turn in range(150)
     ]
     ask = """
 import json, subprocess, sys

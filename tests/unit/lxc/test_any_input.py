@@ -42,9 +42,9 @@ KEYS = {
 def anything(rng, keys, depth=2):
     kind = rng.random()
     if depth and kind < 0.55:
-        return {rng.choice(keys): anything(rng, keys, depth - 1) for _ in range(rng.randint(0, 2))}
+        return {rng.choice(keys): anything(rng, keys, depth - 1) for _turn in range(rng.randint(0, 2))}
     if depth and kind < 0.65:
-        return [anything(rng, keys, depth - 1) for _ in range(rng.randint(0, 2))]
+        return [anything(rng, keys, depth - 1) for _turn in range(rng.randint(0, 2))]
     return rng.choice([*WORDS, None, True, False, 0, 1, -1, 2**70, 0.5, 1e308])
 
 
@@ -59,7 +59,7 @@ def any_entry(rng):
 
 def any_config(rng):
     lines = ["lxc.rootfs.path = dir:/lxc/a/rootfs", "lxc.net.0.type = veth"]
-    return "\n".join(lines + [f"{rng.choice(LXC_KEYS)} = {rng.choice(WORDS)}" for _ in range(rng.randint(0, 4))])
+    return "\n".join(lines + [f"{rng.choice(LXC_KEYS)} = {rng.choice(WORDS)}" for _turn in range(rng.randint(0, 4))])
 
 
 def made_up_host(*, unified):
@@ -73,7 +73,7 @@ def made_up_host(*, unified):
 @pytest.mark.parametrize("unified", [True, False])
 def test_any_task_on_any_config(unified):
     rng, host, planned = random.Random(unified), made_up_host(unified=unified), 0
-    for _ in range(CASES):
+    for _turn in range(CASES):
         entry, config = {"name": "a", "migrate_config": True, **any_entry(rng)}, host.parse(any_config(rng))
         try:
             with suppress(BerthError):
