@@ -3,6 +3,7 @@
 import html
 import json
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -16,6 +17,8 @@ from lab import leaks
 from lab.system import CHECKOUT
 
 MARKUP = "<img src=x onerror=alert(1)>{{ 7 * 7 }}"
+# systemd allows no markup in a unit's name but in this form, which is what systemd-escape makes of <b>&amp;
+ESCAPED_UNIT = r"\x3cb\x3e\x26amp\x3b.service"
 # Logins write to /var/log, /run/systemd, /run/user and a few files of their own.
 SNAPSHOT = r"""
 find /etc /var/lib /var/cache /srv /opt /usr/local /run \
@@ -48,7 +51,9 @@ def fleet():
         down.disconnect()
         leaks.define(sick, "web", "job1", "job2")
         sick.write(f"/var/lib/lxc/{MARKUP}/config", "lxc.utsname = old\n")
-        sick.sh("lxc-start -n web; systemd-run -q --unit=capped -p AllowedCPUs=4000 sleep infinity")
+        sick.sh("lxc-start -n web")
+        for unit in (ESCAPED_UNIT, "<i>&lt;.service"):  # systemd-run escapes the second itself
+            sick.sh(f"systemd-run -q --unit='{unit}' --description='{MARKUP}' -p AllowedCPUs=4000 sleep infinity")
         leaks.start_caller(sick, "driver")
         for name in ("job1", "job2"):
             leaks.order(sick, "driver", "start", name)
@@ -117,7 +122,8 @@ def test_audit_tells_of_every_host_and_changes_none(fleet, launch):
         ("Leaked cgroup is pinned", "lxc.monitor.job2"),
     }
     assert "migrate_config" in found(sick, "lxc")["LXC config cannot be loaded", MARKUP]["cure"]
-    assert "unit capped.service" in {subject for _title, subject in found(sick, "limits")}
+    units = {f"unit {ESCAPED_UNIT}", r"unit \x3ci\x3e\x26lt\x3b.service"}
+    assert units <= {subject for _title, subject in found(sick, "limits")}
     assert all(each["cure"] for entry in job.artifact.values() for each in entry["findings"])
     assert "3 hosts (1 unreachable, 1 critical, 1 ok)" in job.output
 
@@ -126,6 +132,7 @@ def test_audit_tells_of_every_host_and_changes_none(fleet, launch):
     page = (job.project / "berth-audit/audit.html").read_text()
     assert html.escape(MARKUP) in page
     assert "<img" not in page
+    assert units <= set(re.findall("<b>([^<]*)</b>", page))
 
 
 def test_a_slice_in_check_mode_fails_just_the_hosts_asked_for_and_still_reports(fleet, launch):
