@@ -13,7 +13,8 @@ description:
     containers again and checks the outcome. A file that is right but not yet in force gets its restart.
   - Any failure restores the files and the services. B(Pods that were removed cannot be restored;) kubelet starts them
     anew unless their C(restartPolicy) forbids it. Containers run with C(--rm) are lost too.
-  - A run that was killed is finished by the next one that asks for the same, and undone by any other.
+  - A lost connection does not stop it. A run that was killed is
+    finished by the next one that asks for the same, and undone by any other.
   - It does not drain the node; the role P(berth.containers.cgroup_driver#role) does.
 author: The berth.containers maintainers (!UNKNOWN)
 extends_documentation_fragment:
@@ -149,6 +150,7 @@ removed_pods:
   elements: str
 """
 
+import signal
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
@@ -174,6 +176,8 @@ ARGUMENT_SPEC = {
 
 def main() -> None:
     module = AnsibleModule(ARGUMENT_SPEC, supports_check_mode=True)
+    # A lost connection hangs up the terminal, which would leave the services half switched.
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
 
     def work() -> dict[str, Any]:
         options = {name: value for name, value in module.params.items() if value is not None}

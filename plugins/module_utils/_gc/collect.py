@@ -11,7 +11,7 @@ from .._host.errors import BerthError
 from .._host.quantities import parse_duration
 from .._runtimes import grpc
 from .._runtimes.cri import running_runtimes
-from .._runtimes.docker_api import running_docker
+from .._runtimes.docker_api import DockerError, running_docker
 from .._runtimes.pod_census import Census, take_census
 from .engines import GONE, cri_containers, docker_containers
 from .model import DOCKER, KUBERNETES, POD_UID, Container
@@ -128,7 +128,7 @@ def _apply(decided: Plan, node: Node) -> tuple[dict[str, str], list[str]]:
             reason = str(error)
             errors.append(f"{container.name}: {error}")
             # A daemon that has stopped answering would cost a time-out for each container that is left.
-            if getattr(error, "status", None) == 0 or getattr(error, "code", None) == grpc.UNAVAILABLE:
+            if _got_no_answer(error):
                 silence = f"the run ended early: {error}"
         if reason:
             spared[container.id] = reason
@@ -136,6 +136,12 @@ def _apply(decided: Plan, node: Node) -> tuple[dict[str, str], list[str]]:
             waiting = (each for each in decided.lenders[container.id] if each.created < container.created)
             spared.update({lender.id: lent_to(container) for lender in waiting})
     return spared, errors
+
+
+def _got_no_answer(error: BerthError) -> bool:
+    if isinstance(error, grpc.RpcError):
+        return error.code in (grpc.UNAVAILABLE, grpc.DEADLINE_EXCEEDED)
+    return isinstance(error, DockerError) and not error.status
 
 
 def _why_removed(container: Container, now: float) -> str:

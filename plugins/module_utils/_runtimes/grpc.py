@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from .._host.errors import BerthError
 
-NOT_FOUND, UNIMPLEMENTED, UNAVAILABLE = 5, 12, 14
+DEADLINE_EXCEEDED, NOT_FOUND, UNIMPLEMENTED, UNAVAILABLE = 4, 5, 12, 14
 
 _DATA, _HEADERS, _RESET, _SETTINGS, _PING, _WINDOW_UPDATE, _CONTINUATION = 0, 1, 3, 4, 6, 8, 9
 _END_STREAM = _ACK = 1
@@ -91,7 +91,7 @@ def call(path: str, method: str, body: bytes, *, timeout: float) -> Message:
     except PermissionError:
         raise PermissionError(13, "Permission denied", path) from None
     except socket.timeout:
-        raise RpcError(f"{what} got no answer within {timeout:g} s", UNAVAILABLE) from None
+        raise RpcError(f"{what} got no answer within {timeout:g} s", DEADLINE_EXCEEDED) from None
     except OSError as error:
         raise RpcError(f"{what} failed: {error.strerror or error}", UNAVAILABLE) from None
     except (LookupError, ValueError):

@@ -38,12 +38,9 @@ class Journal:
     undoing: bool = False
 
     @classmethod
-    def begin(cls, tree: Tree, goal: dict[str, Any]) -> Journal:
+    def begin(cls, goal: dict[str, Any]) -> Journal:
         now = time.time()
         stamp = f"{time.strftime('%Y%m%dT%H%M%S', time.gmtime(now))}.{int(now % 1 * 1e6):06}Z"
-        old = [name for name in tree.names(_BACKUPS) if re.fullmatch(r"\d{8}T\d{6}\.\d{6}Z", name)]
-        for name in old[: 1 - KEPT_BACKUPS]:
-            shutil.rmtree(f"{tree.real(_BACKUPS)}/{name}", ignore_errors=True)
         return cls(goal, now, f"{_BACKUPS}/{stamp}")
 
     @classmethod
@@ -72,11 +69,18 @@ class Journal:
                 files.remove(tree.real(leftover))
         files.remove(tree.real(_JOURNAL))
         files.sync_directory(tree.real(STATE))
+        backups = [name for name in tree.names(_BACKUPS) if re.fullmatch(r"\d{8}T\d{6}\.\d{6}Z", name)]
+        for name in [name for name in backups if not self.backup.endswith(name)][: 1 - KEPT_BACKUPS]:
+            shutil.rmtree(f"{tree.real(_BACKUPS)}/{name}", ignore_errors=True)
+
+    def abandon(self, tree: Tree) -> None:
+        """For a switch that could not begin: its half-made backup must not push a real one out."""
+        shutil.rmtree(tree.real(self.backup), ignore_errors=True)
 
     def back_up(self, tree: Tree, edits: Iterable[Edit]) -> None:
-        """A file that an earlier attempt has saved keeps that, its true original."""
+        """A file that an earlier attempt has saved keeps that original, unless its owner has changed it since."""
         for edit in edits:
-            if edit.path not in self.files:
+            if edit.path not in self.files or self._is_foreign(tree, edit.path, edit.before):
                 if edit.before is not None:
                     _write_private(tree.real(f"{self.backup}/files{edit.path}"), edit.before)
                 made = [path for path in _ancestors(edit.path) if not os.path.isdir(tree.real(path))]
@@ -87,9 +91,11 @@ class Journal:
             _write_private(tree.real(f"{self.backup}/manifest.json"), json.dumps(manifest, indent=2) + "\n")
 
     def original(self, tree: Tree, path: str) -> str | None:
+        if not self.files[path]["existed"]:
+            return None
         saved = f"{self.backup}/files{path}"
         text = files.read_text(tree.real(saved))
-        if text is None and self.files[path]["existed"]:
+        if text is None:
             raise BerthError(f"the backup {saved} is missing; check {path}, then delete {_JOURNAL}")
         return text
 
@@ -98,7 +104,7 @@ class Journal:
         warnings = []
         for path, record in self.files.items():
             original, current = self.original(tree, path), files.read_text(tree.real(path))
-            if current != original and _digest(current or "") not in record["written"]:
+            if self._is_foreign(tree, path, current):
                 warnings.append(f"{path} was changed after the switch began, so it was not restored from {self.backup}")
             elif original is None:
                 files.remove(tree.real(path))
@@ -108,6 +114,10 @@ class Journal:
             elif current != original:
                 files.write_atomically(tree.real(path), original)
         return warnings
+
+    def _is_foreign(self, tree: Tree, path: str, text: str | None) -> bool:
+        """Neither the original nor anything that this switch wrote."""
+        return text != self.original(tree, path) and _digest(text or "") not in self.files[path]["written"]
 
 
 def _ancestors(path: str) -> list[str]:

@@ -133,7 +133,9 @@ def unit_files(tree: Tree, unit: str, fragment: str = "") -> list[str]:
 
 
 def _store(tree: Tree, launch: Launch, path: str, text: str, change: tuple[str, str | None, str]) -> None:
+    mode = 0o644
     if tree.resolve(path).startswith(_VENDOR) and path in launch.files:
+        mode &= os.stat(tree.real(path)).st_mode  # the line that is repeated may hold a secret
         text, path = _override(tree.read(path) or "", text, path), _override_path(launch.unit, path)
         if tree.exists(path):
             raise BerthError(f"{path} exists but no longer decides {change[0]}; remove it and run again")
@@ -142,7 +144,7 @@ def _store(tree: Tree, launch: Launch, path: str, text: str, change: tuple[str, 
     written_by = re.match(rf"{_HEADER}(\d+)", text)
     if written_by and int(written_by.group(1)) > _FORMAT:
         raise BerthError(f"{path} was written by a newer berth.containers; upgrade the collection")
-    tree.put(path, text, *change)
+    tree.put(path, text, *change, mode=mode)
 
 
 def _override_path(unit: str, vendor_path: str) -> str:

@@ -32,11 +32,17 @@ from .workloads import cri_pods, docker_workloads
 
 _DAEMONS = {**PROGRAMS, CRI_DOCKER: "cri-dockerd"}
 _BINDINGS = ("Requires", "BindsTo", "PartOf")
-_STARTUP = 15  # seconds for which a daemon that has just started may stay silent
+_PATIENCE = 30  # the most seconds for one answer of a daemon
+_STARTUP = 15  # seconds for which a daemon that has just started may refuse to answer
 
 
 def observe(
-    root: str = "/", *, offline: bool = False, driver: str | None = None, releases: Releases | None = None
+    root: str = "/",
+    *,
+    offline: bool = False,
+    driver: str | None = None,
+    releases: Releases | None = None,
+    timeout: float = _PATIENCE,
 ) -> Node:
     """`driver`, at which a switch aims, and the `releases` of an earlier look only spare questions."""
     if not os.path.isdir(root):
@@ -57,7 +63,7 @@ def observe(
     if isinstance(kubelet, KubeletConfig) and not kubelet.not_applicable:
         node.runtime_name = installation.runtime_of(kubelet, configs)
     if not installation.offline:
-        _ask_daemons(node, driver)
+        _ask_daemons(node, driver, min(timeout, _PATIENCE))
     return node
 
 
@@ -80,7 +86,7 @@ def _services(services: dict[str, Service], *, ask_systemd: bool) -> dict[str, S
     return found
 
 
-def _ask_daemons(node: Node, driver: str | None) -> None:
+def _ask_daemons(node: Node, driver: str | None, timeout: float) -> None:
     for name, component in node.components.items():
         if name == "kubelet" or not component.service.pid:
             continue
@@ -88,9 +94,9 @@ def _ask_daemons(node: Node, driver: str | None) -> None:
             if component.service.stopping:  # a connection now would make systemd start it again
                 component.silence = f"{name} is being stopped; try again when it has"
             elif name == "docker":
-                _ask_docker(component, node.cri_docker)
+                _ask_docker(component, node.cri_docker, timeout)
             elif isinstance(component.config, (ContainerdConfig, CrioConfig)) and not component.config.not_applicable:
-                _ask_cri(component, Cri(component.config.socket), with_pods=name == node.runtime_name)
+                _ask_cri(component, Cri(component.config.socket, timeout=timeout), with_pods=name == node.runtime_name)
         except BerthError as error:
             component.silence = f"{name} runs but does not answer: {error}"
     kubelet = node.components.get("kubelet")
@@ -99,13 +105,13 @@ def _ask_daemons(node: Node, driver: str | None) -> None:
         kubelet.live = _kubelet_driver(node, kubelet.service.pid) if kubelet.service.pid else None
 
 
-def _ask_docker(component: Component, cri_docker: Service) -> None:
-    component.client = docker = Docker(socket_of(component.service.pid), component.service.pid)
+def _ask_docker(component: Component, cri_docker: Service, timeout: float) -> None:
+    component.client = docker = Docker(socket_of(component.service.pid), component.service.pid, timeout=timeout)
     component.live = docker.info().get("CgroupDriver")
     component.workloads = docker_workloads(docker)
     if cri_docker.pid:
         with suppress(grpc.RpcError):
-            component.answer = Cri(SOCKETS["cri-dockerd"]).cgroup_driver()
+            component.answer = Cri(SOCKETS["cri-dockerd"], timeout=timeout).cgroup_driver()
 
 
 def _ask_cri(component: Component, cri: Cri, *, with_pods: bool) -> None:
@@ -121,6 +127,8 @@ def _ask_cri(component: Component, cri: Cri, *, with_pods: bool) -> None:
     try:
         status = cri.status()
     except grpc.RpcError as error:
+        if error.code == grpc.DEADLINE_EXCEEDED:  # it hangs, and each further question would cost as long
+            raise
         if error.code == grpc.UNIMPLEMENTED and isinstance(config, ContainerdConfig):
             if not config.faults and _unchanged_since_start(config, pid):
                 config.not_applicable = "its CRI plugin did not load; `journalctl -u containerd` says why"

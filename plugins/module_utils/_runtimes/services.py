@@ -10,7 +10,7 @@ from http.client import HTTPConnection, HTTPException
 from typing import Callable, Sequence
 
 from .._host import systemd
-from .._host.commands import run
+from .._host.commands import CommandTimeout, run
 from .._host.errors import BerthError
 from .._host.waiting import wait_until
 from .config import Config
@@ -28,6 +28,10 @@ def control(verb: str, unit: str, timeout: float) -> None:
     since = time.time()
     try:
         systemd.systemctl(verb, unit, timeout=timeout)
+    except CommandTimeout:
+        raise BerthError(
+            f"{unit} did not {verb} within {timeout:g} s. Its log ends: {_last_words(unit, since)}"
+        ) from None
     except BerthError as error:
         raise BerthError(f"{unit} did not {verb}: {_last_words(unit, since) or error}") from None
 

@@ -23,18 +23,22 @@ _LOCK_WAIT = 5  # times the request's time-out, as a switch has several waits
 
 def switch(request: Request, *, check_mode: bool) -> dict[str, Any]:
     tree = Tree(request.root)
-    journal = Journal.load(tree)
-    if check_mode or journal is None:
-        result = _predict(request, journal)
-        if check_mode or not result["changed"]:
-            return result
+    # While there is a journal another run may be at work, and then what the host shows means nothing.
+    if not Journal.load(tree):
+        try:
+            result = _predict(request, None)
+            if (check_mode or not result["changed"]) and not Journal.load(tree):
+                return result
+        except BerthError:
+            if not Journal.load(tree):
+                raise
     os.makedirs(os.path.dirname(tree.real(STATE)), exist_ok=True)
     with locked(tree.real(f"{STATE}/lock"), what="the cgroup driver", timeout=request.timeout * _LOCK_WAIT):
-        return _carry_out(request, Journal.load(tree))
+        return (_predict if check_mode else _carry_out)(request, Journal.load(tree))
 
 
 def _observe(request: Request) -> Node:
-    return observe(request.root, offline=request.offline, driver=request.driver)
+    return observe(request.root, offline=request.offline, driver=request.driver, timeout=request.timeout)
 
 
 def _goal(request: Request) -> dict[str, Any]:
@@ -112,7 +116,13 @@ def _carry_out(request: Request, journal: Journal | None) -> dict[str, Any]:
     if not result["changed"]:
         return result
     tree = node.installation.tree
-    transaction = Transaction(node, request, journal or Journal.begin(tree, _goal(request)))
+    transaction = Transaction(node, request, journal or Journal.begin(_goal(request)))
+    try:
+        transaction.prepare(plan)
+    except (BerthError, OSError) as error:
+        if journal is None:
+            transaction.journal.abandon(tree)
+        raise BerthError(f"{describe(error)}. Nothing was changed", **report(node, request.exclude_handlers)) from None
     try:
         transaction.apply(plan)
     except Exception as error:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from contextlib import suppress
 from functools import partial
 from typing import Callable
 
@@ -18,6 +19,7 @@ from .journal import Journal
 from .node import CRI_DOCKER, Node
 from .observation import observe
 from .plan import RESTART_ORDER, Plan, Request, refuse_disruption, stale_pods
+from .tree import Edit
 from .workloads import LONGEST_GRACE, STATIC_POD, Workload, remove_pods, revive_containers
 
 
@@ -28,20 +30,27 @@ class Transaction:
         self.restarted: list[str] = []
         self.warnings: list[str] = []
 
-    def apply(self, plan: Plan) -> None:
+    def prepare(self, plan: Plan) -> None:
+        """Writes the backups and the journal, and nothing else."""
         journal = self.journal
+        for edit in plan.edits:
+            self._require_unchanged(edit)
         journal.back_up(self.tree, plan.edits)
         for name in plan.restarts:
             journal.services.setdefault(name, bool(self.node.service(name).pid))
         journal.containers += [c.id for c in plan.containers if not c.orchestrated and c.id not in journal.containers]
         journal.save(self.tree)
+
+    def apply(self, plan: Plan) -> None:
+        journal = self.journal
         if "kubelet" in plan.restarts:
             self._control("stop", "kubelet")
         if plan.pods or "kubelet" in plan.restarts:
             self._remove_pods(self._pods_in_the_way(plan))
         for edit in plan.edits:
             os.makedirs(os.path.dirname(self.tree.real(edit.path)), exist_ok=True)
-            files.write_atomically(self.tree.real(edit.path), edit.after)
+            self._require_unchanged(edit)
+            files.write_atomically(self.tree.real(edit.path), edit.after, mode=edit.mode)
         self._reload_units(plan.restarts)
         for name in plan.restarts:
             if name != "kubelet":
@@ -59,7 +68,9 @@ class Transaction:
         """Every step is tried. If one fails the journal stays, so that the next run tries again."""
         journal, failures = self.journal, []
         journal.undoing = True
-        steps: list[Callable[[], object]] = [partial(journal.save, self.tree)]
+        with suppress(OSError):  # a full disk may be the very reason for the rollback
+            journal.save(self.tree)
+        steps: list[Callable[[], object]] = []
         if "kubelet" in journal.restarted:
             steps.append(partial(self._control, "stop", "kubelet"))
         steps.append(lambda: self.warnings.extend(journal.restore(self.tree)))
@@ -79,8 +90,15 @@ class Transaction:
             raise BerthError("; ".join(failures))
         journal.close(self.tree)
 
+    def _require_unchanged(self, edit: Edit) -> None:
+        """The lock keeps out other runs, but not an editor."""
+        if files.read_text(self.tree.real(edit.path)) != edit.before:
+            raise BerthError(f"{edit.path} was changed by something else during the switch, and is left so; run again")
+
     def _look(self) -> Node:
-        return observe(driver=self.request.driver, releases=self.node.installation.releases)
+        return observe(
+            driver=self.request.driver, releases=self.node.installation.releases, timeout=self.request.timeout
+        )
 
     def _pods_in_the_way(self, plan: Plan) -> list[Workload]:
         """Looked up again: kubelet went on working until it was stopped."""
@@ -100,7 +118,8 @@ class Transaction:
         running = [pod for pod in pods if pod.running and not journal.undoing]
         journal.static_pods = sorted({*journal.static_pods, *(pod.name for pod in running if pod.kind == STATIC_POD)})
         journal.removed_pods = sorted({*journal.removed_pods, *(pod.name for pod in running)})
-        journal.save(self.tree)
+        if running:
+            journal.save(self.tree)
         remove_pods(self._patient(runtime.client if runtime else None), pods)
 
     def _patient(self, client: Cri | Docker | None) -> Cri | Docker:

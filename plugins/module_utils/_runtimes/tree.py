@@ -6,7 +6,7 @@ import errno
 import mmap
 import os
 import stat
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
 from .._host.errors import BerthError
@@ -23,6 +23,7 @@ class Edit:
     after: str
     # (setting, old value, new value). Diffs show these and never the file, which may hold credentials.
     settings: tuple[tuple[str, str | None, str], ...]
+    mode: int = 0o644  # if the file is new
 
 
 class Tree:
@@ -107,9 +108,9 @@ class Tree:
                 files += self.walk(f"{directory}/{name}")
         return files
 
-    def put(self, path: str, text: str, setting: str, old: str | None, new: str) -> None:
+    def put(self, path: str, text: str, setting: str, old: str | None, new: str, *, mode: int = 0o644) -> None:
         resolved = self.resolve(path)
         if resolved == os.devnull:
             raise BerthError(f"{path} is a link to {os.devnull}, so {setting} cannot be set there")
-        earlier = self.edits.get(resolved) or Edit(resolved, self.read(path), "", ())
-        self.edits[resolved] = Edit(resolved, earlier.before, text, (*earlier.settings, (setting, old, new)))
+        earlier = self.edits.get(resolved) or Edit(resolved, self.read(path), "", (), mode)
+        self.edits[resolved] = replace(earlier, after=text, settings=(*earlier.settings, (setting, old, new)))

@@ -11,6 +11,7 @@ from ansible_collections.berth.containers.plugins.module_utils._runtimes.diagnos
 from ansible_collections.berth.containers.plugins.module_utils._runtimes.observation import observe
 from ansible_collections.berth.containers.plugins.module_utils._runtimes.plan import Request
 from ansible_collections.berth.containers.plugins.module_utils._runtimes.switch import switch
+from ansible_collections.berth.containers.plugins.module_utils._runtimes.transaction import Transaction
 
 DAEMON, TOML, YAML = "/etc/docker/daemon.json", "/etc/containerd/config.toml", "/var/lib/kubelet/config.yaml"
 VENDOR, LOCAL = "/usr/lib/systemd/system", "/etc/systemd/system"
@@ -377,3 +378,63 @@ def test_ten_backups_are_kept(image):
     image.add({DAEMON: "{}"})
     backups = [image.run(driver)["backup"] for driver in ["systemd", "cgroupfs"] * 6]
     assert [os.path.exists(backup) for backup in backups] == [False] * 2 + [True] * 10
+
+
+def save_during(monkeypatch, step, image, texts):
+    real = getattr(Transaction, step)
+
+    def overtaken(transaction, plan):
+        image.add(texts)
+        real(transaction, plan)
+
+    monkeypatch.setattr(Transaction, step, overtaken)
+
+
+def test_a_file_that_is_saved_after_the_plan_refuses_the_switch(image, monkeypatch):
+    save_during(monkeypatch, "prepare", image.add({TOML: "", DAEMON: "{}"}), {DAEMON: '{"debug": true}'})
+    with pytest.raises(BerthError, match=f"{DAEMON} was changed by something else.*Nothing was changed"):
+        image.run()
+    assert image.texts() == {TOML: "", DAEMON: '{"debug": true}'}
+
+
+@pytest.mark.parametrize("before", [{DAEMON: "{}"}, {"/usr/bin/dockerd": ""}])
+def test_a_file_that_is_saved_just_before_the_write_rolls_the_switch_back(image, monkeypatch, before):
+    save_during(monkeypatch, "apply", image.add({TOML: "", **before}), {DAEMON: '{"debug": true}'})
+    result = image.run()
+    assert (result["failed"], result["rolled_back"], f"{DAEMON} was changed" in result["msg"]) == (True, True, True)
+    assert image.texts() == {TOML: "", **before, DAEMON: '{"debug": true}'}
+    monkeypatch.undo()
+    assert json.loads(image.changes()[DAEMON])["debug"]
+
+
+def test_a_file_that_is_saved_between_two_attempts_survives_the_seconds_rollback(image, monkeypatch):
+    image.add({DAEMON: "{}", YAML: KUBELET})
+    interrupt(monkeypatch, DAEMON, KeyboardInterrupt())
+    with pytest.raises(KeyboardInterrupt):
+        image.run()
+    saved = image.add({DAEMON: '{"debug": true}'}).texts()
+    interrupt(monkeypatch, YAML, OSError(28, "No space left on device", YAML))
+    assert image.run()["rolled_back"]
+    assert image.texts() == saved
+
+
+@pytest.mark.parametrize("check", [False, True])
+def test_what_is_seen_while_another_run_begins_is_not_believed(image, monkeypatch, check):
+    def look(*_arguments, **_options):
+        monkeypatch.undo()
+        interrupt(monkeypatch, DAEMON, KeyboardInterrupt())
+        with pytest.raises(KeyboardInterrupt):
+            image.run()
+        raise BerthError("docker is being stopped")
+
+    monkeypatch.setattr(f"{switch.__module__}.observe", look)
+    assert image.add({DAEMON: "{}"}).run(check=check)["recovered"] == "finished"
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o640, 0o644])
+def test_an_override_is_as_private_as_the_vendors_file(image, mode):
+    unit = f"{VENDOR}/docker.service"
+    image.add({unit: "[Service]\nExecStart=/usr/bin/dockerd --http-proxy=u:hunter2@p --exec-opt a=b\n"})
+    (image.root / unit[1:]).chmod(mode)
+    (override,) = image.changes()
+    assert (image.root / override[1:]).stat().st_mode & 0o777 == mode

@@ -48,7 +48,8 @@ def test_a_rollback_starts_the_docker_that_containerd_took_down(tmp_path, monkey
     monkeypatch.setattr(services, "await_health", lambda *_arguments, **_options: None)
     monkeypatch.setattr(Transaction, "_look", lambda _self: host(tmp_path, running, bound))
     node = host(tmp_path, bound=bound)
-    transaction = Transaction(node, Request("systemd"), Journal.begin(node.installation.tree, {}))
+    transaction = Transaction(node, Request("systemd"), Journal.begin({}))
+    transaction.prepare(BOTH)
     with pytest.raises(BerthError, match="did not restart"):
         transaction.apply(BOTH)
     transaction.undo()
