@@ -36,14 +36,17 @@
           vars:
             berth_cleanup_counts: "{{ berth_cleanup_cgroups.summary | default({}) }}"
             berth_cleanup_gc: "{{ berth_cleanup_collected | default({}) }}"
+            berth_cleanup_problems: "{{ berth_cleanup_cgroups.problems | default([]) + berth_cleanup_gc.problems | default([]) }}"
             berth_cleanup_status: >-
               {{ 'failed' if berth_cleanup_cgroups is failed or berth_cleanup_gc is failed
+                 else 'incomplete' if berth_cleanup_problems | length > 0
                  else 'ok' if berth_cleanup_cgroups is not changed and berth_cleanup_gc is not changed
                  else 'would_clean' if ansible_check_mode
                  else 'cleaned' }}
             berth_cleanup_findings:
               status: "{{ berth_cleanup_status }}"
               msg: "{{ berth_cleanup_cgroups.msg | default(berth_cleanup_gc.msg | default('')) }}"
+              problems: "{{ berth_cleanup_problems }}"
               summary: "{{ berth_cleanup_counts }}"
               removed: "{{ berth_cleanup_cgroups.removed | default([]) | map(attribute='name') | list }}"
               pinned: "{{ berth_cleanup_cgroups.pinned | default([]) }}"
@@ -81,7 +84,7 @@
 
                   containers: {{ berth_cleanup_gc.summary.removed }} removed, {{ berth_cleanup_gc.summary.kept }} kept
                   {%- endif %}
-                  {%- for problem in berth_cleanup_findings.containers.problems %}
+                  {%- for problem in berth_cleanup_problems %}
 
                   {{ problem }}
                   {%- endfor %}

@@ -119,6 +119,11 @@ kept:
   returned: success
   type: list
   elements: dict
+problems:
+  description: What kept the cgroups of a whole kind from being judged, such as a silent daemon. Each is also a warning.
+  returned: success
+  type: list
+  elements: str
 summary:
   description: Counts by cgroup name, however many hierarchies hold it.
   returned: success

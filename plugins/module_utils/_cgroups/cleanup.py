@@ -45,8 +45,13 @@ def clean(kinds: Sequence[Kind], *, move: bool, exclude: Sequence[str], limit: i
             outcome: dict[str, Any] = {"changed": any(plan.remove for plan in plans)}
         else:
             moved, outcome = _apply(kinds, plans)
-    warnings = [warning for kind in kinds for warning in kind.warnings]
-    return {**outcome, **report(plans, moved=moved, dying=dying, limit=limit), "warnings": warnings}
+    problems = [warning for kind in kinds for warning in kind.warnings]
+    return {
+        **outcome,
+        **report(plans, moved=moved, dying=dying, limit=limit),
+        "problems": problems,
+        "warnings": problems,
+    }
 
 
 def _plan(kind: Kind, roots: Sequence[Place], *, move: bool, exclude: Sequence[str]) -> Plan:
