@@ -6,7 +6,7 @@ import re
 import shlex
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Callable, Iterator, Mapping
+from typing import Any, Callable, Collection, Iterator, Mapping
 
 from .._host.errors import BerthError
 from .._host.processes import cgroups_of, process
@@ -33,15 +33,15 @@ class Running:
     setter: Callable[[str, Value], str]
 
 
-def running_containers(*, pods: bool) -> Iterator[Running | Finding]:
+def running_containers(kinds: Collection[str]) -> Iterator[Running | Finding]:
     """Docker is always asked, as it may run pods too."""
     docker = running_docker(timeout=_TIMEOUT)
     try:
         if docker:
             yield from map(from_docker, filter(None, (docker.inspect(each["Id"]) for each in docker.containers())))
     except BerthError as error:
-        yield _silent("docker", "docker", error)
-    for name, cri in running_runtimes(timeout=_TIMEOUT).items() if pods else ():
+        yield _silent("docker" if "docker" in kinds else "kubernetes", "docker", error)
+    for name, cri in running_runtimes(timeout=_TIMEOUT).items() if "kubernetes" in kinds else ():
         try:
             yield from _ask_cri(cri) if name != "cri-dockerd" else ()
         except grpc.RpcError as error:

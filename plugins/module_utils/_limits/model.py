@@ -30,6 +30,7 @@ _PAGE = os.sysconf("SC_PAGE_SIZE")
 class Unit:
     name: str
     limits: Values  # each that systemd has a setting for
+    drop_ins: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from .judge import judge
 from .kernel import Kernel
 from .lxc import lxc_subjects
 from .model import VERDICTS, Finding, Subject, Value
-from .units import default_tasks, find_units, unit_subjects
+from .units import default_tasks, find_units, has_stock_user_tasks, unit_subjects
 
 
 def survey(kinds: Collection[str], lxc_path: str | None) -> dict[str, Any]:
@@ -42,9 +42,12 @@ def survey(kinds: Collection[str], lxc_path: str | None) -> dict[str, Any]:
 
 
 def is_a_default(finding: Finding, subject: Subject, defaults: Sequence[Value]) -> bool:
-    """Every service and scope has DefaultTasksMax, which nobody asked for."""
-    unasked = finding.limit == "pids" and "pids" not in subject.intended
-    return unasked and finding.systemd in defaults[:1] and finding.kernel in (None, *defaults)
+    """Every service and scope has DefaultTasksMax, and every user's slice a TasksMax, which nobody asked for."""
+    if finding.limit != "pids" or "pids" in subject.intended:
+        return False
+    if finding.kernel is None and subject.unit and has_stock_user_tasks(subject.unit):
+        return True
+    return finding.systemd in defaults[:1] and finding.kernel in (None, *defaults)
 
 
 def _observe(kinds: Collection[str], lxc_path: str | None, kernel: Kernel) -> Iterator[Subject | Finding]:
@@ -57,7 +60,7 @@ def _observe(kinds: Collection[str], lxc_path: str | None, kernel: Kernel) -> It
     if {"docker", "kubernetes"} & set(kinds) and find_daemons(["dockerd", "containerd", "crio"]):
         from .containers import examine, running_containers  # compiled only on a host that needs the clients
 
-        for container in running_containers(pods="kubernetes" in kinds):
+        for container in running_containers(kinds):
             for each in [container] if isinstance(container, Finding) else examine(container, units, kernel):
                 if isinstance(each, Subject) and each.unit:
                     claimed.add(each.unit.name)

@@ -8,14 +8,14 @@ from functools import partial
 from typing import Iterator, Mapping
 
 from .._host import systemd
-from .._host.files import list_directory
+from .._host.files import list_directory, read_text
 from .judge import set_property
 from .kernel import Kernel
 from .model import UNLIMITED, Subject, Unit, Value
 
 _TYPES = (".slice", ".service", ".scope", ".socket", ".mount", ".swap")
 _NEWER_MEMORY = ("MemoryMax", "MemoryHigh", "MemorySwapMax")
-_PROPERTIES = ("ControlGroup", *_NEWER_MEMORY, "MemoryLimit", "CPUQuotaPerSecUSec", "AllowedCPUs", "TasksMax")
+_LIMITS = (*_NEWER_MEMORY, "MemoryLimit", "CPUQuotaPerSecUSec", "AllowedCPUs", "TasksMax")
 _SECONDS = {"us": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": 3600}
 
 
@@ -24,8 +24,12 @@ def find_units(kernel: Kernel) -> dict[str, Unit]:
     if not systemd.is_running():
         return {}
     names = list(_unit_directories(kernel.tracking.mount_point)) if kernel.tracking else []
-    shown = systemd.show(names, _PROPERTIES)
-    return {each["ControlGroup"]: Unit(each["Id"], parse_limits(each)) for each in shown if each.get("ControlGroup")}
+    shown = systemd.show(names, ("ControlGroup", "DropInPaths", *_LIMITS))
+    return {
+        each["ControlGroup"]: Unit(each["Id"], parse_limits(each), tuple(each.get("DropInPaths", "").split()))
+        for each in shown
+        if each.get("ControlGroup")
+    }
 
 
 def parse_limits(properties: Mapping[str, str]) -> dict[str, Value]:
@@ -57,6 +61,14 @@ def default_tasks() -> tuple[Value, ...]:
     text = systemd.systemctl("show", "--property=DefaultTasksMax", "--value").strip() if systemd.is_running() else ""
     pid_max_at_boot = max(32768, 1024 * os.sysconf("SC_NPROCESSORS_CONF"))
     return (int(text), (pid_max_at_boot - 1) * 15 // 100, pid_max_at_boot * 15 // 100) if text.isdigit() else ()
+
+
+def has_stock_user_tasks(unit: Unit) -> bool:
+    """Whether it is a user's slice whose TasksMax is still the one that systemd ships."""
+    if not re.fullmatch(r"user-[0-9]+\.slice", unit.name):
+        return False
+    setters = [path for path in unit.drop_ins if re.search(r"^\s*TasksMax\s*=", read_text(path) or "", re.MULTILINE)]
+    return bool(setters) and setters[-1].endswith("/lib/systemd/system/user-.slice.d/10-defaults.conf")
 
 
 def _unit_directories(directory: str) -> Iterator[str]:
