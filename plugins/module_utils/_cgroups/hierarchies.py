@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass
 from typing import Iterable, Sequence
 
+from .._host.errors import BerthError
 from .._host.processes import cgroups_of, read_proc
 
 
@@ -82,6 +83,8 @@ def cgroup_mode(hierarchies: Sequence[Hierarchy]) -> str | None:
 def _parse_mount(line: str) -> _Mount:
     before, _separator, after = line.partition(" - ")
     fields, tail = before.split(" "), after.split(" ")
+    if len(fields) < 6 or len(tail) < 3:
+        raise BerthError("the mount table in /proc has a line of an unknown shape, so no mount can be told for sure")
     options = frozenset(f"{fields[5]},{tail[-1]}".split(","))
     return _Mount(unescape(fields[3]), unescape(fields[4]), tail[0], options)
 

@@ -4,7 +4,11 @@ from __future__ import annotations
 
 import codecs
 import re
-from typing import Callable, List, NamedTuple, Sequence
+from contextlib import suppress
+from itertools import takewhile
+from typing import Callable, Iterator, List, Mapping, NamedTuple, Sequence
+
+from .._host.errors import BerthError
 
 
 class Char(NamedTuple):
@@ -15,8 +19,12 @@ class Char(NamedTuple):
 
 Traced = List[Char]
 
-_VARIABLE = re.compile(r"\$\$|\$\{(\w+)\}", re.ASCII)
-_C_ESCAPE = re.compile(r"""\\(?:[abfnrtvs\\"']|x[0-9a-fA-F]{2}|[0-7]{3}|u[0-9a-fA-F]{4})""")
+_VARIABLE = re.compile(r"\$\$|\$\{([^:}]*)(\}?)")
+_SPECIFIER = re.compile(r"%([A-Za-z0-9%])")
+_C_ESCAPE = re.compile(
+    r"""\\(?:[abfnrtvs\\"']|x(?!00)[0-9a-fA-F]{2}|(?!000)[0-3][0-7]{2}|u(?!0000)[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})"""
+)
+_SPACE = " \t\r\n"
 
 
 def trace(text: str, path: str = "", offset: int = 0) -> Traced:
@@ -27,46 +35,46 @@ def plain(traced: Traced) -> str:
     return "".join(item.char for item in traced)
 
 
-def split(traced: Traced, *, c_escapes: bool) -> list[Traced]:
-    """Unit files know C's escapes; in a variable's value a backslash only quotes the next character."""
-    text, words, quote, at, in_word = plain(traced), [], "", 0, False
-    word: Traced = []
-    while at < len(text):
-        item, at = traced[at], at + 1
-        if not quote and item.char in " \t\r\n":
-            in_word = False
-            continue
-        if not in_word:
-            word, in_word = [], True
-            words.append(word)
-        escape = _C_ESCAPE.match(text, at - 1) if c_escapes else None
-        if escape:
-            meaning = " " if escape.group() == r"\s" else codecs.decode(escape.group(), "unicode_escape")
-            word.append(Char(meaning, "", 0))
-            at = escape.end()
-        elif item.char == "\\":
-            word += traced[at - 1 if c_escapes else at : at + 1]
-            at += 1
-        elif item.char == quote or (not quote and item.char in "'\""):
-            quote = "" if quote else item.char
-        else:
-            word.append(item)
+def split_command(value: Traced) -> list[Traced]:
+    """The words of ExecStart=."""
+    words = []
+    for word, written, closed, _escapes_known in _words(value, c_escapes=True):
+        if not closed or written == ";":
+            cause = "holds several commands" if closed else "has a quote that is not closed"
+            raise BerthError(f"ExecStart in {value[0].path} {cause}; correct the file and run again")
+        words.append(trace(";") if written == r"\;" else word)
     return words
+
+
+def split_environment(value: Traced) -> list[Traced]:
+    """The words of Environment=. systemd drops the first that is malformed, and all after it."""
+    sound = takewhile(lambda word: word.closed and word.escapes_known, _words(value, c_escapes=True))
+    return [word.chars for word in sound]
+
+
+def resolve_specifiers(word: Traced, specifiers: Mapping[str, str]) -> Traced:
+    def meaning(match: re.Match[str]) -> Traced:
+        if match.group(1) not in specifiers:
+            path = next((item.path for item in word if item.path), "a unit")
+            raise BerthError(f"{path} has a % specifier that cannot be resolved here; write its value, or %% for a %")
+        return trace(specifiers[match.group(1)])
+
+    return _substitute(word, _SPECIFIER, meaning)
 
 
 def expand(words: Sequence[Traced], lookup: Callable[[str], Traced]) -> list[Traced]:
     """`$NAME` as a whole word gives any number of words; `${NAME}` is replaced where it stands."""
+
+    def meaning(match: re.Match[str]) -> Traced | None:
+        return trace("$") if match.group() == "$$" else lookup(match.group(1)) if match.group(2) else None
+
     expanded: list[Traced] = []
     for word in words:
         text = plain(word)
         if text.startswith("$") and text[1:2] not in ("{", "$"):
-            expanded += split(lookup(text[1:]), c_escapes=False)
-            continue
-        result, at = [], 0
-        for match in _VARIABLE.finditer(text):
-            result += word[at : match.start()] + (lookup(match.group(1)) if match.group(1) else trace("$"))
-            at = match.end()
-        expanded.append(result + word[at:])
+            expanded += [part.chars for part in _words(lookup(text[1:]), c_escapes=False)]
+        else:
+            expanded.append(_substitute(word, _VARIABLE, meaning))
     return expanded
 
 
@@ -78,3 +86,53 @@ def flag_values(words: Sequence[Traced], *names: str) -> list[Traced]:
         if flag.startswith("-") and flag.lstrip("-").replace("_", "-") in names:
             values += [word[len(flag) + 1 :]] if equals else words[position + 1 : position + 2]
     return values
+
+
+class _Word(NamedTuple):
+    chars: Traced
+    written: str
+    closed: bool  # it does not end inside quotes
+    escapes_known: bool
+
+
+def _words(traced: Traced, *, c_escapes: bool) -> Iterator[_Word]:
+    """Unit files know C's escapes; in a variable's value a backslash only quotes the next character."""
+    text, at = plain(traced), 0
+    while at < len(text):
+        chars: Traced = []
+        start, quote, escapes_known = at, "", True
+        while at < len(text) and (quote or text[at] not in _SPACE):
+            escape = _C_ESCAPE.match(text, at) if c_escapes else None
+            if escape:
+                chars += trace(_unescape(escape.group(), traced[at].path))
+                at = escape.end()
+            elif text[at] == "\\":
+                chars += traced[at if c_escapes else at + 1 : at + 2]
+                at, escapes_known = at + 2, False
+            elif text[at] == quote or (not quote and text[at] in "'\""):
+                at, quote = at + 1, "" if quote else text[at]
+            else:
+                chars.append(traced[at])
+                at += 1
+        if at > start:
+            yield _Word(chars, text[start:at], not quote, escapes_known)
+        at += 1
+
+
+def _unescape(escape: str, path: str) -> str:
+    with suppress(UnicodeError):
+        char = " " if escape == r"\s" else codecs.decode(escape, "unicode_escape")
+        if "\0" < char < "\x80":
+            return char
+    raise BerthError(f"{path} writes a character that is not ASCII as an escape; write the character itself")
+
+
+def _substitute(word: Traced, pattern: re.Pattern[str], meaning: Callable[[re.Match[str]], Traced | None]) -> Traced:
+    """A match whose meaning is None stays as it is."""
+    result, at = [], 0
+    for match in pattern.finditer(plain(word)):
+        replacement = meaning(match)
+        if replacement is not None:
+            result += word[at : match.start()] + replacement
+            at = match.end()
+    return result + word[at:]

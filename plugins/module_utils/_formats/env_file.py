@@ -5,21 +5,25 @@ from __future__ import annotations
 import re
 
 from .command_line import Traced, trace
+from .source_text import ParseError, require_text
 
 _QUOTED = r"""[ \t]*(?:'([^']*)'?|"((?:[^"\\]|\\.)*)"?)"""
-_STATEMENT = re.compile(
-    rf"[ \t\r\n]*(?:[#;][^\r\n]*|(?P<name>[^=\r\n]*)"
-    rf"(?:=(?P<quoted>(?:{_QUOTED})*)[ \t]*(?P<bare>(?:[ \t]*(?:[^\\ \t\r\n]|\\.))*))?)",
-    re.DOTALL,
+_ASSIGNMENT = (
+    rf"(?P<name>[^ \t\r\n][^=\r\n]*)"
+    rf"(?:=(?P<quoted>(?:{_QUOTED})*)[ \t]*(?P<bare>(?:[ \t]*(?:[^\\ \t\r\n]|\\.?))*))?"
 )
+_STATEMENT = re.compile(rf"[#;][^\r\n]*|{_ASSIGNMENT}", re.DOTALL)
+# Before systemd 254 a backslash continues a comment.
+_OLD_STATEMENT = re.compile(rf"[#;](?:[^\\\r\n]|\\.?)*|{_ASSIGNMENT}", re.DOTALL)
 
 
 def lookup(text: str, path: str, name: str) -> Traced | None:
     """None if the file does not set the variable. `export NAME=` sets nothing, as systemd is no shell."""
-    found = None
-    for match in _STATEMENT.finditer(text):
-        if match.group("quoted") is not None and match.group("name").rstrip(" \t") == name:
-            found = match
+    found, old = (_last_assignment(pattern, text, path, name) for pattern in (_STATEMENT, _OLD_STATEMENT))
+    starts = {match.start() if match else -1 for match in (found, old)}
+    if len(starts) > 1:
+        cause = "a comment above ends in a backslash, so it depends on systemd's version whether this line counts"
+        raise ParseError(path, text, max(starts), cause)
     if found is None:
         return None
     value = []
@@ -28,7 +32,17 @@ def lookup(text: str, path: str, name: str) -> Traced | None:
             value += trace(piece.group(1), path, piece.start(1))
         else:
             value += _unescape(piece.group(2), path, piece.start(2), r'\\(\n|["\\`$])')
-    return value + _unescape(found.group("bare"), path, found.start("bare"), r"\\([\r\n]|.)")
+    return value + _unescape(found.group("bare"), path, found.start("bare"), r"\\([\r\n]|.?)")
+
+
+def _last_assignment(pattern: re.Pattern[str], text: str, path: str, name: str) -> re.Match[str] | None:
+    found = None
+    for match in pattern.finditer(text):
+        assigns = match.group("quoted") is not None
+        require_text(path, text, *match.span(), any_encoding=not assigns)
+        if assigns and match.group("name").rstrip(" \t") == name:
+            found = match
+    return found
 
 
 def _unescape(written: str, path: str, offset: int, escape: str) -> Traced:

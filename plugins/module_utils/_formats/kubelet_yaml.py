@@ -7,23 +7,30 @@ from dataclasses import dataclass
 
 from .source_text import BOM, MAX_DEPTH, TOO_DEEP, ParseError, newline_of, splice
 
-_BREAK = r"(?:\r\n?|\n)"
+_BREAK = r"(?:\r\n|\r(?!\n)|\n)"  # CRLF must match in one way only, or a run of them takes exponential time
 _WORD_END = r"(?=[ \t\r\n]|\Z)"
-_QUOTED = r""""(?:[^"\\]|\\[^\0])*"|'(?:[^']|'')*'"""
+_ESCAPE = r"""\\(?:[0abtnvfre "\\N_LP\t\r\n/]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U00[0-9a-fA-F]{6})"""
+_QUOTED = rf""""(?:[^"\\]|{_ESCAPE})*"|'(?:[^']|'')*'"""
 _PLAIN_REST = r"(?:[^ \t\r\n:]|:(?=[^ \t\r\n])|[ \t]+(?=[^ \t\r\n#:]|:[^ \t\r\n]))*"
 _PLAIN = rf"""(?:[^ \t\r\n\[\]{{}},#&*!|>'"%@`?:-]|[?:-](?=[^ \t\r\n])){_PLAIN_REST}"""
 _BLANK_LINES = re.compile(rf"(?:[ \t]*(?:#[^\r\n]*)?(?:{_BREAK}|\Z))*")
 _OPENING = re.compile(rf"(?:%[^\r\n]*{_BREAK})*---{_WORD_END}")
 _CLOSING = re.compile(rf"(?:---|\.\.\.){_WORD_END}|\Z")
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
 _INDENT = re.compile(" *")
 _DASH = re.compile(rf"-{_WORD_END}[ \t]*")
 _KEY = re.compile(rf"({_QUOTED}|{_PLAIN})[ \t]*:{_WORD_END}")
-_PROPERTIES = re.compile(r"[ \t]*((?:[&!][^ \t\r\n]*[ \t]*)*)")
+_MARKER = re.compile(rf"[\r\n](?:---|\.\.\.){_WORD_END}")
+_ANCHOR, _TAG = rf"&[\w-]+{_WORD_END}[ \t]*", rf"!(?:!?[\w-]+)?{_WORD_END}[ \t]*"
+_PROPERTIES = re.compile(rf"[ \t]*({_ANCHOR}(?:{_TAG})?|{_TAG}(?:{_ANCHOR})?|)", re.ASCII)
 _LINE_END = re.compile(r"[ \t]*(?:#[^\r\n]*)?(?=[\r\n]|\Z)")
-_ONE_PIECE = re.compile(rf"{_QUOTED}|\*[^ \t\r\n]+")
-_FLOW_TOKEN = re.compile(
-    rf"""[ \t\r\n,:]+|#[^\r\n]*|[\[\]{{}}]|{_QUOTED}|[^ \t\r\n,\[\]{{}}"'](?:[^\r\n,\[\]{{}}:#]|(?<![ \t])#)*"""
-)
+_QUOTED_SCALAR = re.compile(_QUOTED)
+_ALIAS = re.compile(r"\*([\w-]+)(?=[ \t\r\n,\]}]|\Z)", re.ASCII)
+_BLOCK_HEADER = re.compile(rf"[|>](?:[+-]?([1-9])|([1-9])[+-]|[+-]?){_LINE_END.pattern}")
+_ONE_LINE_BLOCK = re.compile(rf"[|>]-{_LINE_END.pattern}{_BREAK} +([^ \r\n][^\r\n]*)")
+_FLOW_SPACE = re.compile(r"(?:[ \t\r\n]|#[^\r\n]*)*")
+_FLOW_CHAR = r"(?:[^ \t\r\n,\[\]{}:]|:(?=[^ \t\r\n,\[\]{}?]))"
+_FLOW_PLAIN = re.compile(rf"""(?![#&*!|>'"%@`?:]|-{_WORD_END}){_FLOW_CHAR}(?:(?:[ \t\r\n]+(?!#))?{_FLOW_CHAR})*""")
 
 
 @dataclass
@@ -31,7 +38,7 @@ class Entry:
     colon: int  # just after it
     start: int  # of the value; equal to `end` if there is none
     end: int
-    value: str = ""  # a scalar without its quotes, or the text of a collection
+    value: str | None = ""  # a scalar without its quotes, or the text of a collection; None if it is not decoded
     anchored: bool = False
 
 
@@ -67,17 +74,26 @@ class _Scanner:
         self.levels: list[tuple[int, bool]] = []  # the open collections: column, and whether it is a list
         self.awaits_value = True
         self.entries: dict[str, Entry] = {}
+        self.anchors: set[str] = set()
         self.current = Entry(0, 0, 0)
 
     def scan(self) -> Outline:
+        odd = _UNPRINTABLE.search(self.text, self.at)
+        if odd:
+            self.at = odd.start()
+            raise self.error("a character is not printable, or not UTF-8")
         self.take(_BLANK_LINES)
         self.take(_OPENING)
-        end = self.at
+        begin = end = self.at
         while self.take(_BLANK_LINES) and not _CLOSING.match(self.text, self.at):
             self.line()
             if not self.take(_LINE_END):
                 raise self.error("unexpected text after a value")
             end = self.at
+        marker = _MARKER.search(self.text, begin, end)
+        if marker:
+            self.at = marker.end()
+            raise self.error("the document ends inside a value")
         if not self.entries:
             raise self.error("expected keys such as apiVersion and kind")
         for entry in self.entries.values():
@@ -101,18 +117,19 @@ class _Scanner:
             raise self.error("expected a key and a colon")
         on_top = key is not None and len(self.levels) == 1
         if key and on_top:
-            if key.group(1) == "<<":
-                raise self.error("a merge key at the top is not supported")
-            self.current = self.entries[_scalar(key.group(1))] = Entry(self.at, self.at, self.at)
-        properties = self.take(_PROPERTIES)
-        self.current.anchored |= bool(properties and "&" in properties.group(1))
-        start = properties.start(1) if on_top and properties else first
+            name = _scalar(key.group(1))
+            if name is None or key.group(1) == "<<":
+                raise self.error("a merge key, or a key with escapes, is not supported at the top")
+            self.current = self.entries[name] = Entry(self.at, self.at, self.at)
+        properties = self.properties()
+        start = properties if on_top else first
         self.awaits_value = bool(_LINE_END.match(self.text, self.at))
         if not self.awaits_value:
             self.value()
-        if not (on_top and self.awaits_value):
+        if not on_top or self.at > start:
             self.current.start = start if self.current.start == self.current.end else self.current.start
-            self.current.end = self.at
+            written = self.text[start : self.at]
+            self.current.end = start + len(written.rstrip(" \t") if self.awaits_value else written)
 
     def enter(self, column: int, *, is_list: bool) -> None:
         level = (column, is_list)
@@ -126,30 +143,67 @@ class _Scanner:
             raise ParseError(self.name, self.text, self.at, TOO_DEEP)
         self.awaits_value = True
 
+    def properties(self) -> int:
+        """Where they begin."""
+        match = self.take(_PROPERTIES)
+        anchors = re.findall(r"&([\w-]+)", match.group()) if match else []
+        self.anchors.update(anchors)
+        self.current.anchored |= bool(anchors)
+        return match.start(1) if match else self.at
+
     def value(self) -> None:
-        deeper = rf"(?:[ \t]*{_BREAK})+ {{{self.levels[-1][0] + 1},}}"
-        if self.text[self.at] in "[{":
-            self.flow()
-        elif self.text[self.at] in "|>":
-            self.take(re.compile(rf"[^\r\n]*(?:{deeper}[^ \r\n][^\r\n]*)*"))
-        elif not self.take(_ONE_PIECE):
-            plain = re.compile(rf"{_PLAIN}(?:{deeper}[ \t]*[^ \t\r\n#]{_PLAIN_REST})*")
-            if not self.take(plain):
+        column = self.levels[-1][0]
+        header = self.take(_BLOCK_HEADER)
+        if header:
+            self.block(column, int(header.group(1) or header.group(2) or 0))
+        elif not self.delimited(len(self.levels)):
+            deeper = rf"(?:[ \t]*{_BREAK})+ {{{column + 1}}}[ \t]*"
+            if not self.take(re.compile(rf"{_PLAIN}(?:{deeper}(?!#|:{_WORD_END})[^ \t\r\n]{_PLAIN_REST})*")):
                 raise self.error("a quote is not closed, or the value needs quotes")
 
-    def flow(self) -> None:
-        start, closers = self.at, ""
-        while True:
-            match = self.take(_FLOW_TOKEN)
-            token = match.group() if match else ""
-            if not token or (token in ("]", "}") and token != closers[-1]):
+    def block(self, column: int, step: int) -> None:
+        """Unless its header gives the step, its first line says how far all are indented."""
+        lead = re.compile(rf"(?:{_BREAK} *)*").match(self.text, self.at)
+        widest = max(map(len, lead.group().splitlines()), default=0) if lead else 0
+        indent = column + step if step else max(column + 1, widest)
+        self.take(re.compile(rf"(?:(?: *{_BREAK})+ {{{indent}}}[^\r\n]+)*"))
+
+    def delimited(self, depth: int) -> bool:
+        """Takes a value that shows its own end: a flow collection, an alias or a quoted scalar."""
+        if self.text.startswith(("[", "{"), self.at):
+            self.flow(depth + 1)
+            return True
+        alias = self.take(_ALIAS)
+        if alias and alias.group(1) not in self.anchors:
+            raise self.error("an alias has no anchor above it")
+        return bool(alias or self.take(_QUOTED_SCALAR))
+
+    def flow(self, depth: int) -> None:
+        if depth > MAX_DEPTH:
+            raise ParseError(self.name, self.text, self.at, TOO_DEEP)
+        start, closer = self.at, "]" if self.text[self.at] == "[" else "}"
+        self.at += 1
+        while not self.sign(closer):
+            item = self.at
+            sound = self.flow_node(depth)
+            if sound and self.sign(":"):
+                sound = not re.search(r"[\r\n]", self.text[item : self.at])
+                self.flow_node(depth)
+            if not sound or not (self.sign(",") or self.text.startswith(closer, self.at)):
                 self.at = start
-                raise self.error("a bracket is not closed")
-            closers = closers[:-1] if token in ("]", "}") else closers + {"[": "]", "{": "}"}.get(token, "")
-            if not closers:
-                return
-            if len(self.levels) + len(closers) > MAX_DEPTH:
-                raise ParseError(self.name, self.text, self.at, TOO_DEEP)
+                raise self.error("a bracket is not closed, or a comma is missing")
+
+    def flow_node(self, depth: int) -> bool:
+        self.take(_FLOW_SPACE)
+        self.properties()
+        return self.delimited(depth) or bool(self.take(_FLOW_PLAIN))
+
+    def sign(self, char: str) -> bool:
+        """Takes it if it comes next in a flow collection."""
+        self.take(_FLOW_SPACE)
+        found = self.text.startswith(char, self.at)
+        self.at += found
+        return found
 
     def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         match = pattern.match(self.text, self.at)
@@ -160,10 +214,24 @@ class _Scanner:
         return ParseError(self.name, self.text, self.at, f"not a kubelet configuration in YAML: {cause}")
 
 
-def _scalar(written: str) -> str:
-    written = _PROPERTIES.sub("", written, count=1)
+def _scalar(written: str) -> str | None:
+    """None for an alias, a tag other than !!str, escapes, and a scalar of several lines."""
+    properties = _PROPERTIES.match(written)
+    if properties:
+        if any(word.startswith("!") and word != "!!str" for word in properties.group(1).split()):
+            return None
+        written = written[properties.end() :]
+        blank = _BLANK_LINES.match(written)
+        written = written[blank.end() if blank else 0 :].lstrip(" ")
+    block = _ONE_LINE_BLOCK.fullmatch(written)
+    if block:
+        return block.group(1)
+    if written.startswith(("[", "{")) or _KEY.match(written) or _DASH.match(written):
+        return written
+    if re.search(r'^[*|>]|^".*\\|[\r\n]', written):
+        return None
     if re.fullmatch(_QUOTED, written):
         return written[1:-1].replace("''", "'") if written[0] == "'" else written[1:-1]
-    if written.startswith(("|-", ">-")):
-        return " ".join(line.strip() for line in written.splitlines()[1:])
-    return "" if written in ("~", "null", "Null", "NULL") else written
+    return (
+        "" if written in ("~", "null", "Null", "NULL") and not (properties and "!" in properties.group()) else written
+    )

@@ -11,6 +11,7 @@ from .._host.files import decode, encode
 BOM = "\ufeff"
 MAX_DEPTH = 64
 TOO_DEEP = f"nested more than {MAX_DEPTH} deep"
+_NUL, _NOT_TEXT = re.compile(r"\0"), re.compile(r"[\0\ud800-\udfff]")
 
 
 class ParseError(BerthError):
@@ -19,6 +20,13 @@ class ParseError(BerthError):
     def __init__(self, path: str, text: str, offset: int, cause: str) -> None:
         line = len(re.findall(r"\r\n?|\n", text[:offset])) + 1
         super().__init__(f"{path}, line {line}: {cause}; correct the file and run again")
+
+
+def require_text(path: str, text: str, start: int, end: int, *, any_encoding: bool) -> None:
+    """systemd gives up on a file with a NUL, or with bytes that are not UTF-8 outside its comments."""
+    found = (_NUL if any_encoding else _NOT_TEXT).search(text, start, end)
+    if found:
+        raise ParseError(path, text, found.start(), "not text in UTF-8")
 
 
 def newline_of(text: str) -> str:

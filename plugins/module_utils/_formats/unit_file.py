@@ -4,51 +4,62 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from typing import Iterator
 
-from .command_line import Traced, trace
-from .source_text import BOM
+from .command_line import Char, Traced
+from .source_text import BOM, ParseError, require_text
 
-_LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
+_LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n\r?|\Z)")
+_SECTION = re.compile(r"""\[([^\x00-\x1f\x7f"'\\]*)\]""")
+_SPACE = " \t"  # and no other, such as the no-break space of a line that was pasted from a web page
 
 
 @dataclass(frozen=True)
 class Assignment:
     path: str
     key: str
-    pieces: tuple[tuple[int, str], ...]  # the value, line by line, each with its offset
+    text: str  # the value, with its lines joined
+    offsets: list[int]  # of each character of that in the file
     start: int
     end: int
 
     @property
     def value(self) -> Traced:
-        return [item for offset, piece in self.pieces for item in trace(piece, self.path, offset)]
+        return [Char(char, self.path, offset) for char, offset in zip(self.text, self.offsets)]
 
 
 def service_assignments(text: str, path: str) -> list[Assignment]:
     """Those of the section [Service], in order."""
     assignments, section = [], ""
-    for (offset, first), *rest in _logical_lines(text):
-        key, equals, value = first.partition("=")
-        if first.strip().startswith("["):
-            section = first.strip()
-        elif equals and section == "[Service]":
-            pieces = [(offset + len(first) - len(value.lstrip()), value.lstrip()), *rest]
-            last_offset, last = pieces.pop()
-            pieces.append((last_offset, last.rstrip()))
-            assignments.append(Assignment(path, key.strip(), tuple(pieces), offset, last_offset + len(last.rstrip())))
+    for line, offsets in _logical_lines(text, path):
+        line = line.rstrip(_SPACE)
+        key, equals, value = (part.strip(_SPACE) for part in line.partition("="))
+        if key.startswith("["):
+            header = _SECTION.fullmatch(line.lstrip(_SPACE))
+            if not header:
+                raise ParseError(path, text, offsets[0], "not a valid section header")
+            section = header.group(1)
+        elif equals and section == "Service":
+            places = offsets[len(line) - len(value) : len(line)]
+            assignments.append(Assignment(path, key, value, places, offsets[0], offsets[len(line) - 1] + 1))
     return assignments
 
 
-def _logical_lines(text: str) -> list[list[tuple[int, str]]]:
-    lines: list[list[tuple[int, str]]] = []
-    continued = False
-    for match in _LINE.finditer(text, 1 if text.startswith(BOM) else 0):
-        line = match.group(1)
-        if line.lstrip().startswith(("#", ";")):
+def _logical_lines(text: str, path: str) -> Iterator[tuple[str, list[int]]]:
+    """Without comments, and joined where a backslash continues them."""
+    joined, seen_bom = "", False
+    offsets: list[int] = []
+    for match in _LINE.finditer(text):
+        line, (start, end) = match.group(1), match.span(1)
+        is_comment = line.lstrip(_SPACE).startswith(("#", ";"))
+        require_text(path, text, start, end, any_encoding=is_comment)
+        if is_comment:
             continue
-        if not continued:
-            lines.append([])
-        continued = (len(line) - len(line.rstrip("\\"))) % 2 == 1
-        lines[-1].append((match.start(), line[:-1] + " " if continued else line))
-    # A backslash before a blank line continues nothing, and its place is where the value ends.
-    return [[piece for piece in line if piece[1].strip()] or line[:1] for line in lines]
+        if line.startswith(BOM) and not seen_bom:
+            line, start, seen_bom = line[1:], start + 1, True
+        offsets += range(start, end)
+        if (len(line) - len(line.rstrip("\\"))) % 2:
+            joined += line[:-1] + " "
+        else:
+            yield joined + line, offsets
+            joined, offsets = "", []

@@ -12,7 +12,7 @@ DEADLINE_EXCEEDED, NOT_FOUND, UNIMPLEMENTED, UNAVAILABLE = 4, 5, 12, 14
 
 _DATA, _HEADERS, _RESET, _SETTINGS, _PING, _WINDOW_UPDATE, _CONTINUATION = 0, 1, 3, 4, 6, 8, 9
 _END_STREAM = _ACK = 1
-_END_HEADERS = 4
+_END_HEADERS, _PADDED, _PRIORITY = 4, 8, 32
 _WINDOW = 64 * 1024 * 1024  # never renewed, so it is also the largest answer
 # HPACK's Huffman code is canonical, so the symbols of each length define it. gRPC's headers are printable ASCII.
 _SYMBOLS_BY_LENGTH = {
@@ -33,16 +33,25 @@ class Message:
     def __init__(self, data: bytes) -> None:
         self._numbers: dict[int, int] = {}
         self._blobs: dict[int, list[bytes]] = {}
+        try:
+            self._read(data)
+        except (IndexError, ValueError):
+            raise RpcError("the runtime's answer is not a protobuf message", UNAVAILABLE) from None
+
+    def _read(self, data: bytes) -> None:
         at = 0
         while at < len(data):
             tag, at = _read_varint(data, at)
             field, kind = divmod(tag, 8)
+            if not 0 < field < 2**29 or kind not in (0, 1, 2, 5):
+                raise ValueError
             if kind == 0:
                 self._numbers[field], at = _read_varint(data, at)
                 continue
             size, at = _read_varint(data, at) if kind == 2 else (8 if kind == 1 else 4, at)
-            self._blobs.setdefault(field, []).append(data[at : at + size])
-            at += size
+            blob, at = _take(data, at, size), at + size
+            if kind == 2:
+                self._blobs.setdefault(field, []).append(blob)
 
     def number(self, field: int) -> int:
         value = self._numbers.get(field, 0)
@@ -55,7 +64,7 @@ class Message:
         return field in self._blobs or field in self._numbers
 
     def child(self, field: int) -> Message:
-        return Message(self._blobs.get(field, [b""])[-1])
+        return Message(b"".join(self._blobs.get(field, [])))  # protobuf merges the parts of a message
 
     def children(self, field: int) -> list[Message]:
         return [Message(blob) for blob in self._blobs.get(field, [])]
@@ -87,6 +96,8 @@ def call(path: str, method: str, body: bytes, *, timeout: float) -> Message:
         code = int(headers["grpc-status"])
         if code:
             raise RpcError(f"{what} failed: {unquote(headers.get('grpc-message', f'status {code}'))}", code)
+        if data[:5] != _prefix(data[5:]):  # or an answer that is cut short would pass for an empty list
+            raise ValueError
         return Message(data[5:])
     except PermissionError:
         raise PermissionError(13, "Permission denied", path) from None
@@ -127,7 +138,7 @@ def _opening(method: str, body: bytes) -> bytes:
         + _frame(_SETTINGS, 0, 0, b"\0\4" + window)
         + _frame(_WINDOW_UPDATE, 0, 0, window)
         + _frame(_HEADERS, _END_HEADERS, 1, block)
-        + _frame(_DATA, _END_STREAM, 1, b"\0" + len(body).to_bytes(4, "big") + body)
+        + _frame(_DATA, _END_STREAM, 1, _prefix(body) + body)
     )
 
 
@@ -135,28 +146,50 @@ def _answer(connection: socket.socket, deadline: float) -> tuple[bytes, bytes]:
     def read(size: int) -> bytes:
         received = bytearray()
         while len(received) < size:
-            connection.settimeout(max(deadline - time.monotonic(), 0.001))
+            left = deadline - time.monotonic()
+            if left <= 0:  # a server that never stops sending would never trip the socket's own time-out
+                raise socket.timeout
+            connection.settimeout(left)
             chunk = connection.recv(size - len(received))
             if not chunk:
                 raise ConnectionError("the connection was closed")
             received += chunk
         return bytes(received)
 
-    data, block, ended = bytearray(), b"", False
-    while True:
+    data, block, ended = bytearray(), bytearray(), False
+    while len(data) + len(block) <= _WINDOW:
         head = read(9)
         kind, flags, payload = head[3], head[4], read(int.from_bytes(head[:3], "big"))
         if kind in (_SETTINGS, _PING) and not flags & _ACK:
             connection.sendall(_frame(kind, _ACK, 0, payload if kind == _PING else b""))
         elif kind == _DATA:
-            data += payload
+            data += _content(kind, flags, payload)
         elif kind == _RESET:
             raise ConnectionError("the call was reset")
         elif kind in (_HEADERS, _CONTINUATION):
-            block += payload
+            block += _content(kind, flags, payload) if kind == _HEADERS else payload
             ended = ended or bool(flags & _END_STREAM)
             if ended and flags & _END_HEADERS:
-                return bytes(data), block
+                return bytes(data), bytes(block)
+    raise ValueError
+
+
+def _prefix(message: bytes) -> bytes:
+    """Not compressed, and so long."""
+    return b"\0" + len(message).to_bytes(4, "big")
+
+
+def _content(kind: int, flags: int, payload: bytes) -> bytes:
+    """A frame of data or headers, without its padding and its priority."""
+    start, padding = (1, payload[0]) if flags & _PADDED else (0, 0)
+    start += 5 if kind == _HEADERS and flags & _PRIORITY else 0
+    return _take(payload, start, len(payload) - start - padding)
+
+
+def _take(data: bytes, at: int, size: int) -> bytes:
+    if not 0 <= size <= len(data) - at:
+        raise ValueError
+    return data[at : at + size]
 
 
 def _frame(kind: int, flags: int, stream: int, payload: bytes) -> bytes:
@@ -168,12 +201,13 @@ def _varint(value: int) -> bytes:
 
 
 def _read_varint(data: bytes, at: int) -> tuple[int, int]:
-    value = shift = 0
-    while True:
+    value = 0
+    for shift in range(0, 64, 7):
         value |= (data[at] & 0x7F) << shift
-        at, shift = at + 1, shift + 7
+        at += 1
         if data[at - 1] < 0x80:
-            return value, at
+            return value % 2**64, at
+    raise ValueError
 
 
 def _read_prefixed(block: bytes, at: int, mask: int) -> tuple[int, int]:
@@ -185,7 +219,7 @@ def _read_prefixed(block: bytes, at: int, mask: int) -> tuple[int, int]:
 
 def _read_string(block: bytes, at: int) -> tuple[str, int]:
     size, start = _read_prefixed(block, at, 0x7F)
-    raw = block[start : start + size]
+    raw = _take(block, start, size)
     return _from_huffman(raw) if block[at] & 0x80 else raw.decode("latin-1"), start + size
 
 
@@ -196,6 +230,11 @@ def _from_huffman(raw: bytes) -> str:
         symbols = _SYMBOLS_BY_LENGTH.get(length, "")
         if offset < len(symbols):
             text, offset, length = text + symbols[offset], 0, 0
-        else:
+        elif length < max(_SYMBOLS_BY_LENGTH):
             offset -= len(symbols)
+        else:
+            raise ValueError
+    padding = 2**length - 1
+    if length > 7 or (length and raw[-1] & padding != padding):
+        raise ValueError
     return text

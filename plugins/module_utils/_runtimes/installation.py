@@ -14,7 +14,7 @@ from .containerd_config import CONFIG_TOML, ContainerdConfig
 from .crio_config import CRIO_CONF, CrioConfig
 from .docker_config import DAEMON_JSON, SNAP_DAEMON_JSON, SNAP_UNIT, DockerConfig
 from .kubelet_config import USUAL_FILES, KubeletConfig
-from .launch import Launch, read_launch
+from .launch import Launch, read_launch, unit_files
 from .tree import Tree
 
 Releases = Dict[str, Optional[Tuple[int, ...]]]
@@ -44,7 +44,7 @@ class Installation:
 
     def unit(self, name: str) -> str:
         if name == "docker" and self.tree.exists(SNAP_DAEMON_JSON):
-            return "docker.service" if read_launch(self.tree, "dockerd", "docker.service").files else SNAP_UNIT
+            return "docker.service" if unit_files(self.tree, "docker.service") else SNAP_UNIT
         return f"{name}.service"
 
     def config(self, name: str) -> Config | None:
@@ -78,7 +78,7 @@ class Installation:
         """The name of kubelet's runtime, or its endpoint if that is none known here."""
         if kubelet.launch.value("container-runtime") == "docker":
             return "docker"
-        endpoint = kubelet.setting("containerRuntimeEndpoint", "container-runtime-endpoint")
+        endpoint = kubelet.setting("containerRuntimeEndpoint")
         if not endpoint:
             return "docker" if "docker" in configs and self._talks_to_docker(kubelet, configs) else "containerd"
         path = self.tree.resolve(endpoint.replace("unix://", "", 1))

@@ -8,7 +8,7 @@ from typing import Collection
 
 from .._formats import json_text, kubelet_yaml
 from .._formats.command_line import plain
-from .._formats.source_text import BOM, from_utf16, stored_like
+from .._formats.source_text import BOM, ParseError, from_utf16, stored_like
 from .config import CGROUPFS, Config
 from .launch import Launch, append_flag, describe_flag, replace_values
 from .tree import Tree
@@ -21,11 +21,19 @@ USUAL_FILES = (
     "/etc/kubernetes/kubelet-config.yaml",
 )
 _KEY, _FLAG = "cgroupDriver", "cgroup-driver"
-_NAMED_CGROUPS = {
+# Each setting that is read here, and the flag that overrides it.
+_FLAGS = {
+    _KEY: _FLAG,
     "cgroupRoot": "cgroup-root",
+    "containerRuntimeEndpoint": "container-runtime-endpoint",
+    "featureGates": "feature-gates",
+    "healthzBindAddress": "healthz-bind-address",
+    "healthzPort": "healthz-port",
     "kubeReservedCgroup": "kube-reserved-cgroup",
+    "staticPodPath": "pod-manifest-path",
     "systemReservedCgroup": "system-reserved-cgroup",
 }
+_NAMED_CGROUPS = ("cgroupRoot", "kubeReservedCgroup", "systemReservedCgroup")
 
 
 class KubeletConfig(Config):
@@ -51,9 +59,9 @@ class KubeletConfig(Config):
             absent = self.path or next(iter(launch.missing), "a configuration file or unit")
             self.not_applicable = f"it is not set up yet: {absent} is missing, which is written when the node joins"
 
-    def setting(self, key: str, flag: str) -> str:
+    def setting(self, key: str) -> str:
         from_files = (settings[key] for settings in reversed(list(self._files.values())) if key in settings)
-        return self.launch.value(flag) or next(from_files, "")
+        return self.launch.value(_FLAGS[key]) or next(from_files, "")
 
     def feature_gate(self, name: str) -> bool | None:
         texts = [settings.get("featureGates", "") for settings in self._files.values()]
@@ -73,10 +81,10 @@ class KubeletConfig(Config):
         elif not self._flags:
             append_flag(self.tree, self.launch, f"--{_FLAG}", driver)
         return [
-            f"kubelet's {key} {self.setting(key, flag)} is left as it is, but names another cgroup under {driver}: "
+            f"kubelet's {key} {self.setting(key)} is left as it is, but names another cgroup under {driver}: "
             "the systemd driver adds .slice to each part. Make sure that cgroup exists"
-            for key, flag in _NAMED_CGROUPS.items()
-            if self.setting(key, flag).strip("/")
+            for key in _NAMED_CGROUPS
+            if self.setting(key).strip("/")
         ]
 
     def _edit_file(self, path: str, driver: str) -> None:
@@ -95,7 +103,13 @@ def _read(tree: Tree, path: str) -> dict[str, str]:
     """Top-level keys and their values as text."""
     text = from_utf16(tree.read(path) or "")
     if not _is_json(text):
-        return {key: entry.value for key, entry in kubelet_yaml.parse(text, path).entries.items()}
+        settings = {}
+        for key, entry in kubelet_yaml.parse(text, path).entries.items():
+            if entry.value is not None:
+                settings[key] = entry.value
+            elif key in _FLAGS:
+                raise ParseError(path, text, entry.start, f"write {key} on one line, with no alias, tag or escape")
+        return settings
     return {key: _as_text(value) for key, value in json_text.parse(text, path).items()}
 
 

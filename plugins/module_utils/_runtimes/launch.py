@@ -8,7 +8,16 @@ from dataclasses import dataclass, field
 from typing import Sequence
 
 from .._formats import env_file
-from .._formats.command_line import Traced, expand, flag_values, plain, split, trace
+from .._formats.command_line import (
+    Traced,
+    expand,
+    flag_values,
+    plain,
+    resolve_specifiers,
+    split_command,
+    split_environment,
+    trace,
+)
 from .._formats.source_text import splice
 from .._formats.unit_file import Assignment, service_assignments
 from .._host.errors import BerthError
@@ -20,6 +29,10 @@ _UNIT_DIRECTORIES = (
 )  # fmt: skip
 _BINARY_DIRECTORIES = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin", "/opt/bin")
 _VENDOR = ("/usr/", "/lib/", "/run/")
+_SPECIFIERS = {
+    "%": "%", "t": "/run", "E": "/etc", "S": "/var/lib", "C": "/var/cache", "L": "/var/log", "h": "/root", "u": "root",
+    "U": "0", "i": "",
+}  # fmt: skip
 _FORMAT = 1
 _HEADER = "# berth.containers cgroup driver, format "
 
@@ -45,7 +58,7 @@ class Launch:
     def path(self, *names: str) -> str | None:
         """A flag that names a file."""
         value = self.value(*names)
-        directory = "".join(plain(item.value).lstrip("-") for item in self.in_force("WorkingDirectory")[-1:])
+        directory = "".join(path.lstrip("-") for path in self.paths("WorkingDirectory")[-1:])
         return os.path.normpath(os.path.join("/", directory, value)) if value else None
 
     def in_force(self, key: str) -> list[Assignment]:
@@ -53,18 +66,29 @@ class Launch:
         kept: list[Assignment] = []
         for item in self.assignments:
             if item.key == key:
-                kept = [*kept, item] if item.value else []
+                kept = [*kept, item] if item.text else []
         return kept
+
+    def paths(self, key: str) -> list[str]:
+        return [plain(self.resolved(item.value)) for item in self.in_force(key)]
+
+    def resolved(self, word: Traced) -> Traced:
+        name, host = self.unit.rpartition(".")[0], os.uname().nodename
+        own = {"n": self.unit, "N": name, "p": name, "H": host, "l": host.partition(".")[0]}
+        return resolve_specifiers(word, {**_SPECIFIERS, **own})
 
     def variable(self, tree: Tree, name: str) -> Traced:
         """Environment files win over Environment=, wherever they are named."""
-        for item in reversed(self.in_force("EnvironmentFile")):
-            for path in reversed(tree.glob(plain(item.value).lstrip("-"))):
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+            return []
+        for pattern in reversed(self.paths("EnvironmentFile")):
+            for path in reversed(tree.glob(pattern.lstrip("-"))):
                 value = env_file.lookup(tree.read(path) or "", path, name)
                 if value is not None:
                     return value
-        words = [word for item in self.in_force("Environment") for word in split(item.value, c_escapes=True)]
-        return next((word[len(name) + 1 :] for word in reversed(words) if plain(word).startswith(f"{name}=")), [])
+        words = [word for item in self.in_force("Environment") for word in split_environment(item.value)]
+        values = [word[len(name) + 1 :] for word in words if plain(word).startswith(f"{name}=")]
+        return self.resolved(values[-1]) if values else []
 
 
 def read_launch(tree: Tree, program: str, unit: str, running: Sequence[str] = (), *, fragment: str = "") -> Launch:
@@ -72,13 +96,10 @@ def read_launch(tree: Tree, program: str, unit: str, running: Sequence[str] = ()
     launch = Launch(program, unit, unit_files(tree, unit, fragment))
     for path in launch.files:
         launch.assignments += service_assignments(tree.read(path) or "", path)
-    required = (plain(item.value) for item in launch.in_force("EnvironmentFile"))
-    launch.missing = [path for path in required if not path.startswith("-") and not tree.glob(path)]
-    command = [word for item in launch.in_force("ExecStart")[-1:] for word in split(item.value, c_escapes=True)]
-    command = expand(command, lambda name: launch.variable(tree, name))
-    names = [plain(word).lstrip("-@:+!") for word in command]
-    named = re.compile(rf"(.*/)?{program}(-current|-ce)?")
-    position = next((index for index, name in enumerate(names) if named.fullmatch(name)), None)
+    launch.missing = [path for path in launch.paths("EnvironmentFile") if path[:1] != "-" and not tree.glob(path)]
+    command = _command(tree, launch)
+    names = [plain(word) for word in command]
+    position = _position_of(program, names, tree)
     launch.direct = position is not None
     launch.words = [trace(word) for word in running[1:]] if position is None else command[position + 1 :]
     candidates = [f"{directory}/{program}" for directory in _BINARY_DIRECTORIES]
@@ -86,6 +107,32 @@ def read_launch(tree: Tree, program: str, unit: str, running: Sequence[str] = ()
         candidates.insert(0, names[position])
     launch.binary = next((path for path in candidates if os.path.isfile(tree.real(path))), None)
     return launch
+
+
+def _command(tree: Tree, launch: Launch) -> list[Traced]:
+    """The path that ExecStart runs, and the arguments that it gets."""
+    words = [launch.resolved(word) for item in launch.in_force("ExecStart")[-1:] for word in split_command(item.value)]
+    if not words:
+        return []
+    first = plain(words[0])
+    prefixes = first[: len(first) - len(first.lstrip("-@:+!"))]
+    arguments = words[1:] if ":" in prefixes else expand(words[1:], lambda name: launch.variable(tree, name))
+    return [words[0][len(prefixes) :], *arguments[1 if "@" in prefixes else 0 :]]  # with @ the first is argv[0]
+
+
+def _position_of(program: str, command: list[str], tree: Tree) -> int | None:
+    """After a launcher such as env or nice, it must not be the value of a flag or a folder of the same name."""
+    for position, word in enumerate(command):
+        if not re.fullmatch(rf"(/.*/|/)?{program}(-current|-ce)?", word):
+            continue
+        if position == 0:
+            return 0
+        if "/" in word:
+            if os.path.isfile(tree.real(word)) and os.access(tree.real(word), os.X_OK):
+                return position
+        elif not re.fullmatch(r"--?\w[^=]*", command[position - 1]):
+            return position
+    return None
 
 
 def describe_flag(flag: str, value: Traced) -> str:
@@ -158,9 +205,9 @@ def _override(before: str, after: str, path: str) -> str:
     lines = [f"{_HEADER}{_FORMAT}", f"# Overrides {path}", "[Service]"]
     repeated: set[str] = set()
     for old, new in zip(service_assignments(before, path), service_assignments(after, path)):
-        words = split(new.value, c_escapes=True) if new.key == "Environment" else []
+        words = split_environment(new.value) if new.key == "Environment" else []
         variables = {plain(word).partition("=")[0] for word in words}
-        if plain(old.value) != plain(new.value) or variables & repeated:
+        if old.text != new.text or variables & repeated:
             repeated |= variables
-            lines += ["ExecStart="] * (new.key == "ExecStart") + after[new.start : new.end].splitlines()
+            lines += ["ExecStart="] * (new.key == "ExecStart") + re.split(r"\r\n?|\n\r?", after[new.start : new.end])
     return "\n".join(lines) + "\n"

@@ -82,8 +82,8 @@ class KubeletHealth:
 
 
 def _healthz(config: KubeletConfig) -> bool:
-    port = config.setting("healthzPort", "healthz-port") or "10248"
-    address = config.setting("healthzBindAddress", "healthz-bind-address")
+    port = config.setting("healthzPort") or "10248"
+    address = config.setting("healthzBindAddress")
     if port == "0":
         return True
     host = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)

@@ -43,6 +43,8 @@ def test_an_edit_agrees_with_pyyaml(data, style, flow, newline, markers):
         ("k:\n  # why\n  old\nz: 1\n", "old", "k:\n  # why\n  new\nz: 1\n"),
         ("k: >-\n  old\nz: 1\n", "old", "k: new\nz: 1\n"),
         ("k: # unset\nz: 1\n", "", "k: new # unset\nz: 1\n"),
+        ("k: !!str # unset\nz: 1\n", "", "k: new # unset\nz: 1\n"),
+        ("k:\n  a: # why\nz: 1\n", "a:", "k:\n  new # why\nz: 1\n"),
         ("k: one\nk: old\n", "old", "k: one\nk: new\n"),
         ("  a:\n    k: deep\n# k: old\n", None, "  a:\n    k: deep\n  k: new\n# k: old\n"),
         ("---\na:\n- 1\n---\nk: other\n", None, "---\na:\n- 1\nk: new\n---\nk: other\n"),

@@ -438,3 +438,29 @@ def test_an_override_is_as_private_as_the_vendors_file(image, mode):
     (image.root / unit[1:]).chmod(mode)
     (override,) = image.changes()
     assert (image.root / override[1:]).stat().st_mode & 0o777 == mode
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    ["--root-dir=/var/lib/kubelet", "--root-dir /var/lib/kubelet", "--name kubelet", "--env /etc/default/kubelet"],
+)
+def test_a_wrappers_argument_is_not_taken_for_kubelet(image, arguments):
+    unit = f"[Service]\nExecStart=/opt/wrapper {arguments}\n"
+    image.add({f"{LOCAL}/kubelet.service": unit, "/etc/default/kubelet": "", YAML: f"{KUBELET}cgroupDriver: cgroupfs"})
+    assert image.changes() == {YAML: f"{KUBELET}cgroupDriver: systemd"}
+
+
+@pytest.mark.parametrize("start", ["/bin/nice -n 5 /opt/kubelet", "/bin/env A=/kubelet kubelet", "@/opt/kubelet node"])
+def test_kubelet_is_found_behind_a_launcher(image, start):
+    unit = f"[Service]\nExecStart={start} --cgroup-driver=cgroupfs\n"
+    image.add({f"{LOCAL}/kubelet.service": unit, "/opt/kubelet": ""})
+    (image.root / "opt/kubelet").chmod(0o755)
+    assert image.changes() == {f"{LOCAL}/kubelet.service": unit.replace("cgroupfs", "systemd")}
+
+
+def test_a_specifier_is_resolved(image):
+    unit = "[Service]\nExecStart=/bin/kubelet --hostname-override=%H --config=%S/%N/config.yaml\n"
+    kubelet = image.add({f"{LOCAL}/kubelet.service": unit, YAML: "cgroupDriver: systemd"}).info()["components"][
+        "kubelet"
+    ]
+    assert (kubelet["node_name"], kubelet["source"]) == (os.uname().nodename.lower(), YAML)
