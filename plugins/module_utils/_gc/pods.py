@@ -6,14 +6,14 @@ import ctypes
 import os
 import re
 import struct
-from contextlib import closing
 from dataclasses import dataclass
-from http.client import HTTPConnection, HTTPException
 from typing import Collection, Iterator, Sequence
 
 from .._host.errors import BerthError, describe
-from .._host.files import encode, list_directory, read_text
-from .._runtimes.pod_census import Census, KubeletSettings
+from .._host.files import encode, read_text
+from .._runtimes.kubelet_config import KubeletConfig
+from .._runtimes.pod_census import Census
+from .._runtimes.running_kubelet import health_complaint, serves_health
 from .model import ENDED, POD_NAME, POD_UID, Container, name_in_pod
 
 _STATIC_UID = re.compile("[0-9a-f]{32}")  # a hash of the manifest; the API server's have dashes
@@ -46,14 +46,16 @@ class Pods:
 
 def look(census: Census, containers: Sequence[Container]) -> Pods:
     """Raises BerthError wherever the answer would be a guess."""
-    settings = KubeletSettings(census.kubelet)
-    _ask_health(settings)
+    if not serves_health(census.config):
+        raise BerthError("kubelet's healthzPort is 0, so it cannot be asked whether it works")
+    if unwell := health_complaint(census.config):
+        raise BerthError(unwell)
     if not census.ready_pods:
         raise BerthError("no pod is running, so nothing confirms that kubelet's directory of pods is the right one")
     unfinished = {each.labels.get(POD_UID, "") for each in containers if each.state not in ENDED}
     try:
         known = {*pod_directories(census), *census.ready_pods, *unfinished}
-        return Pods(known, set(_manifest_names(census, settings)), birth_time(census.pods_directory))
+        return Pods(known, set(_manifest_names(census.config)), birth_time(census.pods_directory))
     except OSError as error:
         raise BerthError(describe(error)) from None
 
@@ -78,29 +80,13 @@ def birth_time(path: str) -> float:
     return float(seconds + nanoseconds / 1e9)
 
 
-def _ask_health(settings: KubeletSettings) -> None:
-    port = settings.value("--healthz-port", "healthzPort") or "10248"
-    address = settings.value("--healthz-bind-address", "healthzBindAddress") or "0.0.0.0"
-    if port == "0":
-        raise BerthError("kubelet's healthzPort is 0, so it cannot be asked whether it works")
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
-    try:
-        with closing(HTTPConnection(host, int(port), timeout=10)) as client:
-            client.request("GET", "/healthz")
-            status = client.getresponse().status
-    except (OSError, ValueError, HTTPException) as error:
-        raise BerthError(f"kubelet does not answer on {host}:{port}: {error}") from None
-    if status != 200:
-        raise BerthError(f"kubelet's /healthz answers {status}")
-
-
-def _manifest_names(census: Census, settings: KubeletSettings) -> Iterator[str]:
+def _manifest_names(config: KubeletConfig) -> Iterator[str]:
     """Every `name` in them: one too many only keeps a container for kubelet to remove."""
-    given = settings.value("--pod-manifest-path", "staticPodPath")
+    given = config.setting("staticPodPath")
     if not given:
         return
     # In the config file, a relative path starts from that file.
-    folder = os.path.dirname(settings.flags.get("--config", "/"))
-    path = f"/proc/{census.kubelet.pid}/root{os.path.join(folder, given)}"
-    for file in (path, *(f"{path}/{name}" for name in list_directory(path) if not name.startswith("."))):
+    path = os.path.join(os.path.dirname(config.path or "/"), given)
+    names = (name for name in config.tree.names(path) if not name.startswith("."))
+    for file in map(config.tree.real, (path, *(f"{path}/{name}" for name in names))):
         yield from _NAME.findall(read_text(file) or "") if os.path.isfile(file) else ()

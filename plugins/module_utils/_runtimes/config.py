@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from typing import Collection
 
@@ -30,6 +31,9 @@ class Config:
             if isinstance(value, str):  # arguments that it has run into may be secret
                 value = re.sub(r"(?s)(?<=\S)\s+\S.*", " ...", re.sub(r"(?s)^(-[^=]*=).*", r"\1...", value))
             self.problems.append(f"{source} gives the driver {value!r}, which is neither systemd nor cgroupfs")
+
+    def unchanged_since(self, moment: float) -> bool:
+        return all(os.stat(self.tree.real(path)).st_ctime < moment for path in self.inputs if self.tree.exists(path))
 
     def switch(self, driver: str, excluded: Collection[str]) -> list[str]:
         """Puts the smallest edits into the tree, and returns warnings. The object is out of date afterwards."""

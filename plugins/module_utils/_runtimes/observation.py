@@ -8,14 +8,13 @@ from contextlib import suppress
 from typing import Any
 
 from .._cgroups.hierarchies import cgroup_mode, find_hierarchies
-from .._formats.command_line import trace
 from .._host import systemd
 from .._host.commands import run
 from .._host.errors import BerthError
 from .._host.processes import command_line, process
 from .._host.waiting import wait_until
-from . import grpc
-from .config import CGROUPFS, SYSTEMD, Config
+from . import grpc, running_kubelet
+from .config import CGROUPFS, SYSTEMD
 from .containerd_config import GOVERNED_TYPES, LEGACY, ContainerdConfig, is_driver_key
 from .containerd_files import dig
 from .cri import SOCKETS, Cri
@@ -24,7 +23,6 @@ from .daemons import find_daemons
 from .docker_api import Docker, socket_of
 from .installation import PROGRAMS, Installation, Releases, parse_release
 from .kubelet_config import KubeletConfig
-from .launch import Launch
 from .node import CRI_DOCKER, Component, Node, Service
 from .placement import started_at
 from .tree import Tree
@@ -130,7 +128,7 @@ def _ask_cri(component: Component, cri: Cri, *, with_pods: bool) -> None:
         if error.code == grpc.DEADLINE_EXCEEDED:  # it hangs, and each further question would cost as long
             raise
         if error.code == grpc.UNIMPLEMENTED and isinstance(config, ContainerdConfig):
-            if not config.faults and _unchanged_since_start(config, pid):
+            if not config.faults and config.unchanged_since(started_at(pid)):
                 config.not_applicable = "its CRI plugin did not load; `journalctl -u containerd` says why"
             return
         wait_until(initialised, timeout=_STARTUP)
@@ -141,7 +139,7 @@ def _ask_cri(component: Component, cri: Cri, *, with_pods: bool) -> None:
         release = parse_release(cri.version()[1]) or config.release
         if release >= (1, 5):
             component.live_handlers = live_handlers(status.get("config"), release)
-        elif _unchanged_since_start(config, pid):  # such a daemon hides its handlers' options
+        elif config.unchanged_since(started_at(pid)):  # such a daemon hides its handlers' options
             component.live_handlers = dict(config.handlers)
         component.live = component.live_handlers.get(config.leading)
     if with_pods:
@@ -191,10 +189,9 @@ def _driver_at_start(node: Node, pid: int) -> str | None:
             return None
         if node.follows_runtime:
             return node.runtime.answer
-    launch = Launch("kubelet", "", words=[trace(word) for word in command_line(pid)[1:]], direct=True)
     with suppress(BerthError):  # the files may have been broken since
-        config = KubeletConfig(node.installation.tree, launch)
-        if config.launch.values("cgroup-driver") or _unchanged_since_start(config, pid):
+        config = running_kubelet.config_of(pid)
+        if config.launch.values("cgroup-driver") or config.unchanged_since(started_at(pid)):
             return config.driver
     return None
 
@@ -206,8 +203,3 @@ def _logged_driver(pid: int) -> str | None:
         found = re.search(r'Node ?Config.*CgroupDriver"?:"?(systemd|cgroupfs)', log.stdout)
         return found.group(1) if found else None
     return None
-
-
-def _unchanged_since_start(config: Config, pid: int) -> bool:
-    started = started_at(pid)
-    return all(os.stat(path).st_ctime < started for path in config.inputs if os.path.exists(path))

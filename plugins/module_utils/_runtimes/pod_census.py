@@ -3,24 +3,26 @@
 from __future__ import annotations
 
 import os
-import re
-import time
 from dataclasses import dataclass, field
-from typing import Iterator
+from typing import TYPE_CHECKING, Iterator
 
-from .._host.errors import BerthError
-from .._host.files import list_directory, read_text
-from .._host.processes import Process, command_line, process
+from .._host.errors import BerthError, describe
+from .._host.files import list_directory
+from .._host.processes import Process, process
 from . import grpc
 from .cri import Cri, running_runtimes
 from .daemons import find_daemons
 from .docker_api import Docker, running_docker
 from .docker_owners import ENDED
 
+if TYPE_CHECKING:
+    from .kubelet_config import KubeletConfig
+
 
 @dataclass
 class Census:
     kubelet: Process
+    config: KubeletConfig
     pods_directory: str
     pod_names: dict[str, str] = field(default_factory=dict)  # by UID, of each pod that has a sandbox
     ready_pods: set[str] = field(default_factory=set)
@@ -43,50 +45,31 @@ def take_census() -> Census:
     kubelet = process(pid) if pid else None
     if not kubelet:
         raise BerthError("kubelet is not running, so it cannot be told which pods exist")
-    settings = KubeletSettings(kubelet)
-    census = Census(kubelet, f"/proc/{kubelet.pid}/root{settings.flags.get('--root-dir', '/var/lib/kubelet')}/pods")
-    drivers = list(_ask_runtimes(census, settings))
+    from .placement import started_at  # these and the readers of configs are compiled only where kubelet runs
+    from .running_kubelet import config_of
+
+    try:
+        config = config_of(kubelet.pid)
+        root = config.launch.path("root-dir") or "/var/lib/kubelet"
+        census = Census(kubelet, config, config.tree.real(f"{root}/pods"))
+    except OSError as error:
+        raise BerthError(f"kubelet's settings cannot be read: {describe(error)}") from None
+    drivers = list(_ask_runtimes(census))
     if not drivers:
         raise BerthError("kubelet's container runtime is not running, so it cannot confirm that a pod is gone")
     known = list_directory(census.pods_directory)
     if not os.path.isdir(census.pods_directory) or (census.ready_pods and census.ready_pods.isdisjoint(known)):
         raise BerthError(f"{census.pods_directory} does not hold the pods that are running")
-    if settings.is_in_force() and (settings.value("--cgroup-driver", "cgroupDriver") or "cgroupfs") == drivers[0]:
+    if config.driver == drivers[0] and config.unchanged_since(started_at(kubelet.pid)):
         census.driver = drivers[0]
     return census
 
 
-class KubeletSettings:
-    """A running kubelet's flags, and the plain one-line values of its config files."""
-
-    def __init__(self, kubelet: Process) -> None:
-        words = [part for word in command_line(kubelet.pid) for part in word.split("=", 1)]
-        self.flags = dict(zip(words, words[1:]))
-        self._kubelet = kubelet
-        root = f"/proc/{kubelet.pid}/root"
-        self._files = [root + self.flags["--config"]] if "--config" in self.flags else []
-        if folder := self.flags.get("--config-dir"):
-            self._files += [
-                f"{root}{folder}/{name}" for name in list_directory(root + folder) if name.endswith(".conf")
-            ]
-
-    def value(self, flag: str, key: str) -> str | None:
-        setting = re.compile(rf"""^(?:[^#\n]*[\s{{,])?["']?{key}["']?\s*:\s*["']?([^\s"',}}]+)""", re.MULTILINE)
-        written = [value for path in self._files for value in setting.findall((read_text(path) or "").lstrip("\ufeff"))]
-        return self.flags.get(flag) or (written[-1] if written else None)
-
-    def is_in_force(self) -> bool:
-        """False if a file was edited after kubelet read it."""
-        age = time.clock_gettime(time.CLOCK_BOOTTIME) - self._kubelet.started / os.sysconf("SC_CLK_TCK")
-        started = time.time() - age + 0.02  # a process's start is rounded down to a clock tick
-        return all(os.path.exists(path) and os.stat(path).st_mtime <= started for path in self._files)
-
-
-def _ask_runtimes(census: Census, settings: KubeletSettings) -> Iterator[str | None]:
+def _ask_runtimes(census: Census) -> Iterator[str | None]:
     """Fills the census, and gives the cgroup driver of each runtime that may be kubelet's."""
-    endpoint = settings.value("--container-runtime-endpoint", "containerRuntimeEndpoint")
+    endpoint = census.config.setting("containerRuntimeEndpoint")
     docker = running_docker()
-    if settings.flags.get("--container-runtime") == "docker" or "docker" in (endpoint or ""):
+    if census.config.launch.value("container-runtime") == "docker" or "docker" in endpoint:
         if docker:
             yield _ask_docker(census, docker)
     elif endpoint:

@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 import re
 import time
-from contextlib import closing, suppress
-from http.client import HTTPConnection, HTTPException
+from contextlib import suppress
 from typing import Callable, Sequence
 
 from .._host import systemd
@@ -16,6 +15,7 @@ from .._host.waiting import wait_until
 from .config import Config
 from .kubelet_config import KubeletConfig
 from .launch import unit_files
+from .running_kubelet import health_complaint, serves_health
 from .tree import Tree
 
 # kubelet reports health before it has set up its cgroups, and exits if that fails.
@@ -74,23 +74,13 @@ class KubeletHealth:
         self._healthy_since: float | None = None
 
     def complaint(self) -> str:
-        if isinstance(self._config, KubeletConfig) and not _healthz(self._config):
+        config = self._config
+        unwell = health_complaint(config) if isinstance(config, KubeletConfig) and serves_health(config) else ""
+        if unwell:
             self._healthy_since = None
-            return "kubelet's /healthz does not say ok"
+            return unwell
         self._healthy_since = self._healthy_since or time.monotonic()
         return "kubelet has only just started" if time.monotonic() - self._healthy_since < _KUBELET_SETTLES else ""
-
-
-def _healthz(config: KubeletConfig) -> bool:
-    port = config.setting("healthzPort") or "10248"
-    address = config.setting("healthzBindAddress")
-    if port == "0":
-        return True
-    host = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
-    with suppress(OSError, ValueError, HTTPException), closing(HTTPConnection(host, int(port), timeout=10)) as client:
-        client.request("GET", "/healthz")
-        return client.getresponse().status == 200
-    return False
 
 
 def _last_words(unit: str, since: float) -> str:

@@ -31,6 +31,13 @@ class Tree:
         self.root = os.path.realpath(root).rstrip("/")
         self.edits: dict[str, Edit] = {}
 
+    @classmethod
+    def seen_by(cls, pid: int) -> Tree:
+        """The files of a process, which may run in a container."""
+        tree = cls()
+        tree.root = f"/proc/{pid}/root"  # as a link it reads "/", so it must not be resolved
+        return tree
+
     def resolve(self, path: str) -> str:
         """As after chroot: no link and no `..` leads out of the root."""
         done: list[str] = []

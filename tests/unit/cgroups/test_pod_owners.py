@@ -50,7 +50,7 @@ def test_paths(path, claim):
 )
 def test_verdicts(tmp_path, claim, facts, stays):
     (tmp_path / "on-disk").mkdir()
-    assert bool(judge(claim, Census(None, str(tmp_path), **facts))) == stays
+    assert bool(judge(claim, Census(None, None, str(tmp_path), **facts))) == stays
 
 
 @pytest.mark.parametrize(
@@ -62,4 +62,4 @@ def test_verdicts(tmp_path, claim, facts, stays):
     ],
 )
 def test_a_driver_is_believed_only_if_its_tree_is_there_and_the_other_runs_nothing(claims, believed):
-    assert bears_out(claims, Census(None, "", unfinished={ID}, driver="systemd")) == believed
+    assert bears_out(claims, Census(None, None, "", unfinished={ID}, driver="systemd")) == believed
