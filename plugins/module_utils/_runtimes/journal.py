@@ -69,6 +69,8 @@ class Journal:
                 files.remove(tree.real(leftover))
         files.remove(tree.real(_JOURNAL))
         files.sync_directory(tree.real(STATE))
+
+    def drop_old_backups(self, tree: Tree) -> None:
         backups = [name for name in tree.names(_BACKUPS) if re.fullmatch(r"\d{8}T\d{6}\.\d{6}Z", name)]
         for name in [name for name in backups if not self.backup.endswith(name)][: 1 - KEPT_BACKUPS]:
             shutil.rmtree(f"{tree.real(_BACKUPS)}/{name}", ignore_errors=True)

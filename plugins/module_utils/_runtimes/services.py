@@ -29,9 +29,8 @@ def control(verb: str, unit: str, timeout: float) -> None:
     try:
         systemd.systemctl(verb, unit, timeout=timeout)
     except CommandTimeout:
-        raise BerthError(
-            f"{unit} did not {verb} within {timeout:g} s. Its log ends: {_last_words(unit, since)}"
-        ) from None
+        said = _last_words(unit, since)
+        raise BerthError(f"{unit} did not {verb} within {timeout:g} s{said and f' (its log ends: {said})'}") from None
     except BerthError as error:
         raise BerthError(f"{unit} did not {verb}: {_last_words(unit, since) or error}") from None
 

@@ -31,7 +31,7 @@ class Transaction:
         self.warnings: list[str] = []
 
     def prepare(self, plan: Plan) -> None:
-        """Writes the backups and the journal, and nothing else."""
+        """Touches only the backups and the journal."""
         journal = self.journal
         for edit in plan.edits:
             self._require_unchanged(edit)
@@ -40,6 +40,7 @@ class Transaction:
             journal.services.setdefault(name, bool(self.node.service(name).pid))
         journal.containers += [c.id for c in plan.containers if not c.orchestrated and c.id not in journal.containers]
         journal.save(self.tree)
+        journal.drop_old_backups(self.tree)
 
     def apply(self, plan: Plan) -> None:
         journal = self.journal

@@ -174,7 +174,7 @@ def test_a_daemon_that_hangs_in_the_rollback_too_is_left_to_the_next_run(host):
     result = host.module(SWITCH, {"driver": "cgroupfs", "allow_disruption": True, "timeout": 10})
     host.sh("touch /run/gate")
     assert (result["failed"], result["rolled_back"], configs(host)) == (True, False, before)
-    assert "The rollback failed too: docker.service did not restart within 10 s" in result["msg"]
+    assert "docker.service did not restart within 10 s" in result["msg"].partition("The rollback failed too")[2]
     result = switch(host, "cgroupfs", allow_disruption=True)
     assert (result["recovered"], container_driver(host, "web")) == ("undone", "cgroupfs")
     assert_switched(host, result)
