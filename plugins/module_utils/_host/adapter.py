@@ -40,7 +40,7 @@ def _run_again_in_utf_8() -> None:
     """Under a locale such as de_DE.ISO-8859-1, a path in a config and the same path in a system call would differ."""
     # Only a new interpreter takes another encoding. Ansible's respawn_module mangles backslashes in older versions.
     spec = sys.modules["__main__"].__spec__
-    again = subprocess.run(
+    again = subprocess.run(  # pylint: disable=ansible-bad-function  # the result must go straight to our stdout
         [sys.executable, "-X", "utf8", "-m", spec.name if spec else "__main__"],
         input=json.dumps({"ANSIBLE_MODULE_ARGS": _load_params()}).encode(),
         env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},

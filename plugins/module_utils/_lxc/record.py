@@ -72,7 +72,7 @@ def _check_kinds(found: Mapping[str, Any], usual: Mapping[str, Any]) -> None:
     for key, value in usual.items():
         if isinstance(value, dict):
             _check_kinds(found[key], value)
-        elif not isinstance(found[key], (int, float) if type(value) is int else type(value)):
+        elif not isinstance(found[key], {int: (int, float)}.get(type(value), type(value))):
             raise ValueError(f"{key} cannot be {found[key]!r}")
 
 
