@@ -13,12 +13,13 @@ _ESCAPE = r"""\\(?:[0abtnvfre "\\N_LP\t\r\n/]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U0
 _QUOTED = rf""""(?:[^"\\]|{_ESCAPE})*"|'(?:[^']|'')*'"""
 _PLAIN_REST = r"(?:[^ \t\r\n:]|:(?=[^ \t\r\n])|[ \t]+(?=[^ \t\r\n#:]|:[^ \t\r\n]))*"
 _PLAIN = rf"""(?:[^ \t\r\n\[\]{{}},#&*!|>'"%@`?:-]|[?:-](?=[^ \t\r\n])){_PLAIN_REST}"""
-_BLANK_LINES = re.compile(rf"(?:[ \t]*(?:#[^\r\n]*)?(?:{_BREAK}|\Z))*")
+# A tab may follow a value, but not begin a line, even an empty one.
+_BLANK_LINES = re.compile(rf"(?:(?:(?<=[^\r\n\ufeff])[ \t]*\t)? *(?:#[^\r\n]*)?(?:{_BREAK}|\Z))*")
 _OPENING = re.compile(rf"(?:%[^\r\n]*{_BREAK})*---{_WORD_END}")
 _CLOSING = re.compile(rf"(?:---|\.\.\.){_WORD_END}|\Z")
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
 _INDENT = re.compile(" *")
-_DASH = re.compile(rf"-{_WORD_END}[ \t]*")
+_DASH = re.compile(rf"-{_WORD_END} *")
 _KEY = re.compile(rf"({_QUOTED}|{_PLAIN})[ \t]*:{_WORD_END}")
 _MARKER = re.compile(rf"[\r\n](?:---|\.\.\.){_WORD_END}")
 _ANCHOR, _TAG = rf"&[\w-]+{_WORD_END}[ \t]*", rf"!(?:!?[\w-]+)?{_WORD_END}[ \t]*"
@@ -73,6 +74,7 @@ class _Scanner:
         self.at = 1 if text.startswith(BOM) else 0
         self.levels: list[tuple[int, bool]] = []  # the open collections: column, and whether it is a list
         self.awaits_value = True
+        self.marked = False  # the awaited value has an anchor or a tag already
         self.entries: dict[str, Entry] = {}
         self.anchors: set[str] = set()
         self.current = Entry(0, 0, 0)
@@ -103,12 +105,11 @@ class _Scanner:
     def line(self) -> None:
         origin = self.at
         self.take(_INDENT)
-        if self.text[self.at] == "\t":
-            raise self.error("a tab is used for indentation")
         first = self.at
         while _DASH.match(self.text, self.at):
             self.enter(self.at - origin, is_list=True)
             self.take(_DASH)
+        self.refuse_tab(self.at)
         column = self.at - origin
         key = self.take(_KEY)
         if key:
@@ -122,6 +123,10 @@ class _Scanner:
                 raise self.error("a merge key, or a key with escapes, is not supported at the top")
             self.current = self.entries[name] = Entry(self.at, self.at, self.at)
         properties = self.properties()
+        marked = self.at > properties
+        if marked and self.marked and not key and self.at > first == properties:
+            raise self.error("a value has anchors or tags on two lines")
+        self.marked = marked or (self.marked and not key and first == properties)
         start = properties if on_top else first
         self.awaits_value = bool(_LINE_END.match(self.text, self.at))
         if not self.awaits_value:
@@ -157,14 +162,16 @@ class _Scanner:
         if header:
             self.block(column, int(header.group(1) or header.group(2) or 0))
         elif not self.delimited(len(self.levels)):
-            deeper = rf"(?:[ \t]*{_BREAK})+ {{{column + 1}}}[ \t]*"
+            deeper = rf"[ \t]*(?:{_BREAK} *)*?{_BREAK} {{{column + 1}}}[ \t]*"
             if not self.take(re.compile(rf"{_PLAIN}(?:{deeper}(?!#|:{_WORD_END})[^ \t\r\n]{_PLAIN_REST})*")):
                 raise self.error("a quote is not closed, or the value needs quotes")
 
     def block(self, column: int, step: int) -> None:
         """Unless its header gives the step, its first line says how far all are indented."""
-        lead = re.compile(rf"(?:{_BREAK} *)*").match(self.text, self.at)
-        widest = max(map(len, lead.group().splitlines()), default=0) if lead else 0
+        lead = self.peek(re.compile(rf"(?:{_BREAK} *)*"))
+        widest = max(map(len, lead.splitlines()), default=0)
+        if not step:
+            self.refuse_tab(self.at + len(lead))
         indent = column + step if step else max(column + 1, widest)
         self.take(re.compile(rf"(?:(?: *{_BREAK})+ {{{indent}}}[^\r\n]+)*"))
 
@@ -187,7 +194,7 @@ class _Scanner:
             item = self.at
             sound = self.flow_node(depth)
             if sound and self.sign(":"):
-                sound = not re.search(r"[\r\n]", self.text[item : self.at])
+                sound = _is_flow_key(self.text[item : self.at - 1].rstrip(" \t"), self.text[self.at : self.at + 1])
                 self.flow_node(depth)
             if not sound or not (self.sign(",") or self.text.startswith(closer, self.at)):
                 self.at = start
@@ -196,7 +203,12 @@ class _Scanner:
     def flow_node(self, depth: int) -> bool:
         self.take(_FLOW_SPACE)
         self.properties()
-        return self.delimited(depth) or bool(self.take(_FLOW_PLAIN))
+        if self.delimited(depth):
+            return True
+        plain = self.take(_FLOW_PLAIN)
+        if plain and re.search(r"[\r\n] *\t", plain.group() + self.peek(_FLOW_SPACE)):
+            raise self.error("a tab is used for indentation")
+        return bool(plain)
 
     def sign(self, char: str) -> bool:
         """Takes it if it comes next in a flow collection."""
@@ -205,6 +217,15 @@ class _Scanner:
         self.at += found
         return found
 
+    def refuse_tab(self, at: int) -> None:
+        if self.text.startswith("\t", at):
+            self.at = at
+            raise self.error("a tab is used for indentation")
+
+    def peek(self, pattern: re.Pattern[str]) -> str:
+        match = pattern.match(self.text, self.at)
+        return match.group() if match else ""
+
     def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         match = pattern.match(self.text, self.at)
         self.at = match.end() if match else self.at
@@ -212,6 +233,11 @@ class _Scanner:
 
     def error(self, cause: str) -> ParseError:
         return ParseError(self.name, self.text, self.at, f"not a kubelet configuration in YAML: {cause}")
+
+
+def _is_flow_key(key: str, after_colon: str) -> bool:
+    """A scalar on one line. Only a quoted one may have a sign right after its colon, as in JSON."""
+    return not re.search(r"[\r\n]|[]}]$", key) and (key.endswith(("'", '"')) or after_colon not in tuple("[]{},?"))
 
 
 def _scalar(written: str) -> str | None:

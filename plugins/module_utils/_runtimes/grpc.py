@@ -14,6 +14,7 @@ _DATA, _HEADERS, _RESET, _SETTINGS, _PING, _WINDOW_UPDATE, _CONTINUATION = 0, 1,
 _END_STREAM = _ACK = 1
 _END_HEADERS, _PADDED, _PRIORITY = 4, 8, 32
 _WINDOW = 64 * 1024 * 1024  # never renewed, so it is also the largest answer
+_STATIC_ENTRIES, _TABLE_SIZE = 61, 4096  # of HPACK
 # HPACK's Huffman code is canonical, so the symbols of each length define it. gRPC's headers are printable ASCII.
 _SYMBOLS_BY_LENGTH = {
     5: "012aceiost", 6: " %-./3456789=A_bdfghlmnpru", 7: ":BCDEFGHIJKLMNOPQRSTUVWYjkqvwxyz", 8: "&*,;XZ",
@@ -112,15 +113,20 @@ def call(path: str, method: str, body: bytes, *, timeout: float) -> Message:
 def decode_headers(block: bytes) -> dict[str, str]:
     """The headers that are spelled out. On a fresh connection gRPC's own always are."""
     headers = {}
-    at = 0
+    at, entries = 0, _STATIC_ENTRIES
+    while block[at : at + 1] and block[at] & 0xE0 == 0x20:  # the table's size
+        size, at = _read_prefixed(block, at, 0x1F)
+        if size > _TABLE_SIZE:
+            raise ValueError
     while at < len(block):
         first = block[at]
-        if first & 0x80 or first & 0xE0 == 0x20:  # a table's entry, or its new size
-            _index, at = _read_prefixed(block, at, 0x7F if first & 0x80 else 0x1F)
-            continue
-        index, at = _read_prefixed(block, at, 0x3F if first & 0x40 else 0x0F)
-        name, at = (f"#{index}", at) if index else _read_string(block, at)
-        headers[name], at = _read_string(block, at)
+        index, at = _read_prefixed(block, at, 0x7F if first & 0x80 else 0x3F if first & 0x40 else 0x0F)
+        if index > entries or first == 0x80 or first & 0xE0 == 0x20:
+            raise ValueError
+        if not first & 0x80:  # or else the whole header is an entry of the table
+            name, at = (f"#{index}", at) if index else _read_string(block, at)
+            headers[name], at = _read_string(block, at)
+            entries += bool(first & 0x40)
     return headers
 
 

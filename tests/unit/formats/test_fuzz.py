@@ -86,15 +86,17 @@ def test_kubelets_yaml():
         return next(yaml.load_all(text, yaml.CBaseLoader), None)
 
     def yaml_and_its_editor(text):
-        ours, theirs = (
-            or_none(kubelet_yaml.parse, text, "f"),
-            or_none(load, text, refusal=(yaml.YAMLError, UnicodeError)),
-        )
+        ours = or_none(kubelet_yaml.parse, text, "f")
+        try:
+            theirs = load(text)
+        except (yaml.YAMLError, UnicodeError) as error:
+            if "duplicate anchor" in str(error):  # YAML allows that, and only PyYAML objects
+                return "no reference"
+            theirs = None
         if ours is None:
             return "refused" if not isinstance(theirs, dict) else "refused alone"
         edited = or_none(kubelet_yaml.set_value, text, "f", "k", "new")
-        if theirs is None:  # only the shape is checked, and kubelet is left to refuse the rest
-            return "read alone"
+        assert theirs is not None
         assert set(ours.entries) == {"" if key in ("~", "null") else key for key in theirs}
         for key, entry in ours.entries.items():
             if entry.value is not None and isinstance(theirs.get(key), str):

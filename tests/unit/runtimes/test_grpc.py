@@ -8,9 +8,15 @@ from fuzzing import damaged, tally
 
 
 def test_huffman_coded_headers_are_read():
-    # RFC 7541, C.4.3: four table entries, then one header with a coded name and value.
-    block = bytes.fromhex("828785bf408825a849e95ba97d7f8925a849e95bb8e8b4bf")
+    # RFC 7541, C.4.3: three table entries, then one header with a coded name and value.
+    block = bytes.fromhex("828785408825a849e95ba97d7f8925a849e95bb8e8b4bf")
     assert grpc.decode_headers(block) == {"custom-key": "custom-value"}
+
+
+@pytest.mark.parametrize("block", [b"\x80", b"\xbe", b"\x7e\x01a", b"\x3f\xe2\x1f"])
+def test_an_entry_or_a_size_that_the_table_cannot_have_is_refused(monkeypatch, block):
+    with pytest.raises(grpc.RpcError, match="answer is not"):
+        call_on(monkeypatch, io.BytesIO(frame(1, 4, block) + answer()))
 
 
 def test_a_request_reads_back():
@@ -100,7 +106,7 @@ def test_fuzz_a_damaged_answer_is_read_or_refused(monkeypatch):
         assert "\ufffd" in read[0] or read[0].encode() in data
         return "agreed"
 
-    coded = frame(1, 4, bytes.fromhex("828785bf408825a849e95ba97d7f8925a849e95bb8e8b4bf"))
+    coded = frame(1, 4, bytes.fromhex("828785408825a849e95ba97d7f8925a849e95bb8e8b4bf"))
     tally(
         any_answer, [*damaged([answer(), coded + answer()], BYTES, 500), *map(answer, damaged([MESSAGE], BYTES, 500))]
     )
