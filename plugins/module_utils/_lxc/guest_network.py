@@ -8,7 +8,7 @@ import os
 import re
 from dataclasses import asdict, dataclass
 from shlex import quote
-from typing import Sequence
+from typing import Collection, Sequence
 
 from .._formats.lxc_config import LxcConfig
 from .._host.files import read_text
@@ -107,6 +107,11 @@ def statics_of(config: LxcConfig) -> list[Static]:
         if ipv4 or ipv6:
             found.append(Static(name, field_of(nic, "link"), ipv4, ipv6, gateways))
     return found
+
+
+def missing_addresses(config: LxcConfig, present: Collection[str]) -> list[str]:
+    """The static addresses of the config that a running container lacks."""
+    return [address for static in statics_of(config) for address in static.addresses if address not in present]
 
 
 def fingerprint(statics: Sequence[Static]) -> str:

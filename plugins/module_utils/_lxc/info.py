@@ -9,7 +9,7 @@ from .._formats.lxc_config import LxcConfig
 from .._formats.lxc_legacy import is_legacy
 from .._host.errors import BerthError, describe
 from .cli import adopt_user_environment, parse_error
-from .guest_network import statics_of
+from .guest_network import missing_addresses
 from .host import Host
 from .limits import configured_limits
 from .location import Location
@@ -101,10 +101,9 @@ def _run_time_problems(actual: Actual, config: LxcConfig) -> Iterator[Problem]:
     if actual.restart_due:
         yield Problem("restart_due", "a change waits for a restart", "use state: restarted")
     elif actual.up:
-        for address in (address for static in statics_of(config) for address in static.addresses):
-            if address not in actual.addresses:
-                reason = f"it runs without its static address {address}"
-                yield Problem("address_lost", reason, "give it in the network option")
+        for address in missing_addresses(config, actual.addresses):
+            reason = f"it runs without its static address {address}"
+            yield Problem("address_lost", reason, "give it in the network option")
         if actual.record.policy.name != "never" and not actual.unit_state.busy:
             reason = "it was started outside its unit, so its restart policy is not in force"
             yield Problem("outside_unit", reason, "restart it")

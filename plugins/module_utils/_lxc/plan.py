@@ -7,7 +7,7 @@ from enum import Enum
 from typing import Mapping
 
 from .._formats.lxc_config import LxcConfig
-from .guest_network import fingerprint, statics_of
+from .guest_network import fingerprint, missing_addresses, statics_of
 from .host import Host
 from .limits import limit_files, live_writes, with_limits
 from .mounts import SourceChange, SourceState, source_changes
@@ -107,7 +107,7 @@ def plan_existing(
     if actual.up and wanted.limits:
         live = live_writes(limit_files(wanted.limits, before, host.cgroups), actual.live_limits, host.cgroups)
         loaded = with_limits(loaded, wanted.limits, host.cgroups)
-    lost = [address for static in statics_of(config) for address in static.addresses if address not in actual.addresses]
+    lost = missing_addresses(config, actual.addresses)
     set_up_guest = _guest_set_up_due(wanted, actual, before, config, lost=bool(lost))
     unsupervised = settings.record.policy.name != "never" and not actual.unit_state.busy
     differs = not runs_alike(loaded, config)

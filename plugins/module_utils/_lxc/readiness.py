@@ -11,7 +11,7 @@ from .._host.commands import CommandTimeout, run
 from .._host.processes import process
 from .._host.waiting import wait_until
 from .cli import reason
-from .guest_network import statics_of
+from .guest_network import missing_addresses
 from .inside import NoExitStatus, attach_command, run_script
 from .instances import addresses_of, find_instance, listening
 from .location import Location
@@ -55,7 +55,7 @@ class Watch:
         self._until(probe, lambda: f"commands to run inside ({said[0] or 'its init is still booting'})")
 
     def until_static_addresses(self, config: LxcConfig) -> None:
-        expected = [address for static in statics_of(config) for address in static.addresses]
+        expected = missing_addresses(config, ())
         if expected:
             self._until(
                 lambda init: set(expected) <= set(addresses_of(init)),
