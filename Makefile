@@ -26,6 +26,7 @@ lint: $(READY)
 	ruff check
 	ruff format --check
 	mypy
+	mypy tools/reference.py
 	ansible-lint </dev/null
 
 unit: $(READY)

@@ -4,7 +4,7 @@ import os
 import random
 from collections import Counter
 
-# A longer campaign: BERTH_FUZZ_SCALE=100 pytest -s -k fuzz tests/unit
+# A longer campaign: BERTH_FUZZ_SCALE=100 pytest -s tests/unit
 SCALE = int(os.environ.get("BERTH_FUZZ_SCALE", "1"))
 ODD = ["\0", "\t", "\n", "\r", "\r\n", " ", "\x0c", "\x7f", "\x85", "\xa0", "é", "\u2028", "\ufeff", "\udcff", "\\"]
 

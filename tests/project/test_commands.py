@@ -3,12 +3,11 @@
 import json
 import re
 import shlex
-import shutil
-import subprocess
 from datetime import datetime
 from urllib.parse import urlsplit
 
 import ansible_builder.cli
+import jq as libjq
 import pytest
 from ansible.cli.adhoc import AdHocCLI
 from ansible.cli.doc import DocCLI
@@ -89,12 +88,10 @@ def report_file(words):
 def jq(words):
     """The manual's one query asks for the hosts that have leaks."""
     report_file(words)
-    if not shutil.which("jq"):
-        pytest.skip("jq is not installed, so the manual's query is not run")
     fleet = {"leaky": results(leaked=3), "clean": results(), "down": down()}
     report = fleet_report({name: judge(found, name) for name, found in fleet.items()}, datetime.now())
-    done = subprocess.run(words[:-1], input=json.dumps(report), capture_output=True, text=True, check=True)
-    assert done.stdout == "leaky\n"
+    _program, raw, query, _file = words
+    assert (raw, libjq.all(query, text=json.dumps(report))) == ("-r", ["leaky"])
 
 
 def make(words):

@@ -1,7 +1,6 @@
 """Whatever a task, a config or a record holds, planning gives a plan or a clear refusal."""
 
 import json
-import os
 import random
 from contextlib import suppress
 
@@ -15,8 +14,9 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.options impo
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan import plan_existing
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import Record, read_record, write_record
 from ansible_collections.berth.containers.plugins.module_utils._lxc.wanted import parse_containers
+from fuzzing import SCALE
 
-CASES = int(os.environ.get("BERTH_FUZZ_CASES", "2000"))
+CASES = 2000 * SCALE
 WORDS = [
     *("", " ", "a", "0", "1", "-1", "007", "1.5", "1e9", "9" * 400, "²", "٣", "é", "\0", "a\nb", "\ufeff", "max", "1G"),
     *("veth", "empty", "phys", "up", "br0", "eth0", "always", "auto", "/", "/srv", "/a/../b", "~", "0-1", "1-0", "5 0"),
