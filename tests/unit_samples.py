@@ -2,7 +2,7 @@
 
 from ansible_collections.berth.containers.plugins.module_utils._formats.command_line import plain
 from ansible_collections.berth.containers.plugins.module_utils._host.files import encode
-from ansible_collections.berth.containers.plugins.module_utils._runtimes.launch import read_launch
+from ansible_collections.berth.containers.plugins.module_utils._runtimes.launch import UNRESOLVED, read_launch
 from ansible_collections.berth.containers.plugins.module_utils._runtimes.tree import Tree
 from fuzzing import ODD, damaged
 
@@ -39,4 +39,5 @@ def read_arguments(root, unit, environment, name="a"):
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         (root / path).write_bytes(encode(text))
     launch = read_launch(Tree(str(root)), "say", f"{name}.service")
-    return [plain(word) for word in launch.words] if launch.direct else None
+    words = [plain(word) for word in launch.words]
+    return words if launch.direct and UNRESOLVED not in "".join(words) else None

@@ -62,6 +62,9 @@ components:
     not_applicable:
       description: Why it has no driver to switch, such as containerd with CRI disabled; otherwise null.
       type: str
+    refused:
+      description: Why its configuration cannot be read or must not be edited; otherwise null.
+      type: str
     handlers:
       description: For containerd, C(configured) and C(live) of each handler that runs runc.
       type: dict

@@ -40,6 +40,7 @@ def _describe(node: Node, name: str) -> dict[str, Any]:
         "source": config.source,
         "running": bool(component.service.pid),
         "not_applicable": config.not_applicable or None,
+        "refused": config.refusal or None,
     }
     if isinstance(config, ContainerdConfig) and not config.not_applicable:
         entry["handlers"] = {

@@ -77,7 +77,9 @@ class Journal:
 
     def abandon(self, tree: Tree) -> None:
         """For a switch that could not begin: its half-made backup must not push a real one out."""
-        shutil.rmtree(tree.real(self.backup), ignore_errors=True)
+        with suppress(OSError):
+            files.remove(tree.real(_JOURNAL))
+            shutil.rmtree(tree.real(self.backup))
 
     def back_up(self, tree: Tree, edits: Iterable[Edit]) -> None:
         """A file that an earlier attempt has saved keeps that original, unless its owner has changed it since."""

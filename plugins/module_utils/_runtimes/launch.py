@@ -31,8 +31,11 @@ _BINARY_DIRECTORIES = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/b
 _VENDOR = ("/usr/", "/lib/", "/run/")
 _SPECIFIERS = {
     "%": "%", "t": "/run", "E": "/etc", "S": "/var/lib", "C": "/var/cache", "L": "/var/log", "h": "/root", "u": "root",
-    "U": "0", "i": "",
+    "U": "0", "g": "root", "G": "0", "i": "", "I": "", "T": "/tmp", "V": "/var/tmp",
 }  # fmt: skip
+# Stands for a specifier such as the machine's id, which matters only in a value that is read.
+UNRESOLVED = "\ue000"
+_LAUNCHERS = ("chrt", "env", "ionice", "nice", "nohup", "numactl", "prlimit", "setsid", "stdbuf", "taskset")
 _FORMAT = 1
 _HEADER = "# berth.containers cgroup driver, format "
 
@@ -49,7 +52,7 @@ class Launch:
     missing: list[str] = field(default_factory=list)  # environment files without which the unit fails
 
     def values(self, *names: str) -> list[Traced]:
-        return flag_values(self.words, *names)
+        return [self._known(value, f"--{names[0]}") for value in flag_values(self.words, *names)]
 
     def value(self, *names: str) -> str | None:
         values = self.values(*names)
@@ -70,12 +73,20 @@ class Launch:
         return kept
 
     def paths(self, key: str) -> list[str]:
-        return [plain(self.resolved(item.value)) for item in self.in_force(key)]
+        return [plain(self._known(self.resolved(item.value), key)) for item in self.in_force(key)]
 
     def resolved(self, word: Traced) -> Traced:
         name, host = self.unit.rpartition(".")[0], os.uname().nodename
         own = {"n": self.unit, "N": name, "p": name, "H": host, "l": host.partition(".")[0]}
-        return resolve_specifiers(word, {**_SPECIFIERS, **own})
+        unknown = dict.fromkeys("aAbBDfjJmMoPqsvwWyY", UNRESOLVED)
+        return resolve_specifiers(word, {**unknown, **_SPECIFIERS, **own, "d": f"/run/credentials/{self.unit}"})
+
+    def _known(self, value: Traced, setting: str) -> Traced:
+        if UNRESOLVED in plain(value):
+            raise BerthError(
+                f"{setting} in {self.unit} has a % specifier that cannot be resolved here; write its value"
+            )
+        return value
 
     def variable(self, tree: Tree, name: str) -> Traced:
         """Environment files win over Environment=, wherever they are named."""
@@ -100,6 +111,8 @@ def read_launch(tree: Tree, program: str, unit: str, running: Sequence[str] = ()
     command = _command(tree, launch)
     names = [plain(word) for word in command]
     position = _position_of(program, names, tree)
+    if position is None and not running:
+        _refuse_doubt(launch, names, tree)
     launch.direct = position is not None
     launch.words = [trace(word) for word in running[1:]] if position is None else command[position + 1 :]
     candidates = [f"{directory}/{program}" for directory in _BINARY_DIRECTORIES]
@@ -122,17 +135,31 @@ def _command(tree: Tree, launch: Launch) -> list[Traced]:
 
 def _position_of(program: str, command: list[str], tree: Tree) -> int | None:
     """After a launcher such as env or nice, it must not be the value of a flag or a folder of the same name."""
-    for position, word in enumerate(command):
-        if not re.fullmatch(rf"(/.*/|/)?{program}(-current|-ce)?", word):
-            continue
+    for position in _namesakes(program, command):
+        word = command[position]
         if position == 0:
             return 0
         if "/" in word:
             if os.path.isfile(tree.real(word)) and os.access(tree.real(word), os.X_OK):
                 return position
-        elif not re.fullmatch(r"--?\w[^=]*", command[position - 1]):
+        elif os.path.basename(command[0]) in _LAUNCHERS or not re.fullmatch(r"--?\w[^=]*", command[position - 1]):
             return position
     return None
+
+
+def _namesakes(program: str, command: list[str]) -> list[int]:
+    return [at for at, word in enumerate(command) if re.fullmatch(rf"(/.*/|/)?{program}(-current|-ce)?", word)]
+
+
+def _refuse_doubt(launch: Launch, command: list[str], tree: Tree) -> None:
+    """If a word that was passed over is the program after all, an edit of the usual file would clash with its flags."""
+    for position in _namesakes(launch.program, command):
+        is_data = "/" in command[position] and tree.exists(command[position])
+        if not is_data and any(word.startswith("-") for word in command[position + 1 :]):
+            raise BerthError(
+                f"it cannot be told whether {command[position]} in the ExecStart of {launch.unit} is the program, and "
+                "the flags after it its own; name an installed program by its full path"
+            )
 
 
 def describe_flag(flag: str, value: Traced) -> str:

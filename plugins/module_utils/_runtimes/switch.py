@@ -122,7 +122,8 @@ def _carry_out(request: Request, journal: Journal | None) -> dict[str, Any]:
     except (BerthError, OSError) as error:
         if journal is None:
             transaction.journal.abandon(tree)
-        raise BerthError(f"{describe(error)}. Nothing was changed", **report(node, request.exclude_handlers)) from None
+        state = "An earlier switch is still unfinished; run again" if journal else "Nothing was changed"
+        raise BerthError(f"{describe(error)}. {state}", **report(node, request.exclude_handlers)) from None
     try:
         transaction.apply(plan)
     except Exception as error:

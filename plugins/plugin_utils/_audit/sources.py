@@ -35,9 +35,13 @@ _DRIVER_CURES = {
 
 
 def drivers(result: Result, host: str) -> Iterator[Finding]:
+    unread = {component.get("refused"): name for name, component in result["components"].items()}
     for problem in result["problems"]:
         cure = next((cure for phrase, cure in _DRIVER_CURES.items() if phrase in problem), None)
-        if result["consistent"]:
+        if problem in unread:
+            cure = "Its configured driver is unknown until this is put right."
+            yield Finding("incomplete", "Runtime config cannot be read", unread[problem], problem, cure)
+        elif result["consistent"]:
             yield Finding("warning", "Runtime config is suspect", "", problem, cure or "Correct the setting named.")
         else:
             switch = (

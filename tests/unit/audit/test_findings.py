@@ -137,6 +137,12 @@ def test_every_lxc_code_is_documented_and_judged():
     assert given == set(findings["contains"]["code"]["choices"]) == set(_LXC_CODES)
 
 
+def test_a_config_that_cannot_be_read_is_no_proof_that_drivers_differ():
+    docker = {"live": "systemd", "running": True, "not_applicable": None, "refused": "it does not parse"}
+    found = results(consistent=False, problems=["it does not parse"], components={"docker": docker})
+    assert audit_findings(found, "web")["status"] == "incomplete"
+
+
 def test_a_remark_on_drivers_that_agree_is_only_a_warning():
     assert only_finding(results(problems=["a table is ignored"]))["severity"] == "warning"
     assert only_finding(results(problems=["they differ"], consistent=False))["severity"] == "critical"

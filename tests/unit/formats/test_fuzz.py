@@ -1,6 +1,7 @@
 """On damaged and arbitrary text each reader agrees with its reference, or refuses with a BerthError."""
 
 import json
+import signal
 import sys
 
 import pytest
@@ -133,6 +134,17 @@ def test_units_are_read_or_refused(tmp_path):
     tally(any_unit, unit_samples.cases(100))
 
 
+@pytest.fixture
+def watchdog():
+    """Turns a hang into a failure."""
+    usual = signal.signal(signal.SIGALRM, lambda _signal, _frame: pytest.fail("it never ends"))
+    signal.alarm(120)
+    yield
+    signal.alarm(0)
+    signal.signal(signal.SIGALRM, usual)
+
+
+@pytest.mark.usefixtures("watchdog")
 @pytest.mark.parametrize("run", ["\r\n", " \r\n", " ", "'", '"', "\\", "\\\n", "[", "#", "a.", "- ", "${", "a: "])
 def test_a_long_run_of_one_token_is_got_through(tmp_path, run):
     """A pattern that can match such a run in two ways never ends."""

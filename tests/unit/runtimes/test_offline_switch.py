@@ -450,12 +450,38 @@ def test_a_wrappers_argument_is_not_taken_for_kubelet(image, arguments):
     assert image.changes() == {YAML: f"{KUBELET}cgroupDriver: systemd"}
 
 
-@pytest.mark.parametrize("start", ["/bin/nice -n 5 /opt/kubelet", "/bin/env A=/kubelet kubelet", "@/opt/kubelet node"])
+@pytest.mark.parametrize(
+    "start",
+    [
+        "/bin/nice -n 5 /opt/kubelet",
+        "/bin/nice -n5 kubelet",
+        "/bin/env -i kubelet",
+        "/bin/env A=/kubelet kubelet",
+        "@/opt/kubelet node",
+        "/opt/kubelet --tls-private-key-file=%d/key --node-labels=id=%m",
+    ],
+)
 def test_kubelet_is_found_behind_a_launcher(image, start):
     unit = f"[Service]\nExecStart={start} --cgroup-driver=cgroupfs\n"
     image.add({f"{LOCAL}/kubelet.service": unit, "/opt/kubelet": ""})
     (image.root / "opt/kubelet").chmod(0o755)
     assert image.changes() == {f"{LOCAL}/kubelet.service": unit.replace("cgroupfs", "systemd")}
+
+
+@pytest.mark.parametrize(
+    ("start", "said"),
+    [
+        ("/opt/wrapper -v kubelet", "cannot be told whether kubelet"),
+        ("/bin/nice /opt/absent/kubelet", "cannot be told whether /opt/absent/kubelet"),
+        ("/bin/kubelet --config=/etc/%m.yaml", "--config in kubelet.service has a % specifier"),
+    ],
+)
+def test_a_command_that_leaves_doubt_is_refused(image, start, said):
+    unit = f"[Service]\nExecStart={start} --cgroup-driver=cgroupfs\n"
+    image.add({f"{LOCAL}/kubelet.service": unit, YAML: f"{KUBELET}cgroupDriver: cgroupfs"})
+    assert said in image.info()["components"]["kubelet"]["refused"]
+    with pytest.raises(BerthError, match=said):
+        image.changes()
 
 
 def test_a_specifier_is_resolved(image):
