@@ -117,6 +117,7 @@ class Guest:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 text=True,
+                timeout=3600,
                 check=False,
             )
 

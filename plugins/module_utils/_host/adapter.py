@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import subprocess
 import sys
 import traceback
@@ -39,12 +38,11 @@ def run_module(module: AnsibleModule, work: Callable[[], dict[str, Any]]) -> Non
 def _run_again_in_utf_8() -> None:
     """Under a locale such as de_DE.ISO-8859-1, a path in a config and the same path in a system call would differ."""
     # Only a new interpreter takes another encoding. Ansible's respawn_module mangles backslashes in older versions.
-    spec = sys.modules["__main__"].__spec__
+    name = getattr(sys.modules["__main__"].__spec__, "name", None)
+    start = f"import runpy, sys; sys.path[:] = {sys.path!a}; runpy.run_module({name!a}, None, '__main__', True)"
     again = subprocess.run(  # pylint: disable=ansible-bad-function  # the result must go straight to our stdout
-        [sys.executable, "-X", "utf8", "-m", spec.name if spec else "__main__"],
+        [sys.executable, "-X", "utf8", "-c", start],
         input=json.dumps({"ANSIBLE_MODULE_ARGS": _load_params()}).encode(),
-        env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-        cwd="/",
         check=False,
     )
     raise SystemExit(again.returncode)

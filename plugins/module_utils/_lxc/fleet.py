@@ -44,7 +44,8 @@ def manage_containers(params: Mapping[str, Any], *, check_mode: bool) -> dict[st
         from .schedule import carry_out
 
         carry_out(outcomes, after, host, parallel=parallel)
-    result = _report(outcomes, [f"a real run would refuse: {host.lxc_missing}"] * bool(host.lxc_missing))
+    guess = f"only a prediction, which holds if LXC is installed first, as provision does. For now, {host.lxc_missing}"
+    result = _report(outcomes, [guess] * bool(host.lxc_missing))
     result["user"] = pwd.getpwuid(host.uid).pw_name
     if params.get("name") is not None:
         result["lxc_container"] = result["containers"][0]

@@ -6,6 +6,7 @@ import ipaddress
 import os
 import socket
 import struct
+from contextlib import suppress
 from dataclasses import replace
 from typing import Mapping
 
@@ -106,16 +107,22 @@ def _switch(path: str, old: str, new: str, wanted: Mapping[str, str], *, was_up:
         if not _dhcp_in_force(wanted):
             raise BerthError("it ran no dnsmasq")
     except (BerthError, OSError) as error:
-        log = run(["journalctl", f"--unit={_UNIT}", "--lines=12", "--output=cat", "--no-pager"]).stdout.strip()
-        cause = describe(error) if isinstance(error, OSError) else log or error
+        cause = describe(error) if isinstance(error, OSError) else _last_log() or error
         raise BerthError(
             f"lxc-net did not bring up {wanted['LXC_BRIDGE']}, and {_go_back(path, old, was_up=was_up)}: {cause}"
         ) from None
 
 
+def _last_log() -> str:
+    with suppress(BerthError):
+        return run(["journalctl", f"--unit={_UNIT}", "--lines=12", "--output=cat", "--no-pager"]).stdout.strip()
+    return ""
+
+
 def _go_back(path: str, old: str, *, was_up: bool) -> str:
     try:
-        systemd.systemctl("stop", _UNIT)
+        with suppress(BerthError):
+            systemd.systemctl("stop", _UNIT)
         if (read_text(path) or "") != old:  # on a full disk it was never replaced, and cannot be written
             write_file(path, old)
         if was_up:

@@ -20,10 +20,11 @@ def play(host, tmp_path, **task):
 
 
 @once
-def test_ssh_cut_in_mid_task(host, tmp_path):
+@pytest.mark.parametrize("pipelining", [True, False], ids=["pipelining", "terminal"])
+def test_ssh_cut_in_mid_task(host, tmp_path, pipelining):
     playbook = play(host, tmp_path, bootstrap={"script": "echo run >> /runs; until [ -e /go ]; do sleep 0.1; done"})
     with ThreadPoolExecutor() as pool:
-        first = pool.submit(host.playbook, playbook)
+        first = pool.submit(host.playbook, playbook, variables={"ansible_pipelining": pipelining})
         host.wait_for(f"test -e {ROOT}/runs")
         host.disconnect()
         assert "unreachable=1" in first.result(timeout=300).stdout
@@ -63,6 +64,9 @@ def test_a_locale_that_is_not_utf_8(host, tmp_path):
         run = host.playbook(playbook, *options, variables={"ansible_python_interpreter": "/srv/test/python"})
         assert (run.returncode, recap in run.stdout) == (0, True), run.stdout
         assert host.state("a") == ("" if options else "RUNNING")
+    host.write("/root/image/etc/docker/daemon.json", '{"exec-opts": ["native.cgroupdriver=cgroupfs"]}')
+    relative = host.module("runtime_cgroup_driver_info", {"root": "image"}, prefix="LC_ALL=de_DE.ISO-8859-1")
+    assert relative["components"]["docker"]["configured"] == "cgroupfs"
     assert host.read("/srv/test/grüße €/brief") == "ä\\€\n"
 
 
@@ -103,7 +107,7 @@ def test_a_monitor_that_hangs(host, task, said):
         assert host.info("a")["state"] == "running"
         assert said in host.attempt(name="a", **task)["msg"]
     assert (host.config("a"), host.pid("a")) == (config, init)
-    assert host.apply(name="a", **task)["changed"]
+    assert host.apply(name="a", **{**task, "command_timeout": 600})["changed"]
 
 
 def test_the_config_reader_agrees_with_lxc(host):
