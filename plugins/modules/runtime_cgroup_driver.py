@@ -150,7 +150,6 @@ removed_pods:
   elements: str
 """
 
-import signal
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
@@ -176,8 +175,6 @@ ARGUMENT_SPEC = {
 
 def main() -> None:
     module = AnsibleModule(ARGUMENT_SPEC, supports_check_mode=True)
-    # A lost connection hangs up the terminal, which would leave the services half switched.
-    signal.signal(signal.SIGHUP, signal.SIG_IGN)
 
     def work() -> dict[str, Any]:
         options = {name: value for name, value in module.params.items() if value is not None}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import signal
 import subprocess
 import sys
 import traceback
@@ -15,6 +16,9 @@ from .errors import BerthError, describe
 
 def run_module(module: AnsibleModule, work: Callable[[], dict[str, Any]]) -> None:
     """Exits with what `work` returns, which may hold `warnings`, `diff`, and `failed` with `msg`."""
+    # A lost connection hangs up the terminal, which would leave the work half done. Not SIG_IGN: containers and
+    # scripts would inherit that.
+    signal.signal(signal.SIGHUP, lambda _number, _frame: None)
     if sys.getfilesystemencoding() != "utf-8":
         _run_again_in_utf_8()
     try:

@@ -31,6 +31,8 @@ def test_ssh_cut_in_mid_task(host, tmp_path, pipelining):
     host.sh(f"touch {ROOT}/go")
     assert host.playbook(playbook).returncode == 0
     assert (host.inside("a", "cat /runs"), host.info("a")["bootstrapped"]) == ("run", True)
+    ignored = host.sh(f"awk '/^SigIgn/ {{print $2}}' /proc/{host.pid('a')}/status")
+    assert not int(ignored, 16) & 1, "init inherited an ignored SIGHUP"
 
 
 @once
@@ -87,7 +89,7 @@ def test_a_dhcp_server_that_hangs(host):
     with host.suspended(int(host.read("/run/lxc/dnsmasq.pid"))):
         result = host.attempt(**task, wait_for={"timeout": 10})
     assert "waited 10 s for an IPv4 address; does a DHCP server answer" in result["msg"]
-    assert host.apply(**task, state="restarted")["actions"] == ["restarted", "bootstrapped"]
+    assert host.apply(**{**task, "stop_timeout": 0}, state="restarted")["actions"] == ["restarted", "bootstrapped"]
 
 
 @once
