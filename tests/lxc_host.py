@@ -2,7 +2,6 @@
 
 import json
 import re
-from contextlib import contextmanager
 
 from lab.guest import Guest
 
@@ -97,14 +96,6 @@ class LxcHost(Guest):
 
     def pid(self, name):
         return int(self.run(f"lxc-info -pH -n {name}").stdout or 0)
-
-    @contextmanager
-    def suspended(self, pid):
-        self.sh(f"kill -STOP {pid}")
-        try:
-            yield
-        finally:
-            self.sh(f"kill -CONT {pid}")
 
     def monitor_cgroups(self):
         return self.sh("find /sys/fs/cgroup -maxdepth 2 -name 'lxc.monitor.*'").split()

@@ -10,6 +10,8 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -120,6 +122,15 @@ class Guest:
                 timeout=3600,
                 check=False,
             )
+
+    @contextmanager
+    def suspended(self, pid: int) -> Iterator[None]:
+        """Makes a process hang for the length of a block."""
+        self.sh(f"kill -STOP {pid}")
+        try:
+            yield
+        finally:
+            self.run(f"kill -CONT {pid}")
 
     def reboot(self) -> None:
         """For a VM only."""

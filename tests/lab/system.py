@@ -65,13 +65,15 @@ def as_root() -> list[str]:
 
 
 def install_tools(purpose: str) -> None:
-    missing = sorted({pkg for need, pkg in NEEDS[purpose].items() if not (shutil.which(need) or Path(need).is_file())})
-    if not missing:
-        return
-    if not shutil.which("apt-get"):
-        raise LabError(f"not a Debian or Ubuntu machine; install the equivalents of: {' '.join(missing)}")
-    say(f"installing {' '.join(missing)}")
+    # The other test lane may be in the middle of installing the same packages.
     with locked(HOME / "apt.lock"):
+        needs = NEEDS[purpose].items()
+        missing = sorted({package for need, package in needs if not (shutil.which(need) or Path(need).is_file())})
+        if not missing:
+            return
+        if not shutil.which("apt-get"):
+            raise LabError(f"not a Debian or Ubuntu machine; install the equivalents of: {' '.join(missing)}")
+        say(f"installing {' '.join(missing)}")
         # One unreachable third-party source must not hide the packages of the others.
         subprocess.run(["apt-get", "update", "-qq"], check=False)
         call("env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "install", "-y", "--no-install-recommends", *missing)

@@ -80,13 +80,10 @@ def assert_switched(host, result):
     assert host.sh(f"find /etc {STATE} -name '.berth-*'; test ! -e {JOURNAL}") == ""
 
 
-@contextmanager
 def hung(host, unit):
-    host.sh(f"systemctl kill -s STOP --kill-who=main {unit}")
-    try:
-        yield
-    finally:
-        host.sh(f"systemctl kill -s CONT --kill-who=main {unit}")
+    pid = int(host.sh(f"systemctl show --value --property=MainPID {unit}"))
+    assert pid, f"{unit} is not running"
+    return host.suspended(pid)
 
 
 @contextmanager
