@@ -43,7 +43,7 @@ def _run_again_in_utf_8() -> None:
     """Under a locale such as de_DE.ISO-8859-1, a path in a config and the same path in a system call would differ."""
     # Only a new interpreter takes another encoding. Ansible's respawn_module mangles backslashes in older versions.
     name = getattr(sys.modules["__main__"].__spec__, "name", None)
-    start = f"import runpy, sys; sys.path[:] = {sys.path!a}; runpy.run_module({name!a}, None, '__main__', True)"
+    start = f"import sys; sys.path[:] = {sys.path!a}; import runpy; runpy.run_module({name!a}, None, '__main__', True)"
     again = subprocess.run(  # pylint: disable=ansible-bad-function  # the result must go straight to our stdout
         [sys.executable, "-X", "utf8", "-c", start],
         input=json.dumps({"ANSIBLE_MODULE_ARGS": _load_params()}).encode(),
