@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Mapping
 
 from .._host.errors import BerthError
 from .._host.files import read_text, write_atomically
@@ -45,6 +44,9 @@ class Record:
         return replace(self, stale_instance="", loaded_config="")
 
 
+_USUAL = Record()
+
+
 def read_record(location: Location) -> Record:
     path = location.file(FILE)
     text = read_text(path)
@@ -58,7 +60,7 @@ def read_record(location: Location) -> Record:
                 f"{path} has format {version}, and this release reads {FORMAT}; upgrade the collection"
             )
         record = Record(**{**fields, "policy": Policy(**fields.get("policy", {}))})
-        _check_kinds(asdict(record), asdict(Record()))
+        _check_kinds(record, _USUAL)
         if record.phase not in (CREATING, CONFIGURING, READY):
             raise ValueError(f"there is no phase {record.phase!r}")
         return record
@@ -68,12 +70,13 @@ def read_record(location: Location) -> Record:
         ) from None
 
 
-def _check_kinds(found: Mapping[str, Any], usual: Mapping[str, Any]) -> None:
-    for key, value in usual.items():
-        if isinstance(value, dict):
-            _check_kinds(found[key], value)
-        elif not isinstance(found[key], {int: (int, float)}.get(type(value), type(value))):
-            raise ValueError(f"{key} cannot be {found[key]!r}")
+def _check_kinds(found: Record | Policy, usual: Record | Policy) -> None:
+    for key, default in vars(usual).items():
+        value = getattr(found, key)
+        if isinstance(default, Policy):
+            _check_kinds(value, default)
+        elif not isinstance(value, {int: (int, float)}.get(type(default), type(default))):
+            raise ValueError(f"{key} cannot be {value!r}")
 
 
 def write_record(location: Location, record: Record) -> None:

@@ -29,12 +29,13 @@ _UNIT_DIRECTORIES = (
 )  # fmt: skip
 _BINARY_DIRECTORIES = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin", "/opt/bin")
 _VENDOR = ("/usr/", "/lib/", "/run/")
+# Stands for a specifier such as the machine's id, which matters only in a value that is read.
+UNRESOLVED = "\ue000"
 _SPECIFIERS = {
+    **dict.fromkeys("aAbBDfjJmMoPqsvwWyY", UNRESOLVED),
     "%": "%", "t": "/run", "E": "/etc", "S": "/var/lib", "C": "/var/cache", "L": "/var/log", "h": "/root", "u": "root",
     "U": "0", "g": "root", "G": "0", "i": "", "I": "", "T": "/tmp", "V": "/var/tmp",
 }  # fmt: skip
-# Stands for a specifier such as the machine's id, which matters only in a value that is read.
-UNRESOLVED = "\ue000"
 _LAUNCHERS = ("chrt", "env", "ionice", "nice", "nohup", "numactl", "prlimit", "setsid", "stdbuf", "taskset")
 _FORMAT = 1
 _HEADER = "# berth.containers cgroup driver, format "
@@ -78,8 +79,7 @@ class Launch:
     def resolved(self, word: Traced) -> Traced:
         name, host = self.unit.rpartition(".")[0], os.uname().nodename
         own = {"n": self.unit, "N": name, "p": name, "H": host, "l": host.partition(".")[0]}
-        unknown = dict.fromkeys("aAbBDfjJmMoPqsvwWyY", UNRESOLVED)
-        return resolve_specifiers(word, {**unknown, **_SPECIFIERS, **own, "d": f"/run/credentials/{self.unit}"})
+        return resolve_specifiers(word, {**_SPECIFIERS, **own, "d": f"/run/credentials/{self.unit}"})
 
     def _known(self, value: Traced, setting: str) -> Traced:
         if UNRESOLVED in plain(value):
