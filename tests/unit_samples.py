@@ -1,9 +1,9 @@
 """Damaged units and environment files, and the arguments that the collection reads from them."""
 
+from ansible_collections.berth.containers.plugins.module_utils._changes.tree import Tree
 from ansible_collections.berth.containers.plugins.module_utils._formats.command_line import plain
 from ansible_collections.berth.containers.plugins.module_utils._host.files import encode
 from ansible_collections.berth.containers.plugins.module_utils._runtimes.launch import UNRESOLVED, read_launch
-from ansible_collections.berth.containers.plugins.module_utils._runtimes.tree import Tree
 from fuzzing import ODD, damaged
 
 _TOKENS = [*ODD, *"\"\"''  $%#;=[]{}:ABx", "\\\n", "\\\r\n", "$A", "${B}", "$$", "%%", "%t", r"\x41", r"\s", r"\101"]

@@ -150,10 +150,10 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._cgroups.cleanup import clean
-from ..module_utils._cgroups.model import Kind
 from ..module_utils._host.adapter import run_module
-from ..module_utils._lxc.cgroup_owners import LxcOwners
+from ..module_utils._leaks.lxc.owners import LxcOwners
+from ..module_utils._leaks.model import Kind
+from ..module_utils._leaks.run import clean
 
 ARGUMENT_SPEC: dict[str, Any] = {
     "kinds": {"type": "list", "elements": "str", "default": ["lxc"], "choices": ["lxc", "docker", "kubernetes"]},
@@ -167,8 +167,8 @@ def owners(kind: str) -> Kind:
     """The runtimes' clients are compiled only for a task that needs them."""
     if kind == "lxc":
         return LxcOwners()
-    from ..module_utils._runtimes.docker_owners import DockerOwners
-    from ..module_utils._runtimes.pod_owners import PodOwners
+    from ..module_utils._leaks.docker import DockerOwners
+    from ..module_utils._leaks.pods import PodOwners
 
     return DockerOwners() if kind == "docker" else PodOwners()
 

@@ -110,7 +110,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._host.adapter import run_module
-from ..module_utils._limits.survey import survey
+from ..module_utils._limits.info import survey
 
 KINDS = ["unit", "lxc", "docker", "kubernetes"]
 ARGUMENT_SPEC: dict[str, Any] = {

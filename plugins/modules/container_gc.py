@@ -107,7 +107,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._gc.collect import collect, read_policy
+from ..module_utils._gc.run import collect, read_policy
 from ..module_utils._host.adapter import run_module
 
 ARGUMENT_SPEC: dict[str, Any] = {

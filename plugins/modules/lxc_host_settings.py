@@ -75,7 +75,7 @@ busybox:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._host.adapter import run_module
-from ..module_utils._lxc_host.setup import set_up_host
+from ..module_utils._lxc_host.run import set_up_host
 
 ARGUMENT_SPEC = {
     "bridge": {"type": "str"},

@@ -154,11 +154,11 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._driver.plan import Request
+from ..module_utils._driver.run import switch
 from ..module_utils._host.adapter import run_module
 from ..module_utils._host.errors import BerthError
 from ..module_utils._host.quantities import parse_duration
-from ..module_utils._runtimes.plan import Request
-from ..module_utils._runtimes.switch import switch
 
 ARGUMENT_SPEC = {
     "driver": {"type": "str", "choices": ["systemd", "cgroupfs"], "default": "systemd"},

@@ -101,8 +101,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._driver.diagnosis import report
 from ..module_utils._host.adapter import run_module
-from ..module_utils._runtimes.diagnosis import report
 from ..module_utils._runtimes.observation import observe
 
 ARGUMENT_SPEC = {"root": {"type": "path", "default": "/"}}

@@ -14,8 +14,8 @@ from ansible.playbook.role.include import RoleInclude
 from ansible.playbook.task import Task
 from ansible.plugins.loader import fragment_loader
 from ansible.utils.plugin_docs import get_docstring
-from ansible_collections.berth.containers.plugins.module_utils._lxc.options import merged_options
-from ansible_collections.berth.containers.plugins.module_utils._lxc.wanted import parse_containers
+from ansible_collections.berth.containers.plugins.module_utils._lxc.options.layers import merged_options
+from ansible_collections.berth.containers.plugins.module_utils._lxc.options.wanted import parse_containers
 from manual import PREFIX, all_variables, blocks, check_variable, module, role_variables
 
 # test_samples.py has the one block that is no input.

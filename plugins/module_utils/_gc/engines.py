@@ -8,8 +8,8 @@ from datetime import datetime
 from functools import partial
 from typing import Any, Mapping
 
-from .._runtimes.cri import Cri
-from .._runtimes.docker_api import Docker, DockerError
+from .._runtimes.clients.cri import Cri
+from .._runtimes.clients.docker_api import Docker, DockerError
 from .model import DOCKER, ENDED, KUBERNETES, Container, name_in_pod
 
 GONE = "something else removed it meanwhile"

@@ -11,9 +11,9 @@ from typing import Collection, Iterator, Sequence
 
 from .._host.errors import BerthError, describe
 from .._host.files import encode, read_text
-from .._runtimes.kubelet_config import KubeletConfig
-from .._runtimes.pod_census import Census
-from .._runtimes.running_kubelet import health_complaint, serves_health
+from .._runtimes.kubelet.census import Census
+from .._runtimes.kubelet.config import KubeletConfig
+from .._runtimes.kubelet.running import health_complaint, serves_health
 from .model import ENDED, POD_NAME, POD_UID, Container, name_in_pod
 
 _STATIC_UID = re.compile("[0-9a-f]{32}")  # a hash of the manifest; the API server's have dashes

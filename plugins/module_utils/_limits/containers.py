@@ -10,9 +10,9 @@ from typing import Any, Callable, Collection, Iterator, Mapping
 
 from .._host.errors import BerthError
 from .._host.processes import cgroups_of, process
-from .._runtimes import grpc
-from .._runtimes.cri import Cri, running_runtimes
-from .._runtimes.docker_api import running_docker
+from .._runtimes.clients import grpc
+from .._runtimes.clients.cri import Cri, running_runtimes
+from .._runtimes.clients.docker_api import running_docker
 from .judge import set_property
 from .kernel import Kernel
 from .model import NOT_ENFORCED, UNKNOWN, Finding, Subject, Unit, Value, plain

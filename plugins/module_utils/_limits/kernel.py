@@ -7,8 +7,8 @@ from typing import Mapping, Sequence
 
 from .._cgroups.hierarchies import Hierarchy, cgroup_mode
 from .._host.files import read_text
-from .._lxc.limits import V1_FILES, V2_FILES
-from .._lxc.payload import cgroup_support
+from .._lxc.features.limits import V1_FILES, V2_FILES
+from .._lxc.observe.payload import cgroup_support
 from .model import PROPERTIES, UNLIMITED, Value
 
 

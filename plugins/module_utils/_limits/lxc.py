@@ -10,11 +10,11 @@ from .._formats.lxc_config import LxcConfig
 from .._host.errors import BerthError, describe
 from .._host.files import list_directory
 from .._host.processes import process
-from .._lxc.host import Host
-from .._lxc.instances import find_instances
-from .._lxc.limits import CgroupSupport, configured_limits
+from .._lxc.features.limits import CgroupSupport, configured_limits
 from .._lxc.location import Location
-from .._lxc.payload import read_limit_files
+from .._lxc.observe.host import Host
+from .._lxc.observe.instances import find_instances
+from .._lxc.observe.payload import read_limit_files
 from .kernel import Kernel
 from .model import UNKNOWN, Finding, Subject, Value, plain
 

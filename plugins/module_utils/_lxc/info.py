@@ -9,13 +9,13 @@ from .._formats.lxc_config import LxcConfig
 from .._formats.lxc_legacy import is_legacy
 from .._host.errors import BerthError, describe
 from .cli import adopt_user_environment, parse_error
-from .guest_network import missing_addresses
-from .host import Host
-from .limits import configured_limits
+from .features.limits import configured_limits
+from .features.network.devices import missing_links
+from .features.network.guest import missing_addresses
+from .features.network.nics import read_nics
 from .location import Location
-from .network import missing_links
-from .nics import read_nics
-from .observe import Actual, Survey, defined_in
+from .observe.containers import Actual, Survey, defined_in
+from .observe.host import Host
 from .outcome import description
 from .record import CREATING
 from .values import absolute_path, container_name

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._host.errors import BerthError, describe
-from .instances import interfaces_of
-from .observe import Actual
-from .plan import Plan
-from .wanted import Wanted
+from .observe.containers import Actual
+from .observe.instances import interfaces_of
+from .options.wanted import Wanted
+from .plan.existing import Plan
 
 
 @dataclass

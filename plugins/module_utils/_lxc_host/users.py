@@ -11,7 +11,7 @@ from .._host import systemd
 from .._host.commands import output_of, run, which
 from .._host.errors import BerthError
 from .._host.files import read_text
-from .._lxc.host import IDS_PER_CONTAINER, subordinate_ranges
+from .._lxc.observe.host import IDS_PER_CONTAINER, subordinate_ranges
 from .changes import Changes, with_lines
 
 _FIRST_SUBORDINATE_ID = 100000

@@ -6,8 +6,8 @@ import os
 import re
 from typing import Collection
 
+from .._changes.tree import Tree
 from .launch import Launch
-from .tree import Tree
 
 SYSTEMD, CGROUPFS = DRIVERS = ("systemd", "cgroupfs")
 DEFAULT = "default"

@@ -7,15 +7,15 @@ import re
 from dataclasses import dataclass, field
 from typing import Dict, Optional, Tuple
 
+from .._changes.tree import Tree
 from .._host.commands import run
 from .._host.errors import BerthError
 from .config import Config
-from .containerd_config import CONFIG_TOML, ContainerdConfig
-from .crio_config import CRIO_CONF, CrioConfig
-from .docker_config import DAEMON_JSON, SNAP_DAEMON_JSON, SNAP_UNIT, DockerConfig
-from .kubelet_config import USUAL_FILES, KubeletConfig
+from .containerd.config import CONFIG_TOML, ContainerdConfig
+from .crio import CRIO_CONF, CrioConfig
+from .docker.config import DAEMON_JSON, SNAP_DAEMON_JSON, SNAP_UNIT, DockerConfig
+from .kubelet.config import USUAL_FILES, KubeletConfig
 from .launch import Launch, read_launch, unit_files
-from .tree import Tree
 
 Releases = Dict[str, Optional[Tuple[int, ...]]]
 

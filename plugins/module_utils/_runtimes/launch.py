@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Sequence
 
+from .._changes.tree import Tree
 from .._formats import env_file
 from .._formats.command_line import (
     Traced,
@@ -21,7 +22,6 @@ from .._formats.command_line import (
 from .._formats.source_text import splice
 from .._formats.unit_file import Assignment, service_assignments
 from .._host.errors import BerthError
-from .tree import Tree
 
 _UNIT_DIRECTORIES = (
     "/etc/systemd/system.control", "/run/systemd/transient", "/etc/systemd/system", "/run/systemd/system",

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Collection
 
+from .clients.cri import Cri
+from .clients.docker_api import Docker
 from .config import Config
-from .containerd_config import ContainerdConfig
-from .cri import Cri
-from .docker_api import Docker
+from .containerd.config import ContainerdConfig
 from .installation import Installation
 from .workloads import CONTAINER, Workload
 

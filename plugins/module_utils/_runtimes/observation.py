@@ -8,24 +8,25 @@ from contextlib import suppress
 from typing import Any
 
 from .._cgroups.hierarchies import cgroup_mode, find_hierarchies
+from .._changes.tree import Tree
 from .._host import systemd
 from .._host.commands import run
 from .._host.errors import BerthError
 from .._host.processes import command_line, process
 from .._host.waiting import wait_until
-from . import grpc, running_kubelet
+from .clients import grpc
+from .clients.cri import SOCKETS, Cri
+from .clients.docker_api import Docker, socket_of
 from .config import CGROUPFS, SYSTEMD
-from .containerd_config import GOVERNED_TYPES, LEGACY, ContainerdConfig, is_driver_key
-from .containerd_files import dig
-from .cri import SOCKETS, Cri
-from .crio_config import CrioConfig
+from .containerd.config import GOVERNED_TYPES, LEGACY, ContainerdConfig, is_driver_key
+from .containerd.files import dig
+from .crio import CrioConfig
 from .daemons import find_daemons
-from .docker_api import Docker, socket_of
 from .installation import PROGRAMS, Installation, Releases, parse_release
-from .kubelet_config import KubeletConfig
+from .kubelet import running as running_kubelet
+from .kubelet.config import KubeletConfig
 from .node import CRI_DOCKER, Component, Node, Service
 from .placement import started_at
-from .tree import Tree
 from .workloads import cri_pods, docker_workloads
 
 _DAEMONS = {**PROGRAMS, CRI_DOCKER: "cri-dockerd"}

@@ -8,8 +8,8 @@ from functools import partial
 from typing import Callable, Sequence
 
 from .._host.errors import BerthError
-from .cri import Cri
-from .docker_api import Docker, DockerError
+from .clients.cri import Cri
+from .clients.docker_api import Docker, DockerError
 from .placement import Placement, placements
 
 POD, STATIC_POD, CONTAINER = "pod", "static_pod", "container"

@@ -11,8 +11,8 @@ IMAGE = workloads.BUSYBOX
 # Plans, lets a command change the host, and only then removes.
 OVERTAKEN = f"""
 import json, subprocess, sys
-from {PACKAGE}.module_utils._gc import collect
-from {PACKAGE}.module_utils._runtimes.docker_api import Docker
+from {PACKAGE}.module_utils._gc import run as collect
+from {PACKAGE}.module_utils._runtimes.clients.docker_api import Docker
 request, pending = Docker.request, [sys.argv[1]]
 def overtaken(self, method, resource, **query):
     if method == "DELETE" and pending:

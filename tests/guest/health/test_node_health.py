@@ -190,7 +190,7 @@ class OnANode:
         node.sh("systemctl stop kubelet")
         result = collect(node)
         assert (result["removed"], "kubelet is not running" in result["problems"][0]) == ([], True)
-        prune = f"import sys; from {PACKAGE}.module_utils._runtimes import cri; "
+        prune = f"import sys; from {PACKAGE}.module_utils._runtimes.clients import cri; "
         prune += "cri.Cri(cri.SOCKETS['containerd']).remove_container(sys.argv[1])"
         node.sh(f'PYTHONPATH={CODE} python3 -c "{prune}" {ids(node, "pruned", "job").pop()}; systemctl start kubelet')
         node.wait_for(f"test $(wc -l < {RUNS}/pruned-job) = 2", 400)

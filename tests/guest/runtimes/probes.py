@@ -17,7 +17,7 @@ POD_PATHS = {
 # Runs the module, and kills it just before the n-th of its actions that match a pattern.
 KILLER = f"""
 import os, re, runpy, sys
-from {PACKAGE}.module_utils._runtimes import grpc
+from {PACKAGE}.module_utils._runtimes.clients import grpc
 
 left, pattern, call = int(sys.argv.pop()), sys.argv.pop(), grpc.call
 

@@ -1,13 +1,13 @@
 import pytest
-from ansible_collections.berth.containers.plugins.module_utils._cgroups.model import Match, Role
-from ansible_collections.berth.containers.plugins.module_utils._lxc.cgroup_layout import Layout, read_layout, readings
-from ansible_collections.berth.containers.plugins.module_utils._lxc.liveness import (
+from ansible_collections.berth.containers.plugins.module_utils._leaks.lxc.layout import Layout, read_layout, readings
+from ansible_collections.berth.containers.plugins.module_utils._leaks.lxc.liveness import (
     Seen,
     names_of,
     title_names,
     who_lives,
 )
-from ansible_collections.berth.containers.plugins.module_utils._lxc.sockets import parse_sockets
+from ansible_collections.berth.containers.plugins.module_utils._leaks.model import Match, Role
+from ansible_collections.berth.containers.plugins.module_utils._lxc.observe.sockets import parse_sockets
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -1,7 +1,7 @@
 import json
 
 from ansible_collections.berth.containers.plugins.module_utils._cgroups.hierarchies import Hierarchy
-from ansible_collections.berth.containers.plugins.module_utils._cgroups.model import (
+from ansible_collections.berth.containers.plugins.module_utils._leaks.model import (
     Cgroup,
     Keep,
     Match,
@@ -9,8 +9,8 @@ from ansible_collections.berth.containers.plugins.module_utils._cgroups.model im
     Place,
     Role,
 )
-from ansible_collections.berth.containers.plugins.module_utils._cgroups.plan import Pin, Plan, make_plan
-from ansible_collections.berth.containers.plugins.module_utils._cgroups.report import report
+from ansible_collections.berth.containers.plugins.module_utils._leaks.plan import Pin, Plan, make_plan
+from ansible_collections.berth.containers.plugins.module_utils._leaks.report import report
 from hypothesis import given
 from hypothesis import strategies as st
 

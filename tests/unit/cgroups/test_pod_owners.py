@@ -1,11 +1,11 @@
 import pytest
-from ansible_collections.berth.containers.plugins.module_utils._runtimes.pod_census import Census
-from ansible_collections.berth.containers.plugins.module_utils._runtimes.pod_owners import (
+from ansible_collections.berth.containers.plugins.module_utils._leaks.pods import (
     Claim,
     bears_out,
     judge,
     read_path,
 )
+from ansible_collections.berth.containers.plugins.module_utils._runtimes.kubelet.census import Census
 
 UID = "11111111-2222-3333-4444-555555555555"
 SLICE = f"kubepods-burstable-pod{UID.replace('-', '_')}.slice"

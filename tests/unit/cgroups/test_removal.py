@@ -1,8 +1,8 @@
 import pytest
-from ansible_collections.berth.containers.plugins.module_utils._cgroups import removal
 from ansible_collections.berth.containers.plugins.module_utils._cgroups.hierarchies import Hierarchy
-from ansible_collections.berth.containers.plugins.module_utils._cgroups.model import Cgroup, Keep, Match, Place, Role
-from ansible_collections.berth.containers.plugins.module_utils._cgroups.plan import Plan
+from ansible_collections.berth.containers.plugins.module_utils._leaks import removal
+from ansible_collections.berth.containers.plugins.module_utils._leaks.model import Cgroup, Keep, Match, Place, Role
+from ansible_collections.berth.containers.plugins.module_utils._leaks.plan import Plan
 
 BACK = Keep("it runs again", in_use=True)
 

@@ -1,11 +1,11 @@
 from dataclasses import replace
 
 import pytest
-from ansible_collections.berth.containers.plugins.module_utils._gc.collect import read_policy
 from ansible_collections.berth.containers.plugins.module_utils._gc.engines import timestamp
 from ansible_collections.berth.containers.plugins.module_utils._gc.model import Container
 from ansible_collections.berth.containers.plugins.module_utils._gc.plan import Policy, plan
 from ansible_collections.berth.containers.plugins.module_utils._gc.pods import Pods, birth_time
+from ansible_collections.berth.containers.plugins.module_utils._gc.run import read_policy
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
 from hypothesis import given
 from hypothesis import strategies as st

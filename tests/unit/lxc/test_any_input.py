@@ -6,14 +6,20 @@ from contextlib import suppress
 
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
-from ansible_collections.berth.containers.plugins.module_utils._lxc.host import Host
-from ansible_collections.berth.containers.plugins.module_utils._lxc.limits import CgroupSupport, configured_limits
+from ansible_collections.berth.containers.plugins.module_utils._lxc.features.limits import (
+    CgroupSupport,
+    configured_limits,
+)
 from ansible_collections.berth.containers.plugins.module_utils._lxc.location import Location
-from ansible_collections.berth.containers.plugins.module_utils._lxc.observe import Actual
-from ansible_collections.berth.containers.plugins.module_utils._lxc.options import CONTAINER_OPTIONS, merged_options
-from ansible_collections.berth.containers.plugins.module_utils._lxc.plan import plan_existing
+from ansible_collections.berth.containers.plugins.module_utils._lxc.observe.containers import Actual
+from ansible_collections.berth.containers.plugins.module_utils._lxc.observe.host import Host
+from ansible_collections.berth.containers.plugins.module_utils._lxc.options.layers import (
+    CONTAINER_OPTIONS,
+    merged_options,
+)
+from ansible_collections.berth.containers.plugins.module_utils._lxc.options.wanted import parse_containers
+from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.existing import plan_existing
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import Record, read_record, write_record
-from ansible_collections.berth.containers.plugins.module_utils._lxc.wanted import parse_containers
 from fuzzing import SCALE
 
 CASES = 2000 * SCALE

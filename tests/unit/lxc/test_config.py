@@ -1,8 +1,8 @@
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._formats.lxc_config import LxcConfig
 from ansible_collections.berth.containers.plugins.module_utils._formats.lxc_legacy import migrate
-from ansible_collections.berth.containers.plugins.module_utils._lxc.nics import read_nics, write_nics
-from ansible_collections.berth.containers.plugins.module_utils._lxc.raw_config import parse_edits, with_edits
+from ansible_collections.berth.containers.plugins.module_utils._lxc.features.network.nics import read_nics, write_nics
+from ansible_collections.berth.containers.plugins.module_utils._lxc.features.raw_config import parse_edits, with_edits
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -1,8 +1,11 @@
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
-from ansible_collections.berth.containers.plugins.module_utils._lxc.network import fallback_bridge, plan_nics
-from ansible_collections.berth.containers.plugins.module_utils._lxc.nics import interface_names
-from ansible_collections.berth.containers.plugins.module_utils._lxc.raw_config import parse_edits
+from ansible_collections.berth.containers.plugins.module_utils._lxc.features.network.devices import (
+    fallback_bridge,
+    plan_nics,
+)
+from ansible_collections.berth.containers.plugins.module_utils._lxc.features.network.nics import interface_names
+from ansible_collections.berth.containers.plugins.module_utils._lxc.features.raw_config import parse_edits
 
 VETH = {"type": ("veth",), "link": ("br0",)}
 

@@ -1,8 +1,8 @@
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
-from ansible_collections.berth.containers.plugins.module_utils._lxc.options import merged_options
-from ansible_collections.berth.containers.plugins.module_utils._lxc.secrets import secrets_in
-from ansible_collections.berth.containers.plugins.module_utils._lxc.wanted import parse_containers
+from ansible_collections.berth.containers.plugins.module_utils._lxc.options.layers import merged_options
+from ansible_collections.berth.containers.plugins.module_utils._lxc.options.secrets import secrets_in
+from ansible_collections.berth.containers.plugins.module_utils._lxc.options.wanted import parse_containers
 
 
 def parse(**params):

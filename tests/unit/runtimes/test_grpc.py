@@ -3,7 +3,7 @@ import socket
 from unittest.mock import MagicMock
 
 import pytest
-from ansible_collections.berth.containers.plugins.module_utils._runtimes import grpc
+from ansible_collections.berth.containers.plugins.module_utils._runtimes.clients import grpc
 from fuzzing import damaged, tally
 
 

@@ -4,14 +4,14 @@ import json
 import os
 
 import pytest
+from ansible_collections.berth.containers.plugins.module_utils._changes import journal
+from ansible_collections.berth.containers.plugins.module_utils._driver.diagnosis import report
+from ansible_collections.berth.containers.plugins.module_utils._driver.plan import Request
+from ansible_collections.berth.containers.plugins.module_utils._driver.run import switch
+from ansible_collections.berth.containers.plugins.module_utils._driver.transaction import Transaction
 from ansible_collections.berth.containers.plugins.module_utils._host import files
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
-from ansible_collections.berth.containers.plugins.module_utils._runtimes import journal
-from ansible_collections.berth.containers.plugins.module_utils._runtimes.diagnosis import report
 from ansible_collections.berth.containers.plugins.module_utils._runtimes.observation import observe
-from ansible_collections.berth.containers.plugins.module_utils._runtimes.plan import Request
-from ansible_collections.berth.containers.plugins.module_utils._runtimes.switch import switch
-from ansible_collections.berth.containers.plugins.module_utils._runtimes.transaction import Transaction
 
 DAEMON, TOML, YAML = "/etc/docker/daemon.json", "/etc/containerd/config.toml", "/var/lib/kubelet/config.yaml"
 VENDOR, LOCAL = "/usr/lib/systemd/system", "/etc/systemd/system"

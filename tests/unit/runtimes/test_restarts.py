@@ -3,18 +3,18 @@
 from types import SimpleNamespace
 
 import pytest
+from ansible_collections.berth.containers.plugins.module_utils._changes.journal import Journal
+from ansible_collections.berth.containers.plugins.module_utils._changes.tree import Tree
+from ansible_collections.berth.containers.plugins.module_utils._driver import services
+from ansible_collections.berth.containers.plugins.module_utils._driver.plan import Plan, Request
+from ansible_collections.berth.containers.plugins.module_utils._driver.preconditions import check_plan
+from ansible_collections.berth.containers.plugins.module_utils._driver.transaction import Transaction
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
-from ansible_collections.berth.containers.plugins.module_utils._runtimes import services
+from ansible_collections.berth.containers.plugins.module_utils._runtimes.clients.docker_api import DockerError
 from ansible_collections.berth.containers.plugins.module_utils._runtimes.config import Config
-from ansible_collections.berth.containers.plugins.module_utils._runtimes.docker_api import DockerError
 from ansible_collections.berth.containers.plugins.module_utils._runtimes.installation import Installation
-from ansible_collections.berth.containers.plugins.module_utils._runtimes.journal import Journal
 from ansible_collections.berth.containers.plugins.module_utils._runtimes.launch import Launch
 from ansible_collections.berth.containers.plugins.module_utils._runtimes.node import Component, Node, Service
-from ansible_collections.berth.containers.plugins.module_utils._runtimes.plan import Plan, Request
-from ansible_collections.berth.containers.plugins.module_utils._runtimes.preconditions import check_plan
-from ansible_collections.berth.containers.plugins.module_utils._runtimes.transaction import Transaction
-from ansible_collections.berth.containers.plugins.module_utils._runtimes.tree import Tree
 from ansible_collections.berth.containers.plugins.module_utils._runtimes.workloads import (
     POD,
     Workload,

@@ -5,7 +5,7 @@ import sys
 import time
 
 import pytest
-from ansible_collections.berth.containers.plugins.module_utils._runtimes.running_kubelet import config_of, serves_health
+from ansible_collections.berth.containers.plugins.module_utils._runtimes.kubelet.running import config_of, serves_health
 
 
 @pytest.fixture

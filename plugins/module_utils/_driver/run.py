@@ -1,0 +1,191 @@
+"""One run of runtime_cgroup_driver, from the request to the result."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from typing import Any
+
+from .._changes.journal import STATE, Journal
+from .._changes.tree import Edit, Tree
+from .._host.errors import BerthError, describe
+from .._host.locks import locked
+from .._runtimes.node import Node
+from .._runtimes.observation import observe
+from . import services
+from .diagnosis import listed, report
+from .plan import RESTART_ORDER, Plan, Request, plan_switch, refuse_disruption
+from .preconditions import check_host, check_plan
+from .transaction import Transaction, pods_made_since
+
+_LOCK_WAIT = 5  # times the request's time-out, as a switch has several waits
+
+
+def switch(request: Request, *, check_mode: bool) -> dict[str, Any]:
+    tree = Tree(request.root)
+    # While there is a journal another run may be at work, and then what the host shows means nothing.
+    if not Journal.load(tree):
+        try:
+            result = _predict(request, None)
+            if (check_mode or not result["changed"]) and not Journal.load(tree):
+                return result
+        except BerthError:
+            if not Journal.load(tree):
+                raise
+    os.makedirs(os.path.dirname(tree.real(STATE)), exist_ok=True)
+    with locked(tree.real(f"{STATE}/lock"), what="the cgroup driver", timeout=request.timeout * _LOCK_WAIT):
+        return (_predict if check_mode else _carry_out)(request, Journal.load(tree))
+
+
+def _observe(request: Request) -> Node:
+    return observe(request.root, offline=request.offline, driver=request.driver, timeout=request.timeout)
+
+
+def _goal(request: Request) -> dict[str, Any]:
+    components = None if request.components is None else sorted(request.components)
+    return {"driver": request.driver, "components": components, "exclude_handlers": sorted(request.exclude_handlers)}
+
+
+def _plan(node: Node, request: Request, journal: Journal | None = None) -> tuple[Plan, dict[str, Any]]:
+    """The steps to take, and the result that they promise."""
+    result = report(node, request.exclude_handlers)
+    try:
+        check_host(node, request)
+        plan = plan_switch(node, request, journal.services if journal else ())
+        check_plan(node, request, plan)
+    except BerthError as error:
+        raise BerthError(str(error), **result) from None
+    deferred = plan.touches_services and (node.installation.offline or not request.restart_services)
+    if deferred:
+        plan = replace(plan, restarts=[], pods=[], containers=[])
+    result.update(
+        changed=bool(plan.edits or plan.touches_services or journal),
+        files=[edit.path for edit in plan.edits],
+        diff=[_diff(edit) for edit in plan.edits],
+        restarted=plan.restarts,
+        restart_required=deferred,
+        disrupted=[{"kind": item.kind, "name": item.name} for item in plan.disturbed],
+        recovered="finished" if journal else None,
+        backup=None,
+        warnings=plan.warnings,
+    )
+    return plan, result
+
+
+def _resume(node: Node, request: Request, journal: Journal) -> tuple[Plan, dict[str, Any]] | None:
+    """The plan that finishes an interrupted switch, or None if it must be undone."""
+    if (journal.services or journal.containers) and (node.installation.offline or not request.restart_services):
+        raise BerthError("an interrupted switch has left services to restart; run once with restarts allowed")
+    if journal.goal == _goal(request) and not journal.undoing:
+        try:
+            return _plan(node, request, journal)
+        except BerthError:
+            node.installation.tree.edits.clear()
+    at_stake = pods_made_since(node, journal) if "kubelet" in journal.restarted else []
+    if "docker" in journal.restarted:
+        # Those that the interrupted run restarted were given up to it; others have been started since.
+        at_stake += [item for item in node.containers if item.id not in journal.containers]
+    refuse_disruption(at_stake, request, "undoing an interrupted switch")
+    return None
+
+
+def _predict(request: Request, journal: Journal | None) -> dict[str, Any]:
+    node = _observe(request)
+    if journal is None:
+        return _plan(node, request)[1]
+    planned = _resume(node, request, journal)
+    if planned:
+        return planned[1]
+    result = _plan(_observe(request), request, journal)[1]
+    restarted = {*result["restarted"], *journal.restarted, *({"kubelet"} & set(journal.services))}
+    return {**result, "recovered": "undone", "restarted": [name for name in RESTART_ORDER if name in restarted]}
+
+
+def _carry_out(request: Request, journal: Journal | None) -> dict[str, Any]:
+    node = _observe(request)
+    if journal and journal.services and not node.installation.offline:
+        services.await_jobs([node.service(name).unit for name in journal.services], request.timeout)
+        node = _observe(request)
+    if journal is None:
+        plan, result = _plan(node, request)
+    else:
+        planned = _resume(node, request, journal)
+        if planned is None:
+            return _undo_and_start_over(Transaction(node, request, journal))
+        plan, result = planned
+    if not result["changed"]:
+        return result
+    tree = node.installation.tree
+    transaction = Transaction(node, request, journal or Journal.begin(_goal(request)))
+    try:
+        transaction.prepare(plan)
+    except (BerthError, OSError) as error:
+        if journal is None:
+            transaction.journal.abandon(tree)
+        state = "An earlier switch is still unfinished; run again" if journal else "Nothing was changed"
+        raise BerthError(f"{describe(error)}. {state}", **report(node, request.exclude_handlers)) from None
+    try:
+        transaction.apply(plan)
+    except Exception as error:
+        result.update(_roll_back(transaction, error))
+    result["backup"] = tree.root + transaction.journal.backup if transaction.journal.files else None
+    result["warnings"] += transaction.warnings
+    try:
+        return {**result, **report(_observe(request), request.exclude_handlers)}
+    except (BerthError, OSError) as error:  # what was done must still be told
+        done = result.get("msg") or f"the switch to {request.driver} was made"
+        told = {key: value for key, value in result.items() if key not in ("components", "consistent", "problems")}
+        return {**told, "failed": True, "msg": f"{done}. Then the host could not be read: {describe(error)}"}
+
+
+def _undo_and_start_over(transaction: Transaction) -> dict[str, Any]:
+    try:
+        transaction.undo()
+    except BerthError as error:
+        raise BerthError(
+            f"an interrupted switch could not be undone: {error}", changed=True, rolled_back=False
+        ) from None
+    try:
+        result = _carry_out(transaction.request, None)
+    except BerthError as error:
+        result = {**error.details, "failed": True, "msg": f"an interrupted switch was undone. Then: {error}"}
+    restarted = {*transaction.restarted, *result.get("restarted", ())}
+    return {
+        **result,
+        "changed": True,
+        "recovered": "undone",
+        "restarted": [name for name in RESTART_ORDER if name in restarted],
+        "warnings": transaction.warnings + result.get("warnings", []),
+    }
+
+
+def _roll_back(transaction: Transaction, cause: Exception) -> dict[str, Any]:
+    journal = transaction.journal
+    try:
+        transaction.undo()
+        outcome, rolled_back = "The files and the services were restored", True
+    except BerthError as error:
+        outcome = f"The rollback failed too: {error}. The next run tries again; the originals are in {journal.backup}"
+        rolled_back = False
+    if journal.removed_pods:
+        outcome += (
+            f". Removed pods cannot be restored: {listed(journal.removed_pods)}. "
+            "kubelet starts them anew unless their restartPolicy forbids it"
+        )
+    return {
+        "failed": True,
+        "msg": f"the switch to {transaction.request.driver} failed: {describe(cause)}. {outcome}",
+        "changed": bool(journal.restarted or journal.removed_pods) or not rolled_back,
+        "rolled_back": rolled_back,
+        "restarted": transaction.restarted,
+        "removed_pods": journal.removed_pods,
+    }
+
+
+def _diff(edit: Edit) -> dict[str, str]:
+    return {
+        "before_header": edit.path,
+        "after_header": edit.path,
+        "before": "".join(f"{setting}: {old}\n" for setting, old, _new in edit.settings if old is not None),
+        "after": "".join(f"{setting}: {new}\n" for setting, _old, new in edit.settings),
+    }

@@ -1,0 +1,166 @@
+"""Tells where a process belongs that liblxc pulled into a monitor cgroup, and puts it back."""
+
+from __future__ import annotations
+
+import errno
+import os
+import re
+from contextlib import suppress
+from functools import cached_property
+from typing import Collection, Iterator, Sequence
+
+from .._cgroups.hierarchies import Hierarchy, is_within
+from .._host import systemd
+from .._host.files import list_directory
+from .._host.processes import cgroups_of, process, read_proc
+from . import tree
+from .model import Cgroup, Occupant, Place, ancestry
+from .plan import Home
+
+# Where LXC itself parks a monitor that must leave its cgroup.
+PARKING = "lxc.pivot"
+_UNIT = re.compile(r"/([^/]+\.(?:service|scope))(?=/|$)")
+_USER_MANAGER = re.compile(r".*?/user@([0-9]+)\.service(?=/)")
+_SYSTEMD_HIERARCHIES = ("name=systemd", "")
+
+
+class Homes:
+    """The kernel does not record where a process came from, so this goes by what systemd and its parents show."""
+
+    def __init__(self, roots: Sequence[Place], found: Sequence[Cgroup]) -> None:
+        self._hierarchies = {root.hierarchy.controllers: root.hierarchy for root in roots}
+        self._found = {cgroup.name: cgroup for cgroup in found}
+
+    def of(self, pid: int, places: Sequence[Place]) -> Home:
+        """`places` are the directories that it must leave."""
+        fallback = {place.hierarchy.controllers: self._outside(place.path) for place in reversed(places)}
+        for paths in self._guesses(pid):
+            # An environment can lie: nobody gets out of the unit that was delegated to them.
+            if all(is_within(paths.get(key, "/"), _outermost_unit(path)) for key, path in fallback.items()):
+                break
+        else:
+            paths = fallback
+        settled = {key: _habitable(self._hierarchies[key], paths.get(key, "/")) for key in fallback}
+        units = _UNIT.findall(_systemd_path(settled) or _systemd_path(paths))
+        return Home(units[-1] if units else None, settled)
+
+    def _guesses(self, pid: int) -> Iterator[dict[str, str]]:
+        """Best first."""
+        member = process(pid)
+        while member and member.pid > 1:
+            paths = self._cgroups_of(member.pid)
+            if _systemd_path(paths).endswith("/init.scope"):  # a user's systemd, which adopts orphans
+                break
+            if paths and all(self._outside(path) == path for path in paths.values()):
+                yield paths
+                break
+            yield from self._services_with("MainPID", str(member.pid))
+            member = process(member.parent)
+        invocation = re.search(r"(?:^|\0)INVOCATION_ID=([0-9a-f]{32})", read_proc(pid, "environ"))
+        if invocation:
+            yield from self._services_with("InvocationID", invocation.group(1))
+            yield from self._user_services(pid, invocation.group(1))
+        session = f"session-{read_proc(pid, 'sessionid')}.scope"
+        yield from self._if_present(f"/user.slice/user-{read_proc(pid, 'loginuid')}.slice/{session}")
+
+    def _cgroups_of(self, pid: int) -> dict[str, str]:
+        """In a container, the kernel also lists the host's hierarchies, which are not mounted."""
+        return {key: path for key, path in cgroups_of(pid).items() if key in self._hierarchies}
+
+    @cached_property
+    def _services(self) -> list[dict[str, str]]:
+        return systemd.show(["*.service"], ["MainPID", "InvocationID", "ControlGroup"]) if systemd.is_running() else []
+
+    def _services_with(self, key: str, value: str) -> Iterator[dict[str, str]]:
+        for service in self._services:
+            if service.get(key) == value and service.get("ControlGroup"):
+                yield from self._if_present(service["ControlGroup"])
+
+    def _user_services(self, pid: int, invocation: str) -> Iterator[dict[str, str]]:
+        manager = _USER_MANAGER.match(_systemd_path(self._cgroups_of(pid)))
+        top = manager and self._systemd_directory(manager.group())
+        if not manager or not top:
+            return
+        links = f"/run/user/{manager.group(1)}/systemd/units"
+        units = set()
+        for link in list_directory(links):
+            with suppress(OSError):
+                if os.readlink(f"{links}/{link}") == invocation:
+                    units.add(link.partition(":")[2])
+        for directory, names, _files in os.walk(top):
+            for unit in units.intersection(names):
+                yield from self._if_present(f"{manager.group()}{directory[len(top) :]}/{unit}")
+            names[:] = [name for name in names if name.endswith(".slice")]
+
+    def _if_present(self, path: str) -> Iterator[dict[str, str]]:
+        if os.path.isdir(self._systemd_directory(path) or ""):
+            yield dict.fromkeys(self._hierarchies, path)
+
+    def _systemd_directory(self, path: str) -> str | None:
+        managed = [self._hierarchies[key] for key in _SYSTEMD_HIERARCHIES if key in self._hierarchies]
+        return managed[0].directory(path) if managed else None
+
+    def _outside(self, path: str) -> str:
+        """The path up to the first of LXC's directories on it."""
+        for step in reversed(list(ancestry(path))):
+            parent, _slash, leaf = step.rpartition("/")
+            if leaf.startswith("lxc.") or self._was_found(step):
+                return parent or "/"
+        return path
+
+    def _was_found(self, path: str) -> bool:
+        """A cgroup's name is the end of its path."""
+        parts = path.split("/")
+        return any("/".join(parts[start:]) in self._found for start in range(len(parts)))
+
+
+def obstacle(occupant: Occupant, home: Home, places: Collection[Place]) -> str | None:
+    if occupant.pid == 0:
+        return "it cannot be reached from this PID namespace"
+    for place in places:
+        target = place.hierarchy.directory(home.paths[place.hierarchy.controllers])
+        if not target:
+            return f"its own cgroup is not visible in {place.hierarchy.mount_point}"
+        for directory in (place.directory, target):
+            if tree.is_frozen(directory):
+                return f"{directory} is frozen, and a move would thaw or freeze the process"
+    return None
+
+
+def move_home(occupant: Occupant, home: Home, places: Sequence[Place]) -> bool:
+    """Moves all its threads out of `places`. False if it had ended or left."""
+    moved = False
+    for place in places:
+        target = place.hierarchy.directory(home.paths[place.hierarchy.controllers])
+        if not target or occupant not in tree.occupants([place]):
+            continue
+        if target.endswith(f"/{PARKING}"):
+            with suppress(FileExistsError):
+                os.mkdir(target)
+        try:
+            tree.write(target, "cgroup.procs", occupant.pid)
+            moved = True
+        except OSError as error:
+            if error.errno != errno.ESRCH:
+                raise type(error)(error.errno, error.strerror, f"{target}/cgroup.procs") from None
+    return moved
+
+
+def _habitable(hierarchy: Hierarchy, path: str) -> str:
+    """The nearest cgroup that takes processes."""
+    # Under cgroup v1 systemd makes a unit's directory only for the controllers that the unit needs.
+    path = next((step for step in ancestry(path) if os.path.isdir(hierarchy.directory(step) or "")), hierarchy.root)
+    directory = hierarchy.directory(path) or hierarchy.mount_point
+    if hierarchy.unified and (not _UNIT.search(path) or tree.read(directory, "cgroup.subtree_control").strip()):
+        holds_processes = path != hierarchy.root and tree.read(directory, "cgroup.threads")
+        return path if holds_processes else f"{path.rstrip('/')}/{PARKING}"
+    return path
+
+
+def _systemd_path(paths: dict[str, str]) -> str:
+    return next((paths[key] for key in _SYSTEMD_HIERARCHIES if key in paths), "")
+
+
+def _outermost_unit(path: str) -> str:
+    unit = _UNIT.search(path)
+    return path[: unit.end()] if unit else "/"

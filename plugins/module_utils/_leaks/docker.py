@@ -1,0 +1,82 @@
+"""Answers cleanup's questions about the cgroups of Docker containers."""
+
+from __future__ import annotations
+
+import re
+from functools import cached_property
+from typing import Sequence
+
+from .._host.errors import BerthError
+from .._host.processes import all_pids, process, read_proc
+from .._runtimes.clients.docker_api import Docker, running_docker
+from .boundaries import namespace
+from .model import Cgroup, Keep, Kind, Match, Place, Role
+
+ENDED = ("exited", "dead")
+_CONTAINER = re.compile(r"docker-([0-9a-f]{64})\.scope|([0-9a-f]{64})")
+# Those of kubelet, of users' rootless daemons, of builds, and of daemons inside LXC containers.
+_NOT_THE_DAEMONS = re.compile(r"(.*-)?kubepods(\.slice)?|user\.slice|buildkit|lxc(\.payload)?")
+
+
+class DockerOwners(Kind):
+    name = "docker"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._docker: Docker | None = None
+        self._doubt: Keep | None = None
+
+    def recognise(self, parent: Place, leaf: str) -> Match | None:
+        found = _CONTAINER.fullmatch(leaf)
+        if not found:
+            return None
+        container_id = found.group(1) or found.group(2)
+        name = self._names.get(container_id)
+        # Elsewhere, a bare id that Docker does not know could be any runtime's.
+        if found.group(1) or name or parent.path.endswith("/docker"):
+            return Match(leaf, Role.PAYLOAD, (container_id, name) if name else (container_id,))
+        return None
+
+    def may_search(self, place: Place) -> bool:
+        return not _NOT_THE_DAEMONS.fullmatch(place.path.rpartition("/")[2]) and super().may_search(place)
+
+    def observe(self, found: Sequence[Cgroup]) -> None:
+        if self._doubt:
+            self.warnings.append(f"no Docker cgroup was removed: {self._doubt.reason}")
+
+    def in_use(self, cgroup: Cgroup) -> Keep | None:
+        """Asks for the one container: unlike a listing, that waits for a start which is under way."""
+        if self._doubt or not self._docker:
+            return self._doubt
+        try:
+            details = self._docker.inspect(cgroup.owners[0])
+        except BerthError as error:
+            self._doubt = Keep(str(error))
+            self.warnings.append(f"some Docker cgroups were not judged: {error}")
+            return self._doubt
+        if details is None:
+            return Keep("another Docker daemon runs here, and may own it") if self._has_rivals else None
+        state = details["State"]["Status"]
+        return None if state in ENDED else Keep(f"the container {details['Name'].lstrip('/')} is {state}", in_use=True)
+
+    def last_check(self, cgroup: Cgroup) -> Keep | None:
+        """`docker start` takes an exited container back to its old directory."""
+        return self.in_use(cgroup)
+
+    @cached_property
+    def _names(self) -> dict[str, str]:
+        self._docker = running_docker()
+        try:
+            if not self._docker:
+                raise BerthError("Docker is not running, so it cannot confirm that the container is gone")
+            listed = self._docker.containers(stopped_too=True)
+        except BerthError as error:
+            self._doubt = Keep(str(error))
+            return {}
+        return {each["Id"]: (each.get("Names") or [each["Id"]])[0].lstrip("/") for each in listed}
+
+    @cached_property
+    def _has_rivals(self) -> bool:
+        named = [each.pid for each in map(process, all_pids()) if each and each.name == "dockerd" and each.state != "Z"]
+        ours = namespace(1, "pid")
+        return sum(namespace(pid, "pid") == ours and "\nUid:\t0\t" in read_proc(pid, "status") for pid in named) > 1

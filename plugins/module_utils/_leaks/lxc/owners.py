@@ -1,0 +1,90 @@
+"""Answers cleanup's questions about the cgroups of LXC containers.
+
+LXC never takes over a monitor or payload cgroup that exists, so one that is dead stays dead.
+It does reuse their parents.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Mapping, Sequence
+
+from ..._host.waiting import wait_until
+from .. import tree
+from ..model import Cgroup, Keep, Kind, Match, Occupant, Place, Role, ancestry
+from .layout import Layout, read_layout
+from .liveness import Living, Seen, command_sockets, observe_living, why_immovable
+
+_SETTLING_PATIENCE = 3  # seconds
+
+
+class LxcOwners(Kind):
+    name = "lxc"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._living = Living()
+        self._used: dict[str, str] = {}
+        self._sockets: set[int] = set()
+
+    @cached_property
+    def _layout(self) -> Layout:
+        return read_layout()
+
+    def recognise(self, parent: Place, leaf: str) -> Match | None:
+        def children() -> list[str]:
+            place = parent.child(leaf, 0)
+            return [name for name, _inode in tree.children(place.directory)] if self.may_search(place) else []
+
+        return self._layout.recognise(parent.path, leaf, children)
+
+    def observe(self, found: Sequence[Cgroup]) -> None:
+        payloads = {place.path for cgroup in found if cgroup.role is Role.PAYLOAD for place in cgroup.places()}
+        any_uncertain = not all(cgroup.certain for cgroup in found)
+
+        def in_payload(seen: Seen) -> bool:
+            return any(not payloads.isdisjoint(ancestry(path)) for path in seen.cgroups)
+
+        def clear() -> bool:
+            self._sockets = command_sockets()
+            self._living = observe_living(in_payload)
+            return not self._living.nameless and not (any_uncertain and self._living.unsettled)
+
+        wait_until(clear, timeout=_SETTLING_PATIENCE)
+        self._used = {step: name for path, name in self._living.settled.items() for step in ancestry(path)}
+        if self._living.nameless:
+            self.warnings.append("no LXC cgroup was removed: a container whose name cannot be told is not yet running")
+
+    def in_use(self, cgroup: Cgroup) -> Keep | None:
+        if self._used:
+            for place in cgroup.places():
+                if place.path in self._used:
+                    return Keep(f"the running container {self._used[place.path]} uses it", in_use=True)
+        unsettled = self._living.unsettled
+        for owner in cgroup.owners:
+            if owner in unsettled:
+                return Keep(f"the container {owner} is starting or stopping, and may need it")
+        if self._living.nameless:
+            return Keep("a container whose name cannot be told is starting or stopping, and may need it")
+        if unsettled and not cgroup.certain:
+            return Keep(f"the container {min(unsettled)} is starting or stopping, and may be set to use this path")
+        return None
+
+    def spared_by(self, occupied: Mapping[Cgroup, Sequence[Occupant]], found: Sequence[Cgroup]) -> dict[Cgroup, Keep]:
+        """A container whose monitor was killed lives on while its payload holds a process."""
+        alive = {owner: each.name for each in occupied if each.role is Role.PAYLOAD for owner in each.owners}
+        return {
+            cgroup: Keep(f"the container has no monitor, but processes still run in {alive[owner]}")
+            for cgroup in (found if alive else ())
+            for owner in cgroup.owners
+            if owner in alive
+        }
+
+    def last_check(self, cgroup: Cgroup) -> Keep | None:
+        """An empty `lxc/NAME` looks like a payload, but may be the parent in which a new start makes its cgroups."""
+        if cgroup.certain or cgroup.role is Role.MONITOR or command_sockets() <= self._sockets:
+            return None
+        return Keep("a container started during the run, and may be set to use this path")
+
+    def immovable(self, pid: int) -> str | None:
+        return why_immovable(pid)

@@ -1,0 +1,88 @@
+"""Decides what happens to each cgroup. Nothing here touches the host."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import Mapping, NamedTuple, Sequence
+
+from .._cgroups.hierarchies import is_within
+from .model import Cgroup, Keep, Occupant, Role
+
+
+class Home(NamedTuple):
+    """Where a pinning process belongs."""
+
+    unit: str | None
+    paths: Mapping[str, str]  # a hierarchy's controllers -> cgroup
+
+
+class Pin(NamedTuple):
+    occupant: Occupant
+    home: Home | None = None
+    obstacle: str | None = None  # why it cannot be moved
+
+
+@dataclass
+class Plan:
+    kind: str
+    remove: list[Cgroup] = field(default_factory=list)  # inner cgroups come before those that hold them
+    pinned: dict[Cgroup, list[Pin]] = field(default_factory=dict)  # those that are in `remove` too are moved out of
+    kept: dict[Cgroup, Keep] = field(default_factory=dict)
+    occupied: Mapping[Cgroup, Sequence[Occupant]] = field(default_factory=dict)
+
+
+def off_limits(cgroup: Cgroup, exclude: Sequence[str], *, any_mounted: bool) -> Keep | None:
+    for glob in exclude:
+        if any(fnmatchcase(name, glob) for name in (*cgroup.owners, cgroup.name)):
+            return Keep(f"excluded by {glob!r}", in_use=True)
+    if any_mounted:
+        for place in cgroup.places():
+            if any(is_within(mounted, place.path) for mounted in place.hierarchy.mounted):
+                return Keep(f"a mount refers to {place.directory}, or to a cgroup in it")
+    return None
+
+
+def make_plan(
+    kind: str,
+    found: Sequence[Cgroup],
+    *,
+    kept: Mapping[Cgroup, Keep],
+    occupied: Mapping[Cgroup, Sequence[Occupant]],
+    pins: Mapping[Cgroup, list[Pin]],
+    move: bool,
+) -> Plan:
+    plan = Plan(kind, occupied=occupied)
+    empty_or_movable: list[Cgroup] = []
+    for cgroup in found:
+        if cgroup in kept:
+            plan.kept[cgroup] = kept[cgroup]
+        elif cgroup not in occupied:
+            empty_or_movable.append(cgroup)
+        elif cgroup.role is not Role.MONITOR:
+            plan.kept[cgroup] = Keep("processes still run in it")
+        else:
+            plan.pinned[cgroup] = pins[cgroup]
+            if not any(pin.obstacle for pin in pins[cgroup]):
+                empty_or_movable.append(cgroup)
+
+    plan.remove, held = _inside_out(empty_or_movable)
+    for cgroup, reason in held.items():
+        if cgroup in plan.pinned:  # a move would not free it
+            plan.pinned[cgroup] = [pin._replace(obstacle=reason) for pin in pins[cgroup]]
+    if plan.pinned and not move:
+        plan.remove, held = _inside_out([cgroup for cgroup in empty_or_movable if cgroup not in plan.pinned])
+    plan.kept.update({cgroup: Keep(reason) for cgroup, reason in held.items() if cgroup not in plan.pinned})
+    return plan
+
+
+def _inside_out(going: Sequence[Cgroup]) -> tuple[list[Cgroup], dict[Cgroup, str]]:
+    """Those that can go, in the order of removal, and the reason for each that holds a cgroup which stays."""
+    remove = [cgroup for cgroup in going if not cgroup.nested]
+    gone = {cgroup.name for cgroup in remove}
+    holders = [cgroup for cgroup in going if cgroup.nested]
+    while ready := [cgroup for cgroup in holders if gone.issuperset(cgroup.nested)]:
+        remove += ready
+        gone.update(cgroup.name for cgroup in ready)
+        holders = [cgroup for cgroup in holders if cgroup.name not in gone]
+    return remove, {cgroup: f"it holds {min(set(cgroup.nested) - gone)}, which stays" for cgroup in holders}

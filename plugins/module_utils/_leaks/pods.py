@@ -1,0 +1,141 @@
+"""Answers cleanup's questions about the cgroups of kubelet, its pods and their containers.
+
+Kubelet kills a running pod whose cgroup is missing from one hierarchy, and such a cgroup can well be empty.
+"""
+
+from __future__ import annotations
+
+import re
+import time
+from typing import Collection, Mapping, NamedTuple, Sequence
+
+from .._host import systemd
+from .._host.errors import BerthError
+from .._host.files import read_text
+from .._runtimes.kubelet.census import Census, take_census
+from .model import Cgroup, Keep, Kind, Match, Occupant, Place, Role
+
+_QOS = "burstable|besteffort"
+_UID = r"[0-9a-f][0-9a-f_-]{31,35}"
+_TREES = {
+    "systemd": re.compile(rf"/([^/]*-)?kubepods(-({_QOS}))?\.slice$"),
+    "cgroupfs": re.compile(rf"/(kubepods(/({_QOS}))?)$"),
+}
+_POD = re.compile(rf"kubepods(?:[-/](?:{_QOS}))?[-/]pod({_UID})(\.slice)?")
+_CONTAINER = re.compile(r"[/:](?:[a-z-]+[-:])?([0-9a-f]{64})(?:\.scope)?")
+_TRANSIENT_SCOPE = re.compile(r"/system\.slice/(run-r?[0-9a-f]+\.scope)$")
+# Kubelet makes a pod's cgroup before its directory, and a runtime a sandbox's before it lists it.
+_SECOND_LOOK = 3  # seconds
+
+
+class Claim(NamedTuple):
+    """What a path says of its owner."""
+
+    driver: str | None = None  # whose tree it is in; None for a scope of a volume mount
+    pod: str | None = None
+    container: str | None = None
+
+
+def read_path(path: str) -> Claim | None:
+    if _TRANSIENT_SCOPE.search(path):
+        return Claim()
+    pod = _POD.search(path)
+    if not pod:
+        return next((Claim(driver) for driver, tree in _TREES.items() if tree.search(path)), None)
+    claim = Claim("systemd" if pod.group(2) else "cgroupfs", pod.group(1).replace("_", "-"))
+    if pod.end() == len(path):
+        return claim
+    container = _CONTAINER.fullmatch(path, pod.end())
+    return claim._replace(container=container.group(1)) if container else None
+
+
+def bears_out(claims: Collection[Claim], census: Census) -> bool:
+    """Kubelet may have taken its driver from an earlier life of the runtime, so the cgroups must agree too."""
+    strays = any(claim.container in census.unfinished and claim.driver != census.driver for claim in claims)
+    return Claim(census.driver) in claims and not strays
+
+
+def judge(claim: Claim, census: Census) -> Keep | None:
+    if claim.container in census.unfinished:
+        return Keep("the runtime still has this container", in_use=True)
+    if claim.driver is None or census.driver not in (None, claim.driver):
+        return None
+    if claim.pod is None:
+        if census.driver:
+            return Keep("kubelet uses this tree", in_use=True)
+        return Keep("kubelet and its runtime are not known to agree on the other cgroup driver")
+    if not census.has_pod(claim.pod):
+        return None
+    name = census.pod_names.get(claim.pod, claim.pod)
+    if claim.container is None:
+        return Keep(f"the pod {name} exists", in_use=True)
+    return None if claim.pod in census.ready_pods else Keep(f"the pod {name} may be starting a sandbox")
+
+
+class PodOwners(Kind):
+    name = "kubernetes"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._claims: dict[str, Claim] = {}
+        self._looks: list[Census] = []
+        self._doubt: Keep | None = None
+
+    def recognise(self, parent: Place, leaf: str) -> Match | None:
+        path = f"{parent.path.rstrip('/')}/{leaf}"
+        claim = read_path(path)
+        if claim is None or (claim.driver is None and not _is_a_volume_mount(leaf)):
+            return None
+        name = f"kubepods/{leaf}" if leaf in _QOS.split("|") else leaf
+        # The same id under both drivers' trees is two cgroups.
+        if self._claims.setdefault(name, claim) != claim:
+            name = f"{parent.path.rpartition('/')[2]}/{leaf}"
+            self._claims[name] = claim
+        role = Role.PARENT if claim.driver and not claim.container else Role.PAYLOAD
+        return Match(name, role, tuple(filter(None, (claim.pod, claim.container))))
+
+    def may_search(self, place: Place) -> bool:
+        return not place.path.endswith(("/user.slice", "/lxc", "/lxc.payload")) and super().may_search(place)
+
+    def observe(self, found: Sequence[Cgroup]) -> None:
+        try:
+            self._looks = [self._look()]
+            if not all(map(self.in_use, found)):
+                time.sleep(_SECOND_LOOK)
+                self._looks.append(self._look())
+        except BerthError as error:
+            self._doubt = Keep(str(error))
+            self.warnings.append(f"no Kubernetes cgroup was removed: {error}")
+            return
+        for cgroup in found:
+            name = self._looks[0].pod_names.get(self._claims[cgroup.name].pod or "")
+            cgroup.owners += (name,) if name else ()
+
+    def _look(self) -> Census:
+        census = take_census()
+        if not bears_out(self._claims.values(), census):
+            census.driver = None
+        return census
+
+    def in_use(self, cgroup: Cgroup) -> Keep | None:
+        verdicts = (judge(self._claims[cgroup.name], census) for census in self._looks)
+        return self._doubt or next(filter(None, verdicts), None)
+
+    def spared_by(self, occupied: Mapping[Cgroup, Sequence[Occupant]], found: Sequence[Cgroup]) -> dict[Cgroup, Keep]:
+        """An old tree goes whole or not at all."""
+        for busy in occupied:
+            driver = self._claims[busy.name].driver
+            if driver and self._looks[0].driver not in (None, driver):
+                keep = Keep(f"processes still run in the old driver's tree, in {busy.name}")
+                return {cgroup: keep for cgroup in found if self._claims[cgroup.name].driver == driver}
+        return {}
+
+    def last_check(self, cgroup: Cgroup) -> Keep | None:
+        """A static pod that is put back gets the same UID, and kubelet takes over the directory."""
+        return self.in_use(cgroup) if self._looks[0].is_current() else Keep("kubelet stopped during the run")
+
+
+def _is_a_volume_mount(scope: str) -> bool:
+    """Or has been forgotten by systemd, which never gives out such a name again."""
+    unit = read_text(f"/run/systemd/transient/{scope}")
+    return systemd.is_running() if unit is None else "\nDescription=Kubernetes transient mount for " in unit

@@ -1,0 +1,160 @@
+"""Carries out a plan, and corrects it to what really happened."""
+
+from __future__ import annotations
+
+import errno
+import os
+from dataclasses import dataclass, field
+from typing import Sequence
+
+from .._host import systemd
+from .._host.errors import BerthError, describe
+from .._host.waiting import wait_until
+from . import tree
+from .destinations import move_home
+from .dying import holds_page_cache, release_page_cache
+from .model import Cgroup, Keep, Kind, Place
+from .plan import Plan
+
+_EXIT_PATIENCE = 2  # seconds: a cgroup stays busy for a moment after its last process has left the list
+_UNITS_PER_CALL = 200
+_FILLED = Keep("it came into use during the run")
+
+
+@dataclass
+class Removal:
+    plan: Plan
+    kind: Kind
+    changed: bool = False
+    moved: set[Cgroup] = field(default_factory=set)
+    _touched: set[Cgroup] = field(default_factory=set)
+
+    def run(self) -> None:
+        try:
+            self._run()
+        finally:
+            self.plan.remove = [each for each in self.plan.remove if each in self._touched and not self._stays(each)]
+
+    def _run(self) -> None:
+        tracked = _tracked_units(self.plan.remove)
+        busy = [cgroup for cgroup in self.plan.remove if not self._attempt(cgroup, tracked.get(cgroup))]
+
+        def retry() -> bool:
+            busy[:] = [cgroup for cgroup in busy if not self._attempt(cgroup, tracked.get(cgroup))]
+            return not busy
+
+        wait_until(retry, timeout=_EXIT_PATIENCE)
+        for cgroup in busy:
+            self._keep(cgroup, _FILLED)
+
+    def _stays(self, cgroup: Cgroup) -> bool:
+        return cgroup in self.plan.kept
+
+    def _keep(self, cgroup: Cgroup, why: Keep) -> None:
+        self.plan.kept[cgroup] = why
+        self._unpin(cgroup)
+
+    def _unpin(self, cgroup: Cgroup) -> None:
+        """Its process may have left by itself."""
+        if cgroup not in self.moved:
+            self.plan.pinned.pop(cgroup, None)
+
+    def _attempt(self, cgroup: Cgroup, unit: str | None) -> bool:
+        """False if it is worth another try."""
+        try:
+            objection = self.kind.last_check(cgroup) or self._move_out(cgroup) or self._remove(cgroup, unit)
+            if objection:
+                self._keep(cgroup, objection)
+            else:
+                self._unpin(cgroup)
+        except OSError as error:
+            if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
+                self._keep(cgroup, Keep(error.strerror or "refused"))
+                raise BerthError(
+                    f"cannot change {error.filename}: {error.strerror}. Run as the host's root, with all its"
+                    " capabilities and with the cgroup file system mounted read-write"
+                ) from None
+            if error.errno == errno.EBUSY:
+                return False
+            self._keep(cgroup, Keep(describe(error)))
+        return True
+
+    def _move_out(self, cgroup: Cgroup) -> Keep | None:
+        for pin in self.plan.pinned.get(cgroup, ()):
+            reason = self.kind.immovable(pin.occupant.pid)
+            if reason:
+                return Keep(f"process {pin.occupant.pid} ({pin.occupant.name}) stays: {reason}")
+            if pin.home and move_home(pin.occupant, pin.home, tree.own_places(cgroup)):
+                self.changed = True
+                self.moved.add(cgroup)
+        return None
+
+    def _remove(self, cgroup: Cgroup, unit: str | None) -> Keep | None:
+        """`unit` is stopped too, as systemd would remake the directory of one that it still tracks."""
+        places = tree.own_places(cgroup)
+        if cached := list(filter(holds_page_cache, places)):
+            _require_vacant(places)
+            for place in reversed(cached):
+                release_page_cache(place)
+            # That can take seconds.
+            if objection := self.kind.last_check(cgroup):
+                return objection
+            places = tree.own_places(cgroup)
+        if not places:
+            return None
+        if unit and unit.endswith(".slice"):
+            _require_vacant(places)
+            if objection := self._stop(cgroup, unit):
+                return objection
+            places, unit = tree.own_places(cgroup), None
+        # A stop kills whatever has just entered. Rmdir is refused then, and after it nothing can enter.
+        self._remove_directories(cgroup, places)
+        return self._stop(cgroup, unit) if unit else None
+
+    def _stop(self, cgroup: Cgroup, unit: str) -> Keep | None:
+        try:
+            systemd.systemctl("stop", "--", unit)
+        except BerthError as error:
+            # It may have ended by itself and been forgotten.
+            return Keep(str(error)) if _tracked_units([cgroup]) else None
+        self.changed = True
+        self._touched.add(cgroup)
+        return None
+
+    def _remove_directories(self, cgroup: Cgroup, places: list[Place]) -> None:
+        # The kernel guards one directory at a time; a process in one hierarchy must save the others too.
+        if len(places) > 1:
+            _require_vacant(places)
+        for place in reversed(places):
+            if _remove_directory(place):
+                self.changed = True
+                self._touched.add(cgroup)
+
+
+def _require_vacant(places: list[Place]) -> None:
+    if not tree.is_vacant(places):
+        raise OSError(errno.EBUSY, os.strerror(errno.EBUSY))
+
+
+def _remove_directory(place: Place) -> bool:
+    try:
+        os.rmdir(place.directory)
+    except FileNotFoundError:
+        return False
+    return True
+
+
+def _tracked_units(cgroups: Sequence[Cgroup]) -> dict[Cgroup, str]:
+    named = [cgroup for cgroup in cgroups if cgroup.name.endswith((".scope", ".slice"))]
+    if not named or not systemd.is_running():
+        return {}
+    tracked = {}
+    for start in range(0, len(named), _UNITS_PER_CALL):
+        batch = named[start : start + _UNITS_PER_CALL]
+        units = [cgroup.name.rpartition("/")[2] for cgroup in batch]
+        for cgroup, unit in zip(batch, systemd.show(units, ["ActiveState", "ControlGroup"])):
+            # The path must agree too: an LXC container may be called system.slice.
+            paths = {place.path for place in cgroup.places()}
+            if unit.get("ActiveState") == "active" and unit.get("ControlGroup") in paths:
+                tracked[cgroup] = unit["Id"]
+    return tracked

@@ -1,0 +1,42 @@
+"""Gives a copied rootfs an identity of its own."""
+
+from __future__ import annotations
+
+import os
+
+from ..features.network.guest import setup_script
+
+_SCRIPT = r"""
+if editable /etc/hostname; then
+  read -r old < /etc/hostname || true
+  echo "$name" > /etc/hostname
+fi
+old=${old%%.*}
+case $old in ''|localhost|*[!A-Za-z0-9_-]*) ;; *)
+  if editable /etc/hosts; then
+    # Twice, as two matches cannot share the blank between them.
+    rename="s/([[:space:]])$old([[:space:].]|\$)/\\1$name\\2/g"
+    sed -i -E "$rename;$rename" /etc/hosts
+  fi ;;
+esac
+for file in /etc/machine-id /var/lib/dbus/machine-id; do
+  if editable "$file" && [ ! -L "$file" ]; then echo "$machine_id" > "$file"; fi
+done
+had_keys=
+for file in /etc/ssh/ssh_host_*_key; do
+  if editable "$file"; then rm -f "$file" "$file.pub" "$file-cert.pub"; had_keys=1; fi
+done
+if [ -n "$had_keys" ] && command -v ssh-keygen >/dev/null; then ssh-keygen -A >/dev/null; fi
+for kind in rsa ecdsa ed25519; do
+  file=/etc/dropbear/dropbear_${kind}_host_key
+  if editable "$file"; then rm -f "$file" "$file.pub"; dropbearkey -t $kind -f "$file" >/dev/null 2>&1 || true; fi
+done
+for file in /var/lib/dhcp/*.leases /var/lib/dhcpcd/duid /var/lib/systemd/random-seed; do
+  if editable "$file"; then rm -f "$file"; fi
+done
+"""
+
+
+def identity_script(name: str, old_name: str) -> str:
+    """Also takes back the set-up for the source's static addresses. Container names need no quoting."""
+    return f"{setup_script((), ())}\nname={name} old={old_name} machine_id={os.urandom(16).hex()}\n{_SCRIPT}"

@@ -1,0 +1,82 @@
+"""Runs a script in a container. Its paths and symlinks then resolve there, so nothing is written outside it."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, Sequence
+
+from ..._host.commands import CommandTimeout, Completed, run
+from ..._host.files import encode
+from ..cli import SAY_ERRORS, command, reason
+from ..location import Location
+from ..record import ContainerError
+from ..scripts import token, with_exit_status
+
+_KEPT_OUTPUT = 64 * 1024
+_VISIT = (
+    "lxc.net=",
+    "lxc.net.0.type=empty",
+    "lxc.console.path=none",
+    "lxc.console.logfile=",
+    "lxc.tty.max=0",
+    "lxc.ephemeral=0",
+    "lxc.init.uid=0",
+    "lxc.init.gid=0",
+)
+
+
+class NoExitStatus(ContainerError):
+    """The script did not run, or did not run to its end."""
+
+
+def attach_command(location: Location, label: str = "berth") -> list[str]:
+    return command("lxc-attach", location, *SAY_ERRORS, "--clear-env", "--", "/bin/sh", "-s", label)
+
+
+def visit_command(location: Location) -> list[str]:
+    """Starts a stopped container with a shell for its init and no network. It works on every kind of storage."""
+    defines = (f"--define={setting}" for setting in _VISIT)
+    return command("lxc-start", location, "--foreground", *SAY_ERRORS, *defines, "--", "/bin/sh", "-s")
+
+
+def run_script(argv: Sequence[str], script: str, *, timeout: float, secrets: Sequence[str] = ()) -> Completed:
+    mark = token()
+    try:
+        done = run(argv, stdin=encode(with_exit_status(script, mark)), timeout=timeout, limit=_KEPT_OUTPUT)
+    except CommandTimeout as error:
+        output = as_result(_masked(error.partial, secrets))
+        raise NoExitStatus(f"did not finish within {timeout:g} s and was ended", **{**output, "rc": None}) from None
+    done = _masked(done, secrets)
+    status = re.search(rf"\n{mark} (\d+)\n", done.stdout)
+    if status is None:
+        why = reason(done.stderr) or "the container stopped, or the shell was killed"
+        raise NoExitStatus(f"gave no exit status: {why}", **{**as_result(done), "rc": None})
+    return Completed(int(status.group(1)), done.stdout.replace(status.group(), ""), done.stderr)
+
+
+def prepare(location: Location, script: str, *, running: bool, purpose: str) -> None:
+    """For the collection's own scripts, which must succeed."""
+    try:
+        done = run_script(attach_command(location) if running else visit_command(location), script, timeout=300)
+    except NoExitStatus as error:
+        raise ContainerError(f"could not {purpose}: /bin/sh in the container {error}") from None
+    if done.rc:
+        raise ContainerError(f"could not {purpose}: {reason(done.stderr) or f'exit status {done.rc}'}")
+
+
+def as_result(done: Completed) -> dict[str, Any]:
+    return {"rc": done.rc, "stdout": done.stdout, "stderr": done.stderr}
+
+
+def _masked(done: Completed, secrets: Sequence[str]) -> Completed:
+    def mask(text: str) -> str:
+        for secret in sorted(secrets, key=len, reverse=True):
+            text = text.replace(secret, "********")
+            notice = re.match(r"\[\d+ earlier bytes left out\]\n", text)
+            # The cut may have gone through a secret.
+            rest = next((n for n in range(1, len(secret)) if notice and text.startswith(secret[n:], notice.end())), 0)
+            if notice and rest:
+                text = notice.group() + text[notice.end() + len(secret) - rest :]
+        return text
+
+    return Completed(done.rc, mask(done.stdout), mask(done.stderr))

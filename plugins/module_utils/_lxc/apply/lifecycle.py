@@ -1,0 +1,165 @@
+"""Starts, stops and freezes a container, through its unit if it has one."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from typing import Iterable
+
+from ..._formats.lxc_config import LxcConfig
+from ..._host import systemd
+from ..._host.commands import run
+from ..._host.files import decode, remove, write_atomically
+from ..._host.processes import cgroups_of, command_line
+from ..._host.waiting import wait_until
+from ..cli import SAY_ERRORS, command, lxc, reason
+from ..location import Location
+from ..observe.containers import Actual, in_default_path
+from ..observe.host import Host
+from ..observe.instances import find_instance
+from ..observe.payload import is_frozen
+from ..record import ContainerError
+from ..units import LOG, Unit, UnitState, stock_unit_name, systemctl, unit_name, unit_path, unit_states
+from .readiness import Ended, Watch
+
+_AFTER_KILL = 60
+_LOG_TAIL = 64 * 1024
+
+
+def start(location: Location, config: LxcConfig, host: Host, *, timeout: float, stock_unit: bool = False) -> None:
+    """Returns once commands run inside."""
+    supervised = os.path.exists(unit_path(location))
+    # --logfile would overrule the config's own log file for the whole run.
+    own_log = "" if supervised else config.get("lxc.log.file")
+    log = own_log or location.file(LOG)
+    remove(location.file(LOG))
+    offset = os.path.getsize(log) if os.path.isfile(log) else 0
+    try:
+        if supervised:
+            _start_unit(location, unit_name(location), timeout)
+        elif not (stock_unit and _start_stock_unit(location, timeout)):
+            _start_directly(location, host, [] if own_log else [f"--logfile={log}"], timeout)
+        Watch(location, timeout).until_commands_run()
+    except ContainerError as error:
+        logged = _errors_in(log, offset)
+        raise type(error)(f"{error}. LXC says: {logged}" if logged else str(error)) from None
+
+
+def runs_under_stock_unit(actual: Actual, host: Host) -> bool:
+    instance = actual.instance
+    if not (instance and host.has_systemd and in_default_path(actual.location, host)):
+        return False
+    if "-F" not in command_line(instance.monitor):
+        return False
+    return systemd.show([stock_unit_name(actual.location)], ["MainPID"])[0]["MainPID"] == str(instance.monitor)
+
+
+def stop(location: Location, host: Host, *, timeout: float, stock_unit: bool = False) -> bool:
+    """Shuts it down, and kills it only after the time-out. Returns whether it had to."""
+    instance = find_instance(location)
+    location = instance.location if instance else location
+    cgroups = cgroups_of(instance.monitor) if instance else {}
+    if instance and instance.init and is_frozen(instance.init, host.hierarchies):
+        lxc("lxc-unfreeze", location)  # a frozen init cannot shut down
+
+    def ended() -> bool:
+        return not (instance and instance.alive) and find_instance(location) is None
+
+    supervised = _unit_state(location, host).busy
+    if supervised:
+        systemctl("stop", "--no-block", unit_name(location))
+    elif instance and timeout:
+        done = run(command("lxc-stop", location, "--nowait", *SAY_ERRORS))
+        if done.rc == 1 and not ended():
+            raise ContainerError(f"lxc-stop failed: {reason(done.stderr)}")
+    killed = not wait_until(ended, timeout=timeout, longest_pause=0.1)
+    if killed:
+        done = run(command("lxc-stop", location, "--kill", *SAY_ERRORS), timeout=_AFTER_KILL)
+        if not wait_until(ended, timeout=_AFTER_KILL):
+            raise ContainerError(f"it still runs {_AFTER_KILL} s after it was killed. {reason(done.stderr)}")
+    for name in [unit_name(location)] * supervised + [stock_unit_name(location)] * stock_unit:
+        systemctl("stop", name)
+        _reset_unit(name)
+    _remove_monitor_cgroups(
+        hierarchy.directory(cgroups.get(hierarchy.controllers, "")) or "" for hierarchy in host.hierarchies
+    )
+    return killed and timeout > 0
+
+
+def install_unit(location: Location, old: Unit, new: Unit) -> None:
+    if old == new:
+        return
+    name, path = unit_name(location), unit_path(location)
+    if old.stock_enabled != new.stock_enabled:
+        systemctl("enable" if new.stock_enabled else "disable", "--no-reload", stock_unit_name(location))
+    if old.enabled and not new.enabled:
+        systemctl("disable", "--no-reload", name)
+    if new.text:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        write_atomically(path, new.text)
+    elif old.text:
+        _reset_unit(name)
+        remove(path)
+    if new.enabled and not old.enabled:
+        systemctl("enable", "--no-reload", name)
+    systemctl("daemon-reload")
+
+
+def _start_directly(location: Location, host: Host, log_options: list[str], timeout: float) -> None:
+    monitors = [f"{hierarchy.mount_point}/lxc.monitor.{location.name}" for hierarchy in host.hierarchies]
+    fresh = [path for path in monitors if not os.path.exists(path)]
+    levels = ["--logpriority=ERROR"] if log_options else []
+    done = run(command("lxc-start", location, *log_options, *levels), timeout=max(timeout, 60))
+    if done.rc:
+        # lxc-start itself sat in the monitor's cgroup, so the dying monitor may have failed to remove it.
+        if wait_until(lambda: find_instance(location) is None, timeout=_AFTER_KILL):
+            _remove_monitor_cgroups(fresh)
+        raise ContainerError(f"it did not start{': ' if reason(done.stderr) else ''}{reason(done.stderr)}")
+
+
+def _start_unit(location: Location, name: str, timeout: float) -> None:
+    # Also sets the count of retries back to none.
+    systemd.start(name, timeout=max(timeout, 60), user=bool(os.geteuid()))
+
+    def running() -> bool:
+        instance = find_instance(location)
+        if instance is None and systemctl("show", "--value", "--property=ActiveState", name).strip() != "active":
+            raise Ended("it did not start")
+        return bool(instance and instance.init)
+
+    if not wait_until(running, timeout=max(timeout, 60)):
+        raise ContainerError(f"it did not start; see: systemctl status {name}")
+
+
+def _start_stock_unit(location: Location, timeout: float) -> bool:
+    """False if it failed. That unit keeps no log of the reason, which a direct start then finds."""
+    try:
+        _start_unit(location, stock_unit_name(location), timeout)
+    except Ended:
+        systemctl("stop", stock_unit_name(location))
+        return False
+    return True
+
+
+def _unit_state(location: Location, host: Host) -> UnitState:
+    return (unit_states([location]) if host.has_systemd else {}).get(location.key, UnitState())
+
+
+def _reset_unit(name: str) -> None:
+    systemd.forget_failures(name, user=bool(os.geteuid()))
+
+
+def _remove_monitor_cgroups(directories: Iterable[str]) -> None:
+    for directory in directories:
+        if os.path.basename(directory).startswith("lxc.monitor."):
+            with suppress(OSError):
+                os.rmdir(directory)
+
+
+def _errors_in(log: str, offset: int) -> str:
+    if not os.path.isfile(log):
+        return ""
+    with open(log, "rb") as file:
+        file.seek(max(offset, os.path.getsize(log) - _LOG_TAIL))
+        lines = decode(file.read()).splitlines()
+    return reason("\n".join(line for line in lines if " ERROR " in line or " ended on " in line))

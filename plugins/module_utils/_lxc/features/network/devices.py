@@ -1,0 +1,151 @@
+"""Decides a container's network devices."""
+
+from __future__ import annotations
+
+import re
+from itertools import count
+from typing import Callable, Collection
+
+from ...._host.errors import BerthError
+from ..raw_config import Edits
+from .nics import NIC_KEY, Nics, field_of, interface_names, is_device
+from .options import Fields, Network
+
+MAC_PATTERN = "00:16:3e:xx:xx:xx"
+_FALLBACK: Network = {"eth0": {}}
+
+
+def fallback_bridge(bridges: Collection[str]) -> str | None:
+    preferred = sorted(name for name in bridges if name.startswith("lxcbr")) or [n for n in bridges if n == "br0"]
+    return next(iter(preferred or bridges)) if preferred or len(bridges) == 1 else None
+
+
+def plan_nics(
+    current: Nics,
+    network: Network,
+    edits: Edits,
+    *,
+    new: bool,
+    links: Collection[str],
+    bridge: str | None,
+    random_digit: Callable[[], str],
+) -> Nics:
+    """`edits` are the raw lxc.net keys; `bridge` is for a device that has no usable link."""
+    nics = {index: dict(nic) for index, nic in current.items()}
+    if new:
+        _repair_defaults(nics, links, bridge)
+        offline = not any(is_device(nic) or field_of(nic, "type") == "none" for nic in nics.values())
+        if offline and bridge and not network and not edits:
+            network = _FALLBACK
+    _apply_network(nics, network, bridge)
+    _apply_edits(nics, edits)
+    for index, nic in nics.items():
+        _settle_mac(nic, current.get(index, {}), new=new, random_digit=random_digit)
+        for family in ("ipv4", "ipv6") if nic != current.get(index) else ():
+            if f"{family}.gateway" in nic and f"{family}.address" not in nic:
+                raise BerthError(
+                    f"{interface_names(nics).get(index)} would have an {family} gateway but no static address, and "
+                    "LXC cannot start that; give an address, or set the gateway to null"
+                )
+    if current and not nics:
+        nics[0] = {"type": ("empty",)}
+    return nics
+
+
+def missing_links(nics: Nics, links: Collection[str], switches: Collection[str]) -> list[str]:
+    """Why devices cannot come up on this host."""
+    problems = []
+    for index, name in interface_names(nics).items():
+        kind, link = field_of(nics[index], "type"), field_of(nics[index], "link")
+        # A running container has taken its physical device away from the host.
+        if link and link not in links and kind != "phys":
+            problems.append(f"the {'bridge' if kind == 'veth' else 'host interface'} {link!r} of {name} does not exist")
+        elif link and kind == "veth" and link not in switches and field_of(nics[index], "veth.mode") != "router":
+            problems.append(f"the link {link!r} of {name} is not a bridge")
+    return problems
+
+
+def _repair_defaults(nics: Nics, links: Collection[str], bridge: str | None) -> None:
+    """LXC's defaults may name a bridge that this host does not have, or leave the link down."""
+    for index, nic in list(nics.items()):
+        if is_device(nic):
+            nic.setdefault("flags", ("up",))
+        if field_of(nic, "type") == "veth" and "link" in nic and field_of(nic, "link") not in links:
+            if bridge:
+                nic["link"] = (bridge,)
+            else:
+                del nics[index]
+
+
+def _apply_network(nics: Nics, network: Network, bridge: str | None) -> None:
+    names = interface_names(nics)
+    for name, fields in network.items():
+        index = next((index for index, known in names.items() if known == name), None)
+        if fields is None:
+            nics.pop(-1 if index is None else index, None)
+            continue
+        if index is None:
+            for placeholder in [index for index, nic in nics.items() if not is_device(nic)]:
+                del nics[placeholder]
+            index = next(free for free in count() if free not in nics and free not in names)
+            nics[index] = {"type": ("veth",), "flags": ("up",), "name": (name,)}
+        nics[index] = _with_fields(nics[index], fields, name, bridge, added=index not in names)
+    # An unnamed device would take the name of one that was removed before it.
+    for index, name in interface_names(nics).items():
+        if names.get(index, name) != name:
+            nics[index]["name"] = (names[index],)
+
+
+def _with_fields(nic: Fields, fields: Fields, name: str, bridge: str | None, *, added: bool) -> Fields:
+    old_type = field_of(nic, "type")
+    if fields.get("type", (old_type,)) != (old_type,):
+        nic = {field: values for field, values in nic.items() if not field.startswith(f"{old_type}.")}
+    merged = {field: values for field, values in {**nic, **fields}.items() if values}
+    if "type" not in merged:
+        raise BerthError(f"network.{name}.type cannot be removed; use disable: true")
+    if not is_device(merged):
+        return {"type": merged["type"]}
+    fresh = added or merged["type"] != (old_type,)
+    if fresh and "link" not in merged and "link" not in fields and "veth.mode" not in merged:
+        if field_of(merged, "type") != "veth" or not bridge:
+            raise BerthError(
+                f"network.{name} needs a link: the host has no lxcbr*, br0 or sole bridge that it could use"
+            )
+        merged["link"] = (bridge,)
+    return merged
+
+
+def _apply_edits(nics: Nics, edits: Edits) -> None:
+    for key, edit in edits.items():
+        match = NIC_KEY.fullmatch(key)
+        if not match:
+            nics.clear()
+            continue
+        index, field = int(match.group(1)), match.group(2)
+        if not field:
+            nics.pop(index, None)
+            continue
+        nic = nics.setdefault(index, {})
+        kept = () if edit.replaces else nic.get(field, ())
+        nic[field] = kept + tuple(value for value in edit.values if value not in kept)
+        if not nic[field]:
+            del nic[field]
+        if not nic:
+            del nics[index]
+    for index, nic in nics.items():
+        if edits and "type" not in nic:
+            raise BerthError(f"container_config: lxc.net.{index} has no type; set lxc.net.{index}.type")
+
+
+def _settle_mac(nic: Fields, old: Fields, *, new: bool, random_digit: Callable[[], str]) -> None:
+    """LXC draws a MAC anew at each start unless the config has a whole one."""
+    pattern, had = field_of(nic, "hwaddr").lower(), field_of(old, "hwaddr")
+    # A device that nobody asked to change is left alone, or a MAC alone would cost a restart.
+    if not (new or nic != old) or (not pattern and field_of(nic, "type") not in ("veth", "macvlan")):
+        return
+    pattern = pattern or MAC_PATTERN
+    if re.fullmatch(pattern.replace("x", "[0-9a-f]"), had.lower()):
+        nic["hwaddr"] = (had,)
+    elif "x" in pattern:
+        unicast = pattern[0] + pattern[1].replace("x", "2") + pattern[2:]
+        nic["hwaddr"] = (re.sub("x", lambda _match: random_digit(), unicast),)

@@ -1,0 +1,96 @@
+"""Running containers, found through /proc: a hundred times faster than lxc-ls, and blind to no broken config."""
+
+from __future__ import annotations
+
+import ipaddress
+import os
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Iterable
+
+from ..._host.commands import run
+from ..._host.files import read_text
+from ..._host.processes import all_pids, process, read_proc, sockets_of
+from ..location import Location
+from .sockets import hashed, is_hashed, sockets_seen_by
+
+
+@dataclass(frozen=True)
+class Instance:
+    """One run of a container, from lxc-start to its stop. A reboot inside keeps the monitor and replaces init."""
+
+    location: Location  # spelled as at the start: LXC's tools find it under no other spelling
+    monitor: int
+    init: int  # 0 while it starts or stops
+    identity: str
+
+    @property
+    def alive(self) -> bool:
+        return bool(self.monitor) and _identity(self.monitor) == self.identity
+
+
+def find_instances(locations: Iterable[Location]) -> dict[str, Instance]:
+    """By `Location.key`."""
+    sockets = {spelling: inode for inode, spelling in (sockets_seen_by(os.getpid()) or {}).items()}
+    spellings = {spelling.key: spelling for spelling in sockets if spelling.lxc_path.startswith("/")}
+    any_hashed = any(map(is_hashed, sockets))
+    running = {}
+    for location in locations:
+        if location.key in spellings:
+            running[location.key] = spellings[location.key], sockets[spellings[location.key]]
+        elif any_hashed and hashed(location) in sockets:
+            running[location.key] = location, sockets[hashed(location)]
+    holders = _socket_holders() if running else {}
+    return {key: _instance(location, holders.get(inode, [])) for key, (location, inode) in running.items()}
+
+
+def find_instance(location: Location) -> Instance | None:
+    return find_instances([location]).get(location.key)
+
+
+def interfaces_of(pid: int) -> list[str]:
+    return sorted(line.partition(":")[0].strip() for line in read_proc(pid, "net/dev").splitlines()[2:])
+
+
+def addresses_of(pid: int) -> list[str]:
+    """IPv4 first; without loopback and link-local addresses."""
+    ipv4 = re.findall(r"-- ([\d.]+)\n(?: +/\d+ .*\n)*? +/32 host LOCAL", read_proc(pid, "net/fib_trie"))
+    rows = (line.split() for line in read_proc(pid, "net/if_inet6").splitlines())
+    ipv6 = [str(ipaddress.IPv6Address(int(row[0], 16))) for row in rows if row[3] == "00"]
+    return [address for address in dict.fromkeys(ipv4 + ipv6) if not address.startswith(("127.", "169.254."))]
+
+
+def listening(pid: int, protocol: str, port: int) -> bool:
+    state = "0A" if protocol == "tcp" else "07"
+    tables = read_proc(pid, f"net/{protocol}") + read_proc(pid, f"net/{protocol}6")
+    return re.search(rf"^ *\d+: \w+:{port:04X} \w+:0000 {state} ", tables, re.MULTILINE) is not None
+
+
+def _socket_holders() -> dict[int, list[int]]:
+    holders = defaultdict(list)
+    for pid in all_pids():
+        program = read_proc(pid, "cmdline").partition("\0")[0]
+        if program.startswith("[lxc monitor]") or program.endswith(("lxc-start", "lxc-execute")):
+            for inode in sockets_of(pid):
+                holders[inode].append(pid)
+    return holders
+
+
+def _instance(location: Location, holders: list[int]) -> Instance:
+    for monitor in holders:
+        for child in read_proc(monitor, f"task/{monitor}/children").split():
+            if re.search(r"^NSpid:\t.*\t1$", read_proc(int(child), "status"), re.MULTILINE):
+                return Instance(location, monitor, int(child), _identity(monitor))
+    # Started by another liblxc caller, or between two inits.
+    answer = run(["lxc-info", "-P", location.lxc_path, "-n", location.name, "-pH"]).stdout.strip()
+    init = process(int(answer)) if answer.isdigit() else None
+    monitor = init.parent if init else max(holders, default=0)
+    return Instance(location, monitor, init.pid if init else 0, _identity(monitor))
+
+
+def _identity(pid: int) -> str:
+    found = process(pid)
+    if found is None or found.state == "Z":
+        return ""
+    return f"{(read_text('/proc/sys/kernel/random/boot_id') or '').strip()} {pid} {found.started}"

@@ -1,0 +1,37 @@
+"""LXC's command sockets. liblxc binds one before it makes any cgroup, and closes it after it has removed them."""
+
+from __future__ import annotations
+
+import re
+
+from ..._host.files import encode
+from ..._host.processes import read_proc
+from ..location import Location
+
+# A listening abstract socket in /proc/net/unix. Old versions pad the name with zeros, which show as @.
+_LISTENING = re.compile(r"^\S+ \S+ \S+ 00010000 \S+ \S+ +([0-9]+) @(.*)/([^/\n]+)/command@*$", re.MULTILINE)
+_HASHED = "lxc"
+
+
+def parse_sockets(table: str) -> dict[int, Location]:
+    """Inode -> the container, as its socket spells it."""
+    return {int(inode): Location(name, lxc_path) for inode, lxc_path, name in _LISTENING.findall(table)}
+
+
+def sockets_seen_by(pid: int) -> dict[int, Location] | None:
+    """Those of its network namespace; None if the table cannot be read."""
+    # Twice: the kernel hands out the table a page at a time, and can skip a line when another socket closes.
+    first, second = read_proc(pid, "net/unix"), read_proc(pid, "net/unix")
+    return parse_sockets(first + second) if first and second else None
+
+
+def hashed(location: Location) -> Location:
+    """How LXC spells a container whose path is too long for a socket's name (FNV-1a)."""
+    value = 0xCBF29CE484222325
+    for byte in encode(location.directory):
+        value = (value ^ byte) * 0x100000001B3 % 2**64
+    return Location(f"{value:016x}", _HASHED)
+
+
+def is_hashed(spelling: Location) -> bool:
+    return spelling.lxc_path == _HASHED and re.fullmatch(r"[0-9a-f]{16}", spelling.name) is not None

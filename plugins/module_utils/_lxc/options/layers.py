@@ -1,0 +1,235 @@
+"""The per-container options, and how profiles, the task and an entry stack."""
+
+from __future__ import annotations
+
+from contextlib import contextmanager
+from typing import Any, Iterator, Mapping
+
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+
+from ..._host.errors import BerthError, unknown
+from ..features.network.options import canonical_network
+
+_RAW = {"type": "raw"}
+_STR = {"type": "str"}
+_PATH = {"type": "path"}
+_BOOL = {"type": "bool"}
+_INT = {"type": "int"}
+_DICT = {"type": "dict"}
+_WORDS = {"type": "list", "elements": "str"}
+_LEVELS = [spell(level) for level in ("INFO", "ERROR", "DEBUG") for spell in (str.upper, str.lower, str.title)]
+
+# None has a default: defaults apply after the merge, or they would hide a profile's value.
+CONTAINER_OPTIONS: dict[str, dict[str, Any]] = {
+    "name": _STR,
+    "state": {**_STR, "choices": ["started", "stopped", "frozen", "restarted", "absent", "present", "clone"]},
+    "profile": _WORDS,
+    "lxc_path": _PATH,
+    "template": _STR,
+    "template_options": {**_RAW, "aliases": ["options"]},
+    "image": _PATH,
+    "clone_from": _STR,
+    "snapshot": _BOOL,
+    "config": _PATH,
+    "backing_store": {
+        **_STR,
+        "aliases": ["backing"],
+        "choices": ["dir", "lvm", "loop", "btrfs", "overlayfs", "overlay", "zfs"],
+    },
+    "lv_name": {**_STR, "aliases": ["lvname"]},
+    "vg_name": {**_STR, "aliases": ["vgname"]},
+    "thinpool": _STR,
+    "fs_type": {**_STR, "aliases": ["fstype"]},
+    "fs_size": {**_RAW, "aliases": ["size"]},
+    "directory": _PATH,
+    "zfs_root": _STR,
+    "unprivileged": _BOOL,
+    "ephemeral": _BOOL,
+    "create_timeout": _RAW,
+    "container_log": _BOOL,
+    "container_log_level": {**_STR, "choices": _LEVELS},
+    "network_profile": _STR,
+    "network": {**_DICT, "aliases": ["nic_opts"]},
+    "mounts": _DICT,
+    "container_config": _RAW,
+    "migrate_config": _BOOL,
+    "limits": {**_DICT, "options": dict.fromkeys(("memory", "swap", "cpus", "cpu_weight", "cpuset", "pids"), _RAW)},
+    "autostart": _BOOL,
+    "restart_policy": {
+        **_DICT,
+        "options": {
+            "name": {**_STR, "choices": ["never", "on-failure", "always"]},
+            "retries": _INT,
+            "window": _RAW,
+            "delay": _RAW,
+        },
+    },
+    "protected": _BOOL,
+    "on_change": {**_STR, "choices": ["restart", "defer"]},
+    "stop_timeout": _RAW,
+    "wait_for": {**_DICT, "options": {"address": _RAW, "port": _INT, "command": _STR, "timeout": _RAW}},
+    "bootstrap": {
+        **_DICT,
+        "options": {
+            "script": _STR,
+            "environment": _DICT,
+            # Masked by secrets.py: no_log would also mask a short value wherever it occurs in the result.
+            "secret_environment": {**_DICT, "no_log": False},
+            "password_hash": {**_STR, "no_log": False},
+            "timeout": _RAW,
+            "rerun": {**_STR, "choices": ["never", "when_changed"]},
+            "existing": {**_STR, "choices": ["skip", "run"]},
+            "authorized_keys": {"type": "raw", "no_log": False},
+            "nameservers": _WORDS,
+            "search_domains": _WORDS,
+        },
+    },
+    "container_command": _STR,
+    "command_timeout": _RAW,
+    "clone_name": _STR,
+    "clone_snapshot": _BOOL,
+    "archive": _BOOL,
+    "archive_path": _PATH,
+    "archive_compression": {**_STR, "choices": ["gzip", "bzip2", "none"]},
+}
+SOURCES = ("template", "image", "clone_from")
+SECRETS = ("secret_environment", "password_hash")
+
+_ALIASES = {alias: name for name, spec in CONTAINER_OPTIONS.items() for alias in spec.get("aliases", ())}
+_SALT_KEYS = {
+    key: replacement
+    for keys, replacement in {
+        "start": "state",
+        "path": "lxc_path",
+        "memory": "limits.memory",
+        "cpu": "limits.cpus",
+        "cpuset": "limits.cpuset",
+        "cpushare": "limits.cpu_weight",
+        "bridge": "network.eth0.link",
+        "gateway": "network.eth0.gateway",
+        "nic": "network_profile",
+        "dnsservers": "bootstrap.nameservers",
+        "searchdomains": "bootstrap.search_domains",
+        "password password_encrypted": "bootstrap.password_hash",
+        "bootstrap_delay": "wait_for",
+        "force_install unconditional_install": "bootstrap.rerun",
+        "seed seed_cmd install approve_key pub_key priv_key users": "bootstrap.script",
+        "bootstrap_args bootstrap_shell bootstrap_url": "bootstrap.script",
+    }.items()
+    for key in keys.split()
+}
+
+
+@contextmanager
+def about(where: str) -> Iterator[None]:
+    """Says where in the task an error was found."""
+    try:
+        yield
+    except BerthError as error:
+        error.args = (f"{where}: {error}",)
+        raise
+
+
+def merged_options(params: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """One mapping for each container. `container_config` becomes the list of its layers, lowest first."""
+    profiles = {}
+    for name, profile in (params.get("profile_definitions") or {}).items():
+        with about(f"profile {name!r}"):
+            profiles[str(name)] = _profile(profile)
+    networks = {}
+    for name, network in (params.get("network_profile_definitions") or {}).items():
+        with about(f"network profile {name!r}"):
+            networks[str(name)] = canonical_network(network)
+
+    task = _layer({key: value for key, value in params.items() if key in CONTAINER_OPTIONS})
+    entries: list[dict[str, Any]] = [{}] if params.get("containers") is None else params["containers"]
+    merged = []
+    for position, entry in enumerate(entries, 1):
+        name = entry.get("name", task.get("name"))
+        with about(f"entry {position} of containers" if name is None else f"container {name!r}"):
+            merged.append(_stack(profiles, networks, task, _layer(entry)))
+    return merged
+
+
+def _stack(
+    profiles: Mapping[str, dict[str, Any]], networks: Mapping[str, Any], task: dict[str, Any], entry: dict[str, Any]
+) -> dict[str, Any]:
+    names = entry.get("profile", task.get("profile", ()))
+    for name in names:
+        if name not in profiles:
+            raise unknown("profile", name, profiles)
+    layers = [*(profiles[name] for name in names), task, entry]
+    options: dict[str, Any] = {}
+    for layer in layers:
+        if any(source in layer for source in SOURCES):
+            options = {key: value for key, value in options.items() if key not in SOURCES}
+        options = _merge(options, layer)
+    options["container_config"] = [layer["container_config"] for layer in layers if "container_config" in layer]
+    if "network_profile" in options:
+        if options["network_profile"] not in networks:
+            raise unknown("network profile", options["network_profile"], networks)
+        options["network"] = _merge(networks[options["network_profile"]], options.get("network", {}))
+    return options
+
+
+def _merge(low: Mapping[str, Any], high: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(low)
+    for key, value in high.items():
+        both = isinstance(value, dict) and isinstance(low.get(key), dict)
+        merged[key] = _merge(low[key], value) if both else value
+    return merged
+
+
+def _profile(given: object) -> dict[str, Any]:
+    if not isinstance(given, (dict, type(None))):
+        raise BerthError("must be a mapping of options")
+    layer = _layer(given or {})
+    misplaced: list[str] = [key for key in ("name", "state", "profile") if key in layer]
+    misplaced += [f"bootstrap.{key}" for key in SECRETS if key in layer.get("bootstrap", ())]
+    if misplaced:
+        raise BerthError(f"a profile cannot hold {', '.join(misplaced)}; give it in the task or in an entry")
+    return layer
+
+
+def _layer(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that were really given, under their own names and with their types checked."""
+    layer: dict[str, Any] = {}
+    for key, value in given.items():
+        name = _ALIASES.get(key, key)
+        if name in _SALT_KEYS:
+            raise BerthError(f"{key!r} is Salt's; use {_SALT_KEYS[name]} instead")
+        if name not in CONTAINER_OPTIONS:
+            raise unknown("key", key, CONTAINER_OPTIONS)
+        if name in layer:
+            raise BerthError(f"{name} is given twice, once by its alias")
+        if value is not None:
+            layer[name] = value
+    layer = _typed(layer)
+    sources = [source for source in SOURCES if source in layer]
+    if len(sources) > 1:
+        raise BerthError(f"a container has one source, but {' and '.join(sources)} are both given")
+    if "network" in layer:
+        layer["network"] = canonical_network(layer["network"])
+    return layer
+
+
+def _typed(layer: dict[str, Any]) -> dict[str, Any]:
+    spec = {name: CONTAINER_OPTIONS[name] for name in layer}
+    groups = [name for name in layer if "options" in spec[name]]
+    for name in groups:
+        if not isinstance(layer[name], dict):
+            raise BerthError(f"{name} must be a mapping with any of: {', '.join(spec[name]['options'])}")
+        for key in layer[name]:
+            if key not in spec[name]["options"]:
+                raise unknown(f"key of {name}", key, spec[name]["options"])
+        layer[name] = _without_nulls(layer[name])
+    result = ArgumentSpecValidator(spec).validate(layer)
+    if result.error_messages:
+        raise BerthError("; ".join(result.error_messages))
+    typed: dict[str, Any] = result.validated_parameters
+    return {name: _without_nulls(value) if name in groups else value for name, value in typed.items()}
+
+
+def _without_nulls(group: Mapping[str, Any]) -> dict[str, Any]:
+    """Ansible fills in a null for each sub-option that was omitted."""
+    return {key: value for key, value in group.items() if value is not None}

@@ -1,0 +1,200 @@
+"""The part of the Container Runtime Interface that this collection needs."""
+
+from __future__ import annotations
+
+import json
+import os
+from dataclasses import dataclass
+from typing import Any
+
+from ..daemons import find_daemons
+from . import grpc
+
+SOCKETS = {
+    "containerd": "/run/containerd/containerd.sock",
+    "crio": "/run/crio/crio.sock",
+    "cri-dockerd": "/run/cri-dockerd.sock",
+}
+_NODE_NAMESPACE = 2
+_STATES = {0: "created", 1: "running", 2: "exited"}
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    id: str
+    name: str
+    uid: str
+    namespace: str
+    ready: bool
+    created_at: float  # seconds since the epoch, as all times here
+    labels: dict[str, str]
+    annotations: dict[str, str]
+    handler: str
+
+
+@dataclass(frozen=True)
+class Container:
+    id: str
+    sandbox_id: str
+    name: str
+    image: str
+    image_ref: str
+    state: str  # created, running, exited or unknown
+    created_at: float
+    labels: dict[str, str]
+    annotations: dict[str, str]
+
+
+@dataclass(frozen=True)
+class ContainerStatus:
+    state: str
+    started_at: float  # 0 if it never ran
+    finished_at: float
+    exit_code: int
+    image: str
+    info: dict[str, Any]  # the runtime's own details, such as pid and runtimeSpec
+
+
+class Cri:
+    """Every failure is a grpc.RpcError. Its code is UNIMPLEMENTED where the daemon runs with CRI off."""
+
+    def __init__(self, endpoint: str, *, timeout: float = 30) -> None:
+        self.path = endpoint[len("unix://") :] if endpoint.startswith("unix://") else endpoint
+        self._timeout = timeout
+        self._api = ""
+
+    def version(self) -> tuple[str, str]:
+        """The runtime's name and version."""
+        answer = self._call("Version")
+        return answer.text(2), answer.text(3)
+
+    def status(self) -> dict[str, Any]:
+        """The runtime's own details; containerd gives the configuration in force as `config`."""
+        return _details(self._call("Status", True))
+
+    def network_ready(self) -> bool:
+        conditions = self._call("Status").child(1).children(1)
+        return all(condition.number(2) for condition in conditions if condition.text(1) == "NetworkReady")
+
+    def cgroup_driver(self) -> str | None:
+        """What the runtime tells kubelet to use. None if it is too old to tell."""
+        answer = self._call_unless(grpc.UNIMPLEMENTED, "RuntimeConfig")
+        if answer is None or not answer.has(1):
+            return None
+        return "cgroupfs" if answer.child(1).number(1) else "systemd"
+
+    def sandboxes(self) -> list[Sandbox]:
+        return [_sandbox(item) for item in self._call("ListPodSandbox").children(1)]
+
+    def sandbox_info(self, sandbox_id: str) -> dict[str, Any] | None:
+        """The runtime's own details, such as pid, config and runtimeOptions. None if the sandbox is gone."""
+        answer = self._call_unless(grpc.NOT_FOUND, "PodSandboxStatus", sandbox_id, True)
+        return None if answer is None else _details(answer).get("info", {})
+
+    def on_host_network(self, sandbox_id: str) -> bool:
+        answer = self._call_unless(grpc.NOT_FOUND, "PodSandboxStatus", sandbox_id)
+        return answer is not None and answer.child(1).child(6).child(1).child(2).number(1) == _NODE_NAMESPACE
+
+    def stop_sandbox(self, sandbox_id: str) -> None:
+        """Kills what still runs in it."""
+        self._call_unless(grpc.NOT_FOUND, "StopPodSandbox", sandbox_id)
+
+    def remove_sandbox(self, sandbox_id: str) -> None:
+        self._call_unless(grpc.NOT_FOUND, "RemovePodSandbox", sandbox_id)
+
+    def containers(self) -> list[Container]:
+        return [_container(item) for item in self._call("ListContainers").children(1)]
+
+    def container_status(self, container_id: str) -> ContainerStatus | None:
+        """None if the container is gone."""
+        answer = self._call_unless(grpc.NOT_FOUND, "ContainerStatus", container_id, True)
+        if answer is None:
+            return None
+        status = answer.child(1)
+        return ContainerStatus(
+            state=_STATES.get(status.number(3), "unknown"),
+            started_at=status.number(5) / 1e9,
+            finished_at=status.number(6) / 1e9,
+            exit_code=status.number(7),
+            image=status.child(8).text(1),
+            info=_details(answer).get("info", {}),
+        )
+
+    def stop_container(self, container_id: str, *, grace: int) -> None:
+        """Its stop signal, then a kill after `grace` seconds."""
+        self._call_unless(grpc.NOT_FOUND, "StopContainer", container_id, grace)
+
+    def remove_container(self, container_id: str) -> None:
+        """The runtime kills it first if it runs."""
+        self._call_unless(grpc.NOT_FOUND, "RemoveContainer", container_id)
+
+    def _call(self, method: str, *fields: str | int) -> grpc.Message:
+        if not self._api:
+            try:
+                self._send("v1", "Version")
+                self._api = "v1"
+            except grpc.RpcError as error:
+                if error.code != grpc.UNIMPLEMENTED:
+                    raise
+                self._send("v1alpha2", "Version")  # containerd before 1.6; the messages are the same
+                self._api = "v1alpha2"
+        return self._send(self._api, method, *fields)
+
+    def _call_unless(self, code: int, method: str, *fields: str | int) -> grpc.Message | None:
+        try:
+            return self._call(method, *fields)
+        except grpc.RpcError as error:
+            if error.code != code or not self._api:
+                raise
+            return None
+
+    def _send(self, api: str, method: str, *fields: str | int) -> grpc.Message:
+        name = f"/runtime.{api}.RuntimeService/{method}"
+        return grpc.call(self.path, name, grpc.request(*fields), timeout=self._timeout)
+
+
+def running_runtimes(*, timeout: float = 30) -> dict[str, Cri]:
+    """Program name -> client, for each runtime that runs and has its usual socket."""
+    running = find_daemons(SOCKETS)
+    return {
+        name: Cri(path, timeout=timeout) for name, path in SOCKETS.items() if name in running and os.path.exists(path)
+    }
+
+
+def _details(answer: grpc.Message) -> dict[str, Any]:
+    details = {}
+    for key, text in answer.mapping(2).items():
+        try:
+            details[key] = json.loads(text)
+        except ValueError:
+            details[key] = text
+    return details
+
+
+def _sandbox(item: grpc.Message) -> Sandbox:
+    metadata = item.child(2)
+    return Sandbox(
+        id=item.text(1),
+        name=metadata.text(1),
+        uid=metadata.text(2),
+        namespace=metadata.text(3),
+        ready=item.number(3) == 0,
+        created_at=item.number(4) / 1e9,
+        labels=item.mapping(5),
+        annotations=item.mapping(6),
+        handler=item.text(7),
+    )
+
+
+def _container(item: grpc.Message) -> Container:
+    return Container(
+        id=item.text(1),
+        sandbox_id=item.text(2),
+        name=item.child(3).text(1),
+        image=item.child(4).text(1),
+        image_ref=item.text(5),
+        state=_STATES.get(item.number(6), "unknown"),
+        created_at=item.number(7) / 1e9,
+        labels=item.mapping(8),
+        annotations=item.mapping(9),
+    )

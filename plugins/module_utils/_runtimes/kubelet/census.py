@@ -1,0 +1,127 @@
+"""What kubelet and its runtime say exists on this node."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Iterator
+
+from ..._host.errors import BerthError, describe
+from ..._host.files import list_directory
+from ..._host.processes import Process, process
+from ..._leaks.docker import ENDED
+from ..clients import grpc
+from ..clients.cri import Cri, running_runtimes
+from ..clients.docker_api import Docker, running_docker
+from ..daemons import find_daemons
+
+if TYPE_CHECKING:
+    from .config import KubeletConfig
+
+
+@dataclass
+class Census:
+    kubelet: Process
+    config: KubeletConfig
+    pods_directory: str
+    pod_names: dict[str, str] = field(default_factory=dict)  # by UID, of each pod that has a sandbox
+    ready_pods: set[str] = field(default_factory=set)
+    unfinished: set[str] = field(default_factory=set)  # ids of containers and sandboxes that have not ended
+    driver: str | None = None  # only if kubelet and its runtime are known to agree on it
+    clients: list[Cri] = field(default_factory=list)  # the CRI runtimes that answered
+
+    def has_pod(self, uid: str) -> bool:
+        """Kubelet keeps a pod's directory until it has forgotten the pod and unmounted its volumes."""
+        return uid in self.pod_names or os.path.isdir(f"{self.pods_directory}/{uid}")
+
+    def is_current(self) -> bool:
+        now = process(self.kubelet.pid)
+        return now is not None and now.started == self.kubelet.started and now.state != "Z"
+
+
+def take_census() -> Census:
+    """Raises BerthError wherever the answer would be a guess."""
+    pid = find_daemons(["kubelet"]).get("kubelet")
+    kubelet = process(pid) if pid else None
+    if not kubelet:
+        raise BerthError("kubelet is not running, so it cannot be told which pods exist")
+    from ..placement import started_at  # these and the readers of configs are compiled only where kubelet runs
+    from .running import config_of
+
+    try:
+        config = config_of(kubelet.pid)
+        root = config.launch.path("root-dir") or "/var/lib/kubelet"
+        census = Census(kubelet, config, config.tree.real(f"{root}/pods"))
+    except OSError as error:
+        raise BerthError(f"kubelet's settings cannot be read: {describe(error)}") from None
+    drivers = list(_ask_runtimes(census))
+    if not drivers:
+        raise BerthError("kubelet's container runtime is not running, so it cannot confirm that a pod is gone")
+    known = list_directory(census.pods_directory)
+    if not os.path.isdir(census.pods_directory) or (census.ready_pods and census.ready_pods.isdisjoint(known)):
+        raise BerthError(f"{census.pods_directory} does not hold the pods that are running")
+    if config.driver == drivers[0] and config.unchanged_since(started_at(kubelet.pid)):
+        census.driver = drivers[0]
+    return census
+
+
+def _ask_runtimes(census: Census) -> Iterator[str | None]:
+    """Fills the census, and gives the cgroup driver of each runtime that may be kubelet's."""
+    endpoint = census.config.setting("containerRuntimeEndpoint")
+    docker = running_docker()
+    if census.config.launch.value("container-runtime") == "docker" or "docker" in endpoint:
+        if docker:
+            yield _ask_docker(census, docker)
+    elif endpoint:
+        yield _ask_cri(census, Cri(endpoint))
+    else:
+        # The default was Docker up to kubelet 1.23, and is containerd now. Only the one in use has pods.
+        drivers = {}
+        for name, cri in running_runtimes().items():
+            try:
+                drivers[name] = _ask_cri(census, cri)
+            except grpc.RpcError as error:
+                if error.code != grpc.UNIMPLEMENTED:
+                    raise
+        if docker and not census.ready_pods:
+            drivers["docker"] = _ask_docker(census, docker)
+            if census.ready_pods:
+                drivers = {"docker": drivers["docker"]}
+        if drivers:
+            agreed = set(drivers.values())
+            yield agreed.pop() if len(agreed) == 1 else None
+
+
+def _ask_cri(census: Census, cri: Cri) -> str | None:
+    census.unfinished.update(container.id for container in cri.containers() if container.state != "exited")
+    for sandbox in cri.sandboxes():
+        census.pod_names[sandbox.uid] = sandbox.name
+        if sandbox.ready:
+            census.ready_pods.add(sandbox.uid)
+            census.unfinished.add(sandbox.id)
+    census.clients.append(cri)
+    return cri.cgroup_driver() or _containerd_driver(cri)
+
+
+def _containerd_driver(cri: Cri) -> str | None:
+    """Before version 2, containerd tells it only as part of its configuration."""
+    config = cri.status().get("config")
+    if not isinstance(config, dict) or "containerd" not in config:
+        return None
+    section = config["containerd"]
+    handler = (section.get("runtimes") or {}).get(section.get("defaultRuntimeName")) or {}
+    uses_systemd = (handler.get("options") or {}).get("SystemdCgroup") or config.get("systemdCgroup")
+    return "systemd" if uses_systemd else "cgroupfs"
+
+
+def _ask_docker(census: Census, docker: Docker) -> str | None:
+    for container in docker.containers(stopped_too=True):
+        labels = container.get("Labels") or {}
+        uid = labels.get("io.kubernetes.pod.uid")
+        if container["State"] not in ENDED:
+            census.unfinished.add(container["Id"])
+        if uid:
+            census.pod_names[uid] = labels.get("io.kubernetes.pod.name", uid)
+            if container["State"] == "running":
+                census.ready_pods.add(uid)
+    return docker.info().get("CgroupDriver")

@@ -1,0 +1,35 @@
+"""The settings of a kubelet that runs, and its health."""
+
+from __future__ import annotations
+
+from contextlib import closing
+from http.client import HTTPConnection, HTTPException
+
+from ..._changes.tree import Tree
+from ..._formats.command_line import trace
+from ..._host.processes import command_line
+from ..launch import Launch
+from .config import KubeletConfig
+
+
+def config_of(pid: int) -> KubeletConfig:
+    """Its own flags, and the files that they name as it sees them now."""
+    launch = Launch("kubelet", "", words=[trace(word) for word in command_line(pid)[1:]], direct=True)
+    return KubeletConfig(Tree.seen_by(pid), launch)
+
+
+def serves_health(config: KubeletConfig) -> bool:
+    return config.setting("healthzPort") != "0"
+
+
+def health_complaint(config: KubeletConfig) -> str:
+    """Empty if /healthz says ok."""
+    port, address = config.setting("healthzPort") or "10248", config.setting("healthzBindAddress")
+    host = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+    try:
+        with closing(HTTPConnection(host, int(port), timeout=10)) as client:
+            client.request("GET", "/healthz")
+            status = client.getresponse().status
+    except (OSError, ValueError, HTTPException) as error:
+        return f"kubelet does not answer on {host}:{port}: {error}"
+    return "" if status == 200 else f"kubelet's /healthz answers {status}"
