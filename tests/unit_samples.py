@@ -2,7 +2,7 @@
 
 from ansible_collections.berth.containers.plugins.module_utils._changes.tree import Tree
 from ansible_collections.berth.containers.plugins.module_utils._formats.command_line import plain
-from ansible_collections.berth.containers.plugins.module_utils._host.files import encode
+from ansible_collections.berth.containers.plugins.module_utils._host.paths import encode
 from ansible_collections.berth.containers.plugins.module_utils._runtimes.launch import UNRESOLVED, read_launch
 from fuzzing import ODD, damaged
 

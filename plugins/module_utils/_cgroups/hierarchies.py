@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-import re
 from dataclasses import dataclass
 from typing import Iterable, Sequence
 
-from .._host.errors import BerthError
+from .._host.mounts import Mount, parse_mounts
+from .._host.paths import is_within
 from .._host.processes import cgroups_of, read_proc
 
 
@@ -30,30 +30,14 @@ class Hierarchy:
         return (self.mount_point + cgroup[len(self.root.rstrip("/")) :]).rstrip("/")
 
 
-@dataclass(frozen=True)
-class _Mount:
-    root: str
-    point: str
-    file_system: str
-    options: frozenset[str]
-
-
-def is_within(path: str, ancestor: str) -> bool:
-    return path == ancestor or path.startswith(ancestor.rstrip("/") + "/")
-
-
 def find_hierarchies() -> list[Hierarchy]:
     return parse_hierarchies(read_proc(os.getpid(), "mountinfo"), cgroups_of(os.getpid()))
-
-
-def mount_points(pid: int) -> list[str]:
-    return [_parse_mount(line).point for line in read_proc(pid, "mountinfo").split("\n") if line]
 
 
 def parse_hierarchies(mountinfo: str, known: Iterable[str]) -> list[Hierarchy]:
     """One entry for each of the kernel's hierarchies (`known`) that is mounted, however often."""
     # A later mount at the same place hides the earlier one.
-    mounts = list({mount.point: mount for mount in map(_parse_mount, filter(None, mountinfo.split("\n")))}.values())
+    mounts = list({mount.point: mount for mount in parse_mounts(mountinfo)}.values())
     found = []
     for controllers in known:
         own = [mount for mount in mounts if _shows(mount, controllers)]
@@ -80,26 +64,13 @@ def cgroup_mode(hierarchies: Sequence[Hierarchy]) -> str | None:
     return "v2" if unified.mount_point == "/sys/fs/cgroup" or len(hierarchies) == 1 else "hybrid"
 
 
-def _parse_mount(line: str) -> _Mount:
-    before, _separator, after = line.partition(" - ")
-    fields, tail = before.split(" "), after.split(" ")
-    if len(fields) < 6 or len(tail) < 3:
-        raise BerthError("the mount table in /proc has a line of an unknown shape, so no mount can be told for sure")
-    options = frozenset(f"{fields[5]},{tail[-1]}".split(","))
-    return _Mount(unescape(fields[3]), unescape(fields[4]), tail[0], options)
-
-
-def unescape(field: str) -> str:
-    return re.sub(r"\\([0-7]{3})", lambda match: chr(int(match.group(1), 8)), field)
-
-
-def _shows(mount: _Mount, controllers: str) -> bool:
+def _shows(mount: Mount, controllers: str) -> bool:
     if not controllers:
         return mount.file_system == "cgroup2"
     return mount.file_system == "cgroup" and mount.options.issuperset(controllers.split(","))
 
 
-def _preference(mount: _Mount) -> tuple[bool, int, bool, bool, int]:
+def _preference(mount: Mount) -> tuple[bool, int, bool, bool, int]:
     """The widest view, at the usual place. A root that starts with /.. lies outside our cgroup namespace."""
     elsewhere = not is_within(mount.point, "/sys/fs/cgroup")
     return mount.root.startswith("/.."), len(mount.root), elsewhere, "ro" in mount.options, len(mount.point)

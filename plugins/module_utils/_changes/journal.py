@@ -14,6 +14,7 @@ from typing import Any, Iterable
 
 from .._host import files
 from .._host.errors import BerthError
+from .._host.paths import encode
 from .tree import Edit, Tree
 
 STATE = "/var/lib/berth/cgroup-driver"
@@ -130,7 +131,7 @@ def _ancestors(path: str) -> list[str]:
 
 
 def _digest(text: str) -> str:
-    return hashlib.sha256(files.encode(text)).hexdigest()
+    return hashlib.sha256(encode(text)).hexdigest()
 
 
 def _write_private(path: str, text: str) -> None:

@@ -6,7 +6,7 @@ import codecs
 import re
 
 from .._host.errors import BerthError
-from .._host.files import decode, encode
+from .._host.paths import decode, encode
 
 BOM = "\ufeff"
 MAX_DEPTH = 64

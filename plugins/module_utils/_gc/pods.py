@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from typing import Collection, Iterator, Sequence
 
 from .._host.errors import BerthError, describe
-from .._host.files import encode, read_text
+from .._host.files import read_text
+from .._host.paths import encode
 from .._runtimes.kubelet.census import Census
 from .._runtimes.kubelet.config import KubeletConfig
 from .._runtimes.kubelet.running import health_complaint, serves_health

@@ -1,17 +1,29 @@
-"""The only place where results and errors meet AnsibleModule."""
+"""The only place where options, results and errors meet AnsibleModule."""
 
 from __future__ import annotations
 
-import json
 import signal
-import subprocess
-import sys
 import traceback
 from typing import Any, Callable
 
-from ansible.module_utils.basic import AnsibleModule, _load_params
+from ansible.module_utils.basic import AnsibleModule
 
 from .errors import BerthError, describe
+from .inputs import read_options
+
+
+class Module(AnsibleModule):  # type: ignore[misc]
+    """An AnsibleModule whose list and text options pass through `read_options` before they are validated."""
+
+    def _load_params(self) -> None:
+        super()._load_params()
+        warnings: list[str] = []
+        try:
+            self.params: dict[str, Any] = read_options(self.argument_spec, self.params, warnings)
+        except BerthError as error:
+            self.fail_json(msg=str(error), invocation={})
+        for warning in warnings:
+            self.warn(warning)
 
 
 def run_module(module: AnsibleModule, work: Callable[[], dict[str, Any]]) -> None:
@@ -19,8 +31,6 @@ def run_module(module: AnsibleModule, work: Callable[[], dict[str, Any]]) -> Non
     # A lost connection hangs up the terminal, which would leave the work half done. Not SIG_IGN: containers and
     # scripts would inherit that.
     signal.signal(signal.SIGHUP, lambda _number, _frame: None)
-    if sys.getfilesystemencoding() != "utf-8":
-        _run_again_in_utf_8()
     try:
         result = work()
     except Exception as error:
@@ -39,21 +49,8 @@ def run_module(module: AnsibleModule, work: Callable[[], dict[str, Any]]) -> Non
     module.exit_json(**result)
 
 
-def _run_again_in_utf_8() -> None:
-    """Under a locale such as de_DE.ISO-8859-1, a path in a config and the same path in a system call would differ."""
-    # Only a new interpreter takes another encoding. Ansible's respawn_module mangles backslashes in older versions.
-    name = getattr(sys.modules["__main__"].__spec__, "name", None)
-    start = f"import sys; sys.path[:] = {sys.path!a}; import runpy; runpy.run_module({name!a}, None, '__main__', True)"
-    again = subprocess.run(  # pylint: disable=ansible-bad-function  # the result must go straight to our stdout
-        [sys.executable, "-X", "utf8", "-c", start],
-        input=json.dumps({"ANSIBLE_MODULE_ARGS": _load_params()}).encode(),
-        check=False,
-    )
-    raise SystemExit(again.returncode)
-
-
 def _printable(value: Any) -> Any:
-    """Ansible refuses a result that holds bytes which are not UTF-8."""
+    """Replaces bytes that are not UTF-8, for which Ansible would refuse the result."""
     if isinstance(value, str):
         return value if value.isascii() else value.encode("utf-8", "surrogateescape").decode("utf-8", "replace")
     if isinstance(value, dict):

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import IO, Mapping, Sequence
 
 from .errors import BerthError
+from .paths import decode, encode
 
 OUTPUT_LIMIT = 32 * 1024 * 1024
 _SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -43,7 +44,8 @@ def search_path() -> str:
 
 
 def which(program: str) -> str | None:
-    return shutil.which(program, path=search_path())
+    found = shutil.which(encode(program), path=search_path())
+    return None if found is None else decode(found)
 
 
 def run(
@@ -55,12 +57,13 @@ def run(
     limit: int = OUTPUT_LIMIT,
     keep_open: Sequence[int] = (),
 ) -> Completed:
-    """Any exit status is an answer. Of each stream the last `limit` bytes are kept."""
-    environment = {**os.environ, "PATH": search_path(), "LC_ALL": "C", "LANGUAGE": "C", **(env or {})}
+    """Runs a program and returns its exit status, whatever that is. Of each stream the last `limit` bytes are kept."""
+    environment = {**os.environb, b"PATH": os.fsencode(search_path()), b"LC_ALL": b"C", b"LANGUAGE": b"C"}
+    environment.update((encode(name), encode(value)) for name, value in (env or {}).items())
     pipe = subprocess.PIPE
     try:
         process = subprocess.Popen(  # pylint: disable=ansible-bad-function  # run_command has no time-out
-            argv,
+            [encode(word) for word in argv],
             stdin=pipe,
             stdout=pipe,
             stderr=pipe,
@@ -86,7 +89,7 @@ def run(
 def output_of(
     argv: Sequence[str], *, timeout: float = 60, stdin: bytes = b"", env: Mapping[str, str] | None = None
 ) -> str:
-    """For a command that must succeed."""
+    """Runs a program and returns its output; raises if it fails."""
     done = run(argv, timeout=timeout, stdin=stdin, env=env)
     if done.rc:
         raise BerthError(f"{' '.join(argv)} failed: {done.reason}")
@@ -108,7 +111,7 @@ class _Tail:
 
     def text(self) -> str:
         notice = f"[{self._dropped} earlier bytes left out]\n" if self._dropped else ""
-        return notice + self._kept.decode("utf-8", "surrogateescape")
+        return notice + decode(bytes(self._kept))
 
 
 def _exchange(process: subprocess.Popen[bytes], data: bytes, out: _Tail, err: _Tail, deadline: float) -> bool:

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import difflib
-from typing import Any, Iterable
+from contextlib import contextmanager
+from typing import Any, Iterable, Iterator
+
+from .paths import decode
 
 
 class BerthError(Exception):
@@ -21,10 +24,21 @@ def unknown(what: str, name: object, known: Iterable[str]) -> BerthError:
     return BerthError(f"unknown {what} {name!r}.{hint} Known: {', '.join(names) or 'none'}")
 
 
+@contextmanager
+def error_context(where: str) -> Iterator[None]:
+    """Puts `where` before the message of an error in the block."""
+    try:
+        yield
+    except BerthError as error:
+        error.args = (f"{where}: {error}",)
+        raise
+
+
 def describe(error: BaseException) -> str:
     if isinstance(error, BerthError):
         return str(error)
     if isinstance(error, OSError) and error.strerror:
         cure = " (run with become: true)" if isinstance(error, PermissionError) else ""
-        return f"{error.filename}: {error.strerror}{cure}" if error.filename else f"{error.strerror}{cure}"
+        path = decode(error.filename) if isinstance(error.filename, bytes) else error.filename
+        return f"{path}: {error.strerror}{cure}" if path else f"{error.strerror}{cure}"
     return f"unexpected {type(error).__name__}: {error}. This is a bug in berth.containers; please report it"

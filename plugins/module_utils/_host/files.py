@@ -7,19 +7,13 @@ import stat
 import tempfile
 from contextlib import suppress
 
-
-def decode(data: bytes) -> str:
-    return data.decode("utf-8", "surrogateescape")
-
-
-def encode(text: str) -> bytes:
-    return text.encode("utf-8", "surrogateescape")
+from .paths import decode, encode
 
 
 def read_text(path: str) -> str | None:
     """None if there is no such file. Line ends and bytes that are not UTF-8 are kept."""
     try:
-        with open(path, "rb") as file:
+        with open(encode(path), "rb") as file:
             return decode(file.read())
     except (FileNotFoundError, NotADirectoryError):
         return None
@@ -28,17 +22,17 @@ def read_text(path: str) -> str | None:
 def list_directory(path: str) -> list[str]:
     """Sorted names; none if there is no such directory."""
     try:
-        return sorted(os.listdir(path))
+        return sorted(map(decode, os.listdir(encode(path))))
     except (FileNotFoundError, NotADirectoryError):
         return []
 
 
 def write_atomically(path: str, text: str, *, mode: int = 0o644) -> None:
     """An existing file keeps its owner, mode, ACL and SELinux label; a symlink stays one. `mode` is for a new file."""
-    target = os.path.realpath(path)
+    target = os.path.realpath(encode(path))
     directory = os.path.dirname(target)
     try:
-        fd, temporary = tempfile.mkstemp(dir=directory, prefix=".berth-", suffix=".tmp")
+        fd, temporary = tempfile.mkstemp(dir=directory, prefix=b".berth-", suffix=b".tmp")
         try:
             with open(fd, "wb") as file:
                 file.write(encode(text))
@@ -52,23 +46,38 @@ def write_atomically(path: str, text: str, *, mode: int = 0o644) -> None:
     except OSError as error:
         # Name the user's file, not the temporary one.
         raise type(error)(error.errno, error.strerror, path) from None
-    sync_directory(directory)
+    sync_directory(decode(directory))
 
 
 def remove(path: str) -> None:
     with suppress(FileNotFoundError):
-        os.unlink(path)
+        os.unlink(encode(path))
+
+
+def make_directories(path: str, *, mode: int = 0o777) -> None:
+    """Makes the directory and its parents, unless they exist. `mode` is for the last one."""
+    os.makedirs(encode(path), mode=mode, exist_ok=True)
+
+
+def remove_directory(path: str) -> None:
+    os.rmdir(encode(path))
+
+
+def rename(old: str, new: str) -> None:
+    """Gives a file its new name for good, in place of any file that has it."""
+    os.replace(encode(old), encode(new))
+    sync_directory(os.path.dirname(new))
 
 
 def sync_directory(path: str) -> None:
-    fd = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+    fd = os.open(encode(path), os.O_RDONLY | os.O_DIRECTORY)
     try:
         os.fsync(fd)
     finally:
         os.close(fd)
 
 
-def _inherit(fd: int, original: str, default_mode: int) -> None:
+def _inherit(fd: int, original: bytes, default_mode: int) -> None:
     try:
         old = os.stat(original)
     except FileNotFoundError:

@@ -8,14 +8,16 @@ from contextlib import contextmanager
 from typing import Iterator
 
 from .errors import BerthError
+from .files import make_directories
+from .paths import encode
 from .waiting import wait_until
 
 
 @contextmanager
 def locked(path: str, *, what: str, timeout: float) -> Iterator[int]:
     """Holds the lock and gives its descriptor. The file stays: removing it would let two runs lock two files."""
-    os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
-    fd = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+    make_directories(os.path.dirname(path), mode=0o700)
+    fd = os.open(encode(path), os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
     try:
         if not wait_until(lambda: _try_lock(fd), timeout=timeout):
             raise BerthError(

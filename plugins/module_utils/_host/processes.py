@@ -6,7 +6,7 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass
 
-from .files import decode
+from .paths import decode
 
 
 @dataclass(frozen=True)

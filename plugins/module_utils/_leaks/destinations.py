@@ -9,9 +9,10 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Collection, Iterator, Sequence
 
-from .._cgroups.hierarchies import Hierarchy, is_within
+from .._cgroups.hierarchies import Hierarchy
 from .._host import systemd
 from .._host.files import list_directory
+from .._host.paths import is_within
 from .._host.processes import cgroups_of, process, read_proc
 from . import tree
 from .model import Cgroup, Occupant, Place, ancestry

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Mapping, NamedTuple, Sequence
 
-from .._cgroups.hierarchies import is_within
+from .._host.paths import is_within
 from .model import Cgroup, Keep, Occupant, Role
 
 

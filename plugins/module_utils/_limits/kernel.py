@@ -6,9 +6,8 @@ from contextlib import suppress
 from typing import Mapping, Sequence
 
 from .._cgroups.hierarchies import Hierarchy, cgroup_mode
+from .._cgroups.limit_files import V1_FILES, V2_FILES, cgroup_support
 from .._host.files import read_text
-from .._lxc.features.limits import V1_FILES, V2_FILES
-from .._lxc.observe.payload import cgroup_support
 from .model import PROPERTIES, UNLIMITED, Value
 
 

@@ -6,11 +6,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Iterator
 
+from .._cgroups.limit_files import CgroupSupport
 from .._formats.lxc_config import LxcConfig
 from .._host.errors import BerthError, describe
 from .._host.files import list_directory
 from .._host.processes import process
-from .._lxc.features.limits import CgroupSupport, configured_limits
+from .._lxc.features.limits import configured_limits
 from .._lxc.location import Location
 from .._lxc.observe.host import Host
 from .._lxc.observe.instances import find_instances

@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass, field
 from typing import Any, Callable, Mapping, Union
 
-from .._lxc.features.limits import normal
+from .._cgroups.limit_files import normal
 
 # Bytes, CPUs or tasks; a cpuset is its text.
 Value = Union[float, str]

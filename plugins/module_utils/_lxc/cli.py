@@ -10,7 +10,7 @@ from typing import Iterator, Sequence
 
 from .._formats.lxc_config import LxcConfig
 from .._host.commands import Completed, run
-from .._host.files import encode
+from .._host.paths import encode
 from .location import Location
 from .record import ContainerError
 

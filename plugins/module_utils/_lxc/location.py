@@ -7,8 +7,7 @@ import os
 from dataclasses import dataclass
 from functools import lru_cache
 
-from .._cgroups.hierarchies import is_within
-from .._host.files import encode
+from .._host.paths import encode, is_within
 
 _real_path = lru_cache(maxsize=None)(os.path.realpath)
 

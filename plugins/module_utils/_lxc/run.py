@@ -6,12 +6,12 @@ import os
 import pwd
 from typing import Any, Mapping, Sequence
 
-from .._host.errors import BerthError
+from .._host.errors import BerthError, error_context
 from .cli import adopt_user_environment, parse_error
 from .observe.containers import Actual, Survey, dependents_of
 from .observe.host import Host
 from .observe.neighbours import users_of
-from .options.layers import about, merged_options
+from .options.layers import merged_options
 from .options.wanted import Wanted, parse_containers
 from .outcome import Outcome
 from .plan.addresses import check_addresses
@@ -75,7 +75,7 @@ def _dependencies(containers: Sequence[Wanted], host: Host) -> dict[str, list[st
 
 def _plan(wanted: Wanted, survey: Survey, host: Host, pending: Sequence[str]) -> Outcome:
     outcome = Outcome(wanted, Actual(wanted.location, state="unknown"), Plan())
-    with about(f"container {wanted.name!r}"):
+    with error_context(f"container {wanted.name!r}"):
         try:
             outcome.before = survey.observe(wanted.location, limits=bool(wanted.limits))
             outcome.plan = plan = decide(wanted, outcome.before, host, pending=pending)

@@ -11,14 +11,13 @@ from dataclasses import replace
 from typing import Mapping
 
 from .._host import systemd
+from .._host.bridges import dnsmasq_arguments, fallback_bridge
 from .._host.commands import output_of, run
 from .._host.errors import BerthError, describe
 from .._host.files import list_directory, read_text
-from .._lxc.features.network.devices import fallback_bridge
 from .._lxc.features.network.nics import field_of, read_nics, write_nics
 from .._lxc.observe.containers import defined_in
 from .._lxc.observe.host import Host
-from .._lxc.plan.addresses import dnsmasq_arguments
 from .changes import Change, Changes, write_file
 from .lxc_net import DNSMASQ_FILE, DNSMASQ_TEXT, STOCK, Request, has_block, plan_variables, with_block
 

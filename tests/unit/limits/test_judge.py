@@ -2,12 +2,12 @@ import os
 import shlex
 
 import pytest
+from ansible_collections.berth.containers.plugins.module_utils._cgroups.limit_files import CgroupSupport
 from ansible_collections.berth.containers.plugins.module_utils._formats.lxc_config import LxcConfig
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
 from ansible_collections.berth.containers.plugins.module_utils._limits import containers, judge, kernel, lxc, units
 from ansible_collections.berth.containers.plugins.module_utils._limits.info import is_a_default, survey
 from ansible_collections.berth.containers.plugins.module_utils._limits.model import PROPERTIES, UNLIMITED, Subject, Unit
-from ansible_collections.berth.containers.plugins.module_utils._lxc.features.limits import CgroupSupport
 from hypothesis import given
 from hypothesis import strategies as st
 

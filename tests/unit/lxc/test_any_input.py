@@ -5,11 +5,9 @@ import random
 from contextlib import suppress
 
 import pytest
+from ansible_collections.berth.containers.plugins.module_utils._cgroups.limit_files import CgroupSupport
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
-from ansible_collections.berth.containers.plugins.module_utils._lxc.features.limits import (
-    CgroupSupport,
-    configured_limits,
-)
+from ansible_collections.berth.containers.plugins.module_utils._lxc.features.limits import configured_limits
 from ansible_collections.berth.containers.plugins.module_utils._lxc.location import Location
 from ansible_collections.berth.containers.plugins.module_utils._lxc.observe.containers import Actual
 from ansible_collections.berth.containers.plugins.module_utils._lxc.observe.host import Host

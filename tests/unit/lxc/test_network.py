@@ -1,9 +1,7 @@
 import pytest
+from ansible_collections.berth.containers.plugins.module_utils._host.bridges import fallback_bridge
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
-from ansible_collections.berth.containers.plugins.module_utils._lxc.features.network.devices import (
-    fallback_bridge,
-    plan_nics,
-)
+from ansible_collections.berth.containers.plugins.module_utils._lxc.features.network.devices import plan_nics
 from ansible_collections.berth.containers.plugins.module_utils._lxc.features.network.nics import interface_names
 from ansible_collections.berth.containers.plugins.module_utils._lxc.features.raw_config import parse_edits
 

@@ -9,9 +9,9 @@ import tempfile
 from contextlib import contextmanager, suppress
 from typing import Iterator
 
-from ..._cgroups.hierarchies import mount_points
 from ..._host.commands import run, search_path
 from ..._host.files import remove, sync_directory
+from ..._host.mounts import mount_points
 from ..._host.waiting import wait_until
 from ..cli import lxc
 from ..observe.containers import RUNNING, Actual

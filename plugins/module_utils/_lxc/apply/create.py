@@ -11,7 +11,8 @@ from typing import Iterator
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host.errors import BerthError
-from ..._host.files import encode, remove, write_atomically
+from ..._host.files import remove, write_atomically
+from ..._host.paths import encode
 from ..cli import as_file, lxc, parse_error
 from ..location import Location
 from ..observe.host import Host

@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
-from ..._cgroups.hierarchies import is_within, mount_points
 from ..._host.commands import output_of, run
 from ..._host.files import list_directory, remove, write_atomically
+from ..._host.mounts import mount_points
+from ..._host.paths import is_within
 from ..._host.waiting import wait_until
 from ..cli import lxc, parse_error
 from ..location import Location

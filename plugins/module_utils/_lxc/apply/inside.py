@@ -6,7 +6,7 @@ import re
 from typing import Any, Sequence
 
 from ..._host.commands import CommandTimeout, Completed, run
-from ..._host.files import encode
+from ..._host.paths import encode
 from ..cli import SAY_ERRORS, command, reason
 from ..location import Location
 from ..record import ContainerError

@@ -9,7 +9,8 @@ from typing import Iterable
 from ..._formats.lxc_config import LxcConfig
 from ..._host import systemd
 from ..._host.commands import run
-from ..._host.files import decode, remove, write_atomically
+from ..._host.files import remove, write_atomically
+from ..._host.paths import decode
 from ..._host.processes import cgroups_of, command_line
 from ..._host.waiting import wait_until
 from ..cli import SAY_ERRORS, command, lxc, reason

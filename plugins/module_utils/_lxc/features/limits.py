@@ -2,11 +2,22 @@
 
 from __future__ import annotations
 
-import os
 import re
-from dataclasses import dataclass
 from typing import Any, Dict, Mapping, Union
 
+from ..._cgroups.limit_files import (
+    MAX,
+    PERIOD,
+    V1_FILES,
+    V1_MEMORY,
+    V1_TOTAL,
+    V2_FILES,
+    CgroupSupport,
+    cpus_of,
+    normal,
+    size_of,
+    unlimited,
+)
 from ..._formats.lxc_config import LxcConfig
 from ..._host.errors import BerthError
 from ..._host.quantities import is_number, parse_size
@@ -14,49 +25,7 @@ from ..values import whole_number
 
 Limits = Dict[str, Union[int, float, str]]
 
-MAX = "max"
-_PERIOD = 100_000
 _SMALLEST_MEMORY = 1024 * 1024
-_V1_MEMORY, _V1_TOTAL = "memory.limit_in_bytes", "memory.memsw.limit_in_bytes"
-V2_FILES = {
-    "memory": ("memory.max",),
-    "swap": ("memory.swap.max",),
-    "cpus": ("cpu.max",),
-    "cpu_weight": ("cpu.weight",),
-    "cpuset": ("cpuset.cpus",),
-    "pids": ("pids.max",),
-}
-V1_FILES = {
-    **V2_FILES,
-    "memory": (_V1_MEMORY,),
-    "swap": (_V1_TOTAL,),
-    "cpus": ("cpu.cfs_period_us", "cpu.cfs_quota_us"),
-    "cpu_weight": ("cpu.shares",),
-}
-_UNLIMITED = {
-    _V1_MEMORY: "-1",
-    _V1_TOTAL: "-1",
-    "cpu.cfs_period_us": str(_PERIOD),
-    "cpu.cfs_quota_us": "-1",
-    "cpu.shares": "1024",
-    "cpu.max": f"max {_PERIOD}",
-    "cpu.weight": "100",
-}
-
-
-@dataclass(frozen=True)
-class CgroupSupport:
-    unified: bool  # false on v1 and hybrid hosts, where LXC honours only lxc.cgroup.*
-    enforceable: frozenset[str]  # names of limits
-    cpus: str  # all that are online, such as 0-7
-
-    @property
-    def prefix(self) -> str:
-        return "lxc.cgroup2." if self.unified else "lxc.cgroup."
-
-    @property
-    def files(self) -> Mapping[str, tuple[str, ...]]:
-        return V2_FILES if self.unified else V1_FILES
 
 
 def parse_limits(given: Mapping[str, Any]) -> Limits:
@@ -71,7 +40,7 @@ def limit_files(limits: Limits, config: LxcConfig, support: CgroupSupport) -> di
                 f"limits.{name} cannot be enforced here: the kernel offers this user no {support.files[name][-1]}"
                 " (the controller is off, not mounted or not delegated)"
             )
-    if limits.get("cpuset", MAX) != MAX and not _cpus(str(limits["cpuset"])) <= _cpus(support.cpus):
+    if limits.get("cpuset", MAX) != MAX and not cpus_of(str(limits["cpuset"])) <= cpus_of(support.cpus):
         raise BerthError(f"limits.cpuset {limits['cpuset']} names a CPU that this host lacks; it has {support.cpus}")
     if not support.unified and ("memory" in limits or "swap" in limits):
         # v1 limits memory and swap together, so a change of either moves the total.
@@ -100,8 +69,8 @@ def with_limits(config: LxcConfig, limits: Limits, support: CgroupSupport) -> Lx
             config = config.add(key, [unlimited(file, support)] if config.get(key) else [])  # set by an include
         elif normal(file, config.get(key)) != normal(file, value):
             config = config.assign(key, [value])
-    keys = [line.key for line in config.lines if line.key in (f"lxc.cgroup.{_V1_MEMORY}", f"lxc.cgroup.{_V1_TOTAL}")]
-    if files.get(_V1_TOTAL) and keys[0].endswith(_V1_TOTAL):  # the kernel refuses a total below the memory limit
+    keys = [line.key for line in config.lines if line.key in (f"lxc.cgroup.{V1_MEMORY}", f"lxc.cgroup.{V1_TOTAL}")]
+    if files.get(V1_TOTAL) and keys[0].endswith(V1_TOTAL):  # the kernel refuses a total below the memory limit
         config = config.replace(keys[0], ()).add(keys[0], [config.get(keys[0])])
     return config
 
@@ -115,13 +84,9 @@ def live_writes(files: Mapping[str, str | None], live: Mapping[str, str], suppor
         # A file that is missing or empty limits nothing.
         if (live.get(file) or files[file] is not None) and normal(file, live.get(file, "")) != normal(file, value)
     }
-    if _V1_TOTAL in writes and _bytes(writes[_V1_TOTAL]) > _bytes(live.get(_V1_TOTAL, MAX)):
-        return {_V1_TOTAL: writes[_V1_TOTAL], **writes}
+    if V1_TOTAL in writes and size_of(writes[V1_TOTAL]) > size_of(live.get(V1_TOTAL, MAX)):
+        return {V1_TOTAL: writes[V1_TOTAL], **writes}
     return writes
-
-
-def unlimited(file: str, support: CgroupSupport) -> str:
-    return support.cpus if file == "cpuset.cpus" else _UNLIMITED.get(file, MAX)
 
 
 def configured_limits(config: LxcConfig, support: CgroupSupport) -> Limits:
@@ -132,26 +97,18 @@ def configured_limits(config: LxcConfig, support: CgroupSupport) -> Limits:
         words = text.split()
         if not words or words[0] in (MAX, "-1"):
             continue
-        if name in ("memory", "swap") and _bytes(text) != float("inf"):
+        if name in ("memory", "swap") and size_of(text) != float("inf"):
             # On v1 the swap file holds the sum of both.
             memory = None if support.unified else limits.get("memory")
-            limits[name] = int(_bytes(text)) - (memory if isinstance(memory, int) else 0)
+            limits[name] = int(size_of(text)) - (memory if isinstance(memory, int) else 0)
         elif name == "cpuset" or not all(is_number(word) and int(word) for word in words):
             limits[name] = text
         elif name == "cpus":
             period = words[1] if words[1:] else "" if support.unified else config.get(support.prefix + files[0])
-            limits[name] = int(words[0]) / (int(period) if is_number(period) and int(period) else _PERIOD)
+            limits[name] = int(words[0]) / (int(period) if is_number(period) and int(period) else PERIOD)
         else:
             limits[name] = round(int(words[0]) * 100 / 1024) if files[-1] == "cpu.shares" else int(words[0])
     return limits
-
-
-def normal(file: str, value: str) -> object:
-    """Equal for two spellings of one limit, and for a size and its rounding to pages."""
-    if file.startswith("memory.") and value:
-        size = _bytes(value)
-        return size if size == float("inf") else size // os.sysconf("SC_PAGE_SIZE")
-    return _cpus(value) if file == "cpuset.cpus" else value
 
 
 def _parse(name: str, value: object, option: str) -> int | float | str:
@@ -167,7 +124,7 @@ def _parse(name: str, value: object, option: str) -> int | float | str:
         return float(str(value))
     if name == "cpuset":
         text = ",".join(map(str, value)) if isinstance(value, list) else str(value).replace(" ", "")
-        if not _cpus(text):
+        if not cpus_of(text):
             raise BerthError(f"{option} must list CPUs, such as 0-3,8, not {value!r}")
         return text
     return whole_number(value, option=option, lowest=1, highest=10000 if name == "cpu_weight" else 4194304)
@@ -176,26 +133,10 @@ def _parse(name: str, value: object, option: str) -> int | float | str:
 def _kernel_values(name: str, limits: Limits, *, unified: bool) -> tuple[str, ...]:
     value = limits[name]
     if name == "cpus":
-        quota = round(float(value) * _PERIOD)
-        return (f"{quota} {_PERIOD}",) if unified else (str(_PERIOD), str(quota))
+        quota = round(float(value) * PERIOD)
+        return (f"{quota} {PERIOD}",) if unified else (str(PERIOD), str(quota))
     if name == "swap" and not unified:
         value = int(value) + int(limits["memory"])
     if name == "cpu_weight" and not unified:
         value = round(int(value) * 1024 / 100)
     return (str(value),)
-
-
-def _bytes(text: str) -> float:
-    try:
-        size = parse_size(text, option="")
-    except BerthError:
-        return float("inf")
-    return size if size < 2**62 else float("inf")
-
-
-def _cpus(text: str) -> frozenset[int]:
-    """Empty if the text is no list of CPUs."""
-    if not re.fullmatch(r"[0-9]{1,4}(-[0-9]{1,4})?(,[0-9]{1,4}(-[0-9]{1,4})?)*", text):
-        return frozenset()
-    spans = [range(int(part.partition("-")[0]), int(part.rpartition("-")[2]) + 1) for part in text.split(",")]
-    return frozenset(cpu for span in spans for cpu in span) if all(spans) else frozenset()

@@ -7,9 +7,9 @@ import re
 from dataclasses import dataclass
 from typing import Any, Dict, Mapping, Optional
 
-from ..._cgroups.hierarchies import unescape
 from ..._formats.lxc_config import Line, LxcConfig
 from ..._host.errors import BerthError, unknown
+from ..._host.mounts import unescape
 from ..._host.quantities import is_number
 from ..values import absolute_path, flag, whole_number
 

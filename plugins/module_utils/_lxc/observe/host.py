@@ -7,21 +7,16 @@ import pwd
 from functools import cached_property
 
 from ..._cgroups.hierarchies import Hierarchy, find_hierarchies
+from ..._cgroups.limit_files import CgroupSupport, cgroup_support
 from ..._formats.lxc_config import Entry, LxcConfig
 from ..._host import systemd
+from ..._host.bridges import fallback_bridge, host_bridges
 from ..._host.commands import output_of, which
 from ..._host.errors import BerthError
 from ..._host.files import list_directory, read_text
 from ..._host.quantities import is_number
-from ..features.limits import CgroupSupport
-from ..features.network.devices import fallback_bridge
-from .payload import cgroup_support
 
 IDS_PER_CONTAINER = 65536
-
-
-def host_bridges() -> list[str]:
-    return [name for name in list_directory("/sys/class/net") if os.path.isdir(f"/sys/class/net/{name}/bridge")]
 
 
 def subordinate_ranges(text: str) -> list[tuple[str, int, int]]:

@@ -7,8 +7,8 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Iterator, Sequence
 
-from ..._cgroups.hierarchies import is_within
 from ..._host.errors import BerthError
+from ..._host.paths import is_within
 from ..features.mounts import bound_sources
 from ..location import Location
 from .containers import defined_in

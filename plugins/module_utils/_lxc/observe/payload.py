@@ -1,4 +1,4 @@
-"""The cgroups of a running container, and what this host's cgroups can enforce."""
+"""The cgroups of a running container."""
 
 from __future__ import annotations
 
@@ -6,32 +6,11 @@ import os
 import re
 from typing import Iterable, Sequence
 
-from ..._cgroups.hierarchies import Hierarchy, cgroup_mode
+from ..._cgroups.hierarchies import Hierarchy
+from ..._cgroups.limit_files import hierarchy_of
 from ..._formats.lxc_config import LxcConfig
 from ..._host.files import read_text
 from ..._host.processes import cgroups_of
-from ..features.limits import V1_FILES, V2_FILES, CgroupSupport
-
-
-def cgroup_support(hierarchies: Sequence[Hierarchy]) -> CgroupSupport:
-    unified = cgroup_mode(hierarchies) == "v2"
-    cpus = (read_text("/sys/devices/system/cpu/online") or "").strip()
-    if not unified:
-        # Only root can write to a v1 cgroup. The root cgroup has every file but pids.max.
-        mounted = {name: _hierarchy(hierarchies, files[-1]) for name, files in V1_FILES.items() if not os.geteuid()}
-        found = (
-            n for n, h in mounted.items() if h and (n == "pids" or os.path.exists(f"{h.mount_point}/{V1_FILES[n][-1]}"))
-        )
-        return CgroupSupport(False, frozenset(found), cpus)
-    uid = os.geteuid()
-    base = "/sys/fs/cgroup" + (f"/user.slice/user-{uid}.slice/user@{uid}.service" if uid else "")
-    controllers = (read_text(f"{base}/cgroup.controllers") or "").split()
-    names = {name for name, files in V2_FILES.items() if files[0].partition(".")[0] in controllers}
-    # Swap accounting can be off. The root cgroup has no memory files, so look one level down.
-    for sample in (base, f"{base}/init.scope", f"{base}/system.slice"):
-        if os.path.exists(f"{sample}/memory.max") and not os.path.exists(f"{sample}/memory.swap.max"):
-            names.discard("swap")
-    return CgroupSupport(True, frozenset(names), cpus)
 
 
 def is_frozen(init: int, hierarchies: Sequence[Hierarchy]) -> bool:
@@ -52,7 +31,7 @@ def read_limit_files(
     cgroups = cgroups_of(init)
     live = {}
     for file in files:
-        hierarchy = _hierarchy(hierarchies, file)
+        hierarchy = hierarchy_of(hierarchies, file)
         directory = hierarchy.directory(_payload(cgroups.get(hierarchy.controllers, ""), config)) if hierarchy else None
         if directory and os.path.exists(f"{directory}/{file}"):
             live[file] = _read(f"{directory}/{file}")
@@ -65,11 +44,6 @@ def _payload(cgroup: str, config: LxcConfig) -> str:
     top = re.escape(own) if own else r"(?:lxc\.payload\.[^/]+|payload)"
     match = re.match(rf".*?/{top}(?=/|$)", cgroup)
     return match.group() if match else re.sub(r"/init\.scope$", "", cgroup)
-
-
-def _hierarchy(hierarchies: Sequence[Hierarchy], file: str) -> Hierarchy | None:
-    controller = "" if cgroup_mode(hierarchies) == "v2" else file.partition(".")[0]
-    return next((hierarchy for hierarchy in hierarchies if controller in hierarchy.controllers.split(",")), None)
 
 
 def _read(path: str) -> str:

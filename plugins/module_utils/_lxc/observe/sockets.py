@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ..._host.files import encode
+from ..._host.paths import encode
 from ..._host.processes import read_proc
 from ..location import Location
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from contextlib import contextmanager
-from typing import Any, Iterator, Mapping
+from typing import Any, Mapping
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
-from ..._host.errors import BerthError, unknown
+from ..._host.errors import BerthError, error_context, unknown
 from ..features.network.options import canonical_network
 
 _RAW = {"type": "raw"}
@@ -120,25 +119,15 @@ _SALT_KEYS = {
 }
 
 
-@contextmanager
-def about(where: str) -> Iterator[None]:
-    """Says where in the task an error was found."""
-    try:
-        yield
-    except BerthError as error:
-        error.args = (f"{where}: {error}",)
-        raise
-
-
 def merged_options(params: Mapping[str, Any]) -> list[dict[str, Any]]:
     """One mapping for each container. `container_config` becomes the list of its layers, lowest first."""
     profiles = {}
     for name, profile in (params.get("profile_definitions") or {}).items():
-        with about(f"profile {name!r}"):
+        with error_context(f"profile {name!r}"):
             profiles[str(name)] = _profile(profile)
     networks = {}
     for name, network in (params.get("network_profile_definitions") or {}).items():
-        with about(f"network profile {name!r}"):
+        with error_context(f"network profile {name!r}"):
             networks[str(name)] = canonical_network(network)
 
     task = _layer({key: value for key, value in params.items() if key in CONTAINER_OPTIONS})
@@ -146,7 +135,7 @@ def merged_options(params: Mapping[str, Any]) -> list[dict[str, Any]]:
     merged = []
     for position, entry in enumerate(entries, 1):
         name = entry.get("name", task.get("name"))
-        with about(f"entry {position} of containers" if name is None else f"container {name!r}"):
+        with error_context(f"entry {position} of containers" if name is None else f"container {name!r}"):
             merged.append(_stack(profiles, networks, task, _layer(entry)))
     return merged
 

@@ -6,17 +6,17 @@ import os
 from dataclasses import dataclass, field, replace
 from typing import Any, Mapping, Sequence
 
-from ..._host.errors import BerthError
+from ..._cgroups.limit_files import V1_FILES, V2_FILES
+from ..._host.errors import BerthError, error_context
 from ..._host.quantities import parse_duration
 from ..features.bootstrap import Bootstrap, parse_bootstrap, script_text
-from ..features.limits import V1_FILES, V2_FILES, Limits, parse_limits
+from ..features.limits import Limits, parse_limits
 from ..features.mounts import Mounts, parse_mounts
 from ..features.network.options import Network, parse_network
 from ..features.raw_config import Edits, is_network_key, parse_edits
 from ..location import Location
 from ..record import Policy
 from ..values import absolute_path, container_name, flag, whole_number
-from .layers import about
 from .source import Source, parse_source
 
 _SUFFIXES = {"gzip": ".tar.tgz", "bzip2": ".tar.bz2", "none": ".tar"}
@@ -67,7 +67,7 @@ def parse_containers(merged: Sequence[Mapping[str, Any]], default_path: str) -> 
     for position, options in enumerate(merged, 1):
         if "name" not in options:
             raise BerthError(f"entry {position} of containers has no name")
-        with about(f"container {options['name']!r}"):
+        with error_context(f"container {options['name']!r}"):
             containers.append(_parse(options, default_path))
     seen = set()
     for wanted in (*containers, *(wanted.clone for wanted in containers if wanted.clone)):

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import ipaddress
 import os
-import re
 from collections import defaultdict
 from contextlib import suppress
 from typing import Sequence, Tuple
 
 from ..._formats.lxc_config import LxcConfig
+from ..._host.bridges import dhcp_pool
 from ..._host.errors import BerthError
-from ..._host.files import read_text
-from ..._host.processes import command_line
 from ..features.network.guest import statics_of
 from ..features.network.nics import field_of, read_nics
 from ..location import Location
@@ -49,18 +47,6 @@ def check_addresses(outcomes: Sequence[Outcome], host: Host) -> None:
                 f"{address} lies in the bridge's DHCP range ({pool[0]} to {pool[1]}), so another container may be "
                 "given it; choose one outside, or narrow the range with lxc_host_dhcp_range"
             )
-
-
-def dnsmasq_arguments() -> list[str]:
-    """Those of the dnsmasq that lxc-net runs; none if it does not."""
-    pid = (read_text("/run/lxc/dnsmasq.pid") or "").strip()
-    argv = command_line(int(pid)) if pid.isdigit() else []
-    return argv if argv and "dnsmasq" in argv[0] else []
-
-
-def dhcp_pool() -> tuple[ipaddress.IPv4Address, ipaddress.IPv4Address] | None:
-    found = re.search(r"--dhcp-range[ =](\d+\.\d+\.\d+\.\d+),(\d+\.\d+\.\d+\.\d+)", " ".join(dnsmasq_arguments()))
-    return (ipaddress.IPv4Address(found.group(1)), ipaddress.IPv4Address(found.group(2))) if found else None
 
 
 def _holders(outcomes: Sequence[Outcome], host: Host) -> dict[Claim, list[Location]]:

@@ -5,10 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Collection
 
-from ..._host.errors import BerthError
+from ..._host.errors import BerthError, error_context
 from ..observe.containers import ABSENT, STOPPED, Actual, observe_one, source_states
 from ..observe.host import Host
-from ..options.layers import about
 from ..options.wanted import Wanted
 from ..record import CONFIGURING, CREATING, FILE, READY, ContainerError, Record
 from .creation import base_config, missing_for_creation
@@ -53,7 +52,7 @@ def _clone_due(wanted: Wanted, host: Host) -> bool:
     if clone.state != ABSENT and clone.record.phase == READY:
         return False
     # Its source is stopped for it, so whatever stands in its way must be known first.
-    with about(f"clone_name {wanted.clone.name!r}"):
+    with error_context(f"clone_name {wanted.clone.name!r}"):
         missing = decide(wanted.clone, clone, host, pending=[wanted.location.key]).missing
         if missing and not host.predicting:
             raise BerthError("; ".join(missing))

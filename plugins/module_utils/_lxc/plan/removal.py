@@ -7,9 +7,10 @@ import os
 import struct
 from typing import Collection
 
-from ..._cgroups.hierarchies import is_within, mount_points
 from ..._formats.lxc_config import LxcConfig
 from ..._host.files import list_directory
+from ..._host.mounts import mount_points
+from ..._host.paths import is_within
 from ..features.mounts import bound_sources
 from ..observe.containers import Actual, dependents_of
 from ..observe.host import Host

@@ -15,11 +15,6 @@ MAC_PATTERN = "00:16:3e:xx:xx:xx"
 _FALLBACK: Network = {"eth0": {}}
 
 
-def fallback_bridge(bridges: Collection[str]) -> str | None:
-    preferred = sorted(name for name in bridges if name.startswith("lxcbr")) or [n for n in bridges if n == "br0"]
-    return next(iter(preferred or bridges)) if preferred or len(bridges) == 1 else None
-
-
 def plan_nics(
     current: Nics,
     network: Network,
