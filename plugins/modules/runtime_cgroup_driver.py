@@ -110,6 +110,12 @@ problems:
   returned: once the host has been read
   type: list
   elements: str
+findings:
+  description: RV(problems) with their codes, as M(berth.containers.runtime_cgroup_driver_info) returns them.
+  returned: once the host has been read
+  version_added: 0.2.0
+  type: list
+  elements: dict
 files:
   description: The files that were edited, as paths inside O(root).
   returned: unless refused

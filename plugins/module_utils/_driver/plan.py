@@ -10,10 +10,10 @@ from .._changes.tree import Edit
 from .._host.errors import BerthError
 from .._runtimes.config import Config
 from .._runtimes.containerd.config import ContainerdConfig
+from .._runtimes.findings import listed
 from .._runtimes.node import CRI_DOCKER, Node
 from .._runtimes.workloads import CONTAINER, Workload
 from . import eks
-from .diagnosis import listed
 
 EDITABLE = ("containerd", "docker", "kubelet")
 RESTART_ORDER = ("containerd", "docker", CRI_DOCKER, "kubelet")

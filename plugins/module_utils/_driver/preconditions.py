@@ -11,10 +11,10 @@ from .._runtimes.clients.docker_api import Docker
 from .._runtimes.config import SYSTEMD
 from .._runtimes.containerd.config import ContainerdConfig
 from .._runtimes.docker.config import DockerConfig, is_slice
+from .._runtimes.findings import listed
 from .._runtimes.installation import parse_release
 from .._runtimes.node import Node
 from .._runtimes.workloads import CONTAINER, Workload
-from .diagnosis import listed
 from .plan import Plan, Request, refuse_disruption
 
 

@@ -10,10 +10,11 @@ from .._changes.journal import STATE, Journal
 from .._changes.tree import Edit, Tree
 from .._host.errors import BerthError, describe
 from .._host.locks import locked
+from .._runtimes.findings import listed
 from .._runtimes.node import Node
 from .._runtimes.observation import observe
 from . import services
-from .diagnosis import listed, report
+from .diagnosis import REPORT_KEYS, report
 from .plan import RESTART_ORDER, Plan, Request, plan_switch, refuse_disruption
 from .preconditions import check_host, check_plan
 from .transaction import Transaction, pods_made_since
@@ -134,7 +135,7 @@ def _carry_out(request: Request, journal: Journal | None) -> dict[str, Any]:
         return {**result, **report(_observe(request), request.exclude_handlers)}
     except (BerthError, OSError) as error:  # what was done must still be told
         done = result.get("msg") or f"the switch to {request.driver} was made"
-        told = {key: value for key, value in result.items() if key not in ("components", "consistent", "problems")}
+        told = {key: value for key, value in result.items() if key not in REPORT_KEYS}
         return {**told, "failed": True, "msg": f"{done}. Then the host could not be read: {describe(error)}"}
 
 

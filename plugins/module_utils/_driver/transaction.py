@@ -15,11 +15,11 @@ from .._host.errors import BerthError, describe
 from .._runtimes.clients.cri import Cri
 from .._runtimes.clients.docker_api import Docker
 from .._runtimes.containerd.config import ContainerdConfig
+from .._runtimes.findings import listed
 from .._runtimes.node import CRI_DOCKER, Node
 from .._runtimes.observation import observe
 from .._runtimes.workloads import LONGEST_GRACE, STATIC_POD, Workload, remove_pods, revive_containers
 from . import services
-from .diagnosis import listed
 from .plan import RESTART_ORDER, Plan, Request, refuse_disruption, stale_pods
 
 

@@ -21,7 +21,9 @@ class Config:
         self.driver: str | None = None  # None where the files do not settle it, or hold no valid value
         self.source = DEFAULT
         self.inputs: list[str] = []  # the files and directories that the program reads as it starts
-        self.problems: list[str] = []
+        self.invalid: list[str] = []  # settings of the driver that hold no valid value
+        self.faults: list[str] = []  # what keeps pods from starting until a switch repairs it
+        self.remarks: list[str] = []  # what is suspect, but does no harm by itself
         self.not_applicable = ""  # why it has no driver to switch
         self.refusal = ""  # why its files must not be edited
 
@@ -30,7 +32,7 @@ class Config:
         if self.driver is None:
             if isinstance(value, str):  # arguments that it has run into may be secret
                 value = re.sub(r"(?s)(?<=\S)\s+\S.*", " ...", re.sub(r"(?s)^(-[^=]*=).*", r"\1...", value))
-            self.problems.append(f"{source} gives the driver {value!r}, which is neither systemd nor cgroupfs")
+            self.invalid.append(f"{source} gives the driver {value!r}, which is neither systemd nor cgroupfs")
 
     def unchanged_since(self, moment: float) -> bool:
         return all(os.stat(self.tree.real(path)).st_ctime < moment for path in self.inputs if self.tree.exists(path))

@@ -19,6 +19,7 @@ KILLER = f"""
 import os, re, runpy, sys
 from {PACKAGE}.module_utils._runtimes.clients import grpc
 
+VERBS = {{"stop", "start", "restart", "daemon-reload"}}
 left, pattern, call = int(sys.argv.pop()), sys.argv.pop(), grpc.call
 
 def step(action):
@@ -29,12 +30,12 @@ def step(action):
         os.kill(os.getpid(), 9)
 
 def audit(event, args):
-    if event == "os.rename" and ".pyc" not in args[1]:
-        step("write " + args[1])
+    if event == "os.rename" and ".pyc" not in os.fsdecode(args[1]):
+        step("write " + os.fsdecode(args[1]))
     elif event == "os.remove":
-        step("remove " + args[0])
-    elif event == "subprocess.Popen" and {{"stop", "start", "restart", "daemon-reload"}} & set(args[1]):
-        step(" ".join(word for word in args[1][1:] if not word.startswith("-")))
+        step("remove " + os.fsdecode(args[0]))
+    elif event == "subprocess.Popen" and VERBS & set(map(os.fsdecode, args[1])):
+        step(" ".join(word for word in map(os.fsdecode, args[1][1:]) if not word.startswith("-")))
     elif event == "http.client.send" and args[1].startswith((b"POST", b"DELETE")):
         step(args[1].decode().split(" HTTP")[0])
 

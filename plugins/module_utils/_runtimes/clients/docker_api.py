@@ -15,6 +15,7 @@ from ..._host.processes import command_line, process
 from ..daemons import find_daemons
 
 DEFAULT_SOCKET = "/run/docker.sock"
+ENDED = ("exited", "dead")  # states of a container
 
 
 class DockerError(BerthError):

@@ -56,7 +56,6 @@ class ContainerdConfig(Config):
         self._handlers = self._read_handlers()
         self.handlers = {name: self._driver_of(h) for name, h in self._handlers.items() if h.type in GOVERNED_TYPES}
         self.leading = self.default_handler  # the handler whose driver is containerd's
-        self.faults: list[str] = []  # what keeps pods from starting until a switch repairs it
         disabled_in = containerd_files.cri_disabled_in(self._files, self.release)
         if disabled_in:
             self.not_applicable = f"CRI is disabled in {disabled_in}, and only CRI has a cgroup driver"
@@ -104,15 +103,14 @@ class ContainerdConfig(Config):
             self.faults.append(f"{where} gives the handler {self.default_handler} no runtime_type, so new pods fail")
         elif self._deprecated and default.type != LEGACY:
             self.faults.append(f"{where} sets the deprecated systemd_cgroup, with which CRI does not load")
-        self.problems += self.faults
         for table in containerd_files.ignored_tables(self._files, self._layers):
-            self.problems.append(
+            self.remarks.append(
                 f'containerd {".".join(map(str, self.release[:2]))} ignores the handlers under plugins."{table.plugin}"'
                 f" in {table.file.path}: the name does not fit the file's version, or an import replaces the table"
             )
         if len({file.version for file in self._files} - {0}) > 1:
-            self.problems.append(f"{self.path} and its imports mix config versions, which can drop settings")
-        self.problems += [
+            self.remarks.append(f"{self.path} and its imports mix config versions, which can drop settings")
+        self.invalid += [
             f"containerd's handler {name} has no single true or false for {_KEY}"
             for name, driver in self.handlers.items()
             if driver is None

@@ -54,7 +54,7 @@ class DockerConfig(Config):
             self.take(values.pop(), source)
         else:
             self.source = source
-            self.problems.append(f"{source} gives several drivers: Docker takes the first until 27, then the last")
+            self.invalid.append(f"{source} gives several drivers: Docker takes the first until 27, then the last")
 
     def switch(self, driver: str, excluded: Collection[str]) -> list[str]:
         parent = self.launch.value("cgroup-parent") or self._data.get("cgroup-parent")

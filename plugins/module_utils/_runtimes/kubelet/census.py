@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Iterator
 from ..._host.errors import BerthError, describe
 from ..._host.files import list_directory
 from ..._host.processes import Process, process
-from ..._leaks.docker import ENDED
 from ..clients import grpc
 from ..clients.cri import Cri, running_runtimes
-from ..clients.docker_api import Docker, running_docker
+from ..clients.docker_api import ENDED, Docker, running_docker
 from ..daemons import find_daemons
 
 if TYPE_CHECKING:
