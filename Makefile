@@ -30,7 +30,7 @@ lint: $(READY)
 	ansible-lint </dev/null
 
 unit: $(READY)
-	pytest -q tests/unit tests/project
+	pytest -q tests/unit tests/compat tests/project
 
 unit-oldest: .venv-oldest/ready $(LINK)
 	.venv-oldest/bin/python -m pytest -q tests/unit

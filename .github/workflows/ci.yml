@@ -66,6 +66,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
+          fetch-depth: 0  # the upgrade test runs the released commit
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:

@@ -1,0 +1,99 @@
+"""Release 0.1.0 sets a host up, and this code takes it over."""
+
+import json
+import re
+
+import lab
+import pytest
+import released
+from lxc_host import SET_UP
+
+VARIABLES = {
+    "lxc_host_subnet": "10.20.0.0/22",
+    "lxc_host_dhcp_range": "10.20.2.1,10.20.2.99",
+    "lxc_container_profiles": {"small": {"template": "quick", "stop_timeout": "20s"}},
+    "lxc_container_network_profiles": {"lan": {"eth0": {"type": "veth", "link": "lxcbr0", "flags": "up"}}},
+    "lxc_container_defaults": {"profile": "small"},
+    "lxc_container_list": [
+        {
+            "name": "web",
+            "network_profile": "lan",
+            "network": {"eth0": {"ipv4": "10.20.0.20/22", "gateway": "10.20.0.1", "ipv6": "fd00::20/64", "mtu": 1400}},
+            "mounts": {
+                "/data": {"source": "/srv/test/web data", "create": True},
+                "/ro": {"source": "/usr/share/lxc", "read_only": True},
+            },
+            "bootstrap": {
+                "script": "echo $GREETING >> /ran",
+                "environment": {"GREETING": "grüß"},
+                "secret_environment": {"TOKEN": "not-a-real-secret"},
+                "search_domains": ["example.org"],
+                "rerun": "when_changed",
+            },
+            "restart_policy": {"name": "on-failure", "retries": 3, "window": "5m", "delay": 0.5},
+            "autostart": True,
+            "protected": True,
+        },
+        {
+            "name": "db",
+            "directory": "/srv/test/db",
+            "autostart": True,
+            "container_config": {"lxc.environment": ["A=1", "B=2"], "lxc.signal.halt": "SIGUSR1"},
+            "wait_for": {"address": True},
+        },
+        {"name": "base", "state": "stopped", "container_config": ["lxc.group = golden"]},
+        {"name": "copy", "clone_from": "base", "snapshot": True},
+        {"name": "elsewhere", "lxc_path": "/srv/test/lxc", "autostart": True},
+    ],
+}
+STATE = """
+cat /var/lib/lxc/*/config /var/lib/lxc/*/berth.json /srv/test/lxc/*/config /etc/systemd/system/berth-* \
+    /etc/default/lxc-net /etc/lxc/*.conf /var/lib/lxc/web/rootfs/ran /run/lxc/dnsmasq.pid
+lxc-ls --fancy --fancy-format=name,state,pid
+"""
+SHOW_STATS = {"ANSIBLE_SHOW_CUSTOM_STATS": "1", "ANSIBLE_CALLBACK_RESULT_FORMAT": "json"}
+
+
+@pytest.fixture(scope="module")
+def guest(tmp_path_factory):
+    env = {"ANSIBLE_COLLECTIONS_PATH": released.install(tmp_path_factory.mktemp("released"))}
+    with lab.running("upgrade", "lxc-bookworm") as guest:
+        guest.sh(f"{SET_UP}\nmkdir -p /srv/test/lxc")
+        run = guest.playbook("berth.containers.provision", "-vv", variables=VARIABLES, env=env)
+        assert run.returncode == 0, run.stdout
+        assert f"task path: {env['ANSIBLE_COLLECTIONS_PATH']}/" in run.stdout
+        yield guest
+
+
+def published(guest, playbook, *options):
+    """Runs a playbook, and gives its output and what it published of the guest."""
+    options = (f"berth.containers.{playbook}", "-e", "berth_hosts=all", *options)
+    run = guest.playbook(*options, variables=VARIABLES, env=SHOW_STATS)
+    assert run.returncode == 0, run.stdout
+    return run.stdout, json.loads(run.stdout.partition("\tRUN: ")[2])[f"berth_{playbook}"][guest.name]
+
+
+def lost_keys(playbook, stats):
+    promised = [fact.split()[-1] for fact in released.PROMISED if fact.startswith(f"stat berth_{playbook} ")]
+    nested = {f"{key}.{inner}" for key, value in stats.items() if isinstance(value, dict) for inner in value}
+    assert promised
+    return set(promised) - set(stats) - nested
+
+
+def test_provision_finds_nothing_to_change(guest):
+    before = guest.sh(STATE)
+    output, stats = published(guest, "provision", "--diff")
+    assert re.search(r" changed=0 ", output), output
+    assert (stats["status"], stats["restart_required"], lost_keys("provision", stats)) == ("ok", [], set())
+    assert guest.sh(STATE) == before
+
+
+def test_what_the_release_stored_is_in_force(guest):
+    assert "protected" in guest.module("lxc_container_ext", {"name": "web", "state": "absent"})["msg"]
+    (web,) = guest.module("lxc_container_info", {"name": "web"})["containers"]
+    assert (web["state"], web["autostart"], web["findings"]) == ("running", True, [])
+
+
+@pytest.mark.parametrize("playbook", ["audit", "cleanup", "switch_cgroup_driver"])
+def test_a_playbook_publishes_what_it_did_in_the_release(guest, playbook):
+    assert lost_keys(playbook, published(guest, playbook, "--check")[1]) == set()

@@ -1,0 +1,70 @@
+"""Release 0.1.0: its code, what it stored, and its public interface as a list of facts."""
+
+import importlib
+import io
+import json
+import re
+import subprocess
+import tarfile
+from pathlib import Path
+
+import yaml
+
+ROOT = Path(__file__).resolve().parents[1]
+COMMIT = "1cbeb23dff3c0cdb78ae2e7dbaf59d05525e3096"
+STORED = ROOT / "tests/fixtures/format-1"
+PROMISED = (ROOT / "tests/fixtures/interface-0.1.0.txt").read_text().splitlines()
+PLUGINS = "ansible_collections.berth.containers.plugins"
+
+
+def install(folder):
+    """Unpacks the release from the history, and gives the path in which Ansible finds it."""
+    packed = subprocess.run(["git", "archive", COMMIT], cwd=ROOT, capture_output=True, check=False)
+    assert packed.returncode == 0, f"this test needs the full history (git fetch --unshallow): {packed.stderr!r}"
+    with tarfile.open(fileobj=io.BytesIO(packed.stdout)) as archive:
+        archive.extractall(folder / "ansible_collections/berth/containers")
+    return str(folder)
+
+
+def interface(root):
+    """What a playbook can rely on in the collection at `root`, one fact a line."""
+    for path in sorted(root.glob("plugins/modules/*.py")):
+        module = importlib.import_module(f"{PLUGINS}.modules.{path.stem}")
+        yield from _options(f"module {path.stem} option ", module.ARGUMENT_SPEC)
+        yield from _returns(f"module {path.stem} returns ", yaml.safe_load(module.RETURN))
+    for kind in ("connection", "filter"):
+        for path in sorted(root.glob(f"plugins/{kind}/*.py")):
+            plugin = importlib.import_module(f"{PLUGINS}.{kind}.{path.stem}")
+            documented = yaml.safe_load(getattr(plugin, "DOCUMENTATION", "{}"))
+            yield from _options(f"{kind} {path.stem} option ", documented.get("options") or {})
+            yield from _returns(f"{kind} {path.stem} returns ", yaml.safe_load(getattr(plugin, "RETURN", "{}")))
+    for path in sorted(root.glob("roles/*/meta/argument_specs.yml")):
+        variables = yaml.safe_load(path.read_text())["argument_specs"]["main"]["options"]
+        yield from _options(f"role {path.parents[1].name} variable ", variables)
+    for path in sorted(root.glob("playbooks/*.yml")):
+        text = path.read_text()
+        for name, default in sorted(set(re.findall(r"\b(berth_\w+) \| default\((.*?)\)", text))):
+            if not re.search(rf"register: {name}\b", text):
+                yield f"playbook {path.stem} variable {name} default {default}"
+        for name in sorted(set(re.findall(r"\bdata:\s+(berth_\w+):", text))):
+            yield f"playbook {path.stem} publishes {name}"
+
+
+def _options(prefix, options):
+    for name, option in sorted(options.items()):
+        subject = f"{prefix}{name}"
+        yield f"{subject} {'required' if option.get('required') else 'optional'}"
+        yield f"{subject} type {option.get('type', 'str')}"
+        yield f"{subject} default {json.dumps(option.get('default'))}"
+        if "elements" in option:
+            yield f"{subject} elements {option['elements']}"
+        yield from (f"{subject} alias {alias}" for alias in option.get("aliases", ()))
+        yield from (f"{subject} choice {choice}" for choice in option.get("choices", ()))
+        yield from (f"{subject} set-by {variable['name']}" for variable in option.get("vars", ()))
+        yield from _options(f"{subject}.", option.get("options") or option.get("suboptions") or {})
+
+
+def _returns(prefix, keys):
+    for name, key in sorted(keys.items()):
+        yield f"{prefix}{name} type {key['type']}"
+        yield from _returns(f"{prefix}{name}.", key.get("contains") or {})
