@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import os
 import re
-from functools import partial
-from pathlib import Path
+from typing import Mapping
 
-from .._host.files import read_text
-from .changes import Changes
+from .model import Facts, Plan, SetKernelValue
 
 FILE = "/etc/sysctl.d/60-berth-lxc.conf"
 _HEADER = "# Written by berth.containers, format 1: limits that many LXC containers need.\n"
@@ -26,24 +23,28 @@ FLOORS = {
 }
 
 
-def plan_kernel_limits(changes: Changes) -> None:
-    paths = {key: Path("/proc/sys", *key.split(".")) for key in FLOORS}
-    live = {key: int(path.read_text()) for key, path in paths.items() if path.exists()}
-    old = read_text(FILE) or ""
-    changes.write(FILE, old, limits_file(old, live))
+def path_of(key: str) -> str:
+    return f"/proc/sys/{key.replace('.', '/')}"
+
+
+def plan_kernel_limits(plan: Plan, facts: Facts) -> None:
+    live = {key: limit.value for key, limit in facts.kernel_limits.items()}
+    plan.write(FILE, facts.text(FILE), limits_file(facts.text(FILE), live))
     low = [key for key, value in live.items() if value < FLOORS[key]]
-    read_only = [key for key in low if not os.access(paths[key], os.W_OK)]
-    for key in (key for key in low if key not in read_only):
-        changes.do(f"raise {key} from {live[key]} to {FLOORS[key]}", partial(paths[key].write_text, str(FLOORS[key])))
+    read_only = [key for key in low if not facts.kernel_limits[key].writable]
+    for key in low:
+        if key not in read_only:
+            summary = f"raise {key} from {live[key]} to {FLOORS[key]}"
+            plan.steps.append(SetKernelValue(summary, path_of(key), str(FLOORS[key])))
     if read_only:
-        changes.warnings.append(
+        plan.warnings.append(
             f"{', '.join(read_only)}: read-only here, as in a container, so only written to {FILE}; "
             "raise them on the outer host"
         )
 
 
-def limits_file(old: str, live: dict[str, int]) -> str:
-    """Has only the limits that were too low, and never a value below the one in force, which a boot would lower."""
+def limits_file(old: str, live: Mapping[str, int]) -> str:
+    """Adds the limits that are too low. No value is below the one in force, which a boot would then lower."""
     text = old
     for key, value in live.items():
         line = re.compile(rf"^([ \t]*{re.escape(key)}[ \t]*=[ \t]*)(\d+)", re.MULTILINE)

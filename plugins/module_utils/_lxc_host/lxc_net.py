@@ -1,26 +1,29 @@
-"""The settings of lxc-net, LXC's service for a bridge with NAT and DHCP. Pure."""
+"""The settings of lxc-net, LXC's service for a bridge with NAT and DHCP."""
 
 from __future__ import annotations
 
 import ipaddress
 import re
-from dataclasses import dataclass
 from shlex import quote
-from typing import Mapping
+from typing import Mapping, Sequence
 
 from .._host.errors import BerthError
+from .._host.stored import header_format
 from .._lxc.values import interface_name
-from .changes import with_lines
+from .model import BridgeRequest, with_lines
 
+UNIT = "lxc-net.service"
 DNSMASQ_FILE = "/etc/lxc/berth-dnsmasq.conf"
 DNSMASQ_TEXT = """\
 # Written by berth.containers, format 1.
 # dnsmasq pings each address before it offers it, and serves nobody else for those three seconds.
 no-ping
 """
-_BEGIN = "# BEGIN berth.containers, format 1: set by the role lxc_host"
+_FORMAT = 1
+_HEADER = "# BEGIN berth.containers, format "
+_BEGIN = f"{_HEADER}{_FORMAT}: set by the role lxc_host"
 _END = "# END berth.containers"
-_BLOCK = re.compile(rf"^# BEGIN berth\.containers, format (\d+).*?^{re.escape(_END)}\n?", re.MULTILINE | re.DOTALL)
+_BLOCK = re.compile(rf"^{re.escape(_HEADER)}\d.*?^{re.escape(_END)}\n?", re.MULTILINE | re.DOTALL)
 # As in lxc-net itself.
 STOCK = {
     "USE_LXC_BRIDGE": "false",
@@ -36,31 +39,19 @@ STOCK = {
 }
 
 
-@dataclass(frozen=True)
-class Request:
-    """None for what was not asked."""
-
-    bridge: str | None = None
-    subnet: str | None = None
-    dhcp_range: str | None = None
-    domain: str | None = None
-
-
-def has_block(text: str) -> bool:
-    block = _BLOCK.search(text)
-    if block and block.group(1) != "1":
-        raise BerthError(f"lxc-net's settings were written in format {block.group(1)}; upgrade the collection")
-    return block is not None
+def has_block(text: str, path: str) -> bool:
+    """Whether the settings hold our block. One in a newer format is refused."""
+    return header_format(text, _HEADER, path=path, newest=_FORMAT) is not None and _BLOCK.search(text) is not None
 
 
 def with_block(text: str, variables: Mapping[str, str]) -> str:
-    """The file is a shell script, so a block at its end decides, and the owner's lines stay."""
+    """Puts our block at the end. The file is a shell script, so the block decides and the owner's lines can stay."""
     lines = [_BEGIN, *(f"{name}={quote(value)}" for name, value in variables.items()), _END]
     return with_lines(_BLOCK.sub("", text), lines)
 
 
-def plan_variables(request: Request, current: Mapping[str, str]) -> dict[str, str]:
-    """What was asked, over what the host has."""
+def plan_variables(request: BridgeRequest, current: Mapping[str, str]) -> dict[str, str]:
+    """The block's variables: what was asked, or else what the host has."""
     bridge = interface_name(request.bridge, option="bridge") if request.bridge else current["LXC_BRIDGE"]
     had = _subnet(f"{current['LXC_ADDR']}/{current['LXC_NETMASK']}")
     own = _subnet(request.subnet) if request.subnet else had
@@ -90,8 +81,15 @@ def plan_variables(request: Request, current: Mapping[str, str]) -> dict[str, st
     }
 
 
+def dhcp_in_force(variables: Mapping[str, str], dnsmasq: Sequence[str]) -> bool:
+    """Whether the dnsmasq with this command line was started with these variables."""
+    domain = dnsmasq[dnsmasq.index("-s") + 1] if "-s" in dnsmasq else ""
+    expected = {variables["LXC_DHCP_RANGE"], f"--conf-file={variables['LXC_DHCP_CONFILE']}"}
+    return expected <= set(dnsmasq) and domain == variables["LXC_DOMAIN"]
+
+
 def _subnet(text: str) -> ipaddress.IPv4Interface:
-    """The bridge's address in it: the one given, or the first."""
+    """The bridge's address in the subnet: the one given, or the first."""
     try:
         given = ipaddress.IPv4Interface(text)
     except ValueError:

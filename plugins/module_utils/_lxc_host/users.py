@@ -2,44 +2,34 @@
 
 from __future__ import annotations
 
-import os
-import pwd
-from functools import partial
-from typing import Sequence
-
-from .._host import systemd
-from .._host.commands import output_of, run, which
 from .._host.errors import BerthError
-from .._host.files import read_text
 from .._lxc.observe.host import IDS_PER_CONTAINER, subordinate_ranges
-from .changes import Changes, with_lines
+from .model import Command, Facts, Plan, Request, StartSession, User, with_lines
 
+SUBUID, SUBGID, USERNET = "/etc/subuid", "/etc/subgid", "/etc/lxc/lxc-usernet"
 _FIRST_SUBORDINATE_ID = 100000
-_USERNET = "/etc/lxc/lxc-usernet"
 _DEVICES_PER_USER = 64
 
 
-def plan_users(changes: Changes, names: Sequence[str], bridge: str, *, installed: bool, predicting: bool) -> None:
-    users = []
-    for name in dict.fromkeys(names):
-        try:
-            users.append(pwd.getpwnam(name))
-        except KeyError:
-            if not predicting:
-                raise BerthError(f"unprivileged_users: there is no user {name!r}; create it first") from None
-            changes.warnings.append(f"a real run would refuse: there is no user {name!r}")
-    owners = {user.pw_name: user.pw_uid for user in (pwd.getpwuid(0), *users)}
-    subuid, subgid = (read_text(path) or "" for path in ("/etc/subuid", "/etc/subgid"))
-    new_subuid = with_ranges(subuid, owners)
-    changes.write("/etc/subuid", subuid, new_subuid)
-    changes.write("/etc/subgid", subgid, with_ranges(subgid, owners))
+def plan_users(plan: Plan, request: Request, facts: Facts) -> None:
+    owners = {"root": 0, **{user.name: user.uid for user in facts.users}}
+    for name in request.users:
+        if name not in owners:
+            if not request.check_mode:
+                raise BerthError(f"unprivileged_users: there is no user {name!r}; create it first")
+            plan.warnings.append(f"a real run would refuse: there is no user {name!r}")
+    subuid = with_ranges(facts.text(SUBUID), owners)
+    plan.write(SUBUID, facts.text(SUBUID), subuid)
+    plan.write(SUBGID, facts.text(SUBGID), with_ranges(facts.text(SUBGID), owners))
 
-    usernet = read_text(_USERNET) or ""
+    usernet = facts.text(USERNET)
     allowed = [line.split()[:3] for line in usernet.split("\n")]
-    lacking = [user.pw_name for user in users if bridge and [user.pw_name, "veth", bridge] not in allowed]
-    changes.write(_USERNET, usernet, with_lines(usernet, [f"{u} veth {bridge} {_DEVICES_PER_USER}" for u in lacking]))
-    for user in users if installed else ():
-        _plan_session(changes, user, _first_id(new_subuid, user.pw_name, user.pw_uid))
+    lacking = [user.name for user in facts.users if plan.bridge and [user.name, "veth", plan.bridge] not in allowed]
+    lines = [f"{name} veth {plan.bridge} {_DEVICES_PER_USER}" for name in lacking]
+    plan.write(USERNET, usernet, with_lines(usernet, lines))
+    if facts.lxc_installed:
+        for user in facts.users:
+            _plan_session(plan, user, _first_id(subuid, user.name, user.uid))
 
 
 def with_ranges(text: str, owners: dict[str, int]) -> str:
@@ -58,19 +48,12 @@ def _first_id(text: str, name: str, uid: int) -> int:
     return next((first for owner, first, size in ranges if owner in (name, str(uid)) and size >= IDS_PER_CONTAINER), 0)
 
 
-def _plan_session(changes: Changes, user: pwd.struct_passwd, root_inside: int) -> None:
-    name = user.pw_name
-    if systemd.is_running() and not os.path.exists(f"/var/lib/systemd/linger/{name}"):
-        changes.do(f"keep the systemd session of {name} running", partial(_linger, user))
+def _plan_session(plan: Plan, user: User, root_inside: int) -> None:
+    if not user.lingers:
+        plan.steps.append(StartSession(f"keep the systemd session of {user.name} running", user.uid))
     # The container's root must be able to walk down to its rootfs.
-    for folder in (user.pw_dir, f"{user.pw_dir}/.local", f"{user.pw_dir}/.local/share"):
-        if os.path.isdir(folder) and os.lstat(folder).st_uid == user.pw_uid and not os.lstat(folder).st_mode & 0o001:
-            entry = f"user:{root_inside}:--x"
-            if not which("getfacl") or entry not in run(["getfacl", "--numeric", "--", folder]).stdout:
-                allow = partial(output_of, ["setfacl", "--physical", f"--modify={entry}", "--", folder])
-                changes.do(f"let the containers of {name} pass through {folder}", allow)
-
-
-def _linger(user: pwd.struct_passwd) -> None:
-    output_of(["loginctl", "enable-linger", str(user.pw_uid)])
-    systemd.start(f"user@{user.pw_uid}.service")
+    entry = f"user:{root_inside}:--x"
+    for folder, acl in user.private_folders.items():
+        if entry not in acl:
+            summary = f"let the containers of {user.name} pass through {folder}"
+            plan.steps.append(Command(summary, ("setfacl", "--physical", f"--modify={entry}", "--", folder)))

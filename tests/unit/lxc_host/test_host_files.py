@@ -6,7 +6,7 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc_host.users i
 
 
 def variables(current=None, **asked):
-    return lxc_net.plan_variables(lxc_net.Request(**asked), lxc_net.STOCK if current is None else current)
+    return lxc_net.plan_variables(lxc_net.BridgeRequest(**asked), lxc_net.STOCK if current is None else current)
 
 
 def test_dhcp_leaves_a_quarter_free_and_later_runs_keep_what_was_asked():
