@@ -5,15 +5,10 @@ import random
 SKIPPED = {"skipped": True}
 
 
-def results(*, problems=(), consistent=True, components=None, leaked=0, pinned=(), kept=(), limits=(), containers=()):
+def results(*, drivers=(), components=None, leaked=0, pinned=(), kept=(), limits=(), containers=()):
     removed = [{"kind": "lxc", "name": f"lxc.monitor.job-{number}"} for number in range(min(leaked, 100))]
     return {
-        "drivers": {
-            "components": components or {},
-            "consistent": consistent,
-            "problems": list(problems),
-            "cgroup_mode": "v2",
-        },
+        "drivers": {"components": components or {}, "findings": list(drivers), "cgroup_mode": "v2"},
         "leaks": {
             "summary": {"removed": leaked, "pinned": len(pinned)},
             "removed": removed,
@@ -34,11 +29,16 @@ def component(live):
     return {"live": live, "running": True, "not_applicable": None}
 
 
+def driver_fault(code, reason="it is wrong", subject="kubelet"):
+    return {"code": code, "subject": subject, "reason": reason, "cure": "put it right"}
+
+
 def container(name, code=None, reason="it is ill", cure="cure it"):
-    return {"name": name, "state": "running", "findings": [{"code": code, "reason": reason, "cure": cure}] * bool(code)}
+    findings = [{"code": code, "reason": reason, "cure": cure}] if code else []
+    return {"name": name, "state": "running", "findings": findings}
 
 
-def limit(owner, verdict="will_revert"):
+def limit(owner, code="written_directly"):
     return {
         "kind": "unit",
         "owner": owner,
@@ -46,7 +46,7 @@ def limit(owner, verdict="will_revert"):
         "intended": "max",
         "systemd": "max",
         "kernel": 512 << 20,
-        "verdict": verdict,
+        "code": code,
         "reason": "the value was written behind systemd's back",
         "cure": f"systemctl set-property {owner} MemoryMax=536870912",
     }
@@ -83,7 +83,8 @@ def _host(dice, number):
             "kubelet": component("systemd"),
         }
         if split:
-            found.update(consistent=False, problems=["kubelet runs with systemd but containerd runs with cgroupfs"])
+            reason = "kubelet runs with systemd but containerd runs with cgroupfs"
+            found["drivers"] = [driver_fault("driver_mismatch", reason)]
     else:
         found["components"] = {"docker": component("systemd")}
     failed = {"limits": {"failed": True, "msg": "Timed out after 300 seconds."}} if dice.random() < 0.005 else {}

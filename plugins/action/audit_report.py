@@ -13,7 +13,7 @@ from ansible.plugins.action import ActionBase
 from ..module_utils._host.files import write_atomically
 from ..modules.audit_report import ARGUMENT_SPEC
 from ..plugin_utils._audit.fleet import artifact, fleet_report, table
-from ..plugin_utils._audit.host import dropped_out
+from ..plugin_utils._audit.host import unfinished_entry
 from ..plugin_utils._audit.page import render
 
 
@@ -24,7 +24,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         super().run(tmp, task_vars)
         directory = self.validate_argument_spec(ARGUMENT_SPEC)[1]["directory"]
         entries = {
-            host: task_vars["hostvars"][host].get("berth_audit_result") or dropped_out()
+            host: task_vars["hostvars"][host].get("berth_audit_result") or unfinished_entry()
             for host in task_vars["ansible_play_hosts_all"]
         }
         report = fleet_report(entries, datetime.now(timezone.utc))

@@ -66,8 +66,8 @@ _value:
     findings:
       description:
         - Up to 100 from each source, worst first.
-        - Each has C(source), C(severity), C(title), C(subject), C(detail), C(cure), and the C(count) of things that it
-          stands for.
+        - Each has C(source), C(code), C(severity), C(title), C(subject), C(detail), C(cure), and the C(count) of things
+          that it stands for. The source and the code decide the severity and the title.
       type: list
       elements: dict
     omitted:

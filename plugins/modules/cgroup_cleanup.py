@@ -164,7 +164,7 @@ ARGUMENT_SPEC: dict[str, Any] = {
 
 
 def owners(kind: str) -> Kind:
-    """The runtimes' clients are compiled only for a task that needs them."""
+    """Who judges this kind. The runtimes' clients are compiled only for a task that needs them."""
     if kind == "lxc":
         return LxcOwners()
     from ..module_utils._leaks.docker import DockerOwners

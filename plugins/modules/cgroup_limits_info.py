@@ -86,6 +86,15 @@ findings:
         - V(unknown) means that a daemon did not answer, or a config could not be read.
       type: str
       choices: [enforced, not_enforced, will_revert, unsupported, unknown]
+    code:
+      description:
+        - The cause of the verdict, for programs; V(enforced) has no other.
+        - Of V(not_enforced), V(kernel_differs), V(controller_off), V(ignored_key) in an LXC config, or V(outside_pod).
+        - Of V(will_revert), V(systemd_not_told), V(written_directly) into a cgroup of systemd's, or V(only_in_cgroup).
+        - Of V(unsupported), V(needs_v2) or V(no_controller).
+        - Of V(unknown), V(daemon_silent), V(limits_untold), V(outside_cgroup) or V(config_unreadable).
+      type: str
+      version_added: 0.2.0
     reason:
       description: Why. Empty for V(enforced).
       type: str
@@ -110,7 +119,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._host.adapter import run_module
-from ..module_utils._limits.info import survey
+from ..module_utils._limits.info import describe_limits
 
 KINDS = ["unit", "lxc", "docker", "kubernetes"]
 ARGUMENT_SPEC: dict[str, Any] = {
@@ -121,7 +130,7 @@ ARGUMENT_SPEC: dict[str, Any] = {
 
 def main() -> None:
     module = AnsibleModule(ARGUMENT_SPEC, supports_check_mode=True)
-    run_module(module, lambda: survey(module.params["kinds"] or (), module.params["lxc_path"]))
+    run_module(module, lambda: describe_limits(module.params["kinds"] or (), module.params["lxc_path"]))
 
 
 if __name__ == "__main__":

@@ -9,8 +9,8 @@ from functools import partial
 from typing import Any, Mapping
 
 from .._runtimes.clients.cri import Cri
-from .._runtimes.clients.docker_api import Docker, DockerError
-from .model import DOCKER, ENDED, KUBERNETES, Container, name_in_pod
+from .._runtimes.clients.docker_api import ENDED, Docker, DockerError
+from .model import DOCKER, KUBERNETES, Container, name_in_pod
 
 GONE = "something else removed it meanwhile"
 RESTARTED = "it was started again meanwhile"
@@ -81,7 +81,7 @@ def cri_containers(cri: Cri) -> list[Container]:
 
 
 def timestamp(text: str | None) -> float:
-    """0 for Go's zero time, which would otherwise look ancient, and for anything unreadable."""
+    """Seconds since the epoch; 0 for Go's zero time, which would look ancient, and for anything unreadable."""
     match = re.fullmatch(r"(.{19})(\.[0-9]+)?(Z|[+-][0-9:]{5})", text or "")
     if match:
         with suppress(ValueError):
@@ -106,7 +106,7 @@ def _remove_from_docker(docker: Docker, container_id: str, finished: str) -> str
 
 
 def _remove_from_cri(cri: Cri, container_id: str) -> str:
-    """CRI's removal always forces, but CRI has no way to start a container that has exited."""
+    """Removes it if it has exited. CRI always forces, but has no way to start such a container again."""
     status = cri.container_status(container_id)
     if status is None or status.state != "exited":
         return RESTARTED if status else GONE

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Callable, Mapping
 
 DOCKER, KUBERNETES = "docker", "kubernetes"
-ENDED = ("exited", "dead")
 POD_UID, POD_NAME = "io.kubernetes.pod.uid", "io.kubernetes.pod.name"
 _POD_PARTS = ("io.kubernetes.pod.namespace", POD_NAME, "io.kubernetes.container.name")
 
@@ -36,6 +35,6 @@ class Container:
 
 
 def name_in_pod(labels: Mapping[str, str]) -> str:
-    """Empty unless kubelet's labels are complete."""
+    """NAMESPACE/POD/CONTAINER; empty unless kubelet's labels are complete."""
     parts = [labels.get(key, "") for key in _POD_PARTS]
     return "/".join(parts) if all(parts) and labels.get(POD_UID) else ""

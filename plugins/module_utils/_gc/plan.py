@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Callable, Collection, Mapping, Sequence
 
-from .model import ENDED, KUBERNETES, Container
+from .._runtimes.clients.docker_api import ENDED
+from .model import KUBERNETES, Container
 
 _LIVING = ("running", "paused", "restarting")
 

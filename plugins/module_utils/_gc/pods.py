@@ -11,11 +11,12 @@ from typing import Collection, Iterator, Sequence
 
 from .._host.errors import BerthError, describe
 from .._host.files import read_text
-from .._host.paths import encode
+from .._host.paths import decode, encode, is_file
+from .._runtimes.clients.docker_api import ENDED
 from .._runtimes.kubelet.census import Census
 from .._runtimes.kubelet.config import KubeletConfig
 from .._runtimes.kubelet.running import health_complaint, serves_health
-from .model import ENDED, POD_NAME, POD_UID, Container, name_in_pod
+from .model import POD_NAME, POD_UID, Container, name_in_pod
 
 _STATIC_UID = re.compile("[0-9a-f]{32}")  # a hash of the manifest; the API server's have dashes
 _NAME = re.compile(r"""\bname["']?\s*:\s*["']?([a-z0-9.-]+)""")
@@ -23,13 +24,14 @@ _NAME = re.compile(r"""\bname["']?\s*:\s*["']?([a-z0-9.-]+)""")
 
 @dataclass(frozen=True)
 class Pods:
-    """One look at the node."""
+    """The pods on the node at one moment."""
 
     known: Collection[str]  # UIDs that have a directory, a ready sandbox or a container that has not ended
     manifest_names: Collection[str]
     records_since: float  # when kubelet's directory of pods was made
 
     def objection(self, container: Container) -> str:
+        """Why the container's pod may still need it; empty if the pod is deleted."""
         if not name_in_pod(container.labels):
             return "it looks like kubelet's, but its labels do not say of which pod"
         uid, pod = container.labels[POD_UID], container.labels[POD_NAME]
@@ -45,12 +47,12 @@ class Pods:
         return ""
 
 
-def look(census: Census, containers: Sequence[Container]) -> Pods:
-    """Raises BerthError wherever the answer would be a guess."""
+def observe_pods(census: Census, containers: Sequence[Container]) -> Pods:
+    """Reads which pods exist. Raises BerthError wherever the answer would be a guess."""
     if not serves_health(census.config):
         raise BerthError("kubelet's healthzPort is 0, so it cannot be asked whether it works")
-    if unwell := health_complaint(census.config):
-        raise BerthError(unwell)
+    if reason := health_complaint(census.config):
+        raise BerthError(reason)
     if not census.ready_pods:
         raise BerthError("no pod is running, so nothing confirms that kubelet's directory of pods is the right one")
     unfinished = {each.labels.get(POD_UID, "") for each in containers if each.state not in ENDED}
@@ -62,15 +64,15 @@ def look(census: Census, containers: Sequence[Container]) -> Pods:
 
 
 def pod_directories(census: Census) -> list[str]:
-    """Unlike a test for one name, a listing cannot mistake a failure for absence."""
+    """The UIDs in kubelet's directory of pods. A test for one name could mistake a failure for absence."""
     try:
-        return os.listdir(census.pods_directory)
+        return [decode(name) for name in os.listdir(encode(census.pods_directory))]
     except OSError as error:
         raise BerthError(f"kubelet's directory of pods cannot be read: {describe(error)}") from None
 
 
 def birth_time(path: str) -> float:
-    """Python has no statx. See statx(2) for the numbers."""
+    """When the file was made. Python has no statx; see statx(2) for the numbers."""
     at_cwd, wants_birth, birth_offset = -100, 0x800, 80
     answer = ctypes.create_string_buffer(256)
     statx = getattr(ctypes.CDLL(None), "statx", None)
@@ -82,7 +84,7 @@ def birth_time(path: str) -> float:
 
 
 def _manifest_names(config: KubeletConfig) -> Iterator[str]:
-    """Every `name` in them: one too many only keeps a container for kubelet to remove."""
+    """Every `name` in the static pods' manifests. One too many only leaves a container to kubelet."""
     given = config.setting("staticPodPath")
     if not given:
         return
@@ -90,4 +92,4 @@ def _manifest_names(config: KubeletConfig) -> Iterator[str]:
     path = os.path.join(os.path.dirname(config.path or "/"), given)
     names = (name for name in config.tree.names(path) if not name.startswith("."))
     for file in map(config.tree.real, (path, *(f"{path}/{name}" for name in names))):
-        yield from _NAME.findall(read_text(file) or "") if os.path.isfile(file) else ()
+        yield from _NAME.findall(read_text(file) or "") if is_file(file) else ()

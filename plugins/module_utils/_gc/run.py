@@ -6,19 +6,14 @@ import os
 import time
 from typing import Any, Mapping
 
-from .._host.commands import which
 from .._host.errors import BerthError
 from .._host.quantities import parse_duration
 from .._runtimes.clients import grpc
-from .._runtimes.clients.cri import running_runtimes
-from .._runtimes.clients.docker_api import DockerError, running_docker
-from .._runtimes.kubelet.census import Census, take_census
-from .engines import GONE, cri_containers, docker_containers
-from .model import DOCKER, KUBERNETES, POD_UID, Container
+from .._runtimes.clients.docker_api import DockerError
+from .engines import GONE
+from .model import KUBERNETES, Container
+from .observe import Node
 from .plan import Plan, Policy, age, lent_to, plan
-from .pods import Pods, look, pod_directories
-
-_SECOND_LOOK = 3  # seconds: a static pod whose manifest is being replaced is briefly gone
 
 
 def read_policy(options: Mapping[str, Any]) -> Policy:
@@ -33,64 +28,6 @@ def read_policy(options: Mapping[str, Any]) -> Policy:
         labels[str(key)] = None if value is None else str(value).lower() if isinstance(value, bool) else str(value)
     min_age = parse_duration(options["min_age"], option="min_age")
     return Policy(options["engines"], min_age, options["keep_last"], options["exclude"] or (), labels)
-
-
-class Node:
-    """The containers are listed first and the pods second, so a new pod's container is never seen without its pod."""
-
-    def __init__(self, policy: Policy) -> None:
-        self.containers: list[Container] = []
-        self.problems: list[str] = []
-        self._census: Census | None = None
-        self._looks: list[Pods] = []
-        self._doubt = ""
-        self._list_docker(wanted=DOCKER in policy.engines)
-        if KUBERNETES in policy.engines:
-            self._list_pods()
-
-    def pod_objection(self, container: Container) -> str:
-        return self._doubt or next(filter(None, (pods.objection(container) for pods in self._looks)), "")
-
-    def last_objection(self, container: Container) -> str:
-        """A static pod that is put back has the same UID."""
-        if container.engine != KUBERNETES:
-            return ""
-        if not self._census or not self._census.is_current():
-            return "kubelet stopped during the run"
-        return "its pod came back" if container.labels[POD_UID] in pod_directories(self._census) else ""
-
-    def _list_docker(self, *, wanted: bool) -> None:
-        docker = running_docker(timeout=60)
-        try:
-            self.containers += docker_containers(docker) if docker else []
-        except BerthError as error:
-            self.problems.append(f"no container of Docker was removed: {error}")
-        if wanted and not docker and which("dockerd"):
-            self.problems.append("no container of Docker was removed: Docker is not running")
-
-    def _list_pods(self) -> None:
-        try:
-            self._census = take_census()
-        except BerthError as error:
-            self._doubt = str(error)
-        # Without a census nothing goes, and the listing only tells what is kept.
-        usual = [cri for name, cri in running_runtimes(timeout=10).items() if name != "cri-dockerd"]
-        for cri in self._census.clients if self._census else usual:
-            try:
-                self.containers += cri_containers(cri)
-            except grpc.RpcError as error:
-                self._doubt = self._doubt or ("" if error.code == grpc.UNIMPLEMENTED else str(error))
-        ours = [each for each in self.containers if each.engine == KUBERNETES]
-        try:
-            if self._census and not self._doubt and ours:
-                self._looks.append(look(self._census, ours))
-                if not all(map(self.pod_objection, ours)):
-                    time.sleep(_SECOND_LOOK)
-                    self._looks.append(look(take_census(), ours))
-        except BerthError as error:
-            self._doubt = str(error)
-        if self._doubt and (ours or which("kubelet")):
-            self.problems.append(f"no container of a pod was removed: {self._doubt}")
 
 
 def collect(policy: Policy, *, check_mode: bool) -> dict[str, Any]:
@@ -117,19 +54,19 @@ def collect(policy: Policy, *, check_mode: bool) -> dict[str, Any]:
 
 
 def _apply(decided: Plan, node: Node) -> tuple[dict[str, str], list[str]]:
-    """The reason for each container that was not removed after all, by id, and the errors."""
+    """Removes the planned containers. Returns the reason for each that was not removed, by id, and the errors."""
     spared: dict[str, str] = {}
     errors: list[str] = []
-    silence = ""
+    ended_early = ""
     for container in decided.remove:
         try:
-            reason = spared.get(container.id) or silence or node.last_objection(container) or container.remove()
+            reason = spared.get(container.id) or ended_early or node.last_objection(container) or container.remove()
         except BerthError as error:
             reason = str(error)
             errors.append(f"{container.name}: {error}")
             # A daemon that has stopped answering would cost a time-out for each container that is left.
             if _got_no_answer(error):
-                silence = f"the run ended early: {error}"
+                ended_early = f"the run ended early: {error}"
         if reason:
             spared[container.id] = reason
         if reason not in ("", GONE):

@@ -23,7 +23,7 @@ class Boundaries:
 
     @cached_property
     def _of_inits(self) -> set[tuple[str, str]]:
-        """Finds a running container whatever its cgroup is called."""
+        """The cgroups of containers' inits, which show a running container whatever its cgroup is called."""
         return {(key, without_init_scope(path)) for pid in inner_inits() for key, path in cgroups_of(pid).items()}
 
 

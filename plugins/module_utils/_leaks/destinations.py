@@ -12,11 +12,11 @@ from typing import Collection, Iterator, Sequence
 from .._cgroups.hierarchies import Hierarchy
 from .._host import systemd
 from .._host.files import list_directory
-from .._host.paths import is_within
+from .._host.paths import decode, encode, is_directory, is_within, read_link
 from .._host.processes import cgroups_of, process, read_proc
 from . import tree
 from .model import Cgroup, Occupant, Place, ancestry
-from .plan import Home
+from .plan import Destination
 
 # Where LXC itself parks a monitor that must leave its cgroup.
 PARKING = "lxc.pivot"
@@ -25,15 +25,15 @@ _USER_MANAGER = re.compile(r".*?/user@([0-9]+)\.service(?=/)")
 _SYSTEMD_HIERARCHIES = ("name=systemd", "")
 
 
-class Homes:
-    """The kernel does not record where a process came from, so this goes by what systemd and its parents show."""
+class Destinations:
+    """Infers where a process belongs from systemd and its parents: the kernel does not record where it came from."""
 
     def __init__(self, roots: Sequence[Place], found: Sequence[Cgroup]) -> None:
         self._hierarchies = {root.hierarchy.controllers: root.hierarchy for root in roots}
         self._found = {cgroup.name: cgroup for cgroup in found}
 
-    def of(self, pid: int, places: Sequence[Place]) -> Home:
-        """`places` are the directories that it must leave."""
+    def of(self, pid: int, places: Sequence[Place]) -> Destination:
+        """Where to put a process that must leave `places`."""
         fallback = {place.hierarchy.controllers: self._outside(place.path) for place in reversed(places)}
         for paths in self._guesses(pid):
             # An environment can lie: nobody gets out of the unit that was delegated to them.
@@ -41,12 +41,12 @@ class Homes:
                 break
         else:
             paths = fallback
-        settled = {key: _habitable(self._hierarchies[key], paths.get(key, "/")) for key in fallback}
+        settled = {key: _nearest_joinable(self._hierarchies[key], paths.get(key, "/")) for key in fallback}
         units = _UNIT.findall(_systemd_path(settled) or _systemd_path(paths))
-        return Home(units[-1] if units else None, settled)
+        return Destination(units[-1] if units else None, settled)
 
     def _guesses(self, pid: int) -> Iterator[dict[str, str]]:
-        """Best first."""
+        """The cgroups that the process may have come from, the likeliest first."""
         member = process(pid)
         while member and member.pid > 1:
             paths = self._cgroups_of(member.pid)
@@ -65,7 +65,7 @@ class Homes:
         yield from self._if_present(f"/user.slice/user-{read_proc(pid, 'loginuid')}.slice/{session}")
 
     def _cgroups_of(self, pid: int) -> dict[str, str]:
-        """In a container, the kernel also lists the host's hierarchies, which are not mounted."""
+        """Its cgroups in the mounted hierarchies. In a container, the kernel lists the host's too."""
         return {key: path for key, path in cgroups_of(pid).items() if key in self._hierarchies}
 
     @cached_property
@@ -86,15 +86,15 @@ class Homes:
         units = set()
         for link in list_directory(links):
             with suppress(OSError):
-                if os.readlink(f"{links}/{link}") == invocation:
+                if read_link(f"{links}/{link}") == invocation:
                     units.add(link.partition(":")[2])
-        for directory, names, _files in os.walk(top):
-            for unit in units.intersection(names):
-                yield from self._if_present(f"{manager.group()}{directory[len(top) :]}/{unit}")
-            names[:] = [name for name in names if name.endswith(".slice")]
+        for directory, names, _files in os.walk(encode(top)):
+            for unit in units.intersection(map(decode, names)):
+                yield from self._if_present(f"{manager.group()}{decode(directory)[len(top) :]}/{unit}")
+            names[:] = [name for name in names if name.endswith(b".slice")]
 
     def _if_present(self, path: str) -> Iterator[dict[str, str]]:
-        if os.path.isdir(self._systemd_directory(path) or ""):
+        if is_directory(self._systemd_directory(path) or ""):
             yield dict.fromkeys(self._hierarchies, path)
 
     def _systemd_directory(self, path: str) -> str | None:
@@ -110,16 +110,17 @@ class Homes:
         return path
 
     def _was_found(self, path: str) -> bool:
-        """A cgroup's name is the end of its path."""
+        """Whether this path ends in a cgroup that the search found."""
         parts = path.split("/")
         return any("/".join(parts[start:]) in self._found for start in range(len(parts)))
 
 
-def obstacle(occupant: Occupant, home: Home, places: Collection[Place]) -> str | None:
+def obstacle(occupant: Occupant, destination: Destination, places: Collection[Place]) -> str | None:
+    """Why the process cannot be moved there; None if it can."""
     if occupant.pid == 0:
         return "it cannot be reached from this PID namespace"
     for place in places:
-        target = place.hierarchy.directory(home.paths[place.hierarchy.controllers])
+        target = place.hierarchy.directory(destination.paths[place.hierarchy.controllers])
         if not target:
             return f"its own cgroup is not visible in {place.hierarchy.mount_point}"
         for directory in (place.directory, target):
@@ -128,16 +129,16 @@ def obstacle(occupant: Occupant, home: Home, places: Collection[Place]) -> str |
     return None
 
 
-def move_home(occupant: Occupant, home: Home, places: Sequence[Place]) -> bool:
+def move_process(occupant: Occupant, destination: Destination, places: Sequence[Place]) -> bool:
     """Moves all its threads out of `places`. False if it had ended or left."""
     moved = False
     for place in places:
-        target = place.hierarchy.directory(home.paths[place.hierarchy.controllers])
+        target = place.hierarchy.directory(destination.paths[place.hierarchy.controllers])
         if not target or occupant not in tree.occupants([place]):
             continue
         if target.endswith(f"/{PARKING}"):
             with suppress(FileExistsError):
-                os.mkdir(target)
+                os.mkdir(encode(target))
         try:
             tree.write(target, "cgroup.procs", occupant.pid)
             moved = True
@@ -147,10 +148,10 @@ def move_home(occupant: Occupant, home: Home, places: Sequence[Place]) -> bool:
     return moved
 
 
-def _habitable(hierarchy: Hierarchy, path: str) -> str:
+def _nearest_joinable(hierarchy: Hierarchy, path: str) -> str:
     """The nearest cgroup that takes processes."""
     # Under cgroup v1 systemd makes a unit's directory only for the controllers that the unit needs.
-    path = next((step for step in ancestry(path) if os.path.isdir(hierarchy.directory(step) or "")), hierarchy.root)
+    path = next((step for step in ancestry(path) if is_directory(hierarchy.directory(step) or "")), hierarchy.root)
     directory = hierarchy.directory(path) or hierarchy.mount_point
     if hierarchy.unified and (not _UNIT.search(path) or tree.read(directory, "cgroup.subtree_control").strip()):
         holds_processes = path != hierarchy.root and tree.read(directory, "cgroup.threads")

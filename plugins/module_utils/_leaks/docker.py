@@ -4,18 +4,25 @@ from __future__ import annotations
 
 import re
 from functools import cached_property
-from typing import Sequence
+from typing import Any, Mapping, Sequence
 
 from .._host.errors import BerthError
 from .._host.processes import all_pids, process, read_proc
-from .._runtimes.clients.docker_api import Docker, running_docker
+from .._runtimes.clients.docker_api import ENDED, Docker, running_docker
 from .boundaries import namespace
 from .model import Cgroup, Keep, Kind, Match, Place, Role
 
-ENDED = ("exited", "dead")
 _CONTAINER = re.compile(r"docker-([0-9a-f]{64})\.scope|([0-9a-f]{64})")
 # Those of kubelet, of users' rootless daemons, of builds, and of daemons inside LXC containers.
 _NOT_THE_DAEMONS = re.compile(r"(.*-)?kubepods(\.slice)?|user\.slice|buildkit|lxc(\.payload)?")
+
+
+def judge(details: Mapping[str, Any] | None, *, other_daemon: bool) -> Keep | None:
+    """Why a container's cgroup must stay. `details` are Docker's, or None for an id that it does not know."""
+    if details is None:
+        return Keep("another Docker daemon runs here, and may own it") if other_daemon else None
+    state = details["State"]["Status"]
+    return None if state in ENDED else Keep(f"the container {details['Name'].lstrip('/')} is {state}", in_use=True)
 
 
 class DockerOwners(Kind):
@@ -54,13 +61,10 @@ class DockerOwners(Kind):
             self._doubt = Keep(str(error))
             self.warnings.append(f"some Docker cgroups were not judged: {error}")
             return self._doubt
-        if details is None:
-            return Keep("another Docker daemon runs here, and may own it") if self._has_rivals else None
-        state = details["State"]["Status"]
-        return None if state in ENDED else Keep(f"the container {details['Name'].lstrip('/')} is {state}", in_use=True)
+        return judge(details, other_daemon=details is None and self._other_daemon_runs)
 
     def last_check(self, cgroup: Cgroup) -> Keep | None:
-        """`docker start` takes an exited container back to its old directory."""
+        """Asks Docker again: `docker start` takes an exited container back to its old directory."""
         return self.in_use(cgroup)
 
     @cached_property
@@ -76,7 +80,7 @@ class DockerOwners(Kind):
         return {each["Id"]: (each.get("Names") or [each["Id"]])[0].lstrip("/") for each in listed}
 
     @cached_property
-    def _has_rivals(self) -> bool:
+    def _other_daemon_runs(self) -> bool:
         named = [each.pid for each in map(process, all_pids()) if each and each.name == "dockerd" and each.state != "Z"]
         ours = namespace(1, "pid")
         return sum(namespace(pid, "pid") == ours and "\nUid:\t0\t" in read_proc(pid, "status") for pid in named) > 1

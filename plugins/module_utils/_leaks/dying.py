@@ -39,7 +39,7 @@ def holds_page_cache(place: Place) -> bool:
 
 
 def release_page_cache(place: Place) -> None:
-    """Best effort, before a removal: cached files would keep the cgroup dying until memory runs short."""
+    """Frees its cached files if it can: after a removal they would keep it dying until memory runs short."""
     usage, _cache, swap, reclaim = _V2_MEMORY if place.hierarchy.unified else _V1_MEMORY
     directory = place.directory
     with suppress(OSError):  # memory.reclaim is new in Linux 5.19, and says EAGAIN if it frees less than asked

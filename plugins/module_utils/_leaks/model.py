@@ -83,7 +83,7 @@ class Kind(ABC):
 
     @abstractmethod
     def recognise(self, parent: Place, leaf: str) -> Match | None:
-        """None for a directory that is not of this kind."""
+        """Reads the directory's name; None if it is not of this kind."""
 
     def may_search(self, place: Place) -> bool:
         return not self.boundaries.is_container(place.hierarchy.controllers, place.path)
@@ -101,7 +101,7 @@ class Kind(ABC):
         return {}
 
     def last_check(self, cgroup: Cgroup) -> Keep | None:
-        """Asked just before the removal, for owners that can come back to the same directory."""
+        """Checks again just before the removal: some owners can come back to the same directory."""
         return None
 
     def immovable(self, pid: int) -> str | None:

@@ -10,7 +10,7 @@ from .._host.paths import is_within
 from .model import Cgroup, Keep, Occupant, Role
 
 
-class Home(NamedTuple):
+class Destination(NamedTuple):
     """Where a pinning process belongs."""
 
     unit: str | None
@@ -19,8 +19,19 @@ class Home(NamedTuple):
 
 class Pin(NamedTuple):
     occupant: Occupant
-    home: Home | None = None
+    destination: Destination | None = None
     obstacle: str | None = None  # why it cannot be moved
+
+
+@dataclass(frozen=True)
+class Observed:
+    """The cgroups of one kind, and what was seen of them."""
+
+    kind: str
+    found: Sequence[Cgroup] = ()
+    kept: Mapping[Cgroup, Keep] = field(default_factory=dict)  # for their owner's sake, or by the task's wish
+    occupied: Mapping[Cgroup, Sequence[Occupant]] = field(default_factory=dict)
+    pins: Mapping[Cgroup, list[Pin]] = field(default_factory=dict)  # of each occupied monitor that is not kept
 
 
 @dataclass
@@ -32,7 +43,7 @@ class Plan:
     occupied: Mapping[Cgroup, Sequence[Occupant]] = field(default_factory=dict)
 
 
-def off_limits(cgroup: Cgroup, exclude: Sequence[str], *, any_mounted: bool) -> Keep | None:
+def excluded_or_mounted(cgroup: Cgroup, exclude: Sequence[str], *, any_mounted: bool) -> Keep | None:
     for glob in exclude:
         if any(fnmatchcase(name, glob) for name in (*cgroup.owners, cgroup.name)):
             return Keep(f"excluded by {glob!r}", in_use=True)
@@ -43,18 +54,11 @@ def off_limits(cgroup: Cgroup, exclude: Sequence[str], *, any_mounted: bool) -> 
     return None
 
 
-def make_plan(
-    kind: str,
-    found: Sequence[Cgroup],
-    *,
-    kept: Mapping[Cgroup, Keep],
-    occupied: Mapping[Cgroup, Sequence[Occupant]],
-    pins: Mapping[Cgroup, list[Pin]],
-    move: bool,
-) -> Plan:
-    plan = Plan(kind, occupied=occupied)
+def make_plan(seen: Observed, *, move: bool) -> Plan:
+    kept, occupied, pins = seen.kept, seen.occupied, seen.pins
+    plan = Plan(seen.kind, occupied=occupied)
     empty_or_movable: list[Cgroup] = []
-    for cgroup in found:
+    for cgroup in seen.found:
         if cgroup in kept:
             plan.kept[cgroup] = kept[cgroup]
         elif cgroup not in occupied:
@@ -66,17 +70,17 @@ def make_plan(
             if not any(pin.obstacle for pin in pins[cgroup]):
                 empty_or_movable.append(cgroup)
 
-    plan.remove, held = _inside_out(empty_or_movable)
+    plan.remove, held = _removal_order(empty_or_movable)
     for cgroup, reason in held.items():
         if cgroup in plan.pinned:  # a move would not free it
             plan.pinned[cgroup] = [pin._replace(obstacle=reason) for pin in pins[cgroup]]
     if plan.pinned and not move:
-        plan.remove, held = _inside_out([cgroup for cgroup in empty_or_movable if cgroup not in plan.pinned])
+        plan.remove, held = _removal_order([cgroup for cgroup in empty_or_movable if cgroup not in plan.pinned])
     plan.kept.update({cgroup: Keep(reason) for cgroup, reason in held.items() if cgroup not in plan.pinned})
     return plan
 
 
-def _inside_out(going: Sequence[Cgroup]) -> tuple[list[Cgroup], dict[Cgroup, str]]:
+def _removal_order(going: Sequence[Cgroup]) -> tuple[list[Cgroup], dict[Cgroup, str]]:
     """Those that can go, in the order of removal, and the reason for each that holds a cgroup which stays."""
     remove = [cgroup for cgroup in going if not cgroup.nested]
     gone = {cgroup.name for cgroup in remove}

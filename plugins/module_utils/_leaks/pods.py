@@ -25,7 +25,7 @@ _POD = re.compile(rf"kubepods(?:[-/](?:{_QOS}))?[-/]pod({_UID})(\.slice)?")
 _CONTAINER = re.compile(r"[/:](?:[a-z-]+[-:])?([0-9a-f]{64})(?:\.scope)?")
 _TRANSIENT_SCOPE = re.compile(r"/system\.slice/(run-r?[0-9a-f]+\.scope)$")
 # Kubelet makes a pod's cgroup before its directory, and a runtime a sandbox's before it lists it.
-_SECOND_LOOK = 3  # seconds
+_SECOND_CENSUS_DELAY = 3  # seconds
 
 
 class Claim(NamedTuple):
@@ -49,13 +49,14 @@ def read_path(path: str) -> Claim | None:
     return claim._replace(container=container.group(1)) if container else None
 
 
-def bears_out(claims: Collection[Claim], census: Census) -> bool:
-    """Kubelet may have taken its driver from an earlier life of the runtime, so the cgroups must agree too."""
+def confirms_driver(claims: Collection[Claim], census: Census) -> bool:
+    """Whether the cgroups agree with the census: kubelet may have its driver from an earlier run of the runtime."""
     strays = any(claim.container in census.unfinished and claim.driver != census.driver for claim in claims)
     return Claim(census.driver) in claims and not strays
 
 
 def judge(claim: Claim, census: Census) -> Keep | None:
+    """Why a cgroup with this claim must stay."""
     if claim.container in census.unfinished:
         return Keep("the runtime still has this container", in_use=True)
     if claim.driver is None or census.driver not in (None, claim.driver):
@@ -78,7 +79,7 @@ class PodOwners(Kind):
     def __init__(self) -> None:
         super().__init__()
         self._claims: dict[str, Claim] = {}
-        self._looks: list[Census] = []
+        self._censuses: list[Census] = []
         self._doubt: Keep | None = None
 
     def recognise(self, parent: Place, leaf: str) -> Match | None:
@@ -99,43 +100,43 @@ class PodOwners(Kind):
 
     def observe(self, found: Sequence[Cgroup]) -> None:
         try:
-            self._looks = [self._look()]
+            self._censuses = [self._observe()]
             if not all(map(self.in_use, found)):
-                time.sleep(_SECOND_LOOK)
-                self._looks.append(self._look())
+                time.sleep(_SECOND_CENSUS_DELAY)
+                self._censuses.append(self._observe())
         except BerthError as error:
             self._doubt = Keep(str(error))
             self.warnings.append(f"no Kubernetes cgroup was removed: {error}")
             return
         for cgroup in found:
-            name = self._looks[0].pod_names.get(self._claims[cgroup.name].pod or "")
+            name = self._censuses[0].pod_names.get(self._claims[cgroup.name].pod or "")
             cgroup.owners += (name,) if name else ()
 
-    def _look(self) -> Census:
+    def _observe(self) -> Census:
         census = take_census()
-        if not bears_out(self._claims.values(), census):
+        if not confirms_driver(self._claims.values(), census):
             census.driver = None
         return census
 
     def in_use(self, cgroup: Cgroup) -> Keep | None:
-        verdicts = (judge(self._claims[cgroup.name], census) for census in self._looks)
+        verdicts = (judge(self._claims[cgroup.name], census) for census in self._censuses)
         return self._doubt or next(filter(None, verdicts), None)
 
     def spared_by(self, occupied: Mapping[Cgroup, Sequence[Occupant]], found: Sequence[Cgroup]) -> dict[Cgroup, Keep]:
-        """An old tree goes whole or not at all."""
+        """Keeps all of the old driver's tree while a process runs anywhere in it."""
         for busy in occupied:
             driver = self._claims[busy.name].driver
-            if driver and self._looks[0].driver not in (None, driver):
+            if driver and self._censuses[0].driver not in (None, driver):
                 keep = Keep(f"processes still run in the old driver's tree, in {busy.name}")
                 return {cgroup: keep for cgroup in found if self._claims[cgroup.name].driver == driver}
         return {}
 
     def last_check(self, cgroup: Cgroup) -> Keep | None:
-        """A static pod that is put back gets the same UID, and kubelet takes over the directory."""
-        return self.in_use(cgroup) if self._looks[0].is_current() else Keep("kubelet stopped during the run")
+        """Checks again before removal: a static pod can return with its UID, and take over the directory."""
+        return self.in_use(cgroup) if self._censuses[0].is_current() else Keep("kubelet stopped during the run")
 
 
 def _is_a_volume_mount(scope: str) -> bool:
-    """Or has been forgotten by systemd, which never gives out such a name again."""
+    """Whether kubelet made the scope, or systemd has forgotten it and so will never use its name again."""
     unit = read_text(f"/run/systemd/transient/{scope}")
     return systemd.is_running() if unit is None else "\nDescription=Kubernetes transient mount for " in unit

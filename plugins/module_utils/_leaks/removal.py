@@ -9,16 +9,18 @@ from typing import Sequence
 
 from .._host import systemd
 from .._host.errors import BerthError, describe
+from .._host.files import remove_directory
+from .._host.paths import decode
 from .._host.waiting import wait_until
 from . import tree
-from .destinations import move_home
+from .destinations import move_process
 from .dying import holds_page_cache, release_page_cache
 from .model import Cgroup, Keep, Kind, Place
 from .plan import Plan
 
-_EXIT_PATIENCE = 2  # seconds: a cgroup stays busy for a moment after its last process has left the list
+_EXIT_TIMEOUT = 2  # seconds: a cgroup stays busy for a moment after its last process has left the list
 _UNITS_PER_CALL = 200
-_FILLED = Keep("it came into use during the run")
+_CAME_INTO_USE = Keep("it came into use during the run")
 
 
 @dataclass
@@ -43,9 +45,9 @@ class Removal:
             busy[:] = [cgroup for cgroup in busy if not self._attempt(cgroup, tracked.get(cgroup))]
             return not busy
 
-        wait_until(retry, timeout=_EXIT_PATIENCE)
+        wait_until(retry, timeout=_EXIT_TIMEOUT)
         for cgroup in busy:
-            self._keep(cgroup, _FILLED)
+            self._keep(cgroup, _CAME_INTO_USE)
 
     def _stays(self, cgroup: Cgroup) -> bool:
         return cgroup in self.plan.kept
@@ -55,12 +57,12 @@ class Removal:
         self._unpin(cgroup)
 
     def _unpin(self, cgroup: Cgroup) -> None:
-        """Its process may have left by itself."""
+        """Stops listing it as pinned if its process left by itself."""
         if cgroup not in self.moved:
             self.plan.pinned.pop(cgroup, None)
 
     def _attempt(self, cgroup: Cgroup, unit: str | None) -> bool:
-        """False if it is worth another try."""
+        """Removes the cgroup, or notes why it stays. False if it is busy, and so worth another try."""
         try:
             objection = self.kind.last_check(cgroup) or self._move_out(cgroup) or self._remove(cgroup, unit)
             if objection:
@@ -71,7 +73,7 @@ class Removal:
             if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
                 self._keep(cgroup, Keep(error.strerror or "refused"))
                 raise BerthError(
-                    f"cannot change {error.filename}: {error.strerror}. Run as the host's root, with all its"
+                    f"cannot change {_path_of(error)}: {error.strerror}. Run as the host's root, with all its"
                     " capabilities and with the cgroup file system mounted read-write"
                 ) from None
             if error.errno == errno.EBUSY:
@@ -84,13 +86,13 @@ class Removal:
             reason = self.kind.immovable(pin.occupant.pid)
             if reason:
                 return Keep(f"process {pin.occupant.pid} ({pin.occupant.name}) stays: {reason}")
-            if pin.home and move_home(pin.occupant, pin.home, tree.own_places(cgroup)):
+            if pin.destination and move_process(pin.occupant, pin.destination, tree.own_places(cgroup)):
                 self.changed = True
                 self.moved.add(cgroup)
         return None
 
     def _remove(self, cgroup: Cgroup, unit: str | None) -> Keep | None:
-        """`unit` is stopped too, as systemd would remake the directory of one that it still tracks."""
+        """Removes its directories and stops `unit`, whose directory systemd would otherwise make again."""
         places = tree.own_places(cgroup)
         if cached := list(filter(holds_page_cache, places)):
             _require_vacant(places)
@@ -126,9 +128,13 @@ class Removal:
         if len(places) > 1:
             _require_vacant(places)
         for place in reversed(places):
-            if _remove_directory(place):
+            if _remove_if_present(place):
                 self.changed = True
                 self._touched.add(cgroup)
+
+
+def _path_of(error: OSError) -> object:
+    return decode(error.filename) if isinstance(error.filename, bytes) else error.filename
 
 
 def _require_vacant(places: list[Place]) -> None:
@@ -136,9 +142,9 @@ def _require_vacant(places: list[Place]) -> None:
         raise OSError(errno.EBUSY, os.strerror(errno.EBUSY))
 
 
-def _remove_directory(place: Place) -> bool:
+def _remove_if_present(place: Place) -> bool:
     try:
-        os.rmdir(place.directory)
+        remove_directory(place.directory)
     except FileNotFoundError:
         return False
     return True

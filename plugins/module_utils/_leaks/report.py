@@ -36,7 +36,7 @@ def report(plans: Sequence[Plan], *, moved: Collection[Cgroup], dying: int, limi
 
 
 def _removed(plans: Sequence[Plan], moved: Collection[Cgroup]) -> Iterator[tuple[str, Cgroup, dict[str, Any]]]:
-    """First those that a process was moved out of, so that the limit does not hide a move."""
+    """The removed cgroups, first those that a process was moved out of: the limit must not hide a move."""
     for plan in plans:
         for cgroup in filter(moved.__contains__, plan.remove):
             yield plan.kind, cgroup, {"processes": _pins(plan.pinned[cgroup])}
@@ -52,7 +52,7 @@ def _pinned(plans: Sequence[Plan], moved: Collection[Cgroup]) -> Iterator[tuple[
 
 
 def _kept(plans: Sequence[Plan]) -> Iterator[tuple[str, Cgroup, dict[str, Any]]]:
-    """Doubts first: they are what a reader may have to act on."""
+    """The kept cgroups, doubts first: they are what a reader may have to act on."""
     for in_use in (False, True):
         for plan in plans:
             for cgroup, keep in plan.kept.items():
@@ -78,7 +78,7 @@ def _pins(pins: Sequence[Pin]) -> list[dict[str, Any]]:
     return [
         {
             **_process(pin.occupant),
-            "unit": pin.home.unit if pin.home else None,
+            "unit": pin.destination.unit if pin.destination else None,
             **({"reason": pin.obstacle} if pin.obstacle else {}),
         }
         for pin in shown
@@ -86,5 +86,5 @@ def _pins(pins: Sequence[Pin]) -> list[dict[str, Any]]:
 
 
 def _process(occupant: Occupant) -> dict[str, Any]:
-    """Never the command line, which may hold secrets."""
+    """Its id and name, but not its command line, which may hold secrets."""
     return {"pid": occupant.pid, "name": occupant.name}

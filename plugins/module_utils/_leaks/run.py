@@ -13,17 +13,16 @@ from typing import Any, Sequence
 from .._cgroups.hierarchies import find_hierarchies
 from .._host.errors import BerthError, describe
 from .._host.locks import locked
-from . import tree
-from .destinations import Homes, obstacle
 from .dying import count_dying
-from .model import Cgroup, Keep, Kind, Occupant, Place, Role
-from .plan import Pin, Plan, make_plan, off_limits
+from .model import Cgroup, Kind, Place
+from .observe import observe
+from .plan import Plan, make_plan
 from .removal import Removal
 from .report import report
-from .search import search, search_roots
+from .search import search_roots
 
 LOCK = "/run/berth/cgroup_cleanup.lock"
-_LOCK_PATIENCE = 600
+_LOCK_TIMEOUT = 600
 
 
 def clean(kinds: Sequence[Kind], *, move: bool, exclude: Sequence[str], limit: int, check_mode: bool) -> dict[str, Any]:
@@ -36,9 +35,9 @@ def clean(kinds: Sequence[Kind], *, move: bool, exclude: Sequence[str], limit: i
         raise BerthError("no cgroup hierarchy of this host's init is mounted here; run on the host itself")
 
     # Two runs could remove and recheck in turn, and so take a directory that a container has just made anew.
-    with nullcontext() if check_mode else locked(LOCK, what="cgroups", timeout=_LOCK_PATIENCE):
+    with nullcontext() if check_mode else locked(LOCK, what="cgroups", timeout=_LOCK_TIMEOUT):
         dying = count_dying(roots)
-        plans = [_plan(kind, roots, move=move, exclude=exclude) for kind in kinds]
+        plans = [make_plan(observe(kind, roots, exclude), move=move) for kind in kinds]
         _refuse_read_only(roots, plans)
         if check_mode:
             moved = {cgroup for plan in plans for cgroup in plan.remove if cgroup in plan.pinned}
@@ -52,47 +51,6 @@ def clean(kinds: Sequence[Kind], *, move: bool, exclude: Sequence[str], limit: i
         "problems": problems,
         "warnings": problems,
     }
-
-
-def _plan(kind: Kind, roots: Sequence[Place], *, move: bool, exclude: Sequence[str]) -> Plan:
-    found = search(roots, kind)
-    if not found:
-        return Plan(kind.name)
-    kind.observe(found)
-    any_mounted = any(root.hierarchy.mounted for root in roots)
-    present = []
-    kept: dict[Cgroup, Keep] = {}
-    occupied: dict[Cgroup, list[Occupant]] = {}
-    for cgroup in found:
-        keep = kind.in_use(cgroup)
-        if not keep:
-            keep = off_limits(cgroup, exclude, any_mounted=any_mounted)
-            try:
-                places = tree.own_places(cgroup)
-                if not places and not keep:
-                    continue
-                if inside := tree.occupants(places):
-                    occupied[cgroup] = inside
-            except OSError as error:
-                keep = Keep(f"it cannot be read: {error.strerror}")
-        present.append(cgroup)
-        if keep:
-            kept[cgroup] = keep
-    kept = {**kind.spared_by(occupied, present), **kept}
-
-    pinned = [cgroup for cgroup in occupied if cgroup.role is Role.MONITOR and cgroup not in kept]
-    homes = Homes(roots, found if pinned else ())
-    pins = {cgroup: [_pin(kind, homes, cgroup, occupant) for occupant in occupied[cgroup]] for cgroup in pinned}
-    return make_plan(kind.name, present, kept=kept, occupied=occupied, pins=pins, move=move)
-
-
-def _pin(kind: Kind, homes: Homes, cgroup: Cgroup, occupant: Occupant) -> Pin:
-    reason = kind.immovable(occupant.pid)
-    if reason:
-        return Pin(occupant, obstacle=reason)
-    places = tree.own_places(cgroup)
-    home = homes.of(occupant.pid, places)
-    return Pin(occupant, home, obstacle(occupant, home, places))
 
 
 def _refuse_read_only(roots: Sequence[Place], plans: Sequence[Plan]) -> None:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Sequence
 
 from .._cgroups.hierarchies import Hierarchy
+from .._host.paths import encode
 from .._host.processes import cgroups_of
 from . import tree
 from .boundaries import without_init_scope
@@ -20,7 +21,7 @@ def on_bare_host() -> bool:
 
 
 def search_roots(hierarchies: Sequence[Hierarchy]) -> list[Place]:
-    """In a container, only what lies under its init: the owners of anything else cannot be seen from here."""
+    """The top of each hierarchy. In a container that is its init's cgroup: the owners of others cannot be seen."""
     of_init = None if on_bare_host() else cgroups_of(1)
     roots = []
     for hierarchy in hierarchies:
@@ -28,7 +29,7 @@ def search_roots(hierarchies: Sequence[Hierarchy]) -> list[Place]:
         directory = hierarchy.directory(path)
         if directory:
             with suppress(FileNotFoundError):
-                roots.append(Place(hierarchy, path, directory, os.stat(directory).st_ino))
+                roots.append(Place(hierarchy, path, directory, os.stat(encode(directory)).st_ino))
     return roots
 
 

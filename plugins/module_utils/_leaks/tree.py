@@ -6,6 +6,7 @@ import errno
 import os
 from typing import Iterator
 
+from .._host.paths import decode, encode
 from .._host.processes import process, read_proc
 from .model import Cgroup, Occupant, Place, Role
 
@@ -16,19 +17,19 @@ VANISHED = (errno.ENOENT, errno.ENODEV)
 def children(directory: str) -> Iterator[tuple[str, int]]:
     """Name and inode of each subdirectory."""
     try:
-        with os.scandir(directory) as entries:
+        with os.scandir(encode(directory)) as entries:
             for entry in entries:
                 if entry.is_dir(follow_symlinks=False):
-                    yield entry.name, entry.inode()
+                    yield decode(entry.name), entry.inode()
     except OSError as error:
         if error.errno not in VANISHED:
             raise
 
 
-def links(place: Place) -> int:
-    """Two more than it has subdirectories; 0 if it is gone, was made anew, or has a mount on it."""
+def link_count(place: Place) -> int:
+    """The directory's link count, two more than its subdirectories. 0 if it is gone, replaced or mounted on."""
     try:
-        status = os.lstat(place.directory)
+        status = os.lstat(encode(place.directory))
     except OSError as error:
         if error.errno in VANISHED:
             return 0
@@ -38,7 +39,7 @@ def links(place: Place) -> int:
 
 def has_children(place: Place) -> bool:
     try:
-        return links(place) > 2
+        return link_count(place) > 2
     except OSError as error:
         # Any user with a delegated cgroup can nest that deep, and must not stop the search by it.
         if error.errno == errno.ENAMETOOLONG:
@@ -48,9 +49,9 @@ def has_children(place: Place) -> bool:
 
 def read(directory: str, name: str) -> str:
     try:
-        fd = os.open(f"{directory}/{name}", os.O_RDONLY)
+        fd = os.open(encode(f"{directory}/{name}"), os.O_RDONLY)
         try:
-            return b"".join(iter(lambda: os.read(fd, 65536), b"")).decode()
+            return decode(b"".join(iter(lambda: os.read(fd, 65536), b"")))
         finally:
             os.close(fd)
     except OSError as error:
@@ -65,7 +66,7 @@ def counters(directory: str, name: str) -> dict[str, int]:
 
 
 def write(directory: str, name: str, value: object) -> None:
-    fd = os.open(f"{directory}/{name}", os.O_WRONLY)
+    fd = os.open(encode(f"{directory}/{name}"), os.O_WRONLY)
     try:
         os.write(fd, str(value).encode())
     finally:
@@ -73,11 +74,11 @@ def write(directory: str, name: str, value: object) -> None:
 
 
 def own_places(cgroup: Cgroup) -> list[Place]:
-    """All that would go with this cgroup and still exists, each parent before its children."""
+    """The directories that would go with this cgroup and still exist, each parent before its children."""
     places = []
     pending = [*cgroup.places(), *cgroup.inner]
     for place in pending:
-        count = links(place)
+        count = link_count(place)
         if count:
             places.append(place)
         # What has appeared in a monitor since the search may be a starting container's.
@@ -87,13 +88,13 @@ def own_places(cgroup: Cgroup) -> list[Place]:
 
 
 def threads(place: Place) -> list[int]:
-    """Threads, because under cgroup v1 those of one process can sit in different cgroups."""
+    """The ids of the threads in it. Under cgroup v1, those of one process can sit in different cgroups."""
     listed = read(place.directory, "cgroup.threads" if place.hierarchy.unified else "tasks")
-    return [int(thread) for thread in listed.split()] if listed and links(place) else []
+    return [int(thread) for thread in listed.split()] if listed and link_count(place) else []
 
 
 def is_vacant(places: list[Place]) -> bool:
-    """No process in any of them, and no cgroup but these."""
+    """Whether they hold no process, and no cgroup but each other."""
     own = {place.directory for place in places}
     inside = (
         f"{place.directory}/{leaf}"

@@ -15,7 +15,7 @@ from .._runtimes.clients.cri import Cri, running_runtimes
 from .._runtimes.clients.docker_api import running_docker
 from .judge import set_property
 from .kernel import Kernel
-from .model import NOT_ENFORCED, UNKNOWN, Finding, Subject, Unit, Value, plain
+from .model import Finding, Subject, Unit, Value, plain
 
 _POD_CGROUP = re.compile(r"[^/:]*pod[0-9a-f][0-9a-f_-]{31,35}(\.slice)?")
 _PERIOD = 100_000
@@ -34,25 +34,27 @@ class Running:
 
 
 def running_containers(kinds: Collection[str]) -> Iterator[Running | Finding]:
-    """Docker is always asked, as it may run pods too."""
+    """The containers that run. Docker is asked whatever the kinds, as it may run pods too."""
     docker = running_docker(timeout=_TIMEOUT)
     try:
         if docker:
             yield from map(from_docker, filter(None, (docker.inspect(each["Id"]) for each in docker.containers())))
     except BerthError as error:
-        yield _silent("docker" if "docker" in kinds else "kubernetes", "docker", error)
+        yield _no_answer("docker" if "docker" in kinds else "kubernetes", "docker", error)
     for name, cri in running_runtimes(timeout=_TIMEOUT).items() if "kubernetes" in kinds else ():
         try:
             yield from _ask_cri(cri) if name != "cri-dockerd" else ()
         except grpc.RpcError as error:
             if error.code != grpc.UNIMPLEMENTED:
-                yield _silent("kubernetes", name, error)
+                yield _no_answer("kubernetes", name, error)
 
 
 def from_docker(details: Mapping[str, Any]) -> Running:
     given, labels = details["HostConfig"], details["Config"].get("Labels") or {}
     cpus = (given.get("NanoCpus") or 0) / 1e9 or (given.get("CpuQuota") or 0) / (given.get("CpuPeriod") or _PERIOD)
-    intended = _set(memory=given.get("Memory"), cpus=cpus, cpuset=given.get("CpusetCpus"), pids=given.get("PidsLimit"))
+    intended = _given(
+        memory=given.get("Memory"), cpus=cpus, cpuset=given.get("CpusetCpus"), pids=given.get("PidsLimit")
+    )
     place = details["Id"], details["State"]["Pid"], intended, given.get("CgroupParent") or ""
     if "io.kubernetes.pod.uid" in labels:
         return Running("kubernetes", _pod_owner(labels), *place, _pod_setter)
@@ -64,7 +66,7 @@ def from_cri(container_id: str, labels: Mapping[str, str], info: Mapping[str, An
     linux = (info.get("runtimeSpec") or {}).get("linux") or {}
     resources = linux.get("resources") or {}
     cpu, high = resources.get("cpu") or {}, (resources.get("unified") or {}).get("memory.high", "")
-    intended = _set(
+    intended = _given(
         memory=(resources.get("memory") or {}).get("limit"),
         memory_high=int(high) if high.isdigit() else None,
         cpus=(cpu.get("quota") or 0) / (cpu.get("period") or _PERIOD),
@@ -88,7 +90,7 @@ def examine(container: Running, units: Mapping[str, Unit], kernel: Kernel) -> It
     if not own:
         reason = f"its process is in {cgroups.get(tracking)}, which is not the container's own cgroup"
         cure = "restart the container; under a runtime with a kernel of its own, check the limits in there"
-        yield Finding(container.kind, container.owner, "all", UNKNOWN, reason, cure)
+        yield Finding(container.kind, container.owner, "all", "outside_cgroup", reason, cure)
         return
     path = own.get(tracking, "")
     yield from misplaced(container, path) if path else ()
@@ -101,7 +103,7 @@ def misplaced(container: Running, path: str) -> Iterator[Finding]:
     if pod and pod.group() not in path.split("/"):
         reason = "it runs outside its pod's cgroup, so the limits of the pod and of the node miss it"
         cure = "give kubelet and its runtime one cgroup driver, with the playbook berth.containers.switch_cgroup_driver"
-        yield Finding("kubernetes", container.owner, "placement", NOT_ENFORCED, reason, cure, pod.group(), None, path)
+        yield Finding("kubernetes", container.owner, "placement", "outside_pod", reason, cure, pod.group(), None, path)
 
 
 def _ask_cri(cri: Cri) -> Iterator[Running | Finding]:
@@ -113,15 +115,19 @@ def _ask_cri(cri: Cri) -> Iterator[Running | Finding]:
                 yield found
             else:
                 reason = "its runtime does not tell the container's process and limits"
-                yield Finding("kubernetes", found.owner, "all", UNKNOWN, reason, f"crictl inspect {container.id}")
+                yield Finding(
+                    "kubernetes", found.owner, "all", "limits_untold", reason, f"crictl inspect {container.id}"
+                )
 
 
-def _silent(kind: str, service: str, error: BerthError) -> Finding:
-    return Finding(kind, service, "all", UNKNOWN, str(error), f"see why it does not answer: journalctl -u {service}")
+def _no_answer(kind: str, service: str, error: BerthError) -> Finding:
+    return Finding(
+        kind, service, "all", "daemon_silent", str(error), f"see why it does not answer: journalctl -u {service}"
+    )
 
 
-def _set(**limits: Value | None) -> dict[str, Value]:
-    """Runtimes write "no limit" as 0, -1, "" or null."""
+def _given(**limits: Value | None) -> dict[str, Value]:
+    """The limits that are set. Runtimes write "no limit" as 0, -1, "" or null."""
     return {name: value for name, value in limits.items() if value and (isinstance(value, str) or value > 0)}
 
 
@@ -130,7 +136,7 @@ def _pod_owner(labels: Mapping[str, str]) -> str:
 
 
 def _setter(container: Running, unit: Unit | None, limit: str, value: Value) -> str:
-    """Neither Docker nor a pod has a setting for memory_high."""
+    """How to set the limit. Neither Docker nor a pod has a setting for memory_high."""
     if limit != "memory_high":
         return container.setter(limit, value)
     return set_property(unit.name, limit, value) if unit else container.setter("memory", value)

@@ -7,6 +7,7 @@ from typing import Any, Collection, Iterator, Sequence
 
 from .._cgroups.hierarchies import find_hierarchies
 from .._host.errors import BerthError
+from .._host.paths import is_directory
 from .._runtimes.daemons import find_daemons
 from .judge import judge
 from .kernel import Kernel
@@ -15,12 +16,12 @@ from .model import VERDICTS, Finding, Subject, Value
 from .units import default_tasks, find_units, has_stock_user_tasks, unit_subjects
 
 
-def survey(kinds: Collection[str], lxc_path: str | None) -> dict[str, Any]:
+def describe_limits(kinds: Collection[str], lxc_path: str | None) -> dict[str, Any]:
     if not kinds:
         raise BerthError("kinds is empty, so nothing would be read; leave it out to look at every kind")
     if os.geteuid():
         raise BerthError("only root can see every container's limits; run with become: true")
-    if lxc_path and not (os.path.isabs(lxc_path) and os.path.isdir(lxc_path)):
+    if lxc_path and not (os.path.isabs(lxc_path) and is_directory(lxc_path)):
         raise BerthError(f"lxc_path: {lxc_path!r} is not the absolute path of a directory on this host")
     kernel = Kernel(find_hierarchies())
     defaults = default_tasks()
@@ -42,7 +43,7 @@ def survey(kinds: Collection[str], lxc_path: str | None) -> dict[str, Any]:
 
 
 def is_a_default(finding: Finding, subject: Subject, defaults: Sequence[Value]) -> bool:
-    """Every service and scope has DefaultTasksMax, and every user's slice a TasksMax, which nobody asked for."""
+    """Whether it is about a TasksMax that nobody asked for: every service, scope and user's slice has one."""
     if finding.limit != "pids" or "pids" in subject.intended:
         return False
     if finding.kernel is None and subject.unit and has_stock_user_tasks(subject.unit):

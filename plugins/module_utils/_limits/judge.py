@@ -6,12 +6,8 @@ import shlex
 from typing import Collection, Iterator
 
 from .model import (
-    ENFORCED,
-    NOT_ENFORCED,
     PROPERTIES,
     UNLIMITED,
-    UNSUPPORTED,
-    WILL_REVERT,
     Finding,
     Subject,
     Value,
@@ -44,11 +40,11 @@ def judge(subject: Subject, *, offered: Collection[str], unified: bool) -> Itera
         left_to_systemd = limit not in subject.intended and (kernel is None or not same(limit, intended, kernel))
         if not unified and (limit == "memory_high" or (v1_cpuset and left_to_systemd)):
             cure = f"{_BOOT_V2}, or use {'CPUAffinity' if v1_cpuset else 'MemoryMax'} instead"
-            outcome = UNSUPPORTED, f"systemd ignores {PROPERTIES[limit]} on cgroup v1", cure
+            outcome = "needs_v2", f"systemd ignores {PROPERTIES[limit]} on cgroup v1", cure
         elif limit not in offered:
             name = _CONTROLLERS[limit]
             cure = f"boot with cgroup_enable={name} and no cgroup_disable={name}; in a container, have it delegated"
-            outcome = UNSUPPORTED, f"this host has no {name} controller", cure
+            outcome = "no_controller", f"this host has no {name} controller", cure
         else:
             setting = None if v1_cpuset else setting
             outcome = _compare(subject, limit, intended, setting, kernel)
@@ -58,22 +54,22 @@ def judge(subject: Subject, *, offered: Collection[str], unified: bool) -> Itera
 def _compare(
     subject: Subject, limit: str, intended: Value, setting: Value | None, kernel: Value | None
 ) -> tuple[str, str, str]:
-    """The verdict, its reason and the cure."""
+    """The code, its reason and the cure."""
     if limit in subject.ignored:
-        return NOT_ENFORCED, subject.ignored[limit], subject.setter(limit, intended)
+        return "ignored_key", subject.ignored[limit], subject.setter(limit, intended)
     if kernel is None:
         name = _CONTROLLERS[limit]
         cure = f"take {name} out of DisableControllers= in the slices above it, then: {subject.setter(limit, intended)}"
-        return NOT_ENFORCED, f"the {name} controller is not enabled for its cgroup", cure
+        return "controller_off", f"the {name} controller is not enabled for its cgroup", cure
     if same(limit, intended, kernel):
         if subject.unit is None or setting is None or same(limit, setting, kernel):
-            return ENFORCED, "", ""
+            return "enforced", "", ""
         reason = f"systemd was not told, and will write {plain(setting)} when it next rewrites {subject.unit.name}"
-        return WILL_REVERT, reason, set_property(subject.unit.name, limit, intended)
+        return "systemd_not_told", reason, set_property(subject.unit.name, limit, intended)
     if kernel != UNLIMITED and setting is not None and same(limit, setting, intended):
         reason = f"it was written straight into the cgroup, and systemd will put {plain(setting)} back"
-        return WILL_REVERT, reason, subject.setter(limit, kernel)
+        return "written_directly", reason, subject.setter(limit, kernel)
     if intended == UNLIMITED:
-        return WILL_REVERT, "it is set only in the cgroup, so a restart loses it", subject.setter(limit, kernel)
+        return "only_in_cgroup", "it is set only in the cgroup, so a restart loses it", subject.setter(limit, kernel)
     held = "no limit" if kernel == UNLIMITED else f"{plain(kernel)} instead"
-    return NOT_ENFORCED, f"the kernel has {held}", subject.setter(limit, intended)
+    return "kernel_differs", f"the kernel has {held}", subject.setter(limit, intended)

@@ -25,7 +25,7 @@ class Kernel:
         self.tracking = by_name.get("" if self.unified else "name=systemd")
 
     def limits_of(self, cgroups: Mapping[str, str]) -> dict[str, Value]:
-        """`cgroups` has a path for each hierarchy, as /proc/PID/cgroup does."""
+        """Reads the limits of a cgroup, given by its path in each hierarchy as in /proc/PID/cgroup."""
         texts = {}
         for hierarchy in self.hierarchies:
             directory = hierarchy.directory(cgroups.get(hierarchy.controllers, ""))
@@ -47,7 +47,7 @@ class Kernel:
 
 
 def parse_value(limit: str, text: str) -> Value:
-    """For `cpus` the text is the quota, then the period."""
+    """Reads the text of a limit's files, which for `cpus` is the quota and then the period."""
     words = text.split()
     if not words or words[0] in ("max", "-1"):
         return UNLIMITED

@@ -17,7 +17,7 @@ from .._lxc.observe.host import Host
 from .._lxc.observe.instances import find_instances
 from .._lxc.observe.payload import read_limit_files
 from .kernel import Kernel
-from .model import UNKNOWN, Finding, Subject, Value, plain
+from .model import Finding, Subject, Value, plain
 
 _LIMITS = ("memory", "cpus", "cpuset", "pids")
 
@@ -34,7 +34,7 @@ def lxc_subjects(lxc_path: str | None, kernel: Kernel) -> Iterator[Subject | Fin
                 raise BerthError(f"{path} is missing")
             intended, ignored = intent(config, kernel.support)
         except (BerthError, OSError) as error:
-            yield Finding("lxc", name, "all", UNKNOWN, describe(error), f"repair {path}")
+            yield Finding("lxc", name, "all", "config_unreadable", describe(error), f"repair {path}")
             continue
         live = kernel.parse(read_limit_files(instance.init, files, config, kernel.hierarchies))
         if process(instance.init):  # not while it starts or stops
@@ -44,15 +44,15 @@ def lxc_subjects(lxc_path: str | None, kernel: Kernel) -> Iterator[Subject | Fin
 def intent(config: LxcConfig, support: CgroupSupport) -> tuple[dict[str, Value], dict[str, str]]:
     """The limits that a config asks for, and the reason for each that it asks for in vain."""
     other = replace(support, unified=not support.unified)
-    honoured, unheard = configured_limits(config, support), configured_limits(config, other)
+    honoured, other_family = configured_limits(config, support), configured_limits(config, other)
     intended: dict[str, Value] = {}
     ignored = {}
     for limit in _LIMITS:
         key = support.prefix + support.files[limit][-1]
         if limit in honoured:
             intended[limit] = honoured[limit]
-        elif limit in unheard and not config.get(key):
-            intended[limit] = unheard[limit]
+        elif limit in other_family and not config.get(key):
+            intended[limit] = other_family[limit]
             ignored[limit] = f"this host ignores {other.prefix}{other.files[limit][-1]}; it reads {key}"
         if limit != "cpuset" and isinstance(intended.get(limit), str):
             raise BerthError(f"its {limit} limit {intended[limit]!r} is not a positive number")

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass, field
 from typing import Any, Callable, Mapping, Union
 
-from .._cgroups.limit_files import normal
+from .._cgroups.limit_files import PAGE_SIZE, normal
 
 # Bytes, CPUs or tasks; a cpuset is its text.
 Value = Union[float, str]
@@ -22,8 +21,24 @@ PROPERTIES = {
 }
 ENFORCED, NOT_ENFORCED, WILL_REVERT = "enforced", "not_enforced", "will_revert"
 UNSUPPORTED, UNKNOWN = "unsupported", "unknown"
+# Programs judge by a finding's code, so it never changes. The module's documentation lists them.
+CODES = {
+    "enforced": ENFORCED,
+    "kernel_differs": NOT_ENFORCED,
+    "controller_off": NOT_ENFORCED,
+    "ignored_key": NOT_ENFORCED,
+    "outside_pod": NOT_ENFORCED,
+    "systemd_not_told": WILL_REVERT,
+    "written_directly": WILL_REVERT,
+    "only_in_cgroup": WILL_REVERT,
+    "needs_v2": UNSUPPORTED,
+    "no_controller": UNSUPPORTED,
+    "daemon_silent": UNKNOWN,
+    "limits_untold": UNKNOWN,
+    "outside_cgroup": UNKNOWN,
+    "config_unreadable": UNKNOWN,
+}
 VERDICTS = (NOT_ENFORCED, WILL_REVERT, UNSUPPORTED, UNKNOWN, ENFORCED)  # worst first
-_PAGE = os.sysconf("SC_PAGE_SIZE")
 
 
 @dataclass(frozen=True)
@@ -51,19 +66,23 @@ class Finding:
     kind: str
     owner: str
     limit: str
-    verdict: str
+    code: str
     reason: str = ""
     cure: str = ""
     intended: Value | None = None
     systemd: Value | None = None
     kernel: Value | None = None
 
+    @property
+    def verdict(self) -> str:
+        return CODES[self.code]
+
     def described(self) -> dict[str, Any]:
-        return {key: plain(value) for key, value in vars(self).items()}
+        return {"verdict": self.verdict, **{key: plain(value) for key, value in vars(self).items()}}
 
 
 def plain(value: Value | None) -> Value | None:
-    """As results and commands write it."""
+    """The value as results and commands write it."""
     if not isinstance(value, float):
         return value
     return "max" if value == UNLIMITED else int(value) if value.is_integer() else round(value, 5)
@@ -76,4 +95,4 @@ def same(limit: str, one: Value, other: Value) -> bool:
         return normal("cpuset.cpus", str(one)) == normal("cpuset.cpus", str(other))
     if limit == "cpus":
         return round(abs(one - other), 6) < 0.01  # systemd keeps whole percents, so runtimes round up for it
-    return limit.startswith("memory") and abs(one - other) < _PAGE
+    return limit.startswith("memory") and abs(one - other) < PAGE_SIZE

@@ -9,6 +9,7 @@ from typing import Iterator, Mapping
 
 from .._host import systemd
 from .._host.files import list_directory, read_text
+from .._host.paths import is_directory
 from .judge import set_property
 from .kernel import Kernel
 from .model import UNLIMITED, Subject, Unit, Value
@@ -20,7 +21,7 @@ _SECONDS = {"us": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": 3600}
 
 
 def find_units(kernel: Kernel) -> dict[str, Unit]:
-    """By cgroup. Asking systemd for all its units would take several times as long as for those that have one."""
+    """The units that have a cgroup, by its path. Asking systemd for all its units would take several times as long."""
     if not systemd.is_running():
         return {}
     names = list(_unit_directories(kernel.tracking.mount_point)) if kernel.tracking else []
@@ -52,7 +53,7 @@ def parse_limits(properties: Mapping[str, str]) -> dict[str, Value]:
 def unit_subjects(units: Mapping[str, Unit], kernel: Kernel) -> Iterator[Subject]:
     for path, unit in units.items():
         live = kernel.limits_of({hierarchy.controllers: path for hierarchy in kernel.hierarchies})
-        if kernel.tracking and os.path.isdir(kernel.tracking.directory(path) or ""):  # it may have just stopped
+        if kernel.tracking and is_directory(kernel.tracking.directory(path) or ""):  # it may have just stopped
             yield Subject("unit", unit.name, {}, live, partial(set_property, unit.name), unit)
 
 
@@ -72,7 +73,7 @@ def has_stock_user_tasks(unit: Unit) -> bool:
 
 
 def _unit_directories(directory: str) -> Iterator[str]:
-    """Below anything but a slice, cgroups are the unit's own business."""
+    """The names of the units' cgroups. Only slices are searched: what is below another unit is its own."""
     for leaf in list_directory(directory):
         name = leaf[1:] if leaf.startswith("_") else leaf  # systemd's escape for a name like a kernel file's
         if name.endswith(_TYPES) and re.fullmatch(r"[\w:.\\-]+(@[\w:.\\@-]+)?\.\w+", name, re.ASCII):

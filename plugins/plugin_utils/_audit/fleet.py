@@ -6,7 +6,7 @@ from collections import Counter
 from datetime import datetime
 from typing import Any, Mapping
 
-from .model import SEVERITIES, SOURCES, STATUSES
+from .model import SEVERITIES, SOURCES, STATUSES, counted
 
 FORMAT = 1
 _ARTIFACT_FINDINGS = 20
@@ -14,7 +14,7 @@ _TABLE_ROWS = 50
 
 
 def fleet_report(entries: Mapping[str, Mapping[str, Any]], now: datetime) -> dict[str, Any]:
-    hosts = sorted(({"host": name, **entry} for name, entry in entries.items()), key=_badness)
+    hosts = sorted(({"host": name, **entry} for name, entry in entries.items()), key=_rank)
     statuses = Counter(host["status"] for host in hosts)
     spread = Counter(kind for host in hosts for kind in {(one["severity"], one["title"]) for one in host["findings"]})
     return {
@@ -29,13 +29,13 @@ def fleet_report(entries: Mapping[str, Mapping[str, Any]], now: datetime) -> dic
     }
 
 
-def _badness(host: Mapping[str, Any]) -> tuple[Any, ...]:
+def _rank(host: Mapping[str, Any]) -> tuple[Any, ...]:
     counts = [-host["severities"][severity] for severity in SEVERITIES]
     return STATUSES.index(host["status"]), counts, -sum(filter(None, host["summary"].values())), host["host"]
 
 
 def artifact(report: Mapping[str, Any]) -> dict[str, Any]:
-    """Keyed by host, and with the worst findings only: AWX stores it with every job."""
+    """The entries by host, with the worst findings only: AWX stores them with every job."""
     return {
         host["host"]: {
             **{key: value for key, value in host.items() if key != "host"},
@@ -57,4 +57,4 @@ def table(report: Mapping[str, Any]) -> list[str]:
     totals = ", ".join(f"{summary[status]} {status}" for status in STATUSES if summary[status])
     if summary["hosts"] > _TABLE_ROWS:
         lines.append(f"and {summary['hosts'] - _TABLE_ROWS} more")
-    return [*lines, f"{summary['hosts']} host{'s' * (summary['hosts'] != 1)} ({totals})"]
+    return [*lines, f"{counted(summary['hosts'], 'host')} ({totals})"]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from dataclasses import asdict
 from typing import Any, Collection, Iterator, Mapping
 
 from ...module_utils._host.errors import unknown
@@ -34,7 +33,7 @@ def parse_fail_on(value: object) -> set[str]:
 
 
 def judge(results: Mapping[str, Result], host: str, fail_on: Collection[str] = ()) -> dict[str, Any]:
-    """`results` holds a registered result for each source that was run."""
+    """The host's entry, from a registered result for each source that was run."""
     for source in results:
         if source not in SOURCES:
             raise unknown("source", source, SOURCES)
@@ -43,52 +42,52 @@ def judge(results: Mapping[str, Result], host: str, fail_on: Collection[str] = (
         for source, result in results.items()
         if not any(result.get(flag) for flag in ("failed", "unreachable", "skipped"))
     }
-    found = [(source, finding) for source, result in read.items() for finding in READERS[source](result, host)]
-    return _entry([*_mishaps(results), *found], read, fail_on)
+    found = [finding for source, result in read.items() for finding in READERS[source](result, host)]
+    return _entry([*_source_failures(results), *found], read, fail_on)
 
 
-def dropped_out() -> dict[str, Any]:
+def unfinished_entry() -> dict[str, Any]:
     """The entry of a host that left the play before it was judged."""
-    finding = Finding("incomplete", "Audit did not finish", "", "a task failed", "Read the playbook's output.")
-    return _entry([("host", finding)], {}, ())
+    finding = Finding("host", "audit_unfinished", "", "a task failed", "Read the playbook's output.")
+    return _entry([finding], {}, ())
 
 
-def _mishaps(results: Mapping[str, Result]) -> Iterator[tuple[str, Finding]]:
+def _source_failures(results: Mapping[str, Result]) -> Iterator[Finding]:
     lost = next((result for result in results.values() if result.get("unreachable")), None)
     if lost:
         cure = "Check that it is up, and that Ansible's user can log in."
-        yield "host", Finding("unreachable", "Host is unreachable", "", _message(lost), cure)
+        yield Finding("host", "host_unreachable", "", _message(lost), cure)
     for source, result in results.items():
         if result.get("failed") and not result.get("unreachable"):
             cure = "Remove the cause and audit again. Until then, findings of this kind are missing."
-            yield source, Finding("incomplete", "Source cannot be read", source, _message(result), cure)
+            yield Finding(source, "source_failed", source, _message(result), cure)
 
 
 def _message(result: Result) -> str:
-    """Where a module never started, `msg` only points to the shell's last words."""
+    """Why a task failed, with the last line of its output: that has the cause where a module never started."""
     last_words = str(result.get("module_stderr") or result.get("module_stdout") or "").strip().splitlines()[-1:]
     message = re.sub("^Task failed: ", "", str(result.get("msg") or "no reason was given"))
     text = " ".join(" ".join([message, *last_words]).split())
     return text if len(text) <= _LONGEST_MESSAGE else f"{text[:_LONGEST_MESSAGE]}…"
 
 
-def _entry(found: list[tuple[str, Finding]], read: Mapping[str, Result], fail_on: Collection[str]) -> dict[str, Any]:
-    found = sorted(found, key=lambda pair: SEVERITIES.index(pair[1].severity))
-    troubles = [(source, finding) for source, finding in found if finding.severity in TROUBLES]
+def _entry(found: list[Finding], read: Mapping[str, Result], fail_on: Collection[str]) -> dict[str, Any]:
+    found = sorted(found, key=lambda finding: SEVERITIES.index(finding.severity))
+    troubles = [finding for finding in found if finding.severity in TROUBLES]
     seen = dict.fromkeys((*SOURCES, "host"), 0)
     listed = []
-    for source, finding in found:
-        seen[source] += 1
-        if seen[source] <= _LISTED_PER_SOURCE:
-            listed.append({"source": source, **asdict(finding)})
+    for finding in found:
+        seen[finding.source] += 1
+        if seen[finding.source] <= _LISTED_PER_SOURCE:
+            listed.append(finding.described())
     return {
-        "status": troubles[0][1].severity if troubles else "ok",
-        "fails": any(source in fail_on or finding.severity in fail_on for source, finding in troubles),
+        "status": troubles[0].severity if troubles else "ok",
+        "fails": any(finding.source in fail_on or finding.severity in fail_on for finding in troubles),
         "summary": {
-            source: sum(finding.count for of, finding in troubles if of == source) if source in read else None
+            source: sum(finding.count for finding in troubles if finding.source == source) if source in read else None
             for source in SOURCES
         },
-        "severities": {severity: sum(each.severity == severity for _source, each in found) for severity in SEVERITIES},
+        "severities": {severity: sum(each.severity == severity for each in found) for severity in SEVERITIES},
         "findings": listed,
         "omitted": len(found) - len(listed),
         **_description(read),

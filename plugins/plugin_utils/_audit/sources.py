@@ -5,49 +5,18 @@ from __future__ import annotations
 import shlex
 from typing import Any, Callable, Iterator, Mapping, Sequence
 
-from .model import Finding
+from .model import Finding, counted
 
 Result = Mapping[str, Any]
 _EXAMPLES = 5
-_VERDICTS = {
-    "not_enforced": ("critical", "Limit is not enforced"),
-    "will_revert": ("warning", "Limit will revert"),
-    "unsupported": ("warning", "Limit is not supported"),
-}
-_LXC_CODES = {
-    "address_lost": ("critical", "Static address is lost"),
-    "bad_config": ("critical", "LXC config cannot be loaded"),
-    "bad_link": ("critical", "Network link is missing"),
-    "gave_up": ("critical", "Restart policy gave up"),
-    "half_made": ("warning", "Container is half made"),
-    "legacy_config": ("critical", "LXC config cannot be loaded"),
-    "no_config": ("warning", "Container has no config"),
-    "no_rootfs": ("critical", "Container has no root file system"),
-    "outside_unit": ("warning", "Restart policy is not in force"),
-    "restart_due": ("warning", "Change waits for a restart"),
-    "unreadable": ("incomplete", "Container cannot be read"),
-}
-_DRIVER_CURES = {
-    "needs a restart": "Restart it when its containers may be interrupted.",
-    "still sit in": "Restart the containers, or delete the pods, that are named.",
-    "does not answer": "Read its journal, and restart it if it hangs.",
-}
+_CURED_BY_A_SWITCH = ("cri_broken", "driver_mismatch", "handler_mismatch", "invalid_driver")
 
 
 def drivers(result: Result, host: str) -> Iterator[Finding]:
-    unread = {component.get("refused"): name for name, component in result["components"].items()}
-    for problem in result["problems"]:
-        cure = next((cure for phrase, cure in _DRIVER_CURES.items() if phrase in problem), None)
-        if problem in unread:
-            cure = "Its configured driver is unknown until this is put right."
-            yield Finding("incomplete", "Runtime config cannot be read", unread[problem], problem, cure)
-        elif result["consistent"]:
-            yield Finding("warning", "Runtime config is suspect", "", problem, cure or "Correct the setting named.")
-        else:
-            switch = (
-                f"Correct the setting named, or preview a switch: {_playbook('switch_cgroup_driver', host)} --check"
-            )
-            yield Finding("critical", "Cgroup drivers are inconsistent", "", problem, cure or switch)
+    switch = f"Correct the setting named, or preview a switch: {_playbook('switch_cgroup_driver', host)} --check"
+    for each in result["findings"]:
+        cure = switch if each["code"] in _CURED_BY_A_SWITCH else each["cure"]
+        yield Finding("drivers", each["code"], each["subject"], each["reason"], cure)
 
 
 def leaks(result: Result, host: str) -> Iterator[Finding]:
@@ -57,7 +26,7 @@ def leaks(result: Result, host: str) -> Iterator[Finding]:
         whole = len(result["removed"]) == count
         kinds = sorted({each["kind"] for each in result["removed"]}) if whole else ["docker", "kubernetes", "lxc"]
         cure = f"{cleanup} -e berth_cleanup_kinds={','.join(kinds)}"
-        yield Finding("warning", "Leaked cgroups", _cgroups(count), _some(result["removed"], count), cure, count)
+        yield Finding("leaks", "leaked", counted(count, "cgroup"), _some(result["removed"], count), cure, count)
     for cgroup in result["pinned"]:
         processes = cgroup["processes"]
         holders = ", ".join(
@@ -65,39 +34,35 @@ def leaks(result: Result, host: str) -> Iterator[Finding]:
         )
         obstacle = next((each["reason"] for each in processes if each.get("reason")), None)
         cure = f"Wait, as a move cannot free it: {obstacle}" if obstacle else f"{cleanup} -e berth_cleanup_pinned=move"
-        yield Finding("warning", "Leaked cgroup is pinned", cgroup["name"], f"held by {holders}", cure)
+        yield Finding("leaks", "pinned", cgroup["name"], f"held by {holders}", cure)
     if more := summary["pinned"] - len(result["pinned"]):
         cure = f"{cleanup} -e berth_cleanup_pinned=move"
-        yield Finding("warning", "Leaked cgroup is pinned", _cgroups(more), "besides those listed", cure, more)
+        yield Finding("leaks", "pinned", counted(more, "cgroup"), "besides those listed", cure, more)
     doubts: dict[str, list[Result]] = {}
     for cgroup in result["kept"]:
         if cgroup["doubt"]:
             doubts.setdefault(cgroup["reason"], []).append(cgroup)
     for reason, cgroups in doubts.items():
         cure = "Cleanup keeps such cgroups. Audit again when the cause has passed."
-        yield Finding("note", "Cgroup cannot be judged", _some(cgroups, len(cgroups)), reason, cure, len(cgroups))
+        yield Finding("leaks", "in_doubt", _some(cgroups, len(cgroups)), reason, cure, len(cgroups))
 
 
 def limits(result: Result, _host: str) -> Iterator[Finding]:
     for each in result["findings"]:
-        if each["verdict"] != "enforced":
-            severity, title = _VERDICTS.get(each["verdict"], ("note", "Limit cannot be judged"))
-            if each["verdict"] == "unknown" and "does not answer" in each["cure"]:
-                severity, title = "incomplete", "Runtime's limits cannot be read"
+        if each["code"] != "enforced":
             values = ", ".join(
                 f"{side} {_value(each['limit'], each[side])}"
                 for side in ("intended", "systemd", "kernel")
                 if each[side] is not None
             )
             detail = f"{each['reason']} ({each['limit']}: {values})" if values else each["reason"]
-            yield Finding(severity, title, f"{each['kind']} {each['owner']}", detail, each["cure"])
+            yield Finding("limits", each["code"], f"{each['kind']} {each['owner']}", detail, each["cure"])
 
 
 def lxc(result: Result, _host: str) -> Iterator[Finding]:
     for container in result["containers"]:
         for each in container["findings"]:
-            severity, title = _LXC_CODES[each["code"]]
-            yield Finding(severity, title, container["name"], each["reason"], each["cure"])
+            yield Finding("lxc", each["code"], container["name"], each["reason"], each["cure"])
 
 
 READERS: dict[str, Callable[[Result, str], Iterator[Finding]]] = {
@@ -110,10 +75,6 @@ READERS: dict[str, Callable[[Result, str], Iterator[Finding]]] = {
 
 def _playbook(name: str, host: str) -> str:
     return f"ansible-playbook berth.containers.{name} -e {shlex.quote(f'berth_hosts={host}')}"
-
-
-def _cgroups(count: int) -> str:
-    return f"{count:,} cgroup{'s' * (count != 1)}"
 
 
 def _some(cgroups: Sequence[Result], count: int) -> str:

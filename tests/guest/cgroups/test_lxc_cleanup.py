@@ -324,6 +324,16 @@ class Everything(TheLeak):
             [{"pid": orphan, "name": "sleep"}]
         ]
 
+    def test_names_beyond_ascii_in_a_locale_that_is_not_utf_8(self, guest):
+        guest.sh("localedef -i de_DE -f ISO-8859-1 de_DE.ISO-8859-1")
+        define(guest, "bär")
+        guest.sh("lxc-start -n bär")
+        make(guest, "lxc.monitor.größe", "lxc.payload.größe/日本", "lxc.monitor.geschützt")
+        result = guest.module("cgroup_cleanup", {"exclude": ["geschützt"]}, prefix="LC_ALL=de_DE.ISO-8859-1")
+        assert names(result["removed"]) == ["lxc.monitor.größe", "lxc.payload.größe"]
+        assert reasons(result)["lxc.monitor.bär"] == "the running container bär uses it"
+        assert directories(guest, "*größe", "*geschützt") == {"/sys/fs/cgroup/lxc.monitor.geschützt"}
+
     def test_lists_are_cut_and_counts_are_whole(self, guest):
         make(guest, *(f"lxc.monitor.n{number}" for number in range(30)))
         result = cleanup(guest, report_limit=2)

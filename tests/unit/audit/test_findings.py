@@ -1,25 +1,19 @@
-import inspect
-import re
 import shlex
 
 import pytest
-import yaml
 from ansible.errors import AnsibleFilterError
 from ansible_collections.berth.containers.plugins.filter.audit_findings import audit_findings
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
-from ansible_collections.berth.containers.plugins.module_utils._limits.containers import _silent
-from ansible_collections.berth.containers.plugins.module_utils._lxc import info
-from ansible_collections.berth.containers.plugins.modules import lxc_container_info
-from ansible_collections.berth.containers.plugins.plugin_utils._audit.sources import _LXC_CODES
-from audit_samples import component, container, down, limit, pin, results
+from ansible_collections.berth.containers.plugins.module_utils._limits.containers import _no_answer
+from audit_samples import component, container, down, driver_fault, limit, pin, results
 
 FAILED = {"failed": True, "msg": "it broke"}
 HOSTS = {
     "unreachable": down(),
-    "critical": results(limits=[limit("a.service", "not_enforced")]),
+    "critical": results(limits=[limit("a.service", "kernel_differs")]),
     "incomplete": {**results(), "lxc": FAILED},
     "warning": results(leaked=1),
-    "ok": results(limits=[limit("a.service", "unknown"), limit("b.service", "enforced")]),
+    "ok": results(limits=[limit("a.service", "limits_untold"), limit("b.service", "enforced")]),
 }
 
 
@@ -70,7 +64,7 @@ def test_a_source_that_fails_leaves_the_others():
 
 
 def test_limits_that_a_runtime_did_not_tell_are_not_healthy():
-    silent = _silent("docker", "docker", BerthError("no answer within 20 s")).described()
+    silent = _no_answer("docker", "docker", BerthError("no answer within 20 s")).described()
     entry = audit_findings(results(limits=[silent]), "web", "limits")
     assert (entry["status"], entry["fails"], entry["summary"]["limits"]) == ("incomplete", True, 1)
 
@@ -90,7 +84,7 @@ def test_what_a_host_runs():
 
 
 def test_long_lists_are_cut_and_counts_are_whole():
-    limits = [*(limit(f"{each}.service") for each in range(150)), limit("last.service", "not_enforced")]
+    limits = [*(limit(f"{each}.service") for each in range(150)), limit("last.service", "kernel_differs")]
     entry = audit_findings(results(leaked=5000, pinned=[pin(str(each)) for each in range(130)], limits=limits), "web")
     assert entry["summary"] == {"drivers": 0, "leaks": 5130, "limits": 151, "lxc": 0}
     assert (len(entry["findings"]), entry["omitted"]) == (200, 53)
@@ -131,18 +125,20 @@ def test_an_lxc_problem_is_judged_by_its_code_whatever_its_words(code, severity)
     assert (finding["severity"], finding["detail"], finding["cure"]) == (severity, "'gave up'; b", "c; d")
 
 
-def test_every_lxc_code_is_documented_and_judged():
-    given = set(re.findall(r'Problem\(\s*"(\w+)"', inspect.getsource(info)))
-    findings = yaml.safe_load(lxc_container_info.RETURN)["containers"]["contains"]["findings"]
-    assert given == set(findings["contains"]["code"]["choices"]) == set(_LXC_CODES)
+@pytest.mark.parametrize(
+    ("codes", "severities"),
+    [
+        (["silent"], ["incomplete"]),
+        (["unreadable", "suspect_config"], ["incomplete", "warning"]),
+        (["suspect_config", "driver_mismatch"], ["critical", "warning"]),
+        (["from_a_later_release"], ["incomplete"]),
+    ],
+)
+def test_each_finding_of_the_drivers_keeps_its_own_severity(codes, severities):
+    entry = audit_findings(results(drivers=map(driver_fault, codes)), "web")
+    assert [each["severity"] for each in entry["findings"]] == severities
+    assert {each["code"] for each in entry["findings"]} == set(codes)
 
 
-def test_a_config_that_cannot_be_read_is_no_proof_that_drivers_differ():
-    docker = {"live": "systemd", "running": True, "not_applicable": None, "refused": "it does not parse"}
-    found = results(consistent=False, problems=["it does not parse"], components={"docker": docker})
-    assert audit_findings(found, "web")["status"] == "incomplete"
-
-
-def test_a_remark_on_drivers_that_agree_is_only_a_warning():
-    assert only_finding(results(problems=["a table is ignored"]))["severity"] == "warning"
-    assert only_finding(results(problems=["they differ"], consistent=False))["severity"] == "critical"
+def test_the_cure_of_a_mismatch_names_the_host():
+    assert "berth_hosts=web --check" in only_finding(results(drivers=[driver_fault("driver_mismatch")]))["cure"]

@@ -7,7 +7,7 @@ import pytest
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.fleet import artifact, fleet_report, table
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.host import judge
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.page import render
-from audit_samples import container, down, fleet, limit, pin, results
+from audit_samples import container, down, driver_fault, fleet, limit, pin, results
 
 
 def report_of(hosts):
@@ -36,8 +36,8 @@ def test_worst_hosts_come_first():
         "a-fine": results(),
         "b-one-leak": results(leaked=1),
         "c-many-leaks": results(leaked=900),
-        "d-broken": results(limits=[limit("x", "not_enforced")]),
-        "e-broken-twice": results(limits=[limit("x", "not_enforced")] * 2),
+        "d-broken": results(limits=[limit("x", "kernel_differs")]),
+        "e-broken-twice": results(limits=[limit("x", "kernel_differs")] * 2),
         "f-down": down(),
     }
     report = report_of(hosts)
@@ -79,7 +79,7 @@ def test_a_thousand_hosts_are_all_there_in_a_small_page_and_a_short_table():
 def test_markup_in_any_name_is_text(name):
     def page(name):
         found = results(
-            problems=[name],
+            drivers=[driver_fault("suspect_config", name, name)],
             limits=[limit(name)],
             pinned=[{**pin(name), "processes": [{"pid": 1, "name": name, "unit": name}]}],
             containers=[container(name, "bad_config", name, name)],

@@ -1,12 +1,19 @@
 import pytest
-from ansible_collections.berth.containers.plugins.module_utils._leaks.lxc.layout import Layout, read_layout, readings
+from ansible_collections.berth.containers.plugins.module_utils._cgroups.hierarchies import Hierarchy
+from ansible_collections.berth.containers.plugins.module_utils._leaks.lxc.layout import (
+    Layout,
+    possible_owners,
+    read_layout,
+)
 from ansible_collections.berth.containers.plugins.module_utils._leaks.lxc.liveness import (
+    Living,
     Seen,
+    find_living,
     names_of,
     title_names,
-    who_lives,
 )
-from ansible_collections.berth.containers.plugins.module_utils._leaks.model import Match, Role
+from ansible_collections.berth.containers.plugins.module_utils._leaks.lxc.owners import judge
+from ansible_collections.berth.containers.plugins.module_utils._leaks.model import Cgroup, Match, Place, Role
 from ansible_collections.berth.containers.plugins.module_utils._lxc.observe.sockets import parse_sockets
 from hypothesis import given
 from hypothesis import strategies as st
@@ -23,7 +30,7 @@ def test_every_cgroup_that_lxc_makes_is_read_as_its_containers(name, retry, role
 
 @pytest.mark.parametrize("name", ["web-0", "web-01", "web-1000", "task-446655440000", "-1"])
 def test_what_is_no_retry(name):
-    assert readings(name) == (name,)
+    assert possible_owners(name) == (name,)
 
 
 @pytest.mark.parametrize(
@@ -93,7 +100,7 @@ def test_titles():
 
 
 def lives(sockets, held, *processes):
-    return who_lives(
+    return find_living(
         sockets,
         {seen.pid: seen for seen in processes},
         sockets_of=lambda pid: held.get(pid, ()),
@@ -131,3 +138,22 @@ def test_a_hashed_socket_is_named_by_its_monitors_title_or_not_at_all():
     named = lives({5: None}, {10: [5]}, MONITOR)
     assert (named.unsettled, named.nameless) == ({"web"}, 0)
     assert lives({5: None}, {10: [5]}, CALLER).nameless == 1
+
+
+@pytest.mark.parametrize(
+    ("living", "used", "certain", "words"),
+    [
+        (Living(), {}, True, None),
+        (Living(), {"/lxc.monitor.web-1": "web"}, True, "the running container web"),
+        (Living(), {"/lxc.monitor.web": "web"}, True, None),
+        (Living(unsettled={"web"}), {}, True, "web is starting or stopping"),
+        (Living(unsettled={"db"}), {}, True, None),
+        (Living(unsettled={"db"}), {}, False, "may be set to use this path"),
+        (Living(nameless=1), {}, True, "whose name cannot be told"),
+    ],
+)
+def test_verdicts(living, used, certain, words):
+    cgroup = Cgroup(Match("lxc.monitor.web-1", Role.MONITOR, ("web-1", "web"), certain), "lxc.monitor.web-1")
+    cgroup.add(Place(Hierarchy("", "/m"), "/", "/m", 1), 2)
+    keep = judge(cgroup, living, used)
+    assert words in keep.reason if words else keep is None

@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from ansible_collections.berth.containers.plugins.module_utils._cgroups.hierarchies import Hierarchy
 from ansible_collections.berth.containers.plugins.module_utils._leaks.model import (
     Cgroup,
@@ -9,13 +10,65 @@ from ansible_collections.berth.containers.plugins.module_utils._leaks.model impo
     Place,
     Role,
 )
-from ansible_collections.berth.containers.plugins.module_utils._leaks.plan import Pin, Plan, make_plan
+from ansible_collections.berth.containers.plugins.module_utils._leaks.plan import (
+    Observed,
+    Pin,
+    Plan,
+    excluded_or_mounted,
+    make_plan,
+)
 from ansible_collections.berth.containers.plugins.module_utils._leaks.report import report
 from hypothesis import given
 from hypothesis import strategies as st
 
 PROCESS = Occupant(7, "driver", 1)
 STATES = st.sampled_from(["empty", "live", "movable", "immovable", "payload"])
+
+
+def directory(name, role=Role.MONITOR, owners=(), mounted=()):
+    made = Cgroup(Match(name, role, owners), name)
+    made.add(Place(Hierarchy("", "/m", mounted=frozenset(mounted)), "/", "/m", 1), 2)
+    return made
+
+
+@pytest.mark.parametrize(
+    ("role", "seen", "move", "outcome"),
+    [
+        pytest.param(Role.PAYLOAD, "", False, {"remove"}, id="empty and dead"),
+        pytest.param(Role.PAYLOAD, "kept", True, {"kept"}, id="empty, but its owner lives"),
+        pytest.param(Role.PAYLOAD, "occupied", True, {"kept"}, id="a payload is never moved out of"),
+        pytest.param(Role.PARENT, "occupied", True, {"kept"}, id="nor is a parent"),
+        pytest.param(Role.MONITOR, "occupied", False, {"pinned"}, id="a pin is reported"),
+        pytest.param(Role.MONITOR, "occupied", True, {"pinned", "remove"}, id="a pin is moved when asked"),
+        pytest.param(Role.MONITOR, "occupied stuck", True, {"pinned"}, id="one of two pins cannot move"),
+        pytest.param(Role.MONITOR, "occupied kept", True, {"kept"}, id="a living owner's monitor"),
+    ],
+)
+def test_what_becomes_of_a_cgroup(role, seen, move, outcome):
+    one = directory("one", role)
+    kept = {one: Keep("runs")} if "kept" in seen else {}
+    occupied = {one: [PROCESS]} if "occupied" in seen else {}
+    pins = {one: [Pin(PROCESS), Pin(PROCESS, obstacle="frozen" if "stuck" in seen else None)]}
+    plan = make_plan(Observed("lxc", [one], kept, occupied, pins), move=move)
+    assert {part for part in ("remove", "pinned", "kept") if one in getattr(plan, part)} == outcome
+
+
+@pytest.mark.parametrize(
+    ("exclude", "mounted", "stays"),
+    [
+        ([], [], False),
+        (["db", "web"], [], True),
+        (["w?b"], [], True),
+        (["lxc.monitor.*"], [], True),
+        (["we", "WEB"], [], False),
+        ([], ["/lxc.monitor.web-1"], True),
+        ([], ["/lxc.monitor.web-1/inner"], True),
+        ([], ["/lxc.monitor.web-10"], False),
+    ],
+)
+def test_what_is_excluded_or_mounted(exclude, mounted, stays):
+    leak = directory("lxc.monitor.web-1", owners=("web-1", "web"), mounted=mounted)
+    assert bool(excluded_or_mounted(leak, exclude, any_mounted=bool(mounted))) == stays
 
 
 @given(st.lists(st.tuples(STATES, st.integers(0, 8)), max_size=8), st.booleans())
@@ -28,14 +81,14 @@ def test_a_cgroup_goes_only_after_all_that_is_in_it(shapes, move):
         if holder < index:
             found[holder].nested += (str(index),)
     state = {cgroup: shape[0] for cgroup, shape in zip(found, shapes)}
-    plan = make_plan(
+    seen = Observed(
         "lxc",
         found,
         kept={cgroup: Keep("runs") for cgroup in found if state[cgroup] == "live"},
         occupied={cgroup: [PROCESS] for cgroup in found if state[cgroup] not in ("empty", "live")},
         pins={cgroup: [Pin(PROCESS, obstacle="no" if state[cgroup] == "immovable" else None)] for cgroup in found},
-        move=move,
     )
+    plan = make_plan(seen, move=move)
 
     def may_go(cgroup, move=move):
         free = state[cgroup] == "empty" or (move and state[cgroup] == "movable")
@@ -53,7 +106,9 @@ def test_a_pin_gives_the_reason_when_a_move_would_not_free_its_cgroup():
     outer, inner = (Cgroup(Match(name, Role.MONITOR, ()), name) for name in ("outer", "inner"))
     outer.nested = ("inner",)
     seen = {"kept": {inner: Keep("runs")}, "occupied": {outer: [PROCESS]}, "pins": {outer: [Pin(PROCESS)]}}
-    (entry,) = report([make_plan("lxc", [outer, inner], **seen, move=False)], moved=(), dying=0, limit=9)["pinned"]
+    (entry,) = report([make_plan(Observed("lxc", [outer, inner], **seen), move=False)], moved=(), dying=0, limit=9)[
+        "pinned"
+    ]
     assert entry["processes"][0]["reason"] == "it holds inner, which stays"
 
 

@@ -1,7 +1,7 @@
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._leaks.pods import (
     Claim,
-    bears_out,
+    confirms_driver,
     judge,
     read_path,
 )
@@ -62,4 +62,4 @@ def test_verdicts(tmp_path, claim, facts, stays):
     ],
 )
 def test_a_driver_is_believed_only_if_its_tree_is_there_and_the_other_runs_nothing(claims, believed):
-    assert bears_out(claims, Census(None, None, "", unfinished={ID}, driver="systemd")) == believed
+    assert confirms_driver(claims, Census(None, None, "", unfinished={ID}, driver="systemd")) == believed

@@ -36,7 +36,7 @@ def test_the_owner_is_asked_again_after_the_page_cache_is_freed(leak):
 
 
 def test_no_memory_is_taken_from_a_cgroup_that_has_filled(leak, monkeypatch):
-    monkeypatch.setattr(removal, "_EXIT_PATIENCE", 0)
+    monkeypatch.setattr(removal, "_EXIT_TIMEOUT", 0)
     (leak / "cgroup.threads").write_text("7\n")
     assert "came into use" in why_kept(leak).reason
     assert (leak / "memory.reclaim").read_text() == ""

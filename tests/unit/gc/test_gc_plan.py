@@ -40,6 +40,27 @@ def test_one_reason_keeps_a_container(fields):
     assert going([dead("a", **fields), dead("b")]) == {"b"}
 
 
+@pytest.mark.parametrize(
+    ("container", "policy", "goes"),
+    [
+        pytest.param(dead("a", finished=900), {"min_age": 100}, True, id="just old enough"),
+        pytest.param(dead("a", finished=901), {"min_age": 100}, False, id="made long ago, exited lately"),
+        pytest.param(dead("a"), {"exclude": ["b", "a"]}, False, id="excluded by name"),
+        pytest.param(dead("a"), {"exclude": ["a" * 12]}, False, id="excluded by short id"),
+        pytest.param(in_pod(STATIC), {"exclude": ["web-*"]}, False, id="excluded by its pod"),
+        pytest.param(dead("a"), {"exclude": ["aa"]}, True, id="part of an id excludes nothing"),
+        pytest.param(dead("a", manager="Compose", labels={"x": "1"}), {"labels": {"x": None}}, True, id="selected"),
+    ],
+)
+def test_the_policy(container, policy, goes):
+    assert bool(going([container], replace(ANY_AGE, **policy))) == goes
+
+
+def test_a_borrower_goes_before_its_lender():
+    containers = [dead("a", created=1), dead("b", created=2, borrows=frozenset("a"))]
+    assert [each.name for each in plan(containers, ANY_AGE, NOW, str).remove] == ["b", "a"]
+
+
 def test_keep_last_counts_for_each_image_and_with_the_young():
     containers = [dead("a", finished=999), dead("b", finished=5), dead("c"), dead("d", image="other")]
     assert going(containers, Policy(["docker"], 100, keep_last=2)) == {"c"}

@@ -6,7 +6,7 @@ from ansible_collections.berth.containers.plugins.module_utils._cgroups.limit_fi
 from ansible_collections.berth.containers.plugins.module_utils._formats.lxc_config import LxcConfig
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
 from ansible_collections.berth.containers.plugins.module_utils._limits import containers, judge, kernel, lxc, units
-from ansible_collections.berth.containers.plugins.module_utils._limits.info import is_a_default, survey
+from ansible_collections.berth.containers.plugins.module_utils._limits.info import describe_limits, is_a_default
 from ansible_collections.berth.containers.plugins.module_utils._limits.model import PROPERTIES, UNLIMITED, Subject, Unit
 from hypothesis import given
 from hypothesis import strategies as st
@@ -142,4 +142,4 @@ def test_a_container_outside_its_pod(parent, path, outside):
 
 def test_no_kinds_is_refused_rather_than_healthy():
     with pytest.raises(BerthError, match="kinds is empty"):
-        survey([], None)
+        describe_limits([], None)

@@ -21,8 +21,8 @@ _UNDER_PATTERN = re.compile(r"(monitor|payload)(?:-[1-9][0-9]{0,2})?")
 _SETTING = re.compile(r"^[ \t]*(lxc\.[\w.]+)[ \t]*=[ \t]*([\"']?)(.*?)\2[ \t\r]*$", re.MULTILINE)
 
 
-def readings(name: str) -> tuple[str, ...]:
-    """`web-1` is that container, or `web` on its first retry."""
+def possible_owners(name: str) -> tuple[str, ...]:
+    """The containers that a name may stand for: `web-1` is that container, or `web` on its first retry."""
     retry = _RETRY.fullmatch(name)
     return (name, retry.group(1)) if retry else (name,)
 
@@ -42,7 +42,7 @@ class Layout:
     def recognise(self, parent: str, leaf: str, children: Callable[[], Iterable[str]]) -> Match | None:
         role = _PREFIXES.get(leaf[:12])
         if role and leaf[12:]:
-            return Match(leaf, role, readings(leaf[12:]))
+            return Match(leaf, role, possible_owners(leaf[12:]))
         path = f"{parent.rstrip('/')}/{leaf}"
         if leaf == PIVOT or leaf in _FOLDERS or path in self.shared:
             return None
@@ -50,7 +50,7 @@ class Layout:
             return self.declared[path]
         folder = parent.rpartition("/")[2]
         if folder in _FOLDERS:
-            return Match(f"{folder}/{leaf}", _FOLDERS[folder], readings(leaf), certain=False)
+            return Match(f"{folder}/{leaf}", _FOLDERS[folder], possible_owners(leaf), certain=False)
         return self._by_pattern(parent, path, leaf, children)
 
     def _by_pattern(self, parent: str, path: str, leaf: str, children: Callable[[], Iterable[str]]) -> Match | None:
@@ -64,7 +64,7 @@ class Layout:
                     return None  # somebody's lxc.cgroup.dir
                 # LXC 3 ran the container in this directory; later versions make two more in it.
                 role = Role.PARENT if any(map(_UNDER_PATTERN.fullmatch, inside)) else Role.PAYLOAD
-                return Match(whole.group(1), role, readings(whole.group("name")), certain=False)
+                return Match(whole.group(1), role, possible_owners(whole.group("name")), certain=False)
         return None
 
 

@@ -40,20 +40,20 @@ def names_of(sockets: Mapping[int, Location]) -> dict[int, str | None]:
 
 
 def title_names(title: str) -> tuple[str, ...]:
-    """The title is `[lxc monitor] LXCPATH NAME`, and both may hold spaces."""
+    """The names that a title `[lxc monitor] LXCPATH NAME` may hold: both parts can have spaces."""
     words = title[len(_TITLE) :].rstrip("\0").split(" ") if title.startswith(_TITLE) else []
     endings = (" ".join(words[start:]) for start in range(len(words) - 1, 0, -1))
     return tuple(name for name in endings if "/" not in name)
 
 
-def who_lives(
+def find_living(
     sockets: Mapping[int, str | None],
     processes: Mapping[int, Seen],
     *,
     sockets_of: Callable[[int], Iterable[int]],
     in_payload: Callable[[Seen], bool],
 ) -> Living:
-    """A container is settled once its init has left the monitor's cgroup: LXC has then made all that it needs."""
+    """Sorts the containers. One is settled once its init has left the monitor's cgroup, as all its cgroups exist."""
     living = Living()
     waiting = dict(sockets)
     explained = set()
@@ -83,7 +83,7 @@ def who_lives(
 
 def observe_living(in_payload: Callable[[Seen], bool]) -> Living:
     processes = _see_processes()
-    return who_lives(names_of(_all_sockets(processes)), processes, sockets_of=sockets_of, in_payload=in_payload)
+    return find_living(names_of(_all_sockets(processes)), processes, sockets_of=sockets_of, in_payload=in_payload)
 
 
 def command_sockets() -> set[int]:
@@ -120,7 +120,7 @@ def why_immovable(pid: int) -> str | None:
 
 
 def _is_nested(seen: Seen) -> bool:
-    """What runs in a container makes its cgroups under that container's, where nothing is searched."""
+    """Whether it runs in a container, and so makes its cgroups where nothing is searched."""
     return any("/lxc.payload" in path for path in seen.cgroups) and not _we_are_nested()
 
 
@@ -129,7 +129,7 @@ def _we_are_nested() -> bool:
 
 
 def _all_sockets(processes: Mapping[int, Seen]) -> dict[int, Location]:
-    """Each network namespace has abstract sockets of its own."""
+    """The command sockets of every network namespace, as each has abstract sockets of its own."""
     sockets = sockets_seen_by(os.getpid())
     if sockets is None:
         raise BerthError("/proc/net/unix cannot be read, so there is no telling which containers are alive")

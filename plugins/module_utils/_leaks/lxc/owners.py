@@ -15,7 +15,23 @@ from ..model import Cgroup, Keep, Kind, Match, Occupant, Place, Role, ancestry
 from .layout import Layout, read_layout
 from .liveness import Living, Seen, command_sockets, observe_living, why_immovable
 
-_SETTLING_PATIENCE = 3  # seconds
+_SETTLE_TIMEOUT = 3  # seconds
+
+
+def judge(cgroup: Cgroup, living: Living, used: Mapping[str, str]) -> Keep | None:
+    """Why the cgroup must stay. `used` gives the running container for each path that is its own or above it."""
+    if used:
+        for place in cgroup.places():
+            if place.path in used:
+                return Keep(f"the running container {used[place.path]} uses it", in_use=True)
+    for owner in cgroup.owners:
+        if owner in living.unsettled:
+            return Keep(f"the container {owner} is starting or stopping, and may need it")
+    if living.nameless:
+        return Keep("a container whose name cannot be told is starting or stopping, and may need it")
+    if living.unsettled and not cgroup.certain:
+        return Keep(f"the container {min(living.unsettled)} is starting or stopping, and may be set to use this path")
+    return None
 
 
 class LxcOwners(Kind):
@@ -45,33 +61,21 @@ class LxcOwners(Kind):
         def in_payload(seen: Seen) -> bool:
             return any(not payloads.isdisjoint(ancestry(path)) for path in seen.cgroups)
 
-        def clear() -> bool:
+        def settled() -> bool:
             self._sockets = command_sockets()
             self._living = observe_living(in_payload)
             return not self._living.nameless and not (any_uncertain and self._living.unsettled)
 
-        wait_until(clear, timeout=_SETTLING_PATIENCE)
+        wait_until(settled, timeout=_SETTLE_TIMEOUT)
         self._used = {step: name for path, name in self._living.settled.items() for step in ancestry(path)}
         if self._living.nameless:
             self.warnings.append("no LXC cgroup was removed: a container whose name cannot be told is not yet running")
 
     def in_use(self, cgroup: Cgroup) -> Keep | None:
-        if self._used:
-            for place in cgroup.places():
-                if place.path in self._used:
-                    return Keep(f"the running container {self._used[place.path]} uses it", in_use=True)
-        unsettled = self._living.unsettled
-        for owner in cgroup.owners:
-            if owner in unsettled:
-                return Keep(f"the container {owner} is starting or stopping, and may need it")
-        if self._living.nameless:
-            return Keep("a container whose name cannot be told is starting or stopping, and may need it")
-        if unsettled and not cgroup.certain:
-            return Keep(f"the container {min(unsettled)} is starting or stopping, and may be set to use this path")
-        return None
+        return judge(cgroup, self._living, self._used)
 
     def spared_by(self, occupied: Mapping[Cgroup, Sequence[Occupant]], found: Sequence[Cgroup]) -> dict[Cgroup, Keep]:
-        """A container whose monitor was killed lives on while its payload holds a process."""
+        """Keeps all cgroups of a container whose payload holds a process: it lives on if its monitor is killed."""
         alive = {owner: each.name for each in occupied if each.role is Role.PAYLOAD for owner in each.owners}
         return {
             cgroup: Keep(f"the container has no monitor, but processes still run in {alive[owner]}")
@@ -81,7 +85,7 @@ class LxcOwners(Kind):
         }
 
     def last_check(self, cgroup: Cgroup) -> Keep | None:
-        """An empty `lxc/NAME` looks like a payload, but may be the parent in which a new start makes its cgroups."""
+        """Keeps an empty `lxc/NAME` if any container has started since: it may be the parent of new cgroups."""
         if cgroup.certain or cgroup.role is Role.MONITOR or command_sockets() <= self._sockets:
             return None
         return Keep("a container started during the run, and may be set to use this path")

@@ -1,0 +1,76 @@
+"""Reads the containers of every engine, and the pods that they may belong to."""
+
+from __future__ import annotations
+
+import time
+
+from .._host.commands import which
+from .._host.errors import BerthError
+from .._runtimes.clients import grpc
+from .._runtimes.clients.cri import running_runtimes
+from .._runtimes.clients.docker_api import running_docker
+from .._runtimes.kubelet.census import Census, take_census
+from .engines import cri_containers, docker_containers
+from .model import DOCKER, KUBERNETES, POD_UID, Container
+from .plan import Policy
+from .pods import Pods, observe_pods, pod_directories
+
+_SECOND_READ_DELAY = 3  # seconds: a static pod whose manifest is being replaced is briefly gone
+
+
+class Node:
+    """The host's containers and pods. The pods are read last, so a new container is never seen without its pod."""
+
+    def __init__(self, policy: Policy) -> None:
+        self.containers: list[Container] = []
+        self.problems: list[str] = []
+        self._census: Census | None = None
+        self._pods: list[Pods] = []
+        self._doubt = ""
+        self._list_docker(wanted=DOCKER in policy.engines)
+        if KUBERNETES in policy.engines:
+            self._list_pods()
+
+    def pod_objection(self, container: Container) -> str:
+        return self._doubt or next(filter(None, (pods.objection(container) for pods in self._pods)), "")
+
+    def last_objection(self, container: Container) -> str:
+        """Checks again before removal: a static pod can return with its UID."""
+        if container.engine != KUBERNETES:
+            return ""
+        if not self._census or not self._census.is_current():
+            return "kubelet stopped during the run"
+        return "its pod came back" if container.labels[POD_UID] in pod_directories(self._census) else ""
+
+    def _list_docker(self, *, wanted: bool) -> None:
+        docker = running_docker(timeout=60)
+        try:
+            self.containers += docker_containers(docker) if docker else []
+        except BerthError as error:
+            self.problems.append(f"no container of Docker was removed: {error}")
+        if wanted and not docker and which("dockerd"):
+            self.problems.append("no container of Docker was removed: Docker is not running")
+
+    def _list_pods(self) -> None:
+        try:
+            self._census = take_census()
+        except BerthError as error:
+            self._doubt = str(error)
+        # Without a census nothing goes, and the listing only tells what is kept.
+        usual = [cri for name, cri in running_runtimes(timeout=10).items() if name != "cri-dockerd"]
+        for cri in self._census.clients if self._census else usual:
+            try:
+                self.containers += cri_containers(cri)
+            except grpc.RpcError as error:
+                self._doubt = self._doubt or ("" if error.code == grpc.UNIMPLEMENTED else str(error))
+        ours = [each for each in self.containers if each.engine == KUBERNETES]
+        try:
+            if self._census and not self._doubt and ours:
+                self._pods.append(observe_pods(self._census, ours))
+                if not all(map(self.pod_objection, ours)):
+                    time.sleep(_SECOND_READ_DELAY)
+                    self._pods.append(observe_pods(take_census(), ours))
+        except BerthError as error:
+            self._doubt = str(error)
+        if self._doubt and (ours or which("kubelet")):
+            self.problems.append(f"no container of a pod was removed: {self._doubt}")

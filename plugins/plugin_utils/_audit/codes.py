@@ -1,0 +1,71 @@
+"""The severity and the title of every finding, by its code. The audit judges by nothing else."""
+
+from __future__ import annotations
+
+_INCONSISTENT = ("critical", "Cgroup drivers are inconsistent")
+_NOT_ENFORCED = ("critical", "Limit is not enforced")
+_WILL_REVERT = ("warning", "Limit will revert")
+_UNSUPPORTED = ("warning", "Limit is not supported")
+_UNJUDGED = ("note", "Limit cannot be judged")
+_BAD_CONFIG = ("critical", "LXC config cannot be loaded")
+
+# A title is the same on every host, so that a fleet can be counted by it.
+CODES = {
+    "host": {  # the audit's own, which any source may have
+        "host_unreachable": ("unreachable", "Host is unreachable"),
+        "audit_unfinished": ("incomplete", "Audit did not finish"),
+        "source_failed": ("incomplete", "Source cannot be read"),
+    },
+    "drivers": {
+        "cri_broken": _INCONSISTENT,
+        "cri_disabled": _INCONSISTENT,
+        "driver_mismatch": _INCONSISTENT,
+        "handler_mismatch": _INCONSISTENT,
+        "invalid_driver": _INCONSISTENT,
+        "misplaced": _INCONSISTENT,
+        "restart_due": _INCONSISTENT,
+        "silent": ("incomplete", "Runtime does not answer"),
+        "suspect_config": ("warning", "Runtime config is suspect"),
+        "unreadable": ("incomplete", "Runtime config cannot be read"),
+    },
+    "leaks": {
+        "leaked": ("warning", "Leaked cgroups"),
+        "pinned": ("warning", "Leaked cgroup is pinned"),
+        "in_doubt": ("note", "Cgroup cannot be judged"),
+    },
+    "limits": {
+        "controller_off": _NOT_ENFORCED,
+        "ignored_key": _NOT_ENFORCED,
+        "kernel_differs": _NOT_ENFORCED,
+        "outside_pod": _NOT_ENFORCED,
+        "only_in_cgroup": _WILL_REVERT,
+        "systemd_not_told": _WILL_REVERT,
+        "written_directly": _WILL_REVERT,
+        "needs_v2": _UNSUPPORTED,
+        "no_controller": _UNSUPPORTED,
+        "daemon_silent": ("incomplete", "Runtime's limits cannot be read"),
+        "config_unreadable": _UNJUDGED,
+        "limits_untold": _UNJUDGED,
+        "outside_cgroup": _UNJUDGED,
+    },
+    "lxc": {
+        "address_lost": ("critical", "Static address is lost"),
+        "bad_config": _BAD_CONFIG,
+        "bad_link": ("critical", "Network link is missing"),
+        "gave_up": ("critical", "Restart policy gave up"),
+        "half_made": ("warning", "Container is half made"),
+        "legacy_config": _BAD_CONFIG,
+        "no_config": ("warning", "Container has no config"),
+        "no_rootfs": ("critical", "Container has no root file system"),
+        "outside_unit": ("warning", "Restart policy is not in force"),
+        "restart_due": ("warning", "Change waits for a restart"),
+        "unreadable": ("incomplete", "Container cannot be read"),
+    },
+}
+# Results that were saved by another release may hold a code that this one lacks.
+_UNKNOWN = ("incomplete", "Finding is not understood")
+
+
+def meaning(source: str, code: str) -> tuple[str, str]:
+    """The severity and the title."""
+    return CODES[source].get(code) or CODES["host"].get(code, _UNKNOWN)

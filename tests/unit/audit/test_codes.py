@@ -1,0 +1,51 @@
+"""The audit's table has every code that a source gives, and no other."""
+
+import ast
+import inspect
+import re
+
+import pytest
+import yaml
+from ansible_collections.berth.containers.plugins.module_utils._limits import model as limits
+from ansible_collections.berth.containers.plugins.module_utils._runtimes.findings import SEVERITIES
+from ansible_collections.berth.containers.plugins.modules import cgroup_limits_info, lxc_container_info
+from ansible_collections.berth.containers.plugins.plugin_utils._audit import host, model, sources
+from ansible_collections.berth.containers.plugins.plugin_utils._audit.codes import CODES
+from manual import ROOT
+
+
+def codes_made_in(module):
+    """The codes that stand as text in its calls of Finding."""
+    calls = (node for node in ast.walk(ast.parse(inspect.getsource(module))) if isinstance(node, ast.Call))
+    codes = (call.args[1] for call in calls if getattr(call.func, "id", "") == "Finding")
+    return {code.value for code in codes if isinstance(code, ast.Constant)}
+
+
+def test_every_source_has_a_table_of_known_severities():
+    assert set(CODES) == {"host", *model.SOURCES}
+    assert {severity for table in CODES.values() for severity, _title in table.values()} <= set(model.SEVERITIES)
+
+
+def test_the_codes_of_the_drivers_have_the_severity_that_their_module_gives():
+    assert {code: severity for code, (severity, _title) in CODES["drivers"].items()} == SEVERITIES
+
+
+def test_the_codes_of_limits():
+    assert {*CODES["limits"], "enforced"} == set(limits.CODES)
+    documented = yaml.safe_load(cgroup_limits_info.RETURN)["findings"]["contains"]["code"]["description"]
+    assert set(re.findall(r"V\((\w+)\)", " ".join(documented))) == {*limits.CODES, *limits.VERDICTS}
+
+
+def test_the_codes_of_lxc():
+    findings = yaml.safe_load(lxc_container_info.RETURN)["containers"]["contains"]["findings"]
+    assert set(CODES["lxc"]) == set(findings["contains"]["code"]["choices"])
+
+
+def test_the_codes_that_lxc_gives_are_judged():
+    code = "\n".join(path.read_text() for path in ROOT.glob("plugins/module_utils/_lxc/**/*.py"))
+    assert set(re.findall(r'Problem\(\s*"(\w+)"', code)) == set(CODES["lxc"])
+
+
+@pytest.mark.parametrize(("module", "table"), [(host, "host"), (sources, "leaks")])
+def test_the_codes_that_the_audit_gives_itself(module, table):
+    assert codes_made_in(module) == set(CODES[table])
