@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from ansible_collections.berth.containers.plugins.doc_fragments import kubectl
 
 ROOT = Path(__file__).resolve().parents[2]
 MODULES = sorted(path.stem for path in ROOT.glob("plugins/modules/*.py"))
@@ -33,7 +34,11 @@ def shape(options):
 @pytest.mark.parametrize("name", MODULES)
 def test_a_module_documents_its_argument_spec(name):
     module = load(name)
-    assert shape(yaml.safe_load(module.DOCUMENTATION).get("options") or {}) == shape(module.ARGUMENT_SPEC)
+    documentation = yaml.safe_load(module.DOCUMENTATION)
+    options = documentation.get("options") or {}
+    if "berth.containers.kubectl" in documentation.get("extends_documentation_fragment", []):
+        options.update(yaml.safe_load(kubectl.ModuleDocFragment.DOCUMENTATION)["options"])
+    assert shape(options) == shape(module.ARGUMENT_SPEC)
 
 
 @pytest.mark.parametrize("name", MODULES)
