@@ -4,14 +4,12 @@
   gather_facts: false
   become: true
   vars:
-    __berth_containers: "{{ lxc_container_result.containers | default([]) }}"
-    __berth_summary:
-      status: "{{ 'failed' if __berth_failure is defined else 'changed' if __berth_changed else 'ok' }}"
-      msg: "{{ __berth_failure | default('') }}"
-      containers: "{{ __berth_containers | items2dict(key_name='name', value_name='state') }}"
-      addresses: "{{ __berth_containers | items2dict(key_name='name', value_name='ips') }}"
-      restart_required: "{{ __berth_containers | selectattr('restart_required') | map(attribute='name') | list }}"
-    __berth_changed: "{{ lxc_container_result is changed or __lxc_host_found is changed or __lxc_host_lacks_packages | bool }}"
+    __berth_results:
+      host: "{{ __lxc_host_found | default({}) }}"
+      installed: "{{ __lxc_host_lacks_packages | default(false) | bool }}"
+      containers: "{{ lxc_container_result | default({}) }}"
+      failure: "{{ __berth_failure | default({}) }}"
+    __berth_summary: "{{ __berth_results | berth.containers.provision_summary }}"
   tasks:
     - name: Provision
       block:
@@ -25,25 +23,19 @@
       rescue:
         - name: Note the failure
           ansible.builtin.set_fact:
-            __berth_failure: "{{ ansible_failed_result.msg | default('see the failed task') }}"
+            __berth_failure: "{{ ansible_failed_result }}"
 
     - name: Publish the summary
       ansible.builtin.set_stats:
         data:
-          berth_provision: "{{ {inventory_hostname: __berth_summary} }}"
+          berth_provision: "{{ {inventory_hostname: __berth_summary.published} }}"
         per_host: false
 
     - name: Show the containers
       ansible.builtin.debug:
-        msg: |-
-          {% for container in __berth_containers %}
-          {{ "%-20s %-8s %s" | format(container.name, container.state, container.ips | join(" ") or "-") }}
-          {{- " (failed)" if container.failed is defined else " (restart required)" if container.restart_required else "" }}
-          {% else %}
-          No containers.
-          {% endfor %}
+        msg: "{{ __berth_summary.lines }}"
 
     - name: Fail the host
       ansible.builtin.fail:
-        msg: "{{ __berth_failure }}"
+        msg: "{{ __berth_summary.published.msg }}"
       when: __berth_failure is defined

@@ -25,28 +25,12 @@
           ansible.builtin.set_stats:
             per_host: false
             data:
-              berth_switch_cgroup_driver: "{{ dict(berth_outcomes | map(attribute='host') | zip(berth_outcomes)) }}"
+              berth_switch_cgroup_driver: "{{ (__berth_outcomes | berth.containers.switch_summary).published }}"
           vars:
-            berth_outcomes: >-
-              {{ ansible_play_hosts_all | map('extract', hostvars) | selectattr('cgroup_driver_outcome', 'defined')
-                 | map(attribute='cgroup_driver_outcome') | list }}
+            __berth_outcomes: "{{ ansible_play_hosts_all | map('extract', hostvars, 'cgroup_driver_outcome') | select('defined') | list }}"
           run_once: true
 
         - name: Summarise
           ansible.builtin.debug:
-            msg: |-
-              {{ cgroup_driver_outcome.status }}{{ ': ' ~ cgroup_driver_outcome.msg if cgroup_driver_outcome.msg else '' }}
-              {%- for name, component in cgroup_driver_outcome.components.items() if not component.not_applicable %}
-
-              {{ name }}: {{ component.live or component.configured or 'unknown' }} ({{ component.source }})
-              {%- endfor %}
-              {%- if cgroup_driver_outcome.restarted and cgroup_driver_outcome.status in ['switched', 'would_switch'] %}
-
-              restarts: {{ cgroup_driver_outcome.restarted | join(', ') }}; running pods and containers affected:
-              {{- ' ' ~ cgroup_driver_outcome.disrupted | length }}
-              {%- endif %}
-              {%- for problem in cgroup_driver_outcome.problems %}
-
-              problem: {{ problem }}
-              {%- endfor %}
+            msg: "{{ ([cgroup_driver_outcome] | berth.containers.switch_summary).lines }}"
           when: cgroup_driver_outcome is defined

@@ -3,15 +3,15 @@
 from datetime import datetime
 from functools import partial
 
-import jinja2
 import pytest
 import yaml
 from ansible_collections.berth.containers.plugins.module_utils._limits import judge as limits
 from ansible_collections.berth.containers.plugins.module_utils._limits.model import UNLIMITED, Subject, Unit
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.fleet import fleet_report, table
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.host import judge
+from ansible_collections.berth.containers.plugins.plugin_utils._summaries import cleanup
 from audit_samples import down, pin, results
-from manual import ROOT, blocks, mappings
+from manual import blocks
 
 
 def audit_table():
@@ -20,15 +20,10 @@ def audit_table():
 
 
 def cleanup_summary():
-    playbook = yaml.safe_load((ROOT / "playbooks/cleanup.yml").read_text())
-    (template,) = (each["berth_cleanup_text"] for each in mappings(playbook) if "berth_cleanup_text" in each)
     pinned = [{**pin("lxc.monitor.job3"), "processes": [{"name": "python3", "pid": 412, "unit": "driver.service"}]}]
-    return jinja2.Template(template, trim_blocks=True).render(
-        berth_cleanup_status="cleaned",
-        berth_cleanup_counts={"removed": 2, "moved": 0, "pinned": 1, "kept": 2, "dying": 0},
-        berth_cleanup_findings={"msg": "", "pinned": pinned, "doubts": [], "containers": {"problems": []}},
-        berth_cleanup_gc={},
-    )
+    counts = {"removed": 2, "moved": 0, "pinned": 1, "kept": 2, "dying": 0}
+    cgroups = {"changed": True, "summary": counts, "pinned": pinned}
+    return "\n".join(cleanup.summarise({"cgroups": cgroups}, check_mode=False)["lines"])
 
 
 def direct_write():

@@ -1,4 +1,6 @@
 ---
-- name: Switch {{ cgroup_driver_batch | join(', ') }}
+- name: Switch {{ __cgroup_driver_batch | join(', ') }}
   ansible.builtin.include_tasks: node.yml
-  when: inventory_hostname in cgroup_driver_batch and cgroup_driver_broken | length == 0
+  when:
+    - inventory_hostname in __cgroup_driver_batch
+    - not __cgroup_driver_progress.broken

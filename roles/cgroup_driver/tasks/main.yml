@@ -1,17 +1,10 @@
 ---
-- name: Check the variables
-  ansible.builtin.assert:
-    that:
-      - cgroup_driver_serial | string is match('[1-9][0-9]*%?$')
-      - cgroup_driver_drain_timeout | string is match('[1-9][0-9.]*[smhd]?$')
-      - cgroup_driver_ready_timeout | string is match('[1-9][0-9.]*[smhd]?$')
-      - cgroup_driver_update_kubeadm_config | string | lower in ['auto', 'true', 'false']
-    fail_msg: >-
-      cgroup_driver_serial must be a number or a percentage, a time-out such as 90s or 10m, and
-      cgroup_driver_update_kubeadm_config auto, true or false
-    quiet: true
+- name: Check the variables, and open the host's record
+  ansible.builtin.set_fact:
+    __cgroup_driver_settings: "{{ __cgroup_driver_variables | berth.containers.rollout_settings(ansible_play_hosts_all | length) }}"
+    cgroup_driver_outcome: "{{ {'host': inventory_hostname} | berth.containers.rollout_outcome('opened') }}"
 
-- name: Switch the cgroup driver
+- name: Roll through the hosts
   module_defaults:
     berth.containers.runtime_cgroup_driver:
       driver: "{{ cgroup_driver_name }}"
@@ -20,6 +13,9 @@
       offline: "{{ cgroup_driver_offline }}"
       root: "{{ cgroup_driver_root }}"
       timeout: "{{ cgroup_driver_timeout | string }}"
+    group/berth.containers.kubectl:
+      kubeconfig: "{{ cgroup_driver_kubeconfig | default(omit, true) }}"
+      context: "{{ cgroup_driver_kube_context | default(omit, true) }}"
   block:
     - name: Plan every host
       ansible.builtin.import_tasks: plan.yml
@@ -27,20 +23,16 @@
     # Every waiting host includes every batch, which is what keeps the batches in order.
     - name: Take the hosts in turn
       ansible.builtin.include_tasks: batch.yml
-      loop: "{{ cgroup_driver_batches }}"
+      loop: "{{ __cgroup_driver_progress.batches }}"
       loop_control:
-        loop_var: cgroup_driver_batch
-      when: cgroup_driver_outcome.status == 'not_reached' and cgroup_driver_broken | length == 0
+        loop_var: __cgroup_driver_batch
+      when: cgroup_driver_outcome.status == 'not_reached'
 
-- name: Keep kubeadm from undoing the switch
-  ansible.builtin.include_tasks: kubeadm.yml
-  when:
-    - cgroup_driver_outcome.agrees
-    - cgroup_driver_update_kubeadm_config | string | lower != 'false'
-    - cgroup_driver_broken | length == 0
-    - inventory_hostname == cgroup_driver_outcomes | selectattr('agrees') | map(attribute='host') | last
+    - name: Keep kubeadm from undoing the switch
+      ansible.builtin.include_tasks: kubeadm.yml
+      when: inventory_hostname == __cgroup_driver_progress.kubeadm_host
 
 - name: Fail a host that is not as it should be
   ansible.builtin.fail:
-    msg: "{{ cgroup_driver_outcome.msg or 'left untouched, because of ' ~ cgroup_driver_broken | join(', ') }}"
+    msg: "{{ cgroup_driver_outcome.msg or 'left untouched, because of ' ~ __cgroup_driver_progress.broken | join(', ') }}"
   when: cgroup_driver_outcome.status in ['failed', 'not_reached']

@@ -1,68 +1,75 @@
 ---
 - name: Mark the host as under way
   ansible.builtin.set_fact:
-    cgroup_driver_outcome: "{{ cgroup_driver_outcome | combine({'status': 'unreachable'}) }}"
+    cgroup_driver_outcome: "{{ cgroup_driver_outcome | berth.containers.rollout_outcome('started') }}"
 
 - name: Switch one host
   block:
     - name: Drain the node
-      ansible.builtin.import_tasks: drain.yml
-      when: cgroup_driver_drains
+      berth.containers.cluster_node:
+        name: "{{ __cgroup_driver_turn.node }}"
+        state: drained
+        timeout: "{{ __cgroup_driver_settings.drain_seconds }}s"
+        force: "{{ cgroup_driver_drain_force }}"
+        delete_emptydir_data: "{{ cgroup_driver_drain_delete_emptydir_data }}"
+      delegate_to: "{{ cgroup_driver_kubectl_host }}"
+      become: "{{ cgroup_driver_kubectl_become }}"
+      register: __cgroup_driver_drain
+      when: __cgroup_driver_turn.drains
 
     - name: Switch the driver
       berth.containers.runtime_cgroup_driver:
         allow_disruption: "{{ cgroup_driver_allow_disruption }}"
-        allowed_pods: "{{ cgroup_driver_daemons + cgroup_driver_static if cgroup_driver_drains else [] }}"
-      vars:
-        cgroup_driver_daemons: "{{ cgroup_driver_left.stdout_lines | select('search', ' DaemonSet$') | map('split') | map('first') | list }}"
-        cgroup_driver_static: "{{ cgroup_driver_plan.disrupted | selectattr('kind', 'eq', 'static_pod') | map(attribute='name') | list }}"
-      register: cgroup_driver_switch
+        allowed_pods: "{{ __cgroup_driver_turn.allowed_pods }}"
+      register: __cgroup_driver_switch
 
     - name: Reboot
       ansible.builtin.reboot:
-        reboot_timeout: "{{ cgroup_driver_ready_seconds | float | int }}"
-      when: cgroup_driver_reboots
+        reboot_timeout: "{{ __cgroup_driver_settings.ready_seconds }}"
+      when: __cgroup_driver_turn.reboots
 
     - name: Wait for the node
-      ansible.builtin.import_tasks: ready.yml
-      when: cgroup_driver_registered
+      berth.containers.cluster_node:
+        name: "{{ __cgroup_driver_turn.node }}"
+        state: ready
+        timeout: "{{ __cgroup_driver_settings.ready_seconds }}s"
+        replaced_containers: "{{ __cgroup_driver_turn.replaced_containers }}"
+      delegate_to: "{{ cgroup_driver_kubectl_host }}"
+      become: "{{ cgroup_driver_kubectl_become }}"
+      when: __cgroup_driver_turn.waits
 
     - name: Clear the old driver's cgroups
       berth.containers.cgroup_cleanup:
         kinds: [kubernetes]
-      when: "'kubelet' in cgroup_driver_switch.restarted and not cgroup_driver_reboots"
+      when: __cgroup_driver_turn.clears_cgroups
 
     - name: Uncordon the node
-      ansible.builtin.import_tasks: uncordon.yml
-      when: cgroup_driver_drains
+      berth.containers.cluster_node:
+        name: "{{ __cgroup_driver_turn.node }}"
+        state: uncordoned
+      delegate_to: "{{ cgroup_driver_kubectl_host }}"
+      become: "{{ cgroup_driver_kubectl_become }}"
+      when: __cgroup_driver_turn.uncordons
 
     # What it finds may be older than the switch, so it stops nothing.
     - name: Check that the limits hold
       berth.containers.cgroup_limits_info:
         kinds: [unit, docker, kubernetes]
-      register: cgroup_driver_limits
+      register: __cgroup_driver_limits
       failed_when: false
-      when: cgroup_driver_live
-
-    - name: Show the limits that are not enforced
-      ansible.builtin.debug:
-        msg: "{{ cgroup_driver_unenforced or 'the limits could not be checked: ' ~ cgroup_driver_limits.msg }}"
-      when: cgroup_driver_unenforced | length > 0 or cgroup_driver_limits.msg is defined
+      when: __cgroup_driver_settings.live
 
     - name: Record the switch
       ansible.builtin.set_fact:
-        cgroup_driver_outcome: "{{ cgroup_driver_outcome | combine(cgroup_driver_news) }}"
-      vars:
-        cgroup_driver_news:
-          status: switched
-          files: "{{ cgroup_driver_switch.files }}"
-          restarted: "{{ cgroup_driver_switch.restarted }}"
-          disrupted: "{{ cgroup_driver_switch.disrupted }}"
-          components: "{{ cgroup_driver_switch.components }}"
-          problems: "{{ cgroup_driver_switch.problems }}"
-          limits: "{{ cgroup_driver_unenforced }}"
+        cgroup_driver_outcome: >-
+          {{ cgroup_driver_outcome | berth.containers.rollout_outcome('switched', result=__cgroup_driver_switch, limits=__cgroup_driver_limits) }}
 
+    - name: Show the limits that are not enforced
+      ansible.builtin.debug:
+        msg: "{{ cgroup_driver_outcome.limits or 'the limits could not be checked: ' ~ __cgroup_driver_limits.msg }}"
+      when: cgroup_driver_outcome.limits | length > 0 or __cgroup_driver_limits.msg is defined
   rescue:
     - name: Record the failure
       ansible.builtin.set_fact:
-        cgroup_driver_outcome: "{{ cgroup_driver_outcome | combine({'status': 'failed', 'msg': cgroup_driver_failure}) }}"
+        cgroup_driver_outcome: >-
+          {{ cgroup_driver_outcome | berth.containers.rollout_outcome('failed', result=ansible_failed_result, task=ansible_failed_task.name) }}

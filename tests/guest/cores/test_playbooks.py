@@ -1,4 +1,4 @@
-"""`provision`, `cleanup` and `audit` on the oldest ansible-core that is promised, the checkout's, and the newest."""
+"""The playbooks on the oldest ansible-core that is promised, the checkout's, and the newest."""
 
 import json
 import re
@@ -9,7 +9,8 @@ from pathlib import Path
 
 import lab
 import pytest
-from lab import leaks
+from guest.runtimes import test_switch_playbook as switch
+from lab import cluster, leaks
 from lab.system import CHECKOUT, LabError, call, locked
 
 pytestmark = pytest.mark.matrix
@@ -109,3 +110,17 @@ def test_a_bare_host_is_provisioned_leaks_and_is_cleaned(guest, play, tmp_path):
     assert "cleaned: 2 removed" in play("cleanup")
     assert leaks.directories(guest, "lxc.*.job", "lxc.*.web") == alive
     assert audit() == ("ok", 0, "lxc (1 of 2 running)")
+
+
+def test_a_cluster_node_is_refused_and_then_switched(programs, tmp_path):
+    with lab.running("cores-api", "api-server") as control, lab.running("cores-node", "docker-bookworm") as node:
+        cluster.start_api_server(control)
+        switch.add_kubeadm_map(control)
+        switch.join_stand_in(node, control, "master")
+
+        def run(**variables):
+            return switch.play(tmp_path, {"a": node}, control=control, programs=programs, name="cgroupfs", **variables)
+
+        assert "only control-plane node" in run()["a"]["msg"]
+        assert (switch.statuses(run(allow_disruption="yes")), switch.cordoned(control)) == ({"a": "switched"}, [])
+        assert "cgroupDriver: cgroupfs" in control.sh(switch.READ_MAP)

@@ -20,6 +20,7 @@ ENVIRONMENT = {
     "ANSIBLE_CALLBACK_RESULT_FORMAT": "json",
     "ANSIBLE_NOCOLOR": "1",
 }
+PROGRAMS = Path(sys.executable).parent
 KUBEADM_MAP = "apiVersion: kubelet.config.k8s.io/v1beta1\ncgroupDriver: systemd\nkind: KubeletConfiguration\n"
 READ_MAP = "kubectl -n kube-system get configmap kubelet-config -o jsonpath={.data.kubelet}"
 STAND_IN = """#!/usr/bin/python3
@@ -33,7 +34,7 @@ http.server.HTTPServer(("127.0.0.1", 10248), Health).serve_forever()
 """
 
 
-def play(tmp_path, nodes, *options, control=None, **variables):
+def play(tmp_path, nodes, *options, control=None, programs=PROGRAMS, **variables):
     """Its output, and what it published for each node."""
     hosts = {name: {**guest.host_vars, "ansible_host": guest.name} for name, guest in nodes.items()}
     inventory = {"nodes": {"hosts": hosts}}
@@ -44,7 +45,7 @@ def play(tmp_path, nodes, *options, control=None, **variables):
     (tmp_path / "inventory.yml").write_text(yaml.safe_dump(inventory, sort_keys=False))
     done = subprocess.run(
         [
-            Path(sys.executable).with_name("ansible-playbook"), "-i", "inventory.yml", "-e", json.dumps(settings),
+            programs / "ansible-playbook", "-i", "inventory.yml", "-e", json.dumps(settings),
             "berth.containers.switch_cgroup_driver", *options,
         ],
         env={**os.environ, **ENVIRONMENT},
@@ -52,6 +53,7 @@ def play(tmp_path, nodes, *options, control=None, **variables):
         cwd=tmp_path, text=True, check=False,
     )  # fmt: skip
     print(done.stdout)
+    assert "[DEPRECATION WARNING]" not in done.stdout
     outcomes = json.JSONDecoder().raw_decode(done.stdout.partition("RUN:")[2].strip())[0]["berth_switch_cgroup_driver"]
     assert (done.returncode == 0) == all(
         one["status"] in ("ok", "switched", "would_switch") for one in outcomes.values()
@@ -78,14 +80,18 @@ def api_pod(name, node, owner=None):
     return pod
 
 
+def add_kubeadm_map(control):
+    metadata = {"name": "kubelet-config", "namespace": "kube-system"}
+    cluster.create(
+        control, {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"kubelet": KUBEADM_MAP}}
+    )
+
+
 @pytest.fixture
 def control():
     with lab.running("api", "api-server") as guest:
         cluster.start_api_server(guest)
-        metadata = {"name": "kubelet-config", "namespace": "kube-system"}
-        cluster.create(
-            guest, {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"kubelet": KUBEADM_MAP}}
-        )
+        add_kubeadm_map(guest)
         yield guest
 
 
@@ -127,6 +133,10 @@ def join_stand_in(guest, control, name):
             "metadata": {"name": name, "namespace": "kube-node-lease"},
         },
     )
+    start_heartbeat(control, name)
+
+
+def start_heartbeat(control, name):
     control.write(
         f"/root/beat-{name}",
         f"while sleep 2; do kubectl -n kube-node-lease patch lease {name} --type merge"

@@ -1,0 +1,102 @@
+"""Decides which steps one host's turn has, or why it may not have one."""
+
+from __future__ import annotations
+
+from typing import Any, Mapping, TypedDict
+
+from .settings import Settings
+
+Result = Mapping[str, Any]  # as a task registers it; empty or skipped if the task has not run
+
+
+class Turn(TypedDict):
+    node: str
+    due: bool
+    agrees: bool
+    needs_permission: bool
+    asks_cluster: bool
+    control_plane: bool
+    refusal: str
+    drains: bool
+    allowed_pods: list[str]
+    reboots: bool
+    waits: bool
+    replaced_containers: dict[str, str]
+    clears_cgroups: bool
+    uncordons: bool
+
+
+def plan_turn(results: Mapping[str, Result], settings: Settings) -> Turn:
+    """Decide from the results so far. Each decision needs only those of the steps before its own."""
+    plan, cluster, drain, switch = (results.get(name, {}) for name in ("plan", "cluster", "drain", "switch"))
+    kubelet = plan["components"].get("kubelet", {})
+    name = settings["node_name"] or kubelet.get("node_name", "")
+    due = any(plan[key] for key in ("files", "restarted", "disrupted", "recovered"))
+    in_cluster = settings["live"] and kubelet.get("in_cluster", False)
+    reboots = settings["live"] and settings["reboot"]
+    restarts_pods = in_cluster and due and (reboots or "kubelet" in plan["restarted"])
+    drains = restarts_pods and settings["drain"]
+    node = cluster.get("node") or {}
+    return {
+        "node": name,
+        "due": due,
+        "agrees": in_cluster and settings["switches_kubelet"],
+        "needs_permission": bool(plan["disrupted"]) and not settings["allow_disruption"],
+        "asks_cluster": restarts_pods,
+        "control_plane": node.get("control_plane", False),
+        "refusal": _not_found(name, cluster, settings) if drains and not node else _quorum_risk(cluster, settings),
+        "drains": drains,
+        "allowed_pods": _allowed_pods(plan, drain) if drains else [],
+        "reboots": reboots,
+        "waits": bool(node),
+        "replaced_containers": _replaced_containers(name, drain, switch),
+        "clears_cgroups": "kubelet" in switch.get("restarted", []) and not reboots,
+        "uncordons": drains and not drain.get("was_cordoned", True),
+    }
+
+
+def _not_found(name: str, cluster: Result, settings: Settings) -> str:
+    host = settings["kubectl_host"]
+    if not cluster.get("kubectl_installed", True):
+        return (
+            f"kubectl is not installed on {host}, so the node {name} cannot be drained. Install it, "
+            "set cgroup_driver_kubectl_host to a host that has it, or set cgroup_driver_drain to false"
+        )
+    return (
+        f"kubectl on {host} does not find the node {name} ({cluster.get('msg') or 'no such name'}). "
+        "Set cgroup_driver_node_name, cgroup_driver_kubeconfig or cgroup_driver_kubectl_host, "
+        "or set cgroup_driver_drain to false"
+    )
+
+
+def _quorum_risk(cluster: Result, settings: Settings) -> str:
+    """Say why the control plane cannot spare this node. A second one down could cost etcd its quorum."""
+    node = cluster.get("node")
+    if not node or not node["control_plane"] or settings["allow_disruption"]:
+        return ""
+    down = [peer["name"] for peer in cluster["peers"] if not peer["ready"]]
+    if len(down) == len(cluster["peers"]):
+        return (
+            f"{node['name']} is the only control-plane node that is Ready, so the cluster would be without its "
+            "API server for a while; set cgroup_driver_allow_disruption to accept that"
+        )
+    if down:
+        return (
+            f"the control-plane node {', '.join(down)} is not Ready; "
+            f"repair it before {node['name']} is restarted, or set cgroup_driver_allow_disruption"
+        )
+    return ""
+
+
+def _allowed_pods(plan: Result, drain: Result) -> list[str]:
+    """List the pods that no drain moves, which may therefore be restarted where they are."""
+    daemons = [pod["name"] for pod in drain.get("pods", []) if pod["controller"] == "DaemonSet"]
+    return daemons + [item["name"] for item in plan["disrupted"] if item["kind"] == "static_pod"]
+
+
+def _replaced_containers(name: str, drain: Result, switch: Result) -> dict[str, str]:
+    """Name the node's own API server if it was restarted: behind a load balancer, another node's may answer."""
+    server = f"kube-system/kube-apiserver-{name}"
+    if not any(item["name"] == server for item in switch.get("disrupted", [])):
+        return {}
+    return {server: next((pod["container_id"] for pod in drain.get("pods", []) if pod["name"] == server), "")}

@@ -1,0 +1,27 @@
+"""The rolling switch keeps its decisions in Python, and only order, delegation and rescue in YAML."""
+
+import re
+
+import pytest
+from manual import ROOT
+
+ROLE = ROOT / "roles/cgroup_driver"
+FILES = [*sorted(ROLE.glob("tasks/*.yml")), *sorted(ROLE.glob("vars/*.yml"))]
+
+
+def test_the_tasks_and_vars_are_under_250_lines():
+    assert 0 < sum(len(path.read_text().splitlines()) for path in FILES) < 250
+
+
+@pytest.mark.parametrize("path", [*FILES, *sorted(ROOT.glob("playbooks/*.yml"))], ids=lambda path: path.name)
+def test_no_template_is_a_program(path):
+    text = path.read_text()
+    assert "{%" not in text
+    expressions = (" ".join(each.split()) for each in re.findall(r"{{(.*?)}}", text, re.DOTALL))
+    assert [each for each in expressions if len(each) > 200 or each.count("|") > 4] == []
+
+
+def test_only_the_outcome_is_set_under_a_public_name():
+    text = "\n".join(path.read_text() for path in FILES)
+    named = re.findall(r"^ *(cgroup_driver_\w+):|(?:register|loop_var): (cgroup_driver_\w+)", text, re.MULTILINE)
+    assert {key or value for key, value in named} == {"cgroup_driver_outcome"}

@@ -1,0 +1,35 @@
+"""What the tasks of a rolling switch register."""
+
+from pathlib import Path
+
+import yaml
+from ansible_collections.berth.containers.plugins.plugin_utils._rollout.settings import parse_settings
+
+DEFAULTS = yaml.safe_load((Path(__file__).resolve().parents[1] / "roles/cgroup_driver/defaults/main.yml").read_text())
+SKIPPED = {"changed": False, "skipped": True}
+
+
+def settings(host_count=10, **variables):
+    defaults = {name[len("cgroup_driver_") :]: value for name, value in DEFAULTS.items()}
+    return parse_settings({**defaults, "components": [], "node_name": "", **variables}, host_count)
+
+
+def plan(in_cluster=True, **changes):
+    """The plan for a node n1 whose kubelet must be restarted."""
+    return {
+        "components": {"kubelet": {"in_cluster": in_cluster, "node_name": "n1"}},
+        "files": ["/var/lib/kubelet/config.yaml"],
+        "restarted": ["kubelet"],
+        "disrupted": [],
+        "recovered": None,
+        "problems": [],
+        **changes,
+    }
+
+
+def cluster(control_plane=False, **peers):
+    """Each peer is given by whether it is Ready."""
+    return {
+        "node": {"name": "n1", "ready": True, "cordoned": False, "control_plane": control_plane},
+        "peers": [{"name": name, "ready": ready} for name, ready in peers.items()],
+    }

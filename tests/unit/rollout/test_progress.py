@@ -1,0 +1,109 @@
+import pytest
+from ansible.errors import AnsibleFilterError
+from ansible_collections.berth.containers.plugins.filter.rollout_outcome import rollout_outcome
+from ansible_collections.berth.containers.plugins.plugin_utils._rollout.progress import read_progress
+from ansible_collections.berth.containers.plugins.plugin_utils._rollout.turn import plan_turn
+from rollout_samples import SKIPPED, cluster, plan, settings
+
+WAITS = "not_reached"
+OPENED = rollout_outcome({"host": "a"}, "opened")
+
+
+def outcomes(**statuses):
+    """A host named cp… is of the control plane, and one named docker is in no cluster."""
+    return [
+        {
+            "host": host,
+            "node": host.upper(),
+            "status": status,
+            "control_plane": host[:2] == "cp",
+            "agrees": host != "docker",
+        }
+        for host, status in statuses.items()
+    ]
+
+
+def planned(result, found, check_mode=False):
+    turn = plan_turn({"plan": result, "cluster": found}, settings())
+    return rollout_outcome(OPENED, "planned", result=result, turn=turn, check_mode=check_mode)
+
+
+ROWS = {
+    "the control plane goes first and singly": (
+        outcomes(a=WAITS, cp1=WAITS, b=WAITS, c=WAITS, cp2=WAITS),
+        {"serial": 2},
+        {"batches": [["cp1"], ["cp2"], ["a", "b"], ["c"]], "broken": []},
+    ),
+    "only hosts that wait have a turn": (
+        outcomes(a="ok", b=WAITS, c="switched", d="would_switch"),
+        {},
+        {"batches": [["b"]]},
+    ),
+    "a failure stops all": (outcomes(a=WAITS, b="failed"), {}, {"batches": [], "broken": ["b"], "kubeadm_host": ""}),
+    "so does a lost host": (outcomes(a=WAITS, b="unreachable"), {}, {"batches": [], "broken": ["b"]}),
+    "the last cluster node sees to kubeadm": (
+        outcomes(a="ok", b="switched", docker="ok"),
+        {},
+        {"kubeadm_host": "b", "switched_nodes": ["A", "B"]},
+    ),
+    "unless told not to": (outcomes(a="ok"), {"update_kubeadm_config": False}, {"kubeadm_host": ""}),
+    "or there is no cluster": (outcomes(docker="ok"), {}, {"kubeadm_host": ""}),
+}
+
+
+@pytest.mark.parametrize(("records", "variables", "decided"), ROWS.values(), ids=ROWS)
+def test_progress(records, variables, decided):
+    progress = read_progress(records, settings(**variables))
+    assert {name: progress[name] for name in decided} == decided
+
+
+@pytest.mark.parametrize(
+    ("outcome", "status"),
+    [
+        (OPENED, "unreachable"),
+        (planned(plan(), cluster()), "not_reached"),
+        (planned(plan(), cluster(), check_mode=True), "would_switch"),
+        (planned(plan(files=[], restarted=[]), SKIPPED), "ok"),
+        (planned(plan(), cluster(True)), "failed"),
+        (planned(plan(), cluster(True), check_mode=True), "failed"),
+        (rollout_outcome(planned(plan(), cluster()), "started"), "unreachable"),
+    ],
+)
+def test_a_status(outcome, status):
+    assert outcome["status"] == status
+
+
+def test_a_switch_replaces_the_plan_and_keeps_the_limits_that_do_not_hold():
+    limits = {"findings": [{"verdict": "enforced"}, {"verdict": "will_revert"}]}
+    done = plan(restarted=["containerd", "kubelet"], problems=["one"])
+    outcome = rollout_outcome(planned(plan(), cluster()), "switched", result=done, limits=limits)
+    assert rollout_outcome(outcome, "noted", result={"problems": ["two"]}) == {
+        "host": "a",
+        "node": "n1",
+        "status": "switched",
+        "msg": "",
+        "agrees": True,
+        "control_plane": False,
+        "files": done["files"],
+        "restarted": ["containerd", "kubelet"],
+        "disrupted": [],
+        "components": done["components"],
+        "problems": ["one", "two"],
+        "limits": [{"verdict": "will_revert"}],
+    }
+
+
+@pytest.mark.parametrize(
+    ("details", "message"),
+    [
+        ({"result": {"msg": "no"}}, "no"),
+        ({"result": {"msg": "non-zero return code", "stderr": "why"}, "task": "Step"}, "Step: why"),
+    ],
+)
+def test_a_failure_says_why(details, message):
+    assert rollout_outcome(OPENED, "failed", **details) == {**OPENED, "status": "failed", "msg": message}
+
+
+def test_an_unknown_event_is_refused():
+    with pytest.raises(AnsibleFilterError, match="Did you mean 'failed'"):
+        rollout_outcome(OPENED, "fail")

@@ -1,0 +1,91 @@
+import pytest
+from ansible_collections.berth.containers.plugins.plugin_utils._rollout.turn import plan_turn
+from rollout_samples import SKIPPED, cluster, plan, settings
+
+NOTHING = plan(files=[], restarted=[])
+SERVER = "kube-system/kube-apiserver-n1"
+STATIC = [{"kind": "static_pod", "name": SERVER}, {"kind": "pod", "name": "default/web"}]
+DRAINED = {
+    "was_cordoned": False,
+    "pods": [
+        {"name": "kube-system/proxy", "controller": "DaemonSet", "container_id": "containerd://1"},
+        {"name": SERVER, "controller": "Node", "container_id": "containerd://2"},
+        {"name": "default/late", "controller": "ReplicaSet", "container_id": "containerd://3"},
+    ],
+}
+
+# The results that differ from those of a worker that needs a switch, the variables, and what is decided.
+ROWS = {
+    "a worker is drained and awaited": ({}, {}, {"due": True, "drains": True, "waits": True, "refusal": ""}),
+    "a correct node is left alone": (
+        {"plan": NOTHING, "cluster": SKIPPED},
+        {"reboot": True},
+        {"due": False, "asks_cluster": False, "drains": False, "refusal": "", "agrees": True},
+    ),
+    "an interrupted switch is due": ({"plan": {**NOTHING, "recovered": "finished"}}, {}, {"due": True}),
+    "pods in the wrong place are due": ({"plan": {**NOTHING, "disrupted": STATIC}}, {}, {"due": True}),
+    "Docker's restart needs no drain": ({"plan": plan(restarted=["docker"])}, {}, {"drains": False}),
+    "a reboot needs one": ({"plan": plan(restarted=["docker"])}, {"reboot": True}, {"drains": True, "reboots": True}),
+    "a host with no kubelet": (
+        {"plan": plan(components={}), "cluster": SKIPPED},
+        {},
+        {"node": "", "asks_cluster": False, "waits": False, "agrees": False, "refusal": ""},
+    ),
+    "a kubelet with no cluster": ({"plan": plan(in_cluster=False)}, {}, {"asks_cluster": False, "agrees": False}),
+    "an image": ({}, {"root": "/mnt", "reboot": True}, {"asks_cluster": False, "reboots": False, "agrees": False}),
+    "kubelet is not among the components": ({}, {"components": ["docker"]}, {"agrees": False}),
+    "the node has another name": ({}, {"node_name": "ip-10"}, {"node": "ip-10"}),
+    "no drain, but still a wait": (
+        {"plan": plan(disrupted=STATIC), "drain": SKIPPED},
+        {"drain": False},
+        {"asks_cluster": True, "drains": False, "waits": True, "uncordons": False, "allowed_pods": []},
+    ),
+    "no drain and no kubectl": ({"cluster": {"msg": "refused"}}, {"drain": False}, {"refusal": "", "waits": False}),
+    "workloads need permission": ({"plan": plan(disrupted=STATIC)}, {}, {"needs_permission": True}),
+    "or have it": ({"plan": plan(disrupted=STATIC)}, {"allow_disruption": True}, {"needs_permission": False}),
+    "one of three control-plane nodes": (
+        {"cluster": cluster(True, b=True, c=True)},
+        {},
+        {"control_plane": True, "refusal": ""},
+    ),
+    "the only one, with permission": ({"cluster": cluster(True)}, {"allow_disruption": True}, {"refusal": ""}),
+    "only what no drain moves may be restarted": (
+        {"plan": plan(disrupted=STATIC), "drain": DRAINED},
+        {},
+        {"allowed_pods": ["kube-system/proxy", SERVER], "uncordons": True},
+    ),
+    "a node that was cordoned stays so": ({"drain": {**DRAINED, "was_cordoned": True}}, {}, {"uncordons": False}),
+    "its own API server is awaited": (
+        {"drain": DRAINED, "switch": plan(disrupted=STATIC)},
+        {},
+        {"replaced_containers": {SERVER: "containerd://2"}},
+    ),
+    "but not if it kept running": ({"drain": DRAINED, "switch": plan()}, {}, {"replaced_containers": {}}),
+    "kubelet leaves its old cgroups": ({"switch": plan()}, {}, {"clears_cgroups": True}),
+    "a reboot clears them": ({"switch": plan()}, {"reboot": True}, {"clears_cgroups": False}),
+    "Docker leaves none": ({"switch": plan(restarted=["docker"])}, {}, {"clears_cgroups": False}),
+}
+
+REFUSALS = {
+    "no such node": ({"node": None, "peers": []}, "kubectl on localhost does not find the node n1 (no such name)"),
+    "no answer": ({"msg": "connection refused"}, "does not find the node n1 (connection refused)"),
+    "no kubectl": ({"msg": "…", "kubectl_installed": False}, "kubectl is not installed on localhost"),
+    "the only control-plane node": (cluster(True), "n1 is the only control-plane node that is Ready"),
+    "the only one that is up": (cluster(True, b=False), "n1 is the only control-plane node that is Ready"),
+    "another one is down": (cluster(True, b=True, c=False), "the control-plane node c is not Ready"),
+}
+
+
+@pytest.mark.parametrize(("results", "variables", "decided"), ROWS.values(), ids=ROWS)
+def test_a_turn(results, variables, decided):
+    turn = plan_turn({"plan": plan(), "cluster": cluster(), **results}, settings(**variables))
+    assert {name: turn[name] for name in decided} == decided
+
+
+@pytest.mark.parametrize(("found", "words"), REFUSALS.values(), ids=REFUSALS)
+def test_a_refusal(found, words):
+    assert words in plan_turn({"plan": plan(), "cluster": found}, settings())["refusal"]
+
+
+def test_the_control_plane_is_guarded_without_a_drain_too():
+    assert plan_turn({"plan": plan(), "cluster": cluster(True)}, settings(drain=False))["refusal"]
