@@ -422,8 +422,8 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._host.adapter import run_module
-from ..module_utils._lxc.options.layers import CONTAINER_OPTIONS
 from ..module_utils._lxc.options.secrets import secrets_in
+from ..module_utils._lxc.options.wanted import CONTAINER_OPTIONS
 from ..module_utils._lxc.run import manage_containers
 
 ARGUMENT_SPEC = {

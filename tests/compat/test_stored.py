@@ -11,10 +11,10 @@ import pytest
 from ansible_collections.berth.containers.plugins.module_utils._formats.lxc_config import LxcConfig
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
 from ansible_collections.berth.containers.plugins.module_utils._lxc import units
-from ansible_collections.berth.containers.plugins.module_utils._lxc.features.bootstrap import parse_bootstrap
-from ansible_collections.berth.containers.plugins.module_utils._lxc.features.network.guest import (
+from ansible_collections.berth.containers.plugins.module_utils._lxc.features.bootstrap import BOOTSTRAP
+from ansible_collections.berth.containers.plugins.module_utils._lxc.features.network.statics import (
     fingerprint,
-    statics_of,
+    static_nics,
 )
 from ansible_collections.berth.containers.plugins.module_utils._lxc.location import Location
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import Policy, read_record, write_record
@@ -58,12 +58,12 @@ def test_the_label_in_the_names_of_units_and_locks(row):
 
 @pytest.mark.parametrize("row", VALUES["digests"])
 def test_the_digest_of_a_bootstrap(row):
-    assert parse_bootstrap(row["bootstrap"]).digest == row["digest"]
+    assert BOOTSTRAP.parse({"bootstrap": row["bootstrap"]}).digest == row["digest"]
 
 
 @pytest.mark.parametrize("row", VALUES["fingerprints"])
 def test_the_fingerprint_of_a_guests_network(row):
-    assert fingerprint(statics_of(LxcConfig.parse(row["config"], lambda _path: ()))) == row["fingerprint"]
+    assert fingerprint(static_nics(LxcConfig.parse(row["config"], lambda _path: ()))) == row["fingerprint"]
 
 
 def rewritten_record(folder, text):
@@ -81,16 +81,20 @@ def test_a_record_loses_nothing(name, tmp_path):
     assert missing(json.loads(frozen(name)), rewritten_record(tmp_path, frozen(name))) == []
 
 
+def test_a_record_keeps_the_keys_of_a_later_release(tmp_path):
+    policy = {**json.loads(frozen("record.json"))["policy"], "later": 1}
+    text = changed("record.json", later={"kept": [1, "two"]}, policy=policy)
+    assert missing(json.loads(text), rewritten_record(tmp_path, text)) == []
+
+
 def test_a_newer_record_is_refused(tmp_path):
     with pytest.raises(BerthError, match="upgrade the collection"):
         rewritten_record(tmp_path, changed("record.json", format=99))
 
 
-def test_a_unit_is_written_the_same(monkeypatch):
-    monkeypatch.setattr(os, "geteuid", lambda: 0)
-    monkeypatch.setenv("PATH", "")
+def test_a_unit_is_written_the_same():
     policy = Policy(**json.loads(frozen("record.json"))["policy"])
-    assert units.unit_text(Location("web", "/var/lib/lxc"), policy) == frozen("unit.service")
+    assert units.unit_text(Location("web", "/var/lib/lxc"), policy, user=False, unified=True) == frozen("unit.service")
 
 
 def test_a_unit_is_read_and_a_newer_one_refused(tmp_path, monkeypatch):
@@ -163,6 +167,11 @@ def test_its_interrupted_switch_is_undone(node):
     assert switch(node, "cgroupfs")["recovered"] == "undone"
     assert (node / "etc/containerd/config.toml").read_text() == "version = 2\n"
     assert not (node / DROP_IN).exists()
+
+
+def test_a_journal_with_a_key_of_a_later_release_opens(node):
+    (node / JOURNAL).write_text(changed("journal.json", later=[1]))
+    assert switch(node, "systemd")["recovered"] == "finished"
 
 
 def test_a_newer_journal_is_refused(node):

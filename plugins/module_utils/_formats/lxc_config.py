@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Callable, Iterable, Sequence, Tuple
+from typing import Callable, Iterable, Mapping, Sequence, Tuple
 
 Entry = Tuple[str, str]
-Includes = Callable[[str], Sequence[Entry]]
+Includes = Mapping[str, Sequence[Entry]]
 
 _LINE = re.compile(r"[^\r\n\0]*(?:\r\n|[\r\n\0])|[^\r\n\0]+")
 _SETTING = re.compile(r"([ \t]*)(lxc\.[^=\r\n\0]*?)([ \t]*=[ \t]*)([^\r\n\0]*?)[ \t]*(\r\n|[\r\n\0]|)")
@@ -55,15 +55,15 @@ class Line:
 
 
 class LxcConfig:
-    """Immutable: every edit returns another config. `includes` gives the settings behind an lxc.include."""
+    """Immutable: every edit returns another config. `includes` has the settings behind each lxc.include."""
 
     def __init__(self, lines: Iterable[Line], includes: Includes) -> None:
         self.lines = tuple(lines)
         self._includes = includes
 
     @classmethod
-    def parse(cls, text: str, includes: Includes = lambda _path: ()) -> LxcConfig:
-        return cls(map(Line.parse, _LINE.findall(text)), includes)
+    def parse(cls, text: str, includes: Includes | None = None) -> LxcConfig:
+        return cls(map(Line.parse, _LINE.findall(text)), includes or {})
 
     @property
     def text(self) -> str:
@@ -77,7 +77,7 @@ class LxcConfig:
             if line.key:
                 found.append((line.key, line.value))
             if line.key == "lxc.include" and line.value:
-                found.extend(self._includes(line.value))
+                found.extend(self._includes.get(line.value, ()))
         return tuple(found)
 
     def values(self, key: str) -> tuple[str, ...]:
@@ -89,6 +89,10 @@ class LxcConfig:
 
     def with_lines(self, lines: Iterable[Line]) -> LxcConfig:
         return LxcConfig(lines, self._includes)
+
+    def with_includes(self, includes: Includes) -> LxcConfig:
+        """The same lines, knowing the settings behind these paths too."""
+        return LxcConfig(self.lines, {**self._includes, **includes}) if includes else self
 
     def without(self, unwanted: Callable[[Line], object]) -> LxcConfig:
         return self.with_lines(line for line in self.lines if not (line.key and unwanted(line)))

@@ -11,7 +11,8 @@ from .._formats.lxc_config import LxcConfig
 from .._host.errors import BerthError, describe
 from .._host.files import list_directory
 from .._host.processes import process
-from .._lxc.features.limits import configured_limits
+from .._lxc.configs import read_config
+from .._lxc.features.limit_keys import configured_limits
 from .._lxc.location import Location
 from .._lxc.observe.host import Host
 from .._lxc.observe.instances import find_instances
@@ -29,7 +30,7 @@ def lxc_subjects(lxc_path: str | None, kernel: Kernel) -> Iterator[Subject | Fin
     for instance in find_instances(Location(name, folder) for name in list_directory(folder)).values():
         name, path = instance.location.name, instance.location.file("config")
         try:
-            config = host.read_config(path)
+            config = read_config(path)
             if config is None:
                 raise BerthError(f"{path} is missing")
             intended, ignored = intent(config, kernel.support)

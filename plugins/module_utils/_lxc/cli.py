@@ -10,9 +10,11 @@ from typing import Iterator, Sequence
 
 from .._formats.lxc_config import LxcConfig
 from .._host.commands import Completed, run
-from .._host.paths import encode
+from .._host.paths import encode, exists
+from .errors import ContainerError
+from .host_facts import HostFacts
 from .location import Location
-from .record import ContainerError
+from .units import IN_SCOPE
 
 # Older tools print no errors without a priority, and with one but no file they leave a log in the lxcpath.
 SAY_ERRORS = ("--logfile=/dev/null", "--logpriority=ERROR")
@@ -25,22 +27,29 @@ _NOISE = re.compile(
 
 
 def adopt_user_environment() -> None:
-    """Under become_user the environment is still the caller's, and LXC and systemd look there."""
+    """Points LXC and systemd at this user's home and session: under become_user they are still the caller's."""
     uid = os.geteuid()
     if uid:
         user = pwd.getpwuid(uid)
         os.environ.update(HOME=user.pw_dir, USER=user.pw_name)
-        if os.path.isdir(f"/run/user/{uid}"):
+        if exists(f"/run/user/{uid}"):
             os.environ["XDG_RUNTIME_DIR"] = f"/run/user/{uid}"
             os.environ["DBUS_SESSION_BUS_ADDRESS"] = f"unix:path=/run/user/{uid}/bus"
 
 
 def command(tool: str, location: Location, *words: str) -> list[str]:
     argv = [tool, "-P", location.lxc_path, "-n", location.name, *words]
-    if os.geteuid() and tool in ("lxc-start", "lxc-attach") and os.path.exists("/sys/fs/cgroup/cgroup.controllers"):
-        # On cgroup v2 an ordinary user can move processes only within a cgroup that systemd has delegated.
-        return ["systemd-run", "--user", "--scope", "--quiet", "--collect", "--property=Delegate=yes", "--", *argv]
-    return argv
+    scoped = os.geteuid() and tool in ("lxc-start", "lxc-attach") and exists("/sys/fs/cgroup/cgroup.controllers")
+    return [*IN_SCOPE, *argv] if scoped else argv
+
+
+def userns_prefix(host: HostFacts) -> list[str]:
+    """Words that give an ordinary user's command power over its subordinate ids, each under its own number."""
+    if not host.uid:
+        return []
+    maps = [f"u:0:{host.uid}:1", f"g:0:{host.gid}:1"]
+    maps += [f"{kind}:{first}:{first}:{length}" for kind, _zero, first, length in map(str.split, host.id_map)]
+    return ["lxc-usernsexec", *(word for mapping in maps for word in ("-m", mapping)), "--"]
 
 
 def lxc(tool: str, location: Location, *words: str, timeout: float = 120, keep_open: Sequence[int] = ()) -> None:

@@ -1,21 +1,26 @@
-"""Where a container lives, and what LXC calls it."""
+"""Where a container lives, what LXC calls it, and which processes run it."""
 
 from __future__ import annotations
 
 import hashlib
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from typing import NamedTuple
 
-from .._host.paths import encode, is_within
+from .._host.paths import encode, real_path
 
-_real_path = lru_cache(maxsize=None)(os.path.realpath)
+_real_path = lru_cache(maxsize=None)(real_path)
 
 
 @dataclass(frozen=True)
 class Location:
     name: str
     lxc_path: str
+    real_lxc_path: str = field(default="", compare=False, repr=False)  # resolved once, so that no plan has to
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "real_lxc_path", self.real_lxc_path or _real_path(self.lxc_path))
 
     @property
     def directory(self) -> str:
@@ -24,18 +29,24 @@ class Location:
     @property
     def key(self) -> str:
         """The same for every spelling of the lxcpath."""
-        return os.path.join(_real_path(self.lxc_path), self.name)
+        return os.path.join(self.real_lxc_path, self.name)
 
     @property
     def label(self) -> str:
         """For the names of locks and units: the name, and a mark of the lxcpath."""
-        return f"{self.name}-{hashlib.sha256(encode(_real_path(self.lxc_path))).hexdigest()[:8]}"
+        return f"{self.name}-{hashlib.sha256(encode(self.real_lxc_path)).hexdigest()[:8]}"
 
     def file(self, name: str) -> str:
         return os.path.join(self.directory, name)
 
     def sibling(self, name: str) -> Location:
-        return Location(name, self.lxc_path)
+        return replace(self, name=name)
 
-    def contains(self, path: str) -> bool:
-        return is_within(os.path.realpath(path), os.path.realpath(self.directory))
+
+class Instance(NamedTuple):
+    """One run of a container, from lxc-start to its stop. A reboot inside keeps the monitor and replaces init."""
+
+    location: Location  # spelled as at the start: LXC's tools find it under no other spelling
+    monitor: int
+    init: int  # 0 while it starts or stops
+    identity: str

@@ -1,27 +1,31 @@
-"""What happened to one container, in the form that the modules return."""
+"""What happened to each container, in the form that lxc_container_ext returns."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Sequence
 
 from .._host.errors import BerthError, describe
-from .observe.containers import Actual
-from .observe.instances import interfaces_of
-from .options.wanted import Wanted
-from .plan.existing import Plan
+from .model import ABSENT, Actual, Wanted
+from .steps import Plan
+
+_LISTED_FAILURES = 10
 
 
 @dataclass
 class Outcome:
     wanted: Wanted
     before: Actual
-    plan: Plan
+    plan: Plan = field(default_factory=Plan)
     after: Actual | None = None  # observed again after a real run
     actions: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)
     failure: str = ""
+
+    @property
+    def key(self) -> str:
+        return self.wanted.location.key
 
     def fail(self, error: BaseException) -> None:
         self.failure = describe(error)
@@ -30,7 +34,7 @@ class Outcome:
 
     def result(self) -> dict[str, Any]:
         failure = {"failed": True, "msg": self.failure} if self.failure else {}
-        result = {**description(self.after or self.before), "changed": bool(self.actions), "actions": self.actions}
+        result = {**(self.after or self.before).describe(), "changed": bool(self.actions), "actions": self.actions}
         if not self.failure:
             result["restart_required"] = self.plan.restart_required
             if self.after is None:
@@ -38,40 +42,47 @@ class Outcome:
         return {**result, **self.details, **failure}
 
     def diff(self) -> dict[str, str] | None:
-        before, settings = _summary(self.before), self.plan.settings
-        if self.after is not None:
-            after = _summary(self.after)
-        elif settings is None or self.plan.state == "absent":
-            after = _summary(Actual(self.before.location))
-        else:
-            after = _summary(
-                Actual(self.before.location, settings.config, settings.record, self.plan.state, unit=settings.unit)
-            )
+        before, after = _summary(self.before), _summary(self.after or self._predicted())
         path = self.wanted.location.file("config")
         return (
             {"before_header": path, "after_header": path, "before": before, "after": after} if before != after else None
         )
 
+    def _predicted(self) -> Actual:
+        settings = self.plan.settings
+        if settings is None or self.plan.state == ABSENT:
+            return Actual(self.before.location)
+        return Actual(self.before.location, settings.config, settings.record, self.plan.state, unit=settings.unit)
 
-def description(actual: Actual) -> dict[str, Any]:
-    init = actual.instance.init if actual.instance else 0
-    return {
-        "name": actual.location.name,
-        "lxc_path": actual.location.lxc_path,
-        "state": actual.state,
-        "init_pid": init or -1,
-        "interfaces": interfaces_of(init) if init else [],
-        "ips": list(actual.addresses),
-        "restart_required": actual.restart_due,
+
+def report(outcomes: Sequence[Outcome]) -> dict[str, Any]:
+    """The module's result."""
+    result: dict[str, Any] = {
+        "changed": any(outcome.actions for outcome in outcomes),
+        "containers": [outcome.result() for outcome in outcomes],
+        "diff": list(filter(None, (outcome.diff() for outcome in outcomes if outcome.actions))),
+        "warnings": [
+            f"container {outcome.wanted.name}: {text}"
+            for outcome in outcomes
+            for text in (*outcome.plan.warnings, *outcome.warnings)
+        ],
     }
+    failures = [f"container {outcome.wanted.name!r}: {outcome.failure}" for outcome in outcomes if outcome.failure]
+    if len(failures) > _LISTED_FAILURES:
+        failures[_LISTED_FAILURES:] = [f"and {len(failures) - _LISTED_FAILURES} more; see containers"]
+    if failures:
+        result.update(failed=True, msg="\n".join(failures))
+    return result
 
 
 def _summary(actual: Actual) -> str:
     """The config, under comment lines for what is kept elsewhere."""
     policy = actual.record.policy
     notes = [f"state: {actual.state}"]
-    notes += ["protected"] * actual.record.protected
-    notes += ["started at boot by its unit"] * actual.unit.enabled
+    if actual.record.protected:
+        notes.append("protected")
+    if actual.unit.enabled:
+        notes.append("started at boot by its unit")
     if policy.name != "never":
         notes.append(
             f"restart_policy: {policy.name}, {policy.retries} in {policy.window:g} s, after {policy.delay:g} s"

@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from .._host.errors import BerthError
+from .._host import stored
 from .._host.files import read_text, write_atomically
+from .errors import ContainerError
 from .location import Location
 
 FORMAT = 1
 FILE = "berth.json"
 CREATING, CONFIGURING, READY = "creating", "configuring", "ready"
-
-
-class ContainerError(BerthError):
-    """A fault of one container, not of the task's input: the other containers go on."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +22,7 @@ class Policy:
     window: float = 600
     delay: float = 1
     stop_timeout: float = 60
+    unknown: dict[str, Any] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True)
@@ -34,51 +32,36 @@ class Record:
     storage: str = ""  # outside the container's folder and made for it: a directory or a logical volume
     bootstrap: str = ""  # the digest of the bootstrap that succeeded
     protected: bool = False
-    policy: Policy = Policy()
+    policy: Policy = Policy()  # it is frozen
     guest_network: str = ""  # the static addresses that the guest was set up for
     # While a restart is due: the running instance, and the config that it was started with.
     stale_instance: str = ""
     loaded_config: str = ""
+    unknown: dict[str, Any] = field(default_factory=dict)
 
     def restarted(self) -> Record:
+        """The record with no restart due."""
         return replace(self, stale_instance="", loaded_config="")
 
 
-_USUAL = Record()
-
-
 def read_record(location: Location) -> Record:
+    """The defaults if the container has none."""
     path = location.file(FILE)
     text = read_text(path)
     if text is None:
         return Record()
     try:
-        fields = json.loads(text)
-        version = fields.pop("format")
-        if version != FORMAT:
-            raise ContainerError(
-                f"{path} has format {version}, and this release reads {FORMAT}; upgrade the collection"
-            )
-        record = Record(**{**fields, "policy": Policy(**fields.get("policy", {}))})
-        _check_kinds(record, _USUAL)
+        record = stored.load(Record, text, path=path, newest=FORMAT)
         if record.phase not in (CREATING, CONFIGURING, READY):
-            raise ValueError(f"there is no phase {record.phase!r}")
-        return record
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise stored.Damaged(f"there is no phase {record.phase!r}")
+    except stored.NewerFormat as error:
+        raise ContainerError(str(error)) from None
+    except stored.Damaged as error:
         raise ContainerError(
             f"{path} is damaged ({error}); restore it, or remove it to treat the container as made by someone else"
         ) from None
-
-
-def _check_kinds(found: Record | Policy, usual: Record | Policy) -> None:
-    for key, default in vars(usual).items():
-        value = getattr(found, key)
-        if isinstance(default, Policy):
-            _check_kinds(value, default)
-        elif not isinstance(value, {int: (int, float)}.get(type(default), type(default))):
-            raise ValueError(f"{key} cannot be {value!r}")
+    return record
 
 
 def write_record(location: Location, record: Record) -> None:
-    text = json.dumps({"format": FORMAT, **asdict(record)}, indent=2) + "\n"
-    write_atomically(location.file(FILE), text, mode=0o600)
+    write_atomically(location.file(FILE), stored.dump(record, version=FORMAT), mode=0o600)

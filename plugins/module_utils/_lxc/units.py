@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import dataclass
-from typing import Iterable, Sequence
+from typing import Iterable, NamedTuple, Sequence
 
-from .._host import systemd
+from .._host import stored, systemd
 from .._host.files import list_directory, read_text
-from .cli import command
+from .._host.paths import in_home, is_link
+from .errors import ContainerError
 from .location import Location
-from .record import ContainerError, Policy
+from .record import Policy
 
 FORMAT = 1
 LOG = "berth.log"
+# On cgroup v2 an ordinary user can move processes only within a cgroup that systemd has delegated.
+IN_SCOPE = ("systemd-run", "--user", "--scope", "--quiet", "--collect", "--property=Delegate=yes", "--")
 _ALREADY_RUNNING = 75
 
 # lxc-start exits 0 however init ended; only its log tells. The kernel reports a power-off as signal 2, a reboot as 1.
@@ -53,15 +55,13 @@ WantedBy={target}
 """
 
 
-@dataclass(frozen=True)
-class Unit:
+class Unit(NamedTuple):
     text: str = ""  # empty if there is no unit
     enabled: bool = False
     stock_enabled: bool = False  # LXC's own lxc@NAME.service, which also starts it at boot
 
 
-@dataclass(frozen=True)
-class UnitState:
+class UnitState(NamedTuple):
     active: str = "inactive"
     restarts: int = 0
 
@@ -86,10 +86,12 @@ def systemctl(*words: str, timeout: float = 120) -> str:
     return systemd.systemctl(*words, timeout=timeout, user=bool(os.geteuid()))
 
 
-def unit_text(location: Location, policy: Policy) -> str:
-    log = location.file(LOG)
-    start = command("lxc-start", location, "--foreground", f"--logfile={log}", "--logpriority=INFO")
-    stop = command("lxc-stop", location, f"--timeout={max(1, round(policy.stop_timeout))}")
+def unit_text(location: Location, policy: Policy, *, user: bool, unified: bool) -> str:
+    """`user` says that the container is an ordinary user's, and `unified` that the host has cgroup v2."""
+    log, which = location.file(LOG), ["-P", location.lxc_path, "-n", location.name]
+    start = [*(IN_SCOPE if user and unified else ()), "lxc-start", *which]
+    start += ["--foreground", f"--logfile={log}", "--logpriority=INFO"]
+    stop = ["lxc-stop", *which, f"--timeout={max(1, round(policy.stop_timeout))}"]
     return _UNIT.format(
         format=FORMAT,
         name=location.name,
@@ -101,22 +103,23 @@ def unit_text(location: Location, policy: Policy) -> str:
         delay=_span(policy.delay),
         already_running=_ALREADY_RUNNING,
         stop_timeout=_span(policy.stop_timeout + 30),
-        target=_target(),
+        target=_target(user=user),
     )
 
 
 def read_unit(location: Location, *, in_default_path: bool) -> Unit:
-    wants = os.path.join(_folder(), f"{_target()}.wants")
+    wants = os.path.join(_folder(), f"{_target(user=bool(os.geteuid()))}.wants")
     text = read_text(unit_path(location)) or ""
-    version = re.match(r"# Written by berth\.containers, format (\d+)", text)
-    if version and int(version.group(1)) > FORMAT:
-        raise ContainerError(f"{unit_path(location)} has format {version.group(1)}; upgrade the collection")
-    stock = in_default_path and os.path.lexists(f"{wants}/{stock_unit_name(location)}")
-    return Unit(text, os.path.lexists(f"{wants}/{unit_name(location)}"), stock)
+    try:
+        stored.header_format(text, "# Written by berth.containers, format ", path=unit_path(location), newest=FORMAT)
+    except stored.NewerFormat as error:
+        raise ContainerError(str(error)) from None
+    stock = in_default_path and is_link(f"{wants}/{stock_unit_name(location)}")
+    return Unit(text, is_link(f"{wants}/{unit_name(location)}"), stock)
 
 
 def unit_states(locations: Iterable[Location]) -> dict[str, UnitState]:
-    """By `Location.key`, for the containers that have a unit."""
+    """The state of each of these containers' units, by `Location.key`."""
     files = set(list_directory(_folder()))
     supervised = [location for location in locations if unit_name(location) in files]
     shown = systemd.show([*map(unit_name, supervised)], ["ActiveState", "NRestarts"], user=bool(os.geteuid()))
@@ -127,11 +130,11 @@ def unit_states(locations: Iterable[Location]) -> dict[str, UnitState]:
 
 
 def _folder() -> str:
-    return os.path.expanduser("~/.config/systemd/user") if os.geteuid() else "/etc/systemd/system"
+    return in_home(".config/systemd/user") if os.geteuid() else "/etc/systemd/system"
 
 
-def _target() -> str:
-    return "default.target" if os.geteuid() else "multi-user.target"
+def _target(*, user: bool) -> str:
+    return "default.target" if user else "multi-user.target"
 
 
 def _span(seconds: float) -> str:
@@ -139,6 +142,6 @@ def _span(seconds: float) -> str:
 
 
 def _command_line(argv: Sequence[str]) -> str:
-    """Quoted so that systemd expands nothing in it."""
+    """Quotes the words so that systemd expands nothing in them."""
     escaped = (re.sub(r"([%$])", r"\1\1", re.sub(r"(['\\])", r"\\\1", word)) for word in argv)
     return " ".join(word if re.fullmatch(r"[\w/=.-]+", word) else f"'{word}'" for word in escaped)

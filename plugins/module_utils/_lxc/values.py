@@ -60,3 +60,12 @@ def whole_number(value: object, *, option: str, lowest: int = 0, highest: int = 
     if not is_number(str(value)) or not lowest <= int(str(value)) <= highest:
         raise BerthError(f"{option} must be a whole number from {lowest} to {highest}, not {value!r}")
     return int(str(value))
+
+
+def script_text(text: str, *, option: str) -> str:
+    if "\0" in text:
+        raise BerthError(f"{option} holds a NUL byte; it must be a script, not a binary")
+    # A shell takes a BOM and carriage returns for part of a command, and says only "not found".
+    if text.startswith("\ufeff") or text.partition("\n")[0].endswith("\r"):
+        raise BerthError(f"{option} has a BOM or Windows line ends, which a shell cannot run; save it as UTF-8 with LF")
+    return text

@@ -15,6 +15,7 @@ from .._host import paths, systemd
 from .._host.bridges import dnsmasq_arguments, host_bridges, host_links
 from .._host.commands import output_of, run, which
 from .._host.files import list_directory, read_text
+from .._lxc.configs import parse_config
 from .._lxc.observe.host import Host
 from . import bridge, kernel, lxc_net, users
 from .model import Facts, KernelLimit, LxcNet, Request, Route, User
@@ -37,7 +38,7 @@ def observe(request: Request) -> Facts:
         links=tuple(host_links()),
         bridges={name: len(list_directory(f"/sys/class/net/{name}/brif")) for name in host_bridges()},
         routes=tuple(_routes()),
-        default_config=host.parse(texts[bridge.DEFAULT_CONFIG] or ""),
+        default_config=parse_config(texts[bridge.DEFAULT_CONFIG] or ""),
         container_configs=_container_configs(host) if may_move else {},
         users=tuple(_users(request.users)),
         kernel_limits=dict(_kernel_limits()),
@@ -62,7 +63,7 @@ def _routes() -> Iterator[Route]:
 
 def _container_configs(host: Host) -> dict[str, LxcConfig]:
     texts = {name: read_text(f"{host.default_path}/{name}/config") for name in list_directory(host.default_path)}
-    return {name: host.parse(text) for name, text in texts.items() if text and not name.startswith(".")}
+    return {name: parse_config(text) for name, text in texts.items() if text and not name.startswith(".")}
 
 
 def _users(names: tuple[str, ...]) -> Iterator[User]:

@@ -6,19 +6,19 @@ from contextlib import suppress
 
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._cgroups.limit_files import CgroupSupport
+from ansible_collections.berth.containers.plugins.module_utils._formats.lxc_config import LxcConfig
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
-from ansible_collections.berth.containers.plugins.module_utils._lxc.features.limits import configured_limits
+from ansible_collections.berth.containers.plugins.module_utils._lxc.features.limit_keys import configured_limits
 from ansible_collections.berth.containers.plugins.module_utils._lxc.location import Location
-from ansible_collections.berth.containers.plugins.module_utils._lxc.observe.containers import Actual
-from ansible_collections.berth.containers.plugins.module_utils._lxc.observe.host import Host
-from ansible_collections.berth.containers.plugins.module_utils._lxc.options.layers import (
+from ansible_collections.berth.containers.plugins.module_utils._lxc.options.layers import merged_options
+from ansible_collections.berth.containers.plugins.module_utils._lxc.options.wanted import (
     CONTAINER_OPTIONS,
-    merged_options,
+    parse_containers,
 )
-from ansible_collections.berth.containers.plugins.module_utils._lxc.options.wanted import parse_containers
-from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.existing import plan_existing
+from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.container import plan_container
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import Record, read_record, write_record
 from fuzzing import SCALE
+from lxc_plans import facts_of, running, stopped
 
 CASES = 2000 * SCALE
 WORDS = [
@@ -66,26 +66,20 @@ def any_config(rng):
     return "\n".join(lines + [f"{rng.choice(LXC_KEYS)} = {rng.choice(WORDS)}" for _turn in range(rng.randint(0, 4))])
 
 
-def made_up_host(*, unified):
-    host = Host()
-    host.lxc_missing, host.default_path, host.has_systemd = "", "/lxc", True
-    host.links = host.bridges = ["br0"]
-    host.cgroups = CgroupSupport(unified, frozenset(CONTAINER_OPTIONS["limits"]["options"]), "0-1")
-    return host
-
-
 @pytest.mark.parametrize("unified", [True, False])
 def test_any_task_on_any_config(unified):
-    rng, host, planned = random.Random(unified), made_up_host(unified=unified), 0
+    rng, planned = random.Random(unified), 0
+    cgroups = CgroupSupport(unified, frozenset(CONTAINER_OPTIONS["limits"]["options"]), "0-1")
     for _turn in range(CASES):
-        entry, config = {"name": "a", "migrate_config": True, **any_entry(rng)}, host.parse(any_config(rng))
+        entry, config = {"name": "a", "migrate_config": True, **any_entry(rng)}, LxcConfig.parse(any_config(rng))
         try:
             with suppress(BerthError):
-                configured_limits(config, host.cgroups)
+                configured_limits(config, cgroups)
                 (wanted,) = parse_containers(merged_options({"containers": [entry]}), "/lxc")
-                actual = Actual(wanted.location, config, Record(), rng.choice(["stopped", "running"]))
-                written = plan_existing(wanted, actual, host, {}, clone_due=False).settings.config
-                assert host.parse(written.text).entries == written.entries
+                actual = rng.choice([stopped, running])(config=config)
+                facts = facts_of(wanted, actual, host={"cgroups": cgroups, "bridges": ("br0",), "links": ("br0",)})
+                written = plan_container(wanted, actual, facts).settings.config
+                assert LxcConfig.parse(written.text).entries == written.entries
                 planned += 1
         except Exception as error:
             raise AssertionError(f"{entry!r} on {config.text!r}") from error

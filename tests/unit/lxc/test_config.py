@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._formats.lxc_config import LxcConfig
 from ansible_collections.berth.containers.plugins.module_utils._formats.lxc_legacy import migrate
@@ -28,7 +30,7 @@ NIC = st.fixed_dictionaries(
 
 def parse(text):
     included = [("lxc.tty.max", "7"), ("lxc.cap.drop", "i"), ("lxc.net.0.type", "veth"), ("lxc.net.0.link", "i")]
-    return LxcConfig.parse(text, lambda _path: included)
+    return LxcConfig.parse(text, dict.fromkeys(re.findall(r"include = (.*)", text), included))
 
 
 def edit(text, *layers):

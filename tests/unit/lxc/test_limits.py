@@ -1,7 +1,7 @@
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._formats.lxc_config import LxcConfig
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
-from ansible_collections.berth.containers.plugins.module_utils._lxc.features import limits as subject
+from ansible_collections.berth.containers.plugins.module_utils._lxc.features import limit_keys as subject
 
 ALL = frozenset(subject.V2_FILES)
 V1, V2 = (subject.CgroupSupport(unified, ALL, "0-3") for unified in (False, True))

@@ -22,7 +22,7 @@ def test_profiles_then_the_task_then_the_entry():
     )
     assert (wanted.name, wanted.state, wanted.source.template) == ("b", "started", "x")
     assert wanted.source.template_options == ("--dist", "d", "--release", "2", "--flush-cache")
-    assert wanted.limits == {"pids": 2, "cpus": 3, "memory": 2**31}
+    assert wanted.features["limits"] == {"pids": 2, "cpus": 3, "memory": 2**31}
 
 
 def test_a_higher_source_replaces_a_lower_one():
@@ -33,7 +33,9 @@ def test_a_higher_source_replaces_a_lower_one():
 def test_a_network_merges_field_by_field_under_any_spelling():
     profile = {"eth0": {"link": "br0", "mac": "02:00:00:00:00:01", "ipv4.gateway": "auto", "mtu": 1400}}
     network = {"eth0": {"hwaddr": "02:00:00:00:00:02", "gateway": "10.0.0.1", "mtu": None, "flags": "down"}}
-    assert parse(network_profile_definitions={"p": profile}, network_profile="p", network=network).network == {
+    assert parse(network_profile_definitions={"p": profile}, network_profile="p", network=network).features[
+        "network"
+    ] == {
         "eth0": {
             "link": ("br0",),
             "hwaddr": ("02:00:00:00:00:02",),
@@ -42,12 +44,6 @@ def test_a_network_merges_field_by_field_under_any_spelling():
             "flags": (),
         }
     }
-
-
-def test_salts_storage_keys():
-    source = parse(containers=[{"name": "a", "vgname": "vg", "lvname": "lv", "size": "1.5G", "fstype": "xfs"}]).source
-    assert (source.store, source.volume) == ("lvm", "/dev/vg/lv")
-    assert source.store_options == ("--vgname=vg", "--lvname=lv", "--fstype=xfs", "--fssize=1536M")
 
 
 @pytest.mark.parametrize(
@@ -85,7 +81,6 @@ def test_salts_storage_keys():
         ({"restart_policy": {"retries": 1}}, "needs a name"),
         ({"restart_policy": {"name": "always", "delay": "5m"}}, "never give up"),
         ({"mounts": {"data": {"source": "/x"}}}, "absolute path"),
-        ({"mounts": {"/data": {"source": "/lxc/a/data"}}}, "deleted with it"),
         ({"bootstrap": {"script": "#!/bin/sh\r\ntrue\r\n"}}, "Windows line ends"),
         ({"bootstrap": {"password_hash": "plain password"}}, "not a crypt hash"),
         ({"bootstrap": {"environment": {"A-B": 1}}}, "not a variable name"),
@@ -106,6 +101,8 @@ def test_secrets_are_found_anywhere_and_stay_out_of_the_digest():
         "script": "long and public",
     }
     assert set(secrets_in(params)) == {"first line\nsecond line", "first line", "second line"}
-    one, other = (parse(bootstrap={"script": "x", "secret_environment": {"A": c * 8}}).bootstrap for c in "yz")
-    assert one.digest == other.digest != parse(bootstrap={"script": "x"}).bootstrap.digest
+    one, other = (
+        parse(bootstrap={"script": "x", "secret_environment": {"A": c * 8}}).features["bootstrap"] for c in "yz"
+    )
+    assert one.digest == other.digest != parse(bootstrap={"script": "x"}).features["bootstrap"].digest
     assert "yyyy" not in repr(one)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from ..features.network.guest import setup_script
+from .guest_network import setup_script
 
 _SCRIPT = r"""
 if editable /etc/hostname; then
@@ -38,5 +38,6 @@ done
 
 
 def identity_script(name: str, old_name: str) -> str:
-    """Also takes back the set-up for the source's static addresses. Container names need no quoting."""
+    """The shell text that does so, and takes back the set-up for the source's static addresses."""
+    # Container names need no quoting.
     return f"{setup_script((), ())}\nname={name} old={old_name} machine_id={os.urandom(16).hex()}\n{_SCRIPT}"

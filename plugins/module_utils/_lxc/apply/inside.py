@@ -8,12 +8,13 @@ from typing import Any, Sequence
 from ..._host.commands import CommandTimeout, Completed, run
 from ..._host.paths import encode
 from ..cli import SAY_ERRORS, command, reason
+from ..errors import ContainerError
 from ..location import Location
-from ..record import ContainerError
-from ..scripts import token, with_exit_status
+from .context import Context
+from .scripts import token, with_exit_status
 
 _KEPT_OUTPUT = 64 * 1024
-_VISIT = (
+_SHELL_ONLY = (
     "lxc.net=",
     "lxc.net.0.type=empty",
     "lxc.console.path=none",
@@ -33,9 +34,9 @@ def attach_command(location: Location, label: str = "berth") -> list[str]:
     return command("lxc-attach", location, *SAY_ERRORS, "--clear-env", "--", "/bin/sh", "-s", label)
 
 
-def visit_command(location: Location) -> list[str]:
+def rootfs_shell_command(location: Location) -> list[str]:
     """Starts a stopped container with a shell for its init and no network. It works on every kind of storage."""
-    defines = (f"--define={setting}" for setting in _VISIT)
+    defines = (f"--define={setting}" for setting in _SHELL_ONLY)
     return command("lxc-start", location, "--foreground", *SAY_ERRORS, *defines, "--", "/bin/sh", "-s")
 
 
@@ -44,27 +45,41 @@ def run_script(argv: Sequence[str], script: str, *, timeout: float, secrets: Seq
     try:
         done = run(argv, stdin=encode(with_exit_status(script, mark)), timeout=timeout, limit=_KEPT_OUTPUT)
     except CommandTimeout as error:
-        output = as_result(_masked(error.partial, secrets))
+        output = _as_result(_masked(error.partial, secrets))
         raise NoExitStatus(f"did not finish within {timeout:g} s and was ended", **{**output, "rc": None}) from None
     done = _masked(done, secrets)
     status = re.search(rf"\n{mark} (\d+)\n", done.stdout)
     if status is None:
         why = reason(done.stderr) or "the container stopped, or the shell was killed"
-        raise NoExitStatus(f"gave no exit status: {why}", **{**as_result(done), "rc": None})
+        raise NoExitStatus(f"gave no exit status: {why}", **{**_as_result(done), "rc": None})
     return Completed(int(status.group(1)), done.stdout.replace(status.group(), ""), done.stderr)
 
 
-def prepare(location: Location, script: str, *, running: bool, purpose: str) -> None:
-    """For the collection's own scripts, which must succeed."""
+def run_for_result(
+    key: str, argv: Sequence[str], script: str, context: Context, *, timeout: float, secrets: Sequence[str] = ()
+) -> None:
+    """Runs a user's script, puts its status and output in the result under `key`, and raises if it fails."""
     try:
-        done = run_script(attach_command(location) if running else visit_command(location), script, timeout=300)
+        done = run_script(argv, script, timeout=timeout, secrets=secrets)
+    except NoExitStatus as error:
+        raise ContainerError(f"the {key} {error}", **{key: error.details}) from None
+    context.outcome.details[key] = _as_result(done)
+    if done.rc:
+        output = (done.stderr.strip() or done.stdout.strip())[-1000:]
+        raise ContainerError(f"the {key} exited with status {done.rc}{': ' if output else ''}{output}")
+
+
+def prepare(location: Location, script: str, *, running: bool, purpose: str) -> None:
+    """Runs a set-up script inside; raises if it fails."""
+    try:
+        done = run_script(attach_command(location) if running else rootfs_shell_command(location), script, timeout=300)
     except NoExitStatus as error:
         raise ContainerError(f"could not {purpose}: /bin/sh in the container {error}") from None
     if done.rc:
         raise ContainerError(f"could not {purpose}: {reason(done.stderr) or f'exit status {done.rc}'}")
 
 
-def as_result(done: Completed) -> dict[str, Any]:
+def _as_result(done: Completed) -> dict[str, Any]:
     return {"rc": done.rc, "stdout": done.stdout, "stderr": done.stderr}
 
 

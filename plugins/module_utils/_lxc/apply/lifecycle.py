@@ -1,4 +1,4 @@
-"""Starts, stops and freezes a container, through its unit if it has one."""
+"""Starts and stops a container, through its unit if it has one."""
 
 from __future__ import annotations
 
@@ -9,38 +9,38 @@ from typing import Iterable
 from ..._formats.lxc_config import LxcConfig
 from ..._host import systemd
 from ..._host.commands import run
-from ..._host.files import remove, write_atomically
-from ..._host.paths import decode
+from ..._host.files import make_directories, remove, remove_directory, write_atomically
+from ..._host.paths import decode, encode, exists, is_file, status
 from ..._host.processes import cgroups_of, command_line
 from ..._host.waiting import wait_until
 from ..cli import SAY_ERRORS, command, lxc, reason
+from ..errors import ContainerError
 from ..location import Location
-from ..observe.containers import Actual, in_default_path
+from ..model import Actual
 from ..observe.host import Host
-from ..observe.instances import find_instance
+from ..observe.instances import find_instance, is_alive
 from ..observe.payload import is_frozen
-from ..record import ContainerError
 from ..units import LOG, Unit, UnitState, stock_unit_name, systemctl, unit_name, unit_path, unit_states
-from .readiness import Ended, Watch
+from .readiness import Ended, ReadinessWait
 
 _AFTER_KILL = 60
 _LOG_TAIL = 64 * 1024
 
 
 def start(location: Location, config: LxcConfig, host: Host, *, timeout: float, stock_unit: bool = False) -> None:
-    """Returns once commands run inside."""
-    supervised = os.path.exists(unit_path(location))
+    """Starts the container, and returns once commands run inside."""
+    supervised = exists(unit_path(location))
     # --logfile would overrule the config's own log file for the whole run.
     own_log = "" if supervised else config.get("lxc.log.file")
     log = own_log or location.file(LOG)
     remove(location.file(LOG))
-    offset = os.path.getsize(log) if os.path.isfile(log) else 0
+    offset = _size(log)
     try:
         if supervised:
             _start_unit(location, unit_name(location), timeout)
         elif not (stock_unit and _start_stock_unit(location, timeout)):
             _start_directly(location, host, [] if own_log else [f"--logfile={log}"], timeout)
-        Watch(location, timeout).until_commands_run()
+        ReadinessWait(location, timeout).until_commands_run()
     except ContainerError as error:
         logged = _errors_in(log, offset)
         raise type(error)(f"{error}. LXC says: {logged}" if logged else str(error)) from None
@@ -48,7 +48,7 @@ def start(location: Location, config: LxcConfig, host: Host, *, timeout: float, 
 
 def runs_under_stock_unit(actual: Actual, host: Host) -> bool:
     instance = actual.instance
-    if not (instance and host.has_systemd and in_default_path(actual.location, host)):
+    if not (instance and host.has_systemd and host.facts.in_default_path(actual.location)):
         return False
     if "-F" not in command_line(instance.monitor):
         return False
@@ -64,7 +64,7 @@ def stop(location: Location, host: Host, *, timeout: float, stock_unit: bool = F
         lxc("lxc-unfreeze", location)  # a frozen init cannot shut down
 
     def ended() -> bool:
-        return not (instance and instance.alive) and find_instance(location) is None
+        return not (instance and is_alive(instance)) and find_instance(location) is None
 
     supervised = _unit_state(location, host).busy
     if supervised:
@@ -78,9 +78,10 @@ def stop(location: Location, host: Host, *, timeout: float, stock_unit: bool = F
         done = run(command("lxc-stop", location, "--kill", *SAY_ERRORS), timeout=_AFTER_KILL)
         if not wait_until(ended, timeout=_AFTER_KILL):
             raise ContainerError(f"it still runs {_AFTER_KILL} s after it was killed. {reason(done.stderr)}")
-    for name in [unit_name(location)] * supervised + [stock_unit_name(location)] * stock_unit:
-        systemctl("stop", name)
-        _reset_unit(name)
+    for name, used in ((unit_name(location), supervised), (stock_unit_name(location), stock_unit)):
+        if used:
+            systemctl("stop", name)
+            _reset_unit(name)
     _remove_monitor_cgroups(
         hierarchy.directory(cgroups.get(hierarchy.controllers, "")) or "" for hierarchy in host.hierarchies
     )
@@ -96,7 +97,7 @@ def install_unit(location: Location, old: Unit, new: Unit) -> None:
     if old.enabled and not new.enabled:
         systemctl("disable", "--no-reload", name)
     if new.text:
-        os.makedirs(os.path.dirname(path), exist_ok=True)
+        make_directories(os.path.dirname(path))
         write_atomically(path, new.text)
     elif old.text:
         _reset_unit(name)
@@ -108,7 +109,7 @@ def install_unit(location: Location, old: Unit, new: Unit) -> None:
 
 def _start_directly(location: Location, host: Host, log_options: list[str], timeout: float) -> None:
     monitors = [f"{hierarchy.mount_point}/lxc.monitor.{location.name}" for hierarchy in host.hierarchies]
-    fresh = [path for path in monitors if not os.path.exists(path)]
+    fresh = [path for path in monitors if not exists(path)]
     levels = ["--logpriority=ERROR"] if log_options else []
     done = run(command("lxc-start", location, *log_options, *levels), timeout=max(timeout, 60))
     if done.rc:
@@ -133,7 +134,7 @@ def _start_unit(location: Location, name: str, timeout: float) -> None:
 
 
 def _start_stock_unit(location: Location, timeout: float) -> bool:
-    """False if it failed. That unit keeps no log of the reason, which a direct start then finds."""
+    """Starts lxc@NAME.service. False if that failed: it logs no reason, which a direct start then finds."""
     try:
         _start_unit(location, stock_unit_name(location), timeout)
     except Ended:
@@ -154,13 +155,18 @@ def _remove_monitor_cgroups(directories: Iterable[str]) -> None:
     for directory in directories:
         if os.path.basename(directory).startswith("lxc.monitor."):
             with suppress(OSError):
-                os.rmdir(directory)
+                remove_directory(directory)
+
+
+def _size(path: str) -> int:
+    found = status(path)
+    return found.st_size if found else 0
 
 
 def _errors_in(log: str, offset: int) -> str:
-    if not os.path.isfile(log):
+    if not is_file(log):
         return ""
-    with open(log, "rb") as file:
-        file.seek(max(offset, os.path.getsize(log) - _LOG_TAIL))
+    with open(encode(log), "rb") as file:
+        file.seek(max(offset, _size(log) - _LOG_TAIL))
         lines = decode(file.read()).splitlines()
     return reason("\n".join(line for line in lines if " ERROR " in line or " ended on " in line))

@@ -11,14 +11,14 @@ from ..._host.commands import CommandTimeout, run
 from ..._host.processes import process
 from ..._host.waiting import wait_until
 from ..cli import reason
-from ..features.network.guest import missing_addresses
+from ..errors import ContainerError
 from ..features.network.nics import field_of, read_nics
+from ..features.network.statics import missing_addresses
 from ..location import Location
+from ..model import WaitFor
 from ..observe.instances import addresses_of, find_instance, listening
-from ..options.wanted import WaitFor
-from ..record import ContainerError
-from ..scripts import run_as_file
 from .inside import NoExitStatus, attach_command, run_script
+from .scripts import run_as_file
 
 # Early in its boot systemd has no /run or /tmp yet, and ignores the signal to shut down.
 _BOOTED = b"""\
@@ -34,7 +34,7 @@ class Ended(ContainerError):
     """The container stopped by itself while it was waited for."""
 
 
-class Watch:
+class ReadinessWait:
     """Waits on one running container. All its waits share one time-out."""
 
     def __init__(self, location: Location, timeout: float) -> None:

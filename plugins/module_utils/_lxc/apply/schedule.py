@@ -7,20 +7,20 @@ from typing import Mapping, Sequence
 
 from ..observe.host import Host
 from ..outcome import Outcome
-from ..plan.existing import Step
+from ..steps import Create, Destroy
 from .container import converge
 
 
 def carry_out(outcomes: Sequence[Outcome], after: Mapping[str, Sequence[str]], host: Host, *, parallel: int) -> None:
-    """`after` gives, by key, the containers that must be done first."""
-    by_key = {outcome.wanted.location.key: outcome for outcome in outcomes}
+    """Runs every plan. `after` gives, by key, the containers that must be done first."""
+    by_key = {outcome.key: outcome for outcome in outcomes}
     left = {key: outcome for key, outcome in by_key.items() if outcome.plan.steps}
     with ThreadPoolExecutor(parallel) as pool:
         while left:
             wave = [left.pop(key) for key in [key for key in left if not any(first in left for first in after[key])]]
             for outcome in wave:
-                failed = [by_key[key].wanted.name for key in after[outcome.wanted.location.key] if by_key[key].failure]
-                if failed and {Step.CREATE, Step.DESTROY} & set(outcome.plan.steps):
+                failed = [by_key[key].wanted.name for key in after[outcome.key] if by_key[key].failure]
+                if failed and outcome.plan.has(Create, Destroy):
                     outcome.failure = f"left as it is, because {', '.join(failed)} failed"
             rolling = [outcome for outcome in wave if outcome.plan.restarts_for_a_change]
             others = [outcome for outcome in wave if not (outcome.failure or outcome.plan.restarts_for_a_change)]
@@ -30,7 +30,7 @@ def carry_out(outcomes: Sequence[Outcome], after: Mapping[str, Sequence[str]], h
 
 
 def _one_at_a_time(outcomes: Sequence[Outcome], host: Host) -> None:
-    """A change that breaks one container must not be rolled out to the rest."""
+    """Restarts the containers in turn, so that a change which breaks one is not rolled out to the rest."""
     failed = ""
     for outcome in outcomes:
         if failed:

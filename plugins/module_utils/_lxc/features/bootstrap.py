@@ -1,4 +1,4 @@
-"""The `bootstrap` option, and the shell script that carries it out inside."""
+"""The `bootstrap` option: set-up inside a container that runs until it has succeeded once."""
 
 from __future__ import annotations
 
@@ -7,46 +7,17 @@ import ipaddress
 import json
 import re
 from dataclasses import dataclass, field
-from shlex import quote
-from typing import Any, Mapping
+from typing import Any, Mapping, Optional
 
 from ..._host.errors import BerthError
 from ..._host.quantities import parse_duration
-from ..options.secrets import SHORTEST
-from ..scripts import run_as_file
-from ..values import one_line
+from ..host_facts import HostFacts
+from ..model import Actual, Facts, Settings, Wanted
+from ..steps import Step
+from ..values import one_line, script_text
+from .base import Feature
 
-_ADD_KEY = """\
-(umask 077; mkdir -p /root/.ssh; touch /root/.ssh/authorized_keys)
-if ! grep -qxF -e {key} /root/.ssh/authorized_keys; then
-  [ -z "$(tail -c 1 /root/.ssh/authorized_keys)" ] || echo >> /root/.ssh/authorized_keys
-  printf '%s\\n' {key} >> /root/.ssh/authorized_keys
-fi
-"""
-# Shell builtins only, so the hash is in no process's arguments.
-_SET_PASSWORD = """\
-(umask 077; touch /etc/shadow)
-cp -p /etc/shadow /etc/shadow.berth
-chmod o= /etc/shadow.berth
-berth_hash={hash} berth_found=
-while IFS= read -r berth_line || [ -n "$berth_line" ]; do
-  case $berth_line in root:*) berth_found=1 berth_line="root:$berth_hash:${{berth_line#root:*:}}" ;; esac
-  printf '%s\\n' "$berth_line"
-done < /etc/shadow > /etc/shadow.berth
-[ -n "$berth_found" ] || printf 'root:%s:::::::\\n' "$berth_hash" >> /etc/shadow.berth
-mv /etc/shadow.berth /etc/shadow
-"""
-_SET_DNS = """\
-if [ -d /run/systemd/resolve ] && [ -L /etc/resolv.conf ]; then
-  mkdir -p /etc/systemd/resolved.conf.d
-  printf '%s\\n' '[Resolve]' {resolved} > /etc/systemd/resolved.conf.d/berth.conf
-  systemctl restart systemd-resolved
-else
-  berth_kept=$(grep -vE '^({replaced})[[:space:]]' /etc/resolv.conf 2>/dev/null) || true
-  rm -f /etc/resolv.conf
-  printf '%s\\n' {lines} ${{berth_kept:+"$berth_kept"}} > /etc/resolv.conf
-fi
-"""
+SHORTEST_SECRET = 8  # masking a shorter one would garble other text
 
 
 @dataclass(frozen=True)
@@ -73,27 +44,62 @@ class Bootstrap:
     def secrets(self) -> list[str]:
         return [secret for secret in (*self.secret_environment.values(), self.password_hash) if secret]
 
-    def shell_script(self) -> str:
-        parts = ["set -e\n", *(_ADD_KEY.format(key=quote(key)) for key in self.authorized_keys)]
-        if self.password_hash:
-            parts.append(_SET_PASSWORD.format(hash=quote(self.password_hash)))
-        if self.nameservers or self.search_domains:
-            parts.append(self._dns_script())
-        if self.script:
-            parts.append(run_as_file(self.script, {**self.environment, **self.secret_environment}))
-        return "".join(parts)
 
-    def _dns_script(self) -> str:
-        lines = [f"nameserver {server}" for server in self.nameservers]
-        lines += [f"search {' '.join(self.search_domains)}"] * bool(self.search_domains)
-        resolved = [f"DNS={' '.join(self.nameservers)}", f"Domains={' '.join(self.search_domains)}"]
-        replaced = "|".join(sorted({line.split()[0] for line in lines}))
-        return _SET_DNS.format(
-            lines=" ".join(map(quote, lines)), resolved=" ".join(map(quote, resolved)), replaced=replaced
-        )
+@dataclass(frozen=True)
+class RunBootstrap(Step):
+    action = "bootstrapped"
+    bootstrap: Bootstrap
 
 
-def parse_bootstrap(given: Mapping[str, Any]) -> Bootstrap | None:
+class FirstSetUp(Feature[Optional[Bootstrap]]):
+    options = {
+        "bootstrap": {
+            "type": "dict",
+            "options": {
+                "script": {"type": "str"},
+                "environment": {"type": "dict"},
+                # Masked by options/secrets.py: no_log would also mask a short value wherever it occurs in the result.
+                "secret_environment": {"type": "dict", "no_log": False},
+                "password_hash": {"type": "str", "no_log": False},
+                "timeout": {"type": "raw"},
+                "rerun": {"type": "str", "choices": ["never", "when_changed"]},
+                "existing": {"type": "str", "choices": ["skip", "run"]},
+                "authorized_keys": {"type": "raw", "no_log": False},
+                "nameservers": {"type": "list", "elements": "str"},
+                "search_domains": {"type": "list", "elements": "str"},
+            },
+        }
+    }
+
+    def parse(self, options: Mapping[str, Any]) -> Bootstrap | None:
+        return _parse(options["bootstrap"]) if "bootstrap" in options else None
+
+    def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
+        if self.wanted(wanted) and not actual.record.bootstrap and not due_bootstrap(wanted, actual):
+            return settings.with_warnings(
+                "the bootstrap was skipped: this module did not create the container, and it may be in production; "
+                "set bootstrap.existing: run to run it"
+            )
+        return settings
+
+    def describe(self, actual: Actual, host: HostFacts) -> Mapping[str, Any]:
+        return {"bootstrapped": bool(actual.record.bootstrap)}
+
+
+BOOTSTRAP = FirstSetUp()
+
+
+def due_bootstrap(wanted: Wanted, actual: Actual) -> Bootstrap | None:
+    """The task's bootstrap, if it is to run."""
+    bootstrap, record = BOOTSTRAP.wanted(wanted), actual.record
+    if bootstrap is None:
+        return None
+    if record.bootstrap:
+        return bootstrap if bootstrap.rerun_when_changed and record.bootstrap != bootstrap.digest else None
+    return bootstrap if record.created or bootstrap.run_on_existing else None
+
+
+def _parse(given: Mapping[str, Any]) -> Bootstrap | None:
     """None if there is nothing to do, as when a profile sets only a time-out."""
     keys = given.get("authorized_keys", [])
     keys = keys if isinstance(keys, list) else [keys]
@@ -114,21 +120,14 @@ def parse_bootstrap(given: Mapping[str, Any]) -> Bootstrap | None:
             raise BerthError(f"line {number} of bootstrap.authorized_keys is no public key; give the key, not its path")
     secrets = {f"secret_environment.{name}": value for name, value in bootstrap.secret_environment.items()}
     for name, value in {**secrets, **{key: given[key] for key in ("password_hash",) if key in given}}.items():
-        if len(value) < SHORTEST:
-            raise BerthError(f"bootstrap.{name} is under {SHORTEST} characters: masking it would garble the result")
+        if len(value) < SHORTEST_SECRET:
+            raise BerthError(
+                f"bootstrap.{name} is under {SHORTEST_SECRET} characters: masking it would garble the result"
+            )
     if bootstrap.password_hash and not re.fullmatch(r"!?\$[\w$./,=+-]+", bootstrap.password_hash):
         raise BerthError("bootstrap.password_hash is not a crypt hash ($6$...); make one with the password_hash filter")
     work = (bootstrap.script, bootstrap.password_hash, bootstrap.authorized_keys, bootstrap.nameservers)
     return bootstrap if any(work) or bootstrap.search_domains else None
-
-
-def script_text(text: str, *, option: str) -> str:
-    if "\0" in text:
-        raise BerthError(f"{option} holds a NUL byte; it must be a script, not a binary")
-    # A shell takes a BOM and carriage returns for part of a command, and says only "not found".
-    if text.startswith("\ufeff") or text.partition("\n")[0].endswith("\r"):
-        raise BerthError(f"{option} has a BOM or Windows line ends, which a shell cannot run; save it as UTF-8 with LF")
-    return text
 
 
 def _variables(given: Mapping[str, Any], option: str) -> dict[str, str]:

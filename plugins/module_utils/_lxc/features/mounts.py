@@ -4,21 +4,26 @@ from __future__ import annotations
 
 import posixpath
 import re
-from dataclasses import dataclass
-from typing import Any, Dict, Mapping, Optional
+from stat import S_ISDIR
+from typing import Any, Dict, Mapping, NamedTuple, Optional, Sequence
 
 from ..._formats.lxc_config import Line, LxcConfig
 from ..._host.errors import BerthError, unknown
 from ..._host.mounts import unescape
+from ..._host.paths import status
 from ..._host.quantities import is_number
+from ..cli import userns_prefix
+from ..host_facts import HostFacts
+from ..model import Actual, Facts, Settings, Wanted
+from ..steps import Execute, Step
 from ..values import absolute_path, flag, whole_number
+from .base import Feature
 
 _KEY = "lxc.mount.entry"
 _FIELDS = ("source", "read_only", "create", "owner", "group")
 
 
-@dataclass(frozen=True)
-class Mount:
+class Mount(NamedTuple):
     source: str
     read_only: bool | None = None
     create: bool = False
@@ -26,23 +31,50 @@ class Mount:
     group: int | None = None
 
 
-@dataclass(frozen=True)
-class SourceState:
+class SourceState(NamedTuple):
     is_directory: bool
     uid: int
     gid: int
 
 
-@dataclass(frozen=True)
-class SourceChange:
-    """Makes the directory if it is missing, and gives it to these ids of the host (-1 leaves one)."""
-
-    path: str
-    uid: int
-    gid: int
-
-
 Mounts = Dict[str, Optional[Mount]]  # the path inside -> what is bound there; None removes
+
+
+class PrepareMounts(Execute):
+    action = "prepared_mounts"
+
+
+class BindMounts(Feature[Mounts]):
+    options = {"mounts": {"type": "dict"}}
+
+    def parse(self, options: Mapping[str, Any]) -> Mounts:
+        return parse_mounts(options.get("mounts", {}))
+
+    def needs(self, wanted: Wanted) -> list[str]:
+        return [mount.source for mount in self.wanted(wanted).values() if mount]
+
+    def observe(self, wanted: Wanted) -> dict[str, SourceState | None]:
+        """What is at each source; None if nothing is."""
+        found = {path: status(path) for path in self.needs(wanted)}
+        return {
+            path: each and SourceState(S_ISDIR(each.st_mode), each.st_uid, each.st_gid) for path, each in found.items()
+        }
+
+    def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
+        return settings.with_config(with_mounts(settings.config, self.wanted(wanted), self.observed(facts)))
+
+    def prepare(self, settings: Settings, wanted: Wanted, facts: Facts) -> Sequence[Step]:
+        """Makes the sources that are missing, and gives each to the owner that the task names."""
+        commands: list[tuple[str, ...]] = []
+        for target, mount in self.wanted(wanted).items():
+            if mount:
+                commands += _source_commands(
+                    target, mount, self.observed(facts)[mount.source], settings.config, facts.host
+                )
+        return [PrepareMounts(tuple(commands))] if commands else []
+
+
+MOUNTS = BindMounts()
 
 
 def parse_mounts(given: Mapping[Any, Any]) -> Mounts:
@@ -74,26 +106,26 @@ def with_mounts(config: LxcConfig, mounts: Mounts, sources: Mapping[str, SourceS
     return config
 
 
-def source_changes(mounts: Mounts, sources: Mapping[str, SourceState | None], config: LxcConfig) -> list[SourceChange]:
-    changes = []
-    for target, mount in mounts.items():
-        if mount is None:
-            continue
-        state = sources.get(mount.source)
-        if state is None and not mount.create:
-            raise BerthError(f"mounts.{target}: the source {mount.source} does not exist; make it, or set create: true")
-        # A directory made for the container belongs to its root unless the task says otherwise.
-        default = 0 if state is None else None
-        uid = _host_id(config, "u", default if mount.owner is None else mount.owner)
-        gid = _host_id(config, "g", default if mount.group is None else mount.group)
-        if state is None or uid not in (-1, state.uid) or gid not in (-1, state.gid):
-            changes.append(SourceChange(mount.source, uid, gid))
-    return changes
-
-
 def bound_sources(config: LxcConfig) -> list[str]:
-    rows = (entry.split() for entry in config.values(_KEY))
+    """The paths of the host that the config binds into the container."""
+    rows = (entry.split() for entry in config.values(_KEY) if entry.startswith("/"))
     return [unescape(row[0]) for row in rows if len(row) > 3 and {"bind", "rbind"} & set(row[3].split(","))]
+
+
+def _source_commands(
+    target: str, mount: Mount, state: SourceState | None, config: LxcConfig, host: HostFacts
+) -> list[tuple[str, ...]]:
+    if state is None and not mount.create:
+        raise BerthError(f"mounts.{target}: the source {mount.source} does not exist; make it, or set create: true")
+    # A directory made for the container belongs to its root unless the task says otherwise.
+    default = 0 if state is None else None
+    uid = _host_id(config, "u", default if mount.owner is None else mount.owner)
+    gid = _host_id(config, "g", default if mount.group is None else mount.group)
+    owner = ":".join("" if number < 0 else f"+{number}" for number in (uid, gid)).rstrip(":")
+    chown = (*userns_prefix(host), "chown", "--", owner, mount.source)
+    if state is None:
+        return [("mkdir", "--parents", "--mode=755", "--", mount.source), chown]
+    return [] if uid in (-1, state.uid) and gid in (-1, state.gid) else [chown]
 
 
 def _escape(path: str) -> str:
@@ -121,7 +153,7 @@ def _target(line: Line) -> str:
 
 
 def _entry(target: str, mount: Mount, old: str, is_directory: bool) -> str:
-    """Keeps the options of the old entry that the task does not speak of."""
+    """The value of the mount's line. It keeps the options of the old one that the task does not speak of."""
     fields = old.split()
     options = fields[3].split(",") if len(fields) > 3 else []
     bound = bool({"bind", "rbind"} & set(options))
@@ -133,11 +165,14 @@ def _entry(target: str, mount: Mount, old: str, is_directory: bool) -> str:
         options = [option for option in options if not option.startswith("create=")]
         options.append("create=dir" if is_directory else "create=file")
     if mount.read_only is not None:
-        options = [option for option in options if option not in ("ro", "rw")] + ["ro"] * mount.read_only
+        options = [option for option in options if option not in ("ro", "rw")]
+    if mount.read_only:
+        options.append("ro")
     return f"{_escape(mount.source)} {_escape(target[1:])} none {','.join(options)} 0 0"
 
 
 def _host_id(config: LxcConfig, kind: str, inside: int | None) -> int:
+    """The host's number for an id inside the container; -1 for none."""
     rows = map(str.split, config.values("lxc.idmap"))
     ranges = [row for row in rows if len(row) == 4 and row[0] == kind and all(map(is_number, row[1:]))]
     if inside is None or not ranges:

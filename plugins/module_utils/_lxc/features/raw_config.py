@@ -3,24 +3,52 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
-from typing import Any, Dict, Iterable, Mapping
+from typing import Any, Dict, Iterable, Mapping, NamedTuple
 
-from ..._formats.lxc_config import Line, LxcConfig, accumulates
+from ..._formats.lxc_config import Includes, Line, LxcConfig, accumulates
 from ..._formats.lxc_legacy import translate_keys
 from ..._host.errors import BerthError
+from ..configs import read_includes
+from ..model import Actual, Facts, Settings, Wanted
 from ..values import one_line
-from .network.nics import NIC_KEY
+from .base import Feature
+from .network.nics import NIC_KEY, is_network_key
 from .network.options import field_values
 
 
-@dataclass(frozen=True)
-class Edit:
+class Edit(NamedTuple):
     values: tuple[str, ...]
     replaces: bool  # or adds to the lines that the key has
 
 
 Edits = Dict[str, Edit]
+
+
+class RawConfig(Feature[Edits]):
+    options = {"container_config": {"type": "raw"}}
+
+    def parse(self, options: Mapping[str, Any]) -> Edits:
+        return parse_edits(options.get("container_config", ()))
+
+    def observe(self, wanted: Wanted) -> Includes:
+        """Reads the files that the task includes."""
+        edit = self.wanted(wanted).get("lxc.include")
+        return read_includes(edit.values if edit else ())
+
+    def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
+        edits, prefix = self.wanted(wanted), facts.host.cgroups.prefix
+        keys = (key for key, edit in edits.items() if edit.values and key.startswith("lxc.cgroup"))
+        ignored = (key for key in keys if not key.startswith((prefix, "lxc.cgroup.dir", "lxc.cgroup.relative")))
+        config = with_edits(settings.config.with_includes(self.observed(facts)), edits)
+        return settings.with_config(config).with_warnings(
+            *(
+                f"{key} has no effect on this host, where LXC honours only {prefix}*; limits works on both"
+                for key in ignored
+            )
+        )
+
+
+RAW_CONFIG = RawConfig()
 
 
 def parse_edits(layers: Iterable[object]) -> Edits:
@@ -38,12 +66,8 @@ def parse_edits(layers: Iterable[object]) -> Edits:
     return edits
 
 
-def is_network_key(key: str) -> bool:
-    return key == "lxc.net" or NIC_KEY.fullmatch(key) is not None
-
-
 def with_edits(config: LxcConfig, edits: Edits) -> LxcConfig:
-    """Applies all but the network keys, whose order matters: network.py has those."""
+    """Applies all but the network keys, whose order matters: the network feature has those."""
     for key, edit in edits.items():
         if is_network_key(key):
             continue

@@ -6,32 +6,17 @@ import ipaddress
 import os
 import re
 from collections import defaultdict
-from dataclasses import dataclass
 from typing import Iterable
 
 from ..._host.commands import run
 from ..._host.files import read_text
 from ..._host.processes import all_pids, process, read_proc, sockets_of
-from ..location import Location
+from ..location import Instance, Location
 from .sockets import hashed, is_hashed, sockets_seen_by
 
 
-@dataclass(frozen=True)
-class Instance:
-    """One run of a container, from lxc-start to its stop. A reboot inside keeps the monitor and replaces init."""
-
-    location: Location  # spelled as at the start: LXC's tools find it under no other spelling
-    monitor: int
-    init: int  # 0 while it starts or stops
-    identity: str
-
-    @property
-    def alive(self) -> bool:
-        return bool(self.monitor) and _identity(self.monitor) == self.identity
-
-
 def find_instances(locations: Iterable[Location]) -> dict[str, Instance]:
-    """By `Location.key`."""
+    """Those of the containers that run, by `Location.key`."""
     sockets = {spelling: inode for inode, spelling in (sockets_seen_by(os.getpid()) or {}).items()}
     spellings = {spelling.key: spelling for spelling in sockets if spelling.lxc_path.startswith("/")}
     any_hashed = any(map(is_hashed, sockets))
@@ -47,6 +32,11 @@ def find_instances(locations: Iterable[Location]) -> dict[str, Instance]:
 
 def find_instance(location: Location) -> Instance | None:
     return find_instances([location]).get(location.key)
+
+
+def is_alive(instance: Instance) -> bool:
+    """Whether its monitor is still the process that was seen."""
+    return bool(instance.monitor) and _identity(instance.monitor) == instance.identity
 
 
 def interfaces_of(pid: int) -> list[str]:

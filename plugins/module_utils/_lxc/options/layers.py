@@ -1,4 +1,4 @@
-"""The per-container options, and how profiles, the task and an entry stack."""
+"""How the options of profiles, the task and an entry stack."""
 
 from __future__ import annotations
 
@@ -8,90 +8,9 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from ..._host.errors import BerthError, error_context, unknown
 from ..features.network.options import canonical_network
+from .source import SOURCES
+from .wanted import CONTAINER_OPTIONS
 
-_RAW = {"type": "raw"}
-_STR = {"type": "str"}
-_PATH = {"type": "path"}
-_BOOL = {"type": "bool"}
-_INT = {"type": "int"}
-_DICT = {"type": "dict"}
-_WORDS = {"type": "list", "elements": "str"}
-_LEVELS = [spell(level) for level in ("INFO", "ERROR", "DEBUG") for spell in (str.upper, str.lower, str.title)]
-
-# None has a default: defaults apply after the merge, or they would hide a profile's value.
-CONTAINER_OPTIONS: dict[str, dict[str, Any]] = {
-    "name": _STR,
-    "state": {**_STR, "choices": ["started", "stopped", "frozen", "restarted", "absent", "present", "clone"]},
-    "profile": _WORDS,
-    "lxc_path": _PATH,
-    "template": _STR,
-    "template_options": {**_RAW, "aliases": ["options"]},
-    "image": _PATH,
-    "clone_from": _STR,
-    "snapshot": _BOOL,
-    "config": _PATH,
-    "backing_store": {
-        **_STR,
-        "aliases": ["backing"],
-        "choices": ["dir", "lvm", "loop", "btrfs", "overlayfs", "overlay", "zfs"],
-    },
-    "lv_name": {**_STR, "aliases": ["lvname"]},
-    "vg_name": {**_STR, "aliases": ["vgname"]},
-    "thinpool": _STR,
-    "fs_type": {**_STR, "aliases": ["fstype"]},
-    "fs_size": {**_RAW, "aliases": ["size"]},
-    "directory": _PATH,
-    "zfs_root": _STR,
-    "unprivileged": _BOOL,
-    "ephemeral": _BOOL,
-    "create_timeout": _RAW,
-    "container_log": _BOOL,
-    "container_log_level": {**_STR, "choices": _LEVELS},
-    "network_profile": _STR,
-    "network": {**_DICT, "aliases": ["nic_opts"]},
-    "mounts": _DICT,
-    "container_config": _RAW,
-    "migrate_config": _BOOL,
-    "limits": {**_DICT, "options": dict.fromkeys(("memory", "swap", "cpus", "cpu_weight", "cpuset", "pids"), _RAW)},
-    "autostart": _BOOL,
-    "restart_policy": {
-        **_DICT,
-        "options": {
-            "name": {**_STR, "choices": ["never", "on-failure", "always"]},
-            "retries": _INT,
-            "window": _RAW,
-            "delay": _RAW,
-        },
-    },
-    "protected": _BOOL,
-    "on_change": {**_STR, "choices": ["restart", "defer"]},
-    "stop_timeout": _RAW,
-    "wait_for": {**_DICT, "options": {"address": _RAW, "port": _INT, "command": _STR, "timeout": _RAW}},
-    "bootstrap": {
-        **_DICT,
-        "options": {
-            "script": _STR,
-            "environment": _DICT,
-            # Masked by secrets.py: no_log would also mask a short value wherever it occurs in the result.
-            "secret_environment": {**_DICT, "no_log": False},
-            "password_hash": {**_STR, "no_log": False},
-            "timeout": _RAW,
-            "rerun": {**_STR, "choices": ["never", "when_changed"]},
-            "existing": {**_STR, "choices": ["skip", "run"]},
-            "authorized_keys": {"type": "raw", "no_log": False},
-            "nameservers": _WORDS,
-            "search_domains": _WORDS,
-        },
-    },
-    "container_command": _STR,
-    "command_timeout": _RAW,
-    "clone_name": _STR,
-    "clone_snapshot": _BOOL,
-    "archive": _BOOL,
-    "archive_path": _PATH,
-    "archive_compression": {**_STR, "choices": ["gzip", "bzip2", "none"]},
-}
-SOURCES = ("template", "image", "clone_from")
 SECRETS = ("secret_environment", "password_hash")
 
 _ALIASES = {alias: name for name, spec in CONTAINER_OPTIONS.items() for alias in spec.get("aliases", ())}
@@ -220,5 +139,5 @@ def _typed(layer: dict[str, Any]) -> dict[str, Any]:
 
 
 def _without_nulls(group: Mapping[str, Any]) -> dict[str, Any]:
-    """Ansible fills in a null for each sub-option that was omitted."""
+    """Drops the null that Ansible fills in for each sub-option that was omitted."""
     return {key: value for key, value in group.items() if value is not None}

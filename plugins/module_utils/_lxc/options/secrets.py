@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Iterator
 
-SHORTEST = 8
+from ..features.bootstrap import SHORTEST_SECRET
+
 _SECRET_KEYS = ("secret_environment", "password_hash", "password")
 
 
@@ -18,4 +19,4 @@ def secrets_in(value: object, *, secret: bool = False) -> Iterator[str]:
             yield from secrets_in(item, secret=secret)
     elif secret and value is not None:
         # A script may print a key file with other line ends, or one line of it.
-        yield from (text for text in (str(value), *str(value).splitlines()) if len(text) >= SHORTEST)
+        yield from (text for text in (str(value), *str(value).splitlines()) if len(text) >= SHORTEST_SECRET)

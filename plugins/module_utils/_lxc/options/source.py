@@ -1,68 +1,86 @@
-"""What a new container is made from, and on which storage."""
+"""The options that say what a new container is made from, and on which storage."""
 
 from __future__ import annotations
 
 import shlex
-from dataclasses import dataclass
 from typing import Any, Mapping
 
 from ..._host.errors import BerthError
 from ..._host.quantities import parse_duration, parse_size
+from ..model import Source, StorageRequest
+from ..storage.kinds import kind_named
 from ..values import absolute_path, container_name, one_line
 
 _MEGABYTE = 1024 * 1024
+_LEVELS = [spell(level) for level in ("INFO", "ERROR", "DEBUG") for spell in (str.upper, str.lower, str.title)]
 
-
-@dataclass(frozen=True)
-class Source:
-    template: str = ""
-    template_options: tuple[str, ...] = ()
-    image: str = ""
-    clone_from: str = ""
-    snapshot: bool = False
-    base_config: str = ""  # a path; LXC's default.conf if empty
-    store: str = ""  # LXC's choice if empty
-    store_options: tuple[str, ...] = ()  # as lxc-create takes them
-    size: str = ""  # only if the task gives one
-    volume: str = ""  # the logical volume that lxc-create will make
-    directory: str = ""
-    unprivileged: bool | None = None
-    log_level: str = ""  # no log if empty
-    timeout: float = 1800
+SOURCES = ("template", "image", "clone_from")
+SOURCE_OPTIONS: dict[str, dict[str, Any]] = {
+    "template": {"type": "str"},
+    "template_options": {"type": "raw", "aliases": ["options"]},
+    "image": {"type": "path"},
+    "clone_from": {"type": "str"},
+    "snapshot": {"type": "bool"},
+    "config": {"type": "path"},
+    "backing_store": {
+        "type": "str",
+        "aliases": ["backing"],
+        "choices": ["dir", "lvm", "loop", "btrfs", "overlayfs", "overlay", "zfs"],
+    },
+    "lv_name": {"type": "str", "aliases": ["lvname"]},
+    "vg_name": {"type": "str", "aliases": ["vgname"]},
+    "thinpool": {"type": "str"},
+    "fs_type": {"type": "str", "aliases": ["fstype"]},
+    "fs_size": {"type": "raw", "aliases": ["size"]},
+    "directory": {"type": "path"},
+    "zfs_root": {"type": "str"},
+    "unprivileged": {"type": "bool"},
+    "create_timeout": {"type": "raw"},
+    "container_log": {"type": "bool"},
+    "container_log_level": {"type": "str", "choices": _LEVELS},
+}
 
 
 def parse_source(options: Mapping[str, Any], name: str) -> Source:
-    store = options.get("backing_store", "lvm" if "vg_name" in options else "").replace("overlayfs", "overlay")
-    size = _size(options["fs_size"]) if "fs_size" in options and store in ("lvm", "loop", "") else ""
-    paths = {key: absolute_path(options[key], option=key) for key in ("image", "config", "directory") if key in options}
-    cloned = "clone_from" in options
-    if "directory" in paths and (cloned or store not in ("", "dir")):
+    storage, cloned = _storage(options, name), "clone_from" in options
+    if storage.directory and (cloned or storage.kind not in ("", "dir")):
         raise BerthError("directory goes only with backing_store: dir and a template or an image")
     if cloned and options["clone_from"] == name:
         raise BerthError("clone_from names the container itself")
-    group, volume = options.get("vg_name", "lxc"), options.get("lv_name", name)
-    flags = {
-        "lvm": {"--vgname": group, "--lvname": volume, "--thinpool": options.get("thinpool")},
-        "zfs": {"--zfsroot": options.get("zfs_root")},
-    }.get(store, {})
-    if store in ("lvm", "loop"):
-        flags.update({"--fstype": options.get("fs_type", "ext4"), "--fssize": size or "5G"})
     return Source(
         template=one_line(options.get("template", ""), option="template"),
         template_options=_template_options(options.get("template_options", ())),
-        image=paths.get("image", ""),
+        image=_path(options, "image"),
         clone_from=container_name(options["clone_from"], option="clone_from") if cloned else "",
-        snapshot=options.get("snapshot", False) or store == "overlay",
-        base_config=paths.get("config", ""),
-        store=store,
-        store_options=tuple(f"{key}={one_line(value, option=key)}" for key, value in flags.items() if value),
-        size=size,
-        volume=f"/dev/{group}/{volume}" if store == "lvm" and not cloned else "",
-        directory=paths.get("directory", ""),
+        snapshot=options.get("snapshot", False) or storage.kind == "overlay",
+        base_config=_path(options, "config"),
+        storage=storage,
         unprivileged=options.get("unprivileged"),
         log_level=options.get("container_log_level", "INFO").upper() if options.get("container_log") else "",
         timeout=parse_duration(options.get("create_timeout", "30m"), option="create_timeout"),
     )
+
+
+def _storage(options: Mapping[str, Any], name: str) -> StorageRequest:
+    def text(option: str, default: str = "") -> str:
+        return one_line(options.get(option, default), option=option)
+
+    kind = kind_named(text("backing_store", "lvm" if "vg_name" in options else ""))
+    return StorageRequest(
+        kind="".join(kind.names[:1]),
+        directory=_path(options, "directory"),
+        # A clone with no kind of its own gets its source's, which may take a size.
+        size=_size(options["fs_size"]) if "fs_size" in options and (kind.sized or not kind.names) else "",
+        file_system=text("fs_type") or "ext4",
+        volume_group=text("vg_name") or "lxc",
+        volume_name=text("lv_name") or name,
+        thin_pool=text("thinpool"),
+        zfs_root=text("zfs_root"),
+    )
+
+
+def _path(options: Mapping[str, Any], option: str) -> str:
+    return absolute_path(options[option], option=option) if option in options else ""
 
 
 def _size(value: object) -> str:

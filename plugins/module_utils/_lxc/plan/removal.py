@@ -1,83 +1,132 @@
-"""Decides whether a container can be deleted without taking anything else along."""
+"""Plans the deletion of a container, and refuses one that would take anything else along."""
 
 from __future__ import annotations
 
-import fcntl
 import os
-import struct
 from typing import Collection
 
 from ..._formats.lxc_config import LxcConfig
-from ..._host.files import list_directory
-from ..._host.mounts import mount_points
+from ..._host.errors import BerthError
+from ..._host.guard import Need, Scope
 from ..._host.paths import is_within
+from ..errors import ContainerError
+from ..features.ephemeral import is_ephemeral
 from ..features.mounts import bound_sources
-from ..observe.containers import Actual, dependents_of
-from ..observe.host import Host
-from ..observe.neighbours import users_of
-from ..record import ContainerError
-from .settings import is_ephemeral
+from ..features.registry import FEATURES
+from ..model import ABSENT, STOPPED, Actual, RemovalFacts, Settings, Wanted
+from ..record import FILE
+from ..steps import Configure, Destroy, Discard, Plan
+from ..storage.kinds import storage_of
+from .builder import StepBuilder
+from .settings import readable_config
 
-_F_OFD_GETLK = 36
-_FLOCK = "hhqqi"
+_EMPTY = LxcConfig.parse("")
 
 
-def check_removable(actual: Actual, config: LxcConfig, host: Host, pending: Collection[str]) -> list[str]:
-    """Raises if it cannot; else returns the warnings."""
-    location = actual.location
-    if "partial" in actual.files and _is_locked(location.file("partial")):
+def plan_removal(
+    wanted: Wanted, actual: Actual, facts: RemovalFacts, pending: Collection[str], *, clone_due: bool
+) -> Plan:
+    if actual.state == ABSENT:
+        if clone_due and wanted.clone:
+            raise BerthError(f"it does not exist, so it cannot be cloned to {wanted.clone.name}")
+        return _plan_leftovers(actual, facts)
+    config = readable_config(wanted, actual)
+    for feature in FEATURES:
+        feature.check_removal(wanted, actual)
+    if facts.being_created:
         raise ContainerError("an lxc-create of it is still running; wait for that to end")
-    clones = [clone.name for clone in dependents_of(location) if clone.key not in pending]
+    spared, ephemeral = _spared_storage(actual, config, facts), is_ephemeral(config)
+    if spared and actual.up and ephemeral:
+        raise ContainerError(f"it is ephemeral, so LXC would delete {spared} when it stops; stop it by hand")
+    destroy = Destroy(_scope(actual, config, facts, pending), *_for_lxc(actual, config, facts))
+    if clone_due and ephemeral:
+        raise ContainerError("it is ephemeral, and the stop that a clone needs would delete it")
+
+    settings = Settings(config, actual.unit, actual.record)
+    builder = StepBuilder(wanted, config, actual.state)
+    if actual.config and config.lines != actual.config.lines:
+        builder.add(Configure(settings.with_config(actual.config), settings))
+    if ephemeral:  # the stop deletes it
+        builder.archive()
+    if actual.restart_pending:
+        builder.stop()
+    builder.move_to(STOPPED)
+    if not ephemeral:
+        builder.archive()
+    if clone_due:
+        builder.clone()
+    builder.add(destroy)
+    warnings = (f"its rootfs {spared} is kept, as it may have been there before the container",) if spared else ()
+    return Plan(tuple(builder.steps), settings=settings, warnings=warnings)
+
+
+def plan_discard(actual: Actual, facts: RemovalFacts, pending: Collection[str] = ()) -> Discard:
+    """Deletes a container whose record proves that its creation never ended."""
+    config = actual.config or _EMPTY
+    return Discard(_scope(actual, config, facts, pending), *_for_lxc(actual, config, facts), actual.record.storage)
+
+
+def _plan_leftovers(actual: Actual, facts: RemovalFacts) -> Plan:
+    """Removes the unit and the record of a container that has no config, and none of the other files."""
+    foreign = bool(actual.files - {FILE})
+    warnings = (f"{actual.location.directory} holds no config, so it was left alone",) if foreign else ()
+    if not (actual.unit.text or actual.files == {FILE}):
+        return Plan(warnings=warnings)
+    return Plan((Destroy(Scope(() if foreign else (facts.folder,))),), warnings=warnings)
+
+
+def _scope(actual: Actual, config: LxcConfig, facts: RemovalFacts, pending: Collection[str]) -> Scope:
+    """What the deletion takes and must leave. Raises if it cannot do both."""
+    clones = [clone.name for clone in facts.clones if clone.key not in pending]
     if clones:
         raise ContainerError(f"the snapshot clones {', '.join(clones)} depend on it; remove them first")
-    if list_directory(location.file("snaps")):
+    if facts.has_snapshots:
         raise ContainerError("it has snapshots; remove them first with lxc-snapshot -d")
-
-    spared = spared_storage(actual, config)
-    if spared and actual.up and is_ephemeral(config):
-        raise ContainerError(f"it is ephemeral, so LXC would delete {spared} when it stops; stop it by hand")
-    doomed = doomed_paths(actual, config)
-    for source in filter(os.path.isabs, bound_sources(config)):
-        if any(is_within(os.path.realpath(source), path) for path in doomed) and os.path.exists(source):
-            raise ContainerError(f"the mount source {source} lies inside it and would be deleted; move that away first")
-    for user, path in users_of(doomed, location, host):
-        if user.key not in pending:
-            raise ContainerError(f"the container {user.name} uses {path}, which would be deleted with it")
-    # LXC's removal stops at another file system, but not at a bind mount of the same one.
-    own_mounts = {os.path.realpath(path) for path in (rootfs_directory(config), location.file("rootfs")) if path}
-    for point in set(mount_points(os.getpid())) - own_mounts:
-        if any(is_within(point, path) for path in doomed):
-            raise ContainerError(f"something is mounted on {point}, inside it; unmount that first")
-    return [f"its rootfs {spared} is kept, as it may have been there before the container"] if spared else []
-
-
-def doomed_paths(actual: Actual, config: LxcConfig) -> list[str]:
-    paths = (actual.location.directory, "" if spared_storage(actual, config) else rootfs_directory(config))
-    return [os.path.realpath(path) for path in paths if path]
-
-
-def rootfs_directory(config: LxcConfig) -> str:
-    """The rootfs if it is a directory of the host, and not a volume, an image file or an overlay."""
-    store, _colon, rest = config.get("lxc.rootfs.path").partition(":")
-    path = rest if store in ("dir", "btrfs") else store if store.startswith("/") and not rest else ""
-    return path if path and not path.startswith("/dev/") else ""
+    storage = storage_of(config)
+    owned = {
+        "" if _spared_storage(actual, config, facts) else storage.owns,
+        actual.record.storage if actual.new else "",
+    }
+    kept = [
+        Need(facts.places[path], f"the mount source {path} lies inside it and would be deleted; move that away first")
+        for path in bound_sources(config)
+        if facts.places[path].id
+    ]
+    kept += [
+        Need(user.place, f"the container {user.location.name} uses {user.place.real}, which would be deleted with it")
+        for user in facts.users
+        if user.location.key not in pending
+    ]
+    roots = (storage.directory, actual.location.file("rootfs"))
+    scope = Scope(
+        doomed=(facts.folder, *(facts.places[path] for path in sorted(owned) if path in facts.places)),
+        kept=tuple(kept),
+        own_mounts=frozenset(facts.places[path].real for path in roots if path in facts.places),
+    )
+    objection = scope.objection(facts.mounts)
+    if objection:
+        raise ContainerError(objection)
+    return scope
 
 
-def spared_storage(actual: Actual, config: LxcConfig) -> str:
+def _for_lxc(actual: Actual, config: LxcConfig, facts: RemovalFacts) -> tuple[LxcConfig | None, bool]:
+    """The config under which lxc-destroy deletes just what it should, and whether the folder's other files stay."""
+    if not config.get("lxc.rootfs.path"):
+        return None, False
+    keeps_files = config.get("lxc.rootfs.managed") == "0" and _in_folder(storage_of(config).owns, facts)
+    # lxc-destroy leaves an ephemeral container to a monitor that no longer runs.
+    safe = config.replace("lxc.ephemeral", ())
+    return safe.assign("lxc.rootfs.managed", ["0"]) if _spared_storage(actual, config, facts) else safe, keeps_files
+
+
+def _spared_storage(actual: Actual, config: LxcConfig, facts: RemovalFacts) -> str:
     """Storage outside the container's folder that may have been there before the container."""
-    rootfs = config.get("lxc.rootfs.path")
-    path = rootfs.rpartition(":")[2]  # of an overlay, LXC deletes only the upper layer
-    if not path or path == actual.record.storage or actual.location.contains(path):
+    storage = storage_of(config)
+    path = storage.owns
+    if not path or path == actual.record.storage or _in_folder(path, facts):
         return ""
-    # lxc-create and lxc-copy name the volumes that they make after the container.
-    volume = rootfs.startswith(("lvm:", "zfs:", "rbd:", "/dev/"))
-    return "" if volume and os.path.basename(path) == actual.location.name else path
+    return "" if storage.is_volume and os.path.basename(path) == actual.location.name else path
 
 
-def _is_locked(path: str) -> bool:
-    try:
-        with open(path, "rb") as file:
-            answer = fcntl.fcntl(file, _F_OFD_GETLK, struct.pack(_FLOCK, fcntl.F_WRLCK, 0, 0, 0, 0))
-    except OSError:
-        return True
-    return bool(struct.unpack(_FLOCK, answer)[0] != fcntl.F_UNLCK)
+def _in_folder(path: str, facts: RemovalFacts) -> bool:
+    return path in facts.places and is_within(facts.places[path].real, facts.folder.real)

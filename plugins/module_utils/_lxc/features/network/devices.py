@@ -8,8 +8,8 @@ from typing import Callable, Collection
 
 from ...._host.errors import BerthError
 from ..raw_config import Edits
-from .nics import NIC_KEY, Nics, field_of, interface_names, is_device
-from .options import Fields, Network
+from .nics import NIC_KEY, Fields, Nics, field_of, interface_names, is_device
+from .options import Network
 
 MAC_PATTERN = "00:16:3e:xx:xx:xx"
 _FALLBACK: Network = {"eth0": {}}
@@ -25,7 +25,7 @@ def plan_nics(
     bridge: str | None,
     random_digit: Callable[[], str],
 ) -> Nics:
-    """`edits` are the raw lxc.net keys; `bridge` is for a device that has no usable link."""
+    """The devices as the task wants them. `edits` are the raw keys; `bridge` is for one with no usable link."""
     nics = {index: dict(nic) for index, nic in current.items()}
     if new:
         _repair_defaults(nics, links, bridge)
@@ -61,7 +61,7 @@ def missing_links(nics: Nics, links: Collection[str], switches: Collection[str])
 
 
 def _repair_defaults(nics: Nics, links: Collection[str], bridge: str | None) -> None:
-    """LXC's defaults may name a bridge that this host does not have, or leave the link down."""
+    """Brings each link up, and replaces a bridge that LXC's defaults name and this host does not have."""
     for index, nic in list(nics.items()):
         if is_device(nic):
             nic.setdefault("flags", ("up",))
@@ -133,7 +133,7 @@ def _apply_edits(nics: Nics, edits: Edits) -> None:
 
 
 def _settle_mac(nic: Fields, old: Fields, *, new: bool, random_digit: Callable[[], str]) -> None:
-    """LXC draws a MAC anew at each start unless the config has a whole one."""
+    """Gives the device a whole MAC, as LXC would draw one anew at each start."""
     pattern, had = field_of(nic, "hwaddr").lower(), field_of(old, "hwaddr")
     # A device that nobody asked to change is left alone, or a MAC alone would cost a restart.
     if not (new or nic != old) or (not pattern and field_of(nic, "type") not in ("veth", "macvlan")):

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import re
 from itertools import count
-from typing import Dict
+from typing import Dict, Tuple
 
 from ...._formats.lxc_config import Line, LxcConfig, accumulates
-from .options import Fields
 
+Fields = Dict[str, Tuple[str, ...]]  # a sub-key of lxc.net.N -> its values; none removes it
 Nics = Dict[int, Fields]
 
 NIC_KEY = re.compile(r"lxc\.net\.(\d+)(?:\.(.+))?")
+
+
+def is_network_key(key: str) -> bool:
+    return key == "lxc.net" or NIC_KEY.fullmatch(key) is not None
 
 
 def read_nics(config: LxcConfig) -> Nics:
@@ -78,7 +82,7 @@ def _edit_in_place(config: LxcConfig, index: int, old: Fields, new: Fields) -> L
 
 
 def _rewrite(config: LxcConfig, index: int, wanted: Nics) -> LxcConfig:
-    """For a device that an include or a later line has a say in: define it anew, after them."""
+    """Defines the device anew at the end, after an include or a later line that has a say in it."""
     config = config.without(lambda line: _belongs(line, index))
     if index in read_nics(config):
         config = config.add(f"lxc.net.{index}", [""])

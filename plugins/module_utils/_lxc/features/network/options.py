@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import ipaddress
 import re
-from typing import Any, Dict, Mapping, Optional, Tuple
+from typing import Any, Dict, Mapping, Optional
 
 from ...._formats.lxc_config import accumulates
 from ...._host.errors import BerthError, unknown
 from ...values import flag, interface_name, one_line, whole_number
+from .nics import Fields
 
-Fields = Dict[str, Tuple[str, ...]]  # a sub-key of lxc.net.N -> its values; none removes it
 Network = Dict[str, Optional[Fields]]  # an interface's name -> its fields; None removes it
 
 TYPES = ("veth", "macvlan", "ipvlan", "vlan", "phys", "empty", "none")

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import ipaddress
-import json
 import os
 import re
-from dataclasses import asdict, dataclass
 from shlex import quote
-from typing import Collection, Sequence
+from typing import Sequence
 
-from ...._formats.lxc_config import LxcConfig
-from ...._host.files import read_text
-from ...._host.processes import read_proc
-from ...observe.instances import addresses_of
-from ...scripts import IS_OWN
-from .nics import field_of, interface_names, read_nics
-from .options import address_of
+from ..._host.files import read_text
+from ..._host.processes import read_proc
+from ..features.network.statics import StaticNic, fingerprint, static_nics
+from ..observe.instances import addresses_of, find_instance
+from ..steps import SetUpGuest
+from .context import Context
+from .inside import prepare
+from .scripts import IS_OWN
 
 # Each edit is marked, so that a later run can take it back before it makes its own.
 _UNDO = r"""set -e
@@ -84,42 +83,18 @@ done
 """
 
 
-@dataclass(frozen=True)
-class Static:
-    name: str
-    link: str
-    ipv4: tuple[str, ...]
-    ipv6: tuple[str, ...]
-    gateways: tuple[str, ...]
-
-    @property
-    def addresses(self) -> list[str]:
-        return [address_of(value) for value in self.ipv4 + self.ipv6]
+def set_up_guest(step: SetUpGuest, context: Context) -> None:
+    """Edits the guest's files, and records the addresses that they are now fit for."""
+    nics, running = static_nics(step.settings.config), find_instance(context.location) is not None
+    script = setup_script(nics, _find_nameservers(nics))
+    prepare(context.location, script, running=running, purpose="make it keep its static address")
+    record = step.settings.record
+    due = {"stale_instance": record.stale_instance, "loaded_config": record.loaded_config} if running else {}
+    context.update_record(guest_network=fingerprint(nics), **due)
 
 
-def statics_of(config: LxcConfig) -> list[Static]:
-    nics = read_nics(config)
-    found = []
-    for index, name in interface_names(nics).items():
-        nic = nics[index]
-        gateways = nic.get("ipv4.gateway", ()) + nic.get("ipv6.gateway", ())
-        ipv4, ipv6 = (tuple(value.partition(" ")[0] for value in nic.get(f"ipv{n}.address", ())) for n in "46")
-        if ipv4 or ipv6:
-            found.append(Static(name, field_of(nic, "link"), ipv4, ipv6, gateways))
-    return found
-
-
-def missing_addresses(config: LxcConfig, present: Collection[str]) -> list[str]:
-    """The static addresses of the config that a running container lacks."""
-    return [address for static in statics_of(config) for address in static.addresses if address not in present]
-
-
-def fingerprint(statics: Sequence[Static]) -> str:
-    return json.dumps([{**asdict(static), "link": None} for static in statics]) if statics else ""
-
-
-def setup_script(statics: Sequence[Static], nameservers: Sequence[str]) -> str:
-    """With no addresses, it only takes back earlier edits."""
+def setup_script(statics: Sequence[StaticNic], nameservers: Sequence[str]) -> str:
+    """The shell text that takes back earlier edits, and makes those for these addresses."""
     parts = [IS_OWN, _UNDO]
     for static in statics:
         if not re.fullmatch(r"[\w.@+-]+", static.name):
@@ -138,7 +113,7 @@ def setup_script(statics: Sequence[Static], nameservers: Sequence[str]) -> str:
     return "".join([*parts, _UNKNOWN_MANAGER if statics else ""])
 
 
-def find_nameservers(statics: Sequence[Static]) -> list[str]:
+def _find_nameservers(statics: Sequence[StaticNic]) -> list[str]:
     """What DHCP would have given: the host, if it answers on the container's subnet, or else the host's own servers."""
     subnets = [ipaddress.ip_network(value, strict=False) for static in statics for value in static.ipv4]
     sockets = read_proc(os.getpid(), "net/udp")
@@ -154,7 +129,7 @@ def find_nameservers(statics: Sequence[Static]) -> list[str]:
     return []
 
 
-def _networkd(static: Static, nameservers: Sequence[str]) -> list[str]:
+def _networkd(static: StaticNic, nameservers: Sequence[str]) -> list[str]:
     lines = [
         "# Written by berth.containers from the container's LXC config.",
         "[Match]",

@@ -1,0 +1,25 @@
+"""What a step's handler gets beside the step."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..._host.paths import exists
+from ..location import Location
+from ..observe.host import Host
+from ..outcome import Outcome
+from ..record import read_record, write_record
+
+
+@dataclass
+class Context:
+    outcome: Outcome  # takes the warnings and details
+    host: Host
+    lock: int  # long-running tools inherit it: if this process is killed, the next run waits for them
+    location: Location  # as LXC's tools know the container now
+    stock_unit: bool = False  # LXC's own lxc@NAME.service runs it
+
+    def update_record(self, **fields: Any) -> None:
+        if exists(self.location.file("config")):  # an ephemeral container may be gone
+            write_record(self.location, replace(read_record(self.location), **fields))

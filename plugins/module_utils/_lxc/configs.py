@@ -1,0 +1,39 @@
+"""Reads LXC configs together with the files that they include, so that using one needs no further read."""
+
+from __future__ import annotations
+
+import os
+from functools import lru_cache
+from typing import Iterable
+
+from .._formats.lxc_config import Entry, Includes, LxcConfig
+from .._host.errors import BerthError
+from .._host.files import read_text
+from .._host.paths import decode, encode, is_directory
+
+
+def read_config(path: str) -> LxcConfig | None:
+    """None if there is no such file."""
+    text = read_text(path)
+    return None if text is None else parse_config(text)
+
+
+def parse_config(text: str, parents: tuple[str, ...] = ()) -> LxcConfig:
+    config = LxcConfig.parse(text)
+    return config.with_includes(
+        read_includes((line.value for line in config.lines if line.key == "lxc.include"), parents)
+    )
+
+
+def read_includes(paths: Iterable[str], parents: tuple[str, ...] = ()) -> Includes:
+    return {path: _included(path, parents) for path in paths if path}
+
+
+@lru_cache(maxsize=None)
+def _included(path: str, parents: tuple[str, ...]) -> tuple[Entry, ...]:
+    if path in parents:
+        raise BerthError(f"{path} includes itself, which would crash LXC; remove that lxc.include")
+    files = [path]
+    if is_directory(path):  # LXC takes its files in the order that the file system lists them
+        files = [f"{path}/{decode(name)}" for name in os.listdir(encode(path)) if name.endswith(b".conf")]
+    return tuple(entry for file in files for entry in parse_config(read_text(file) or "", (*parents, path)).entries)

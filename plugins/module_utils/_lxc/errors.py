@@ -1,0 +1,9 @@
+"""The error that fails one container and not the whole task."""
+
+from __future__ import annotations
+
+from .._host.errors import BerthError
+
+
+class ContainerError(BerthError):
+    """A fault of one container, not of the task's input: the other containers go on."""

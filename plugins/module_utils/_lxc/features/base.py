@@ -1,0 +1,73 @@
+"""What a feature is: the options of one subject, with all the rules that they have."""
+
+from __future__ import annotations
+
+from typing import Any, Generic, Iterable, Mapping, Sequence, TypeVar
+
+from ..._formats.lxc_config import LxcConfig
+from ..host_facts import HostFacts
+from ..model import Actual, Facts, Problem, Settings, Wanted
+from ..steps import Step
+
+T = TypeVar("T")
+
+
+class Feature(Generic[T]):
+    """The hooks come in this order, and one that is left out does nothing. All but `observe` are pure."""
+
+    options: Mapping[str, Mapping[str, Any]]  # its part of the argument spec, without defaults
+
+    @property
+    def name(self) -> str:
+        return next(iter(self.options))
+
+    def wanted(self, wanted: Wanted) -> T:
+        """What `parse` returned for this container."""
+        value: T = wanted.features[self.name]
+        return value
+
+    def observed(self, facts: Facts) -> Any:
+        """What `observe` returned for this container."""
+        return facts.features[self.name]
+
+    def parse(self, options: Mapping[str, Any]) -> T:
+        """Checks its own among the merged options. One that was omitted is not there."""
+        raise NotImplementedError
+
+    def check_options(self, wanted: Wanted) -> None:
+        """Raises if another option contradicts it."""
+
+    def needs(self, wanted: Wanted) -> Iterable[str]:
+        """The paths of the host that the container is to rely on, which no step may delete."""
+        return ()
+
+    def observe(self, wanted: Wanted) -> Any:
+        """Reads what its other hooks need to know of the host."""
+
+    def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
+        """Puts what is wanted into the config, the unit or the record."""
+        return settings
+
+    def check_settings(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> None:
+        """Raises if what all the features together made of the settings will not do."""
+
+    def apply_live(
+        self, running: LxcConfig, wanted: Wanted, actual: Actual, facts: Facts
+    ) -> tuple[LxcConfig, Sequence[Step]]:
+        """The steps that spare a running container a restart, and the config that it then runs with."""
+        return running, ()
+
+    def prepare(self, settings: Settings, wanted: Wanted, facts: Facts) -> Sequence[Step]:
+        """The steps on the host that come before the settings are written."""
+        return ()
+
+    def check_removal(self, wanted: Wanted, actual: Actual) -> None:
+        """Raises if the container must not be removed."""
+
+    def describe(self, actual: Actual, host: HostFacts) -> Mapping[str, Any]:
+        """Its keys in the result of lxc_container_info."""
+        return {}
+
+    def problems(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterable[Problem]:
+        """What lxc_container_info reports as wrong, given a config that LXC can load."""
+        return ()

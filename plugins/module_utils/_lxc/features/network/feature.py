@@ -1,0 +1,61 @@
+"""The options `network` and `network_profile`: a container's network devices."""
+
+from __future__ import annotations
+
+import random
+from typing import Any, Iterator, Mapping
+
+from ...._formats.lxc_config import LxcConfig
+from ...._host.bridges import fallback_bridge
+from ...host_facts import HostFacts
+from ...model import Actual, Facts, Problem, Settings, Wanted
+from ..base import Feature
+from ..raw_config import RAW_CONFIG
+from .devices import missing_links, plan_nics
+from .nics import field_of, is_network_key, read_nics, write_nics
+from .options import Network, parse_network
+from .statics import missing_addresses
+
+
+class NetworkDevices(Feature[Network]):
+    options = {"network": {"type": "dict", "aliases": ["nic_opts"]}, "network_profile": {"type": "str"}}
+
+    def parse(self, options: Mapping[str, Any]) -> Network:
+        return parse_network(options.get("network", {}))
+
+    def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
+        if not (actual.new or manages_network(wanted)):
+            return settings
+        host, digits = facts.host, random.Random(facts.seed)
+        nics = plan_nics(
+            read_nics(settings.config),
+            self.wanted(wanted),
+            {key: edit for key, edit in RAW_CONFIG.wanted(wanted).items() if is_network_key(key)},
+            new=actual.new,
+            links=host.links,
+            bridge="lxcbr0" if host.predicting and host.lxc_missing else fallback_bridge(host.bridges),
+            random_digit=lambda: digits.choice("0123456789abcdef"),
+        )
+        if not manages_network(wanted) and all(field_of(nic, "type") == "empty" for nic in nics.values()):
+            settings = settings.with_warnings(
+                "it gets no network: the host has no lxcbr*, br0 or sole bridge; name one in network"
+            )
+        bridges = f"; this host's bridges: {', '.join(host.bridges) or 'none'}"
+        missing = (problem + bridges for problem in missing_links(nics, host.links, host.switches))
+        return settings.with_config(write_nics(settings.config, nics)).with_missing(*missing)
+
+    def problems(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterator[Problem]:
+        for reason in missing_links(read_nics(config), host.links, host.switches):
+            yield Problem("bad_link", reason, "create it, or name another link in the network option")
+        if actual.up and not actual.restart_due:
+            for address in missing_addresses(config, actual.addresses):
+                reason = f"it runs without its static address {address}"
+                yield Problem("address_lost", reason, "give it in the network option")
+
+
+NETWORK = NetworkDevices()
+
+
+def manages_network(wanted: Wanted) -> bool:
+    """Whether the task says anything of the network, in its own option or in raw keys."""
+    return bool(NETWORK.wanted(wanted)) or any(map(is_network_key, RAW_CONFIG.wanted(wanted)))

@@ -1,0 +1,46 @@
+"""The static addresses of a config."""
+
+from __future__ import annotations
+
+import json
+from typing import Collection, NamedTuple, Sequence
+
+from ...._formats.lxc_config import LxcConfig
+from .nics import field_of, interface_names, read_nics
+from .options import address_of
+
+
+class StaticNic(NamedTuple):
+    """Records store the names of these fields, in a fingerprint."""
+
+    name: str
+    link: str
+    ipv4: tuple[str, ...]
+    ipv6: tuple[str, ...]
+    gateways: tuple[str, ...]
+
+    @property
+    def addresses(self) -> list[str]:
+        return [address_of(value) for value in self.ipv4 + self.ipv6]
+
+
+def static_nics(config: LxcConfig) -> list[StaticNic]:
+    nics = read_nics(config)
+    found = []
+    for index, name in interface_names(nics).items():
+        nic = nics[index]
+        gateways = nic.get("ipv4.gateway", ()) + nic.get("ipv6.gateway", ())
+        ipv4, ipv6 = (tuple(value.partition(" ")[0] for value in nic.get(f"ipv{n}.address", ())) for n in "46")
+        if ipv4 or ipv6:
+            found.append(StaticNic(name, field_of(nic, "link"), ipv4, ipv6, gateways))
+    return found
+
+
+def missing_addresses(config: LxcConfig, present: Collection[str]) -> list[str]:
+    """The static addresses of the config that a running container lacks."""
+    return [address for nic in static_nics(config) for address in nic.addresses if address not in present]
+
+
+def fingerprint(nics: Sequence[StaticNic]) -> str:
+    """Tells whether a guest was set up for these addresses. The link makes no difference inside."""
+    return json.dumps([{**nic._asdict(), "link": None} for nic in nics]) if nics else ""

@@ -1,0 +1,32 @@
+"""The `protected` option: a container that refuses removal."""
+
+from __future__ import annotations
+
+from typing import Any, Mapping, Optional
+
+from ..errors import ContainerError
+from ..host_facts import HostFacts
+from ..model import Actual, Facts, Settings, Wanted
+from .base import Feature
+
+
+class Protected(Feature[Optional[bool]]):
+    options = {"protected": {"type": "bool"}}
+
+    def parse(self, options: Mapping[str, Any]) -> bool | None:
+        return options.get("protected")
+
+    def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
+        protected = self.wanted(wanted)
+        return settings if protected is None else settings.with_record(protected=protected)
+
+    def check_removal(self, wanted: Wanted, actual: Actual) -> None:
+        protected = self.wanted(wanted)
+        if actual.record.protected if protected is None else protected:
+            raise ContainerError("it is protected; set protected: false to remove it")
+
+    def describe(self, actual: Actual, host: HostFacts) -> Mapping[str, Any]:
+        return {"protected": actual.record.protected}
+
+
+PROTECTED = Protected()

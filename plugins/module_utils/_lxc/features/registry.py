@@ -1,0 +1,21 @@
+"""The list of features."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from . import bootstrap, ephemeral, limits, mounts, protected, raw_config, startup
+from .base import Feature
+from .network import feature as network
+
+# Each configures what those before it have left.
+FEATURES: tuple[Feature[Any], ...] = (
+    network.NETWORK,
+    mounts.MOUNTS,
+    raw_config.RAW_CONFIG,
+    limits.LIMITS,
+    ephemeral.EPHEMERAL,
+    protected.PROTECTED,
+    startup.STARTUP,
+    bootstrap.BOOTSTRAP,
+)

@@ -1,0 +1,128 @@
+"""The options `autostart` and `restart_policy`: what starts a container when no task does."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, Iterator, Mapping, NamedTuple
+
+from ..._formats.lxc_config import LxcConfig
+from ..._host.errors import BerthError
+from ..._host.quantities import parse_duration
+from ..host_facts import HostFacts
+from ..model import Actual, Facts, Problem, Settings, Wanted
+from ..record import Policy
+from ..units import Unit, unit_text
+from ..values import whole_number
+from .base import Feature
+from .raw_config import RAW_CONFIG
+
+_FLAG = "lxc.start.auto"
+
+
+class StartupOptions(NamedTuple):
+    autostart: bool | None
+    policy: Policy | None
+
+
+class Startup(Feature[StartupOptions]):
+    options = {
+        "autostart": {"type": "bool"},
+        "restart_policy": {
+            "type": "dict",
+            "options": {
+                "name": {"type": "str", "choices": ["never", "on-failure", "always"]},
+                "retries": {"type": "int"},
+                "window": {"type": "raw"},
+                "delay": {"type": "raw"},
+            },
+        },
+    }
+
+    def parse(self, options: Mapping[str, Any]) -> StartupOptions:
+        return StartupOptions(options.get("autostart"), _policy(options) if "restart_policy" in options else None)
+
+    def check_options(self, wanted: Wanted) -> None:
+        if self.wanted(wanted).autostart is not None and _FLAG in RAW_CONFIG.wanted(wanted):
+            raise BerthError("autostart and container_config both set lxc.start.auto; keep one")
+
+    def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
+        """Sees to it that at most one of lxc.service, lxc@NAME.service and its own unit starts it at boot."""
+        (autostart, policy), set_raw = self.wanted(wanted), _FLAG in RAW_CONFIG.wanted(wanted)
+        if autostart is None and actual.new and not set_raw:
+            autostart = False
+        if policy is not None:
+            settings = settings.with_record(policy=replace(policy, unknown=settings.record.policy.unknown))
+        if autostart is None and policy is not None:
+            autostart = _starts_at_boot(settings.config, settings.unit)
+        if autostart is not None:
+            settings = _with_autostart(settings, wanted, facts.host, autostart=autostart)
+        elif settings.unit.text and set_raw and settings.config.get(_FLAG) == "1":
+            raise BerthError("its restart_policy's unit starts it, so lxc.start.auto would too; use autostart instead")
+        if settings.unit.text and not facts.host.has_systemd:
+            whose = " for this user (loginctl enable-linger)" if facts.host.uid else ""
+            return settings.with_missing(
+                f"restart_policy, and autostart outside the default lxc_path, need systemd{whose}"
+            )
+        return settings
+
+    def describe(self, actual: Actual, host: HostFacts) -> Mapping[str, Any]:
+        policy, restarts = actual.record.policy, actual.unit_state.restarts
+        # systemd also counts the restart that it refused.
+        count = max(restarts - 1, policy.retries) if actual.gave_up else restarts
+        return {
+            "autostart": _starts_at_boot(actual.config, actual.unit),
+            "restart_policy": {"name": policy.name, "count": count, "gave_up": actual.gave_up},
+        }
+
+    def problems(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterator[Problem]:
+        if actual.gave_up:
+            yield Problem("gave_up", "its restart policy gave up", "cure the crash and use state: restarted")
+        if actual.up and not actual.restart_due and runs_outside_unit(actual.record.policy, actual):
+            reason = "it was started outside its unit, so its restart policy is not in force"
+            yield Problem("outside_unit", reason, "restart it")
+
+
+STARTUP = Startup()
+
+
+def runs_outside_unit(policy: Policy, actual: Actual) -> bool:
+    """Whether a running container lacks the unit that would put this policy in force."""
+    return policy.name != "never" and not actual.unit_state.busy
+
+
+def _policy(options: Mapping[str, Any]) -> Policy:
+    given = options["restart_policy"]
+    if "name" not in given:
+        raise BerthError("restart_policy needs a name: never, on-failure or always")
+    policy = Policy(
+        name=given["name"],
+        retries=whole_number(given.get("retries", 5), option="restart_policy.retries", highest=10000),
+        window=parse_duration(given.get("window", "10m"), option="restart_policy.window"),
+        delay=parse_duration(given.get("delay", 1), option="restart_policy.delay"),
+        stop_timeout=parse_duration(options.get("stop_timeout", 60), option="stop_timeout"),
+    )
+    if policy.delay * (policy.retries + 1) >= policy.window:
+        raise BerthError("restart_policy could never give up: the retries, each after its delay, outlast the window")
+    return Policy() if policy.name == "never" else policy
+
+
+def _starts_at_boot(config: LxcConfig | None, unit: Unit) -> bool:
+    return unit.enabled or unit.stock_enabled or (config is not None and config.get(_FLAG) == "1")
+
+
+def _with_autostart(settings: Settings, wanted: Wanted, host: HostFacts, *, autostart: bool) -> Settings:
+    config, policy = settings.config, settings.record.policy
+    if policy.name != "never" or (autostart and not host.in_default_path(wanted.location)):
+        text = unit_text(wanted.location, policy, user=bool(host.uid), unified=host.cgroups.unified)
+        unit = Unit(text, enabled=autostart)
+    else:
+        unit = Unit(stock_enabled=autostart and settings.unit.stock_enabled)
+    if autostart and unit == Unit():
+        config = config.assign(_FLAG, ["1"])
+        # lxc.service passes over a container that is in some group and not in this one.
+        groups = " ".join(config.values("lxc.group")).split()
+        if groups and "onboot" not in groups:
+            config = config.add("lxc.group", ["onboot"])
+    elif config.get(_FLAG) == "1":
+        config = config.assign(_FLAG, ["0"])
+    return replace(settings, config=config, unit=unit)

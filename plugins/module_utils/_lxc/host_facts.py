@@ -1,0 +1,32 @@
+"""What a plan knows of the host."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from .._cgroups.limit_files import CgroupSupport
+from .location import Location
+
+
+class HostFacts(NamedTuple):
+    """What is the same for every container of a task."""
+
+    uid: int
+    gid: int
+    predicting: bool  # check mode, where a role may not have installed LXC yet
+    lxc_missing: str  # why LXC cannot be used; empty if it can
+    default_path: str  # a real path
+    has_systemd: bool
+    cgroups: CgroupSupport
+    id_map: tuple[str, ...]  # lxc.idmap values from this user's subordinate ids
+    links: tuple[str, ...]
+    bridges: tuple[str, ...]
+
+    @property
+    def switches(self) -> tuple[str, ...]:
+        """What a veth can be plugged into. Open vSwitch's bridges look like any other link."""
+        return self.links if "ovs-system" in self.links else self.bridges
+
+    def in_default_path(self, location: Location) -> bool:
+        """Whether LXC's own units look for the container."""
+        return not self.uid and location.real_lxc_path == self.default_path

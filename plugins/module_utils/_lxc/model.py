@@ -1,0 +1,212 @@
+"""What a plan is made from: what the task wants, the container as it is, and the facts around it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from ipaddress import IPv4Address
+from typing import Any, Mapping, NamedTuple
+
+from .._formats.lxc_config import LxcConfig
+from .._host.guard import Place
+from .._host.mounts import Mount
+from .host_facts import HostFacts
+from .location import Instance, Location
+from .record import READY, Record
+from .units import Unit, UnitState
+
+ABSENT, STOPPED, RUNNING, FROZEN = "absent", "stopped", "running", "frozen"
+
+
+class StorageRequest(NamedTuple):
+    """The storage that a new container is to get."""
+
+    kind: str = ""  # LXC's choice if empty
+    directory: str = ""
+    size: str = ""  # only if the task gives one
+    file_system: str = "ext4"
+    volume_group: str = "lxc"
+    volume_name: str = ""
+    thin_pool: str = ""
+    zfs_root: str = ""
+
+
+class Source(NamedTuple):
+    """What a new container is made from."""
+
+    template: str = ""
+    template_options: tuple[str, ...] = ()
+    image: str = ""
+    clone_from: str = ""
+    snapshot: bool = False
+    base_config: str = ""  # a path; LXC's default.conf if empty
+    storage: StorageRequest = StorageRequest()
+    unprivileged: bool | None = None
+    log_level: str = ""  # no log if empty
+    timeout: float = 1800
+
+
+class WaitFor(NamedTuple):
+    address: str | None = None  # "ipv4", "ipv6" or "" for none; None leaves it to the default
+    port: int = 0
+    command: str = ""
+    timeout: float = 120
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """One container's options, merged and checked."""
+
+    location: Location
+    features: Mapping[str, Any]  # what each feature made of its options; see `Feature.wanted`
+    state: str = "started"
+    source: Source = Source()  # noqa: RUF009  # a tuple
+    migrate_config: bool = False
+    defer_restart: bool = False
+    stop_timeout: float = 60
+    wait_for: WaitFor = WaitFor()  # noqa: RUF009
+    command: str = ""
+    command_timeout: float = 1800
+    archive: str = ""  # the file to write
+    clone: Wanted | None = None  # the copy that clone_name asks for
+
+    @property
+    def name(self) -> str:
+        return self.location.name
+
+
+@dataclass(frozen=True)
+class Actual:
+    """One container as it was observed."""
+
+    location: Location
+    config: LxcConfig | None = None
+    record: Record = field(default_factory=Record)
+    state: str = ABSENT
+    instance: Instance | None = None
+    interfaces: tuple[str, ...] = ()
+    addresses: tuple[str, ...] = ()
+    files: frozenset[str] = frozenset()  # the names in its folder
+    unit: Unit = Unit()  # noqa: RUF009  # a tuple
+    unit_state: UnitState = UnitState()  # noqa: RUF009
+    live_limits: Mapping[str, str] = field(default_factory=dict)
+    started_with: LxcConfig | None = None  # its config at the start, if a change since then waits for a restart
+
+    @property
+    def up(self) -> bool:
+        return self.state in (RUNNING, FROZEN)
+
+    @property
+    def new(self) -> bool:
+        """Whether its first set-up has yet to end."""
+        return self.record.phase != READY
+
+    @property
+    def restart_pending(self) -> bool:
+        """Whether it is down for now, and its unit is about to start it again."""
+        return not self.up and self.unit_state.busy
+
+    @property
+    def restart_due(self) -> bool:
+        """Whether a change waits for a restart."""
+        return self.started_with is not None
+
+    @property
+    def gave_up(self) -> bool:
+        return not self.up and self.record.policy.name != "never" and self.unit_state.active == "failed"
+
+    def describe(self) -> dict[str, Any]:
+        """The keys that both modules return for a container."""
+        return {
+            "name": self.location.name,
+            "lxc_path": self.location.lxc_path,
+            "state": self.state,
+            "init_pid": (self.instance.init if self.instance else 0) or -1,
+            "interfaces": list(self.interfaces),
+            "ips": list(self.addresses),
+            "restart_required": self.restart_due,
+        }
+
+
+class CreationFacts(NamedTuple):
+    """What the making of a container depends on."""
+
+    default_config: LxcConfig
+    given_config: LxcConfig | None = None  # the file that `config` names
+    original: Actual | None = None  # the container that `clone_from` names
+    existing: frozenset[str] = frozenset()  # which of the source's files, directory and volume are there
+    programs: frozenset[str] = frozenset()  # which of the tools that storage needs are installed
+    templates: tuple[str, ...] = ()  # those that LXC has, and the task's own if it can be run
+    directory_owner: str = ""  # a container whose storage overlaps `directory`
+
+
+class User(NamedTuple):
+    """A container, and a place that its config relies on."""
+
+    location: Location
+    place: Place
+    is_storage: bool
+
+
+class RemovalFacts(NamedTuple):
+    """What the deletion of a container would touch."""
+
+    folder: Place
+    places: Mapping[str, Place]  # its storage and the sources of its mounts, by the paths in its config and record
+    users: tuple[User, ...] = ()  # other containers, of its folder or storage
+    mounts: tuple[Mount, ...] = ()
+    clones: tuple[Location, ...] = ()  # snapshot clones
+    has_snapshots: bool = False
+    being_created: bool = False  # an lxc-create holds it
+
+
+class AddressFacts(NamedTuple):
+    """Who has which addresses."""
+
+    containers: tuple[Actual, ...]
+    own: tuple[str, ...] = ()  # the host's
+    dhcp_pool: tuple[IPv4Address, IPv4Address] | None = None
+
+
+@dataclass(frozen=True)
+class Facts:
+    """All that one container's plan needs beyond the container itself. A part that it cannot need is not read."""
+
+    host: HostFacts
+    seed: int = 0  # for MAC addresses
+    features: Mapping[str, Any] = field(default_factory=dict)  # what each feature observed; see `Feature.observed`
+    folder: Place | None = None  # the container's, if the task has needs
+    needs: tuple[Place, ...] = ()  # what must outlive it: the sources of mounts, and the archive
+    creation: CreationFacts | None = None
+    removal: RemovalFacts | None = None
+    clone: tuple[Actual, Facts] | None = None  # of `clone_name`
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What a container's config, unit and record are to hold."""
+
+    config: LxcConfig
+    unit: Unit
+    record: Record
+    warnings: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()  # on the host; a role may provide them before a real run gets here
+
+    def with_config(self, config: LxcConfig) -> Settings:
+        return self if config is self.config else replace(self, config=config)
+
+    def with_record(self, **fields: Any) -> Settings:
+        return replace(self, record=replace(self.record, **fields))
+
+    def with_warnings(self, *warnings: str) -> Settings:
+        return replace(self, warnings=(*self.warnings, *warnings)) if warnings else self
+
+    def with_missing(self, *missing: str) -> Settings:
+        return replace(self, missing=(*self.missing, *missing)) if missing else self
+
+
+class Problem(NamedTuple):
+    """Something wrong with a container, as lxc_container_info reports it."""
+
+    code: str  # programs judge by it, so it never changes; the module's documentation lists them
+    reason: str
+    cure: str

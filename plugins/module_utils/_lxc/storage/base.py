@@ -1,0 +1,52 @@
+"""What every kind of storage tells of itself."""
+
+from __future__ import annotations
+
+from ..model import StorageRequest
+
+
+class Storage:
+    """The value of lxc.rootfs.path. On its own it stands for a kind that this collection does not know."""
+
+    names: tuple[str, ...] = ()  # before the colon in lxc.rootfs.path; the first is what LXC's tools are told
+    tool = ""  # the program that LXC needs for it
+    sized = False  # it takes fs_size and fs_type
+    is_volume = False  # lxc-create and lxc-copy name one that they make after the container
+
+    def __init__(self, path: str) -> None:
+        self.path = path  # what follows the kind
+
+    @property
+    def directory(self) -> str:
+        """Where the host sees the container's files; empty if only a mount shows them."""
+        return ""
+
+    @property
+    def uses(self) -> list[str]:
+        """The paths of the host without which it cannot be mounted."""
+        return [part for part in self.path.split(":") if part.startswith("/")]
+
+    @property
+    def owns(self) -> str:
+        """What lxc-destroy deletes: a path, or the name of a volume."""
+        return self.path.rpartition(":")[2]
+
+    @classmethod
+    def new_volume(cls, request: StorageRequest) -> str:
+        """The device that lxc-create will make, if any."""
+        return ""
+
+    @classmethod
+    def create_options(cls, request: StorageRequest) -> list[str]:
+        """The arguments with which lxc-create makes one."""
+        options = [f"--bdev={name}" for name in cls.names[:1]]
+        if cls.sized:
+            options += [f"--fstype={request.file_system}", f"--fssize={request.size or '5G'}"]
+        return options
+
+    @classmethod
+    def copy_options(cls, request: StorageRequest, *, snapshot: bool) -> list[str]:
+        """The arguments with which lxc-copy makes one."""
+        options = ["--snapshot"] if snapshot else []
+        options += [f"--backingstorage={name}" for name in cls.names[:1]]
+        return [*options, f"--fssize={request.size}"] if request.size else options

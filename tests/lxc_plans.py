@@ -1,0 +1,115 @@
+"""Made-up containers and hosts for the tables of the LXC planner. Nothing here looks at this machine."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from ansible_collections.berth.containers.plugins.module_utils._cgroups.limit_files import V2_FILES, CgroupSupport
+from ansible_collections.berth.containers.plugins.module_utils._formats.lxc_config import LxcConfig
+from ansible_collections.berth.containers.plugins.module_utils._host.guard import Place
+from ansible_collections.berth.containers.plugins.module_utils._host.mounts import Mount
+from ansible_collections.berth.containers.plugins.module_utils._host.paths import FileId
+from ansible_collections.berth.containers.plugins.module_utils._lxc import model
+from ansible_collections.berth.containers.plugins.module_utils._lxc.features.mounts import SourceState
+from ansible_collections.berth.containers.plugins.module_utils._lxc.features.registry import FEATURES
+from ansible_collections.berth.containers.plugins.module_utils._lxc.host_facts import HostFacts
+from ansible_collections.berth.containers.plugins.module_utils._lxc.location import Instance, Location
+from ansible_collections.berth.containers.plugins.module_utils._lxc.observe.facts import named_paths, needed_paths
+from ansible_collections.berth.containers.plugins.module_utils._lxc.options.layers import merged_options
+from ansible_collections.berth.containers.plugins.module_utils._lxc.options.wanted import parse_containers
+from ansible_collections.berth.containers.plugins.module_utils._lxc.record import CREATING, Record
+
+NIC = "lxc.net.0.type = veth\nlxc.net.0.link = lxcbr0\nlxc.net.0.flags = up\n"
+INCLUDES = {
+    "/share/common.conf": [("lxc.cap.drop", "sys_module"), ("lxc.seccomp.profile", "/share/common.seccomp")],
+    "/share/nesting.conf": [("lxc.apparmor.profile", "nesting")],
+    "/share/data.conf": [("lxc.mount.entry", "/srv n none bind 0 0"), ("lxc.tty.max", "4")],
+}
+HOST = HostFacts(
+    uid=0,
+    gid=0,
+    predicting=False,
+    lxc_missing="",
+    default_path="/lxc",
+    has_systemd=True,
+    cgroups=CgroupSupport(True, frozenset(V2_FILES), "0-1"),
+    id_map=("u 0 100000 65536", "g 0 100000 65536"),
+    links=("lo", "lxcbr0"),
+    bridges=("lxcbr0",),
+)
+
+
+def location(name="a"):
+    return Location(name, "/lxc", "/lxc")
+
+
+def config(*lines, name="a"):
+    text = f"lxc.rootfs.path = dir:/lxc/{name}/rootfs\n{NIC}lxc.net.0.hwaddr = 00:16:3e:00:00:{ord(name[0]):02x}\n"
+    return LxcConfig.parse(text + "".join(f"{line}\n" for line in lines), INCLUDES)
+
+
+def absent(name="a", **fields):
+    return model.Actual(location(name), **fields)
+
+
+def stopped(*lines, name="a", **fields):
+    usual = {"config": config(*lines, name=name), "record": Record(created=True), "files": frozenset({"config"})}
+    return model.Actual(location(name), **{**usual, "state": "stopped", **fields})
+
+
+def running(*lines, name="a", **fields):
+    instance = Instance(location(name), 10, 11, "this run")
+    return stopped(*lines, name=name, **{"state": "running", "instance": instance, **fields})
+
+
+def frozen(*lines, **fields):
+    return running(*lines, state="frozen", **fields)
+
+
+def half_made(*lines, storage="", **fields):
+    return stopped(*lines, record=Record(created=True, phase=CREATING, storage=storage), **fields)
+
+
+def place(path, real="", inner=""):
+    """`real` is where symlinks lead, and `inner` where bind mounts do."""
+    return Place(path, real or path, "8:1", inner or real or path, FileId(1, hash(inner or real or path)))
+
+
+def mount(point, root="/"):
+    return Mount("8:1", root, point, "ext4", "/dev/sda1", frozenset())
+
+
+def user(name, path, **aliases):
+    return model.User(location(name), place(path, **aliases), is_storage=False)
+
+
+def wanted_of(*entries):
+    return parse_containers(merged_options({"containers": [{"name": "a", **entry} for entry in entries]}), "/lxc")
+
+
+def facts_of(wanted, actual, *, host=None, places=(), clone=None, **parts):
+    """What the observer would give. `parts` are fields of the facts of a creation or a removal."""
+    aliases = {each.path: each for each in places}
+    removed, unfinished = wanted.state == "absent", actual.record.phase == CREATING
+    observed = {
+        "mounts": defaultdict(lambda: SourceState(True, 0, 0), {"/srv/new": None}),
+        "container_config": INCLUDES,
+    }
+    facts = model.Facts(HOST._replace(**(host or {})), 1, {each.name: observed.get(each.name) for each in FEATURES})
+    needs = tuple(aliases.get(path) or place(path) for path in needed_paths(wanted))
+    facts = replace(facts, folder=place(wanted.location.directory), needs=needs)
+    if not removed and (unfinished or actual.state == "absent"):
+        original = absent(wanted.source.clone_from) if wanted.source.clone_from else None
+        usual = model.CreationFacts(LxcConfig.parse(NIC), None, original, programs={"rsync"}, templates=("busybox",))
+        facts = replace(
+            facts, creation=usual._replace(**{key: parts.pop(key) for key in usual._fields if key in parts})
+        )
+    if removed or unfinished:
+        named = {path: aliases.get(path) or place(path) for path in named_paths(actual)}
+        usual = model.RemovalFacts(named[actual.location.directory], named)
+        facts = replace(facts, removal=usual._replace(**{key: parts.pop(key) for key in usual._fields if key in parts}))
+    assert not parts, "this plan has no such facts"
+    if wanted.clone:
+        copy = clone or absent(wanted.clone.name)
+        original = {"original": actual} if copy.state == "absent" else {}
+        facts = replace(facts, clone=(copy, facts_of(wanted.clone, copy, host=host, **original)))
+    return facts
