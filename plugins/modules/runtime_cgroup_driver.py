@@ -160,7 +160,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._driver.plan import Request
+from ..module_utils._driver.model import Request
 from ..module_utils._driver.run import switch
 from ..module_utils._host.adapter import run_module
 from ..module_utils._host.errors import BerthError

@@ -9,6 +9,7 @@ import stat
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
+from .._host import paths
 from .._host.errors import BerthError
 from .._host.files import list_directory, read_text
 
@@ -28,7 +29,7 @@ class Edit:
 
 class Tree:
     def __init__(self, root: str = "/") -> None:
-        self.root = os.path.realpath(root).rstrip("/")
+        self.root = paths.real_path(root).rstrip("/")
         self.edits: dict[str, Edit] = {}
 
     @classmethod
@@ -38,8 +39,12 @@ class Tree:
         tree.root = f"/proc/{pid}/root"  # as a link it reads "/", so it must not be resolved
         return tree
 
+    def as_stored(self) -> Tree:
+        """The same files without the edits."""
+        return Tree(self.root or "/")
+
     def resolve(self, path: str) -> str:
-        """As after chroot: no link and no `..` leads out of the root."""
+        """Follows links as after chroot: no link and no `..` leads out of the root."""
         done: list[str] = []
         pending, links = path.split("/")[::-1], 0
         while pending:
@@ -48,22 +53,23 @@ class Tree:
                 done = done[:-1]
             elif name not in ("", "."):
                 here = "/".join([self.root, *done, name])
-                if not os.path.islink(here):
+                if not paths.is_link(here):
                     done.append(name)
                     continue
                 links += 1
                 if links > _MAX_LINKS:
                     raise OSError(errno.ELOOP, os.strerror(errno.ELOOP), path)
-                target = os.readlink(here)
+                target = paths.read_link(here)
                 done = [] if target.startswith("/") else done
                 pending += target.split("/")[::-1]
         return "/" + "/".join(done)
 
     def real(self, path: str) -> str:
+        """The path by which this process reaches the file."""
         return self.root + self.resolve(path)
 
     def exists(self, path: str) -> bool:
-        return self.resolve(path) in self.edits or os.path.exists(self.real(path))
+        return self.resolve(path) in self.edits or paths.exists(self.real(path))
 
     def read(self, path: str) -> str | None:
         resolved = self.resolve(path)
@@ -71,9 +77,8 @@ class Tree:
             return self.edits[resolved].after
         if resolved == os.devnull:
             return ""
-        try:
-            status = os.stat(self.root + resolved)
-        except (FileNotFoundError, NotADirectoryError):
+        status = paths.status(self.root + resolved)
+        if status is None:
             return None
         if not stat.S_ISREG(status.st_mode):
             raise BerthError(f"{path} is not a regular file")
@@ -83,7 +88,7 @@ class Tree:
 
     def contains(self, path: str, *candidates: bytes) -> bytes | None:
         """The first of the candidates that is in a program, for where it may not be run."""
-        with open(self.real(path), "rb") as file:
+        with open(paths.encode(self.real(path)), "rb") as file:
             if not os.fstat(file.fileno()).st_size:
                 return None
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
@@ -95,7 +100,7 @@ class Tree:
         return sorted(added.union(list_directory(self.root + resolved)))
 
     def glob(self, pattern: str) -> list[str]:
-        """As Go does it: a star matches hidden files too."""
+        """The paths that match. As in Go, a star matches hidden files too."""
         found = [""]
         for part in filter(None, pattern.split("/")):
             if set(part) & set("*?["):
@@ -109,13 +114,14 @@ class Tree:
         files = []
         for name in self.names(directory):
             real = f"{self.real(directory)}/{name}"
-            if not os.path.isdir(self.real(f"{directory}/{name}")):
+            if not paths.is_directory(self.real(f"{directory}/{name}")):
                 files.append(f"{directory}/{name}")
-            elif not os.path.islink(real):
+            elif not paths.is_link(real):
                 files += self.walk(f"{directory}/{name}")
         return files
 
     def put(self, path: str, text: str, setting: str, old: str | None, new: str, *, mode: int = 0o644) -> None:
+        """Gives a file a new text in memory, and notes the setting that changes."""
         resolved = self.resolve(path)
         if resolved == os.devnull:
             raise BerthError(f"{path} is a link to {os.devnull}, so {setting} cannot be set there")

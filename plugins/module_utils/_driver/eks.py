@@ -7,7 +7,8 @@ from typing import Collection
 from .._formats.command_line import plain
 from .._runtimes.config import CGROUPFS
 from .._runtimes.containerd.config import ContainerdConfig
-from .._runtimes.installation import EKS_CONTAINERD_CONFIG, Installation
+from .._runtimes.containerd.runtime import EKS_CONFIG
+from .._runtimes.installation import Installation
 from .._runtimes.launch import Launch, read_launch, replace_values
 
 _BOOTSTRAP = "/etc/eks/bootstrap.sh"
@@ -15,16 +16,14 @@ _KUBELET_UNIT = "/etc/eks/containerd/kubelet-containerd.service"
 _NODEADM = ("/usr/bin/nodeadm", "/etc/systemd/system/nodeadm-config.service")
 
 
-def switch_templates(
-    installation: Installation, names: Collection[str], driver: str, excluded: Collection[str]
-) -> None:
-    """bootstrap.sh copies these over the live files."""
+def edit_templates(installation: Installation, names: Collection[str], driver: str, excluded: Collection[str]) -> None:
+    """Edits the files that bootstrap.sh copies over the live ones."""
     tree = installation.tree
-    if "containerd" in names and tree.exists(EKS_CONTAINERD_CONFIG):
+    if "containerd" in names and tree.exists(EKS_CONFIG):
         release = installation.releases.get("containerd")
-        template = ContainerdConfig(tree, Launch("containerd", ""), release, EKS_CONTAINERD_CONFIG)
+        template = ContainerdConfig(tree, Launch("containerd", ""), release, EKS_CONFIG)
         if not template.not_applicable:
-            template.switch(driver, excluded)
+            template.edit(driver, excluded)
     if "kubelet" in names and tree.exists(_KUBELET_UNIT):
         launch = read_launch(tree, "kubelet", "kubelet.service", fragment=_KUBELET_UNIT)
         wrong = [value for value in launch.values("cgroup-driver") if plain(value) != driver]
@@ -33,12 +32,12 @@ def switch_templates(
 
 def boot_warnings(installation: Installation, driver: str) -> list[str]:
     tree, warnings = installation.tree, []
-    if not installation.offline and tree.exists(EKS_CONTAINERD_CONFIG):
+    if not installation.offline and tree.exists(EKS_CONFIG):
         warnings.append(
-            f"{_BOOTSTRAP} copies {EKS_CONTAINERD_CONFIG} over containerd's configuration whenever it runs; "
+            f"{_BOOTSTRAP} copies {EKS_CONFIG} over containerd's configuration whenever it runs; "
             "only `offline` edits that file"
         )
-    if driver == CGROUPFS and (tree.exists(_BOOTSTRAP) or tree.exists(EKS_CONTAINERD_CONFIG)):
+    if driver == CGROUPFS and (tree.exists(_BOOTSTRAP) or tree.exists(EKS_CONFIG)):
         warnings.append(
             f"on a containerd node {_BOOTSTRAP} sets kubelet's cgroupDriver to systemd at boot; pass it "
             "--kubelet-extra-args=--cgroup-driver=cgroupfs, or the node will start with a mismatch"

@@ -10,4 +10,4 @@ from .diagnosis import report
 
 def driver_info(root: str) -> dict[str, Any]:
     node = observe(root)
-    return {"changed": False, "cgroup_mode": node.cgroup_mode, **report(node)}
+    return {"changed": False, "cgroup_mode": node.installation.cgroup_mode, **report(node)}

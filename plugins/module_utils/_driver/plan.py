@@ -1,200 +1,107 @@
-"""Decides what a switch edits and restarts, or why it is refused. It changes nothing."""
+"""Decides what a switch edits and restarts. It is pure: all that it needs is in its arguments."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
-from typing import Collection, Iterable, Sequence
+from typing import Collection
 
-from .._changes.tree import Edit
 from .._host.errors import BerthError
 from .._runtimes.config import Config
-from .._runtimes.containerd.config import ContainerdConfig
 from .._runtimes.findings import listed
-from .._runtimes.node import CRI_DOCKER, Node
-from .._runtimes.workloads import CONTAINER, Workload
-from . import eks
-
-EDITABLE = ("containerd", "docker", "kubelet")
-RESTART_ORDER = ("containerd", "docker", CRI_DOCKER, "kubelet")
-
-
-@dataclass(frozen=True)
-class Request:
-    driver: str
-    components: Sequence[str] | None = None
-    exclude_handlers: Sequence[str] = ()
-    restart_services: bool = True
-    allow_disruption: bool = False
-    allowed_pods: Sequence[str] = ()
-    offline: bool = False
-    root: str = "/"
-    timeout: float = 180
+from .._runtimes.installation import CRI_DOCKER
+from .._runtimes.node import Node
+from .._runtimes.workloads import Workload
+from .model import EDITABLE, RESTART_ORDER, Draft, Plan, Request, Selection
+from .refusals import check_draft, check_host, check_involved
 
 
-@dataclass
-class Plan:
-    selected: list[str]
-    edits: list[Edit]
-    warnings: list[str]
-    restarts: list[str] = field(default_factory=list)  # what it takes to put the files in force, in order
-    pods: list[Workload] = field(default_factory=list)  # to remove
-    containers: list[Workload] = field(default_factory=list)  # to restart
+def select(node: Node, request: Request) -> Selection:
+    """The components to switch. Raises if the host or one of them rules a switch out."""
+    check_host(node, request)
+    components = node.components
+    if request.components is not None and not request.components:
+        raise BerthError("components is empty; name at least one, or omit it for all that are installed")
+    absent = [name for name in request.components or () if name not in components]
+    if absent:
+        raise BerthError(f"components: {listed(absent)} is not installed (no program, unit or configuration file)")
+    chosen = [name for name in EDITABLE if name in (request.components or EDITABLE) and name in components]
+    check_involved(node, chosen)
+    selected = [name for name in chosen if not components[name].config.not_applicable]
+    # containerd without CRI is normal beside Docker, and not worth a warning unless it was asked for.
+    skipped = [name for name in chosen if name not in selected and (request.components or "docker" not in selected)]
+    warnings = [f"{name} is left alone: {components[name].config.not_applicable}" for name in skipped]
+    if not chosen:
+        warnings.append("there is nothing to switch: none of Docker, containerd and kubelet was found")
+    return Selection(selected, warnings)
 
-    @property
-    def disturbed(self) -> list[Workload]:
-        return [item for item in self.pods + self.containers if item.running]
 
-    @property
-    def touches_services(self) -> bool:
-        return bool(self.restarts or self.pods or self.containers)
-
-
-def plan_switch(node: Node, request: Request, due: Collection[str] = ()) -> Plan:
-    """`due` are the services that an interrupted switch may have left stopped."""
-    selected, warnings = _select(node, request)
-    installation, edited = node.installation, []
-    after = {name: component.config for name, component in node.components.items()}
-    for name in selected:
-        earlier = dict(installation.tree.edits)
-        # Two programs may share an environment file, in which an edit moves the other's flags.
-        config = (installation.config(name) if earlier else None) or after[name]
-        warnings += config.switch(request.driver, request.exclude_handlers)
-        if installation.tree.edits != earlier:
-            edited.append(name)
-            after[name] = _read_back(node, name, request)
-    if installation.offline:
-        eks.switch_templates(installation, selected, request.driver, request.exclude_handlers)
-    _refuse_mismatch(node, request, selected, after)
-    plan = Plan(selected, list(installation.tree.edits.values()), warnings)
-    if {"containerd", "kubelet"} & set(selected):
-        plan.warnings += eks.boot_warnings(installation, request.driver)
-    if installation.offline:
-        plan.restarts = [name for name in edited if node.service(name).pid]
-    else:
-        _plan_restarts(plan, node, request, after, {*due, *(name for name in edited if node.service(name).wanted)})
-    return plan
+def plan_switch(node: Node, request: Request, selection: Selection, draft: Draft, due: Collection[str] = ()) -> Plan:
+    """The steps that put the draft in force. `due` are services that an interrupted switch may have left stopped."""
+    selected, warnings = selection.names, selection.warnings + draft.warnings
+    after = {name: draft.edited.get(name, component.config) for name, component in node.components.items()}
+    check_draft(node, request, selected, draft, after)
+    if node.installation.offline:
+        return Plan(draft.edits, warnings, [name for name in draft.edited if node.service(name).pid])
+    due = {*due, *(name for name in draft.edited if node.service(name).wanted)}
+    restarts = _runtime_restarts(node, request.driver, selected, after, due)
+    pods: list[Workload] = []
+    if node.runtime_name and {"kubelet", node.runtime_name} & {*selected, *restarts}:
+        switched = bool({"kubelet", node.runtime_name} & set(selected))
+        if node.runtime_name == "docker" and "docker" in restarts:
+            pods = node.pods
+        elif switched:
+            pods = stale_pods(node, request)
+        if _kubelet_restarts(node, request.driver if switched else None, restarts, due, bool(pods)):
+            restarts.add("kubelet")
+    containers = _containers_to_restart(node, request.driver, selected, restarts)
+    return Plan(draft.edits, warnings, [name for name in RESTART_ORDER if name in restarts], pods, containers)
 
 
 def stale_pods(node: Node, request: Request) -> list[Workload]:
-    return [pod for pod in node.pods if node.drivers_of(pod, request.exclude_handlers) - {request.driver, None}]
+    """The pods that were made under another driver."""
+    excluded, allowed = request.exclude_handlers, {request.driver, None}
+    return [pod for pod in node.pods if node.kubelet and node.kubelet.drivers_of(pod, excluded) - allowed]
 
 
-def refuse_disruption(workloads: Iterable[Workload], request: Request, what: str = "") -> None:
-    blocking = [
-        f"{'container' if item.kind == CONTAINER else 'pod'} {item.name}"
-        for item in workloads
-        if item.running
-        and not request.allow_disruption
-        and (item.kind == CONTAINER or not any(fnmatchcase(item.name, glob) for glob in request.allowed_pods))
-    ]
-    if blocking:
-        raise BerthError(
-            f"{what or f'switching to {request.driver}'} would restart what is running here: {listed(blocking)}. "
-            "Stop or drain them first, or set allow_disruption"
-        )
+def pods_made_since(node: Node, moment: float) -> list[Workload]:
+    return [pod for pod in node.pods if pod.created_at >= int(moment)]
 
 
-def _select(node: Node, request: Request) -> tuple[list[str], list[str]]:
-    if request.components is not None and not request.components:
-        raise BerthError("components is empty; name at least one, or omit it for all that are installed")
-    absent = [name for name in request.components or () if name not in node.components]
-    if absent:
-        raise BerthError(f"components: {listed(absent)} is not installed (no program, unit or configuration file)")
-    wanted = EDITABLE if request.components is None else request.components
-    chosen = [name for name in EDITABLE if name in wanted and name in node.components]
-    involved = {*chosen, *(("kubelet", node.runtime_name) if {"kubelet", node.runtime_name} & set(chosen) else ())}
-    kubelet = node.components.get("kubelet")
-    if kubelet and not node.runtime_name and ("containerd" in chosen or kubelet.config.launch.files):
-        involved.add("kubelet")  # if its files cannot be read, it may use any runtime
-    for name, component in node.components.items():
-        if name in involved and (component.config.refusal or component.silence):
-            raise BerthError(component.config.refusal or component.silence)
-    if node.runtime and node.runtime_name in involved and node.runtime.config.not_applicable:
-        raise BerthError(f"kubelet uses {node.runtime_name}, but {node.runtime.config.not_applicable}; mend that first")
-    selected = [name for name in chosen if not node.components[name].config.not_applicable]
-    # containerd without CRI is normal beside Docker, and not worth a warning unless it was asked for.
-    skipped = [name for name in chosen if name not in selected and (request.components or "docker" not in selected)]
-    warnings = [f"{name} is left alone: {node.components[name].config.not_applicable}" for name in skipped]
-    warnings += [] if chosen else ["there is nothing to switch: none of Docker, containerd and kubelet was found"]
-    return selected, warnings
-
-
-def _read_back(node: Node, name: str, request: Request) -> Config:
-    config = node.installation.config(name)
-    if config is None:
-        raise BerthError(f"{name} was removed while its files were being read; run again")
-    drivers = {config.driver}
-    if isinstance(config, ContainerdConfig):
-        drivers = {driver for handler, driver in config.handlers.items() if handler not in request.exclude_handlers}
-    if config.refusal or drivers - {request.driver}:
-        raise BerthError(
-            f"{name}'s files cannot be edited safely: afterwards {config.refusal or f'{config.source} would decide'}. "
-            f"Set {request.driver} by hand"
-        )
-    return config
-
-
-def _refuse_mismatch(node: Node, request: Request, selected: list[str], after: dict[str, Config]) -> None:
-    name, runtime = node.runtime_name, node.runtime
-    if not name or not {"kubelet", name} & set(selected):
-        return
-    if runtime is None:
-        if name not in (*EDITABLE, "crio") and node.components["kubelet"].config.driver != request.driver:
-            raise BerthError(f"kubelet uses the runtime at {name}, whose driver is unknown; switch both by hand")
-        return
-    theirs = after[name].driver
-    if name not in selected and request.restart_services and runtime.live not in (None, request.driver):
-        theirs = runtime.live
-    ours = theirs if node.follows_runtime and "kubelet" not in selected else after["kubelet"].driver
-    if ours != theirs:
-        if name == "crio":
-            cure = f"CRI-O is never edited: set its cgroup_manager to {request.driver} and restart it first"
-        elif {"kubelet", name} <= set(selected):
-            cure = "take its default handler out of exclude_handlers"
-        else:
-            cure = f"name both kubelet and {name} in components"
-        ours, theirs = (driver or "an unknown driver" for driver in (ours, theirs))
-        raise BerthError(f"this would leave kubelet on {ours} and {name} on {theirs}; {cure}")
-
-
-def _plan_restarts(plan: Plan, node: Node, request: Request, after: dict[str, Config], due: set[str]) -> None:
-    restarts = {name for name in plan.selected if name != "kubelet" and _differs(node, name, after[name], due)}
-    docker = node.components.get("docker")
+def _runtime_restarts(
+    node: Node, driver: str, selected: list[str], after: dict[str, Config], due: Collection[str]
+) -> set[str]:
+    restarts = {
+        name
+        for name, runtime in node.runtimes.items()
+        if name in selected and (runtime.deviation(after[name]) if runtime.service.pid else name in due)
+    }
+    docker, shim = node.runtimes.get("docker"), node.service(CRI_DOCKER)
     if docker and docker.service.pid and "containerd" in restarts and "containerd.service" in docker.service.bound_to:
         restarts.add("docker")
-    if "docker" in restarts:
-        plan.containers = node.containers
-    elif "docker" in plan.selected:
-        plan.containers = [c for c in node.containers if c.placement and c.placement.runtime_driver != request.driver]
-    cached = docker and "docker" in plan.selected and docker.answer not in (None, request.driver)
-    if (node.cri_docker.pid and ("docker" in restarts or cached)) or (CRI_DOCKER in due and not node.cri_docker.pid):
+    # cri-dockerd remembers the driver that Docker had when it started.
+    outdated = "docker" in restarts or (docker and "docker" in selected and docker.answer not in (None, driver))
+    if outdated if shim.pid else CRI_DOCKER in due:
         restarts.add(CRI_DOCKER)
-    if node.runtime_name and {"kubelet", node.runtime_name} & {*plan.selected, *restarts}:
-        own = {"kubelet", node.runtime_name} & set(plan.selected)
-        plan.pods = node.pods if node.runtime_name == "docker" and "docker" in restarts else []
-        plan.pods = plan.pods or (stale_pods(node, request) if own else [])
-        if _kubelet_restarts(node, request.driver if own else None, restarts, due, bool(plan.pods)):
-            restarts.add("kubelet")
-    plan.restarts = [name for name in RESTART_ORDER if name in restarts]
+    return restarts
 
 
-def _differs(node: Node, name: str, config: Config, due: set[str]) -> bool:
-    component = node.components[name]
-    if not component.service.pid:
-        return name in due
-    if isinstance(config, ContainerdConfig):
-        return any(component.live_handlers.get(handler) != driver for handler, driver in config.handlers.items())
-    return component.live != config.driver
+def _containers_to_restart(node: Node, driver: str, selected: list[str], restarts: set[str]) -> list[Workload]:
+    if "docker" in restarts:
+        return node.containers
+    if "docker" in selected:
+        return [each for each in node.containers if each.placement and each.placement.runtime_driver != driver]
+    return []
 
 
-def _kubelet_restarts(node: Node, driver: str | None, restarts: set[str], due: set[str], loses_pods: bool) -> bool:
+def _kubelet_restarts(
+    node: Node, driver: str | None, restarts: set[str], due: Collection[str], loses_pods: bool
+) -> bool:
     kubelet = node.components["kubelet"]
     if not kubelet.service.wanted:
         return "kubelet" in due
     if not (node.runtime and (node.runtime.service.pid or node.runtime_name in restarts)):
         return False  # it cannot come up without its runtime, and reads its files when it does
-    beneath = {node.runtime_name, *([CRI_DOCKER] if node.runtime_name == "docker" else [])}
-    beneath |= {name for name in restarts if node.service(name).unit in kubelet.service.bound_to}
+    beneath = {node.runtime_name, *(name for name in restarts if node.service(name).unit in kubelet.service.bound_to)}
+    if node.runtime_name == "docker":
+        beneath.add(CRI_DOCKER)
     differs = driver is not None and kubelet.live != driver if kubelet.service.pid else "kubelet" in due
     return differs or loses_pods or bool(beneath & restarts)

@@ -6,18 +6,21 @@ import os
 from dataclasses import replace
 from typing import Any
 
-from .._changes.journal import STATE, Journal
 from .._changes.tree import Edit, Tree
+from .._changes.units import await_jobs
 from .._host.errors import BerthError, describe
+from .._host.files import make_directories
 from .._host.locks import locked
 from .._runtimes.findings import listed
 from .._runtimes.node import Node
 from .._runtimes.observation import observe
-from . import services
 from .diagnosis import REPORT_KEYS, report
-from .plan import RESTART_ORDER, Plan, Request, plan_switch, refuse_disruption
-from .preconditions import check_host, check_plan
-from .transaction import Transaction, pods_made_since
+from .facts import draft_edits, find_obstacles
+from .journal import STATE, DriverJournal
+from .model import RESTART_ORDER, Plan, Request
+from .plan import plan_switch, pods_made_since, select
+from .refusals import check_plan, refuse_disruption
+from .stages import Switch
 
 _LOCK_WAIT = 5  # times the request's time-out, as a switch has several waits
 
@@ -25,17 +28,17 @@ _LOCK_WAIT = 5  # times the request's time-out, as a switch has several waits
 def switch(request: Request, *, check_mode: bool) -> dict[str, Any]:
     tree = Tree(request.root)
     # While there is a journal another run may be at work, and then what the host shows means nothing.
-    if not Journal.load(tree):
+    if not DriverJournal.load(tree):
         try:
             result = _predict(request, None)
-            if (check_mode or not result["changed"]) and not Journal.load(tree):
+            if (check_mode or not result["changed"]) and not DriverJournal.load(tree):
                 return result
         except BerthError:
-            if not Journal.load(tree):
+            if not DriverJournal.load(tree):
                 raise
-    os.makedirs(os.path.dirname(tree.real(STATE)), exist_ok=True)
+    make_directories(os.path.dirname(tree.real(STATE)))
     with locked(tree.real(f"{STATE}/lock"), what="the cgroup driver", timeout=request.timeout * _LOCK_WAIT):
-        return (_predict if check_mode else _carry_out)(request, Journal.load(tree))
+        return (_predict if check_mode else _carry_out)(request, DriverJournal.load(tree))
 
 
 def _observe(request: Request) -> Node:
@@ -47,13 +50,14 @@ def _goal(request: Request) -> dict[str, Any]:
     return {"driver": request.driver, "components": components, "exclude_handlers": sorted(request.exclude_handlers)}
 
 
-def _plan(node: Node, request: Request, journal: Journal | None = None) -> tuple[Plan, dict[str, Any]]:
+def _plan(node: Node, request: Request, journal: DriverJournal | None = None) -> tuple[Plan, dict[str, Any]]:
     """The steps to take, and the result that they promise."""
     result = report(node, request.exclude_handlers)
     try:
-        check_host(node, request)
-        plan = plan_switch(node, request, journal.services if journal else ())
-        check_plan(node, request, plan)
+        selection = select(node, request)
+        draft = draft_edits(node, request, selection.names)
+        plan = plan_switch(node, request, selection, draft, journal.services if journal else ())
+        check_plan(node, request, plan, find_obstacles(node, request, plan))
     except BerthError as error:
         raise BerthError(str(error), **result) from None
     deferred = plan.touches_services and (node.installation.offline or not request.restart_services)
@@ -73,7 +77,7 @@ def _plan(node: Node, request: Request, journal: Journal | None = None) -> tuple
     return plan, result
 
 
-def _resume(node: Node, request: Request, journal: Journal) -> tuple[Plan, dict[str, Any]] | None:
+def _resume(node: Node, request: Request, journal: DriverJournal) -> tuple[Plan, dict[str, Any]] | None:
     """The plan that finishes an interrupted switch, or None if it must be undone."""
     if (journal.services or journal.containers) and (node.installation.offline or not request.restart_services):
         raise BerthError("an interrupted switch has left services to restart; run once with restarts allowed")
@@ -82,7 +86,7 @@ def _resume(node: Node, request: Request, journal: Journal) -> tuple[Plan, dict[
             return _plan(node, request, journal)
         except BerthError:
             node.installation.tree.edits.clear()
-    at_stake = pods_made_since(node, journal) if "kubelet" in journal.restarted else []
+    at_stake = pods_made_since(node, journal.started) if "kubelet" in journal.restarted else []
     if "docker" in journal.restarted:
         # Those that the interrupted run restarted were given up to it; others have been started since.
         at_stake += [item for item in node.containers if item.id not in journal.containers]
@@ -90,7 +94,7 @@ def _resume(node: Node, request: Request, journal: Journal) -> tuple[Plan, dict[
     return None
 
 
-def _predict(request: Request, journal: Journal | None) -> dict[str, Any]:
+def _predict(request: Request, journal: DriverJournal | None) -> dict[str, Any]:
     node = _observe(request)
     if journal is None:
         return _plan(node, request)[1]
@@ -102,68 +106,68 @@ def _predict(request: Request, journal: Journal | None) -> dict[str, Any]:
     return {**result, "recovered": "undone", "restarted": [name for name in RESTART_ORDER if name in restarted]}
 
 
-def _carry_out(request: Request, journal: Journal | None) -> dict[str, Any]:
+def _carry_out(request: Request, journal: DriverJournal | None) -> dict[str, Any]:
     node = _observe(request)
     if journal and journal.services and not node.installation.offline:
-        services.await_jobs([node.service(name).unit for name in journal.services], request.timeout)
+        await_jobs([node.service(name).unit for name in journal.services], request.timeout)
         node = _observe(request)
     if journal is None:
         plan, result = _plan(node, request)
     else:
         planned = _resume(node, request, journal)
         if planned is None:
-            return _undo_and_start_over(Transaction(node, request, journal))
+            return _undo_and_start_over(Switch(node, request, journal, Plan()))
         plan, result = planned
     if not result["changed"]:
         return result
     tree = node.installation.tree
-    transaction = Transaction(node, request, journal or Journal.begin(_goal(request)))
+    change = Switch(node, request, journal or DriverJournal.begin(_goal(request)), plan)
     try:
-        transaction.prepare(plan)
+        change.prepare()
     except (BerthError, OSError) as error:
         if journal is None:
-            transaction.journal.abandon(tree)
+            change.journal.abandon(tree)
         state = "An earlier switch is still unfinished; run again" if journal else "Nothing was changed"
         raise BerthError(f"{describe(error)}. {state}", **report(node, request.exclude_handlers)) from None
     try:
-        transaction.apply(plan)
+        change.apply()
     except Exception as error:
-        result.update(_roll_back(transaction, error))
-    result["backup"] = tree.root + transaction.journal.backup if transaction.journal.files else None
-    result["warnings"] += transaction.warnings
+        result.update(_roll_back(change, error))
+    result["backup"] = tree.root + change.journal.backup if change.journal.files else None
+    result["warnings"] += change.warnings
     try:
         return {**result, **report(_observe(request), request.exclude_handlers)}
-    except (BerthError, OSError) as error:  # what was done must still be told
+    except (BerthError, OSError) as error:  # what was done must still be reported
         done = result.get("msg") or f"the switch to {request.driver} was made"
-        told = {key: value for key, value in result.items() if key not in REPORT_KEYS}
-        return {**told, "failed": True, "msg": f"{done}. Then the host could not be read: {describe(error)}"}
+        kept = {key: value for key, value in result.items() if key not in REPORT_KEYS}
+        return {**kept, "failed": True, "msg": f"{done}. Then the host could not be read: {describe(error)}"}
 
 
-def _undo_and_start_over(transaction: Transaction) -> dict[str, Any]:
+def _undo_and_start_over(change: Switch) -> dict[str, Any]:
     try:
-        transaction.undo()
+        change.undo()
     except BerthError as error:
         raise BerthError(
             f"an interrupted switch could not be undone: {error}", changed=True, rolled_back=False
         ) from None
     try:
-        result = _carry_out(transaction.request, None)
+        result = _carry_out(change.request, None)
     except BerthError as error:
         result = {**error.details, "failed": True, "msg": f"an interrupted switch was undone. Then: {error}"}
-    restarted = {*transaction.restarted, *result.get("restarted", ())}
+    restarted = {*change.restarted, *result.get("restarted", ())}
     return {
         **result,
         "changed": True,
         "recovered": "undone",
         "restarted": [name for name in RESTART_ORDER if name in restarted],
-        "warnings": transaction.warnings + result.get("warnings", []),
+        "warnings": change.warnings + result.get("warnings", []),
     }
 
 
-def _roll_back(transaction: Transaction, cause: Exception) -> dict[str, Any]:
-    journal = transaction.journal
+def _roll_back(change: Switch, cause: Exception) -> dict[str, Any]:
+    journal = change.journal
     try:
-        transaction.undo()
+        change.undo()
         outcome, rolled_back = "The files and the services were restored", True
     except BerthError as error:
         outcome = f"The rollback failed too: {error}. The next run tries again; the originals are in {journal.backup}"
@@ -175,10 +179,10 @@ def _roll_back(transaction: Transaction, cause: Exception) -> dict[str, Any]:
         )
     return {
         "failed": True,
-        "msg": f"the switch to {transaction.request.driver} failed: {describe(cause)}. {outcome}",
+        "msg": f"the switch to {change.request.driver} failed: {describe(cause)}. {outcome}",
         "changed": bool(journal.restarted or journal.removed_pods) or not rolled_back,
         "rolled_back": rolled_back,
-        "restarted": transaction.restarted,
+        "restarted": change.restarted,
         "removed_pods": journal.removed_pods,
     }
 

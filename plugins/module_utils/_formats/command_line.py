@@ -63,7 +63,7 @@ def resolve_specifiers(word: Traced, specifiers: Mapping[str, str]) -> Traced:
 
 
 def expand(words: Sequence[Traced], lookup: Callable[[str], Traced]) -> list[Traced]:
-    """`$NAME` as a whole word gives any number of words; `${NAME}` is replaced where it stands."""
+    """Expands variables: `$NAME` as a whole word gives any number of words, and `${NAME}` is replaced in place."""
 
     def meaning(match: re.Match[str]) -> Traced | None:
         return trace("$") if match.group() == "$$" else lookup(match.group(1)) if match.group(2) else None
@@ -96,7 +96,7 @@ class _Word(NamedTuple):
 
 
 def _words(traced: Traced, *, c_escapes: bool) -> Iterator[_Word]:
-    """Unit files know C's escapes; in a variable's value a backslash only quotes the next character."""
+    """Splits into words. Unit files know C's escapes; in a variable's value a backslash quotes one character."""
     text, at = plain(traced), 0
     while at < len(text):
         chars: Traced = []
@@ -128,7 +128,7 @@ def _unescape(escape: str, path: str) -> str:
 
 
 def _substitute(word: Traced, pattern: re.Pattern[str], meaning: Callable[[re.Match[str]], Traced | None]) -> Traced:
-    """A match whose meaning is None stays as it is."""
+    """Replaces each match by its meaning, unless that is None."""
     result, at = [], 0
     for match in pattern.finditer(plain(word)):
         replacement = meaning(match)

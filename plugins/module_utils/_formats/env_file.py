@@ -18,7 +18,7 @@ _OLD_STATEMENT = re.compile(rf"[#;](?:[^\\\r\n]|\\.?)*|{_ASSIGNMENT}", re.DOTALL
 
 
 def lookup(text: str, path: str, name: str) -> Traced | None:
-    """None if the file does not set the variable. `export NAME=` sets nothing, as systemd is no shell."""
+    """The variable's value, or None. `export NAME=` sets nothing, as systemd is no shell."""
     found, old = (_last_assignment(pattern, text, path, name) for pattern in (_STATEMENT, _OLD_STATEMENT))
     starts = {match.start() if match else -1 for match in (found, old)}
     if len(starts) > 1:

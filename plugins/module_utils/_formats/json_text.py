@@ -24,7 +24,7 @@ class _Item:
 
 
 def parse(text: str, name: str) -> dict[str, Any]:
-    """A blank file is an empty object. Of two members with one name the last counts, as in Go."""
+    """The object, empty for a blank text. Of two members with one name the last counts, as in Go."""
     depth = 0
     for token in _TOKEN.finditer(text):
         depth += (token.group() in "[{") - (token.group() in "]}")
@@ -42,7 +42,7 @@ def parse(text: str, name: str) -> dict[str, Any]:
 
 
 def set_member(text: str, key: str, value: object) -> str:
-    """As all edits here, for text that `parse` accepts."""
+    """Sets a top-level member, in text that `parse` accepts."""
     if _start(text) == len(text):
         return text + json.dumps({key: value}, indent=2).replace("\n", newline_of(text)) + newline_of(text)
     members = _items(text, _start(text))
@@ -54,7 +54,7 @@ def set_member(text: str, key: str, value: object) -> str:
 
 
 def set_list_item(text: str, key: str, index: int, value: str) -> str:
-    """An index past the end appends."""
+    """Sets an item of a top-level list. An index past the end appends."""
     start = [member for member in _items(text, _start(text)) if member.key == key][-1].start
     items = _items(text, start)
     if index < len(items):

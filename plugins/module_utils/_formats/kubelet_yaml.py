@@ -55,7 +55,7 @@ def parse(text: str, name: str) -> Outline:
 
 
 def set_value(text: str, name: str, key: str, word: str) -> str:
-    """`word` must need no quotes."""
+    """Sets a top-level key to a word that needs no quotes."""
     outline = parse(text, name)
     entry = outline.entries.get(key)
     if entry is None:
@@ -149,7 +149,7 @@ class _Scanner:
         self.awaits_value = True
 
     def properties(self) -> int:
-        """Where they begin."""
+        """Takes a node's anchor and tag, and returns where they begin."""
         match = self.take(_PROPERTIES)
         anchors = re.findall(r"&([\w-]+)", match.group()) if match else []
         self.anchors.update(anchors)
@@ -167,7 +167,7 @@ class _Scanner:
                 raise self.error("a quote is not closed, or the value needs quotes")
 
     def block(self, column: int, step: int) -> None:
-        """Unless its header gives the step, its first line says how far all are indented."""
+        """Takes a block scalar. Unless its header gives the step, its first line says how far all are indented."""
         lead = self.peek(re.compile(rf"(?:{_BREAK} *)*"))
         widest = max(map(len, lead.splitlines()), default=0)
         if not step:
@@ -211,7 +211,7 @@ class _Scanner:
         return bool(plain)
 
     def sign(self, char: str) -> bool:
-        """Takes it if it comes next in a flow collection."""
+        """Takes this token if it comes next in a flow collection."""
         self.take(_FLOW_SPACE)
         found = self.text.startswith(char, self.at)
         self.at += found
@@ -241,7 +241,7 @@ def _is_flow_key(key: str, after_colon: str) -> bool:
 
 
 def _scalar(written: str) -> str | None:
-    """None for an alias, a tag other than !!str, escapes, and a scalar of several lines."""
+    """A scalar's text; None for an alias, a tag other than !!str, escapes, and a scalar of several lines."""
     properties = _PROPERTIES.match(written)
     if properties:
         if any(word.startswith("!") and word != "!!str" for word in properties.group(1).split()):

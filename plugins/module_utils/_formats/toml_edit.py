@@ -39,7 +39,7 @@ def _deepest_table(document: Document, name: str, path: tuple[str, ...]) -> tupl
 
 
 def _add_table(document: Document, known: tuple[str, ...], path: tuple[str, ...], literal: str) -> str:
-    """After its closest relatives, and written as they are."""
+    """Adds a table after its closest relatives, and writes it as they are written."""
     headed = [section for section in document.homes.values() if section.header]
     relatives = [section for section in headed if known and section.path[: len(known)] == known]
     parent, step = document.homes.get(known) or Section((), 0), _step(document)

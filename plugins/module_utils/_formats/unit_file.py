@@ -29,7 +29,7 @@ class Assignment:
 
 
 def service_assignments(text: str, path: str) -> list[Assignment]:
-    """Those of the section [Service], in order."""
+    """The assignments of the section [Service], in order."""
     assignments, section = [], ""
     for line, offsets in _logical_lines(text, path):
         line = line.rstrip(_SPACE)
@@ -46,7 +46,7 @@ def service_assignments(text: str, path: str) -> list[Assignment]:
 
 
 def _logical_lines(text: str, path: str) -> Iterator[tuple[str, list[int]]]:
-    """Without comments, and joined where a backslash continues them."""
+    """The lines without comments, joined where a backslash continues them."""
     joined, seen_bom = "", False
     offsets: list[int] = []
     for match in _LINE.finditer(text):

@@ -15,7 +15,7 @@ from .._host.paths import decode, encode, is_file
 from .._runtimes.clients.docker_api import ENDED
 from .._runtimes.kubelet.census import Census
 from .._runtimes.kubelet.config import KubeletConfig
-from .._runtimes.kubelet.running import health_complaint, serves_health
+from .._runtimes.kubelet.running import health_error, serves_health
 from .model import POD_NAME, POD_UID, Container, name_in_pod
 
 _STATIC_UID = re.compile("[0-9a-f]{32}")  # a hash of the manifest; the API server's have dashes
@@ -51,7 +51,7 @@ def observe_pods(census: Census, containers: Sequence[Container]) -> Pods:
     """Reads which pods exist. Raises BerthError wherever the answer would be a guess."""
     if not serves_health(census.config):
         raise BerthError("kubelet's healthzPort is 0, so it cannot be asked whether it works")
-    if reason := health_complaint(census.config):
+    if reason := health_error(census.config):
         raise BerthError(reason)
     if not census.ready_pods:
         raise BerthError("no pod is running, so nothing confirms that kubelet's directory of pods is the right one")

@@ -46,7 +46,7 @@ def load(kind: Callable[..., T], text: str, *, path: str, newest: int) -> T:
         raise Damaged("it names no format")
     if version > newest:
         raise NewerFormat(path, version, newest)
-    built: T = _build(kind, data)
+    built: T = build(kind, data)
     return built
 
 
@@ -62,7 +62,8 @@ def header_format(text: str, header: str, *, path: str, newest: int) -> int | No
     return int(found.group(1)) if found else None
 
 
-def _build(kind: Any, data: dict[str, Any]) -> Any:
+def build(kind: Any, data: dict[str, Any]) -> Any:
+    """The dataclass that a JSON object holds. Raises Damaged if a key is missing or has another type."""
     unknown, values = dict(data), {}
     for each in fields(kind):
         if each.name == "unknown":
@@ -73,7 +74,7 @@ def _build(kind: Any, data: dict[str, Any]) -> Any:
             if not _fits(value, "dict[str, Any]" if nested else str(each.type)):
                 raise Damaged(f"{each.name} cannot be {value!r}")
             if nested:
-                value = _build(type(each.default), value)
+                value = build(type(each.default), value)
             values[each.name] = tuple(value) if str(each.type).startswith("tuple") else value
         elif each.default is MISSING and each.default_factory is MISSING:
             raise Damaged(f"{each.name} is missing")

@@ -6,7 +6,7 @@ import os
 from contextlib import suppress
 from typing import Sequence
 
-from .commands import output_of
+from .commands import output_of, run
 from .errors import BerthError
 
 
@@ -37,3 +37,15 @@ def show(units: Sequence[str], properties: Sequence[str], *, user: bool = False)
     text = systemctl("show", f"--property=Id,{','.join(properties)}", "--", *units, user=user)
     blocks = (block.split("\n") for block in text.strip("\n").split("\n\n"))
     return [{key: value for key, _equals, value in (line.partition("=") for line in block)} for block in blocks]
+
+
+def journal_lines(match: str, *, since: int | None = None, until: int | None = None, last: int = 0) -> list[str]:
+    """The messages that fit a match such as --unit=NAME, oldest first; none if the journal cannot be read."""
+    options = [f"--{name}=@{moment}" for name, moment in (("since", since), ("until", until)) if moment is not None]
+    if last:
+        options.append(f"--lines={last}")
+    try:
+        text = run(["journalctl", match, "--quiet", "--output=cat", *options]).stdout.strip()
+    except BerthError:
+        return []
+    return text.split("\n") if text else []

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import os
 import re
 from typing import Collection
 
 from .._changes.tree import Tree
+from .._host import paths
 from .launch import Launch
 
 SYSTEMD, CGROUPFS = DRIVERS = ("systemd", "cgroupfs")
@@ -14,12 +14,17 @@ DEFAULT = "default"
 
 
 class Config:
-    """On its own it stands for a program whose files could not be read."""
+    """The driver that a program's files give. This class itself stands for files that could not be read."""
 
     def __init__(self, tree: Tree, launch: Launch) -> None:
         self.tree, self.launch = tree, launch
         self.driver: str | None = None  # None where the files do not settle it, or hold no valid value
         self.source = DEFAULT
+        self.path = ""  # its main file
+        self.socket = ""  # where it serves CRI
+        self.handlers: dict[str, str | None] = {}  # of a runtime with a driver for each handler
+        self.default_handler = ""
+        self.main_handler = ""  # the one whose driver counts as the runtime's
         self.inputs: list[str] = []  # the files and directories that the program reads as it starts
         self.invalid: list[str] = []  # settings of the driver that hold no valid value
         self.faults: list[str] = []  # what keeps pods from starting until a switch repairs it
@@ -27,7 +32,8 @@ class Config:
         self.not_applicable = ""  # why it has no driver to switch
         self.refusal = ""  # why its files must not be edited
 
-    def take(self, value: object, source: str) -> None:
+    def set_driver(self, value: object, source: str) -> None:
+        """Takes the value that decides, or notes that it is no driver."""
         self.driver, self.source = value if isinstance(value, str) and value in DRIVERS else None, source
         if self.driver is None:
             if isinstance(value, str):  # arguments that it has run into may be secret
@@ -35,8 +41,15 @@ class Config:
             self.invalid.append(f"{source} gives the driver {value!r}, which is neither systemd nor cgroupfs")
 
     def unchanged_since(self, moment: float) -> bool:
-        return all(os.stat(self.tree.real(path)).st_ctime < moment for path in self.inputs if self.tree.exists(path))
+        found = (paths.status(self.tree.real(path)) for path in self.inputs)
+        return all(status.st_ctime < moment for status in found if status)
 
-    def switch(self, driver: str, excluded: Collection[str]) -> list[str]:
+    def drivers(self, excluded: Collection[str]) -> set[str | None]:
+        """Every driver that it gives, but for those of the excluded handlers."""
+        if not self.handlers:
+            return {self.driver}
+        return {driver for name, driver in self.handlers.items() if name not in excluded}
+
+    def edit(self, driver: str, excluded: Collection[str]) -> list[str]:
         """Puts the smallest edits into the tree, and returns warnings. The object is out of date afterwards."""
         return []

@@ -8,6 +8,7 @@ from .._formats.command_line import plain
 from .clients.cri import SOCKETS
 from .config import DEFAULT, SYSTEMD, Config
 from .containerd.files import dig
+from .cri_runtime import CriRuntime
 from .launch import Launch, describe_flag
 
 CRIO_CONF = "/etc/crio/crio.conf"
@@ -32,5 +33,13 @@ class CrioConfig(Config):
         ]:
             if traced:
                 value, source = plain(traced), describe_flag(name, traced)
-        self.take(value, source)
+        self.set_driver(value, source)
         self.socket = launch.value("listen") or self.socket
+
+
+class Crio(CriRuntime):
+    name = program = "crio"
+    traces = (CRIO_CONF, f"{CRIO_CONF}.d")
+
+    def read(self, launch: Launch) -> Config:
+        return CrioConfig(self.installation.tree, launch)

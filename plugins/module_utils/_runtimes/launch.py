@@ -21,6 +21,7 @@ from .._formats.command_line import (
 )
 from .._formats.source_text import splice
 from .._formats.unit_file import Assignment, service_assignments
+from .._host import paths, stored
 from .._host.errors import BerthError
 
 _UNIT_DIRECTORIES = (
@@ -60,13 +61,13 @@ class Launch:
         return plain(values[-1]) if values else None
 
     def path(self, *names: str) -> str | None:
-        """A flag that names a file."""
+        """The absolute path that a flag names."""
         value = self.value(*names)
         directory = "".join(path.lstrip("-") for path in self.paths("WorkingDirectory")[-1:])
         return os.path.normpath(os.path.join("/", directory, value)) if value else None
 
     def in_force(self, key: str) -> list[Assignment]:
-        """An empty assignment drops those before it."""
+        """The assignments to a key that count: an empty one drops those before it."""
         kept: list[Assignment] = []
         for item in self.assignments:
             if item.key == key:
@@ -89,7 +90,7 @@ class Launch:
         return value
 
     def variable(self, tree: Tree, name: str) -> Traced:
-        """Environment files win over Environment=, wherever they are named."""
+        """A variable's value. Environment files win over Environment=, wherever they are named."""
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
             return []
         for pattern in reversed(self.paths("EnvironmentFile")):
@@ -103,7 +104,7 @@ class Launch:
 
 
 def read_launch(tree: Tree, program: str, unit: str, running: Sequence[str] = (), *, fragment: str = "") -> Launch:
-    """`running` is the live process's command line, which stands in where no unit shows the flags."""
+    """Reads a unit. `running` is the live process's command line, which stands in where no unit shows the flags."""
     launch = Launch(program, unit, unit_files(tree, unit, fragment))
     for path in launch.files:
         launch.assignments += service_assignments(tree.read(path) or "", path)
@@ -112,13 +113,13 @@ def read_launch(tree: Tree, program: str, unit: str, running: Sequence[str] = ()
     names = [plain(word) for word in command]
     position = _position_of(program, names, tree)
     if position is None and not running:
-        _refuse_doubt(launch, names, tree)
+        _refuse_ambiguous(launch, names, tree)
     launch.direct = position is not None
     launch.words = [trace(word) for word in running[1:]] if position is None else command[position + 1 :]
     candidates = [f"{directory}/{program}" for directory in _BINARY_DIRECTORIES]
     if position is not None and names[position].startswith("/"):
         candidates.insert(0, names[position])
-    launch.binary = next((path for path in candidates if os.path.isfile(tree.real(path))), None)
+    launch.binary = next((path for path in candidates if paths.is_file(tree.real(path))), None)
     return launch
 
 
@@ -134,26 +135,26 @@ def _command(tree: Tree, launch: Launch) -> list[Traced]:
 
 
 def _position_of(program: str, command: list[str], tree: Tree) -> int | None:
-    """After a launcher such as env or nice, it must not be the value of a flag or a folder of the same name."""
-    for position in _namesakes(program, command):
+    """Where the program stands in a command. The value of a flag, or a folder of the same name, does not count."""
+    for position in _positions_of_name(program, command):
         word = command[position]
         if position == 0:
             return 0
         if "/" in word:
-            if os.path.isfile(tree.real(word)) and os.access(tree.real(word), os.X_OK):
+            if paths.is_file(tree.real(word)) and paths.is_executable(tree.real(word)):
                 return position
         elif os.path.basename(command[0]) in _LAUNCHERS or not re.fullmatch(r"--?\w[^=]*", command[position - 1]):
             return position
     return None
 
 
-def _namesakes(program: str, command: list[str]) -> list[int]:
+def _positions_of_name(program: str, command: list[str]) -> list[int]:
     return [at for at, word in enumerate(command) if re.fullmatch(rf"(/.*/|/)?{program}(-current|-ce)?", word)]
 
 
-def _refuse_doubt(launch: Launch, command: list[str], tree: Tree) -> None:
-    """If a word that was passed over is the program after all, an edit of the usual file would clash with its flags."""
-    for position in _namesakes(launch.program, command):
+def _refuse_ambiguous(launch: Launch, command: list[str], tree: Tree) -> None:
+    """Raises if a skipped word may be the program: an edit of the usual file would clash with its flags."""
+    for position in _positions_of_name(launch.program, command):
         is_data = "/" in command[position] and tree.exists(command[position])
         if not is_data and any(word.startswith("-") for word in command[position + 1 :]):
             raise BerthError(
@@ -209,20 +210,19 @@ def unit_files(tree: Tree, unit: str, fragment: str = "") -> list[str]:
 def _store(tree: Tree, launch: Launch, path: str, text: str, change: tuple[str, str | None, str]) -> None:
     mode = 0o644
     if tree.resolve(path).startswith(_VENDOR) and path in launch.files:
-        mode &= os.stat(tree.real(path)).st_mode  # the line that is repeated may hold a secret
+        status = paths.status(tree.real(path))
+        mode &= status.st_mode if status else mode  # the line that is repeated may hold a secret
         text, path = _override(tree.read(path) or "", text, path), _override_path(launch.unit, path)
         if tree.exists(path):
             raise BerthError(f"{path} exists but no longer decides {change[0]}; remove it and run again")
     elif tree.resolve(path).startswith(_VENDOR) and not path.startswith("/usr/local/"):
         raise BerthError(f"{change[0]} is set in {path}, which a package or a boot script writes; remove it there")
-    written_by = re.match(rf"{_HEADER}(\d+)", text)
-    if written_by and int(written_by.group(1)) > _FORMAT:
-        raise BerthError(f"{path} was written by a newer berth.containers; upgrade the collection")
+    stored.header_format(text, _HEADER, path=path, newest=_FORMAT)
     tree.put(path, text, *change, mode=mode)
 
 
 def _override_path(unit: str, vendor_path: str) -> str:
-    """It sorts directly after the file that it overrides, so whatever overrode that file still does."""
+    """The drop-in's path. It sorts directly after the vendor's file, so whatever overrode that file still does."""
     name = os.path.basename(vendor_path)
     stem = f"{name[: -len('.conf')]}_" if name.endswith(".conf") else "00-"
     return f"/etc/systemd/system/{unit}.d/{stem}berth-cgroup-driver.conf"
@@ -236,5 +236,7 @@ def _override(before: str, after: str, path: str) -> str:
         variables = {plain(word).partition("=")[0] for word in words}
         if old.text != new.text or variables & repeated:
             repeated |= variables
-            lines += ["ExecStart="] * (new.key == "ExecStart") + re.split(r"\r\n?|\n\r?", after[new.start : new.end])
+            if new.key == "ExecStart":
+                lines.append("ExecStart=")
+            lines += re.split(r"\r\n?|\n\r?", after[new.start : new.end])
     return "\n".join(lines) + "\n"

@@ -1,88 +1,44 @@
-"""A host as it was observed."""
+"""A host or an image as it was observed. Nothing here reads it again."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import Collection
+from dataclasses import dataclass
 
-from .clients.cri import Cri
-from .clients.docker_api import Docker
-from .config import Config
-from .containerd.config import ContainerdConfig
-from .installation import Installation
+from .installation import Installation, Service
+from .kubelet.runtime import Kubelet
+from .runtime import Runtime
 from .workloads import CONTAINER, Workload
-
-CRI_DOCKER = "cri-docker"
 
 
 @dataclass(frozen=True)
-class Service:
-    unit: str
-    pid: int = 0
-    managed: bool = False  # systemd runs it, or has tried to
-    bound_to: frozenset[str] = frozenset()  # units whose restart restarts this one
-    stopping: bool = False
-
-    @property
-    def wanted(self) -> bool:
-        """It runs, or has failed while it should."""
-        return bool(self.pid) or self.managed
-
-
-@dataclass
-class Component:
-    config: Config
-    service: Service
-    live: str | None = None
-    live_handlers: dict[str, str | None] = field(default_factory=dict)
-    answer: str | None = None  # what it tells kubelet to use
-    silence: str = ""  # why a running daemon gave no answer
-    client: Cri | Docker | None = None
-    workloads: list[Workload] = field(default_factory=list)
-
-
-@dataclass
 class Node:
     installation: Installation
-    components: dict[str, Component]
-    cgroup_mode: str | None = None
-    cri_docker: Service = field(default_factory=lambda: Service(f"{CRI_DOCKER}.service"))
-    runtime_name: str = ""  # kubelet's
-    follows_runtime: bool = False  # kubelet takes the runtime's answer over its own setting
+    runtimes: dict[str, Runtime]  # those that are installed
+    kubelet: Kubelet | None = None
 
     @property
-    def runtime(self) -> Component | None:
-        return self.components.get(self.runtime_name)
+    def components(self) -> dict[str, Runtime]:
+        """All that have a driver: the runtimes, then kubelet."""
+        return {**self.runtimes, "kubelet": self.kubelet} if self.kubelet else self.runtimes
+
+    @property
+    def runtime_name(self) -> str:
+        """The name of kubelet's runtime, installed or not; empty if no kubelet is set up."""
+        return self.kubelet.runtime_name if self.kubelet else ""
+
+    @property
+    def runtime(self) -> Runtime | None:
+        """kubelet's runtime."""
+        return self.runtimes.get(self.runtime_name)
 
     @property
     def pods(self) -> list[Workload]:
-        return [item for item in self.runtime.workloads if item.kind != CONTAINER] if self.runtime else []
+        return self.kubelet.pods if self.kubelet else []
 
     @property
     def containers(self) -> list[Workload]:
-        docker = self.components.get("docker")
-        return [item for item in docker.workloads if item.kind == CONTAINER] if docker else []
+        """The running containers that belong to no pod."""
+        return [item for runtime in self.runtimes.values() for item in runtime.workloads if item.kind == CONTAINER]
 
     def service(self, name: str) -> Service:
-        return self.cri_docker if name == CRI_DOCKER else self.components[name].service
-
-    def configured(self, name: str) -> str | None:
-        config = self.components[name].config
-        if config.not_applicable:
-            return None
-        return (
-            self.runtime.config.driver if name == "kubelet" and self.follows_runtime and self.runtime else config.driver
-        )
-
-    def drivers_of(self, pod: Workload, excluded: Collection[str]) -> set[str | None]:
-        """Those that made its cgroup. A sandbox keeps them for life; for a dead one they are inferred."""
-        if self.runtime is None:
-            return set()
-        config, live = self.runtime.config, self.runtime.live
-        drivers = {pod.placement.parent_driver if pod.placement else self.components["kubelet"].live}
-        if isinstance(config, ContainerdConfig):
-            handler = pod.handler or config.default_handler
-            if handler in excluded or handler not in config.handlers:
-                return drivers
-            live = self.runtime.live_handlers.get(handler)
-        return drivers | {pod.placement.runtime_driver if pod.placement else live}
+        return self.installation.services[name]

@@ -5,20 +5,14 @@ from __future__ import annotations
 import os
 import re
 import time
-from dataclasses import dataclass
+from dataclasses import replace
 
 from .._host.processes import all_pids, process, read_proc
 from .config import CGROUPFS, SYSTEMD
+from .workloads import Placement, Workload
 
 # The outermost id only: a container may run containers of its own.
 _CONTAINER = re.compile(r"^[^:\n]*:[^:\n]*:([^\n]*?)(?<![0-9a-f])([0-9a-f]{64})(\.scope)?(?=/|$)", re.MULTILINE)
-
-
-@dataclass(frozen=True)
-class Placement:
-    parent_driver: str  # of whoever named the parent cgroup, which for a pod is kubelet
-    runtime_driver: str
-    pid: int
 
 
 def parse_placement(cgroups: str, pid: int) -> tuple[str, Placement] | None:
@@ -36,8 +30,14 @@ def placements() -> dict[str, Placement]:
     return dict(filter(None, found))
 
 
+def placed(workloads: list[Workload]) -> list[Workload]:
+    """The workloads, each with the place of its processes."""
+    places = placements() if any(item.running for item in workloads) else {}
+    return [replace(item, placement=places.get(item.id)) for item in workloads]
+
+
 def started_at(pid: int) -> float:
-    """In seconds since the epoch; 0 if the process has ended."""
+    """When a process started, in seconds since the epoch; 0 if it has ended."""
     found = process(pid)
     booted = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
     return booted + found.started / os.sysconf("SC_CLK_TCK") if found else 0

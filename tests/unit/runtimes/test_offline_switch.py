@@ -4,11 +4,11 @@ import json
 import os
 
 import pytest
-from ansible_collections.berth.containers.plugins.module_utils._changes import journal
+from ansible_collections.berth.containers.plugins.module_utils._driver import journal
 from ansible_collections.berth.containers.plugins.module_utils._driver.diagnosis import report
-from ansible_collections.berth.containers.plugins.module_utils._driver.plan import Request
+from ansible_collections.berth.containers.plugins.module_utils._driver.model import Request
 from ansible_collections.berth.containers.plugins.module_utils._driver.run import switch
-from ansible_collections.berth.containers.plugins.module_utils._driver.transaction import Transaction
+from ansible_collections.berth.containers.plugins.module_utils._driver.stages import Switch
 from ansible_collections.berth.containers.plugins.module_utils._host import files
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
 from ansible_collections.berth.containers.plugins.module_utils._runtimes.observation import observe
@@ -381,13 +381,13 @@ def test_ten_backups_are_kept(image):
 
 
 def save_during(monkeypatch, step, image, texts):
-    real = getattr(Transaction, step)
+    real = getattr(Switch, step)
 
-    def overtaken(transaction, plan):
+    def overtaken(change):
         image.add(texts)
-        real(transaction, plan)
+        real(change)
 
-    monkeypatch.setattr(Transaction, step, overtaken)
+    monkeypatch.setattr(Switch, step, overtaken)
 
 
 def test_a_file_that_is_saved_after_the_plan_refuses_the_switch(image, monkeypatch):

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
-import os
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Collection
 
+from ..._host import paths
 from ..daemons import find_daemons
+from ..workloads import POD_GRACE, POD_SOURCE, Workload, grace_period, pod_kind
 from . import grpc
 
 SOCKETS = {
@@ -56,12 +57,39 @@ class ContainerStatus:
 
 
 class Cri:
-    """Every failure is a grpc.RpcError. Its code is UNIMPLEMENTED where the daemon runs with CRI off."""
+    """A client of one runtime. Every failure is a grpc.RpcError, with the code UNIMPLEMENTED where CRI is off."""
 
     def __init__(self, endpoint: str, *, timeout: float = 30) -> None:
         self.path = endpoint[len("unix://") :] if endpoint.startswith("unix://") else endpoint
         self._timeout = timeout
         self._api = ""
+
+    def with_timeout(self, timeout: float) -> Cri:
+        return Cri(self.path, timeout=timeout)
+
+    def workloads(self) -> list[Workload]:
+        return [
+            Workload(
+                kind=pod_kind(box.annotations.get(POD_SOURCE)),
+                name=f"{box.namespace}/{box.name}",
+                id=box.id,
+                running=box.ready,
+                created_at=box.created_at,
+                handler=box.handler,
+            )
+            for box in self.sandboxes()
+        ]
+
+    def running_in(self, pod_ids: Collection[str]) -> dict[str, int]:
+        return {
+            container.id: grace_period(container.annotations.get(POD_GRACE))
+            for container in self.containers()
+            if container.sandbox_id in pod_ids and container.state == "running"
+        }
+
+    def remove_pod(self, pod_id: str) -> None:
+        self.stop_sandbox(pod_id)
+        self.remove_sandbox(pod_id)
 
     def version(self) -> tuple[str, str]:
         """The runtime's name and version."""
@@ -91,8 +119,8 @@ class Cri:
         answer = self._call_unless(grpc.NOT_FOUND, "PodSandboxStatus", sandbox_id, True)
         return None if answer is None else _details(answer).get("info", {})
 
-    def on_host_network(self, sandbox_id: str) -> bool:
-        answer = self._call_unless(grpc.NOT_FOUND, "PodSandboxStatus", sandbox_id)
+    def on_host_network(self, pod_id: str) -> bool:
+        answer = self._call_unless(grpc.NOT_FOUND, "PodSandboxStatus", pod_id)
         return answer is not None and answer.child(1).child(6).child(1).child(2).number(1) == _NODE_NAMESPACE
 
     def stop_sandbox(self, sandbox_id: str) -> None:
@@ -106,7 +134,7 @@ class Cri:
         return [_container(item) for item in self._call("ListContainers").children(1)]
 
     def container_status(self, container_id: str) -> ContainerStatus | None:
-        """None if the container is gone."""
+        """Its status; None if it is gone."""
         answer = self._call_unless(grpc.NOT_FOUND, "ContainerStatus", container_id, True)
         if answer is None:
             return None
@@ -121,11 +149,10 @@ class Cri:
         )
 
     def stop_container(self, container_id: str, *, grace: int) -> None:
-        """Its stop signal, then a kill after `grace` seconds."""
         self._call_unless(grpc.NOT_FOUND, "StopContainer", container_id, grace)
 
     def remove_container(self, container_id: str) -> None:
-        """The runtime kills it first if it runs."""
+        """Removes it. The runtime kills it first if it runs."""
         self._call_unless(grpc.NOT_FOUND, "RemoveContainer", container_id)
 
     def _call(self, method: str, *fields: str | int) -> grpc.Message:
@@ -157,7 +184,7 @@ def running_runtimes(*, timeout: float = 30) -> dict[str, Cri]:
     """Program name -> client, for each runtime that runs and has its usual socket."""
     running = find_daemons(SOCKETS)
     return {
-        name: Cri(path, timeout=timeout) for name, path in SOCKETS.items() if name in running and os.path.exists(path)
+        name: Cri(path, timeout=timeout) for name, path in SOCKETS.items() if name in running and paths.exists(path)
     }
 
 

@@ -6,16 +6,21 @@ import json
 import socket
 from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException
-from typing import Any
+from typing import Any, Collection
 from urllib.parse import urlencode
 
 from ..._host.errors import BerthError
 from ..._host.files import read_text
+from ..._host.paths import encode
 from ..._host.processes import command_line, process
 from ..daemons import find_daemons
+from ..workloads import CONTAINER, POD_GRACE, POD_SOURCE, Workload, grace_period, pod_kind
 
 DEFAULT_SOCKET = "/run/docker.sock"
 ENDED = ("exited", "dead")  # states of a container
+POD_MEMBER = "io.kubernetes.docker.type"  # a label of every container of a pod
+_SANDBOX = "io.kubernetes.sandbox.id"
+_ORCHESTRATED = ("com.docker.swarm.task.id", "com.hashicorp.nomad.alloc_id")
 
 
 class DockerError(BerthError):
@@ -32,6 +37,41 @@ class Docker:
         self.pid = pid
         self._timeout = timeout
 
+    def with_timeout(self, timeout: float) -> Docker:
+        return Docker(self.path, self.pid, timeout=timeout)
+
+    def workloads(self) -> list[Workload]:
+        """Its running containers, oldest first; those of a pod count as one."""
+        return list(filter(None, map(_workload, reversed(self.containers()))))
+
+    def network_ready(self) -> bool:
+        return True  # kubelet releases a pod's address later, from its checkpoints
+
+    def on_host_network(self, pod_id: str) -> bool:
+        details = self.inspect(pod_id)
+        return details is not None and details["HostConfig"].get("NetworkMode") == "host"
+
+    def running_in(self, pod_ids: Collection[str]) -> dict[str, int]:
+        labelled = {item["Id"]: item.get("Labels") or {} for item in self.containers()}
+        return {
+            container_id: grace_period(labels.get(f"annotation.{POD_GRACE}"))
+            for container_id, labels in labelled.items()
+            if labels.get(_SANDBOX) in pod_ids
+        }
+
+    def stop_container(self, container_id: str, *, grace: int) -> None:
+        self.request("POST", f"/containers/{container_id}/stop", t=grace)
+
+    def remove_pod(self, pod_id: str) -> None:
+        filters = json.dumps({"label": [f"{_SANDBOX}={pod_id}"]})
+        members = self.request("GET", "/containers/json", all=1, filters=filters)
+        for container_id in [*(item["Id"] for item in members), pod_id]:
+            try:
+                self.request("DELETE", f"/containers/{container_id}", force=1, v=1)
+            except DockerError as error:
+                if error.status != 404:
+                    raise
+
     def info(self) -> dict[str, Any]:
         return dict(self.request("GET", "/info"))
 
@@ -39,7 +79,7 @@ class Docker:
         return list(self.request("GET", "/containers/json", all=int(stopped_too)))
 
     def inspect(self, container_id: str) -> dict[str, Any] | None:
-        """None if the container is gone."""
+        """Its details; None if it is gone."""
         try:
             return dict(self.request("GET", f"/containers/{container_id}/json"))
         except DockerError as error:
@@ -57,7 +97,7 @@ class Docker:
             with closing(HTTPConnection("localhost")) as connection:
                 connection.sock = socket.socket(socket.AF_UNIX)
                 connection.sock.settimeout(self._timeout)
-                connection.sock.connect(self.path)
+                connection.sock.connect(encode(self.path))
                 connection.request(method, f"{resource}?{urlencode(query)}")
                 response = connection.getresponse()
                 body = response.read()
@@ -76,7 +116,7 @@ class Docker:
 
 
 def running_docker(*, timeout: float = 30) -> Docker | None:
-    """None while the host's Docker daemon is stopped; this never starts it."""
+    """A client of the host's Docker daemon; None while that is stopped, as this never starts it."""
     pid = find_daemons(["dockerd"]).get("dockerd")
     return None if pid is None else Docker(socket_of(pid), pid, timeout=timeout)
 
@@ -89,3 +129,16 @@ def socket_of(pid: int) -> str:
         text = read_text(dict(flags).get("--config-file", "/etc/docker/daemon.json")) or "{}"
         hosts += json.loads(text.lstrip("\ufeff")).get("hosts", [])
     return next((host[len("unix://") :] for host in hosts if host.startswith("unix:///")), DEFAULT_SOCKET)
+
+
+def _workload(item: dict[str, Any]) -> Workload | None:
+    """The container or pod that an entry of the listing stands for; None for a container inside a pod."""
+    labels = item.get("Labels") or {}
+    if POD_MEMBER not in labels:
+        name = min(item.get("Names") or [item["Id"]], key=lambda name: name.count("/")).lstrip("/")
+        orchestrated = any(label in labels for label in _ORCHESTRATED)
+        return Workload(CONTAINER, name, item["Id"], True, item["Created"], orchestrated=orchestrated)
+    if labels[POD_MEMBER] != "podsandbox":
+        return None
+    name = f"{labels.get('io.kubernetes.pod.namespace')}/{labels.get('io.kubernetes.pod.name')}"
+    return Workload(pod_kind(labels.get(f"annotation.{POD_SOURCE}")), name, item["Id"], True, item["Created"])

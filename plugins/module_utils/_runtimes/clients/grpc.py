@@ -7,6 +7,7 @@ import time
 from urllib.parse import unquote
 
 from ..._host.errors import BerthError
+from ..._host.paths import encode
 
 DEADLINE_EXCEEDED, NOT_FOUND, UNIMPLEMENTED, UNAVAILABLE = 4, 5, 12, 14
 
@@ -90,7 +91,7 @@ def call(path: str, method: str, body: bytes, *, timeout: float) -> Message:
     try:
         with socket.socket(socket.AF_UNIX) as connection:
             connection.settimeout(timeout)
-            connection.connect(path)
+            connection.connect(encode(path))
             connection.sendall(_opening(method, body))
             data, block = _answer(connection, time.monotonic() + timeout)
         headers = decode_headers(block)
@@ -181,7 +182,7 @@ def _answer(connection: socket.socket, deadline: float) -> tuple[bytes, bytes]:
 
 
 def _prefix(message: bytes) -> bytes:
-    """Not compressed, and so long."""
+    """The prefix of a message: a flag that it is not compressed, and its length."""
     return b"\0" + len(message).to_bytes(4, "big")
 
 

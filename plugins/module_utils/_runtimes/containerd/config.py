@@ -14,11 +14,9 @@ from ..config import CGROUPFS, DEFAULT, SYSTEMD, Config
 from ..launch import Launch
 from . import files as containerd_files
 from .files import GRPC, Layer, dig
+from .handlers import DRIVER_KEY, GOVERNED_TYPES, LEGACY, RUNC, is_driver_key
 
 CONFIG_TOML = "/etc/containerd/config.toml"
-RUNC, LEGACY = "io.containerd.runc.v2", "io.containerd.runtime.v1.linux"
-GOVERNED_TYPES = (RUNC, "io.containerd.runc.v1", LEGACY)
-_KEY = "SystemdCgroup"
 _OLD_TABLES = {"untrusted": "untrusted_workload_runtime", "default": "default_runtime"}
 
 
@@ -30,12 +28,6 @@ class Handler:
     has_options: bool = False
     settings: dict[str, tuple[Layer, Any]] = field(default_factory=dict)  # by each spelling of the key
     implicit: bool = False  # its type is the built-in one, which 1.x forgets once the table is written
-
-
-def is_driver_key(key: str, release: tuple[int, ...]) -> bool:
-    return (
-        key.lower() == _KEY.lower() if release >= (2,) else key in (_KEY, _KEY.lower(), _KEY.upper(), "systemdCgroup")
-    )
 
 
 class ContainerdConfig(Config):
@@ -55,7 +47,7 @@ class ContainerdConfig(Config):
         self.default_handler = "runc"
         self._handlers = self._read_handlers()
         self.handlers = {name: self._driver_of(h) for name, h in self._handlers.items() if h.type in GOVERNED_TYPES}
-        self.leading = self.default_handler  # the handler whose driver is containerd's
+        self.main_handler = self.default_handler
         disabled_in = containerd_files.cri_disabled_in(self._files, self.release)
         if disabled_in:
             self.not_applicable = f"CRI is disabled in {disabled_in}, and only CRI has a cgroup driver"
@@ -111,20 +103,20 @@ class ContainerdConfig(Config):
         if len({file.version for file in self._files} - {0}) > 1:
             self.remarks.append(f"{self.path} and its imports mix config versions, which can drop settings")
         self.invalid += [
-            f"containerd's handler {name} has no single true or false for {_KEY}"
+            f"containerd's handler {name} has no single true or false for {DRIVER_KEY}"
             for name, driver in self.handlers.items()
             if driver is None
         ]
         if default and default.type and default.type not in GOVERNED_TYPES:
-            self.leading = min(self.handlers, default="")
-            self.not_applicable = "" if self.leading else "none of its handlers runs runc"
-        handler = self._handlers.get(self.leading)
+            self.main_handler = min(self.handlers, default="")
+            self.not_applicable = "" if self.main_handler else "none of its handlers runs runc"
+        handler = self._handlers.get(self.main_handler)
         if handler:
             self.driver = self._driver_of(handler)
             paths = [layer.file.path for layer, _value in handler.settings.values()]
             self.source = paths[-1] if paths else where if self._deprecated else DEFAULT
 
-    def switch(self, driver: str, excluded: Collection[str]) -> list[str]:
+    def edit(self, driver: str, excluded: Collection[str]) -> list[str]:
         self._repair()
         warnings = []
         for name, handler in self._handlers.items():
@@ -136,7 +128,7 @@ class ContainerdConfig(Config):
                     "and other runtimes take their cgroup driver from a configuration of their own"
                 )
             elif self._driver_of(handler) != driver:
-                self._set_driver(name, handler, driver == SYSTEMD)
+                self._edit_handler(name, handler, driver == SYSTEMD)
                 if "nvidia" in name and driver == SYSTEMD:
                     warnings.append(
                         f"under the systemd driver, containers of the handler {name} can lose their GPUs at a "
@@ -157,7 +149,7 @@ class ContainerdConfig(Config):
             self._set(layer, ("systemd_cgroup",), True, False)
             self._deprecated = False
 
-    def _set_driver(self, name: str, handler: Handler, value: bool) -> None:
+    def _edit_handler(self, name: str, handler: Handler, value: bool) -> None:
         if handler.type == LEGACY and not handler.has_options and name == self.default_handler:
             self._set(handler.layer, ("systemd_cgroup",), handler.layer.get("systemd_cgroup"), value)
             return
@@ -167,7 +159,7 @@ class ContainerdConfig(Config):
             self._write(layer.file.path, ("version",), None, 2)
         if handler.implicit:
             self._set(layer, (*handler.table, "runtime_type"), None, RUNC)
-        for key, (where, old) in (handler.settings or {_KEY: (layer, None)}).items():
+        for key, (where, old) in (handler.settings or {DRIVER_KEY: (layer, None)}).items():
             if old is not value:
                 self._set(where, (*handler.table, "options", key), old, value)
 

@@ -21,7 +21,7 @@ class File:
 
     @property
     def version(self) -> int:
-        """0 if it names none."""
+        """The version of its config; 0 if it names none."""
         return int(self.data.get("version", 0))
 
 
@@ -41,7 +41,7 @@ def dig(table: Any, *keys: str) -> Any:
 
 
 def with_line_feeds(text: str) -> str:
-    """1.x takes a lone CR for a line end, except in a comment: there it would lose the rest of the file."""
+    """Turns lone CRs into line feeds, as 1.x reads them, unless a comment would swallow the rest of the file."""
     return text if "\n" in text or "#" in text else text.replace("\r", "\n")
 
 
@@ -107,7 +107,7 @@ def _checked(file: File) -> File:
 
 
 def _globs_beside(release: tuple[int, ...] | None) -> bool:
-    """Earlier releases look for a relative pattern in their working directory."""
+    """Whether a relative pattern starts at the importing file. Earlier releases start at their working directory."""
     return release is None or len(release) < 3 or release >= (1, 7, 16) or (1, 6, 29) <= release < (1, 7)
 
 

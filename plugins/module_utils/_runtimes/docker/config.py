@@ -22,7 +22,7 @@ _ENTRY = re.compile(r"\s*native\.cgroupdriver\s*=\s*(.*?)\s*", re.IGNORECASE | r
 
 class DockerConfig(Config):
     def __init__(self, tree: Tree, launch: Launch, default: str | None) -> None:
-        """`default` depends on how the machine was booted, so an image has none."""
+        """Reads its files. `default` depends on how the machine was booted, so an image has none."""
         super().__init__(tree, launch)
         self.path = launch.path("config-file") or (SNAP_DAEMON_JSON if launch.unit == SNAP_UNIT else DAEMON_JSON)
         self.inputs = [self.path]
@@ -51,12 +51,12 @@ class DockerConfig(Config):
             return
         source = describe_flag("--exec-opt", self._flags[max(self._matches)]) if self._flags else self.path
         if len(values) == 1:
-            self.take(values.pop(), source)
+            self.set_driver(values.pop(), source)
         else:
             self.source = source
             self.invalid.append(f"{source} gives several drivers: Docker takes the first until 27, then the last")
 
-    def switch(self, driver: str, excluded: Collection[str]) -> list[str]:
+    def edit(self, driver: str, excluded: Collection[str]) -> list[str]:
         parent = self.launch.value("cgroup-parent") or self._data.get("cgroup-parent")
         if driver == SYSTEMD and not is_slice(str(parent or "")):
             raise BerthError(

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Iterator
 
+from ..._host import paths
 from ..._host.errors import BerthError, describe
 from ..._host.files import list_directory
 from ..._host.processes import Process, process
 from ..clients import grpc
 from ..clients.cri import Cri, running_runtimes
 from ..clients.docker_api import ENDED, Docker, running_docker
+from ..containerd.handlers import default_driver
 from ..daemons import find_daemons
 
 if TYPE_CHECKING:
@@ -30,8 +31,8 @@ class Census:
     clients: list[Cri] = field(default_factory=list)  # the CRI runtimes that answered
 
     def has_pod(self, uid: str) -> bool:
-        """Kubelet keeps a pod's directory until it has forgotten the pod and unmounted its volumes."""
-        return uid in self.pod_names or os.path.isdir(f"{self.pods_directory}/{uid}")
+        """Whether the pod exists. kubelet keeps its directory until it has forgotten it and unmounted its volumes."""
+        return uid in self.pod_names or paths.is_directory(f"{self.pods_directory}/{uid}")
 
     def is_current(self) -> bool:
         now = process(self.kubelet.pid)
@@ -39,7 +40,7 @@ class Census:
 
 
 def take_census() -> Census:
-    """Raises BerthError wherever the answer would be a guess."""
+    """Asks kubelet's runtime. Raises BerthError wherever the answer would be a guess."""
     pid = find_daemons(["kubelet"]).get("kubelet")
     kubelet = process(pid) if pid else None
     if not kubelet:
@@ -57,7 +58,7 @@ def take_census() -> Census:
     if not drivers:
         raise BerthError("kubelet's container runtime is not running, so it cannot confirm that a pod is gone")
     known = list_directory(census.pods_directory)
-    if not os.path.isdir(census.pods_directory) or (census.ready_pods and census.ready_pods.isdisjoint(known)):
+    if not paths.is_directory(census.pods_directory) or (census.ready_pods and census.ready_pods.isdisjoint(known)):
         raise BerthError(f"{census.pods_directory} does not hold the pods that are running")
     if config.driver == drivers[0] and config.unchanged_since(started_at(kubelet.pid)):
         census.driver = drivers[0]
@@ -99,18 +100,7 @@ def _ask_cri(census: Census, cri: Cri) -> str | None:
             census.ready_pods.add(sandbox.uid)
             census.unfinished.add(sandbox.id)
     census.clients.append(cri)
-    return cri.cgroup_driver() or _containerd_driver(cri)
-
-
-def _containerd_driver(cri: Cri) -> str | None:
-    """Before version 2, containerd tells it only as part of its configuration."""
-    config = cri.status().get("config")
-    if not isinstance(config, dict) or "containerd" not in config:
-        return None
-    section = config["containerd"]
-    handler = (section.get("runtimes") or {}).get(section.get("defaultRuntimeName")) or {}
-    uses_systemd = (handler.get("options") or {}).get("SystemdCgroup") or config.get("systemdCgroup")
-    return "systemd" if uses_systemd else "cgroupfs"
+    return cri.cgroup_driver() or default_driver(cri.status())
 
 
 def _ask_docker(census: Census, docker: Docker) -> str | None:

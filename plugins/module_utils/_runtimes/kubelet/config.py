@@ -39,10 +39,10 @@ _NAMED_CGROUPS = ("cgroupRoot", "kubeReservedCgroup", "systemReservedCgroup")
 class KubeletConfig(Config):
     def __init__(self, tree: Tree, launch: Launch) -> None:
         super().__init__(tree, launch)
-        self.path, directory = launch.path("config"), launch.path("config-dir")
+        self.path, directory = launch.path("config") or "", launch.path("config-dir")
         if not self.path and (launch.missing or not (launch.direct or launch.words)):
             # The flags are not known yet, as in a machine image.
-            self.path = next(filter(tree.exists, USUAL_FILES), None)
+            self.path = next(filter(tree.exists, USUAL_FILES), "")
             directory = self.path and f"{self.path}.d"
         drop_ins = [path for path in tree.walk(directory) if path.endswith(".conf")] if directory else []
         self.inputs = list(filter(None, [self.path, directory, *drop_ins]))
@@ -50,9 +50,9 @@ class KubeletConfig(Config):
         self._flags = launch.values(_FLAG)
         self._setters = [path for path, settings in self._files.items() if _KEY in settings]
         if self._flags:
-            self.take(plain(self._flags[-1]), describe_flag(f"--{_FLAG}", self._flags[-1]))
+            self.set_driver(plain(self._flags[-1]), describe_flag(f"--{_FLAG}", self._flags[-1]))
         elif self._setters:
-            self.take(self._files[self._setters[-1]][_KEY] or CGROUPFS, self._setters[-1])
+            self.set_driver(self._files[self._setters[-1]][_KEY] or CGROUPFS, self._setters[-1])
         elif self.path in self._files or (not self.path and not launch.missing and (launch.direct or launch.words)):
             self.driver = CGROUPFS
         else:
@@ -69,7 +69,7 @@ class KubeletConfig(Config):
         found = re.findall(rf"""^[^#\n]*\b{name}["']?\s*[:=]\s*(true|false)""", "\n".join(texts), re.M | re.I)
         return found[-1].lower() == "true" if found else None
 
-    def switch(self, driver: str, excluded: Collection[str]) -> list[str]:
+    def edit(self, driver: str, excluded: Collection[str]) -> list[str]:
         if self.driver == driver:
             return []
         if self._flags:

@@ -13,7 +13,7 @@ from .config import KubeletConfig
 
 
 def config_of(pid: int) -> KubeletConfig:
-    """Its own flags, and the files that they name as it sees them now."""
+    """Reads its own flags, and the files that they name as it sees them now."""
     launch = Launch("kubelet", "", words=[trace(word) for word in command_line(pid)[1:]], direct=True)
     return KubeletConfig(Tree.seen_by(pid), launch)
 
@@ -22,8 +22,8 @@ def serves_health(config: KubeletConfig) -> bool:
     return config.setting("healthzPort") != "0"
 
 
-def health_complaint(config: KubeletConfig) -> str:
-    """Empty if /healthz says ok."""
+def health_error(config: KubeletConfig) -> str:
+    """Asks /healthz, and says what is wrong; empty if it answers ok."""
     port, address = config.setting("healthzPort") or "10248", config.setting("healthzBindAddress")
     host = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
     try:

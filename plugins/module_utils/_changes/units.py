@@ -1,0 +1,87 @@
+"""Stops and starts systemd units, and waits until their daemons really work."""
+
+from __future__ import annotations
+
+import re
+import time
+from typing import Callable, Mapping, Sequence
+
+from .._host import systemd
+from .._host.commands import CommandTimeout
+from .._host.errors import BerthError
+from .._host.paths import real_path
+from .._host.waiting import wait_until
+
+
+def control(verb: str, unit: str, timeout: float) -> None:
+    """Runs a verb of systemctl. A failure quotes the unit's log."""
+    if verb != "stop":  # failed attempts may have used up the unit's start limit
+        systemd.forget_failures(unit, unit.replace(".service", ".socket"))
+    since = time.time()
+    try:
+        systemd.systemctl(verb, unit, timeout=timeout)
+    except CommandTimeout:
+        said = log_tail(unit, since)
+        raise BerthError(f"{unit} did not {verb} within {timeout:g} s{said and f' (its log ends: {said})'}") from None
+    except BerthError as error:
+        raise BerthError(f"{unit} did not {verb}: {log_tail(unit, since) or error}") from None
+
+
+def reload_if_stale(unit_files: Mapping[str, Sequence[str]], timeout: float) -> None:
+    """Reloads systemd only if it has not loaded these files of each unit: a reload can cost containers devices."""
+    units = list(unit_files)
+    for unit, state in zip(units, systemd.show(units, ["NeedDaemonReload", "FragmentPath", "DropInPaths"])):
+        # systemd does not notice a drop-in in a directory that is new.
+        loaded = [state.get("FragmentPath", ""), *state.get("DropInPaths", "").split()]
+        differ = {*map(real_path, loaded)} != {*map(real_path, unit_files[unit])}
+        if differ or state.get("NeedDaemonReload") == "yes":
+            systemd.systemctl("daemon-reload", timeout=timeout)
+            return
+
+
+def await_jobs(units: Sequence[str], timeout: float) -> None:
+    """Waits until the units have no job: a run that was killed may have left systemd in the middle of a restart."""
+    wait_until(lambda: not any(state.get("Job") for state in systemd.show(units, ["Job"])), timeout=timeout)
+
+
+def await_health(unit: str, health_error: Callable[[], str], *, timeout: float, since: float) -> None:
+    """Waits until there is no error. A daemon that keeps exiting is given up on at once."""
+    last = ""
+
+    def healthy() -> bool:
+        nonlocal last
+        last = health_error()
+        state = systemd.show([unit], ["ActiveState", "NRestarts"])[0] if last else {}
+        if state.get("ActiveState") == "failed" or int(state.get("NRestarts") or 0) >= 2:
+            raise BerthError(f"{unit} keeps exiting: {log_tail(unit, since) or last}")
+        return not last
+
+    if not wait_until(healthy, timeout=timeout, longest_pause=2):
+        raise BerthError(f"after {timeout:g} s {last}. The log of {unit} ends: {log_tail(unit, since)}")
+
+
+class SteadyHealth:
+    """Counts a daemon as healthy only once it has been so for some seconds."""
+
+    def __init__(self, name: str, probe: Callable[[], str], seconds: float) -> None:
+        self._name, self._probe, self._seconds = name, probe, seconds
+        self._healthy_since: float | None = None
+
+    def health_error(self) -> str:
+        error = self._probe()
+        if error:
+            self._healthy_since = None
+            return error
+        self._healthy_since = self._healthy_since or time.monotonic()
+        return f"{self._name} has only just started" if time.monotonic() - self._healthy_since < self._seconds else ""
+
+
+def log_tail(unit: str, since: float) -> str:
+    """The end of a unit's log, on one line: the daemon's own words if it had any, else systemd's."""
+    for match in (f"_SYSTEMD_UNIT={unit}", f"--unit={unit}"):
+        lines = systemd.journal_lines(match, since=int(since), last=99)
+        if lines:
+            # A daemon that keeps exiting may have begun its next start, which buries the reason.
+            errors = [line for line in lines[:-3] if re.search(r"^[EF]\d{4} |level=(error|fatal)", line)]
+            return " | ".join(line[:400] for line in errors[-1:] + lines[-3:])
+    return ""

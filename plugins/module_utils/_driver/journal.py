@@ -1,0 +1,19 @@
+"""The journal of a switch of the cgroup driver."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from .._changes.journal import Journal
+
+STATE = "/var/lib/berth/cgroup-driver"
+
+
+@dataclass
+class DriverJournal(Journal):
+    directory: ClassVar[str] = STATE
+
+    containers: list[str] = field(default_factory=list)  # Docker's, which must run again
+    static_pods: list[str] = field(default_factory=list)  # which must come back
+    removed_pods: list[str] = field(default_factory=list)

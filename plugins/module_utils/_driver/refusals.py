@@ -1,0 +1,137 @@
+"""Why a switch is refused before it changes anything. These checks are pure, as the plan is."""
+
+from __future__ import annotations
+
+from fnmatch import fnmatchcase
+from typing import Collection, Iterable, Mapping
+
+from .._host.errors import BerthError
+from .._runtimes.config import SYSTEMD, Config
+from .._runtimes.findings import listed
+from .._runtimes.node import Node
+from .._runtimes.workloads import CONTAINER, Workload
+from .model import EDITABLE, Draft, Obstacles, Plan, Request
+
+
+def check_host(node: Node, request: Request) -> None:
+    installation = node.installation
+    if installation.offline and node.kubelet and node.kubelet.service.pid:
+        raise BerthError("offline is for machine images, and kubelet is running here; stop it, or drop offline")
+    if request.driver == SYSTEMD and not installation.has_systemd:
+        if installation.offline:
+            raise BerthError("the systemd driver needs systemd, and this image boots another init; use cgroupfs")
+        raise BerthError(
+            "the systemd driver needs systemd, which does not run on this host; use cgroupfs, or offline for an image"
+        )
+
+
+def check_involved(node: Node, chosen: Collection[str]) -> None:
+    """Raises unless the chosen components, and those that must agree with them, could be read and asked."""
+    involved, pair = set(chosen), {"kubelet", node.runtime_name}
+    if involved & pair:
+        involved |= pair
+    if node.kubelet and not node.runtime_name and ("containerd" in chosen or node.kubelet.config.launch.files):
+        involved.add("kubelet")  # if its files cannot be read, it may use any runtime
+    for name, component in node.components.items():
+        if name in involved and (component.config.refusal or component.probe_error):
+            raise BerthError(component.config.refusal or component.probe_error)
+    if node.runtime and node.runtime_name in involved and node.runtime.config.not_applicable:
+        raise BerthError(f"kubelet uses {node.runtime_name}, but {node.runtime.config.not_applicable}; mend that first")
+
+
+def check_draft(
+    node: Node, request: Request, selected: Collection[str], draft: Draft, after: Mapping[str, Config]
+) -> None:
+    """Raises unless the edited files give the driver, and kubelet and its runtime agree afterwards."""
+    for name, config in draft.edited.items():
+        if config.refusal or config.drivers(request.exclude_handlers) - {request.driver}:
+            outcome = config.refusal or f"{config.source} would decide"
+            raise BerthError(
+                f"{name}'s files cannot be edited safely: afterwards {outcome}. Set {request.driver} by hand"
+            )
+    if node.runtime_name and {"kubelet", node.runtime_name} & set(selected):
+        _refuse_mismatch(node, request, selected, after)
+
+
+def check_plan(node: Node, request: Request, plan: Plan, obstacles: Obstacles) -> None:
+    """Raises unless the plan may be carried out, and can be."""
+    if obstacles.foreign_parents:
+        raise BerthError(
+            "the systemd driver would reject the cgroup-parent of these containers: "
+            f"{listed(obstacles.foreign_parents)}. Remove them, or recreate them with a parent that ends in .slice"
+        )
+    if "docker" in plan.restarts and node.runtime_name != "docker":
+        _refuse_foreign_pods(node.runtimes["docker"].workloads)
+    if node.installation.offline or not request.restart_services:
+        return
+    refuse_disruption(plan.disturbed, request)
+    for name in plan.restarts:
+        _check_restart(node, name, obstacles.rejections.get(name, ""))
+    if obstacles.stuck_pods:
+        raise BerthError(
+            f"the CNI plugin is not ready, so these pods could be only half removed: {listed(obstacles.stuck_pods)}"
+        )
+
+
+def refuse_disruption(workloads: Iterable[Workload], request: Request, what: str = "") -> None:
+    blocking = [
+        f"{'container' if item.kind == CONTAINER else 'pod'} {item.name}"
+        for item in workloads
+        if item.running
+        and not request.allow_disruption
+        and (item.kind == CONTAINER or not any(fnmatchcase(item.name, glob) for glob in request.allowed_pods))
+    ]
+    if blocking:
+        raise BerthError(
+            f"{what or f'switching to {request.driver}'} would restart what is running here: {listed(blocking)}. "
+            "Stop or drain them first, or set allow_disruption"
+        )
+
+
+def _refuse_mismatch(node: Node, request: Request, selected: Collection[str], after: Mapping[str, Config]) -> None:
+    name, runtime = node.runtime_name, node.runtime
+    if runtime is None:
+        if name not in (*EDITABLE, "crio") and node.components["kubelet"].config.driver != request.driver:
+            raise BerthError(f"kubelet uses the runtime at {name}, whose driver is unknown; switch both by hand")
+        return
+    theirs = after[name].driver
+    if name not in selected and request.restart_services and runtime.live not in (None, request.driver):
+        theirs = runtime.live
+    follows = node.kubelet and node.kubelet.follows_runtime
+    ours = theirs if follows and "kubelet" not in selected else after["kubelet"].driver
+    if ours != theirs:
+        if name == "crio":
+            cure = f"CRI-O is never edited: set its cgroup_manager to {request.driver} and restart it first"
+        elif {"kubelet", name} <= set(selected):
+            cure = "take its default handler out of exclude_handlers"
+        else:
+            cure = f"name both kubelet and {name} in components"
+        ours, theirs = (driver or "an unknown driver" for driver in (ours, theirs))
+        raise BerthError(f"this would leave kubelet on {ours} and {name} on {theirs}; {cure}")
+
+
+def _refuse_foreign_pods(workloads: list[Workload]) -> None:
+    pods = [item.name for item in workloads if item.kind != CONTAINER]
+    if pods:
+        raise BerthError(
+            f"Docker runs pods of a kubelet that cannot be switched with it, such as that of k3s: {listed(pods)}. "
+            "Switch both by hand, or remove these pods if they are left over"
+        )
+
+
+def _check_restart(node: Node, name: str, rejection: str) -> None:
+    """Raises if a running daemon would not come back, not even by a rollback."""
+    service, component = node.service(name), node.components.get(name)
+    if service.pid and not service.managed:
+        raise BerthError(
+            f"{name} (process {service.pid}) does not run as {service.unit}, so it cannot be restarted; "
+            "set restart_services to false and restart it yourself"
+        )
+    if not (service.pid and component):
+        return
+    if component.probe_error:  # so what it runs is unknown
+        raise BerthError(f"the switch would restart {name}, and {component.probe_error}")
+    missing = component.config.launch.missing
+    reason = f"{missing[0]} is missing" if missing else component.config.refusal or rejection
+    if reason:
+        raise BerthError(f"{name} would not start again, whatever its driver: {reason}")

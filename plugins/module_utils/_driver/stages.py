@@ -1,0 +1,213 @@
+"""The stages of a switch, each with its verification and its undo."""
+
+from __future__ import annotations
+
+import time
+from functools import partial
+
+from .._changes import units
+from .._changes.transaction import Stage, Transaction
+from .._host.errors import BerthError
+from .._runtimes.clients.docker_api import Docker, socket_of
+from .._runtimes.findings import listed
+from .._runtimes.installation import CRI_DOCKER
+from .._runtimes.launch import unit_files
+from .._runtimes.node import Node
+from .._runtimes.observation import observe
+from .._runtimes.workloads import LONGEST_GRACE, STATIC_POD, Workload
+from .journal import DriverJournal
+from .model import RESTART_ORDER, Plan, Request
+from .plan import pods_made_since, stale_pods
+from .refusals import refuse_disruption
+from .workloads import remove_pods, revive_containers
+
+# kubelet reports health before it has set up its cgroups, and exits if that fails.
+_KUBELET_SETTLES = 5  # seconds
+
+
+class Switch:
+    """A plan as a transaction. With an empty plan it can still undo what the journal records."""
+
+    def __init__(self, node: Node, request: Request, journal: DriverJournal, plan: Plan) -> None:
+        self.node, self.request, self.journal, self.plan = node, request, journal, plan
+        self.tree = node.installation.tree
+        self.transaction = Transaction(self.tree, journal)
+        self.warnings = self.transaction.warnings
+        self.restarted: list[str] = []
+        self._started_at: dict[str, float] = {}
+
+    def prepare(self) -> None:
+        """Records what must run afterwards, and backs up the files."""
+        journal, plan = self.journal, self.plan
+        for name in plan.restarts:
+            journal.services.setdefault(name, bool(self.node.service(name).pid))
+        journal.containers += [c.id for c in plan.containers if not c.orchestrated and c.id not in journal.containers]
+        self.transaction.prepare(plan.edits)
+
+    def apply(self) -> None:
+        self.transaction.apply(self._stages())
+        self.transaction.commit()
+
+    def undo(self) -> None:
+        self.transaction.undo(self._stages())
+
+    def _stages(self) -> list[Stage]:
+        plan, journal, runtime = self.plan, self.journal, self.node.runtime
+        kubelet, began = "kubelet" in plan.restarts, "kubelet" in journal.restarted
+        stop_kubelet = partial(self._control, "stop", "kubelet")
+        return [
+            Stage(do=stop_kubelet if kubelet else None, undo=stop_kubelet if began else None),
+            Stage(
+                do=self._remove_old_pods if kubelet or plan.pods else None,
+                undo=self._remove_new_pods if began else None,
+            ),
+            self.transaction.write_stage(plan.edits),
+            Stage(do=partial(self._reload, plan.restarts), undo=partial(self._reload, list(journal.services))),
+            *map(self._restart_stage, RESTART_ORDER[:-1]),
+            Stage(do=self._revive_containers, undo=self._revive_containers),
+            # A runtime that served no CRI can list its pods only now.
+            Stage(do=self._remove_old_pods if kubelet and runtime and not runtime.client else None),
+            Stage(
+                "kubelet",
+                do=partial(self._restart, "kubelet") if kubelet else None,
+                # An interrupted run may have started it, and not seen the outcome.
+                verify=partial(self._verify, "kubelet") if kubelet or journal.services.get("kubelet") else None,
+            ),
+            # It was stopped first, so it is put back even if its restart never began.
+            Stage(undo=partial(self._put_back, "kubelet") if "kubelet" in journal.services else None),
+        ]
+
+    def _restart_stage(self, name: str) -> Stage:
+        undo = partial(self._put_back, name)
+        if name not in self.plan.restarts:
+            return Stage(name, undo=undo)
+        return Stage(name, partial(self._restart, name), partial(self._verify, name), undo, self._bound_to(name))
+
+    def _bound_to(self, name: str) -> list[str]:
+        """The running services that systemd stops with this one, and leaves down if it fails."""
+        found = [name]
+        for other in RESTART_ORDER[:-1]:  # kubelet has been stopped already
+            beneath = {self.node.service(each).unit for each in found}
+            if self.journal.services.get(other) and self.node.service(other).bound_to & beneath:
+                found.append(other)
+        return found[1:]
+
+    def _observe(self) -> Node:
+        releases = self.node.installation.releases
+        return observe(driver=self.request.driver, releases=releases, timeout=self.request.timeout)
+
+    def _remove_old_pods(self) -> None:
+        """Lists them again first: kubelet went on working until it was stopped."""
+        now, before = self._observe(), self.node
+        if now.kubelet and before.kubelet:
+            now.kubelet.live = before.kubelet.live
+        if now.runtime and now.runtime.probe_error and before.runtime and before.runtime.client:
+            raise BerthError(now.runtime.probe_error)
+        everything = now.runtime_name == "docker" and "docker" in self.plan.restarts
+        pods = now.pods if everything else stale_pods(now, self.request)
+        refuse_disruption(pods, self.request)
+        journal, running = self.journal, [pod for pod in pods if pod.running]
+        journal.static_pods = sorted({*journal.static_pods, *(pod.name for pod in running if pod.kind == STATIC_POD)})
+        journal.removed_pods = sorted({*journal.removed_pods, *(pod.name for pod in running)})
+        if running:
+            journal.save(self.tree)
+        self._remove_pods(now, pods)
+
+    def _remove_new_pods(self) -> None:
+        now = self._observe()
+        self._remove_pods(now, pods_made_since(now, self.journal.started))
+
+    def _remove_pods(self, now: Node, pods: list[Workload]) -> None:
+        if pods and now.runtime and now.runtime.client:
+            remove_pods(now.runtime.client.with_timeout(self.request.timeout + LONGEST_GRACE), pods)
+
+    def _revive_containers(self) -> None:
+        if not self.journal.containers:
+            return
+        docker = self._observe().runtimes["docker"]
+        if not docker.client:
+            raise BerthError("Docker has stopped answering")
+        pid = docker.service.pid
+        client = Docker(socket_of(pid), pid, timeout=self.request.timeout + LONGEST_GRACE)
+        failures = revive_containers(client, self.journal.containers, docker.live)
+        if failures and not self.journal.undoing:
+            raise BerthError(f"a container did not start again: {failures[0]}")
+        self.warnings += [f"a container did not start again: {failure}" for failure in failures]
+
+    def _reload(self, names: list[str]) -> None:
+        affected = [self.node.service(name).unit for name in names]
+        on_disk = self.tree.as_stored()
+        units.reload_if_stale({unit: unit_files(on_disk, unit) for unit in affected}, self.request.timeout)
+
+    def _control(self, verb: str, name: str) -> None:
+        self._started_at[name] = time.time()
+        units.control(verb, self.node.service(name).unit, self.request.timeout)
+
+    def _restart(self, name: str) -> None:
+        # systemd has already restarted one that is bound to another.
+        carried = self.node.service(name).bound_to & {self.node.service(done).unit for done in self.restarted}
+        self._control("start" if carried else "restart", name)
+        self.restarted.append(name)
+
+    def _put_back(self, name: str) -> None:
+        """Gives a service its old files. One that did not work before the switch need not work afterwards."""
+        try:
+            if name == "kubelet":
+                self._control("start", name)
+            elif name == CRI_DOCKER or not _runs_as_configured(self._observe(), name):
+                self._control("restart", name)
+            else:
+                return
+            if name not in self.restarted:
+                self.restarted.append(name)
+            if self.journal.services[name]:
+                self._verify(name)
+        except BerthError:
+            if self.journal.services[name]:
+                raise
+
+    def _verify(self, name: str) -> None:
+        """Waits until the service answers and runs as its files say."""
+        if name == CRI_DOCKER:
+            return  # systemd has waited for it, and kubelet's health depends on it
+        node, kubelet = self.node, self.node.kubelet if name == "kubelet" else None
+        settled = units.SteadyHealth(name, kubelet.health_error, _KUBELET_SETTLES) if kubelet else None
+
+        def health_error() -> str:
+            nonlocal node
+            if settled and (error := settled.health_error()):
+                return error
+            node = self._observe()
+            return _probe_error(node, name) or (self._pod_error(node) if kubelet and not self.journal.undoing else "")
+
+        since = self._started_at.get(name, self.journal.started)
+        units.await_health(node.service(name).unit, health_error, timeout=self.request.timeout, since=since)
+        if not kubelet and _deviation(node, name):
+            raise BerthError(_deviation(node, name))
+
+    def _pod_error(self, node: Node) -> str:
+        """Why kubelet's pods are not yet as they should be; empty if they are."""
+        kubelet = node.components["kubelet"]
+        driver, excluded = kubelet.configured, self.request.exclude_handlers
+        if kubelet.live != driver:
+            return f"kubelet runs with {kubelet.live or 'an unknown driver'} and not with {driver}"
+        running = [pod for pod in node.pods if pod.running]
+        astray = [pod.name for pod in running if kubelet.drivers_of(pod, excluded) != {driver}]
+        missing = set(self.journal.static_pods) - {pod.name for pod in running}
+        if astray:
+            return f"these pods do not sit in the cgroups of {driver}: {listed(astray)}"
+        return f"these static pods have not come back: {listed(sorted(missing))}" if missing else ""
+
+
+def _runs_as_configured(node: Node, name: str) -> bool:
+    return not (_probe_error(node, name) or _deviation(node, name))
+
+
+def _probe_error(node: Node, name: str) -> str:
+    component = node.components[name]
+    return component.probe_error if component.service.pid else f"{name} does not run"
+
+
+def _deviation(node: Node, name: str) -> str:
+    component = node.components[name]
+    return component.deviation(component.config)

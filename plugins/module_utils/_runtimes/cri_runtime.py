@@ -1,0 +1,50 @@
+"""What the runtimes that serve CRI have in common."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._host.waiting import wait_until
+from .clients import grpc
+from .clients.cri import Cri
+from .placement import placed
+from .runtime import Runtime
+
+_STARTUP = 15  # seconds for which a daemon that has just started may refuse to answer
+
+
+class CriRuntime(Runtime):
+    def ask(self, timeout: float) -> None:
+        if self.config.refusal or self.config.not_applicable:
+            return
+        cri = Cri(self.config.socket, timeout=timeout)
+        status = self.ask_status(cri)
+        if status is None:
+            return
+        self.client = cri
+        self.live = self.answer = cri.cgroup_driver()
+        self.read_status(cri, status)
+        if self.used_by_kubelet:
+            self.workloads = placed(cri.workloads())
+
+    def ask_status(self, cri: Cri) -> dict[str, Any] | None:
+        """Its CRI status, once it has started up. None if it rightly serves no CRI."""
+        try:
+            return cri.status()
+        except grpc.RpcError as error:
+            # One that hangs would cost as long for each further question.
+            if error.code in (grpc.DEADLINE_EXCEEDED, grpc.UNIMPLEMENTED):
+                raise
+        wait_until(lambda: _has_started(cri), timeout=_STARTUP)
+        return cri.status()
+
+    def read_status(self, cri: Cri, status: dict[str, Any]) -> None:
+        """Takes what only this runtime tells from its status."""
+
+
+def _has_started(cri: Cri) -> bool:
+    try:
+        cri.status()
+    except grpc.RpcError as error:
+        return error.code == grpc.UNIMPLEMENTED
+    return True
