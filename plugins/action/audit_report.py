@@ -28,7 +28,9 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             for host in task_vars["ansible_play_hosts_all"]
         }
         report = fleet_report(entries, datetime.now(timezone.utc))
-        result = {"changed": False, "hosts": artifact(report), "table": table(report)}
+        result: dict[str, Any] = {"changed": False, "hosts": artifact(report), "table": table(report)}
+        if not isinstance(self._task.args.get("directory") or "", str):
+            result["warnings"] = [f"directory is not text, and is taken as {directory!r}; quote it"]
         try:
             files = _write(report, directory) if directory and not self._task.check_mode else []
         except OSError as error:

@@ -27,7 +27,7 @@ options:
     required: true
   fail_on:
     description:
-      - What makes C(fails) true; a list, or words between commas.
+      - What makes C(fails) true; a list, or text with commas or line breaks between the words.
       - V(unreachable), V(critical), V(incomplete) or V(warning) mean that severity and those before it here.
         A key of the input means every finding from that source but notes. There are also V(any) and V(never).
     type: raw

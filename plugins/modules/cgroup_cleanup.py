@@ -44,6 +44,8 @@ options:
       - They are matched against the name of an LXC or Docker container or of a pod, a container's whole id, a pod's
         UID, and the cgroup's own name. A runtime that has forgotten a container has forgotten its name too.
       - V(web) also spares C(lxc.monitor.web-1), which may be LXC's second try at a name for that container.
+      - A list, or text with commas or line breaks between the globs. One that no name can match is refused; write
+        C(?) for a blank within a name.
     type: list
     elements: str
     default: []
@@ -148,9 +150,7 @@ summary:
 
 from typing import Any
 
-from ansible.module_utils.basic import AnsibleModule
-
-from ..module_utils._host.adapter import run_module
+from ..module_utils._host.adapter import Module, run_module
 from ..module_utils._leaks.lxc.owners import LxcOwners
 from ..module_utils._leaks.model import Kind
 from ..module_utils._leaks.run import clean
@@ -174,7 +174,7 @@ def owners(kind: str) -> Kind:
 
 
 def main() -> None:
-    module = AnsibleModule(ARGUMENT_SPEC, supports_check_mode=True)
+    module = Module(ARGUMENT_SPEC, supports_check_mode=True)
     options = module.params
     run_module(
         module,

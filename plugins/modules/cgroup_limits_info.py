@@ -116,9 +116,7 @@ cgroup_mode:
 
 from typing import Any
 
-from ansible.module_utils.basic import AnsibleModule
-
-from ..module_utils._host.adapter import run_module
+from ..module_utils._host.adapter import Module, run_module
 from ..module_utils._limits.info import describe_limits
 
 KINDS = ["unit", "lxc", "docker", "kubernetes"]
@@ -129,7 +127,7 @@ ARGUMENT_SPEC: dict[str, Any] = {
 
 
 def main() -> None:
-    module = AnsibleModule(ARGUMENT_SPEC, supports_check_mode=True)
+    module = Module(ARGUMENT_SPEC, supports_check_mode=True)
     run_module(module, lambda: describe_limits(module.params["kinds"] or (), module.params["lxc_path"]))
 
 

@@ -14,6 +14,7 @@ description:
     deleted. Any doubt keeps them.
   - It never removes a volume, a container that never ran, one with a restart policy, or one whose volumes or
     namespaces a remaining container uses. It never forces, so a container that is started meanwhile survives.
+  - Each container is judged again just before its removal. A second run on the host waits for the first.
 extends_documentation_fragment:
   - berth.containers.attributes
 options:
@@ -39,12 +40,15 @@ options:
       - Shell-style globs of containers to keep.
       - They are matched against the name and the id, and in a pod against the pod's name, its UID and the container's
         own name too.
+      - A list, or text with commas or line breaks between the globs. One that no name can match is refused; write
+        C(?) for a blank within a name.
     type: list
     elements: str
     default: []
   labels:
     description:
-      - Labels that a container must all have to be removed. A null value stands for any.
+      - Labels that a container must all have to be removed. A null value stands for any. Quote a value that looks
+        like a number.
       - Containers of Compose, Swarm and Nomad are removed only when this selects them.
     type: dict
     default: {}
@@ -105,10 +109,8 @@ summary:
 
 from typing import Any
 
-from ansible.module_utils.basic import AnsibleModule
-
 from ..module_utils._gc.run import collect, read_policy
-from ..module_utils._host.adapter import run_module
+from ..module_utils._host.adapter import Module, run_module
 
 ARGUMENT_SPEC: dict[str, Any] = {
     "engines": {"type": "list", "elements": "str", "required": True, "choices": ["docker", "kubernetes"]},
@@ -120,8 +122,8 @@ ARGUMENT_SPEC: dict[str, Any] = {
 
 
 def main() -> None:
-    module = AnsibleModule(ARGUMENT_SPEC, supports_check_mode=True)
-    run_module(module, lambda: collect(read_policy(module.params), check_mode=module.check_mode))
+    module = Module(ARGUMENT_SPEC, supports_check_mode=True)
+    run_module(module, lambda: collect(read_policy(module.params, module.warn), check_mode=module.check_mode))
 
 
 if __name__ == "__main__":

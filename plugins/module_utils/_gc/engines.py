@@ -6,14 +6,12 @@ import re
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
-from typing import Any, Mapping
+from typing import Any, Collection, Mapping
 
 from .._runtimes.clients.cri import Cri
-from .._runtimes.clients.docker_api import ENDED, Docker, DockerError
-from .model import DOCKER, KUBERNETES, Container, name_in_pod
+from .._runtimes.clients.docker_api import Docker, DockerError
+from .model import DOCKER, GONE, KUBERNETES, RESTARTED, Container, name_in_pod
 
-GONE = "something else removed it meanwhile"
-RESTARTED = "it was started again meanwhile"
 _MANAGERS = {
     "com.docker.compose.": "Compose",
     "com.docker.swarm.": "Swarm",
@@ -24,6 +22,17 @@ _MANAGERS = {
 
 def docker_containers(docker: Docker) -> list[Container]:
     inspected = (docker.inspect(each["Id"]) for each in docker.containers(stopped_too=True))
+    return [from_docker(docker, details) for details in inspected if details]
+
+
+def new_docker_containers(docker: Docker, known: Collection[str]) -> list[Container]:
+    """Those whose ids are not `known`. Only the newest are listed, as this is asked before every removal."""
+    limit = 8
+    while len(newest := docker.request("GET", "/containers/json", all=1, limit=limit)) == limit:
+        if newest[-1]["Id"] in known:
+            break
+        limit *= 4
+    inspected = (docker.inspect(each["Id"]) for each in newest if each["Id"] not in known)
     return [from_docker(docker, details) for details in inspected if details]
 
 
@@ -42,7 +51,7 @@ def from_docker(docker: Docker, details: Mapping[str, Any]) -> Container:
         id=details["Id"],
         name=name_in_pod(labels) or name,
         state=state["Status"],
-        remove=partial(_remove_from_docker, docker, details["Id"], state.get("FinishedAt")),
+        remove=partial(_remove_from_docker, docker, details["Id"]),
         image=config.get("Image") or "",
         created=timestamp(details.get("Created")),
         started=timestamp(state.get("StartedAt")),
@@ -90,12 +99,7 @@ def timestamp(text: str | None) -> float:
     return 0
 
 
-def _remove_from_docker(docker: Docker, container_id: str, finished: str) -> str:
-    details = docker.inspect(container_id)
-    if details is None or details["State"]["Status"] == "removing":
-        return GONE
-    if details["State"]["Status"] not in ENDED or details["State"]["FinishedAt"] != finished:
-        return RESTARTED
+def _remove_from_docker(docker: Docker, container_id: str) -> str:
     try:
         docker.request("DELETE", f"/containers/{container_id}", force=0, v=0)
     except DockerError as error:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from typing import Callable, Mapping
 
 DOCKER, KUBERNETES = "docker", "kubernetes"
+GONE = "something else removed it meanwhile"
+RESTARTED = "it was started again meanwhile"
 POD_UID, POD_NAME = "io.kubernetes.pod.uid", "io.kubernetes.pod.name"
 _POD_PARTS = ("io.kubernetes.pod.namespace", POD_NAME, "io.kubernetes.container.name")
 

@@ -10,9 +10,9 @@ from .._runtimes.clients import grpc
 from .._runtimes.clients.cri import running_runtimes
 from .._runtimes.clients.docker_api import running_docker
 from .._runtimes.kubelet.census import Census, take_census
-from .engines import cri_containers, docker_containers
-from .model import DOCKER, KUBERNETES, POD_UID, Container
-from .plan import Policy
+from .engines import cri_containers, docker_containers, from_docker, new_docker_containers
+from .model import DOCKER, GONE, KUBERNETES, POD_UID, Container
+from .plan import Policy, recheck
 from .pods import Pods, observe_pods, pod_directories
 
 _SECOND_READ_DELAY = 3  # seconds: a static pod whose manifest is being replaced is briefly gone
@@ -27,7 +27,11 @@ class Node:
         self._census: Census | None = None
         self._pods: list[Pods] = []
         self._doubt = ""
+        self._policy = policy
+        self._docker = running_docker(timeout=60)
         self._list_docker(wanted=DOCKER in policy.engines)
+        self._docker_ids = {each.id for each in self.containers}
+        self._newcomers: list[Container] = []
         if KUBERNETES in policy.engines:
             self._list_pods()
 
@@ -35,15 +39,26 @@ class Node:
         return self._doubt or next(filter(None, (pods.objection(container) for pods in self._pods)), "")
 
     def last_objection(self, container: Container) -> str:
-        """Checks again before removal: a static pod can return with its UID."""
-        if container.engine != KUBERNETES:
-            return ""
+        """Checks again just before a removal: the container or its pod may have changed since the plan."""
+        reason = self._pod_came_back(container) if container.engine == KUBERNETES else ""
+        if reason or not self._docker or container.id not in self._docker_ids:
+            return reason
+        arrived = new_docker_containers(self._docker, self._docker_ids)
+        self._newcomers += arrived
+        self._docker_ids.update(each.id for each in arrived)
+        details = self._docker.inspect(container.id)
+        if details is None or details["State"]["Status"] == "removing":
+            return GONE
+        return recheck(container, from_docker(self._docker, details), self._newcomers, self._policy)
+
+    def _pod_came_back(self, container: Container) -> str:
+        """Why the pod may exist again: a static pod can return with its UID."""
         if not self._census or not self._census.is_current():
             return "kubelet stopped during the run"
         return "its pod came back" if container.labels[POD_UID] in pod_directories(self._census) else ""
 
     def _list_docker(self, *, wanted: bool) -> None:
-        docker = running_docker(timeout=60)
+        docker = self._docker
         try:
             self.containers += docker_containers(docker) if docker else []
         except BerthError as error:

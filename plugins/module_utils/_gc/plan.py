@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from typing import Callable, Collection, Mapping, Sequence
 
 from .._runtimes.clients.docker_api import ENDED
-from .model import KUBERNETES, Container
+from .model import KUBERNETES, RESTARTED, Container
 
 _LIVING = ("running", "paused", "restarting")
 
@@ -61,6 +61,15 @@ def plan(
     judged.sort(key=lambda each: -each.created)
     keep = [(each, reasons[each.id]) for each in judged if reasons[each.id]]
     return Plan([each for each in judged if not reasons[each.id]], keep, lenders)
+
+
+def recheck(planned: Container, now: Container, newcomers: Sequence[Container], policy: Policy) -> str:
+    """Why a container must stay after all, by what it is `now` and by the containers that were made since the plan."""
+    if now.state not in ENDED or now.finished != planned.finished:
+        return RESTARTED
+    lenders = _lenders([now, *newcomers])
+    borrower = next((each for each in newcomers if now in lenders[each.id]), None)
+    return lent_to(borrower) if borrower else _objection(now, policy)
 
 
 def lent_to(borrower: Container) -> str:

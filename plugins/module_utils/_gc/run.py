@@ -4,39 +4,58 @@ from __future__ import annotations
 
 import os
 import time
-from typing import Any, Mapping
+from contextlib import nullcontext
+from typing import Any, Callable, Mapping
 
 from .._host.errors import BerthError
+from .._host.inputs import check_globs, parse_text
+from .._host.locks import locked
 from .._host.quantities import parse_duration
 from .._runtimes.clients import grpc
 from .._runtimes.clients.docker_api import DockerError
-from .engines import GONE
-from .model import KUBERNETES, Container
+from .model import GONE, KUBERNETES, Container
 from .observe import Node
 from .plan import Plan, Policy, age, lent_to, plan
 
+LOCK = "/run/berth/container_gc.lock"
+_LOCK_TIMEOUT = 600
 
-def read_policy(options: Mapping[str, Any]) -> Policy:
+
+def read_policy(options: Mapping[str, Any], warn: Callable[[str], None]) -> Policy:
     if not options["engines"]:
         raise BerthError("engines is empty; name docker, kubernetes or both")
     if options["keep_last"] is None or options["keep_last"] < 0:
         raise BerthError(f"keep_last must be 0 or more, not {options['keep_last']}")
-    labels = {}
-    for key, value in (options["labels"] or {}).items():
-        if isinstance(value, (list, dict)):
-            raise BerthError(f"labels: {key} must have one value, or null for any")
-        labels[str(key)] = None if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+    check_globs(options["exclude"] or (), option="exclude")
+    warnings: list[str] = []
+    labels = {
+        parse_text(key, option="a key of labels", warnings=warnings): _label_value(value, f"labels.{key}", warnings)
+        for key, value in (options["labels"] or {}).items()
+    }
+    for warning in warnings:
+        warn(warning)
     min_age = parse_duration(options["min_age"], option="min_age")
     return Policy(options["engines"], min_age, options["keep_last"], options["exclude"] or (), labels)
+
+
+def _label_value(value: object, option: str, warnings: list[str]) -> str | None:
+    if isinstance(value, (list, dict)):
+        raise BerthError(f"{option} must have one value, or null for any")
+    if isinstance(value, bool):
+        value = str(value).lower()
+        warnings.append(f"{option} was read by YAML as a boolean, and is taken as {value!r}; quote it")
+    return None if value is None else parse_text(value, option=option, warnings=warnings)
 
 
 def collect(policy: Policy, *, check_mode: bool) -> dict[str, Any]:
     if os.geteuid():
         raise BerthError("only root can tell which containers are still needed; run with become: true")
-    node = Node(policy)
-    now = time.time()
-    decided = plan(node.containers, policy, now, node.pod_objection)
-    spared, errors = ({}, []) if check_mode else _apply(decided, node)
+    # Two runs with different policies could each remove what the other counts as kept.
+    with nullcontext() if check_mode else locked(LOCK, what="dead containers", timeout=_LOCK_TIMEOUT):
+        node = Node(policy)
+        now = time.time()
+        decided = plan(node.containers, policy, now, node.pod_objection)
+        spared, errors = ({}, []) if check_mode else _apply(decided, node)
     removed = [each for each in decided.remove if each.id not in spared]
     kept = decided.keep + [(each, spared[each.id]) for each in decided.remove if spared.get(each.id, GONE) != GONE]
     result: dict[str, Any] = {

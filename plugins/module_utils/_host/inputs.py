@@ -68,6 +68,8 @@ def parse_text(value: object, *, option: str, warnings: list[str], secret: bool 
 def check_globs(globs: Iterable[str], *, option: str) -> None:
     """Refuses a glob that no name can match: as an exclusion it would protect nothing."""
     for glob in globs:
+        if glob.startswith("/"):
+            raise BerthError(f"{option}: {glob!r} cannot be a name; give it without a path or a leading slash")
         if re.search(r"""[\s"';{}|]""", glob) or glob.count("[") != glob.count("]"):
             raise BerthError(
                 f"{option}: {glob!r} cannot be a name; put commas between names, and ? for a blank within one"

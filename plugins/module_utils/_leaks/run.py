@@ -12,6 +12,7 @@ from typing import Any, Sequence
 
 from .._cgroups.hierarchies import find_hierarchies
 from .._host.errors import BerthError, describe
+from .._host.inputs import check_globs
 from .._host.locks import locked
 from .dying import count_dying
 from .model import Cgroup, Kind, Place
@@ -26,6 +27,7 @@ _LOCK_TIMEOUT = 600
 
 
 def clean(kinds: Sequence[Kind], *, move: bool, exclude: Sequence[str], limit: int, check_mode: bool) -> dict[str, Any]:
+    check_globs(exclude, option="exclude")
     if limit < 0:
         raise BerthError(f"report_limit: {limit} is negative; write 0 for counts only, or the longest list you want")
     if os.geteuid():

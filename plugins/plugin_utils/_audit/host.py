@@ -6,6 +6,7 @@ import re
 from typing import Any, Collection, Iterator, Mapping
 
 from ...module_utils._host.errors import unknown
+from ...module_utils._host.inputs import parse_list
 from .model import SEVERITIES, SOURCES, TROUBLES, Finding
 from .sources import READERS, Result
 
@@ -16,8 +17,7 @@ _ALIASES = {"true": "any", "yes": "any", "false": "never", "no": "never", "none"
 
 def parse_fail_on(value: object) -> set[str]:
     """The sources and severities that fail a host. A severity brings the worse ones with it."""
-    items = value if isinstance(value, (list, tuple)) else [value]
-    words = [word for item in items for word in str(item).lower().replace(",", " ").split()]
+    words = [word for item in parse_list(value) for word in str(item).lower().split()]
     meanings = {
         "never": (),
         "any": TROUBLES,

@@ -1,10 +1,11 @@
 """The collector against real Docker."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import lab
 import pytest
-from lab import workloads
+from lab import leaks, workloads
 from lab.guest import CODE, PACKAGE
 
 IMAGE = workloads.BUSYBOX
@@ -103,6 +104,59 @@ def test_containers_that_are_started_meanwhile_survive(guest):
     assert (result["removed"], result.get("failed"), present(guest)) == ([], None, {"lender", "one", "two"})
     assert set(guest.sh("docker ps --format '{{.Names}}'").split()) == {"one", "two"}
     assert reasons(result["kept"])["two"] == "it was started again meanwhile"
+
+
+def test_each_container_is_judged_again_just_before_its_removal(guest):
+    dead(guest, lender="-v /data", restarting="", plain="", first="")
+    guest.module_command("container_gc")
+    # More newcomers than one listing of the newest holds.
+    meanwhile = (
+        f"docker create --name heir --volumes-from lender {IMAGE}; docker update --restart always restarting;"
+        f" for each in $(seq 9); do docker create {IMAGE}; done"
+    )
+    result = json.loads(guest.sh(f"PYTHONPATH={CODE} python3 - '{meanwhile}'", stdin=OVERTAKEN))
+    assert set(reasons(result["removed"])) == {"first", "plain"}
+    assert reasons(result["kept"]) == {
+        "lender": "heir uses its volumes or namespaces",
+        "restarting": "it has the restart policy always",
+    }
+    assert present(guest) >= {"lender", "restarting"}
+
+
+def test_a_second_run_waits_and_plans_only_then(guest):
+    dead(guest, old="", late="")
+    lock = "/run/berth/container_gc.lock"
+    guest.sh(f"mkdir -p /run/berth; systemd-run -q -u test-holder flock {lock} sleep infinity")
+    guest.wait_for(f"! flock -n {lock} true")
+    arguments = {"engines": ["docker"], "min_age": 0, "exclude": ["keep"]}
+    assert guest.module("container_gc", arguments, check=True)["summary"]["removed"] == 2
+    with ThreadPoolExecutor() as pool:
+        second = pool.submit(guest.module, "container_gc", arguments)
+        guest.wait_for(f"ls -l /proc/$(pgrep -nf '^python3 .*container_gc')/fd | grep {lock}")
+        guest.sh("docker rename late keep; docker inspect old; systemctl stop test-holder")
+    assert (list(reasons(second.result()["removed"])), present(guest)) == (["old"], {"keep"})
+
+
+def test_lists_are_read_as_people_deliver_them(guest):
+    dead(guest, db="", cache="", old="", **{"1.10": "-l release=1.10", "1.1": "-l release=1.1"})
+    for exclude in ("db, cache, 1.*", "db\r\ncache\r\n1.*\r\n", '["db", "cache", "1.*"]', ["db, cache", "1.*"]):
+        arguments = {"engines": "docker\nkubernetes", "min_age": 0, "exclude": exclude}
+        assert list(reasons(guest.module("container_gc", arguments, check=True)["removed"])) == ["old"]
+    for bad in ({"exclude": "db cache"}, {"exclude": "/db"}, {"exclude": [1.10]}, {"labels": {"release": 1.10}}):
+        result = guest.module("container_gc", {"engines": ["docker"], "min_age": 0, **bad})
+        assert (result["failed"], result["msg"].startswith(*bad)) == (True, True)
+    assert len(present(guest)) == 5
+    assert not guest.module("cgroup_limits_info", {"kinds": "unit, docker"}).get("failed")
+    assert "lxc_path must be text" in guest.module("cgroup_limits_info", {"lxc_path": ["/srv"]})["msg"]
+
+    answers = {"containers": True, "min_age": 0, "exclude": "db, cache", "kinds": "lxc\ndocker"}
+    leaks.make(guest, "lxc.monitor.db", "lxc.monitor.cache", "lxc.monitor.old")
+    assert "cannot be a name" in guest.module("cgroup_cleanup", {"exclude": "db; cache"})["msg"]
+    variables = json.dumps({f"berth_cleanup_{name}": value for name, value in answers.items()})
+    done = guest.playbook("berth.containers.cleanup", "-e", variables)
+    assert (done.returncode, present(guest)) == (0, {"db", "cache"}), done.stdout
+    assert leaks.directories(guest, "lxc.monitor.*") == {f"/sys/fs/cgroup/lxc.monitor.{n}" for n in ("db", "cache")}
+    guest.sh("rmdir /sys/fs/cgroup/lxc.monitor.*")
 
 
 def test_a_stopped_docker_is_not_started(guest):

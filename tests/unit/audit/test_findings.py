@@ -42,6 +42,8 @@ def test_the_worst_finding_gives_the_status(status):
         (True, "unreachable critical incomplete warning"),
         ("limits", "critical"),
         ("leaks, lxc", "incomplete warning"),
+        ("leaks\r\nlxc\r\n", "incomplete warning"),
+        ('["leaks", "lxc"]', "incomplete warning"),
         (["unreachable", "leaks"], "unreachable warning"),
     ],
 )

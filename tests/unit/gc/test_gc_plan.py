@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._gc.engines import timestamp
 from ansible_collections.berth.containers.plugins.module_utils._gc.model import Container
-from ansible_collections.berth.containers.plugins.module_utils._gc.plan import Policy, plan
+from ansible_collections.berth.containers.plugins.module_utils._gc.plan import Policy, plan, recheck
 from ansible_collections.berth.containers.plugins.module_utils._gc.pods import Pods, birth_time
 from ansible_collections.berth.containers.plugins.module_utils._gc.run import read_policy
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
@@ -67,7 +67,7 @@ def test_keep_last_counts_for_each_image_and_with_the_young():
 
 
 def test_every_label_must_match():
-    policy = read_policy({**OPTIONS, "min_age": 0, "labels": {"ci": True, "job": None}})
+    policy = read_policy({**OPTIONS, "min_age": 0, "labels": {"ci": True, "job": None}}, print)
     labels = {"a": {"ci": "true", "job": "7"}, "b": {"ci": "true"}, "c": {"ci": "false", "job": "7"}}
     assert going([dead(name, labels=own) for name, own in labels.items()], policy) == {"a"}
 
@@ -111,6 +111,33 @@ def test_kubelets_containers_are_not_dockers():
     assert going([in_pod(FROM_API)], Policy(["docker"], 0)) == set()
 
 
+@pytest.mark.parametrize(
+    ("now", "newcomers", "words"),
+    [
+        pytest.param({}, [dead("b")], "", id="nothing that matters"),
+        pytest.param({"state": "running"}, [], "started again", id="started"),
+        pytest.param({"finished": 9}, [], "started again", id="started, and ended again"),
+        pytest.param({"name": "keep-a"}, [], "excluded", id="renamed"),
+        pytest.param({"restart_policy": "always"}, [], "restart policy", id="given a policy"),
+        pytest.param({}, [dead("b", borrows=frozenset("a"))], "b uses", id="borrowed by name"),
+        pytest.param({}, [dead("b", created=9, anonymous_volumes=frozenset("v"))], "b uses", id="its volume is used"),
+    ],
+)
+def test_the_check_before_a_removal(now, newcomers, words):
+    planned = dead("a", anonymous_volumes=frozenset("v"))
+    reason = recheck(planned, replace(planned, **now), newcomers, replace(ANY_AGE, exclude=["keep-*"]))
+    assert words in reason if words else reason == ""
+
+
+def test_a_label_that_is_not_text_is_taken_with_a_warning():
+    warnings = []
+    assert read_policy({**OPTIONS, "labels": {"ci": True, "job": 7}}, warnings.append).labels == {
+        "ci": "true",
+        "job": "7",
+    }
+    assert [warning.split()[0] for warning in warnings] == ["labels.ci", "labels.job"]
+
+
 def test_times():
     assert timestamp("2001-09-09T01:46:40.500000000Z") == timestamp("2001-09-09T03:46:40.5+02:00") == 1e9 + 0.5
     assert timestamp("0001-01-01T00:00:00Z") == timestamp("yesterday") == timestamp(None) == 0
@@ -121,7 +148,18 @@ def test_an_unknown_birth_is_a_doubt():
         birth_time("/proc/self")
 
 
-@pytest.mark.parametrize("bad", [{"engines": []}, {"min_age": "-1"}, {"keep_last": -1}, {"labels": {"a": [1]}}])
+@pytest.mark.parametrize(
+    "bad",
+    [
+        {"engines": []},
+        {"min_age": "-1"},
+        {"keep_last": -1},
+        {"labels": {"a": [1]}},
+        {"labels": {"a": 1.10}},
+        {"exclude": ["db cache"]},
+        {"exclude": ["/db"]},
+    ],
+)
 def test_bad_options_are_named(bad):
     with pytest.raises(BerthError, match=next(iter(bad))):
-        read_policy({**OPTIONS, **bad})
+        read_policy({**OPTIONS, **bad}, print)
