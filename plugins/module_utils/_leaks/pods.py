@@ -23,7 +23,8 @@ _TREES = {
 }
 _POD = re.compile(rf"kubepods(?:[-/](?:{_QOS}))?[-/]pod({_UID})(\.slice)?")
 _CONTAINER = re.compile(r"[/:](?:[a-z-]+[-:])?([0-9a-f]{64})(?:\.scope)?")
-_TRANSIENT_SCOPE = re.compile(r"/system\.slice/(run-r?[0-9a-f]+\.scope)$")
+# systemd-run names a scope by a random id, by its D-Bus connection, or from 257 by its process.
+_TRANSIENT_SCOPE = re.compile(r"/system\.slice/run-(r?[0-9a-f]+|u[0-9]+|p[0-9]+-i[0-9]+)\.scope$")
 # Kubelet makes a pod's cgroup before its directory, and a runtime a sandbox's before it lists it.
 _SECOND_CENSUS_DELAY = 3  # seconds
 

@@ -62,6 +62,12 @@ class TestDocker:
         assert (result["changed"], result["summary"]["kept"]) == (False, 2)
         assert "kubelet is not running" in result["warnings"][0]
 
+    def test_the_scopes_of_every_systemd_are_judged_alike(self, docker):
+        scopes = ["run-p320-i106614.scope", "run-r99aa.scope"]
+        make(docker, *(f"system.slice/{scope}" for scope in scopes))
+        kept = {each["name"]: each["reason"] for each in cleanup(docker, "kubernetes")["kept"]}
+        assert kept[scopes[0]] == kept[scopes[1]]
+
 
 @pytest.mark.matrix
 @pytest.mark.vm
