@@ -51,7 +51,7 @@ demo: $(READY)
 	python tools/demo.py
 
 bench: $(READY)
-	set -e; for benchmark in benchmarks/bench_*.py; do python $$benchmark; done
+	set -e; for benchmark in benchmarks/bench_*.py; do PYTHONPATH=$$PYTHONPATH:$(CURDIR)/.collections python $$benchmark; done
 
 reference: $(READY)
 	python tools/reference.py

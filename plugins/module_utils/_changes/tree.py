@@ -8,10 +8,13 @@ import os
 import stat
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from typing import Optional, Sequence, Tuple
 
 from .._host import paths
 from .._host.errors import BerthError
 from .._host.files import list_directory, read_text
+
+Setting = Tuple[str, Optional[str], str]  # its name, its old value and its new one
 
 MAX_SIZE = 4 * 1024 * 1024
 _MAX_LINKS = 40
@@ -22,8 +25,8 @@ class Edit:
     path: str  # under the root, with links resolved
     before: str | None
     after: str
-    # (setting, old value, new value). Diffs show these and never the file, which may hold credentials.
-    settings: tuple[tuple[str, str | None, str], ...]
+    # Diffs show these and never the file, which may hold credentials.
+    settings: tuple[Setting, ...]
     mode: int = 0o644  # if the file is new
 
 
@@ -120,10 +123,10 @@ class Tree:
                 files += self.walk(f"{directory}/{name}")
         return files
 
-    def put(self, path: str, text: str, setting: str, old: str | None, new: str, *, mode: int = 0o644) -> None:
-        """Gives a file a new text in memory, and notes the setting that changes."""
+    def put(self, path: str, text: str, settings: Sequence[Setting], *, mode: int = 0o644) -> None:
+        """Gives a file a new text in memory, and notes the settings that change."""
         resolved = self.resolve(path)
         if resolved == os.devnull:
-            raise BerthError(f"{path} is a link to {os.devnull}, so {setting} cannot be set there")
+            raise BerthError(f"{path} is a link to {os.devnull}, so {settings[0][0]} cannot be set there")
         earlier = self.edits.get(resolved) or Edit(resolved, self.read(path), "", (), mode)
-        self.edits[resolved] = replace(earlier, after=text, settings=(*earlier.settings, (setting, old, new)))
+        self.edits[resolved] = replace(earlier, after=text, settings=(*earlier.settings, *settings))

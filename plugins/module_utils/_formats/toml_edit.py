@@ -1,33 +1,97 @@
-"""Sets one value in a TOML file and leaves every other byte alone."""
+"""Sets values in a TOML file and leaves every other byte alone."""
 
 from __future__ import annotations
 
 import json
-from typing import Any, Sequence
+from typing import Any, Mapping, NamedTuple, Sequence, Tuple, Union
 
 from .._host.errors import BerthError
-from .source_text import BOM, newline_of, splice
-from .toml import BARE_KEY, Document, Section, parse
+from .source_text import BOM, newline_of
+from .toml import BARE_KEY, Document, KeyPath, Section, parse
+
+Path = Tuple[str, ...]
+Value = Union[bool, int, str]
 
 
-def set_value(text: str, name: str, path: tuple[str, ...], value: bool | int | str) -> str:
-    document, literal = parse(text, name), _literal(value)
-    if path in document.spans:
-        return splice(text, *document.spans[path], literal)
-    known = _deepest_table(document, name, path)
-    home = document.homes.get(known)
-    if home and home.inline:
-        for key in reversed(path[len(known) + 1 :]):
-            literal = f"{{ {_dotted([key])} = {literal} }}"
-        pair = f"{_dotted(path[len(home.path) : len(known) + 1])} = {literal}"
-        return splice(text, home.end, home.end, f" {pair} " if home.key_indent is None else f", {pair}")
-    if home and (known == path[:-1] or home.path != known):
-        indent = home.header_indent + _step(document) if home.key_indent is None and home.path else home.key_indent
-        return _insert(text, home.end, [f"{indent or ''}{_dotted(path[len(home.path) :])} = {literal}"])
-    return _add_table(document, known, path, literal)
+class _Splice(NamedTuple):
+    start: int
+    new_table: bool  # it goes after any key that is added at the same place
+    end: int
+    text: str
 
 
-def _deepest_table(document: Document, name: str, path: tuple[str, ...]) -> tuple[str, ...]:
+def set_values(text: str, name: str, values: Mapping[Path, Value]) -> str:
+    """Sets them all with one parse, and one more wherever a key needs a table that another may add."""
+    pending = dict(values)
+    while pending:
+        editor, splices, extended = _Editor(parse(text, name)), [], set()
+        for path, value in list(pending.items()):
+            if path in editor.document.spans:
+                start, end = editor.document.spans[path]
+                splices.append(_Splice(start, False, end, _literal(value)))
+            else:
+                known = _deepest_table(editor.document, name, path)
+                if known in extended:
+                    continue
+                extended.add(known)
+                splices.append(editor.add(known, path, _literal(value)))
+            del pending[path]
+        text = _apply(text, splices)
+    return text
+
+
+class _Editor:
+    """Says where a new key goes in a document, and writes it as the document is written."""
+
+    def __init__(self, document: Document) -> None:
+        self.document, self._newline = document, newline_of(document.text)
+        headed = [section for section in document.homes.values() if section.header]
+        self._indents_headers = any(section.header_indent for section in headed)
+        steps = (each.key_indent[len(each.header_indent) :] for each in headed if each.key_indent is not None)
+        self._step = next(steps, "  ")  # how far keys are indented below their header
+        self._ends: dict[KeyPath, int] = {}  # table -> the end of the last section in or below it
+        for section in sorted(headed, key=lambda section: section.end):
+            self._ends.update((section.path[: depth + 1], section.end) for depth in range(len(section.path)))
+
+    def add(self, known: Path, path: Path, literal: str) -> _Splice:
+        """Adds a key, of whose tables `known` is the deepest that exists."""
+        home = self.document.homes.get(known)
+        if home and home.inline:
+            for key in reversed(path[len(known) + 1 :]):
+                literal = f"{{ {_dotted([key])} = {literal} }}"
+            pair = f"{_dotted(path[len(home.path) : len(known) + 1])} = {literal}"
+            return _Splice(home.end, False, home.end, f" {pair} " if home.key_indent is None else f", {pair}")
+        if home and (known == path[:-1] or home.path != known):
+            indent = home.header_indent + self._step if home.key_indent is None and home.path else home.key_indent
+            return self._insert(home.end, [f"{indent or ''}{_dotted(path[len(home.path) :])} = {literal}"], False)
+        return self._add_table(known, path, literal)
+
+    def _add_table(self, known: Path, path: Path, literal: str) -> _Splice:
+        """Puts the table after its closest relatives."""
+        parent = self.document.homes.get(known) or Section((), 0)
+        header = ".".join(filter(None, (parent.header, _dotted(path[len(parent.path) : -1]))))
+        indent = parent.header_indent + self._step if parent.header and self._indents_headers else ""
+        lines = [f"{indent}[{header}]", f"{indent}{self._step}{_dotted(path[-1:])} = {literal}"]
+        end = self._ends.get(known) or len(self.document.text.rstrip("\r\n"))
+        return self._insert(end, lines if self._is_top(end) else ["", *lines], True)
+
+    def _insert(self, line_end: int, lines: list[str], new_table: bool) -> _Splice:
+        text = self._newline.join([*lines, ""] if self._is_top(line_end) else ["", *lines])
+        return _Splice(line_end, new_table, line_end, text)
+
+    def _is_top(self, offset: int) -> bool:
+        return offset == 0 or (offset == 1 and self.document.text.startswith(BOM))
+
+
+def _apply(text: str, splices: Sequence[_Splice]) -> str:
+    parts, done = [], 0
+    for splice in sorted(splices):
+        parts += [text[done : splice.start], splice.text]
+        done = splice.end
+    return "".join([*parts, text[done:]])
+
+
+def _deepest_table(document: Document, name: str, path: Path) -> Path:
     table: Any = document.data
     for depth, key in enumerate(path, 1):
         if key not in table:
@@ -38,36 +102,9 @@ def _deepest_table(document: Document, name: str, path: tuple[str, ...]) -> tupl
     raise BerthError(f"{name}: {_dotted(path)} must not be a table; correct the file and run again")
 
 
-def _add_table(document: Document, known: tuple[str, ...], path: tuple[str, ...], literal: str) -> str:
-    """Adds a table after its closest relatives, and writes it as they are written."""
-    headed = [section for section in document.homes.values() if section.header]
-    relatives = [section for section in headed if known and section.path[: len(known)] == known]
-    parent, step = document.homes.get(known) or Section((), 0), _step(document)
-    header = ".".join(filter(None, (parent.header, _dotted(path[len(parent.path) : -1]))))
-    indent = parent.header_indent + step if parent.header and any(s.header_indent for s in headed) else ""
-    lines = [f"{indent}[{header}]", f"{indent}{step}{_dotted(path[-1:])} = {literal}"]
-    end = max(section.end for section in relatives) if relatives else len(document.text.rstrip("\r\n"))
-    return _insert(document.text, end, ["", *lines] if document.text[:end].strip(BOM) else lines)
-
-
-def _step(document: Document) -> str:
-    """How far this file indents keys below their header."""
-    for section in document.homes.values():
-        if section.header and section.key_indent is not None:
-            return section.key_indent[len(section.header_indent) :]
-    return "  "
-
-
-def _insert(text: str, line_end: int, lines: list[str]) -> str:
-    newline = newline_of(text)
-    if not text[:line_end].strip(BOM):
-        return splice(text, line_end, line_end, newline.join(lines) + newline)
-    return splice(text, line_end, line_end, newline + newline.join(lines))
-
-
 def _dotted(keys: Sequence[str]) -> str:
     return ".".join(key if BARE_KEY.fullmatch(key) else _literal(key) for key in keys)
 
 
-def _literal(value: bool | int | str) -> str:
+def _literal(value: Value) -> str:
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

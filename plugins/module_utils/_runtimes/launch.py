@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Sequence
 
-from .._changes.tree import Tree
+from .._changes.tree import Setting, Tree
 from .._formats import env_file
 from .._formats.command_line import (
     Traced,
@@ -207,7 +207,7 @@ def unit_files(tree: Tree, unit: str, fragment: str = "") -> list[str]:
     return [*filter(None, [fragment]), *(drop_ins[name] for name in sorted(drop_ins))]
 
 
-def _store(tree: Tree, launch: Launch, path: str, text: str, change: tuple[str, str | None, str]) -> None:
+def _store(tree: Tree, launch: Launch, path: str, text: str, change: Setting) -> None:
     mode = 0o644
     if tree.resolve(path).startswith(_VENDOR) and path in launch.files:
         status = paths.status(tree.real(path))
@@ -218,7 +218,7 @@ def _store(tree: Tree, launch: Launch, path: str, text: str, change: tuple[str, 
     elif tree.resolve(path).startswith(_VENDOR) and not path.startswith("/usr/local/"):
         raise BerthError(f"{change[0]} is set in {path}, which a package or a boot script writes; remove it there")
     stored.header_format(text, _HEADER, path=path, newest=_FORMAT)
-    tree.put(path, text, *change, mode=mode)
+    tree.put(path, text, [change], mode=mode)
 
 
 def _override_path(unit: str, vendor_path: str) -> str:

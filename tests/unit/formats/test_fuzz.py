@@ -53,7 +53,7 @@ def test_toml():
         if ours is None:
             return "refused" if theirs is None else "refused alone"
         assert repr(ours.data) == repr(theirs)
-        edited = or_none(toml_edit.set_value, text, "f", ("r", "o", "S"), True)
+        edited = or_none(toml_edit.set_values, text, "f", {("r", "o", "S"): True})
         if edited is not None:
             theirs.setdefault("r", {}).setdefault("o", {})["S"] = True
             assert tomllib.loads(without_bom(edited)) == theirs

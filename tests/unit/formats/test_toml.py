@@ -75,7 +75,7 @@ def test_an_edit_changes_one_value_or_is_refused(text, path):
         return
     expected = table = copy.deepcopy(tomllib.loads(text.replace("nan", "inf")))
     try:
-        edited = toml_edit.set_value(text.replace("nan", "inf"), "f", tuple(path), "set")
+        edited = toml_edit.set_values(text.replace("nan", "inf"), "f", {tuple(path): "set"})
     except BerthError:
         for key in path:
             table = table[key] if isinstance(table, dict) else table
@@ -100,7 +100,7 @@ def test_an_edit_changes_one_value_or_is_refused(text, path):
     ],
 )
 def test_an_edit_follows_the_style_of_the_file(before, after):
-    assert toml_edit.set_value(before, "f", ("r", "o", "S"), True) == after
+    assert toml_edit.set_values(before, "f", {("r", "o", "S"): True}) == after
 
 
 @pytest.mark.parametrize(
@@ -116,3 +116,29 @@ def test_an_edit_follows_the_style_of_the_file(before, after):
 def test_an_error_names_the_line(text, message):
     with pytest.raises(ParseError, match=message):
         toml.parse(text, "f")
+
+
+HANDLERS = {
+    "a wrong value": "[r.@]\nt = 1\n[r.@.o]\nS = false\n",
+    "no key": "[r.@.o]\nx = 1\n",
+    "no table": "[r.@]\nt = 1\n\n",
+    "dotted": "r.@.t = 1\n",
+    "inline": "r.@ = { t = 1 }\n",
+}
+
+
+@pytest.mark.parametrize("shape", HANDLERS.values(), ids=HANDLERS)
+def test_many_values_take_one_parse_and_give_what_single_edits_give(shape, monkeypatch):
+    names, parses = [f"h{number}" for number in range(10, 40)], []
+    text = expected = "".join(shape.replace("@", name) for name in names)
+    values = {("r", name, "o", "S"): True for name in names}
+    for path in values:
+        expected = toml_edit.set_values(expected, "f", {path: True})
+    monkeypatch.setattr(toml_edit, "parse", lambda *arguments: parses.append(1) or toml.parse(*arguments))
+    assert (toml_edit.set_values(text, "f", values), len(parses)) == (expected, 1)
+
+
+def test_keys_that_share_a_new_table_and_a_place():
+    values = {("a", "b", "x"): 1, ("a", "b", "y"): 2, ("c", "d", "x"): 3, ("e", "x"): 4}
+    edited = toml_edit.set_values("[a]\n[e]\n", "f", values)
+    assert toml.parse(edited, "f").data == {"a": {"b": {"x": 1, "y": 2}}, "c": {"d": {"x": 3}}, "e": {"x": 4}}

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Collection
 
 from ..._changes.tree import Tree
-from ..._formats.toml_edit import set_value
+from ..._formats.toml_edit import Value, set_values
 from ..._host.errors import BerthError
 from ..clients.cri import SOCKETS
 from ..config import CGROUPFS, DEFAULT, SYSTEMD, Config
@@ -44,6 +44,7 @@ class ContainerdConfig(Config):
         self.socket = str(next(filter(None, addresses), SOCKETS["containerd"]))
         self._layers = containerd_files.layers(self._files, self.release)
         self._deprecated = self.release < (2,) and self._layers[-1].get("systemd_cgroup") is True
+        self._pending: dict[str, dict[tuple[str, ...], tuple[object, Value]]] = {}  # file -> key -> old and new
         self.default_handler = "runc"
         self._handlers = self._read_handlers()
         self.handlers = {name: self._driver_of(h) for name, h in self._handlers.items() if h.type in GOVERNED_TYPES}
@@ -134,6 +135,7 @@ class ContainerdConfig(Config):
                         f"under the systemd driver, containers of the handler {name} can lose their GPUs at a "
                         "daemon-reload; exclude_handlers leaves it alone"
                     )
+        self._put_pending()
         return warnings
 
     def _repair(self) -> None:
@@ -166,10 +168,18 @@ class ContainerdConfig(Config):
     def _set(self, layer: Layer, keys: tuple[str, ...], old: object, new: bool | str) -> None:
         self._write(layer.file.path, ("plugins", layer.plugin, *keys), old, new)
 
-    def _write(self, path: str, keys: tuple[str, ...], old: object, new: bool | int | str) -> None:
-        stored = self.tree.read(path) or ""
-        readable = containerd_files.with_line_feeds(stored)
-        text = set_value(readable, path, keys, new)
-        text = text if readable == stored else text.replace("\n", "\r")
-        shown = None if old is None else json.dumps(old, default=str)
-        self.tree.put(path, text, ".".join(keys[2:] or keys), shown, json.dumps(new))
+    def _write(self, path: str, keys: tuple[str, ...], old: object, new: Value) -> None:
+        self._pending.setdefault(path, {})[keys] = (old, new)
+
+    def _put_pending(self) -> None:
+        """Edits each file once, however many handlers it has."""
+        for path, changes in self._pending.items():
+            stored = self.tree.read(path) or ""
+            readable = containerd_files.with_line_feeds(stored)
+            text = set_values(readable, path, {keys: new for keys, (_old, new) in changes.items()})
+            settings = [
+                (".".join(keys[2:] or keys), None if old is None else json.dumps(old, default=str), json.dumps(new))
+                for keys, (old, new) in changes.items()
+            ]
+            self.tree.put(path, text if readable == stored else text.replace("\n", "\r"), settings)
+        self._pending = {}

@@ -83,7 +83,7 @@ class DockerConfig(Config):
             for index in wrong or [len(self._entries)]:
                 text = json_text.set_list_item(text, "exec-opts", index, entry)
         old = ", ".join(match.group(1) for match in wrong.values()) or None
-        self.tree.put(self.path, stored_like(self._stored, text), f"exec-opts {_OPTION}", old, driver)
+        self.tree.put(self.path, stored_like(self._stored, text), [(f"exec-opts {_OPTION}", old, driver)])
 
 
 def is_slice(parent: str) -> bool:

@@ -96,7 +96,7 @@ class KubeletConfig(Config):
             text = json_text.set_member(text, _KEY, driver)
         else:
             text = kubelet_yaml.set_value(text, path, _KEY, driver)
-        self.tree.put(path, stored_like(stored, text), _KEY, old, driver)
+        self.tree.put(path, stored_like(stored, text), [(_KEY, old, driver)])
 
 
 def _read(tree: Tree, path: str) -> dict[str, str]:
