@@ -11,6 +11,7 @@ description:
   - Makes the smallest edit, where the setting already lives. A vendor's unit is overridden by a drop-in.
   - It then stops kubelet, removes the pods of the old driver, writes the files, restarts what differs, starts Docker's
     containers again and checks the outcome. A file that is right but not yet in force gets its restart.
+  - Units that systemd stopped along with a daemon are started again, after a failure too. One that stays down is named.
   - Any failure restores the files and the services. B(Pods that were removed cannot be restored;) kubelet starts them
     anew unless their C(restartPolicy) forbids it. Containers run with C(--rm) are lost too.
   - A lost connection does not stop it. A run that was killed is
@@ -66,7 +67,7 @@ options:
     description:
       - How long each service may take to come back healthy, in seconds or as V(90s) or V(5m).
       - For kubelet that includes the return of its static pods.
-    type: str
+    type: raw
     default: 3m
 notes:
   - Diffs show the settings that change and never the rest of a file, which may hold credentials.
@@ -158,12 +159,11 @@ removed_pods:
 
 from typing import Any
 
-from ansible.module_utils.basic import AnsibleModule
-
 from ..module_utils._driver.model import Request
 from ..module_utils._driver.run import switch
-from ..module_utils._host.adapter import run_module
+from ..module_utils._host.adapter import Module, run_module
 from ..module_utils._host.errors import BerthError
+from ..module_utils._host.inputs import check_globs
 from ..module_utils._host.quantities import parse_duration
 
 ARGUMENT_SPEC = {
@@ -175,18 +175,19 @@ ARGUMENT_SPEC = {
     "exclude_handlers": {"type": "list", "elements": "str", "default": []},
     "offline": {"type": "bool", "default": False},
     "root": {"type": "path", "default": "/"},
-    "timeout": {"type": "str", "default": "3m"},
+    "timeout": {"type": "raw", "default": "3m"},
 }
 
 
 def main() -> None:
-    module = AnsibleModule(ARGUMENT_SPEC, supports_check_mode=True)
+    module = Module(ARGUMENT_SPEC, supports_check_mode=True)
 
     def work() -> dict[str, Any]:
         options = {name: value for name, value in module.params.items() if value is not None}
         options["timeout"] = parse_duration(module.params["timeout"], option="timeout")
         if options["timeout"] < 10:
             raise BerthError("timeout: no daemon can be seen to be healthy in under 10 s; allow more")
+        check_globs(options["exclude_handlers"], option="exclude_handlers")
         return switch(Request(**options), check_mode=module.check_mode)
 
     run_module(module, work)

@@ -132,16 +132,14 @@ cgroup_mode:
   type: str
 """
 
-from ansible.module_utils.basic import AnsibleModule
-
 from ..module_utils._driver.info import driver_info
-from ..module_utils._host.adapter import run_module
+from ..module_utils._host.adapter import Module, run_module
 
 ARGUMENT_SPEC = {"root": {"type": "path", "default": "/"}}
 
 
 def main() -> None:
-    module = AnsibleModule(ARGUMENT_SPEC, supports_check_mode=True)
+    module = Module(ARGUMENT_SPEC, supports_check_mode=True)
     run_module(module, lambda: driver_info(module.params["root"]))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shlex
 import time
 from typing import Callable, Mapping, Sequence
 
@@ -11,6 +12,10 @@ from .._host.commands import CommandTimeout
 from .._host.errors import BerthError
 from .._host.paths import real_path
 from .._host.waiting import wait_until
+
+# A unit that one of these names is stopped when the unit itself is.
+_STOPPED_ALONG = ("RequiredBy", "RequisiteOf", "BoundBy", "ConsistsOf", "PropagatesStopTo")
+_ACTIVE = ("active", "reloading")
 
 
 def control(verb: str, unit: str, timeout: float) -> None:
@@ -25,6 +30,31 @@ def control(verb: str, unit: str, timeout: float) -> None:
         raise BerthError(f"{unit} did not {verb} within {timeout:g} s{said and f' (its log ends: {said})'}") from None
     except BerthError as error:
         raise BerthError(f"{unit} did not {verb}: {log_tail(unit, since) or error}") from None
+
+
+def active_dependants(units: Sequence[str]) -> list[str]:
+    """The active units that systemd stops along with these, nearest first. It starts none again after a failure."""
+    seen, found, pending = set(units), [], list(units)
+    while pending:
+        states = systemd.show(pending, ["ActiveState", *_STOPPED_ALONG])
+        found += [unit for unit, state in zip(pending, states) if unit not in units and _is_active(state)]
+        pending = sorted({unit for state in states for unit in _stopped_along(state)} - seen)
+        seen.update(pending)
+    return found
+
+
+def start_again(units: Sequence[str], timeout: float) -> list[str]:
+    """Starts those that are not active, and returns why any of them is not active afterwards."""
+    failures = []
+    for unit in units:
+        try:
+            if not _is_active(systemd.show([unit], ["ActiveState"])[0]):
+                control("start", unit, timeout)
+                if not _is_active(systemd.show([unit], ["ActiveState"])[0]):
+                    failures.append(f"{unit} ended at once")
+        except BerthError as error:
+            failures.append(str(error))
+    return failures
 
 
 def reload_if_stale(unit_files: Mapping[str, Sequence[str]], timeout: float) -> None:
@@ -85,3 +115,13 @@ def log_tail(unit: str, since: float) -> str:
             errors = [line for line in lines[:-3] if re.search(r"^[EF]\d{4} |level=(error|fatal)", line)]
             return " | ".join(line[:400] for line in errors[-1:] + lines[-3:])
     return ""
+
+
+def _is_active(state: Mapping[str, str]) -> bool:
+    return state.get("ActiveState") in _ACTIVE
+
+
+def _stopped_along(state: Mapping[str, str]) -> list[str]:
+    """The units in these properties. Newer releases of systemctl quote a name that holds a backslash."""
+    words = [word for key in _STOPPED_ALONG for word in state.get(key, "").split()]
+    return [shlex.split(word)[0] if word.startswith('"') else word for word in words]

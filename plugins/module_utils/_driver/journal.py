@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 from .._changes.journal import Journal
+from .._host.stored import optional
 
 STATE = "/var/lib/berth/cgroup-driver"
 
@@ -17,3 +18,4 @@ class DriverJournal(Journal):
     containers: list[str] = field(default_factory=list)  # Docker's, which must run again
     static_pods: list[str] = field(default_factory=list)  # which must come back
     removed_pods: list[str] = field(default_factory=list)
+    dependants: tuple[str, ...] = optional(())  # active units that systemd stops along with the services

@@ -169,6 +169,8 @@ def _roll_back(change: Switch, cause: Exception) -> dict[str, Any]:
     try:
         change.undo()
         outcome, rolled_back = "The files and the services were restored", True
+        if change.left_down:
+            outcome += f", but {'; '.join(change.left_down)}"
     except BerthError as error:
         outcome = f"The rollback failed too: {error}. The next run tries again; the originals are in {journal.backup}"
         rolled_back = False

@@ -32,9 +32,13 @@ class Switch:
         self.node, self.request, self.journal, self.plan = node, request, journal, plan
         self.tree = node.installation.tree
         self.transaction = Transaction(self.tree, journal)
-        self.warnings = self.transaction.warnings
+        self.left_down: list[str] = []  # why something that ran before runs no more
         self.restarted: list[str] = []
         self._started_at: dict[str, float] = {}
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.transaction.warnings + self.left_down
 
     def prepare(self) -> None:
         """Records what must run afterwards, and backs up the files."""
@@ -42,6 +46,8 @@ class Switch:
         for name in plan.restarts:
             journal.services.setdefault(name, bool(self.node.service(name).pid))
         journal.containers += [c.id for c in plan.containers if not c.orchestrated and c.id not in journal.containers]
+        dependants = units.active_dependants([self.node.service(name).unit for name in plan.restarts])
+        journal.dependants = tuple(dict.fromkeys([*journal.dependants, *dependants]))
         self.transaction.prepare(plan.edits)
 
     def apply(self) -> None:
@@ -75,6 +81,7 @@ class Switch:
             ),
             # It was stopped first, so it is put back even if its restart never began.
             Stage(undo=partial(self._put_back, "kubelet") if "kubelet" in journal.services else None),
+            Stage(do=self._start_dependants, undo=self._start_dependants),
         ]
 
     def _restart_stage(self, name: str) -> Stage:
@@ -132,7 +139,11 @@ class Switch:
         failures = revive_containers(client, self.journal.containers, docker.live)
         if failures and not self.journal.undoing:
             raise BerthError(f"a container did not start again: {failures[0]}")
-        self.warnings += [f"a container did not start again: {failure}" for failure in failures]
+        self.left_down += [f"a container did not start again: {failure}" for failure in failures]
+
+    def _start_dependants(self) -> None:
+        failures = units.start_again(self.journal.dependants, self.request.timeout)
+        self.left_down += [f"a unit that was active before the switch is down: {failure}" for failure in failures]
 
     def _reload(self, names: list[str]) -> None:
         affected = [self.node.service(name).unit for name in names]

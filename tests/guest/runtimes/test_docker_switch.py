@@ -153,6 +153,32 @@ def test_a_daemon_that_refuses_is_rolled_back(host):
     assert not host.succeeds(f"test -e {JOURNAL}")
 
 
+def test_units_that_were_stopped_along_with_docker_are_started_again_or_named(host):
+    chat = f"ExecStart=/usr/bin/docker run --rm --network none --name chat {workloads.BUSYBOX}\n"
+    idle = "ExecStart=/bin/sleep infinity\n"
+    units = {
+        "chat": ("Requires=docker.service", f"{chat}ExecStop=-/usr/bin/docker stop chat\nRestart=always\n"),
+        r"bot\x2d1": ("BindsTo=chat.service", idle),
+        "once": ("Requires=docker.service", f"ExecStartPre=/bin/mkdir /run/once\n{idle}"),
+        "off": ("Requires=docker.service", idle),
+    }
+    for name, (needs, service) in units.items():
+        text = f"[Unit]\n{needs}\nAfter={needs.partition('=')[2]}\n[Service]\n{service}"
+        host.write(f"/run/systemd/system/{name}.service", text)
+    host.write(f"{DROP_INS}/fail.conf", f"[Service]\nExecStartPre=/bin/sh -c '! grep -qs cgroupfs {DAEMON_JSON}'\n")
+    host.sh(r"systemctl daemon-reload; systemctl start 'bot\x2d1' once")
+    try:
+        host.wait_for("docker exec chat true")
+        result = host.module(SWITCH, {"driver": "cgroupfs", "allow_disruption": True, **ONLY_DOCKER})
+        assert (result["failed"], result["rolled_back"]) == (True, True), result
+        states = host.run(r"systemctl is-active chat 'bot\x2d1' off").stdout.split()
+        assert states == ["active", "active", "inactive"]
+        assert "were restored, but a unit that was active before the switch is down: once.service" in result["msg"]
+        host.wait_for("docker exec chat true")
+    finally:
+        host.run("systemctl stop chat once; rmdir /run/once; cd /run/systemd/system; rm chat.* bot* once.* off.*")
+
+
 def test_a_run_killed_at_each_step_is_finished_by_the_next(host):
     host.write(DAEMON_JSON, OWNED)
     run_container(host, "web")

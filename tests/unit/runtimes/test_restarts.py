@@ -31,6 +31,7 @@ def test_a_rollback_starts_the_docker_that_containerd_took_down(tmp_path, monkey
 
     monkeypatch.setattr(units, "control", control)
     monkeypatch.setattr(units, "reload_if_stale", lambda *_arguments: None)
+    monkeypatch.setattr(units, "active_dependants", lambda _units: [])
     monkeypatch.setattr(units, "await_health", lambda *_arguments, **_options: None)
     monkeypatch.setattr(Switch, "_observe", lambda _self: host(tmp_path, running, bound))
     plan = Plan(restarts=["containerd", "docker"])
