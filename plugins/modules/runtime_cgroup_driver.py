@@ -14,8 +14,8 @@ description:
   - Units that systemd stopped along with a daemon are started again, after a failure too. One that stays down is named.
   - Any failure restores the files and the services. B(Pods that were removed cannot be restored;) kubelet starts them
     anew unless their C(restartPolicy) forbids it. Containers run with C(--rm) are lost too.
-  - A lost connection does not stop it. A run that was killed is
-    finished by the next one that asks for the same, and undone by any other.
+  - A lost connection does not stop it. If it is killed, a second process takes the switch to its end. After a power
+    cut it is finished by the next run that asks for the same, and undone by any other.
   - It does not drain the node; the role P(berth.containers.cgroup_driver#role) does.
 author: The berth.containers maintainers (!UNKNOWN)
 extends_documentation_fragment:
@@ -187,7 +187,7 @@ def main() -> None:
         options["timeout"] = parse_duration(module.params["timeout"], option="timeout")
         if options["timeout"] < 10:
             raise BerthError("timeout: no daemon can be seen to be healthy in under 10 s; allow more")
-        check_globs(options["exclude_handlers"], option="exclude_handlers")
+        check_globs(options.get("exclude_handlers", ()), option="exclude_handlers")
         return switch(Request(**options), check_mode=module.check_mode)
 
     run_module(module, work)

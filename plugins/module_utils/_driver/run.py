@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import os
+from contextlib import nullcontext
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, ContextManager
 
+from .._changes.successor import successor
 from .._changes.tree import Edit, Tree
 from .._changes.units import await_jobs
 from .._host.errors import BerthError, describe
@@ -37,12 +40,39 @@ def switch(request: Request, *, check_mode: bool) -> dict[str, Any]:
             if not DriverJournal.load(tree):
                 raise
     make_directories(os.path.dirname(tree.real(STATE)))
-    with locked(tree.real(f"{STATE}/lock"), what="the cgroup driver", timeout=request.timeout * _LOCK_WAIT):
+    stops_nothing = check_mode or request.offline or tree.root
+    with nullcontext() if stops_nothing else successor(partial(_take_over, request)), _lock(tree, request):
         return (_predict if check_mode else _carry_out)(request, DriverJournal.load(tree))
+
+
+def _lock(tree: Tree, request: Request) -> ContextManager[int]:
+    return locked(tree.real(f"{STATE}/lock"), what="the cgroup driver", timeout=request.timeout * _LOCK_WAIT)
+
+
+def _take_over(request: Request) -> str:
+    """Ends the switch of a killed run as that run would have: a rollback stays a rollback."""
+    tree = Tree()
+    with _lock(tree, request):
+        journal = DriverJournal.load(tree)
+        if journal is None:
+            return "no switch of the cgroup driver was under way"
+        if journal.undoing:
+            Switch(_observe_at_rest(request, journal), request, journal, Plan()).undo()
+            return f"the switch to {journal.goal['driver']} was undone"
+        return _carry_out(request, journal).get("msg") or f"the switch to {request.driver} was finished"
 
 
 def _observe(request: Request) -> Node:
     return observe(request.root, offline=request.offline, driver=request.driver, timeout=request.timeout)
+
+
+def _observe_at_rest(request: Request, journal: DriverJournal | None) -> Node:
+    """The node, once systemd has ended the restarts that a killed run began."""
+    node = _observe(request)
+    if journal and journal.services and not node.installation.offline:
+        await_jobs([node.service(name).unit for name in journal.services], request.timeout)
+        return _observe(request)
+    return node
 
 
 def _goal(request: Request) -> dict[str, Any]:
@@ -107,10 +137,7 @@ def _predict(request: Request, journal: DriverJournal | None) -> dict[str, Any]:
 
 
 def _carry_out(request: Request, journal: DriverJournal | None) -> dict[str, Any]:
-    node = _observe(request)
-    if journal and journal.services and not node.installation.offline:
-        await_jobs([node.service(name).unit for name in journal.services], request.timeout)
-        node = _observe(request)
+    node = _observe_at_rest(request, journal)
     if journal is None:
         plan, result = _plan(node, request)
     else:

@@ -20,14 +20,16 @@ import os, re, runpy, sys
 from {PACKAGE}.module_utils._runtimes.clients import grpc
 
 VERBS = {{"stop", "start", "restart", "daemon-reload"}}
-left, pattern, call = int(sys.argv.pop()), sys.argv.pop(), grpc.call
+left, pattern, call, module = int(sys.argv.pop()), sys.argv.pop(), grpc.call, os.getpid()
+if sys.argv.pop() == "True":
+    os.register_at_fork(after_in_child=lambda: os._exit(0))
 
 def step(action):
     global left
     left -= bool(re.search(pattern, action))
-    if not left:
+    if not left and os.getpid() == module:
         os.write(2, action.encode())
-        os.kill(os.getpid(), 9)
+        os.killpg(0, 9)
 
 def audit(event, args):
     if event == "os.rename" and ".pyc" not in os.fsdecode(args[1]):
@@ -64,12 +66,13 @@ def refusal(guest, driver, **options):
     return result["msg"]
 
 
-def killed_switch(guest, driver, number, pattern=".", **options):
-    """The action that the run did not get to, or None if it ended first."""
+def killed_switch(guest, driver, number, pattern=".", *, power_cut=True, **options):
+    """The action that the run did not get to, or None if it ended first. A power cut ends its successor too."""
     guest.module_command(SWITCH)
     guest.write("/tmp/killer.py", KILLER)
     arguments = module_input(SWITCH, {"driver": driver, "allow_disruption": True, "timeout": "8m", **options})
-    done = guest.run(f"exec env PYTHONPATH={CODE} python3 /tmp/killer.py '{pattern}' {number}", stdin=arguments)
+    killer = f"python3 /tmp/killer.py {power_cut} '{pattern}' {number}"
+    done = guest.run(f"exec env PYTHONPATH={CODE} {killer}", stdin=arguments)
     if done.stdout:
         assert not json.loads(done.stdout).get("failed"), done.stdout
         return None

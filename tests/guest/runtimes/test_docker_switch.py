@@ -195,6 +195,19 @@ def test_a_run_killed_at_each_step_is_finished_by_the_next(host):
     assert steps[-1] == f"remove {JOURNAL}"
 
 
+@pytest.mark.parametrize(
+    ("step", "refused"), [((1, "/start"), False), pytest.param((2, "restart docker"), True, marks=pytest.mark.matrix)]
+)
+def test_what_a_killed_run_stopped_comes_back_without_another_run(host, step, refused):
+    run_container(host, "web")
+    if refused:
+        host.write(f"{DROP_INS}/fail.conf", f"[Service]\nExecStartPre=/bin/sh -c '! grep -qs cgroupfs {DAEMON_JSON}'\n")
+    assert killed_switch(host, "cgroupfs", *step, power_cut=False, **ONLY_DOCKER)
+    host.wait_for(f"journalctl -q -t berth | grep 'to cgroupfs was {'undone' if refused else 'finished'}'")
+    assert container_driver(host, "web") == ("systemd" if refused else "cgroupfs")
+    host.wait_for(f"test ! -e {JOURNAL} && ! pgrep -f '^python3 /tmp/killer'")
+
+
 def test_a_killed_run_is_undone_by_one_that_wants_the_old_driver(host):
     run_container(host, "web")
     containerd = host.read(workloads.CONTAINERD_CONFIG)
