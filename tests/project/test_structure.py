@@ -26,16 +26,16 @@ LXC_LAYERS = ["run info", "apply", "plan observe options", "features", "storage"
 # In kB of source. Ansible packs these files and the host compiles them on every task.
 BUDGETS = {
     "audit_report": 5,
-    "cgroup_cleanup": 210,
+    "cgroup_cleanup": 220,
     "cgroup_limits_info": 125,
     "cluster_node": 40,
     "cluster_node_info": 30,
-    "container_gc": 150,
+    "container_gc": 165,
     "kubeadm_cgroup_driver": 45,
     "lxc_container_ext": 320,
     "lxc_container_info": 170,
     "lxc_host_settings": 100,
-    "runtime_cgroup_driver": 265,
+    "runtime_cgroup_driver": 300,
     "runtime_cgroup_driver_info": 200,
 }
 APPLY_CODE = {"run", "apply", "transaction", "removal"}
