@@ -8,6 +8,7 @@
       host: "{{ __lxc_host_found | default({}) }}"
       installed: "{{ __lxc_host_lacks_packages | default(false) | bool }}"
       containers: "{{ lxc_container_result | default({}) }}"
+      listed: "{{ __lxc_container_names | default([]) }}"
       failure: "{{ __berth_failure | default({}) }}"
     __berth_summary: "{{ __berth_results | berth.containers.provision_summary }}"
   tasks:

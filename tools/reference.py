@@ -17,7 +17,8 @@ from antsibull_docs_parser.parser import Context, Whitespace, parse
 ROOT = Path(__file__).resolve().parents[1]
 FOLDER = ROOT / "docs/reference"
 PREFIX = "berth.containers."
-KINDS = {"module": "modules", "connection": "connection", "filter": "filter"}  # with their folders in plugins/
+# With their folders in plugins/.
+KINDS = {"module": "modules", "connection": "connection", "inventory": "inventory", "filter": "filter"}
 SSH = "ansible.builtin.ssh"
 NOTICE = "<!-- Written by `make reference` from {}. Edit that, not this. -->"
 

@@ -407,6 +407,12 @@ containers:
       description: Why.
       returned: on failure
       type: str
+unlisted:
+  description: The names of the other containers in the default folder and in those of the task. They are not touched.
+  returned: with O(containers)
+  type: list
+  elements: str
+  version_added: 0.2.0
 user:
   description: The user on the host whose containers these are.
   returned: unless the input was refused

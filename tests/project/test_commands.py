@@ -12,6 +12,7 @@ import pytest
 from ansible.cli.adhoc import AdHocCLI
 from ansible.cli.doc import DocCLI
 from ansible.cli.galaxy import GalaxyCLI
+from ansible.cli.inventory import InventoryCLI
 from ansible.cli.playbook import PlaybookCLI
 from ansible.parsing.splitter import parse_kv
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.fleet import fleet_report
@@ -38,7 +39,7 @@ def short(name):
 def ansible_playbook(words):
     options = parsed(PlaybookCLI, words)
     (playbook,) = options.args
-    known = playbook_variables(short(playbook))
+    known = {} if playbook == "site.yml" else playbook_variables(short(playbook))
     for assignment in options.extra_vars:
         for name, value in parse_kv(assignment).items():
             check_variable(name, value, known)
@@ -113,6 +114,7 @@ CHECKS = {
     "ansible-builder": builder,
     "ansible-doc": ansible_doc,
     "ansible-galaxy": ansible_galaxy,
+    "ansible-inventory": lambda words: parsed(InventoryCLI, words),
     "ansible-playbook": ansible_playbook,
     "ansible-runner": ansible_runner,
     "curl": curl,

@@ -14,15 +14,20 @@ from ansible.playbook.role.include import RoleInclude
 from ansible.playbook.task import Task
 from ansible.plugins.loader import fragment_loader
 from ansible.utils.plugin_docs import get_docstring
+from ansible_collections.berth.containers.plugins.inventory import lxc
 from ansible_collections.berth.containers.plugins.module_utils._lxc.options.layers import merged_options
 from ansible_collections.berth.containers.plugins.module_utils._lxc.options.wanted import parse_containers
-from manual import PREFIX, all_variables, blocks, check_variable, module, role_variables
+from ansible_collections.berth.containers.plugins.plugin_utils._inventory.entries import module_entries
+from manual import PREFIX, ROOT, all_variables, blocks, check_variable, module, role_variables
 
 # test_samples.py has the one block that is no input.
 EXAMPLES = [block for block in blocks("yaml") if not block.text.startswith("- kind: ")]
 
 
 def check_play(play):
+    if imported := play.get("ansible.builtin.import_playbook"):
+        assert (ROOT / f"playbooks/{imported.removeprefix(PREFIX)}.yml").is_file()
+        return
     assert set(play) <= set(Play.fattributes)
     for entry in play.get("roles", []):
         assert entry["role"].startswith(PREFIX)
@@ -69,7 +74,7 @@ def check_variables(variables, known):
         check_variable(name, value, known)
     if "lxc_container_list" in variables:
         arguments = {
-            "containers": variables["lxc_container_list"],
+            "containers": module_entries(variables["lxc_container_list"]),
             "profile_definitions": variables.get("lxc_container_profiles", {}),
             "network_profile_definitions": variables.get("lxc_container_network_profiles", {}),
         }
@@ -84,7 +89,10 @@ def test_an_example(block):
         jinja2.Environment().parse(template)
     if isinstance(example, list):
         for item in example:
-            (check_play if "hosts" in item else check_task)(item)
+            (check_play if {"hosts", "ansible.builtin.import_playbook"} & set(item) else check_task)(item)
+    elif "plugin" in example:
+        assert example["plugin"] == lxc.InventoryModule.NAME
+        assert set(example) <= {*yaml.safe_load(lxc.DOCUMENTATION)["options"], "compose", "groups", "keyed_groups"}
     elif all(isinstance(value, dict) and "hosts" in value for value in example.values()):
         for group in example.values():
             check_group(group)

@@ -33,7 +33,7 @@ def variable_rows(page):
 
 
 ROWS = [(page, row) for page in PAGES for row in variable_rows(page)]
-CODE = sources("playbooks/*.yml", "roles/*/*/*.yml")
+CODE = sources("playbooks/*.yml", "roles/*/*/*.yml", "plugins/inventory/*.py")
 KNOWN = all_variables()
 
 

@@ -33,6 +33,7 @@ BUDGETS = {
     "container_gc": 165,
     "kubeadm_cgroup_driver": 45,
     "lxc_container_ext": 320,
+    "lxc_container_hosts": 5,
     "lxc_container_info": 170,
     "lxc_host_settings": 100,
     "runtime_cgroup_driver": 300,

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import pwd
+from contextlib import suppress
 from typing import Any, Mapping, Sequence
 
 from .._host.errors import BerthError, error_context
 from .cli import adopt_user_environment, parse_error
 from .errors import ContainerError
-from .model import Actual, Facts
-from .observe.containers import Observer
+from .model import Actual, Facts, Wanted
+from .observe.containers import Observer, defined_in
 from .observe.facts import address_facts, observe
 from .observe.host import Host
 from .options.layers import merged_options
@@ -54,7 +55,18 @@ def manage_containers(params: Mapping[str, Any], *, check_mode: bool) -> dict[st
     result["user"] = pwd.getpwuid(host.uid).pw_name
     if params.get("name") is not None:
         result["lxc_container"] = result["containers"][0]
+    else:
+        result["unlisted"] = _unlisted(containers, host)
     return result
+
+
+def _unlisted(containers: Sequence[Wanted], host: Host) -> list[str]:
+    listed = [each.location for wanted in containers for each in (wanted, wanted.clone) if each]
+    keys, names = {location.key for location in listed}, set()
+    for folder in {host.default_path, *(location.lxc_path for location in listed)}:
+        with suppress(BerthError, OSError):  # the work is done, and its result must not be lost
+            names |= {found.name for found in defined_in(folder) if found.key not in keys}
+    return sorted(names)
 
 
 def _observe(outcomes: Sequence[Outcome], host: Host) -> dict[str, Facts]:

@@ -18,6 +18,7 @@ def summarise(results: Mapping[str, Any]) -> Summary:
         "containers": {each["name"]: each["state"] for each in containers},
         "addresses": {each["name"]: each["ips"] for each in containers},
         "restart_required": [each["name"] for each in containers if each["restart_required"]],
+        "unlisted": [name for name in fleet.get("unlisted", []) if name not in results.get("listed", [])],
     }
     return summary(published, [_row(each) for each in containers] or ["No containers."])
 

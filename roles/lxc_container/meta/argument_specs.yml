@@ -10,7 +10,7 @@ argument_specs:
     options:
       # These are raw because the module checks them, and its errors never quote a secret.
       lxc_container_list:
-        description: A list of containers, each with a C(name) and any per-container option.
+        description: A list of containers, each with a C(name), any per-container option, and C(groups) and C(vars).
         type: raw
         default: []
       lxc_container_profiles:
@@ -29,3 +29,13 @@ argument_specs:
         description: Adds each running container to the group C(lxc_containers) as C(NAME.HOST), for later plays.
         type: bool
         default: false
+      lxc_container_only:
+        description: Names or globs. If any is given, only these entries are worked on. Each must match on some host.
+        type: raw
+        default: []
+        version_added: 0.2.0
+      lxc_container_restart_pending:
+        description: Restarts, one at a time, the containers whose change waits for that, whatever their C(on_change).
+        type: bool
+        default: false
+        version_added: 0.2.0

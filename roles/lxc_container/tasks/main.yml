@@ -1,13 +1,17 @@
 ---
+- name: Check the choice of containers
+  ansible.builtin.include_tasks: only.yml
+  when: lxc_container_only not in [[], "", none]
+
 - name: Bring the containers to their state
   berth.containers.lxc_container_ext:
-    containers: "{{ lxc_container_list }}"
+    containers: "{{ lxc_container_list | berth.containers.lxc_entries(lxc_container_only, lxc_container_restart_pending | bool) }}"
     profile_definitions: "{{ lxc_container_profiles }}"
     network_profile_definitions: "{{ lxc_container_network_profiles }}"
   module_defaults:
     berth.containers.lxc_container_ext: "{{ {'on_change': 'defer'} | combine(lxc_container_defaults) }}"
   register: lxc_container_result
 
-- name: Add the running containers to the inventory
+- name: Put the running containers in the inventory
   ansible.builtin.include_tasks: inventory.yml
-  when: lxc_container_add_to_inventory | bool
+  when: lxc_container_add_to_inventory | bool or (ansible_check_mode and 'lxc_containers' in groups)

@@ -35,6 +35,7 @@ def test_provision():
             "containers": {"web": "running", "db": "running", "job": "stopped"},
             "addresses": {"web": ["10.0.3.2", "fc00::2"], "db": [], "job": []},
             "restart_required": ["db"],
+            "unlisted": [],
         },
         "lines": [
             "web                  running  10.0.3.2 fc00::2",

@@ -1,0 +1,195 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: lxc
+short_description: Make a host of each container in lxc_container_list
+version_added: 0.2.0
+description:
+  - Reads C(lxc_container_list) of each LXC host in the inventory, and adds every container as C(NAME.HOST), reached
+    through P(berth.containers.lxc_attach#connection). It connects to nothing, so the containers need not exist.
+  - Those that are to run are in the group C(lxc_containers), and those that are to be stopped or frozen in
+    C(lxc_containers_stopped). An entry's C(groups) and C(vars) go to its host.
+  - The name of the file ends in C(berth.yml) or C(lxc.yml). Ansible must read it after the LXC hosts, unless it has
+    O(sources).
+  - Expressions see the container's variables, under them those of its LXC host, and the entry as C(lxc_container).
+author:
+  - The berth.containers maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - ansible.builtin.constructed
+options:
+  plugin:
+    description: Marks the file as this plugin's.
+    type: str
+    required: true
+    choices: [berth.containers.lxc]
+  hosts:
+    description: The LXC hosts, as a pattern like that of a play. One that matches nothing is an error.
+    type: str
+    default: lxc_hosts
+  hostname:
+    description:
+      - An expression for a container's name in the inventory, which must be unique.
+      - If not given, C(ansible_lxc_name ~ '.' ~ lxc_container_host).
+    type: str
+  sources:
+    description:
+      - Inventories in which to find the LXC hosts, in place of those that Ansible has read, relative to this file.
+        Their own hosts are not added. This is for AWX, which reads each source alone.
+    type: list
+    elements: str
+    default: []
+"""
+
+EXAMPLES = r"""
+# inventory/lxc.yml, beside inventory/hosts.yml
+plugin: berth.containers.lxc
+compose:
+  ansible_python_interpreter: "'/usr/bin/python3'"
+keyed_groups:
+  - {key: lxc_container.profile, prefix: profile}
+"""
+
+import os
+from typing import Any, ClassVar, Iterator, Mapping, NamedTuple
+
+from ansible.errors import AnsibleError, AnsibleParserError
+from ansible.inventory.manager import InventoryManager
+from ansible.plugins.inventory import BaseInventoryPlugin, Constructable
+
+from ..module_utils._host.errors import BerthError, error_context, unknown
+from ..plugin_utils._inventory.dry_run import not_running
+from ..plugin_utils._inventory.entries import Declared, declared_containers
+from ..plugin_utils._inventory.route import GROUP, container_variables, route_through
+from ..plugin_utils._inventory.sources import host_variables, matching_hosts
+
+_STOPPED_GROUP = "lxc_containers_stopped"
+_LISTS = ("lxc_container_list", "lxc_container_defaults", "lxc_container_profiles")
+
+
+class _Container(NamedTuple):
+    declared: Declared
+    variables: Mapping[str, Any]
+    beneath: Mapping[str, Any]  # the variables of its LXC host
+
+    @property
+    def host(self) -> str:
+        return str(self.beneath["inventory_hostname"])
+
+    @property
+    def scope(self) -> dict[str, Any]:
+        """What an expression sees."""
+        return {**self.beneath, "lxc_container": self.declared.options, **self.variables}
+
+    def __str__(self) -> str:
+        return f"the container {self.declared.name} of {self.host}"
+
+
+class InventoryModule(BaseInventoryPlugin, Constructable):  # type: ignore[misc]
+    NAME = "berth.containers.lxc"
+    _reading_sources: ClassVar[bool] = False
+
+    def verify_file(self, path: str) -> bool:
+        return super().verify_file(path) and path.endswith(("berth.yml", "berth.yaml", "lxc.yml", "lxc.yaml"))
+
+    def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
+        super().parse(inventory, loader, path, cache=cache)
+        if InventoryModule._reading_sources:  # a folder in `sources` may hold this very file
+            return
+        config = self._read_config_data(path)
+        try:
+            for key in config:
+                if key not in self._options:
+                    raise unknown("option", key, self._options)
+            lxc_hosts = dict(self._lxc_hosts(path))
+            containers = self._named(lxc_hosts)
+        except BerthError as error:
+            raise AnsibleParserError(f"{path}: {error}") from None
+        if not any(_LISTS[0] in variables for variables in lxc_hosts.values()):
+            self.display.warning(f"{path}: no host has {_LISTS[0]}; only variables of the inventory are read")
+        for group in (GROUP, _STOPPED_GROUP):
+            inventory.add_group(group)
+        for name, container in containers.items():
+            self._add(name, container)
+
+    def _lxc_hosts(self, path: str) -> Iterator[tuple[str, dict[str, Any]]]:
+        sources = [os.path.join(os.path.dirname(path), source) for source in self.get_option("sources")]
+        known = self._read(sources) if sources else self.inventory
+        hosts = matching_hosts(self.get_option("hosts"), known.hosts, self.loader)
+        if not hosts:
+            where = "sources" if sources else "what Ansible has read so far; it reads a folder's files in name order"
+            raise BerthError(f"no host matches {self.get_option('hosts')!r} in {where}")
+        files = sources or [*filter(None, self.inventory.processed_sources), path]
+        for host in hosts:
+            variables = host_variables(host, known.groups["all"], files, self.loader)
+            yield host.name, {**variables, **self._vars, "omit": None}
+
+    def _read(self, sources: list[str]) -> Any:
+        InventoryModule._reading_sources = True
+        try:
+            manager = InventoryManager(self.loader, sources, parse=False)
+            for source in sources:
+                if not manager.parse_source(source):  # Ansible would only warn
+                    raise BerthError(f"sources: {source} cannot be read as an inventory")
+        finally:
+            InventoryModule._reading_sources = False
+        return manager
+
+    def _named(self, lxc_hosts: Mapping[str, Mapping[str, Any]]) -> dict[str, _Container]:
+        """Every container by its name in the inventory. Nothing is added before all are known to be sound."""
+        containers: dict[str, _Container] = {}
+        for host, variables in lxc_hosts.items():
+            with error_context(f"host {host}"):
+                found = self._containers_of(host, variables)
+            for container in found:
+                name = self._hostname(container)
+                listed = self.inventory.hosts.get(name)
+                if name in containers:
+                    raise BerthError(f"{containers[name]} and {container} would both be {name}; change hostname")
+                if name in lxc_hosts or (listed and {"ansible_host", "ansible_connection"} & set(listed.vars)):
+                    raise BerthError(f"{container} would be {name}, which is another machine; change hostname")
+                containers[name] = container
+        return containers
+
+    def _containers_of(self, host: str, variables: Mapping[str, Any]) -> list[_Container]:
+        self.templar.available_variables = variables
+        entries, defaults, profiles = map(variables.get, _LISTS)
+        owner = self._resolve(variables.get("ansible_become_user")) or "root"
+        route = route_through(host, variables, self._resolve, owner)
+        left_out = not_running(host)
+        return [
+            _Container(declared, container_variables(declared.name, declared.lxc_path, route, declared.vars), variables)
+            for declared in declared_containers(entries, defaults, profiles, self._resolve)
+            if declared.state != "absent" and declared.name not in left_out
+        ]
+
+    def _resolve(self, value: Any) -> Any:
+        try:
+            return self.templar.template(value) if self.templar.is_template(value) else value
+        except AnsibleError as error:
+            raise BerthError(f"{error}. The inventory is read before any play, and so without facts") from None
+
+    def _hostname(self, container: _Container) -> str:
+        if not self.get_option("hostname"):
+            return f"{container.declared.name}.{container.host}"
+        try:
+            name = self._compose(self.get_option("hostname"), container.scope)
+        except AnsibleError as error:
+            raise BerthError(f"hostname fails for {container}: {error}") from None
+        if not name or not isinstance(name, (str, int)):
+            raise BerthError(f"hostname gives no name for {container}")
+        return str(name)
+
+    def _add(self, name: str, container: _Container) -> None:
+        runs = container.declared.state in ("started", "restarted", "present")
+        for group in (GROUP if runs else _STOPPED_GROUP, *container.declared.groups):
+            self.inventory.add_host(name, self.inventory.add_group(group))
+        for key, value in container.variables.items():
+            self.inventory.set_variable(name, key, value)
+        compose, groups, keyed, strict = map(self.get_option, ("compose", "groups", "keyed_groups", "strict"))
+        if compose or groups or keyed:
+            scope = {**container.scope, **self.inventory.get_host(name).get_vars()}
+            self._set_composite_vars(compose, scope, name, strict=strict)
+            self._add_host_to_composed_groups(groups, scope, name, strict=strict)
+            self._add_host_to_keyed_groups(keyed, scope, name, strict=strict)

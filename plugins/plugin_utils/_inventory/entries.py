@@ -1,0 +1,127 @@
+"""Reads `lxc_container_list` on the controller: which containers it declares, and which of them a run is for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any, Callable, Iterable, Mapping
+
+from ansible.utils.vars import isidentifier
+
+from ...module_utils._host.errors import BerthError, error_context
+from ...module_utils._host.inputs import check_globs, parse_list, parse_text
+from ...module_utils._lxc.values import container_name
+
+Resolve = Callable[[Any], Any]  # works out the templates in a value
+
+_INVENTORY_KEYS = ("groups", "vars")
+_RESERVED = ("name", "hostname", "groups", "groupname")  # add_host takes these for its own options
+
+
+@dataclass(frozen=True)
+class Declared:
+    """What the inventory needs to know of one entry."""
+
+    name: str
+    state: str
+    lxc_path: str  # empty for the host's default
+    groups: tuple[str, ...]
+    vars: Mapping[str, Any]
+    options: Mapping[str, Any]  # the entry over the defaults, with its templates as they are
+
+
+def _as_it_is(value: Any) -> Any:
+    return value
+
+
+def declared_containers(
+    entries: object, defaults: object = None, profiles: object = None, resolve: Resolve = _as_it_is
+) -> list[Declared]:
+    """Resolves only the keys that it reads: the others may need facts, or hold secrets."""
+    shared = _mapping(defaults, resolve, "lxc_container_defaults")
+    definitions = _mapping(profiles, resolve, "lxc_container_profiles")
+    containers = []
+    for position, entry in enumerate(_items(entries, resolve), 1):
+        with error_context(f"entry {position} of lxc_container_list"):
+            given = _mapping(entry, resolve, "it")
+            options = {**shared, **{key: value for key, value in given.items() if value is not None}}
+            containers.append(_declared(options, definitions, resolve, *groups_and_vars(given, resolve)))
+    return containers
+
+
+def module_entries(entries: object, only: object = None, restart_pending: bool = False) -> list[Any]:
+    """The entries as lxc_container_ext takes them. Whatever else is wrong with one is left for the module to name."""
+    globs = _globs(only)
+    chosen = []
+    for position, entry in enumerate(_items(entries, _as_it_is), 1):
+        if not isinstance(entry, Mapping):
+            if globs:
+                raise BerthError(f"entry {position} of lxc_container_list must be a mapping")
+            chosen.append(entry)
+        elif not globs or any(fnmatchcase(str(entry.get("name")), glob) for glob in globs):
+            with error_context(f"entry {position} of lxc_container_list"):
+                groups_and_vars(entry)
+            options = {key: value for key, value in entry.items() if key not in _INVENTORY_KEYS}
+            chosen.append({**options, "on_change": "restart"} if restart_pending else options)
+    return chosen
+
+
+def entries_by_name(entries: object) -> dict[str, Mapping[str, Any]]:
+    return {str(entry.get("name")): entry for entry in _items(entries, _as_it_is) if isinstance(entry, Mapping)}
+
+
+def unmatched(only: object, names: Iterable[object]) -> list[str]:
+    """The globs that match none of the names."""
+    known = {str(name) for name in names}
+    return [glob for glob in _globs(only) if not any(fnmatchcase(name, glob) for name in known)]
+
+
+def _globs(only: object) -> list[str]:
+    globs = [_text(glob, "lxc_container_only") for glob in parse_list(only)]
+    check_globs(globs, option="lxc_container_only")
+    return globs
+
+
+def _declared(
+    options: Mapping[str, Any],
+    profiles: Mapping[str, Any],
+    resolve: Resolve,
+    groups: tuple[str, ...],
+    variables: Mapping[str, Any],
+) -> Declared:
+    if "name" not in options:
+        raise BerthError("it has no name")
+    name = container_name(_text(resolve(options["name"]), "name"))
+    lxc_path = resolve(options.get("lxc_path"))
+    for profile in reversed(_items(options.get("profile"), resolve)):
+        layer = _mapping(profiles.get(resolve(profile)), resolve, f"the profile {profile!r}")
+        lxc_path = lxc_path or resolve(layer.get("lxc_path"))
+    state = _text(resolve(options.get("state")) or "started", "state")
+    return Declared(name, state, _text(lxc_path or "", "lxc_path"), groups, variables, options)
+
+
+def groups_and_vars(entry: Mapping[str, Any], resolve: Resolve = _as_it_is) -> tuple[tuple[str, ...], dict[str, Any]]:
+    groups = tuple(_text(group, "groups") for group in parse_list(resolve(entry.get("groups"))))
+    variables = _mapping(entry.get("vars"), resolve, "vars")
+    for key in variables:
+        if not isidentifier(key) or key in _RESERVED:
+            raise BerthError(f"vars: {key!r} cannot be the name of a host's variable; choose another")
+    return groups, {key: resolve(value) for key, value in variables.items()}
+
+
+def _items(value: object, resolve: Resolve) -> list[Any]:
+    """A list that is written out keeps the templates in its items."""
+    return list(value) if isinstance(value, list) else parse_list(resolve(value))
+
+
+def _mapping(value: object, resolve: Resolve, what: str) -> Mapping[str, Any]:
+    found = value if isinstance(value, Mapping) else resolve(value)
+    if not isinstance(found, (Mapping, type(None))):
+        raise BerthError(f"{what} must be a mapping")
+    return found or {}
+
+
+def _text(value: object, option: str) -> str:
+    # The module warns of a number. Ansible's own kind of int would not pass for one there.
+    number = isinstance(value, int) and not isinstance(value, bool)
+    return str(value) if number else parse_text(value, option=option, warnings=[])

@@ -1,0 +1,46 @@
+"""The variables with which a container is reached through its LXC host."""
+
+from __future__ import annotations
+
+from typing import Any, Mapping
+
+from .entries import Resolve
+
+GROUP = "lxc_containers"
+_CONNECTION = "berth.containers.lxc_attach"
+
+# Each has a second spelling with ansible_ssh_, which wins. No password is here: it would show in every listing.
+_TWICE_SPELLED = ("host", "user", "port", "private_key_file", "host_key_checking", "pipelining", "timeout")
+_COPIED = {
+    **{f"ansible_{name}": f"ansible_{name}" for name in _TWICE_SPELLED},
+    **{f"ansible_ssh_{name}": f"ansible_{name}" for name in _TWICE_SPELLED},
+    **{
+        f"ansible_{name}": f"ansible_{name}"
+        for name in ("ssh_args", "ssh_common_args", "ssh_extra_args", "ssh_executable", "control_path")
+    },
+}
+
+
+def route_through(host: str, variables: Mapping[str, Any], resolve: Resolve, owner: str) -> dict[str, Any]:
+    """What all the containers of one host share, given that host's variables."""
+    route = {
+        "lxc_container_host": host,
+        "ansible_connection": _CONNECTION,
+        "ansible_host": host,
+        "ansible_lxc_host_local": resolve(variables.get("ansible_connection")) in ("local", "ansible.builtin.local"),
+        "ansible_lxc_host_become": True,
+        "ansible_lxc_host_become_user": owner,
+    }
+    for given, name in _COPIED.items():
+        value = resolve(variables.get(given))
+        if value not in (None, ""):
+            route[name] = value
+    return route
+
+
+def container_variables(name: str, lxc_path: str, route: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
+    if own.get("ansible_connection", _CONNECTION) != _CONNECTION:
+        # With its host's address, another connection would run the container's tasks on that host.
+        route = {"lxc_container_host": route["lxc_container_host"]}
+    path = {"ansible_lxc_path": lxc_path} if lxc_path else {}
+    return {**route, "ansible_lxc_name": name, **path, **own}
