@@ -63,7 +63,7 @@ dist: $(READY)
 	PATH="$(subst $(CURDIR)/.venv/bin:,,$(PATH))" tools/setup $(PYTHON) .venv $<
 	touch $@
 
-.venv-oldest/ready: requirements/oldest.lock
+.venv-oldest/ready: requirements/oldest.lock | $(READY)
 	tools/setup-oldest .venv-oldest $<
 	touch $@
 

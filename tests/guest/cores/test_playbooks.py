@@ -10,8 +10,8 @@ from pathlib import Path
 import lab
 import pytest
 from guest.runtimes import test_switch_playbook as switch
-from lab import cluster, leaks
-from lab.system import CHECKOUT, LabError, call, locked
+from lab import cluster, conda, leaks
+from lab.system import CHECKOUT, call, locked
 
 pytestmark = pytest.mark.matrix
 
@@ -33,11 +33,8 @@ def install(lock):
     stamp, wanted = folder / "installed", f"{PYTHONS[lock.stem]}\n{lock.read_text()}"
     with locked(folder.with_suffix(".lock")):
         if not stamp.exists() or stamp.read_text() != wanted:
-            if not shutil.which("micromamba"):
-                raise LabError("the Python for another ansible-core comes from conda-forge: install micromamba")
             shutil.rmtree(folder, ignore_errors=True)
-            python = f"python={PYTHONS[lock.stem]}"
-            call("micromamba", "create", "--yes", "--prefix", folder, "--channel", "conda-forge", python, "pip")
+            conda.install(folder, f"python={PYTHONS[lock.stem]}", "pip")
             call(folder / "bin/python", "-m", "pip", "install", "--no-deps", "--requirement", lock)
             stamp.write_text(wanted)
     return folder / "bin"

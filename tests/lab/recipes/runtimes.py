@@ -10,8 +10,9 @@ import tarfile
 import tempfile
 from pathlib import Path
 
+from .. import conda
 from ..images import Recipe, write
-from ..system import LabError, call
+from ..system import call
 from .lxc import LXC, TESTING
 
 DOCKER = ("docker.io", "containerd", "iptables")
@@ -73,12 +74,10 @@ def install_api_server(tree: Path) -> None:
 
 
 def _from_conda_forge(package: str, program: str, folder: Path) -> None:
-    if not shutil.which("micromamba"):
-        raise LabError(f"{program} comes from conda-forge: install micromamba and put it on root's PATH")
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         prefix = Path(scratch, "prefix")
-        call("micromamba", "create", "--yes", "--no-deps", "--prefix", prefix, "--channel", "conda-forge", package)
+        conda.install(prefix, package, dependencies=False)
         shutil.copy(prefix / "bin" / program, folder)
 
 
