@@ -440,3 +440,9 @@ def test_planning_does_no_input_or_output(monkeypatch):
         patch.setattr(subprocess, "Popen", forbidden)
         sealed = [outcome(row) for row in everything]
     assert sealed == [outcome(row) for row in everything]
+
+
+@pytest.mark.parametrize(("existing", "made", "borrowed"), [(set(), "/srv", False), ({"/srv"}, "", True)])
+def test_a_directory_is_its_own_only_if_it_is_made_for_it(existing, made, borrowed):
+    step = Row({**BUSYBOX, "directory": "/srv"}, absent(), "", existing=existing).plan().steps[0]
+    assert (step.record.storage, step.borrows_directory) == (made, borrowed)
