@@ -5,15 +5,20 @@ from dataclasses import replace
 
 from ansible_collections.berth.containers.plugins.module_utils._cgroups.limit_files import V2_FILES, CgroupSupport
 from ansible_collections.berth.containers.plugins.module_utils._formats.lxc_config import LxcConfig
-from ansible_collections.berth.containers.plugins.module_utils._host.guard import Place
 from ansible_collections.berth.containers.plugins.module_utils._host.mounts import Mount
 from ansible_collections.berth.containers.plugins.module_utils._host.paths import FileId
+from ansible_collections.berth.containers.plugins.module_utils._host.places import Place
 from ansible_collections.berth.containers.plugins.module_utils._lxc import model
 from ansible_collections.berth.containers.plugins.module_utils._lxc.features.mounts import SourceState
 from ansible_collections.berth.containers.plugins.module_utils._lxc.features.registry import FEATURES
 from ansible_collections.berth.containers.plugins.module_utils._lxc.host_facts import HostFacts
 from ansible_collections.berth.containers.plugins.module_utils._lxc.location import Instance, Location
-from ansible_collections.berth.containers.plugins.module_utils._lxc.observe.facts import named_paths, needed_paths
+from ansible_collections.berth.containers.plugins.module_utils._lxc.observe.facts import (
+    may_delete,
+    named_paths,
+    needed_paths,
+    source_files,
+)
 from ansible_collections.berth.containers.plugins.module_utils._lxc.options.layers import merged_options
 from ansible_collections.berth.containers.plugins.module_utils._lxc.options.wanted import parse_containers
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import CREATING, Record
@@ -95,17 +100,19 @@ def facts_of(wanted, actual, *, host=None, places=(), clone=None, **parts):
         "container_config": INCLUDES,
     }
     facts = model.Facts(HOST._replace(**(host or {})), 1, {each.name: observed.get(each.name) for each in FEATURES})
-    needs = tuple(aliases.get(path) or place(path) for path in needed_paths(wanted))
-    facts = replace(facts, folder=place(wanted.location.directory), needs=needs)
-    if not removed and (unfinished or actual.state == "absent"):
+    new = not removed and (unfinished or actual.state == "absent")
+    needs = tuple(aliases.get(path) or place(path) for path in needed_paths(wanted, new=new))
+    facts = replace(facts, folder=place(wanted.location.directory), needs=needs, archived=parts.pop("archived", None))
+    if new:
+        facts = replace(facts, reads=tuple(map(place, source_files(wanted))))
         original = absent(wanted.source.clone_from) if wanted.source.clone_from else None
         usual = model.CreationFacts(LxcConfig.parse(NIC), None, original, programs={"rsync"}, templates=("busybox",))
         facts = replace(
             facts, creation=usual._replace(**{key: parts.pop(key) for key in usual._fields if key in parts})
         )
-    if removed or unfinished:
+    if may_delete(wanted, actual):
         named = {path: aliases.get(path) or place(path) for path in named_paths(actual)}
-        usual = model.RemovalFacts(named[actual.location.directory], named)
+        usual = model.RemovalFacts(named[actual.location.directory], named, own=(named[actual.location.directory],))
         facts = replace(facts, removal=usual._replace(**{key: parts.pop(key) for key in usual._fields if key in parts}))
     assert not parts, "this plan has no such facts"
     if wanted.clone:

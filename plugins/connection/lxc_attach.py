@@ -62,7 +62,8 @@ from ansible.plugins.connection import ssh
 from ansible.plugins.loader import connection_loader
 
 _MARK = b"berth-lxc-attach:"
-# The host's part. It gets the name, the lxcpath (or nothing) and the command.
+# The host's part. It gets the name, the lxcpath (or nothing) and the command. They pass systemd-run in the
+# environment, as from systemd 258 it expands a ${NAME} in its arguments.
 _ATTACH = """\
 PATH=$PATH:/usr/sbin:/sbin; export LC_ALL=C; cd /
 name=$1 path=$2 command=$3; set --
@@ -72,8 +73,11 @@ if [ "$(id -u)" != 0 ] && [ -e /sys/fs/cgroup/cgroup.controllers ]; then
 fi
 state=$(lxc-info ${path:+"--lxcpath=$path"} --name="$name" -sH 2>&1 </dev/null)
 [ "$state" = RUNNING ] || { echo "$state" >&2; exit 1; }
-exec "$@" lxc-attach ${path:+"--lxcpath=$path"} --name="$name" --clear-env --set-var=HOME=/root --set-var=USER=root \\
-  --set-var=LOGNAME=root -- /bin/sh -c "$command"
+export BERTH_NAME="$name" BERTH_PATH="$path" BERTH_COMMAND="$command"
+exec "$@" /bin/sh -c '[ -z "$BERTH_PATH" ] || set -- "--lxcpath=$BERTH_PATH"
+command=$BERTH_COMMAND; unset BERTH_COMMAND
+exec lxc-attach "$@" --name="$BERTH_NAME" --clear-env --set-var=HOME=/root --set-var=USER=root \\
+  --set-var=LOGNAME=root -- /bin/sh -c "$command"'
 """
 # The status goes on stderr: lxc-attach's own failures look like the command's, and ssh takes 255 for its own.
 _INSIDE = "cd 2>/dev/null; /bin/sh -c {command}; echo {mark}$? >&2"

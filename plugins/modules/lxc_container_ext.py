@@ -425,9 +425,7 @@ lxc_container:
 
 from typing import Any
 
-from ansible.module_utils.basic import AnsibleModule
-
-from ..module_utils._host.adapter import run_module
+from ..module_utils._host.adapter import Module, run_module
 from ..module_utils._lxc.options.secrets import secrets_in
 from ..module_utils._lxc.options.wanted import CONTAINER_OPTIONS
 from ..module_utils._lxc.run import manage_containers
@@ -441,7 +439,7 @@ ARGUMENT_SPEC = {
 }
 
 
-class DiscreetModule(AnsibleModule):  # type: ignore[misc]
+class DiscreetModule(Module):
     """AnsibleModule logs and returns its arguments, and its no_log cannot reach into free-form mappings."""
 
     def log(self, msg: str, log_args: dict[str, str] | None = None) -> None:

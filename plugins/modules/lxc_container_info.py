@@ -97,7 +97,7 @@ containers:
           description: The kind of problem. A code keeps its meaning; a later release may add others.
           type: str
           choices: [address_lost, bad_config, bad_link, gave_up, half_made, legacy_config, no_config, no_rootfs,
-                    outside_unit, restart_due, unreadable]
+                    outside_unit, restart_due, runs_elsewhere, unreadable]
         reason:
           description: What is wrong.
           type: str
@@ -106,16 +106,14 @@ containers:
           type: str
 """
 
-from ansible.module_utils.basic import AnsibleModule
-
-from ..module_utils._host.adapter import run_module
+from ..module_utils._host.adapter import Module, run_module
 from ..module_utils._lxc.info import describe_containers
 
 ARGUMENT_SPEC = {"name": {"type": "str"}, "lxc_path": {"type": "path"}}
 
 
 def main() -> None:
-    module = AnsibleModule(ARGUMENT_SPEC, supports_check_mode=True)
+    module = Module(ARGUMENT_SPEC, supports_check_mode=True)
     run_module(module, lambda: describe_containers(module.params["name"], module.params["lxc_path"]))
 
 

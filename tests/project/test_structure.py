@@ -22,22 +22,22 @@ PACKAGES = [
     "_host",
 ]
 # The same within _lxc. Its other files are the shared types, at the bottom.
-LXC_LAYERS = ["run info", "apply", "plan observe options", "features", "storage"]
+LXC_LAYERS = ["run info", "apply", "plan observe options", "features", "mount_entries", "storage"]
 # In kB of source. Ansible packs these files and the host compiles them on every task.
 BUDGETS = {
-    "audit_report": 5,
-    "cgroup_cleanup": 220,
-    "cgroup_limits_info": 125,
+    "audit_report": 10,
+    "cgroup_cleanup": 215,
+    "cgroup_limits_info": 135,
     "cluster_node": 40,
     "cluster_node_info": 30,
-    "container_gc": 165,
+    "container_gc": 160,
     "kubeadm_cgroup_driver": 45,
-    "lxc_container_ext": 320,
-    "lxc_container_hosts": 5,
-    "lxc_container_info": 170,
-    "lxc_host_settings": 100,
-    "runtime_cgroup_driver": 300,
-    "runtime_cgroup_driver_info": 200,
+    "lxc_container_ext": 395,
+    "lxc_container_hosts": 10,
+    "lxc_container_info": 205,
+    "lxc_host_settings": 105,
+    "runtime_cgroup_driver": 275,
+    "runtime_cgroup_driver_info": 205,
 }
 APPLY_CODE = {"run", "apply", "transaction", "removal"}
 

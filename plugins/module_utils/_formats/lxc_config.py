@@ -55,7 +55,7 @@ class Line:
 
 
 class LxcConfig:
-    """Immutable: every edit returns another config. `includes` has the settings behind each lxc.include."""
+    """Immutable: every edit returns another config. `includes` has the settings behind each file that it names."""
 
     def __init__(self, lines: Iterable[Line], includes: Includes) -> None:
         self.lines = tuple(lines)
@@ -86,6 +86,15 @@ class LxcConfig:
     def get(self, key: str) -> str:
         values = self.values(key)
         return values[-1] if values else ""
+
+    def behind(self, path: str) -> Sequence[Entry]:
+        """The settings in a file that the config includes, or the mounts in its fstab."""
+        return self._includes.get(path, ())
+
+    def origin(self, key: str, value: str) -> str:
+        """The included file or the fstab that has this setting; empty if none has."""
+        files = (line.value for line in reversed(self.lines) if line.key == "lxc.include")
+        return next((path for path in (*files, self.get("lxc.mount.fstab")) if (key, value) in self.behind(path)), "")
 
     def with_lines(self, lines: Iterable[Line]) -> LxcConfig:
         return LxcConfig(lines, self._includes)

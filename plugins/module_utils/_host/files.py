@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import stat
 import tempfile
+import time
 from contextlib import suppress
 
 from .paths import decode, encode
+
+_LONGEST_WRITE = 600  # seconds
 
 
 def read_text(path: str) -> str | None:
@@ -31,6 +35,7 @@ def write_atomically(path: str, text: str, *, mode: int = 0o644) -> None:
     """An existing file keeps its owner, mode, ACL and SELinux label; a symlink stays one. `mode` is for a new file."""
     target = os.path.realpath(encode(path))
     directory = os.path.dirname(target)
+    remove_temporary_files(decode(directory), older_than=_LONGEST_WRITE)
     try:
         fd, temporary = tempfile.mkstemp(dir=directory, prefix=b".berth-", suffix=b".tmp")
         try:
@@ -47,6 +52,14 @@ def write_atomically(path: str, text: str, *, mode: int = 0o644) -> None:
         # Name the user's file, not the temporary one.
         raise type(error)(error.errno, error.strerror, path) from None
     sync_directory(decode(directory))
+
+
+def remove_temporary_files(directory: str, *, older_than: float = 0) -> None:
+    """Removes what a killed `write_atomically` has left."""
+    for path in glob.glob(glob.escape(encode(directory)) + b"/.berth-*.tmp"):
+        with suppress(OSError):
+            if not older_than or time.time() - os.lstat(path).st_mtime > older_than:
+                os.unlink(path)
 
 
 def remove(path: str) -> None:

@@ -8,21 +8,12 @@ from typing import NamedTuple, Sequence
 
 from .errors import BerthError
 from .mounts import Mount, read_mounts
-from .paths import FileId, file_id, is_within, real_path
+from .paths import is_within
+from .places import Place, locate
+from .usage import Use, read_uses, user_name
+from .waiting import wait_until
 
-
-class Place(NamedTuple):
-    """Where a path leads, through every symlink and bind mount."""
-
-    path: str  # as it was named
-    real: str
-    device: str  # of the file system, as the mount table has it
-    inner: str  # the path within that file system
-    id: FileId | None  # None if nothing is there
-
-    def holds(self, other: Place) -> bool:
-        """Whether the other is this place or lies below it, under whatever name."""
-        return is_within(other.real, self.real) or (other.device == self.device and is_within(other.inner, self.inner))
+_PATIENCE = 5  # seconds, for a program that only passes through, or a namespace that is being torn down
 
 
 class Need(NamedTuple):
@@ -54,15 +45,8 @@ class Scope:
                 return f"something is mounted on {point}, inside it; unmount that first"
         return ""
 
-
-def locate(path: str, mounts: Sequence[Mount]) -> Place:
-    real = real_path(path)
-    # The newest mount on the way decides: it hides those that were there before it.
-    mount = next((mount for mount in reversed(mounts) if is_within(real, mount.point)), None)
-    if mount is None:  # in a chroot, whose root is no mount
-        return Place(path, real, "", real, file_id(real))
-    inner = os.path.normpath(os.path.join(mount.root, real[len(mount.point) :].lstrip("/")))
-    return Place(path, real, mount.device, inner, file_id(real))
+    def is_used_by(self, use: Use) -> bool:
+        return self.holds(use.place) and (bool(use.pid) or use.place.path not in self.own_mounts)
 
 
 def check(scope: Scope) -> None:
@@ -73,6 +57,14 @@ def check(scope: Scope) -> None:
         if found.id not in (None, planned.id):
             raise BerthError(f"{planned.path} was replaced while the task ran, so it was not deleted; run again")
     kept = tuple(Need(locate(need.place.path, mounts), need.objection) for need in scope.kept)
-    objection = Scope(doomed, kept, scope.own_mounts).objection(mounts)
+    now = Scope(doomed, kept, scope.own_mounts)
+    objection = now.objection(mounts)
     if objection:
         raise BerthError(objection)
+    if doomed and not wait_until(lambda: not _uses(now), timeout=_PATIENCE):
+        for use in _uses(now):
+            raise BerthError(f"it is in use, so it was not deleted: {user_name(use.pid)} {use.how}")
+
+
+def _uses(scope: Scope) -> list[Use]:
+    return [use for use in read_uses(scope.doomed) if scope.is_used_by(use)]

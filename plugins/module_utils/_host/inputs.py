@@ -51,6 +51,18 @@ def parse_list(value: object) -> list[Any]:
     return items
 
 
+def parse_lines(value: object) -> Any:
+    """As `parse_list`, for items that may hold commas. A mapping stays one, also when it is written as JSON."""
+    if not isinstance(value, str):
+        return value
+    text = value.strip()
+    if text.startswith(("[", "{")):
+        for read in (json.loads, ast.literal_eval):
+            with suppress(ValueError, SyntaxError, TypeError):
+                return read(text)
+    return [line for line in re.split(r"\r?\n", re.sub(r"(?m)^[ \t]*- +", "", text)) if line.strip()]
+
+
 def parse_text(value: object, *, option: str, warnings: list[str], secret: bool = False) -> str:
     """Takes a whole number with a warning, and refuses all else that is not text: its spelling is lost."""
     if isinstance(value, str):

@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 import fcntl
+import hashlib
 import os
+import struct
 from contextlib import contextmanager
-from typing import Iterator
+from functools import partial
+from typing import Iterable, Iterator
 
 from .errors import BerthError
 from .files import make_directories
 from .paths import encode
 from .waiting import wait_until
+
+_F_OFD_SETLK = 37
+_FLOCK = "hhqqi"
 
 
 @contextmanager
@@ -28,6 +34,30 @@ def locked(path: str, *, what: str, timeout: float) -> Iterator[int]:
         # Closing alone would leave it held by any daemon that inherited the descriptor.
         fcntl.flock(fd, fcntl.LOCK_UN)
         os.close(fd)
+
+
+@contextmanager
+def claimed(path: str, names: Iterable[str], *, shared: Iterable[str] = (), timeout: float) -> Iterator[None]:
+    """Holds any number of names, each as one byte of the file. They are taken in order, so no two runs deadlock."""
+    kinds = {**dict.fromkeys(shared, fcntl.F_RDLCK), **dict.fromkeys(names, fcntl.F_WRLCK)}
+    make_directories(os.path.dirname(path), mode=0o700)
+    fd = os.open(encode(path), os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+    try:
+        for name, kind in sorted(kinds.items()):
+            if not wait_until(partial(_try_claim, fd, name, kind), timeout=timeout):
+                raise BerthError(f"another run still works on {name} after {timeout:g} s; try again later")
+        yield
+    finally:
+        os.close(fd)
+
+
+def _try_claim(fd: int, name: str, kind: int) -> bool:
+    offset = int.from_bytes(hashlib.sha256(encode(name)).digest()[:7], "big")
+    try:
+        fcntl.fcntl(fd, _F_OFD_SETLK, struct.pack(_FLOCK, kind, os.SEEK_SET, offset, 1, 0))
+    except BlockingIOError:
+        return False
+    return True
 
 
 def _try_lock(fd: int) -> bool:

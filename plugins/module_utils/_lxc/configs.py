@@ -1,4 +1,4 @@
-"""Reads LXC configs together with the files that they include, so that using one needs no further read."""
+"""Reads LXC configs together with their includes and their fstab, so that using one needs no further read."""
 
 from __future__ import annotations
 
@@ -20,13 +20,22 @@ def read_config(path: str) -> LxcConfig | None:
 
 def parse_config(text: str, parents: tuple[str, ...] = ()) -> LxcConfig:
     config = LxcConfig.parse(text)
-    return config.with_includes(
-        read_includes((line.value for line in config.lines if line.key == "lxc.include"), parents)
-    )
+    includes = (line.value for line in config.lines if line.key == "lxc.include")
+    config = config.with_includes(read_includes(includes, parents))
+    return config if parents else config.with_includes(read_fstabs(config.values("lxc.mount.fstab")))
 
 
 def read_includes(paths: Iterable[str], parents: tuple[str, ...] = ()) -> Includes:
     return {path: _included(path, parents) for path in paths if path}
+
+
+def read_fstabs(paths: Iterable[str]) -> Includes:
+    """The lines of each file, as the values of lxc.mount.entry that they equal."""
+    files = {path: map(str.strip, (read_text(path) or "").split("\n")) for path in paths if path}
+    return {
+        path: [("lxc.mount.entry", line) for line in lines if line and not line.startswith("#")]
+        for path, lines in files.items()
+    }
 
 
 @lru_cache(maxsize=None)

@@ -65,6 +65,8 @@ def _problems(actual: Actual, host: HostFacts) -> Iterator[Problem]:
     else:
         if not config.get("lxc.rootfs.path"):
             yield Problem("no_rootfs", "its config has no lxc.rootfs.path", "set it, or remove the container")
+        for rival in (rival for rival in actual.rivals if rival.is_itself):
+            yield Problem("runs_elsewhere", f"{rival.who} runs on its rootfs", "stop that, or use its name")
         if actual.restart_due:
             yield Problem("restart_due", "a change waits for a restart", "use state: restarted")
         for feature in FEATURES:

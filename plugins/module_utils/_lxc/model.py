@@ -7,8 +7,9 @@ from ipaddress import IPv4Address
 from typing import Any, Mapping, NamedTuple
 
 from .._formats.lxc_config import LxcConfig
-from .._host.guard import Place
 from .._host.mounts import Mount
+from .._host.places import Place
+from .._host.usage import Layers, Use
 from .host_facts import HostFacts
 from .location import Instance, Location
 from .record import READY, Record
@@ -43,6 +44,7 @@ class Source(NamedTuple):
     unprivileged: bool | None = None
     log_level: str = ""  # no log if empty
     timeout: float = 1800
+    unused: tuple[str, ...] = ()  # options that were given, and that mean nothing for such a container
 
 
 class WaitFor(NamedTuple):
@@ -60,6 +62,7 @@ class Wanted:
     features: Mapping[str, Any]  # what each feature made of its options; see `Feature.wanted`
     state: str = "started"
     source: Source = Source()  # noqa: RUF009  # a tuple
+    names_state: bool = True
     migrate_config: bool = False
     defer_restart: bool = False
     stop_timeout: float = 60
@@ -68,10 +71,20 @@ class Wanted:
     command_timeout: float = 1800
     archive: str = ""  # the file to write
     clone: Wanted | None = None  # the copy that clone_name asks for
+    warnings: tuple[str, ...] = ()  # about the options themselves
 
     @property
     def name(self) -> str:
         return self.location.name
+
+
+class Rival(NamedTuple):
+    """Something that runs on storage which a stopped container shares."""
+
+    who: str
+    container: Location | None
+    clash: str  # what the stopped container is to it; see `Layers.clash`
+    is_itself: bool = False  # it is the same container, started before its folder was moved or under another path
 
 
 @dataclass(frozen=True)
@@ -90,6 +103,8 @@ class Actual:
     unit_state: UnitState = UnitState()  # noqa: RUF009
     live_limits: Mapping[str, str] = field(default_factory=dict)
     started_with: LxcConfig | None = None  # its config at the start, if a change since then waits for a restart
+    layers: Layers = Layers()  # noqa: RUF009  # read only while it is stopped, as are its rivals
+    rivals: tuple[Rival, ...] = ()
 
     @property
     def up(self) -> bool:
@@ -136,6 +151,7 @@ class CreationFacts(NamedTuple):
     existing: frozenset[str] = frozenset()  # which of the source's files, directory and volume are there
     programs: frozenset[str] = frozenset()  # which of the tools that storage needs are installed
     templates: tuple[str, ...] = ()  # those that LXC has, and the task's own if it can be run
+    directory_is_rootfs: bool = False  # `directory` holds a system already
     directory_owner: str = ""  # a container whose storage overlaps `directory`
 
 
@@ -147,12 +163,22 @@ class User(NamedTuple):
     is_storage: bool
 
 
+class LiveUser(NamedTuple):
+    """A process or a mount that uses something of a container now."""
+
+    who: str
+    container: Location | None
+    use: Use
+
+
 class RemovalFacts(NamedTuple):
     """What the deletion of a container would touch."""
 
     folder: Place
     places: Mapping[str, Place]  # its storage and the sources of its mounts, by the paths in its config and record
+    own: tuple[Place, ...] = ()  # those of them that are its folder and its storage
     users: tuple[User, ...] = ()  # other containers, of its folder or storage
+    live_users: tuple[LiveUser, ...] = ()
     mounts: tuple[Mount, ...] = ()
     clones: tuple[Location, ...] = ()  # snapshot clones
     has_snapshots: bool = False
@@ -175,7 +201,9 @@ class Facts:
     seed: int = 0  # for MAC addresses
     features: Mapping[str, Any] = field(default_factory=dict)  # what each feature observed; see `Feature.observed`
     folder: Place | None = None  # the container's, if the task has needs
-    needs: tuple[Place, ...] = ()  # what must outlive it: the sources of mounts, and the archive
+    needs: tuple[Place, ...] = ()  # what must outlive the task: the sources of mounts, the archive, a new folder
+    reads: tuple[Place, ...] = ()  # the files that it is made from
+    archived: str | None = None  # the rootfs in the tarball that `archive` would replace; see `archived_rootfs`
     creation: CreationFacts | None = None
     removal: RemovalFacts | None = None
     clone: tuple[Actual, Facts] | None = None  # of `clone_name`

@@ -22,6 +22,7 @@ class Outcome:
     warnings: list[str] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)
     failure: str = ""
+    copies: list[Outcome] = field(default_factory=list)  # of the containers that its Copy steps make
 
     @property
     def key(self) -> str:

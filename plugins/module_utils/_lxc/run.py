@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import pwd
-from contextlib import suppress
-from typing import Any, Mapping, Sequence
+from contextlib import nullcontext, suppress
+from typing import Any, ContextManager, Mapping, Sequence
 
 from .._host.errors import BerthError, error_context
+from .._host.paths import real_path
+from .apply.locks import claim
 from .cli import adopt_user_environment, parse_error
 from .errors import ContainerError
 from .model import Actual, Facts, Wanted
@@ -16,10 +18,9 @@ from .observe.host import Host
 from .options.layers import merged_options
 from .options.wanted import parse_containers
 from .outcome import Outcome, report
-from .plan.addresses import check_claims, new_claims
-from .plan.container import plan_container
-from .plan.order import plan_order
-from .steps import Plan
+from .plan.addresses import changing_addresses, check_claims, new_claims, order_handovers
+from .plan.task import leave_dependants, plan_task
+from .steps import Create, Plan
 from .values import whole_number
 
 
@@ -30,24 +31,26 @@ def manage_containers(params: Mapping[str, Any], *, check_mode: bool) -> dict[st
     containers = parse_containers(merged_options(params), host.default_path)
     if host.lxc_missing and not check_mode:
         raise BerthError(host.lxc_missing)
+    host.task_folders.update(wanted.location.lxc_path for wanted in containers)
     outcomes = [Outcome(wanted, Actual(wanted.location, state="unknown")) for wanted in containers]
     facts = _observe(outcomes, host)
-    after = plan_order(containers, facts)
+    order = plan_task(outcomes, facts)
     for outcome in outcomes:
-        if not outcome.failure:
-            _plan(outcome, facts[outcome.key], after[outcome.key])
+        _check_with_lxc(outcome, host)
     claims = new_claims(outcomes)
-    if claims:
-        plans = {outcome.key: outcome.plan for outcome in outcomes}
-        check_claims(claims, plans, address_facts([wanted.location for wanted in containers], host))
+    order_handovers(claims, outcomes, order)
+    leave_dependants(outcomes, order)
 
-    if check_mode:
-        _predict(outcomes, host)
-    elif any(outcome.plan.steps for outcome in outcomes):
-        # Compiling the code that changes things is a good part of the cost of a run that changes nothing.
-        from .apply.schedule import carry_out
+    with _claim(outcomes) if not check_mode else nullcontext():
+        if claims:
+            check_claims(claims, {outcome.key: outcome.plan for outcome in outcomes}, address_facts(host))
+        if check_mode:
+            _predict(outcomes, host)
+        elif any(outcome.plan.steps for outcome in outcomes):
+            # Compiling the code that changes things is a good part of the cost of a run that changes nothing.
+            from .apply.schedule import carry_out
 
-        carry_out(outcomes, after, host, parallel=parallel)
+            carry_out(outcomes, order, host, parallel=parallel)
     result = report(outcomes)
     if host.lxc_missing:
         note = "only a prediction, which holds if LXC is installed first, as provision does"
@@ -81,23 +84,22 @@ def _observe(outcomes: Sequence[Outcome], host: Host) -> dict[str, Facts]:
     return facts
 
 
-def _plan(outcome: Outcome, facts: Facts, pending: Sequence[str]) -> None:
-    """Fills in the plan, or the failure of this one container. Raises for a fault of the input."""
-    host, config = facts.host, outcome.before.config
-    with error_context(f"container {outcome.wanted.name!r}"):
-        try:
-            outcome.plan = plan = plan_container(outcome.wanted, outcome.before, facts, pending=pending)
-        except ContainerError as error:
-            outcome.fail(error)
-            return
-        if plan.missing and not host.predicting:
-            raise BerthError("; ".join(plan.missing))
-        problem = parse_error(plan.settings.config) if plan.actions and plan.settings and not host.lxc_missing else ""
-        if problem and config and parse_error(config) == problem:
-            outcome.failure = f"LXC cannot load its config: {problem}; null in container_config removes a key"
-            outcome.plan = Plan()
-        elif problem:
-            raise BerthError(f"LXC refuses the config that it would get: {problem}")
+def _check_with_lxc(outcome: Outcome, host: Host) -> None:
+    """Has LXC read the config that the plan would write. Raises if the task is to blame for its refusal."""
+    plan, config = outcome.plan, outcome.before.config
+    problem = parse_error(plan.settings.config) if plan.actions and plan.settings and not host.lxc_missing else ""
+    if problem and config and parse_error(config) == problem:
+        outcome.failure = f"LXC cannot load its config: {problem}; null in container_config removes a key"
+        outcome.plan = Plan()
+    elif problem:
+        raise BerthError(f"container {outcome.wanted.name!r}: LXC refuses the config that it would get: {problem}")
+
+
+def _claim(outcomes: Sequence[Outcome]) -> ContextManager[None]:
+    """Keeps other runs from giving out what this one does, from the check until the task's end."""
+    directories = (each.wanted.source.storage.directory for each in outcomes if each.plan.has(Create))
+    names = {*changing_addresses(outcomes), *map(real_path, filter(None, directories))}
+    return claim(names) if names else nullcontext()
 
 
 def _predict(outcomes: Sequence[Outcome], host: Host) -> None:

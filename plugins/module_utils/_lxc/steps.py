@@ -7,6 +7,7 @@ from typing import Mapping
 
 from .._formats.lxc_config import LxcConfig
 from .._host.guard import Scope
+from .._host.places import Place
 from .model import ABSENT, Settings, Source, WaitFor, Wanted
 from .record import Record
 
@@ -41,7 +42,7 @@ class Create(Step):
     source: Source
     base: LxcConfig  # what lxc-create or lxc-copy is given
     record: Record
-    borrows_directory: bool  # `directory` was there before
+    staging: str  # if `directory` was there before: the folder within it that the template fills
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,7 @@ class Start(Step):
 class Stop(Step):
     action = "stopped"
     timeout: float
+    resume: Start | None = None  # makes it a pause: it runs again if the work before the next start or removal fails
 
 
 @dataclass(frozen=True)
@@ -126,11 +128,18 @@ class Clone(Step):
     copy: Wanted
 
 
+class Copy(Clone):
+    """Makes another container of the task from this one's files. That one's own plan goes on from there."""
+
+    action = ""
+
+
 @dataclass(frozen=True)
 class Archive(Step):
     action = "archived"
     path: str
     timeout: float
+    replaces: str | None  # the rootfs in the tarball that was there
 
 
 @dataclass(frozen=True)
@@ -142,6 +151,7 @@ class Plan:
     restart_required: bool = False
     warnings: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()  # on the host: a warning in check mode, and else a refusal
+    deletes: tuple[Place, ...] = ()  # by a step, or by LXC at the stop of an ephemeral container
 
     @property
     def actions(self) -> list[str]:

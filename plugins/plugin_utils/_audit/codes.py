@@ -59,6 +59,7 @@ CODES = {
         "no_rootfs": ("critical", "Container has no root file system"),
         "outside_unit": ("warning", "Restart policy is not in force"),
         "restart_due": ("warning", "Change waits for a restart"),
+        "runs_elsewhere": ("warning", "Container runs under another name"),
         "unreadable": ("incomplete", "Container cannot be read"),
     },
 }

@@ -442,7 +442,9 @@ def test_planning_does_no_input_or_output(monkeypatch):
     assert sealed == [outcome(row) for row in everything]
 
 
-@pytest.mark.parametrize(("existing", "made", "borrowed"), [(set(), "/srv", False), ({"/srv"}, "", True)])
-def test_a_directory_is_its_own_only_if_it_is_made_for_it(existing, made, borrowed):
+@pytest.mark.parametrize(
+    ("existing", "made", "staging"), [(set(), "/srv", ""), ({"/srv"}, "/srv/.berth-a", "/srv/.berth-a")]
+)
+def test_a_directory_is_its_own_only_if_it_is_made_for_it(existing, made, staging):
     step = Row({**BUSYBOX, "directory": "/srv"}, absent(), "", existing=existing).plan().steps[0]
-    assert (step.record.storage, step.borrows_directory) == (made, borrowed)
+    assert (step.record.storage, step.staging) == (made, staging)

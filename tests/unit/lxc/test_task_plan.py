@@ -15,10 +15,14 @@ GONE = {"state": "absent"}
 FIVE = "lxc.net.0.ipv4.address = 10.0.3.5/24"
 
 
-def order(a, b, **facts_of_a):
+def order(a, b, actual=None, **facts_of_a):
+    actual = actual or stopped()
     first, second = wanted_of(a, {"name": "b", **b})
-    facts = {"/lxc/a": facts_of(first, stopped(), **facts_of_a), "/lxc/b": facts_of(second, absent("b"))}
-    return plan_order([first, second], facts)
+    observed = {
+        "/lxc/a": (actual, facts_of(first, actual, **facts_of_a)),
+        "/lxc/b": (absent("b"), facts_of(second, absent("b"))),
+    }
+    return plan_order([first, second], observed).after
 
 
 @pytest.mark.parametrize(
@@ -26,7 +30,8 @@ def order(a, b, **facts_of_a):
     [
         ({}, {}, {}, [], []),
         ({"state": "stopped"}, {"clone_from": "a"}, {}, [], ["/lxc/a"]),
-        ({}, {"clone_from": "a"}, {}, [], []),
+        ({}, {"clone_from": "a"}, {}, ["/lxc/b"], []),
+        (GONE, {"clone_from": "a"}, {}, [], ["/lxc/a"]),
         (GONE, GONE, {"clones": [location("b")]}, ["/lxc/b"], []),
         (GONE, GONE, {"users": [user("b", "/lxc/a/x")]}, ["/lxc/b"], []),
         (GONE, {}, {"clones": [location("b")]}, [], []),
@@ -38,7 +43,7 @@ def test_the_order(a, b, facts, before_a, before_b):
 
 def test_a_circle_is_refused():
     with pytest.raises(BerthError, match="a, b depend on each other"):
-        order({"clone_from": "b", "state": "stopped"}, {"clone_from": "a", "state": "stopped"})
+        order({"clone_from": "b", "state": "stopped"}, {"clone_from": "a", "state": "stopped"}, absent())
 
 
 def claim(address, other, task_of_other=None, **facts):

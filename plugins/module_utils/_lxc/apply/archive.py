@@ -4,66 +4,73 @@ from __future__ import annotations
 
 import glob
 import os
+import shlex
 import subprocess
-import tempfile
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Iterator
 
 from ..._host.commands import run, search_path
 from ..._host.files import make_directories, remove, rename
 from ..._host.mounts import mount_points
-from ..._host.paths import decode, encode
+from ..._host.paths import encode, real_path
 from ..._host.waiting import wait_until
-from ..cli import lxc
 from ..errors import ContainerError
 from ..model import RUNNING, Actual
+from ..observe.archives import archived_rootfs
 from ..observe.containers import observe_one
 from ..observe.instances import find_instance
 from ..steps import Archive
 from ..storage.kinds import storage_of
 from .context import Context
 from .inside import rootfs_shell_command
+from .locks import claim
+from .recovery import frozen, on_death
 
 _COMPRESSION = {".tgz": ["--gzip"], ".bz2": ["--bzip2"], ".tar": []}
 
 
 def archive(step: Archive, context: Context) -> None:
     """Packs `config` and `rootfs/`, without what is mounted inside. An older tarball is replaced at the end."""
-    actual, path = observe_one(context.location, context.host), step.path
-    make_directories(os.path.dirname(path), mode=0o700)
-    fd, name = tempfile.mkstemp(dir=encode(os.path.dirname(path)), prefix=b".berth-")
-    temporary = decode(name)
-    try:
-        with _at_rest(actual) as (root, mounted):
-            argv = ["tar", "--create", f"--file={temporary}", *_COMPRESSION[os.path.splitext(path)[1]]]
-            argv += ["--numeric-owner", "--xattrs", "--acls", "--sparse", r"--transform=s,^\.\(/\|$\),rootfs\1,S"]
-            argv += ["--anchored", "--wildcards", *(f"--exclude=.{glob.escape(point)}/*" for point in mounted)]
-            done = run([*argv, "-C", actual.location.directory, "config", "-C", root, "."], timeout=step.timeout)
-        # The kernel touches /sys and /proc even while the container is frozen, and only their empty folders are packed.
-        harmless = {f"tar: .{point}: file changed as we read it" for point in mounted}
-        if done.rc and not (done.rc == 1 and harmless.issuperset(done.stderr.splitlines())):
-            raise ContainerError(f"could not write {path}: {done.reason}")
-        os.fsync(fd)
-        rename(temporary, path)
-        context.outcome.details["archive"] = path
-    finally:
-        os.close(fd)
-        remove(temporary)
+    folder, name = os.path.split(step.path)
+    temporary = os.path.join(folder, f".berth-{name}.part")
+    make_directories(folder, mode=0o700)
+    with claim([real_path(temporary)]), on_death(shlex.join(["rm", "-f", "--", temporary]), keep_open=[context.lock]):
+        if archived_rootfs(step.path) != step.replaces:
+            raise ContainerError(f"{step.path} was written by someone else while the task ran; run again")
+        remove(temporary)  # left by a crash of the host
+        fd = os.open(encode(temporary), os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+        try:
+            _pack(step, context, fd)
+            os.fsync(fd)
+            rename(temporary, step.path)
+        finally:
+            os.close(fd)
+            remove(temporary)
+    context.outcome.details["archive"] = step.path
+
+
+def _pack(step: Archive, context: Context, fd: int) -> None:
+    actual = observe_one(context.location, context.host)
+    with _at_rest(actual, context.lock) as (root, mounted):
+        # By its descriptor, so that a tar which outlives this run cannot make the file anew.
+        argv = ["tar", "--create", f"--file=/proc/self/fd/{fd}", *_COMPRESSION[os.path.splitext(step.path)[1]]]
+        argv += ["--numeric-owner", "--xattrs", "--acls", "--sparse", r"--transform=s,^\.\(/\|$\),rootfs\1,S"]
+        argv += ["--anchored", "--wildcards", *(f"--exclude=.{glob.escape(point)}/*" for point in mounted)]
+        argv += ["-C", actual.location.directory, "config", "-C", root, "."]
+        done = run(argv, timeout=step.timeout, keep_open=[fd])
+    # The kernel touches /sys and /proc even while the container is frozen, and only their empty folders are packed.
+    harmless = {f"tar: .{point}: file changed as we read it" for point in mounted}
+    if done.rc and not (done.rc == 1 and harmless.issuperset(done.stderr.splitlines())):
+        raise ContainerError(f"could not write {step.path}: {done.reason}")
 
 
 @contextmanager
-def _at_rest(actual: Actual) -> Iterator[tuple[str, list[str]]]:
+def _at_rest(actual: Actual, lock: int) -> Iterator[tuple[str, list[str]]]:
     """Where its root can be read while nothing writes to it, and what is mounted there."""
-    location = actual.location
     directory = storage_of(actual.config).directory if actual.config else ""
     if actual.instance:
-        if actual.state == RUNNING:
-            lxc("lxc-freeze", location)
-        try:
+        with frozen(actual.location, keep_open=[lock]) if actual.state == RUNNING else nullcontext():
             yield (directory, []) if directory else _root_of(actual.instance.init)
-        finally:
-            if actual.state == RUNNING:
-                lxc("lxc-unfreeze", location)
     elif directory:
         yield directory, []
     else:

@@ -10,6 +10,7 @@ from ..location import Location
 from ..observe.host import Host
 from ..outcome import Outcome
 from ..record import read_record, write_record
+from .logs import StartLogs
 
 
 @dataclass
@@ -19,6 +20,7 @@ class Context:
     lock: int  # long-running tools inherit it: if this process is killed, the next run waits for them
     location: Location  # as LXC's tools know the container now
     stock_unit: bool = False  # LXC's own lxc@NAME.service runs it
+    logs: StartLogs | None = None  # of the last start that succeeded
 
     def update_record(self, **fields: Any) -> None:
         if exists(self.location.file("config")):  # an ephemeral container may be gone

@@ -13,13 +13,14 @@ from ..._formats.lxc_config import LxcConfig
 from ..._host.files import make_directories, remove, write_atomically
 from ..._host.paths import encode, in_home
 from ..cli import as_file, lxc, parse_error
-from ..configs import read_config
+from ..configs import parse_config, read_config
 from ..errors import ContainerError
 from ..location import Location
 from ..model import Source
 from ..record import CONFIGURING, write_record
 from ..steps import Create
 from ..storage.kinds import kind_named
+from .borrowed import move_in
 from .context import Context
 from .identity import identity_script
 from .inside import prepare
@@ -52,10 +53,12 @@ def create(step: Create, context: Context) -> None:
         _copy(step, context)
     else:
         _run_template(step, context)
+    # The staging folder is gone, and the directory that it was in is not the container's own.
+    record = replace(step.record, storage="") if step.staging else step.record
     if not source.template:
         script = identity_script(location.name, source.clone_from)
         prepare(location, script, running=False, purpose="give it a host name, machine id and host keys of its own")
-    write_record(location, replace(step.record, phase=CONFIGURING))
+    write_record(location, replace(record, phase=CONFIGURING))
 
 
 def _run_template(step: Create, context: Context) -> None:
@@ -65,13 +68,18 @@ def _run_template(step: Create, context: Context) -> None:
         write_atomically(template, _IMAGE_TEMPLATE.format(image=quote(source.image)), mode=0o755)
     words = [f"--template={template}", *_log_options(location, source)]
     words += kind_named(source.storage.kind).create_options(source.storage)
-    if step.borrows_directory:  # given as --dir, LXC would delete it when the template fails
-        base = base.assign("lxc.rootfs.path", [source.storage.directory]).assign("lxc.rootfs.managed", ["0"])
-    elif source.storage.directory:
-        words.append(f"--dir={source.storage.directory}")
+    directory, staged = source.storage.directory, bool(step.staging) and source.template != "none"
+    if step.staging and not staged:  # given as --dir, LXC would take it for its own
+        base = base.assign("lxc.rootfs.path", [directory]).assign("lxc.rootfs.managed", ["0"])
+    elif directory:
+        words.append(f"--dir={step.staging or directory}")
     with _image_cache(source), as_file(base.text) as fd:
         words += [f"--config=/proc/self/fd/{fd}", "--", *source.template_options]
         lxc("lxc-create", location, *words, timeout=source.timeout, keep_open=[fd, context.lock])
+    if staged:
+        move_in(step.staging, directory, context.host.facts, timeout=source.timeout)
+        config = parse_config(_created_config(location).text.replace(step.staging, directory))
+        write_atomically(location.file("config"), config.assign("lxc.rootfs.managed", ["0"]).text)
     if source.image:
         remove(template)
         config = _created_config(location)

@@ -18,6 +18,7 @@ from ..steps import Destroy, Discard
 from ..units import Unit
 from .context import Context
 from .lifecycle import install_unit, stop
+from .logs import console_file
 
 _TIMEOUT = 1800
 _SUBVOLUME_INODE = 256
@@ -31,6 +32,7 @@ def destroy(step: Destroy, context: Context) -> None:
         stop(location, context.host, timeout=0)
     install_unit(location, actual.unit, Unit())
     _destroy_storage(step, context)
+    remove(console_file(location))
     if step.scope.doomed:
         _remove_folder(step, context)
 

@@ -58,7 +58,9 @@ def _configure(step: steps.Configure, context: Context) -> None:
 
 def _start(step: steps.Start, context: Context) -> None:
     location = context.outcome.wanted.location
-    lifecycle.start(location, step.config, context.host, timeout=step.timeout, stock_unit=context.stock_unit)
+    context.logs = lifecycle.start(
+        location, step.config, context.host, timeout=step.timeout, stock_unit=context.stock_unit
+    )
     context.location = location
     if step.awaits_static_addresses:
         ReadinessWait(location, step.timeout).until_static_addresses(step.config)

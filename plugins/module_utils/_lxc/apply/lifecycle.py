@@ -10,7 +10,7 @@ from ..._formats.lxc_config import LxcConfig
 from ..._host import systemd
 from ..._host.commands import run
 from ..._host.files import make_directories, remove, remove_directory, write_atomically
-from ..._host.paths import decode, encode, exists, is_file, status
+from ..._host.paths import exists
 from ..._host.processes import cgroups_of, command_line
 from ..._host.waiting import wait_until
 from ..cli import SAY_ERRORS, command, lxc, reason
@@ -20,30 +20,25 @@ from ..model import Actual
 from ..observe.host import Host
 from ..observe.instances import find_instance, is_alive
 from ..observe.payload import is_frozen
-from ..units import LOG, Unit, UnitState, stock_unit_name, systemctl, unit_name, unit_path, unit_states
+from ..units import Unit, UnitState, stock_unit_name, systemctl, unit_name, unit_path, unit_states
+from .logs import StartLogs
 from .readiness import Ended, ReadinessWait
 
 _AFTER_KILL = 60
-_LOG_TAIL = 64 * 1024
 
 
-def start(location: Location, config: LxcConfig, host: Host, *, timeout: float, stock_unit: bool = False) -> None:
+def start(location: Location, config: LxcConfig, host: Host, *, timeout: float, stock_unit: bool = False) -> StartLogs:
     """Starts the container, and returns once commands run inside."""
-    supervised = exists(unit_path(location))
-    # --logfile would overrule the config's own log file for the whole run.
-    own_log = "" if supervised else config.get("lxc.log.file")
-    log = own_log or location.file(LOG)
-    remove(location.file(LOG))
-    offset = _size(log)
+    logs = StartLogs(location, config)
     try:
-        if supervised:
+        if exists(unit_path(location)):
             _start_unit(location, unit_name(location), timeout)
         elif not (stock_unit and _start_stock_unit(location, timeout)):
-            _start_directly(location, host, [] if own_log else [f"--logfile={log}"], timeout)
+            _start_directly(location, host, logs.options, timeout)
         ReadinessWait(location, timeout).until_commands_run()
     except ContainerError as error:
-        logged = _errors_in(log, offset)
-        raise type(error)(f"{error}. LXC says: {logged}" if logged else str(error)) from None
+        raise type(error)(logs.explain(str(error))) from None
+    return logs
 
 
 def runs_under_stock_unit(actual: Actual, host: Host) -> bool:
@@ -110,8 +105,7 @@ def install_unit(location: Location, old: Unit, new: Unit) -> None:
 def _start_directly(location: Location, host: Host, log_options: list[str], timeout: float) -> None:
     monitors = [f"{hierarchy.mount_point}/lxc.monitor.{location.name}" for hierarchy in host.hierarchies]
     fresh = [path for path in monitors if not exists(path)]
-    levels = ["--logpriority=ERROR"] if log_options else []
-    done = run(command("lxc-start", location, *log_options, *levels), timeout=max(timeout, 60))
+    done = run(command("lxc-start", location, *log_options), timeout=max(timeout, 60))
     if done.rc:
         # lxc-start itself sat in the monitor's cgroup, so the dying monitor may have failed to remove it.
         if wait_until(lambda: find_instance(location) is None, timeout=_AFTER_KILL):
@@ -156,17 +150,3 @@ def _remove_monitor_cgroups(directories: Iterable[str]) -> None:
         if os.path.basename(directory).startswith("lxc.monitor."):
             with suppress(OSError):
                 remove_directory(directory)
-
-
-def _size(path: str) -> int:
-    found = status(path)
-    return found.st_size if found else 0
-
-
-def _errors_in(log: str, offset: int) -> str:
-    if not is_file(log):
-        return ""
-    with open(encode(log), "rb") as file:
-        file.seek(max(offset, _size(log) - _LOG_TAIL))
-        lines = decode(file.read()).splitlines()
-    return reason("\n".join(line for line in lines if " ERROR " in line or " ended on " in line))

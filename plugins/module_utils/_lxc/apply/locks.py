@@ -1,11 +1,11 @@
-"""Lets runs that want the same container, or the same image cache, take turns."""
+"""Lets runs that want the same container, address or image cache take turns."""
 
 from __future__ import annotations
 
 import os
-from typing import ContextManager
+from typing import ContextManager, Iterable
 
-from ..._host.locks import locked
+from ..._host.locks import claimed, locked
 from ..._host.paths import in_home
 from ..location import Location
 
@@ -13,8 +13,16 @@ _PATIENCE = 3600  # longer than a default creation and bootstrap together
 
 
 def lock(name: str, *, what: str, timeout: float) -> ContextManager[int]:
-    folder = in_home(".cache/berth/lxc") if os.geteuid() else "/run/berth/lxc"
-    return locked(f"{folder}/{name}.lock", what=what, timeout=timeout)
+    return locked(runtime_file(f"{name}.lock"), what=what, timeout=timeout)
+
+
+def claim(names: Iterable[str], *, shared: Iterable[str] = ()) -> ContextManager[None]:
+    """Holds what only one container of the host may have, such as an address."""
+    return claimed(runtime_file("claims"), names, shared=shared, timeout=_PATIENCE)
+
+
+def runtime_file(name: str) -> str:
+    return os.path.join(in_home(".cache/berth/lxc") if os.geteuid() else "/run/berth/lxc", name)
 
 
 def lock_container(location: Location) -> ContextManager[int]:

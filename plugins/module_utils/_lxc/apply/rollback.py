@@ -10,6 +10,8 @@ from ..._host.files import write_atomically
 from ..features.ephemeral import is_ephemeral
 from ..features.network.statics import fingerprint, static_nics
 from ..model import Actual, Settings
+from ..observe.facts import address_facts
+from ..plan.addresses import taken_address
 from ..record import Record, read_record, write_record
 from ..steps import SetUpGuest, Stop
 from .context import Context
@@ -31,6 +33,9 @@ def roll_back(actual: Actual, context: Context) -> str:
         restore_settings(previous, record, actual, context)
         if read_record(location).guest_network not in ("", fingerprint(static_nics(previous))):
             set_up_guest(SetUpGuest(Settings(previous, actual.unit, record)), context)
+        taken = taken_address(previous, location, address_facts(context.host)) if actual.up else ""
+        if taken:
+            return f"The old config was restored, but not started: {taken}"
         if actual.up:
             timeout = max(60, wanted.wait_for.timeout)
             start(location, previous, context.host, timeout=timeout, stock_unit=context.stock_unit)

@@ -3,25 +3,26 @@
 from __future__ import annotations
 
 from concurrent.futures import ThreadPoolExecutor
-from typing import Mapping, Sequence
+from typing import Sequence
 
 from ..observe.host import Host
 from ..outcome import Outcome
-from ..steps import Create, Destroy
+from ..plan.order import Order
+from ..plan.task import leave_if_failed
 from .container import converge
 
 
-def carry_out(outcomes: Sequence[Outcome], after: Mapping[str, Sequence[str]], host: Host, *, parallel: int) -> None:
-    """Runs every plan. `after` gives, by key, the containers that must be done first."""
-    by_key = {outcome.key: outcome for outcome in outcomes}
+def carry_out(outcomes: Sequence[Outcome], order: Order, host: Host, *, parallel: int) -> None:
+    """Runs every plan, each after those that it waits for."""
+    by_key, after = {outcome.key: outcome for outcome in outcomes}, order.after
+    for key, copies in order.copies.items():
+        by_key[key].copies = [by_key[copy.location.key] for copy in copies]
     left = {key: outcome for key, outcome in by_key.items() if outcome.plan.steps}
     with ThreadPoolExecutor(parallel) as pool:
         while left:
             wave = [left.pop(key) for key in [key for key in left if not any(first in left for first in after[key])]]
             for outcome in wave:
-                failed = [by_key[key].wanted.name for key in after[outcome.key] if by_key[key].failure]
-                if failed and outcome.plan.has(Create, Destroy):
-                    outcome.failure = f"left as it is, because {', '.join(failed)} failed"
+                leave_if_failed(outcome, (by_key[key] for key in order.relies_on[outcome.key]))
             rolling = [outcome for outcome in wave if outcome.plan.restarts_for_a_change]
             others = [outcome for outcome in wave if not (outcome.failure or outcome.plan.restarts_for_a_change)]
             jobs = [pool.submit(_one_at_a_time, rolling, host), *(pool.submit(converge, one, host) for one in others)]

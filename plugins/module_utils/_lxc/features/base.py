@@ -48,6 +48,14 @@ class Feature(Generic[T]):
         """Puts what is wanted into the config, the unit or the record."""
         return settings
 
+    def unmet(self, final: Settings, own: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> str:
+        """What the final config lacks of this option; empty if nothing. `own` is what `configure` returned."""
+        if final.config.lines == own.config.lines:
+            return ""
+        again = self.configure(final, wanted, actual, facts).config
+        keys = sorted({key for key, _value in set(again.entries) ^ set(final.config.entries)})
+        return f"both set {', '.join(keys)}" if keys else ""
+
     def check_settings(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> None:
         """Raises if what all the features together made of the settings will not do."""
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, Mapping, Optional
 
 from ..._host.errors import BerthError
+from ..._host.inputs import parse_lines
 from ..._host.quantities import parse_duration
 from ..host_facts import HostFacts
 from ..model import Actual, Facts, Settings, Wanted
@@ -101,7 +102,7 @@ def due_bootstrap(wanted: Wanted, actual: Actual) -> Bootstrap | None:
 
 def _parse(given: Mapping[str, Any]) -> Bootstrap | None:
     """None if there is nothing to do, as when a profile sets only a time-out."""
-    keys = given.get("authorized_keys", [])
+    keys = parse_lines(given.get("authorized_keys", []))
     keys = keys if isinstance(keys, list) else [keys]
     bootstrap = Bootstrap(
         script=script_text(given.get("script", ""), option="bootstrap.script"),

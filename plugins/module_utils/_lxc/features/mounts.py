@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 import posixpath
-import re
 from stat import S_ISDIR
 from typing import Any, Dict, Mapping, NamedTuple, Optional, Sequence
 
 from ..._formats.lxc_config import Line, LxcConfig
 from ..._host.errors import BerthError, unknown
-from ..._host.mounts import unescape
 from ..._host.paths import status
 from ..._host.quantities import is_number
 from ..cli import userns_prefix
 from ..host_facts import HostFacts
+from ..location import Location
 from ..model import Actual, Facts, Settings, Wanted
+from ..mount_entries import KEY, MountEntry, all_mounts, escape
 from ..steps import Execute, Step
 from ..values import absolute_path, flag, whole_number
 from .base import Feature
 
-_KEY = "lxc.mount.entry"
 _FIELDS = ("source", "read_only", "create", "owner", "group")
 
 
@@ -61,7 +60,20 @@ class BindMounts(Feature[Mounts]):
         }
 
     def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
-        return settings.with_config(with_mounts(settings.config, self.wanted(wanted), self.observed(facts)))
+        mounts = self.wanted(wanted)
+        return settings.with_config(with_mounts(settings.config, wanted.location, mounts, self.observed(facts)))
+
+    def unmet(self, final: Settings, own: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> str:
+        """A line of an included file or of the fstab is not edited, and may keep a mount or cover one."""
+        config, mounts = final.config, self.wanted(wanted)
+        found = {each.inside(config, wanted.location): each for each in all_mounts(config)} if mounts else {}
+        for target, mount in mounts.items():
+            entry = found.get(target)
+            if entry is None if mount is None else entry and _is_met(mount, entry):
+                continue
+            origin = config.origin(KEY, entry.text) if entry else ""
+            return f"mounts.{target} is set by {origin}; change it there" if origin else f"both set the mount {target}"
+        return ""
 
     def prepare(self, settings: Settings, wanted: Wanted, facts: Facts) -> Sequence[Step]:
         """Makes the sources that are missing, and gives each to the owner that the task names."""
@@ -87,29 +99,32 @@ def parse_mounts(given: Mapping[Any, Any]) -> Mounts:
     return mounts
 
 
-def with_mounts(config: LxcConfig, mounts: Mounts, sources: Mapping[str, SourceState | None]) -> LxcConfig:
+def with_mounts(
+    config: LxcConfig, location: Location, mounts: Mounts, sources: Mapping[str, SourceState | None]
+) -> LxcConfig:
+    def target_of(line: Line) -> str:
+        """A full path that LXC ignores counts for the place that was meant."""
+        entry = MountEntry.parse(line.value if line.key == KEY else "")
+        return entry.inside(config, location) or entry.target
+
     # Parents first, or a parent would hide what is mounted below it.
     for target, mount in sorted(mounts.items()):
         lines = list(config.lines)
-        places = [index for index, line in enumerate(lines) if _target(line) == target]
+        places = [index for index, line in enumerate(lines) if target_of(line) == target]
         if mount is None:
             config = config.with_lines(line for index, line in enumerate(lines) if index not in places)
             continue
         state = sources.get(mount.source)
-        entry = _entry(target, mount, lines[places[-1]].value if places else "", state is None or state.is_directory)
+        old = MountEntry.parse(lines[places[-1]].value if places else "")
+        kept = _is_met(mount, old) and old.inside(config, location)
+        entry = old.text if kept else _entry(target, mount, old, state is None or state.is_directory)
         if places:
-            lines[places[-1]] = lines[places[-1]].changed(_KEY, entry)
+            lines[places[-1]] = lines[places[-1]].changed(KEY, entry)
             config = config.with_lines(line for index, line in enumerate(lines) if index not in places[:-1])
         else:
-            below = (index for index, line in enumerate(lines) if _target(line).startswith(target + "/"))
-            config = config.add(_KEY, [entry], at=next(below, None))
+            below = (index for index, line in enumerate(lines) if target_of(line).startswith(target + "/"))
+            config = config.add(KEY, [entry], at=next(below, None))
     return config
-
-
-def bound_sources(config: LxcConfig) -> list[str]:
-    """The paths of the host that the config binds into the container."""
-    rows = (entry.split() for entry in config.values(_KEY) if entry.startswith("/"))
-    return [unescape(row[0]) for row in rows if len(row) > 3 and {"bind", "rbind"} & set(row[3].split(","))]
 
 
 def _source_commands(
@@ -128,10 +143,6 @@ def _source_commands(
     return [] if uid in (-1, state.uid) and gid in (-1, state.gid) else [chown]
 
 
-def _escape(path: str) -> str:
-    return re.sub(r"[ \t\\]", lambda match: f"\\{ord(match.group()):03o}", path)
-
-
 def _parse(fields: object, option: str) -> Mount:
     if not isinstance(fields, dict) or not fields.get("source"):
         raise BerthError(f"{option} needs a source, as in {{source: /srv/data}}")
@@ -147,28 +158,25 @@ def _parse(fields: object, option: str) -> Mount:
     )
 
 
-def _target(line: Line) -> str:
-    fields = line.value.split()
-    return posixpath.normpath("/" + unescape(fields[1]).lstrip("/")) if line.key == _KEY and len(fields) > 1 else ""
+def _has_source(mount: Mount, entry: MountEntry) -> bool:
+    return entry.is_bind and posixpath.normpath(entry.source) == mount.source
 
 
-def _entry(target: str, mount: Mount, old: str, is_directory: bool) -> str:
+def _is_met(mount: Mount, entry: MountEntry) -> bool:
+    return _has_source(mount, entry) and mount.read_only in (None, "ro" in entry.options)
+
+
+def _entry(target: str, mount: Mount, old: MountEntry, is_directory: bool) -> str:
     """The value of the mount's line. It keeps the options of the old one that the task does not speak of."""
-    fields = old.split()
-    options = fields[3].split(",") if len(fields) > 3 else []
-    bound = bool({"bind", "rbind"} & set(options))
-    same_source = bound and posixpath.normpath(unescape(fields[0])) == mount.source
-    if same_source and mount.read_only in (None, "ro" in options):
-        return old
-    options = options if bound else ["bind"]
-    if not same_source:
+    options = list(old.options) if old.is_bind else ["bind"]
+    if not _has_source(mount, old):
         options = [option for option in options if not option.startswith("create=")]
         options.append("create=dir" if is_directory else "create=file")
     if mount.read_only is not None:
         options = [option for option in options if option not in ("ro", "rw")]
     if mount.read_only:
         options.append("ro")
-    return f"{_escape(mount.source)} {_escape(target[1:])} none {','.join(options)} 0 0"
+    return f"{escape(mount.source)} {escape(target[1:])} none {','.join(options)} 0 0"
 
 
 def _host_id(config: LxcConfig, kind: str, inside: int | None) -> int:

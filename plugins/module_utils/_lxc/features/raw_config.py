@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import re
-from typing import Any, Dict, Iterable, Mapping, NamedTuple
+from typing import Any, Dict, Iterable, Iterator, Mapping, NamedTuple
 
 from ..._formats.lxc_config import Includes, Line, LxcConfig, accumulates
 from ..._formats.lxc_legacy import translate_keys
 from ..._host.errors import BerthError
-from ..configs import read_includes
+from ..._host.inputs import parse_lines
+from ..configs import read_fstabs, read_includes
 from ..model import Actual, Facts, Settings, Wanted
+from ..mount_entries import KEY, MountEntry
 from ..values import one_line
 from .base import Feature
+from .confinement import keep_confinement, on_host_root
 from .network.nics import NIC_KEY, is_network_key
 from .network.options import field_values
 
@@ -31,21 +34,32 @@ class RawConfig(Feature[Edits]):
         return parse_edits(options.get("container_config", ()))
 
     def observe(self, wanted: Wanted) -> Includes:
-        """Reads the files that the task includes."""
-        edit = self.wanted(wanted).get("lxc.include")
-        return read_includes(edit.values if edit else ())
+        """Reads the files that the task includes, and the fstab that it names."""
+        include, fstab = (self.wanted(wanted).get(key, Edit((), False)) for key in ("lxc.include", "lxc.mount.fstab"))
+        return {**read_includes(include.values), **read_fstabs(fstab.values)}
 
     def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
-        edits, prefix = self.wanted(wanted), facts.host.cgroups.prefix
-        keys = (key for key, edit in edits.items() if edit.values and key.startswith("lxc.cgroup"))
-        ignored = (key for key in keys if not key.startswith((prefix, "lxc.cgroup.dir", "lxc.cgroup.relative")))
-        config = with_edits(settings.config.with_includes(self.observed(facts)), edits)
-        return settings.with_config(config).with_warnings(
-            *(
-                f"{key} has no effect on this host, where LXC honours only {prefix}*; limits works on both"
-                for key in ignored
+        edits, before = self.wanted(wanted), settings.config
+        if not edits:
+            return settings
+        config = with_edits(before.with_includes(self.observed(facts)), edits)
+        if on_host_root(config) and not on_host_root(before):
+            raise BerthError(
+                "container_config would take lxc.rootfs.path away, and it would run on the host's own root"
             )
-        )
+        config, warnings = keep_confinement(before, config, edits)
+        if config.values("lxc.idmap") != before.values("lxc.idmap"):
+            warnings.append("its lxc.idmap changes, but the owners of its files do not; shift them before it starts")
+        return settings.with_config(config).with_warnings(*warnings, *_without_effect(config, edits, facts))
+
+    def unmet(self, final: Settings, own: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> str:
+        """Another option may add to a key that takes many lines, but takes none of these away."""
+        for key in self.wanted(wanted):
+            given, found = own.config.values(key), final.config.values(key)
+            named = [value for value in given if value in self.wanted(wanted)[key].values]
+            if not is_network_key(key) and (set(named) - set(found) if accumulates(key) else given != found):
+                return f"both set {key}"
+        return ""
 
 
 RAW_CONFIG = RawConfig()
@@ -54,6 +68,7 @@ RAW_CONFIG = RawConfig()
 def parse_edits(layers: Iterable[object]) -> Edits:
     edits: Edits = {}
     for layer in layers:
+        layer = parse_lines(layer)
         given = _from_mapping(layer) if isinstance(layer, dict) else _from_lines(layer)
         for key, (_old_key, values) in zip(translate_keys(key for key, _values in given), given):
             if not key:
@@ -71,11 +86,41 @@ def with_edits(config: LxcConfig, edits: Edits) -> LxcConfig:
     for key, edit in edits.items():
         if is_network_key(key):
             continue
-        if edit.replaces:
-            config = config.assign(key, edit.values)
-        else:
-            config = config.add(key, [value for value in edit.values if value not in config.values(key)])
+        config = config.assign(key, edit.values) if edit.replaces else _with_added(config, key, edit.values)
     return config
+
+
+def _with_added(config: LxcConfig, key: str, values: tuple[str, ...]) -> LxcConfig:
+    """Adds the lines that are missing. One about the same mount point or variable as an old line takes its place."""
+    for value in values:
+        if value not in config.values(key):
+            lines = list(config.lines)
+            old = (i for i, line in enumerate(lines) if line.key == key and line.value not in values)
+            index = next((i for i in old if _subject(key, lines[i].value) == _subject(key, value)), None)
+            if index is not None:
+                lines[index] = lines[index].changed(key, value)
+                config = config.with_lines(lines)
+            config = config.add(key, [] if value in config.values(key) else [value])
+    return config
+
+
+def _subject(key: str, value: str) -> str:
+    if key == KEY:
+        return MountEntry.parse(value).target
+    return value.partition("=")[0] if key.startswith("lxc.environment") else value
+
+
+def _without_effect(config: LxcConfig, edits: Edits, facts: Facts) -> Iterator[str]:
+    prefix = facts.host.cgroups.prefix
+    for key, edit in edits.items():
+        if (
+            edit.values
+            and key.startswith("lxc.cgroup")
+            and not key.startswith((prefix, "lxc.cgroup.dir", "lxc.cgroup.relative"))
+        ):
+            yield f"{key} has no effect on this host, where LXC honours only {prefix}*; limits works on both"
+        if not (edit.values or is_network_key(key)) and config.values(key):
+            yield f"{key} is still set, by {config.origin(key, config.get(key))}; an empty value overrules that"
 
 
 def _from_mapping(layer: Mapping[Any, Any]) -> list[tuple[str, tuple[str, ...]]]:

@@ -10,9 +10,9 @@ from .network import feature as network
 
 # Each configures what those before it have left.
 FEATURES: tuple[Feature[Any], ...] = (
+    raw_config.RAW_CONFIG,
     network.NETWORK,
     mounts.MOUNTS,
-    raw_config.RAW_CONFIG,
     limits.LIMITS,
     ephemeral.EPHEMERAL,
     protected.PROTECTED,

@@ -52,7 +52,8 @@ class Startup(Feature[StartupOptions]):
             autostart = False
         if policy is not None:
             settings = settings.with_record(policy=replace(policy, unknown=settings.record.policy.unknown))
-        if autostart is None and policy is not None:
+        # A copy of its folder has the policy in its record, and no unit.
+        if autostart is None and (policy or (settings.record.policy.name != "never" and not settings.unit.text)):
             autostart = _starts_at_boot(settings.config, settings.unit)
         if autostart is not None:
             settings = _with_autostart(settings, wanted, facts.host, autostart=autostart)

@@ -9,14 +9,16 @@ from typing import Sequence
 from ..._host.files import list_directory
 from ..._host.mounts import Mount, read_mounts
 from ..._host.paths import exists
+from ..._host.usage import Layers
 from ..configs import parse_config, read_config
 from ..location import Location
 from ..model import ABSENT, FROZEN, RUNNING, STOPPED, Actual
-from ..record import FILE, Record, read_record
+from ..record import CREATING, FILE, Record, read_record
 from ..units import LOG, UnitState, read_unit, unit_states
 from .host import Host
 from .instances import addresses_of, find_instances, interfaces_of
 from .payload import is_frozen, read_limit_files
+from .usage import Usage, layers_of
 
 
 class Observer:
@@ -26,6 +28,7 @@ class Observer:
         self._host = host
         self._instances = find_instances(locations)
         self._units = unit_states(locations) if host.has_systemd else {}
+        self.usage = Usage(self._instances)
 
     @cached_property
     def mounts(self) -> list[Mount]:
@@ -42,6 +45,7 @@ class Observer:
         state = RUNNING if instance else ABSENT if config is None else STOPPED
         names = [file for group in host.cgroups.files.values() for file in group] if limits and init else []
         restart_due = instance is not None and record.stale_instance == instance.identity != ""
+        layers = layers_of(config) if config and not instance and record.phase != CREATING else Layers()
         return Actual(
             location=instance.location if instance else location,
             config=config,
@@ -55,6 +59,8 @@ class Observer:
             unit_state=self._units.get(location.key, UnitState()),
             live_limits=read_limit_files(init, names, config, host.hierarchies) if names and config else {},
             started_with=parse_config(record.loaded_config) if restart_due else None,
+            layers=layers,
+            rivals=self.usage.rivals(location, layers),
         )
 
 

@@ -6,7 +6,6 @@ import fcntl
 import os
 import struct
 from contextlib import suppress
-from typing import Sequence
 
 from ..._formats.lxc_config import LxcConfig
 from ..._formats.lxc_legacy import migrate
@@ -14,21 +13,20 @@ from ..._host.bridges import dhcp_pool
 from ..._host.commands import which
 from ..._host.errors import BerthError
 from ..._host.files import list_directory
-from ..._host.guard import locate
-from ..._host.mounts import read_mounts
 from ..._host.paths import encode, exists, is_executable, is_file
+from ..._host.places import locate
 from ..configs import read_config
+from ..features.ephemeral import is_ephemeral
 from ..features.limits import LIMITS
-from ..features.mounts import bound_sources
 from ..features.registry import FEATURES
-from ..location import Location
 from ..model import ABSENT, Actual, AddressFacts, CreationFacts, Facts, RemovalFacts, Wanted
+from ..mount_entries import bound_sources
 from ..record import CREATING
 from ..storage.kinds import kind_named, storage_of
 from .containers import Observer, defined_in, observe_one
 from .host import Host
 from .instances import addresses_of
-from .neighbours import neighbours_of, snapshot_clones
+from .neighbours import known_folders, neighbours, snapshot_clones
 
 _F_OFD_GETLK = 36
 _FLOCK = "hhqqi"
@@ -39,22 +37,40 @@ def observe(wanted: Wanted, host: Host, observer: Observer | None = None) -> tup
     observer = observer or Observer([wanted.location], host)
     actual = observer.observe(wanted.location, limits=bool(LIMITS.wanted(wanted)))
     half_made, removed = actual.record.phase == CREATING, wanted.state == "absent"
-    needs = needed_paths(wanted)
+    new = not removed and (half_made or actual.state == ABSENT)
+    needs = needed_paths(wanted, new=new)
     return actual, Facts(
         host=host.facts,
         seed=int.from_bytes(os.urandom(16), "big"),
         features={feature.name: feature.observe(wanted) for feature in FEATURES},
         folder=locate(wanted.location.directory, observer.mounts) if needs else None,
         needs=tuple(locate(path, observer.mounts) for path in needs),
-        creation=_creation_facts(wanted, host) if not removed and (half_made or actual.state == ABSENT) else None,
-        removal=removal_facts(actual, host) if removed or half_made else None,
+        reads=tuple(locate(path, observer.mounts) for path in source_files(wanted)) if new else (),
+        archived=_archived_rootfs(wanted.archive) if wanted.archive else None,
+        creation=_creation_facts(wanted, host, observer) if new else None,
+        removal=removal_facts(actual, host, observer) if may_delete(wanted, actual) else None,
         clone=observe(wanted.clone, host) if wanted.clone else None,
     )
 
 
-def needed_paths(wanted: Wanted) -> list[str]:
-    """The paths that the task names, and that must outlive the container."""
-    return [*filter(None, [wanted.archive]), *(path for feature in FEATURES for path in feature.needs(wanted))]
+def may_delete(wanted: Wanted, actual: Actual) -> bool:
+    ends_ephemeral = wanted.state == "stopped" and actual.config is not None and is_ephemeral(actual.config)
+    return wanted.state == "absent" or actual.record.phase == CREATING or ends_ephemeral
+
+
+def needed_paths(wanted: Wanted, *, new: bool) -> list[str]:
+    """The paths that the task names, and that must outlive it."""
+    paths = [wanted.archive, *([wanted.location.lxc_path, wanted.source.storage.directory] if new else [])]
+    return [*filter(None, paths), *(path for feature in FEATURES for path in feature.needs(wanted))]
+
+
+def source_files(wanted: Wanted) -> list[str]:
+    source = wanted.source
+    return [
+        path
+        for path in (source.image, source.base_config, source.template, *source.template_options)
+        if path[:1] == "/"
+    ]
 
 
 def named_paths(actual: Actual) -> list[str]:
@@ -64,15 +80,17 @@ def named_paths(actual: Actual) -> list[str]:
     return [location.directory, location.file("rootfs"), *storage, *bound_sources(config)]
 
 
-def removal_facts(actual: Actual, host: Host) -> RemovalFacts:
-    location, mounts = actual.location, read_mounts(os.getpid())
+def removal_facts(actual: Actual, host: Host, observer: Observer) -> RemovalFacts:
+    location, mounts = actual.location, observer.mounts
     places = {path: locate(path, mounts) for path in named_paths(actual)}
     sources = bound_sources(actual.config) if actual.config else ()
     own = [place for path, place in places.items() if path not in sources]
     return RemovalFacts(
         folder=places[location.directory],
         places=places,
-        users=tuple(neighbours_of(location, host).users_of(own, location)),
+        own=tuple(own),
+        users=tuple(neighbours(host).users_of(own, location)),
+        live_users=observer.usage.users(location, own),
         mounts=tuple(mounts),
         clones=tuple(snapshot_clones(location)),
         has_snapshots=bool(list_directory(location.file("snaps"))),
@@ -80,10 +98,9 @@ def removal_facts(actual: Actual, host: Host) -> RemovalFacts:
     )
 
 
-def address_facts(locations: Sequence[Location], host: Host) -> AddressFacts:
-    """Reads every container in the default lxcpath, and in the folders of these."""
-    folders = {host.default_path, *(location.lxc_path for location in locations)}
-    everyone = [location for folder in sorted(folders) for location in defined_in(folder)]
+def address_facts(host: Host) -> AddressFacts:
+    """Reads every container that can be found."""
+    everyone = [location for folder in known_folders(host) for location in defined_in(folder)]
     observer, containers = Observer(everyone, host), []
     for location in everyone:
         with suppress(BerthError, OSError):  # a neighbour's broken files are not this task's concern
@@ -91,16 +108,18 @@ def address_facts(locations: Sequence[Location], host: Host) -> AddressFacts:
     return AddressFacts(tuple(containers), tuple(addresses_of(os.getpid())), dhcp_pool())
 
 
-def _creation_facts(wanted: Wanted, host: Host) -> CreationFacts:
+def _archived_rootfs(path: str) -> str | None:
+    from .archives import archived_rootfs  # tarfile is slow to import
+
+    return archived_rootfs(path)
+
+
+def _creation_facts(wanted: Wanted, host: Host, observer: Observer) -> CreationFacts:
     location, source = wanted.location, wanted.source
     kind, directory = kind_named(source.storage.kind), source.storage.directory
     existing = [*filter(is_file, (source.image, source.base_config))]
     existing += filter(exists, (directory, kind.new_volume(source.storage)))
-    owner = (
-        neighbours_of(location, host).owner_of(locate(directory, read_mounts(os.getpid())), location)
-        if directory
-        else ""
-    )
+    owner = neighbours(host).owner_of(locate(directory, observer.mounts), location) if directory else ""
     return CreationFacts(
         default_config=host.default_config,
         given_config=read_config(source.base_config) if source.base_config in existing else None,
@@ -108,6 +127,7 @@ def _creation_facts(wanted: Wanted, host: Host) -> CreationFacts:
         existing=frozenset(existing),
         programs=frozenset(program for program in (kind.tool, "rsync") if program and which(program)),
         templates=_templates(source.template, host) if source.template else (),
+        directory_is_rootfs=bool(directory) and exists(f"{directory}/etc/passwd"),
         directory_owner=owner,
     )
 

@@ -33,6 +33,7 @@ class Host:
     def __init__(self, *, predicting: bool = False) -> None:
         self.predicting = predicting
         self.uid = os.geteuid()
+        self.task_folders: set[str] = set()  # the lxcpaths that the task names
 
     @cached_property
     def facts(self) -> HostFacts:

@@ -30,6 +30,18 @@ def find_instances(locations: Iterable[Location]) -> dict[str, Instance]:
     return {key: _instance(location, holders.get(inode, [])) for key, (location, inode) in running.items()}
 
 
+def all_instances() -> list[Instance]:
+    """Every container that runs, from any lxcpath."""
+    holders = _socket_holders()
+    sockets = sockets_seen_by(os.getpid()) or {}
+    return [_instance(location, holders.get(inode, [])) for inode, location in sockets.items()]
+
+
+def running_folders() -> set[str]:
+    """The lxcpaths that containers run from."""
+    return {each.lxc_path for each in (sockets_seen_by(os.getpid()) or {}).values() if each.lxc_path.startswith("/")}
+
+
 def find_instance(location: Location) -> Instance | None:
     return find_instances([location]).get(location.key)
 

@@ -3,51 +3,50 @@
 from __future__ import annotations
 
 import os
-from collections import defaultdict
+import threading
+import time
 from contextlib import suppress
-from functools import lru_cache
-from typing import Iterator, Sequence
+from typing import Sequence
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host.errors import BerthError
 from ..._host.files import read_text
-from ..._host.guard import Place, locate
 from ..._host.mounts import read_mounts
 from ..._host.paths import exists
+from ..._host.places import Place, PlaceIndex, locate
 from ..configs import read_config
-from ..features.mounts import bound_sources
 from ..location import Location
 from ..model import User
+from ..mount_entries import bound_sources
 from ..storage.kinds import storage_of
 from .containers import defined_in
 from .host import Host
+from .instances import running_folders
+
+_KEPT_FOR = 20  # times as long as the reading took, so that reading again stays a small part of any run
+_FILE_KEYS = ("lxc.include", "lxc.mount.fstab", "lxc.seccomp.profile", "lxc.hook.")
 
 
 class Neighbours:
-    """The containers of some folders, filed under every directory above what they use: a look-up reads no other."""
+    """The containers of some folders, and the places that their configs name."""
 
     def __init__(self, folders: Sequence[str]) -> None:
+        started = time.monotonic()
         self._all: list[User] = []
-        self._below: dict[tuple[str, str], list[User]] = defaultdict(list)
         mounts = read_mounts(os.getpid())
         for location in (location for folder in folders for location in defined_in(folder)):
             with suppress(BerthError, OSError):  # a neighbour's broken files are not this task's concern
                 config = read_config(location.file("config")) or LxcConfig.parse("")
                 storage = [location.directory, *storage_of(config).uses]
-                for paths, is_storage in ((storage, True), (bound_sources(config), False)):
+                others = [location.file("config"), *bound_sources(config), *_named_files(config)]
+                for paths, is_storage in ((storage, True), (others, False)):
                     self._all += [User(location, locate(path, mounts), is_storage) for path in paths]
-        for user in self._all:
-            for key in _ancestors(user.place):
-                self._below[key].append(user)
+        self._index = PlaceIndex((user.place, user) for user in self._all)
+        self.good_until = started + _KEPT_FOR * (time.monotonic() - started)
 
     def users_of(self, places: Sequence[Place], location: Location) -> list[User]:
         """The other containers that use something in these places."""
-        keys = (key for place in places for key in (("", place.real), (place.device, place.inner)))
-        return [
-            user
-            for user in dict.fromkeys(u for key in keys for u in self._below.get(key, ()))
-            if _other(user, location)
-        ]
+        return [user for user in self._index.within(places) if _other(user, location)]
 
     def owner_of(self, directory: Place, location: Location) -> str:
         """The name of another container whose storage is, holds or lies within this directory."""
@@ -55,9 +54,20 @@ class Neighbours:
         return next((user.location.name for user in owners if _other(user, location)), "")
 
 
-def neighbours_of(location: Location, host: Host) -> Neighbours:
-    """Those in its own lxcpath and in the default one."""
-    return _neighbours(tuple(sorted({location.lxc_path, host.default_path})))
+_cache: dict[Host, Neighbours] = {}
+_cache_lock = threading.Lock()
+
+
+def known_folders(host: Host) -> list[str]:
+    """Where containers are looked for: the default lxcpath, those of the task, and those that any runs from."""
+    return sorted({host.default_path, *host.task_folders, *running_folders()})
+
+
+def neighbours(host: Host) -> Neighbours:
+    with _cache_lock:
+        if host not in _cache or time.monotonic() > _cache[host].good_until:
+            _cache[host] = Neighbours(known_folders(host))
+        return _cache[host]
 
 
 def snapshot_clones(location: Location) -> list[Location]:
@@ -67,15 +77,11 @@ def snapshot_clones(location: Location) -> list[Location]:
     return [clone for clone in listed if exists(clone.file("config"))]
 
 
-_neighbours = lru_cache(maxsize=None)(Neighbours)
+def _named_files(config: LxcConfig) -> set[str]:
+    named = ((key, value) for key, value in config.entries if key.startswith(_FILE_KEYS) and value.startswith("/"))
+    return {value.split()[0] if key.startswith("lxc.hook.") else value for key, value in named}
 
 
 def _other(user: User, location: Location) -> bool:
     """Whether it is another container, and still there."""
     return user.location.key != location.key and exists(user.location.file("config"))
-
-
-def _ancestors(place: Place) -> Iterator[tuple[str, str]]:
-    for device, path in (("", place.real), (place.device, place.inner)):
-        parts = path.rstrip("/").split("/")
-        yield from ((device, "/".join(parts[:end]) or "/") for end in range(1, len(parts) + 1))

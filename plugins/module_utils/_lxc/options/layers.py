@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any, Mapping
+from typing import Any, Iterator, Mapping
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from ..._host.errors import BerthError, error_context, unknown
+from ..._host.inputs import read_options
 from ..features.network.options import canonical_network
 from .source import SOURCES
 from .wanted import CONTAINER_OPTIONS
 
 SECRETS = ("secret_environment", "password_hash")
 
+_FREE_FORM = ("template_options", "container_config", "bootstrap.environment", "bootstrap.secret_environment")
 _ALIASES = {alias: name for name, spec in CONTAINER_OPTIONS.items() for alias in spec.get("aliases", ())}
 _SALT_KEYS = {
     key: replacement
@@ -39,7 +41,10 @@ _SALT_KEYS = {
 
 
 def merged_options(params: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """One mapping for each container. `container_config` becomes the list of its layers, lowest first."""
+    """One mapping for each container. `container_config` becomes the list of its layers, lowest first.
+
+    The key `warnings` has what was noticed about the way the values were written.
+    """
     profiles = {}
     for name, profile in (params.get("profile_definitions") or {}).items():
         with error_context(f"profile {name!r}"):
@@ -73,6 +78,7 @@ def _stack(
             options = {key: value for key, value in options.items() if key not in SOURCES}
         options = _merge(options, layer)
     options["container_config"] = [layer["container_config"] for layer in layers if "container_config" in layer]
+    options["warnings"] = [warning for layer in layers for warning in layer["warnings"]]
     if "network_profile" in options:
         if options["network_profile"] not in networks:
             raise unknown("network profile", options["network_profile"], networks)
@@ -112,13 +118,28 @@ def _layer(given: Mapping[str, Any]) -> dict[str, Any]:
             raise BerthError(f"{name} is given twice, once by its alias")
         if value is not None:
             layer[name] = value
-    layer = _typed(layer)
+    warnings = [warning for path in _FREE_FORM for warning in _respelled(layer, path)]
+    layer = {**_typed(read_options(CONTAINER_OPTIONS, layer, warnings)), "warnings": warnings}
     sources = [source for source in SOURCES if source in layer]
     if len(sources) > 1:
         raise BerthError(f"a container has one source, but {' and '.join(sources)} are both given")
     if "network" in layer:
         layer["network"] = canonical_network(layer["network"])
     return layer
+
+
+def _respelled(layer: Mapping[str, Any], path: str) -> Iterator[str]:
+    """Warns of each value in a free-form option that is passed on as text, and whose spelling YAML has lost."""
+    given: Any = layer
+    for key in path.split("."):
+        given = given.get(key) if isinstance(given, dict) else None
+    for key, values in given.items() if isinstance(given, dict) else [("", given)]:
+        is_switch = path == "template_options" and key
+        for value in values if isinstance(values, list) else [values]:
+            if isinstance(value, float) or (isinstance(value, bool) and not is_switch):
+                kind = "a boolean" if isinstance(value, bool) else "a number"
+                shown = "" if "secret" in path else f", {str(value).lower()}"
+                yield f"{path}{key and '.'}{key} was read by YAML as {kind}{shown}; quote it to keep its spelling"
 
 
 def _typed(layer: dict[str, Any]) -> dict[str, Any]:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import shlex
-from typing import Any, Mapping
+from typing import Any, Iterator, Mapping
 
 from ..._host.errors import BerthError
+from ..._host.inputs import parse_lines
 from ..._host.quantities import parse_duration, parse_size
 from ..model import Source, StorageRequest
 from ..storage.kinds import kind_named
@@ -58,7 +59,26 @@ def parse_source(options: Mapping[str, Any], name: str) -> Source:
         unprivileged=options.get("unprivileged"),
         log_level=options.get("container_log_level", "INFO").upper() if options.get("container_log") else "",
         timeout=parse_duration(options.get("create_timeout", "30m"), option="create_timeout"),
+        unused=tuple(_unused(options, storage)),
     )
+
+
+def _unused(options: Mapping[str, Any], storage: StorageRequest) -> Iterator[str]:
+    """Warns of each option that means nothing for a new container of this source and storage."""
+    cloned, lvm = "clone_from" in options, storage.kind == "lvm" and "clone_from" not in options
+    sized = kind_named(storage.kind).sized
+    conditions = {
+        "template_options": ("template" in options, "template"),
+        "snapshot": (cloned, "clone_from"),
+        "config": (not cloned, "a template or an image"),
+        "fs_size": (sized or (cloned and not storage.kind), "backing_store: lvm or loop"),
+        "fs_type": (sized and not cloned, "a new backing_store: lvm or loop"),
+        "zfs_root": (storage.kind == "zfs" and not cloned, "a new backing_store: zfs"),
+        **dict.fromkeys(("lv_name", "thinpool"), (lvm, "a new backing_store: lvm")),
+    }
+    for option, (counts, companion) in conditions.items():
+        if options.get(option) and not counts:
+            yield f"{option} has no effect: it goes only with {companion}"
 
 
 def _storage(options: Mapping[str, Any], name: str) -> StorageRequest:
@@ -92,6 +112,8 @@ def _size(value: object) -> str:
 
 def _template_options(given: object) -> tuple[str, ...]:
     words: list[object] = []
+    if isinstance(given, str) and given.lstrip().startswith(("[", "{")):
+        given = parse_lines(given)
     if isinstance(given, dict):
         for key, value in given.items():
             option = key if str(key).startswith("-") else f"--{key}"

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from dataclasses import replace
-from typing import Any, Mapping, Sequence
+from typing import Any, Iterator, Mapping, Sequence
 
 from ..._host.errors import BerthError, error_context
+from ..._host.paths import real_path
 from ..._host.quantities import parse_duration
 from ..features.registry import FEATURES
 from ..location import Location
@@ -58,6 +60,9 @@ def parse_containers(merged: Sequence[Mapping[str, Any]], default_path: str) -> 
         if wanted.location.key in seen:
             raise BerthError(f"the container name {wanted.name!r} is given twice; list each container once")
         seen.add(wanted.location.key)
+    for path, count in Counter(real_path(wanted.archive) for wanted in containers if wanted.archive).items():
+        if count > 1:
+            raise BerthError(f"{count} containers would be archived to {path}; give each lxc_path an archive_path")
     directories = ((w.source.storage.directory, w.name) for w in containers if w.state != "absent")
     folders = sorted((directory + "/", name) for directory, name in directories if directory)
     for (outer, first), (inner, second) in zip(folders, folders[1:]):
@@ -80,6 +85,8 @@ def _parse(options: Mapping[str, Any], default_path: str) -> Wanted:
         command=script_text(options.get("container_command", ""), option="container_command"),
         command_timeout=parse_duration(options.get("command_timeout", "30m"), option="command_timeout"),
         archive=_archive(options),
+        names_state="state" in options,
+        warnings=(*options["warnings"], *_unused(options)),
     )
     if "clone_name" in options:
         wanted = replace(wanted, clone=_clone(wanted, options))
@@ -90,6 +97,13 @@ def _parse(options: Mapping[str, Any], default_path: str) -> Wanted:
     for feature in FEATURES:
         feature.check_options(wanted)
     return wanted
+
+
+def _unused(options: Mapping[str, Any]) -> Iterator[str]:
+    if options.get("clone_snapshot") and "clone_name" not in options:
+        yield "clone_snapshot has no effect: it goes only with clone_name"
+    if options.get("container_command") and options.get("state") == "absent":
+        yield "container_command has no effect with state: absent"
 
 
 def _features(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from ..location import Location
 from ..model import ABSENT, Actual, AddressFacts
 from ..outcome import Outcome
 from ..steps import Destroy, Plan, Restart, Stop
+from .order import Order
 
 Claim = Tuple[str, str]  # a link of the host, and an address on it
 
@@ -44,6 +45,30 @@ def check_claims(claims: Mapping[Claim, Outcome], plans: Mapping[str, Plan], fac
                 f"{address} lies in the bridge's DHCP range ({pool[0]} to {pool[1]}), so another container may be "
                 "given it; choose one outside, or narrow the range with lxc_host_dhcp_range"
             )
+
+
+def order_handovers(claims: Mapping[Claim, Outcome], outcomes: Sequence[Outcome], order: Order) -> None:
+    """Has a container wait for the one that gives its address up, unless the two swap."""
+    for outcome in outcomes:
+        for taker in (claims[claim] for claim in _configured(outcome.before.config) if claim in claims):
+            if not order.waits_for(outcome.key, taker.key):
+                order.add(taker.key, outcome.key, relies=True)
+
+
+def changing_addresses(outcomes: Sequence[Outcome]) -> set[str]:
+    """What the task holds a claim on: the addresses that it gives out, and those that a rollback would take back."""
+    changing: set[Claim] = set()
+    for outcome in (each for each in outcomes if each.plan.settings and each.plan.actions):
+        settings, previous = outcome.plan.settings, outcome.plan.previous or outcome.before.config
+        changing |= set(_configured(settings.config if settings else None)) ^ set(_configured(previous))
+    return {f"the address {address} on {link}" for link, address in changing}
+
+
+def taken_address(config: LxcConfig, location: Location, facts: AddressFacts) -> str:
+    """Says which other container has an address of this config; empty if none has."""
+    holders = _holders(facts.containers, {})
+    others = ((claim, other) for claim in _configured(config) for other in holders[claim] if other.key != location.key)
+    return next((f"its address {address} now belongs to {other.name}" for (_link, address), other in others), "")
 
 
 def _holders(containers: Sequence[Actual], plans: Mapping[str, Plan]) -> dict[Claim, list[Location]]:

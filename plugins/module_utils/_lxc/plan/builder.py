@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ..._formats.lxc_config import LxcConfig
+from ..errors import ContainerError
 from ..features.network.feature import manages_network
-from ..model import FROZEN, RUNNING, STOPPED, Wanted
+from ..model import FROZEN, RUNNING, STOPPED, Facts, Wanted
 from ..steps import Archive, Clone, Freeze, Restart, Start, Step, Stop, Thaw
 
 
@@ -13,6 +16,7 @@ class StepBuilder:
         self.state = state
         self.steps: list[Step] = []
         self._wanted = wanted
+        self._config = config
         self._start = Start(config, wanted.wait_for.timeout, awaits_static_addresses=manages_network(wanted))
         self._stop = Stop(wanted.stop_timeout)
 
@@ -31,21 +35,31 @@ class StepBuilder:
             self.add(Freeze())
         self.state = state
 
-    def stop(self) -> None:
-        self.add(self._stop)
+    def stop(self, *, pause: bool = False) -> None:
+        self.add(replace(self._stop, resume=self._start) if pause else self._stop)
         self.state = STOPPED
 
     def restart(self) -> None:
         self.add(self._start if self.state == STOPPED else Restart(self._stop, self._start))
         self.state = RUNNING
 
-    def clone(self) -> None:
+    def clone(self, *, resumes: bool) -> None:
         """Makes the copy that `clone_name` asks for, which needs the container stopped."""
         if self._wanted.clone:
-            self.move_to(STOPPED)
+            if self.state != STOPPED:
+                self.stop(pause=resumes)
             self.add(Clone(self._wanted.clone))
 
-    def archive(self) -> None:
-        """Writes the tarball, if one is wanted."""
-        if self._wanted.archive:
-            self.add(Archive(self._wanted.archive, self._wanted.source.timeout))
+    def archive(self, facts: Facts) -> None:
+        """Writes the tarball, if one is wanted. It replaces no file but this container's own tarball."""
+        path = self._wanted.archive
+        if not path:
+            return
+        if facts.archived not in (None, self._config.get("lxc.rootfs.path") or None):
+            what = (
+                f"holds another container, whose rootfs was {facts.archived}"
+                if facts.archived
+                else "is no archive of it"
+            )
+            raise ContainerError(f"{path} {what}; move that away, or choose another archive_path")
+        self.add(Archive(path, self._wanted.source.timeout, facts.archived))

@@ -3,41 +3,53 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Collection
+from typing import Collection, Sequence
 
 from ..._host.errors import BerthError, error_context
+from ..._host.usage import SAME
 from ..errors import ContainerError
 from ..features.ephemeral import EPHEMERAL
 from ..model import ABSENT, STOPPED, Actual, Facts, Wanted
 from ..record import CONFIGURING, CREATING, FILE, Record
-from ..steps import Plan, Step
+from ..steps import Plan, SetUpGuest, Start, Step
 from .creation import plan_creation
 from .existing import plan_existing
-from .removal import plan_discard, plan_removal
+from .origin import creation_warnings, source_differences
+from .removal import plan_discard, plan_ephemeral_stop, plan_removal
+from .sharing import refuse_rivals
 
 
-def plan_container(wanted: Wanted, actual: Actual, facts: Facts, *, pending: Collection[str] = ()) -> Plan:
-    """`pending` has the keys of containers that this task deals with first."""
+def plan_container(
+    wanted: Wanted, actual: Actual, facts: Facts, *, pending: Collection[str] = (), copies: Sequence[Wanted] = ()
+) -> Plan:
+    """`pending` has the keys of those that the task deals with first, and `copies` are made before it is removed."""
     if wanted.archive and facts.host.uid:
         raise BerthError("archive needs root: an ordinary user cannot read the files of its container")
     for place in facts.needs:
-        if facts.folder and facts.folder.holds(place):
+        if facts.folder and facts.folder.holds(place) and place.path != wanted.source.storage.directory:
             raise BerthError(
                 f"{place.path} lies in the container's own folder, which is deleted with it; choose a place outside"
             )
     half_made = actual.record.phase == CREATING
     first: list[Step] = [plan_discard(actual, facts.removal, pending)] if half_made and facts.removal else []
+    is_read = wanted.archive or wanted.clone or copies
+    refuse_rivals((rival for rival in actual.rivals if rival.is_itself or (is_read and rival.clash == SAME)), pending)
     if wanted.state == "absent":
         if half_made or facts.removal is None:
             return Plan(tuple(first))
-        return plan_removal(wanted, actual, facts.removal, pending, clone_due=_clone_due(wanted, facts))
+        return plan_removal(wanted, actual, facts, facts.removal, pending, copies, clone_due=_clone_due(wanted, facts))
     if facts.creation is None:
         if "partial" in actual.files:
             raise ContainerError(
                 f"{actual.location.file('partial')} shows an lxc-create that is still running or was killed, and this "
                 "module did not start it; wait for it, or remove the container with state: absent"
             )
-        return plan_existing(wanted, actual, facts, clone_due=_clone_due(wanted, facts))
+        plan = plan_existing(wanted, actual, facts, clone_due=_clone_due(wanted, facts))
+        if plan.has(Start, SetUpGuest):
+            refuse_rivals(actual.rivals, pending)
+        if facts.removal and plan.state == ABSENT:
+            plan = replace(plan, deletes=plan_ephemeral_stop(actual, facts.removal, pending))
+        return replace(plan, warnings=(*source_differences(wanted, actual), *plan.warnings))
     if EPHEMERAL.wanted(wanted) and wanted.state == "stopped":
         return Plan(tuple(first))
     if actual.files - {FILE} and not half_made:
@@ -47,10 +59,12 @@ def plan_container(wanted: Wanted, actual: Actual, facts: Facts, *, pending: Col
         )
     create, missing = plan_creation(wanted, actual, facts.creation, facts.host, pending)
     # The template adds to this config, so the rest is planned again once it has run.
-    config = create.base.assign("lxc.rootfs.path", [f"dir:{wanted.location.file('rootfs')}"])
+    kind = "overlay" if wanted.source.snapshot else wanted.source.storage.kind or "dir"
+    config = create.base.assign("lxc.rootfs.path", [f"{kind}:{wanted.location.file('rootfs')}"])
     expected = Actual(wanted.location, config, Record(created=True, phase=CONFIGURING), STOPPED, unit=actual.unit)
     rest = plan_existing(wanted, expected, facts, clone_due=_clone_due(wanted, facts))
-    return replace(rest, steps=(*first, create, *rest.steps), missing=(*missing, *rest.missing))
+    warnings = (*creation_warnings(wanted, create.base), *rest.warnings)
+    return replace(rest, steps=(*first, create, *rest.steps), missing=(*missing, *rest.missing), warnings=warnings)
 
 
 def _clone_due(wanted: Wanted, facts: Facts) -> bool:

@@ -8,13 +8,18 @@ from typing import Collection, Iterator
 from ..._formats.lxc_config import LxcConfig
 from ..._formats.lxc_legacy import is_legacy
 from ..._host.errors import BerthError
+from ..._host.usage import SAME
 from ..errors import ContainerError
 from ..features.ephemeral import EPHEMERAL
+from ..features.raw_config import RAW_CONFIG, with_edits
 from ..host_facts import HostFacts
+from ..location import Location
 from ..model import Actual, CreationFacts, Source, Wanted
+from ..mount_entries import KEY, MountEntry, with_target
 from ..record import CREATING, Record
 from ..steps import Create
 from ..storage.kinds import kind_named
+from .sharing import refuse_rivals
 
 # What belongs to one container only. A clone that kept it would collide with its source.
 _NOT_INHERITED = re.compile(
@@ -39,32 +44,55 @@ def plan_creation(
         raise BerthError(f"an ephemeral container would delete {directory}, which was there before it")
     if facts.directory_owner:
         raise BerthError(f"directory {directory} overlaps the storage of the container {facts.directory_owner}")
+    if facts.directory_is_rootfs and directory in existing and source.template != "none":
+        raise BerthError(
+            f"directory {directory} holds a system already (it has etc/passwd), which would be overwritten; "
+            "name an empty one, or run that system as it is with template: none"
+        )
     if source.unprivileged is False and host.uid:
         raise BerthError("an ordinary user's containers are always unprivileged; run as root for a privileged one")
     missing = list(_missing_files(source, facts))
     if facts.original:
         missing += _check_original(source, facts.original, pending)
-    base = _base_config(source, facts, host)
+    base = _base_config(wanted, facts, host)
     missing += _missing_on_host(source, base, facts, host)
-    borrowed = directory in existing
-    record = Record(created=True, phase=CREATING, storage=volume or ("" if borrowed else directory))
-    return Create(source, base, record, borrows_directory=borrowed), missing
+    staging = f"{directory}/.berth-{wanted.name}" if directory in existing else ""
+    record = Record(created=True, phase=CREATING, storage=volume or staging or directory)
+    return Create(source, base, record, staging), missing
 
 
-def _base_config(source: Source, facts: CreationFacts, host: HostFacts) -> LxcConfig:
+def _base_config(wanted: Wanted, facts: CreationFacts, host: HostFacts) -> LxcConfig:
+    """The files get their owners at creation, so the task's id map is in it from the start."""
+    source, id_map = wanted.source, {k: edit for k, edit in RAW_CONFIG.wanted(wanted).items() if k == "lxc.idmap"}
     if facts.original:
-        inherited = facts.original.config or facts.default_config
-        return inherited.without(lambda line: _NOT_INHERITED.fullmatch(line.key))
+        config = _inherited(facts.original.config or facts.default_config, facts.original.location)
+        if facts.original.config and with_edits(config, id_map).values("lxc.idmap") != config.values("lxc.idmap"):
+            raise BerthError("a clone's files keep their owners, so container_config cannot give it another lxc.idmap")
+        return config
     config = facts.given_config or facts.default_config
     if any(is_legacy(line.key) for line in config.lines):
         raise BerthError(
             f"{source.base_config or 'default.conf'} has keys of LXC 2; translate it with lxc-update-config"
         )
+    if id_map:
+        config = with_edits(config, id_map)
+        if source.unprivileged not in (None, bool(config.values("lxc.idmap"))):
+            raise BerthError("unprivileged and the lxc.idmap of container_config contradict each other; keep one")
     if source.unprivileged is False:
         return config.replace("lxc.idmap", ())
     if (source.unprivileged or host.uid) and not config.values("lxc.idmap"):
         return config.add("lxc.idmap", host.id_map)
     return config
+
+
+def _inherited(config: LxcConfig, source: Location) -> LxcConfig:
+    """The source's config, without what would collide with it or still point into it."""
+    lines = []
+    for line in config.without(lambda line: _NOT_INHERITED.fullmatch(line.key)).lines:
+        mount = MountEntry.parse(line.value if line.key == KEY else "")
+        inside = mount.target.startswith("/") and mount.inside(config, source)
+        lines.append(line.changed(KEY, with_target(line.value, inside)) if inside else line)
+    return config.with_lines(lines)
 
 
 def _missing_files(source: Source, facts: CreationFacts) -> Iterator[str]:
@@ -80,6 +108,7 @@ def _check_original(source: Source, original: Actual, pending: Collection[str]) 
     name, config = original.location.name, original.config
     rootfs = config.get("lxc.rootfs.path") if config else ""
     if original.location.key not in pending:
+        refuse_rivals(rival for rival in original.rivals if rival.clash == SAME)
         if config is None:
             return [f"clone_from: there is no container {name!r} in {original.location.lxc_path}"]
         if original.up or original.restart_pending:
@@ -88,8 +117,8 @@ def _check_original(source: Source, original: Actual, pending: Collection[str]) 
             )
         if original.new or "partial" in original.files or not rootfs:
             raise ContainerError(f"clone_from: {name} is half made, or its config has no lxc.rootfs.path")
-        if source.unprivileged not in (None, bool(config.values("lxc.idmap"))):
-            raise BerthError(f"a clone is privileged or not as its source is; unprivileged differs from {name}")
+    if config and not original.new and source.unprivileged not in (None, bool(config.values("lxc.idmap"))):
+        raise BerthError(f"a clone is privileged or not as its source is; unprivileged differs from {name}")
     if rootfs and name not in rootfs:
         raise BerthError(f"LXC cannot clone {name}: the path of its rootfs does not hold its name")
     return []

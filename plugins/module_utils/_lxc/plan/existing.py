@@ -3,19 +3,37 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Iterator
 
 from ..._formats.lxc_config import LxcConfig
 from ..errors import ContainerError
 from ..features.bootstrap import BOOTSTRAP, RunBootstrap, due_bootstrap
+from ..features.confinement import on_host_root
 from ..features.ephemeral import is_ephemeral
 from ..features.network.feature import manages_network
 from ..features.registry import FEATURES
-from ..model import ABSENT, FROZEN, RUNNING, STOPPED, Actual, Facts, Settings, Wanted
-from ..steps import Configure, Plan, Restart, RunCommand, SetUpGuest, Step, Stop, WaitForAddress, WaitUntilReady
+from ..model import ABSENT, FROZEN, RUNNING, STOPPED, Actual, Facts, Settings, WaitFor, Wanted
+from ..steps import (
+    Archive,
+    Clone,
+    Configure,
+    Plan,
+    Restart,
+    RunCommand,
+    SetUpGuest,
+    Start,
+    Step,
+    Stop,
+    WaitForAddress,
+    WaitUntilReady,
+)
+from ..storage.directory import Directory
+from ..storage.kinds import storage_of
 from ..units import LOG
 from .builder import StepBuilder
 from .drift import Drift, find_drift
 from .settings import plan_settings, readable_config
+from .sharing import makes_overlay, refuse_running_source
 
 
 def plan_existing(wanted: Wanted, actual: Actual, facts: Facts, *, clone_due: bool) -> Plan:
@@ -25,6 +43,18 @@ def plan_existing(wanted: Wanted, actual: Actual, facts: Facts, *, clone_due: bo
     settings = _with_restart_note(settings, actual, drift)
     config, target = settings.config, _target_state(wanted, actual)
     _refuse_unsafe(wanted, actual, config, target, drift, clone_due=clone_due)
+    if clone_due and wanted.clone and makes_overlay(wanted.clone.source, config):
+        refuse_running_source(wanted.name, target)
+    # A bootstrap runs once, so it must not run on mounts or a network that are about to be replaced.
+    restarts_first = not is_ephemeral(config) and (
+        not wanted.defer_restart or (wanted.state in ("restarted", "stopped") and bool(due_bootstrap(wanted, actual)))
+    )
+    outdated = drift.stale and (drift.differs or bool(drift.lost_addresses)) and not restarts_first
+    if outdated and due_bootstrap(wanted, actual):
+        settings = settings.with_warnings(
+            "its bootstrap waits for the restart that a change needs; use state: restarted"
+        )
+        wanted = replace(wanted, features={**wanted.features, BOOTSTRAP.name: None}, wait_for=WaitFor())
     work = _work_inside(wanted, actual, config)
     old = Settings(actual.config or before, actual.unit, actual.record)
     edited = (config.lines, settings.unit) != (old.config.lines, old.unit)
@@ -32,8 +62,8 @@ def plan_existing(wanted: Wanted, actual: Actual, facts: Facts, *, clone_due: bo
     builder = StepBuilder(wanted, config, actual.state)
     # Its unit would start it in the middle of anything that needs it to stay as it is.
     if actual.restart_pending and (wanted.state == "stopped" or drift.guest_due or clone_due or wanted.archive or work):
-        builder.stop()
         target = RUNNING if wanted.state in ("present", "clone") else target
+        builder.stop(pause=target != STOPPED)
     builder.add(*drift.live_steps)
     for feature in FEATURES:
         builder.add(*feature.prepare(settings, wanted, facts))
@@ -42,12 +72,19 @@ def plan_existing(wanted: Wanted, actual: Actual, facts: Facts, *, clone_due: bo
     if drift.guest_due:
         builder.move_to(RUNNING if builder.state == FROZEN else builder.state)
         builder.add(SetUpGuest(settings))
-    may_restart = not (wanted.defer_restart or is_ephemeral(config)) and (target != STOPPED or work)
+    may_restart = restarts_first and (target != STOPPED or work)
     if (drift.stale and may_restart) or (wanted.state == "restarted" and not wanted.command):
         builder.restart()
     _add_work(builder, wanted, config, work, target, clone_due=clone_due)
+    _end_in(target, builder, config, facts)
 
     plan = Plan(tuple(builder.steps))
+    if plan.has(Start, Restart, SetUpGuest, Archive, Clone) and on_host_root(config):
+        raise ContainerError(
+            "its config has no lxc.rootfs.path, as after an interrupted lxc-copy, so it would run on the host's own "
+            "root; set that key, or remove the container with state: absent"
+        )
+    settings = settings.with_warnings(*_side_effects(wanted, actual, config, plan))
     restart_required = drift.stale and not plan.has(Restart, Stop)
     if restart_required and is_ephemeral(config):
         settings = settings.with_warnings(
@@ -100,7 +137,7 @@ def _add_work(
     if wanted.state == "restarted" and wanted.command:
         builder.restart()
     if clone_due:
-        builder.clone()
+        builder.clone(resumes=target != STOPPED)
     if (
         (wait.address or wait.port or wait.command)
         and target != STOPPED
@@ -108,19 +145,31 @@ def _add_work(
     ):
         builder.move_to(RUNNING)
         builder.add(WaitUntilReady(wait, config))
-    builder.move_to(target)
-    builder.archive()
+
+
+def _end_in(target: str, builder: StepBuilder, config: LxcConfig, facts: Facts) -> None:
+    """The archive is of the final state, unless the way there deletes the container."""
+    if target == STOPPED and is_ephemeral(config):
+        builder.archive(facts)
+        builder.move_to(target)
+    else:
+        builder.move_to(target)
+        builder.archive(facts)
+
+
+def _side_effects(wanted: Wanted, actual: Actual, config: LxcConfig, plan: Plan) -> Iterator[str]:
+    if wanted.archive and not wanted.names_state and not actual.new and plan.has(Start, Restart):
+        yield (
+            f"archive has it {'restarted' if actual.up else 'started'} too, as state is started unless it is given; "
+            "state: present with on_change: defer leaves it as it is"
+        )
+    if plan.has(Start) and "lxc_snapshots" in actual.files and isinstance(storage_of(config), Directory):
+        yield "it has snapshot clones, and what it writes may damage them; keep it stopped, or make full copies"
 
 
 def _refuse_unsafe(
     wanted: Wanted, actual: Actual, config: LxcConfig, target: str, drift: Drift, *, clone_due: bool
 ) -> None:
-    runs = target != STOPPED or wanted.command or BOOTSTRAP.wanted(wanted) or wanted.archive or manages_network(wanted)
-    if runs and not actual.up and not config.get("lxc.rootfs.path"):
-        raise ContainerError(
-            "its config has no lxc.rootfs.path, as after an interrupted lxc-copy, so it would run on the host's own "
-            "root; set that key, or remove the container with state: absent"
-        )
     if actual.gave_up and wanted.state in ("started", "frozen"):
         raise ContainerError(
             f"it kept crashing, and its restart policy gave up after {actual.record.policy.retries} retries; "

@@ -1,29 +1,84 @@
-"""Decides which containers of a task must be dealt with before which."""
+"""Decides which containers of a task go before which, from what each reads, gives up and destroys."""
 
 from __future__ import annotations
 
 import os
-from typing import Mapping, Sequence
+from collections import defaultdict
+from typing import Iterator, Mapping, NamedTuple, Sequence
 
 from ..._host.errors import BerthError
-from ..model import Facts, Wanted
+from ..._host.places import PlaceIndex
+from ..model import ABSENT, Actual, Facts, Wanted
+from ..record import CREATING
+
+Observed = Mapping[str, "tuple[Actual, Facts]"]  # by key; a container that could not be read is not there
 
 
-def plan_order(containers: Sequence[Wanted], facts: Mapping[str, Facts]) -> dict[str, list[str]]:
-    """For each container's key, those that go first: a source before its clone, and the reverse for removal."""
-    states = {wanted.location.key: wanted.state for wanted in containers}
-    after: dict[str, list[str]] = {}
-    for wanted in containers:
-        key = wanted.location.key
-        removal = facts[key].removal if key in facts else None
-        if wanted.state != "absent":
-            first, ready = {wanted.location.sibling(wanted.source.clone_from).key}, ["stopped", "clone"]
-        else:
-            others = (*(user.location for user in removal.users), *removal.clones) if removal else ()
-            first, ready = {other.key for other in others}, ["absent"]
-        after[key] = sorted(other for other in first if states.get(other) in ready)
-    _refuse_circle(after)
-    return after
+class Order(NamedTuple):
+    """Each mapping has every container's key."""
+
+    after: dict[str, list[str]]  # those that are dealt with first
+    relies_on: dict[str, list[str]]  # those of them whose failure leaves it as it is
+    copies: dict[str, list[Wanted]]  # new containers that are made from its files before it is removed
+
+    def add(self, key: str, first: str, *, relies: bool) -> None:
+        self.after[key].append(first)
+        if relies:
+            self.relies_on[key].append(first)
+
+    def waits_for(self, key: str, other: str) -> bool:
+        """Whether one comes after the other, directly or not."""
+        seen: set[str] = set()
+        left = [key]
+        while left:
+            fresh = set(self.after[left.pop()]) - seen
+            seen |= fresh
+            left += fresh
+        return other in seen
+
+
+def plan_order(containers: Sequence[Wanted], observed: Observed) -> Order:
+    task = {wanted.location.key: wanted for wanted in containers}
+    order = Order({key: [] for key in task}, {key: [] for key in task}, {key: [] for key in task})
+    for key, (actual, facts) in observed.items():
+        for first in sorted({*_in_its_way(task[key], actual, facts, task)}):
+            order.add(key, first, relies=True)
+    _order_copies(order, task, observed)
+    _refuse_circle(order.after)
+    return order
+
+
+def _in_its_way(wanted: Wanted, actual: Actual, facts: Facts, task: Mapping[str, Wanted]) -> Iterator[str]:
+    """The containers that the task stops or removes, and that must be gone from its storage first."""
+    running = [rival.container for rival in actual.rivals]
+    if facts.removal and wanted.state == "absent":
+        running += [user.container for user in facts.removal.live_users]
+        for other in (*(user.location for user in facts.removal.users), *facts.removal.clones):
+            if other.key in task and task[other.key].state == "absent":
+                yield other.key
+    for key in (other.key for other in running if other):
+        if key in task and task[key].state in ("stopped", "absent"):
+            yield key
+
+
+def _order_copies(order: Order, task: Mapping[str, Wanted], observed: Observed) -> None:
+    """Has each new container read its source while that is there, whole and at rest."""
+    new = [key for key, (_actual, facts) in observed.items() if facts.creation]
+    readers: dict[str, list[str]] = defaultdict(list)
+    for key in new:
+        readers[task[key].location.sibling(task[key].source.clone_from).key].append(key)
+    files = PlaceIndex((place, key) for key in new for place in observed[key][1].reads)
+    for key, (actual, facts) in observed.items():
+        state = task[key].state
+        if state == "absent" and facts.removal and actual.state != ABSENT and actual.record.phase != CREATING:
+            for copy in dict.fromkeys((*readers[key], *files.within(facts.removal.own))):
+                order.copies[key].append(task[copy])
+                order.add(copy, key, relies=True)
+        for copy in readers[key]:
+            if state in ("stopped", "clone"):
+                order.add(copy, key, relies=True)
+            elif state != "absent" and actual.state != ABSENT:
+                order.add(key, copy, relies=False)
 
 
 def _refuse_circle(after: Mapping[str, Sequence[str]]) -> None:

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import os
-from typing import Collection
+from typing import Collection, Sequence
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host.errors import BerthError
 from ..._host.guard import Need, Scope
 from ..._host.paths import is_within
+from ..._host.places import Place
 from ..errors import ContainerError
 from ..features.ephemeral import is_ephemeral
-from ..features.mounts import bound_sources
 from ..features.registry import FEATURES
-from ..model import ABSENT, STOPPED, Actual, RemovalFacts, Settings, Wanted
+from ..model import ABSENT, Actual, Facts, RemovalFacts, Settings, Wanted
+from ..mount_entries import bound_sources
 from ..record import FILE
-from ..steps import Configure, Destroy, Discard, Plan
+from ..steps import Configure, Copy, Destroy, Discard, Plan
 from ..storage.kinds import storage_of
 from .builder import StepBuilder
 from .settings import readable_config
@@ -24,7 +25,14 @@ _EMPTY = LxcConfig.parse("")
 
 
 def plan_removal(
-    wanted: Wanted, actual: Actual, facts: RemovalFacts, pending: Collection[str], *, clone_due: bool
+    wanted: Wanted,
+    actual: Actual,
+    others: Facts,
+    facts: RemovalFacts,
+    pending: Collection[str],
+    copies: Sequence[Wanted],
+    *,
+    clone_due: bool,
 ) -> Plan:
     if actual.state == ABSENT:
         if clone_due and wanted.clone:
@@ -35,11 +43,11 @@ def plan_removal(
         feature.check_removal(wanted, actual)
     if facts.being_created:
         raise ContainerError("an lxc-create of it is still running; wait for that to end")
-    spared, ephemeral = _spared_storage(actual, config, facts), is_ephemeral(config)
-    if spared and actual.up and ephemeral:
-        raise ContainerError(f"it is ephemeral, so LXC would delete {spared} when it stops; stop it by hand")
+    spared, ephemeral = _spared_storage(actual, config, facts), is_ephemeral(config) and actual.up
+    if ephemeral:
+        plan_ephemeral_stop(actual, facts, pending)
     destroy = Destroy(_scope(actual, config, facts, pending), *_for_lxc(actual, config, facts))
-    if clone_due and ephemeral:
+    if ephemeral and (clone_due or copies):
         raise ContainerError("it is ephemeral, and the stop that a clone needs would delete it")
 
     settings = Settings(config, actual.unit, actual.record)
@@ -47,17 +55,25 @@ def plan_removal(
     if actual.config and config.lines != actual.config.lines:
         builder.add(Configure(settings.with_config(actual.config), settings))
     if ephemeral:  # the stop deletes it
-        builder.archive()
-    if actual.restart_pending:
-        builder.stop()
-    builder.move_to(STOPPED)
+        builder.archive(others)
+    if actual.up or actual.restart_pending:
+        builder.stop(pause=not ephemeral and bool(wanted.archive or clone_due or copies))
     if not ephemeral:
-        builder.archive()
+        builder.archive(others)
     if clone_due:
-        builder.clone()
-    builder.add(destroy)
+        builder.clone(resumes=True)
+    builder.add(*map(Copy, copies), destroy)
     warnings = (f"its rootfs {spared} is kept, as it may have been there before the container",) if spared else ()
-    return Plan(tuple(builder.steps), settings=settings, warnings=warnings)
+    return Plan(tuple(builder.steps), settings=settings, warnings=warnings, deletes=destroy.scope.doomed)
+
+
+def plan_ephemeral_stop(actual: Actual, facts: RemovalFacts, pending: Collection[str]) -> tuple[Place, ...]:
+    """What LXC deletes when this ephemeral container stops. Raises as a removal would."""
+    config = actual.config or _EMPTY
+    spared = _spared_storage(actual, config, facts)
+    if spared:
+        raise ContainerError(f"it is ephemeral, so LXC would delete {spared} when it stops; stop it by hand")
+    return _scope(actual, config, facts, pending).doomed
 
 
 def plan_discard(actual: Actual, facts: RemovalFacts, pending: Collection[str] = ()) -> Discard:
@@ -97,7 +113,7 @@ def _scope(actual: Actual, config: LxcConfig, facts: RemovalFacts, pending: Coll
         for user in facts.users
         if user.location.key not in pending
     ]
-    roots = (storage.directory, actual.location.file("rootfs"))
+    roots = [actual.location.file("rootfs")] if storage.mounted_on_host else []
     scope = Scope(
         doomed=(facts.folder, *(facts.places[path] for path in sorted(owned) if path in facts.places)),
         kept=tuple(kept),
@@ -106,6 +122,9 @@ def _scope(actual: Actual, config: LxcConfig, facts: RemovalFacts, pending: Coll
     objection = scope.objection(facts.mounts)
     if objection:
         raise ContainerError(objection)
+    for user in facts.live_users:
+        if scope.is_used_by(user.use) and not (user.container and user.container.key in pending):
+            raise ContainerError(f"it is in use, so it was not deleted: {user.who} {user.use.how}")
     return scope
 
 

@@ -2,20 +2,29 @@
 
 from __future__ import annotations
 
+from typing import Any, Sequence
+
 from ..._formats.lxc_config import LxcConfig
 from ..._formats.lxc_legacy import is_legacy, migrate
+from ..._host.errors import BerthError
 from ..errors import ContainerError
+from ..features.base import Feature
+from ..features.network.nics import read_nics
 from ..features.registry import FEATURES
 from ..model import Actual, Facts, Settings, Wanted
 
 
 def plan_settings(config: LxcConfig, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
-    settings = Settings(config, actual.unit, actual.record)
+    settings, stages = Settings(config, actual.unit, actual.record), []
     for feature in FEATURES:
         settings = feature.configure(settings, wanted, actual, facts)
+        stages.append((feature, settings))
+    _check_options_hold(stages, wanted, actual, facts)
     for feature in FEATURES:
         feature.check_settings(settings, wanted, actual, facts)
-    return settings
+    # Two options that share a key can move its lines on every run.
+    same = settings.config.lines != config.lines and _meaning(settings.config) == _meaning(config)
+    return settings.with_config(config) if same else settings
 
 
 def readable_config(wanted: Wanted, actual: Actual) -> LxcConfig:
@@ -23,6 +32,10 @@ def readable_config(wanted: Wanted, actual: Actual) -> LxcConfig:
     config = actual.config
     if config is None:
         raise ContainerError(f"it runs, but {actual.location.file('config')} is gone; restore it, or stop it by hand")
+    if not (config.entries or actual.record.created or "partial" in actual.files):
+        raise ContainerError(
+            f"{actual.location.file('config')} has no setting of LXC, so this is no container; check name and lxc_path"
+        )
     old = [line.key for line in config.lines if is_legacy(line.key)]
     if old and not wanted.migrate_config:
         raise ContainerError(
@@ -30,3 +43,24 @@ def readable_config(wanted: Wanted, actual: Actual) -> LxcConfig:
             "which LXC no longer loads; set migrate_config: true to translate them"
         )
     return migrate(config) if old else config
+
+
+def _check_options_hold(
+    stages: Sequence[tuple[Feature[Any], Settings]], wanted: Wanted, actual: Actual, facts: Facts
+) -> None:
+    """Holds the config that the container will run with against every option, and names whatever undid one."""
+    final = stages[-1][1]
+    for position, (feature, own) in enumerate(stages):
+        unmet = feature.unmet(final, own, wanted, actual, facts)
+        if unmet:
+            culprit = next(f for f, then in stages[position:] if feature.unmet(then, own, wanted, actual, facts))
+            both = f"{feature.name} and {culprit.name} contradict each other: {unmet}; keep one"
+            raise BerthError(unmet if culprit is feature else both)
+
+
+def _meaning(config: LxcConfig) -> object:
+    """What a config says, whatever the order of its keys."""
+    values: dict[str, list[str]] = {}
+    for key, value in config.entries:
+        values.setdefault(key, []).append(value)
+    return values, read_nics(config)

@@ -11,6 +11,7 @@ class Storage:
     names: tuple[str, ...] = ()  # before the colon in lxc.rootfs.path; the first is what LXC's tools are told
     tool = ""  # the program that LXC needs for it
     sized = False  # it takes fs_size and fs_type
+    mounted_on_host = False  # the host keeps it mounted, and lxc-destroy unmounts it
     is_volume = False  # lxc-create and lxc-copy name one that they make after the container
 
     def __init__(self, path: str) -> None:
@@ -25,6 +26,11 @@ class Storage:
     def uses(self) -> list[str]:
         """The paths of the host without which it cannot be mounted."""
         return [part for part in self.path.split(":") if part.startswith("/")]
+
+    @property
+    def lower_layers(self) -> list[str]:
+        """The directories that show through it, and that must not change while it is mounted."""
+        return []
 
     @property
     def owns(self) -> str:

@@ -10,5 +10,4 @@ class Overlay(Storage):
 
     @property
     def lower_layers(self) -> list[str]:
-        """The directories that show through it, and that must not change while it is mounted."""
         return self.uses[:-1]

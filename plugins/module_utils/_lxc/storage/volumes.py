@@ -31,7 +31,7 @@ class Lvm(Storage):
 class Zfs(Storage):
     names = ("zfs",)
     tool = "zfs"
-    is_volume = True
+    is_volume = mounted_on_host = True
 
     @classmethod
     def create_options(cls, request: StorageRequest) -> list[str]:

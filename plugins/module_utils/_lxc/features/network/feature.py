@@ -14,6 +14,7 @@ from ..raw_config import RAW_CONFIG
 from .devices import missing_links, plan_nics
 from .nics import field_of, is_network_key, read_nics, write_nics
 from .options import Network, parse_network
+from .raw_keys import overruled_field, unlisted_addresses
 from .statics import missing_addresses
 
 
@@ -42,7 +43,17 @@ class NetworkDevices(Feature[Network]):
             )
         bridges = f"; this host's bridges: {', '.join(host.bridges) or 'none'}"
         missing = (problem + bridges for problem in missing_links(nics, host.links, host.switches))
-        return settings.with_config(write_nics(settings.config, nics)).with_missing(*missing)
+        return (
+            settings.with_config(write_nics(settings.config, nics))
+            .with_missing(*missing)
+            .with_warnings(*unlisted_addresses(nics, self.wanted(wanted), RAW_CONFIG.wanted(wanted)))
+        )
+
+    def unmet(self, final: Settings, own: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> str:
+        """Raw keys are applied after the option's fields, and must leave those as they are."""
+        raw = any(map(is_network_key, RAW_CONFIG.wanted(wanted)))
+        field = overruled_field(read_nics(final.config), self.wanted(wanted)) if raw else ""
+        return field and f"network and container_config contradict each other: both set {field}; keep one"
 
     def problems(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterator[Problem]:
         for reason in missing_links(read_nics(config), host.links, host.switches):

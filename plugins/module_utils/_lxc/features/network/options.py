@@ -8,6 +8,7 @@ from typing import Any, Dict, Mapping, Optional
 
 from ...._formats.lxc_config import accumulates
 from ...._host.errors import BerthError, unknown
+from ...._host.inputs import parse_list
 from ...values import flag, interface_name, one_line, whole_number
 from .nics import Fields
 
@@ -60,6 +61,8 @@ def field_values(field: str, given: object, where: str) -> tuple[str, ...]:
     if field == "hwaddr" and isinstance(given, int):
         raise BerthError(f"{option} was read by YAML as the number {given}; put the MAC address in quotes")
     values = [] if given is None else given if isinstance(given, list) else [given]
+    if field.endswith(".address"):
+        values = parse_list(given)
     if len(values) > 1 and not accumulates(f"lxc.net.0.{field}"):
         raise BerthError(f"{option} takes one value, not a list")
     checked = tuple(filter(None, (_checked(field, one_line(value, option=option), option) for value in values)))

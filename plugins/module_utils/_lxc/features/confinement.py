@@ -1,0 +1,49 @@
+"""What `container_config` may not do: take away the rootfs, or take away confinement without naming it."""
+
+from __future__ import annotations
+
+import posixpath
+from typing import Collection
+
+from ..._formats.lxc_config import LxcConfig
+from ..._host.errors import BerthError
+from ..storage.kinds import storage_of
+
+_CONFINING = (
+    "lxc.seccomp.profile",
+    "lxc.cap.drop",
+    "lxc.cap.keep",
+    "lxc.apparmor.profile",
+    "lxc.selinux.context",
+    "lxc.no_new_privs",
+    "lxc.idmap",
+    "lxc.cgroup.devices.deny",
+    "lxc.cgroup2.devices.deny",
+)
+
+
+def on_host_root(config: LxcConfig) -> bool:
+    """Whether LXC would run the container on the host's own root file system."""
+    path = storage_of(config).path
+    return not posixpath.normpath(path or "/").strip("/")
+
+
+def keep_confinement(before: LxcConfig, after: LxcConfig, named: Collection[str]) -> tuple[LxcConfig, list[str]]:
+    """Puts back each include without which a confining key would be lost, and warns. `named` are the task's keys."""
+    warnings = []
+    for path in reversed([line.value for line in before.lines if line.key == "lxc.include"]):
+        given = {key for key, _value in before.behind(path)}
+        lost = [key for key in _lost(before, after, named) if key in given]
+        if lost and path not in after.values("lxc.include"):
+            own = [index for index, line in enumerate(after.lines) if line.key == "lxc.include"]
+            reason = f"without the include {path} it would lose {', '.join(lost)}"
+            if not own:
+                raise BerthError(f"container_config: {reason}; to lift these, name them there too")
+            after = after.add("lxc.include", [path], at=own[0])
+            warnings.append(f"{reason}, so that line stays; list it in lxc.include, or name these keys to lift them")
+    warnings += [f"an include of container_config takes away {key}" for key in _lost(before, after, named)]
+    return after, warnings
+
+
+def _lost(before: LxcConfig, after: LxcConfig, named: Collection[str]) -> list[str]:
+    return [key for key in _CONFINING if key not in named and before.values(key) and not after.values(key)]

@@ -1,0 +1,63 @@
+"""A config's mounts, read as LXC reads them: from its lines, its includes and its fstab."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from typing import NamedTuple
+
+from .._formats.lxc_config import LxcConfig
+from .._host.mounts import unescape
+from .._host.paths import is_within
+from .location import Location
+from .storage.kinds import storage_of
+
+KEY = "lxc.mount.entry"
+
+
+class MountEntry(NamedTuple):
+    text: str
+    source: str
+    target: str  # as it is written
+    options: tuple[str, ...]
+
+    @classmethod
+    def parse(cls, text: str) -> MountEntry:
+        source, target, _kind, options = (*map(unescape, text.split()), "", "", "", "")[:4]
+        return cls(text, source, target, tuple(filter(None, options.split(","))))
+
+    @property
+    def is_bind(self) -> bool:
+        return "bind" in self.options or "rbind" in self.options
+
+    def inside(self, config: LxcConfig, location: Location) -> str:
+        """Where the container sees it. Empty if LXC ignores it, as it does a full path outside the rootfs."""
+        target = posixpath.normpath(self.target) if self.target else ""
+        if not target.startswith("/"):
+            return target and posixpath.normpath(f"/{target}")
+        roots = (posixpath.normpath(root) for root in (location.file("rootfs"), storage_of(config).directory) if root)
+        return next((target[len(root) :] or "/" for root in roots if is_within(target, root)), "")
+
+
+def all_mounts(config: LxcConfig) -> list[MountEntry]:
+    """In the order that LXC makes them."""
+    fstab = [value for _key, value in config.behind(config.get("lxc.mount.fstab"))]
+    return [MountEntry.parse(text) for text in (*fstab, *config.values(KEY))]
+
+
+def bound_sources(config: LxcConfig) -> list[str]:
+    """The paths of the host that the config shows in the container: those it binds, and the layers of overlays."""
+    sources = []
+    for mount in all_mounts(config):
+        layers = (option.partition("=")[2] for option in mount.options if option.startswith(("lowerdir=", "upperdir=")))
+        sources += [mount.source] if mount.is_bind else [path for value in layers for path in value.split(":")]
+    return [source for source in sources if source.startswith("/")]
+
+
+def with_target(text: str, inside: str) -> str:
+    """The entry with its target written relative to the rootfs, which holds under any name of the container."""
+    return re.sub(r"^(\S+\s+)\S+", lambda match: match.group(1) + escape(inside[1:]), text)
+
+
+def escape(path: str) -> str:
+    return re.sub(r"[ \t\\]", lambda match: f"\\{ord(match.group()):03o}", path)

@@ -1,0 +1,92 @@
+"""Tells who uses a container's storage now, from what the kernel says and under whatever name they know it."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Mapping, Sequence
+
+from ..._formats.lxc_config import LxcConfig
+from ..._host.paths import FileId, file_id
+from ..._host.places import Place, PlaceIndex
+from ..._host.processes import process
+from ..._host.usage import SAME, Layers, Use, ids_of, read_roots, read_uses, user_name
+from ..location import Instance, Location
+from ..model import LiveUser, Rival
+from ..storage.kinds import storage_of
+from .instances import all_instances
+
+
+def layers_of(config: LxcConfig) -> Layers:
+    """What it would write to and read from if it ran."""
+    storage = storage_of(config)
+    own, lower = ids_of([storage.owns] if storage.owns.startswith("/") else []), ids_of(storage.lower_layers)
+    return Layers(read=own | lower) if "ro" in config.get("lxc.rootfs.options").split(",") else Layers(own, lower)
+
+
+class Usage:
+    """One look at /proc, which serves any number of containers."""
+
+    def __init__(self, known: Mapping[str, Instance]) -> None:
+        self._known = known  # the socket of a container with a long path does not name it
+
+    def rivals(self, location: Location, layers: Layers) -> tuple[Rival, ...]:
+        """What runs on storage that a start of this container would write to, or would read while it is written."""
+        rivals = []
+        for pid in sorted({pid for layer in (*layers.written, *layers.read) for pid in self._pids.get(layer, ())}):
+            clash, owner = layers.clash(self._roots[pid]), self._owner(pid)
+            if clash and (owner.key != location.key if owner else process(pid)):
+                own_folder = owner is not None and ids_of([owner.directory]) <= ids_of([location.directory])
+                rivals.append(Rival(_name(pid, owner), owner, clash, is_itself=clash == SAME and own_folder))
+        return tuple(rivals)
+
+    def users(self, location: Location, places: Sequence[Place]) -> tuple[LiveUser, ...]:
+        """Whoever else has something in these places mounted or open."""
+        found = ((use, self._owner(use.pid)) for use in self._uses.within(places))
+        return tuple(
+            LiveUser(_name(use.pid, owner), owner, use)
+            for use, owner in found
+            if (owner.key != location.key if owner else not use.pid or process(use.pid))
+        )
+
+    @cached_property
+    def _roots(self) -> dict[int, Layers]:
+        return read_roots()
+
+    @cached_property
+    def _pids(self) -> dict[FileId, list[int]]:
+        pids: dict[FileId, list[int]] = {}
+        for pid, layers in self._roots.items():
+            for layer in (*layers.written, *layers.read):
+                pids.setdefault(layer, []).append(pid)
+        return pids
+
+    @cached_property
+    def _uses(self) -> PlaceIndex[Use]:
+        return PlaceIndex((use.place, use) for use in read_uses())
+
+    @cached_property
+    def _containers(self) -> dict[object, Location]:
+        """The running containers, by their monitor and by their process namespace."""
+        owners: dict[object, Location] = {}
+        for instance in (*all_instances(), *self._known.values()):
+            owners.update(dict.fromkeys(filter(None, (instance.monitor, _namespace(instance.init))), instance.location))
+        return owners
+
+    def _owner(self, pid: int) -> Location | None:
+        while pid > 1:
+            owner, found = self._containers.get(pid) or self._containers.get(_namespace(pid)), process(pid)
+            if owner or not found:
+                return owner
+            pid = found.parent
+        return None
+
+
+def _namespace(pid: int) -> FileId | None:
+    try:
+        return file_id(f"/proc/{pid}/ns/pid")
+    except OSError:  # not ours to see
+        return None
+
+
+def _name(pid: int, owner: Location | None) -> str:
+    return f"the container {owner.name} of {owner.lxc_path}" if owner and owner.lxc_path[0] == "/" else user_name(pid)

@@ -1,0 +1,117 @@
+"""Plans a whole task: each container in its turn, and then what no one plan can see."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Iterable, Mapping, Sequence
+
+from ..._host.errors import BerthError, error_context
+from ..._host.paths import FileId
+from ..._host.places import PlaceIndex
+from ..errors import ContainerError
+from ..model import ABSENT, Facts
+from ..outcome import Outcome
+from ..record import CONFIGURING
+from ..steps import Create, Plan, Start
+from .container import plan_container
+from .order import Observed, Order, plan_order
+from .sharing import makes_overlay, refuse_running_source
+
+
+def plan_task(outcomes: Sequence[Outcome], facts: Mapping[str, Facts]) -> Order:
+    """Fills in each plan, or the failure of that one container. Raises for a fault of the input."""
+    observed = {each.key: (each.before, facts[each.key]) for each in outcomes if each.key in facts}
+    order = plan_order([outcome.wanted for outcome in outcomes], observed)
+    by_key = {outcome.key: outcome for outcome in outcomes}
+    for key, (actual, own) in observed.items():
+        outcome = by_key[key]
+        with error_context(f"container {outcome.wanted.name!r}"):
+            try:
+                plan = plan_container(
+                    outcome.wanted, actual, own, pending=order.relies_on[key], copies=order.copies[key]
+                )
+            except ContainerError as error:
+                outcome.fail(error)
+                continue
+            if plan.missing and not own.host.predicting:
+                raise BerthError("; ".join(plan.missing))
+            outcome.plan = replace(plan, warnings=(*outcome.wanted.warnings, *plan.warnings))
+    _check_copies(by_key, observed)
+    _check_needs(outcomes, facts)
+    _check_layers(outcomes)
+    return order
+
+
+def leave_dependants(outcomes: Sequence[Outcome], order: Order) -> None:
+    """Takes back the plans that rely on a container which has failed, and those that rely on these."""
+    by_key = {outcome.key: outcome for outcome in outcomes}
+    spreading = any(outcome.failure for outcome in outcomes)
+    while spreading:
+        spreading = False
+        for outcome in outcomes:
+            keys = (*order.relies_on[outcome.key], *(copy.location.key for copy in order.copies[outcome.key]))
+            spreading |= leave_if_failed(outcome, (by_key[key] for key in keys))
+
+
+def leave_if_failed(outcome: Outcome, others: Iterable[Outcome]) -> bool:
+    failed = [other.wanted.name for other in others if other.failure]
+    if outcome.failure or not (failed and outcome.plan.actions):
+        return False
+    outcome.failure, outcome.plan = f"left as it is, because {', '.join(failed)} failed", Plan()
+    return True
+
+
+def _check_copies(task: Mapping[str, Outcome], observed: Observed) -> None:
+    """Holds each clone against what the task does to its source."""
+    for key, (actual, _facts) in observed.items():
+        wanted = task[key].wanted
+        source = task.get(wanted.location.sibling(wanted.source.clone_from).key)
+        if source is None:
+            continue
+        with error_context(f"container {wanted.name!r}"):
+            if task[key].plan.has(Create) and wanted.source.snapshot:
+                if source.wanted.state == "absent":
+                    raise BerthError(
+                        f"a snapshot depends on its source, so {source.wanted.name} cannot be removed with it"
+                    )
+                if source.plan.settings and makes_overlay(wanted.source, source.plan.settings.config):
+                    refuse_running_source(source.wanted.name, source.plan.state)
+        if source.wanted.state == "absent" and source.before.up and actual.record.phase == CONFIGURING:
+            source.plan = Plan()
+            source.failure = (
+                f"it has run since {wanted.name} was copied from it, by a run that was cut short; "
+                f"remove {wanted.name} to have it copied again"
+            )
+
+
+def _check_needs(outcomes: Sequence[Outcome], facts: Mapping[str, Facts]) -> None:
+    """Refuses to delete, with one container, what the task writes or mounts for any."""
+    needs = PlaceIndex(
+        (place, (place.path, each.wanted.name))
+        for each in outcomes
+        if each.key in facts
+        for place in facts[each.key].needs
+    )
+    for outcome in outcomes:
+        for path, name in needs.within(outcome.plan.deletes):
+            raise BerthError(
+                f"container {name!r}: {path} lies in the storage of {outcome.wanted.name}, and would be deleted "
+                "with it; choose a place outside"
+            )
+
+
+def _check_layers(outcomes: Sequence[Outcome]) -> None:
+    """Refuses to start two containers of which one writes what the other runs on."""
+    started = [each for each in outcomes if each.plan.has(Start) and each.before.state != ABSENT]
+    writers: dict[FileId, list[Outcome]] = {}
+    for outcome in started:
+        for layer in outcome.before.layers.written:
+            writers.setdefault(layer, []).append(outcome)
+    for outcome in started:
+        layers = outcome.before.layers
+        for other in (other for layer in (*layers.written, *layers.read) for other in writers.get(layer, ())):
+            if other is not outcome:
+                raise BerthError(
+                    f"{other.wanted.name} and {outcome.wanted.name} cannot both be started: the first writes to "
+                    "storage that the second runs on; keep one of them stopped"
+                )

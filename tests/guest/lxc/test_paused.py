@@ -1,0 +1,62 @@
+"""What a run has frozen or stopped comes back, even if the run is killed."""
+
+import pytest
+from lab.guest import module_input
+from lxc_host import QUICK
+
+L = "/var/lib/lxc"
+ARCHIVE = {"archive": True, "archive_path": "/srv/test/backups"}
+
+
+def kill_while(host, program, task, signal, *, whom="pid"):
+    """Runs the task with a stand-in for the program that hangs, and signals the module then."""
+    host.write(f"/srv/test/bin/{program}", "#!/bin/sh\necho $$ > /srv/test/hangs\nexec sleep 600\n", 0o755)
+    host.write("/srv/test/task", module_input("lxc_container_ext", task))
+    command = f"{host.module_command('lxc_container_ext')} </srv/test/task >/dev/null 2>&1"
+    host.sh(f"systemd-run -q --collect --unit=run --setenv=PATH=/srv/test/bin:$PATH sh -c 'exec {command}'")
+    host.wait_for("test -s /srv/test/hangs")
+    paused, stand_in = host.state("a"), host.sh("cat /srv/test/hangs; rm -r /srv/test/hangs /srv/test/bin")
+    host.run(f"kill -{signal} $(systemctl show --value -p MainPID run)" if whom == "pid" else "systemctl kill -s9 run")
+    host.run(f"kill {stand_in}; systemctl stop run")
+    return paused
+
+
+@pytest.mark.parametrize(("signal", "whom"), [("TERM", "pid"), ("KILL", "pid"), ("KILL", "cgroup")])
+def test_a_killed_archive_thaws_the_container_and_leaves_no_file(host, signal, whom):
+    first = host.apply(name="a", **QUICK)["init_pid"]
+    assert kill_while(host, "tar", {"name": "a", **ARCHIVE}, signal, whom=whom) == "FROZEN"
+    host.wait_for('lxc-info -sH -n a | grep RUNNING && test -z "$(ls -A /srv/test/backups)"')
+    assert host.pid("a") == first
+
+
+@pytest.mark.parametrize(
+    ("program", "task"),
+    [
+        ("lxc-copy", {"clone_name": "b"}),
+        ("lxc-copy", {"clone_name": "b", "restart_policy": {"name": "always"}}),
+        ("tar", {"state": "absent", **ARCHIVE}),
+        ("lxc-start", {"state": "restarted"}),
+    ],
+    ids=["clone", "supervised", "removal", "restart"],
+)
+def test_a_container_that_a_killed_run_had_stopped_runs_again(host, program, task):
+    host.apply(name="a", **QUICK, restart_policy=task.get("restart_policy"))
+    assert kill_while(host, program, {"name": "a", **task}, "KILL") == "STOPPED"
+    host.wait_for("lxc-info -sH -n a | grep RUNNING")
+    host.apply(name="a", **task)
+    host.apply(name="a", state="absent")
+
+
+def test_a_removal_whose_archive_fails_starts_the_container_again(host):
+    host.apply(name="a", **QUICK)
+    host.write("/srv/test/bin/tar", "#!/bin/sh\necho 'No space left on device' >&2\nexit 2\n", 0o755)
+    result = host.attempt(name="a", state="absent", **ARCHIVE, prefix="PATH=/srv/test/bin:$PATH")
+    assert ("No space left" in result["msg"], host.state("a")) == (True, "RUNNING")
+
+
+def test_what_a_crash_of_the_host_left_is_removed(host):
+    host.apply(name="a", **QUICK, state="stopped")
+    left = f"{L}/a/.berth-x.tmp /srv/test/backups/.berth-a.tar.tgz.part"
+    host.sh(f"mkdir -p /srv/test/backups; touch {left}")
+    host.apply(name="a", state="stopped", **ARCHIVE)
+    assert host.run(f"ls {left}").stdout == ""
