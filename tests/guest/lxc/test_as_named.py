@@ -121,9 +121,9 @@ def test_values_that_yaml_has_read_as_something_else(host):
 
 def test_an_init_that_dies_gives_its_reason(host):
     host.apply(name="a", **STOPPED)
-    host.write(f"{L}/a/rootfs/broken", "#!/bin/sh\necho 'no database in /db' >&2\nexit 3\n", 0o755)
+    host.write(f"{L}/a/rootfs/broken", "#!/bin/sh\necho 'no database in /db' >/dev/console\nexit 3\n", 0o755)
     host.sh(f"echo 'lxc.init.cmd = /broken' >> {L}/a/config")
     said = host.attempt(name="a")["msg"]
     assert ("no database in /db" in said, "ended on error (3)" in said) == (True, True), said
-    host.write(f"{L}/a/rootfs/broken", "#!/bin/sh\nsleep 2; echo 'late failure'\nexit 4\n", 0o755)
+    host.write(f"{L}/a/rootfs/broken", "#!/bin/sh\nsleep 2; echo 'late failure' >/dev/console\nexit 4\n", 0o755)
     assert "late failure" in host.attempt(name="a", wait_for={"port": 80})["msg"]

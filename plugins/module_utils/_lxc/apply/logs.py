@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host.files import make_directories, remove
@@ -29,6 +30,7 @@ class StartLogs:
         if not own_console and config.get("lxc.console.path") != "none":
             make_directories(os.path.dirname(console), mode=0o700)
             self.options += [f"--define=lxc.console.logfile={console}", f"--define=lxc.console.size={_TAIL}"]
+        self._by_hand = shlex.join(["lxc-start", "-F", "-P", location.lxc_path, "-n", location.name])
         remove(location.file(LOG))
         remove(console)
         self._log, self._console = (
@@ -38,7 +40,9 @@ class StartLogs:
     def explain(self, message: str) -> str:
         logged = reason("\n".join(line for line in _since(*self._log) if " ERROR " in line or " ended on " in line))
         lines = [line.strip() for line in _since(*self._console) if line.strip()][-_CONSOLE_LINES:]
-        parts = [message, logged and f"LXC says: {logged}", f"Its console says: {'; '.join(lines)}" if lines else ""]
+        # LXC 5 gives init /dev/null for its standard output, unless it runs in the foreground.
+        hint = f"To see what init prints, run: {self._by_hand}" if "ended on error" in logged else ""
+        parts = [message, logged and f"LXC says: {logged}", f"Its console says: {'; '.join(lines)}" if lines else hint]
         return ". ".join(filter(None, parts))
 
 

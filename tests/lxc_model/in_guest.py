@@ -1,0 +1,186 @@
+"""The model test's world on a real guest. It runs there, and answers one JSON line for each that it is sent."""
+
+import glob
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import tarfile
+import time
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
+from ansible_collections.berth.containers.plugins.module_utils._lxc.apply import schedule  # noqa: F401  # compiled once
+from ansible_collections.berth.containers.plugins.module_utils._lxc.run import manage_containers
+
+L, DATA = Path("/var/lib/lxc"), Path("/srv/test")
+TEMPLATE = """#!/bin/sh
+for word; do case $word in --rootfs=*) rootfs=${word#*=} ;; esac; done
+mkdir -p "$rootfs/bin" "$rootfs/dev" "$rootfs/proc" "$rootfs/etc" "$rootfs/tmp" "$rootfs/home"
+cp /bin/busybox "$rootfs/bin" && for name in sh sleep readlink; do ln -s busybox "$rootfs/bin/$name"; done
+"""
+CONFIG = "lxc.net.0.type = none\nlxc.init.cmd = /bin/sleep 100000\nlxc.signal.halt = SIGKILL\nlxc.tty.max = 0\n"
+AT_WORK = r"^(\S*/)?(lxc-|tar|rsync|systemd-run)|BERTH_GUARDIAN|lxc-tiny"
+numbers = count()
+
+
+def sh(script):
+    return subprocess.run(script, shell=True, capture_output=True, text=True, check=False).stdout
+
+
+def wait_while(probe):
+    deadline = time.monotonic() + 300
+    while probe():
+        assert time.monotonic() < deadline, sh("ps -ef")
+        time.sleep(0.02)
+
+
+def command_lines():
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        with suppress(OSError):
+            yield int(path.parent.name), path.read_text().replace("\0", " ")
+
+
+def inits():
+    """The init of each running container, by the name that it was started under."""
+    monitors = {line.split()[-1]: pid for pid, line in command_lines() if line.startswith("[lxc monitor]")}
+    found = {}
+    for name, pid in monitors.items():
+        with suppress(OSError, IndexError):
+            found[name] = int(Path(f"/proc/{pid}/task/{pid}/children").read_text().split()[0])
+    return found
+
+
+def rootfs_of(name):
+    found = re.search(r"^lxc.rootfs.path = dir:(.*)", (L / name / "config").read_text(), re.MULTILINE)
+    return Path(found.group(1)) if found else L / name / "rootfs"
+
+
+def markers_in(rootfs):
+    return [path.name for path in Path(rootfs).glob("home/marker*")]
+
+
+def phase(name):
+    return json.loads((L / name / "berth.json").read_text())["phase"] if (L / name / "berth.json").exists() else ""
+
+
+def kill(name):
+    if name in inits():
+        os.kill(inits()[name], signal.SIGKILL)
+        wait_while(lambda: f"/{name}/command" in Path("/proc/net/unix").read_text())
+
+
+def reset():
+    for name in inits():
+        kill(name)
+    sh(f"umount {DATA}/view-*; rm -rf {L}/* {DATA}; mkdir -p {DATA}/one {DATA}/two")
+    Path("/etc/lxc/default.conf").write_text(CONFIG)
+    Path("/usr/share/lxc/templates/lxc-tiny").write_text(TEMPLATE)
+    Path("/usr/share/lxc/templates/lxc-tiny").chmod(0o755)
+
+
+def die_after(programs):
+    """Has this process killed as soon as it has started so many programs."""
+    started, start = count(1), subprocess.Popen.__init__
+
+    def start_and_die(self, argv, **options):
+        start(self, argv, **options)
+        if argv[0] not in (b"lxc-config", b"lxc-info") and next(started) == programs:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    subprocess.Popen.__init__ = start_and_die
+
+
+def run(entries, check, kill_at):
+    answer = Path("/run/answer")
+    answer.unlink(missing_ok=True)
+    child = os.fork()
+    if not child:
+        try:
+            die_after(kill_at)
+            result = manage_containers({"containers": entries, "parallel": 8}, check_mode=check)
+        except BerthError as error:
+            result = {"failed": True, "changed": False, "msg": str(error)}
+        answer.write_text(json.dumps({**result, "diff": None}))
+        os._exit(0)
+    status = os.waitpid(child, 0)[1]
+    if status:
+        assert status == signal.SIGKILL, "the module crashed"
+        wait_while(lambda: any(re.search(AT_WORK, line) for _pid, line in command_lines()))
+    return None if status else json.loads(answer.read_text())
+
+
+def interfere(kind, name, other):
+    folder, copy = L / name, L / other
+    free = not os.path.lexists(copy) and other not in inits()
+    edit = f"sed -i s,/lxc/{name}/,/lxc/{other}/, {copy}/config"
+    if kind == "kill":
+        sh(f"lxc-stop -k -n {name}")
+        kill(name)
+    elif kind == "unbind":
+        sh(f"umount {DATA}/view-{name}")
+    elif folder.is_symlink() or not (folder / "config").exists() or phase(name) != "ready":
+        return
+    elif kind == "bind":
+        sh(
+            f"mkdir -p {DATA}/view-{name}; mountpoint {DATA}/view-{name} || mount --bind {folder}/rootfs {DATA}/view-{name}"
+        )
+    elif kind == "edit":
+        sh(f"sed -i '1i # mine\\r' {folder}/config; printf 'lxc.pty.max=4' >> {folder}/config; echo >> {folder}/config")
+    elif free and kind == "symlink":
+        copy.symlink_to(folder)
+    elif free and kind == "mv":
+        others = (path for path in L.glob("*/config") if path.parent != folder)
+        if not any(f"{folder}/" in path.read_text() for path in others):
+            sh(f"mv {folder} {copy}; {edit}")
+    elif free:
+        sh(f"cp -a {folder} {copy}; {'' if 'unedited' in kind else edit}")
+
+
+def look():
+    running, names = inits(), {}
+    frozen = {name for name in running if sh(f"lxc-info -sH -n {name}").strip() == "FROZEN"}
+    for name in (path.parent.name for path in L.glob("*/config")):
+        rootfs, whole = rootfs_of(name), phase(name) == "ready"
+        if whole and (rootfs / "home").exists():
+            (rootfs / f"home/marker{next(numbers)}").touch()
+        if name in running:
+            rows = map(str.split, Path(f"/proc/{running[name]}/mountinfo").read_text().splitlines())
+            mounts = {row[4]: row[3][row[3].index(str(DATA)) :] for row in rows if str(DATA) in row[3]}
+        else:
+            rows = re.findall(r"^lxc.mount.entry = (\S+) (\S+)", (L / name / "config").read_text(), re.MULTILINE)
+            mounts = {f"/{target}": source for source, target in rows}
+        names[name] = {
+            "markers": markers_in(rootfs),
+            "state": "frozen" if name in frozen else "running" if name in running else "stopped",
+            "rootfs": rootfs.stat().st_ino if rootfs.exists() else 0,
+            "mounts": mounts,
+            "whole": whole,
+        }
+    pinned = [*DATA.glob("view-*"), *(f"/proc/{pid}/root" for name, pid in running.items() if name not in names)]
+    archives = {}
+    for path in DATA.glob("backups/*.tar"):
+        with tarfile.open(path) as archive:
+            archives[path.stem] = [os.path.basename(name) for name in archive.getnames() if "/marker" in name]
+    whole = [
+        marker for folder in L.iterdir() if phase(folder.name) != "creating" for marker in markers_in(folder / "rootfs")
+    ]
+    assert glob.glob(f"{DATA}/backups/.berth*") == [], "a temporary file was left"
+    return {
+        "names": names,
+        "roots": [os.stat(f"/proc/{pid}/root").st_ino for pid in running.values()],
+        "frozen": [os.stat(f"/proc/{running[name]}/root").st_ino for name in frozen],
+        "pinned": [marker for rootfs in pinned for marker in markers_in(rootfs)],
+        "archives": archives,
+        "markers": whole + [marker for markers in archives.values() for marker in markers],
+    }
+
+
+if __name__ == "__main__":
+    for line in sys.stdin:
+        method, *arguments = json.loads(line)
+        print(json.dumps(globals()[method](*arguments)), flush=True)
