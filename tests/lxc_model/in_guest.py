@@ -126,9 +126,7 @@ def interfere(kind, name, other):
     elif folder.is_symlink() or not (folder / "config").exists() or phase(name) != "ready":
         return
     elif kind == "bind":
-        sh(
-            f"mkdir -p {DATA}/view-{name}; mountpoint {DATA}/view-{name} || mount --bind {folder}/rootfs {DATA}/view-{name}"
-        )
+        sh(f"view={DATA}/view-{name}; mkdir -p $view; mountpoint $view || mount --bind {folder}/rootfs $view")
     elif kind == "edit":
         sh(f"sed -i '1i # mine\\r' {folder}/config; printf 'lxc.pty.max=4' >> {folder}/config; echo >> {folder}/config")
     elif free and kind == "symlink":

@@ -6,7 +6,7 @@ A world has three methods. `run(entries, check, kill_at)` gives the module's res
     names     for each folder with a config: `markers` in its rootfs, `state` under that name, `rootfs` (any token
               that is the same under every name), `mounts` (where, and from which folder), `whole`
     roots     the rootfs of each running container, and `frozen`, those that are frozen
-    pinned    the markers of a rootfs that a mount of the host shows, or that runs under a name which no longer leads to it
+    pinned    the markers of a rootfs that a mount of the host shows, or that runs under a name that is gone
     archives  for each name, the markers in its tarball
     markers   every marker that exists anywhere
 

@@ -1,3 +1,6 @@
+import os
+import subprocess
+
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._host import guard
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
@@ -61,6 +64,15 @@ def test_a_needed_path_that_leads_inside_by_now_is_refused(doomed):
     link.symlink_to(doomed / "data")
     with pytest.raises(BerthError, match="b needs it"):
         guard.check(scope)
+
+
+def test_a_file_that_a_process_holds_open_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(guard, "_PATIENCE", 0)
+    scope = guard.Scope((guard.locate(str(tmp_path), guard.read_mounts(os.getpid())),))
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, cwd=tmp_path) as holder, pytest.raises(BerthError) as raised:
+        guard.check(scope)
+    assert f"process {holder.pid} (cat) has {tmp_path} open" in str(raised.value)
+    assert guard.check(scope) is None
 
 
 def test_a_mount_that_is_inside_by_now_is_refused(doomed, monkeypatch):

@@ -8,11 +8,13 @@ from dataclasses import replace
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._formats.lxc_config import LxcConfig
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
+from ansible_collections.berth.containers.plugins.module_utils._host.usage import Use
 from ansible_collections.berth.containers.plugins.module_utils._lxc.errors import ContainerError
 from ansible_collections.berth.containers.plugins.module_utils._lxc.features.network.statics import (
     fingerprint,
     static_nics,
 )
+from ansible_collections.berth.containers.plugins.module_utils._lxc.model import LiveUser, Rival
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.container import plan_container
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import CONFIGURING, Policy, Record
 from ansible_collections.berth.containers.plugins.module_utils._lxc.units import Unit, UnitState, unit_text
@@ -45,6 +47,15 @@ SET_UP = Record(created=True, guest_network=fingerprint(static_nics(config(ADDRE
 ALWAYS = Policy("always")
 SUPERVISED = {"record": Record(policy=ALWAYS), "unit": Unit(unit_text(location(), ALWAYS, user=False, unified=True))}
 DEFERRED = {"record": Record(stale_instance="this run", loaded_config=config().text), "started_with": config()}
+COMMON = "lxc.include = /share/common.conf"
+MOUNT = {"mounts": {"/d": {"source": "/srv"}}}
+SNAPSHOT = {"clone_name": "b", "clone_snapshot": True}
+ID_MAP = {"container_config": ["lxc.idmap = u 0 100000 65536"]}
+LIVE = [LiveUser("b", location("b"), Use(7, place("/x", inner="/lxc/a/rootfs/x"), "has it mounted"))]
+
+
+def rival(clash, is_itself=False):
+    return (Rival("b", location("b"), clash, is_itself),)
 
 
 class Row:
@@ -161,6 +172,34 @@ WORK = {
         stopped(**SUPERVISED, unit_state=UnitState("activating")),
         "stopped cloned started",
     ),
+    "a bootstrap waits for a deferred restart": Row(
+        {**BOOTSTRAP, **TTY, **DEFER, "wait_for": {"port": 80}}, running(), "configured"
+    ),
+    "which a restart brings": Row(
+        {**BOOTSTRAP, **TTY, **DEFER, "state": "restarted"},
+        running(),
+        "configured restarted WaitForAddress bootstrapped",
+    ),
+    "an archive comes before the stop that deletes": Row(
+        {**ARCHIVE, "state": "stopped"}, running(EPHEMERAL), "archived stopped"
+    ),
+    "it replaces its own tarball": Row(ARCHIVE, running(), "archived", archived="dir:/lxc/a/rootfs"),
+    "a copied folder gets its unit": Row({}, stopped(record=Record(policy=ALWAYS)), "configured started"),
+    "a rival that the task stops first": Row({}, stopped(rivals=rival("lower")), "started", pending=["/lxc/b"]),
+    "one that shares a rootfs may stay stopped": Row({"state": "stopped"}, stopped(rivals=rival("same")), ""),
+    "a snapshot of a source that stops": Row({**SNAPSHOT, "state": "stopped"}, running(), "stopped cloned"),
+    "or that is a volume": Row(SNAPSHOT, running("lxc.rootfs.path = lvm:/dev/vg/a"), "stopped cloned started"),
+    "raw lines and mounts that have both been written": Row(
+        {**MOUNT, "container_config": {"lxc.mount.entry": "/srv e none bind 0 0"}},
+        running(
+            "lxc.mount.entry = /srv e none bind 0 0",
+            "lxc.mount.entry = /srv d none bind,create=dir 0 0",
+            "lxc.arch = x",
+        ),
+        "",
+    ),
+    "a mount with a full path": Row(MOUNT, running("lxc.mount.entry = /srv /lxc/a/rootfs/d none bind 0 0"), ""),
+    "one that LXC ignores": Row(MOUNT, running("lxc.mount.entry = /srv /d none bind 0 0"), "configured restarted"),
     "old keys are translated if asked": Row({"migrate_config": True}, running("lxc.tty = 1"), "configured"),
     "a half-made one is made anew": Row(BUSYBOX, half_made(), "discarded_half_made created configured started"),
     "its own volume is no obstacle": Row(
@@ -205,6 +244,7 @@ REMOVALS = {
         users=[user("c", "/lxc/a/rootfs/x")],
         pending=["/lxc/b", "/lxc/c"],
     ),
+    "a live user that the task stops first": Row(GONE, stopped(), "destroyed", live_users=LIVE, pending=["/lxc/b"]),
     "a user of storage that is kept": Row(
         GONE, stopped("lxc.rootfs.path = /srv/root"), "destroyed", users=[user("b", "/srv/root/x")]
     ),
@@ -240,6 +280,21 @@ FAILURES = {
         GONE, half_made(storage="/srv/root"), "b uses /srv/root/x", users=[user("b", "/srv/root/x")]
     ),
     "holds a mount": Row(GONE, stopped(), "mounted on /lxc/a/rootfs/mnt", mounts=[mount("/lxc/a/rootfs/mnt")]),
+    "its rootfs is a mount": Row(GONE, stopped(), "mounted on /lxc/a/rootfs", mounts=[mount("/lxc/a/rootfs")]),
+    "in use": Row(GONE, stopped(), "in use.*b has it mounted", live_users=LIVE),
+    "in use, and ephemeral": Row({"state": "stopped"}, running(EPHEMERAL), "in use", live_users=LIVE),
+    "runs under another name": Row({"state": "stopped"}, stopped(rivals=rival("same", True)), "b already runs on"),
+    "another runs on its rootfs": Row({}, stopped(rivals=rival("same")), "b already runs on"),
+    "and would write to its archive": Row({**ARCHIVE, **GONE}, stopped(rivals=rival("same")), "b already runs on"),
+    "or to its copy": Row(
+        {"clone_from": "c"}, absent(), "b already runs", original=stopped(name="c", rivals=rival("same"))
+    ),
+    "beneath a snapshot": Row({}, stopped(rivals=rival("lower")), "must not change beneath it"),
+    "above its source": Row({}, stopped(rivals=rival("upper")), "and writes to it"),
+    "another's tarball": Row(ARCHIVE, running(), "holds another container", archived="dir:/srv/a/rootfs"),
+    "no tarball": Row(ARCHIVE, running(), "is no archive of it", archived=""),
+    "no container": Row(GONE, stopped(config=LxcConfig.parse("# x"), record=Record()), "this is no container"),
+    "a restart on the host's root": Row({"state": "restarted"}, running("lxc.rootfs.path = /"), "host's own root"),
     "ephemeral on borrowed storage": Row(
         GONE, running(EPHEMERAL, "lxc.rootfs.path = /srv/root"), "LXC would delete /srv/root"
     ),
@@ -267,6 +322,32 @@ REFUSALS = {
     "ephemeral in a directory that exists": Row(
         {**BUSYBOX, "ephemeral": True, "directory": "/srv"}, absent(), "would delete /srv", existing={"/srv"}
     ),
+    "a directory that holds a system": Row(
+        {**BUSYBOX, "directory": "/srv"}, absent(), "holds a system", existing={"/srv"}, directory_is_rootfs=True
+    ),
+    "a snapshot of a directory that runs on": Row(SNAPSHOT, running(), "would go on writing beneath it"),
+    "a clone with a raw id map": Row(
+        {"clone_from": "b", **ID_MAP}, absent(), "another lxc.idmap", original=stopped(name="b")
+    ),
+    "privileged with an id map": Row({**BUSYBOX, "unprivileged": False, **ID_MAP}, absent(), "contradict each other"),
+    "a raw line on a mount's place": Row(
+        {**MOUNT, "container_config": ["lxc.mount.entry = /x d none bind 0 0"]},
+        stopped(),
+        "container_config and mounts contradict",
+    ),
+    "a raw key on a field": Row(
+        {"network": {"eth0": {"mtu": 1400}}, "container_config": {"lxc.net.0.mtu": 1300}},
+        stopped(),
+        "both set eth0.mtu",
+    ),
+    "a raw key against ephemeral": Row(
+        {**BUSYBOX, "ephemeral": True, "container_config": {"lxc.ephemeral": 0}}, absent(), "and ephemeral contradict"
+    ),
+    "a mount of an include": Row(
+        {"mounts": {"/n": None}}, stopped("lxc.include = /share/data.conf"), "set by /share/data.conf"
+    ),
+    "a rootfs taken away": Row({"container_config": {"lxc.rootfs.path": None}}, running(), "host's own root"),
+    "confinement taken away": Row({"container_config": {"lxc.include": None}}, running(COMMON), "would lose lxc.sec"),
     "another's storage": Row({**BUSYBOX, "directory": "/srv"}, absent(), "container b", directory_owner="b"),
     "a user's privileged one": Row(
         {**BUSYBOX, "unprivileged": False}, absent(), "always unprivileged", host={"uid": 7}
@@ -322,6 +403,32 @@ MISSING = {
     "a bridge": Row({"network": {"eth0": {"link": "br9"}}}, stopped(), "bridge 'br9' of eth0 does not exist"),
 }
 
+WARNINGS = {
+    "an include that confines stays": Row(
+        {"container_config": {"lxc.include": "/share/nesting.conf"}}, stopped(COMMON), "so that line stays"
+    ),
+    "a key that an include keeps": Row(
+        {"container_config": {"lxc.tty.max": None}},
+        stopped("lxc.include = /share/data.conf"),
+        "still set, by /share/da",
+    ),
+    "an id map after creation": Row(ID_MAP, stopped(), "owners of its files do not"),
+    "an address that is not listed": Row(
+        {"container_config": ["lxc.net.0.ipv4.address = 10.0.3.6/24"]},
+        stopped(ADDRESS),
+        "also has the address 10.0.3.5",
+    ),
+    "an archive that starts it": Row(ARCHIVE, stopped(), "started too"),
+    "a source that starts": Row({}, stopped(files=frozenset({"config", "lxc_snapshots"})), "has snapshot clones"),
+    "another template": Row(
+        BUSYBOX, stopped("# Template used to create this container: /t/lxc-download"), "was made by download"
+    ),
+    "other storage": Row({"backing_store": "lvm"}, stopped(), "is on dir"),
+    "another directory": Row({"directory": "/srv"}, stopped(), "has its rootfs in /lxc/a/rootfs"),
+    "other ids": Row({"unprivileged": True}, stopped(), "is privileged"),
+    "an option without its companion": Row({**BUSYBOX, "snapshot": True}, absent(), "snapshot has no effect"),
+}
+
 
 def rows(*tables):
     merged = {name: row for table in tables for name, row in table.items()}
@@ -351,6 +458,26 @@ def test_the_task_is_refused(row):
     with pytest.raises(BerthError, match=row.expected) as raised:
         row.plan()
     assert not isinstance(raised.value, ContainerError)
+
+
+@rows(WARNINGS)
+def test_warnings(row):
+    (warning,) = row.plan().warnings
+    assert row.expected in warning
+
+
+@pytest.mark.parametrize(
+    ("task", "resumes"),
+    [
+        ({"clone_name": "b"}, True),
+        ({**GONE, **ARCHIVE}, True),
+        ({**GONE, "clone_name": "b"}, True),
+        ({"clone_name": "b", "state": "stopped"}, False),
+        (GONE, False),
+    ],
+)
+def test_a_stop_is_a_pause_if_the_container_must_outlive_a_failure(task, resumes):
+    assert (Row(task, running(), "").plan().steps[0].resume is not None) == resumes
 
 
 @rows(MISSING)
@@ -407,7 +534,9 @@ def test_a_clone_inherits_nothing_that_would_collide():
 
 def test_planning_does_no_input_or_output(monkeypatch):
     everything = [
-        row for table in (PAIRS, RESTARTS, WORK, REMOVALS, FAILURES, REFUSALS, MISSING) for row in table.values()
+        row
+        for table in (PAIRS, RESTARTS, WORK, REMOVALS, FAILURES, REFUSALS, MISSING, WARNINGS)
+        for row in table.values()
     ]
 
     def outcome(row):

@@ -4,11 +4,19 @@ from ipaddress import IPv4Address
 
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
+from ansible_collections.berth.containers.plugins.module_utils._host.usage import Layers
 from ansible_collections.berth.containers.plugins.module_utils._lxc.model import AddressFacts
 from ansible_collections.berth.containers.plugins.module_utils._lxc.outcome import Outcome
-from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.addresses import check_claims, new_claims
+from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.addresses import (
+    changing_addresses,
+    check_claims,
+    new_claims,
+    order_handovers,
+)
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.container import plan_container
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.order import plan_order
+from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.task import leave_dependants, plan_task
+from ansible_collections.berth.containers.plugins.module_utils._lxc.record import CONFIGURING, Record
 from lxc_plans import absent, facts_of, location, running, stopped, user, wanted_of
 
 GONE = {"state": "absent"}
@@ -44,6 +52,75 @@ def test_the_order(a, b, facts, before_a, before_b):
 def test_a_circle_is_refused():
     with pytest.raises(BerthError, match="a, b depend on each other"):
         order({"clone_from": "b", "state": "stopped"}, {"clone_from": "a", "state": "stopped"}, absent())
+
+
+def planned(*pairs):
+    """Plans a task of (entry, actual, facts), as the module does."""
+    containers = wanted_of(*({"name": actual.location.name, **entry} for entry, actual, _facts in pairs))
+    outcomes = [Outcome(wanted, pair[1]) for wanted, pair in zip(containers, pairs)]
+    facts = {each.key: facts_of(each.wanted, each.before, **pair[2]) for each, pair in zip(outcomes, pairs)}
+    order = plan_task(outcomes, facts)
+    order_handovers(new_claims(outcomes), outcomes, order)
+    leave_dependants(outcomes, order)
+    return outcomes, order
+
+
+def copy_of_a(original, **entry):
+    return {"clone_from": "a", **entry}, absent("b"), {"original": original}
+
+
+@pytest.mark.parametrize(
+    "reader", [copy_of_a(running()), ({"image": "/lxc/a/x"}, absent("b"), {"existing": {"/lxc/a/x"}})]
+)
+def test_a_copy_is_made_between_the_stop_and_the_removal_of_its_source(reader):
+    (source, _copy), order = planned((GONE, running(), {}), reader)
+    assert [type(step).__name__ for step in source.plan.steps] == ["Stop", "Copy", "Destroy"]
+    assert (source.plan.steps[0].resume is not None, order.relies_on["/lxc/b"]) == (True, ["/lxc/a"])
+
+
+@pytest.mark.parametrize(
+    ("source", "copy", "said"),
+    [
+        (stopped(), absent("b", files=frozenset({"x"})), ["because b failed", "holds files"]),
+        (stopped(record=Record(protected=True)), absent("b"), ["is protected", "because a failed"]),
+        (running(), stopped(name="b", record=Record(phase=CONFIGURING)), ["has run since b was copied", ""]),
+    ],
+)
+def test_a_rename_that_cannot_be_whole_is_not_begun(source, copy, said):
+    facts = {"original": source} if copy.state == "absent" else {}
+    outcomes, _order = planned((GONE, source, {}), ({"clone_from": "a"}, copy, facts))
+    assert [text in each.failure for text, each in zip(said, outcomes)] == [True, True]
+    assert outcomes[0].plan.steps == ()
+
+
+BASE, TOP = Layers(frozenset([1])), Layers(frozenset([2]), frozenset([1]))
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "said"),
+    [
+        ((GONE, stopped(), {}), copy_of_a(stopped(), snapshot=True), "depends on its source"),
+        (({}, stopped(), {}), copy_of_a(stopped(), snapshot=True), "go on writing beneath it"),
+        ((GONE, stopped(), {}), ({"mounts": {"/d": {"source": "/lxc/a/x"}}}, stopped(name="b"), {}), "storage of a"),
+        ((GONE, stopped(), {}), ({"archive": True, "archive_path": "/lxc/a"}, stopped(name="b"), {}), "storage of a"),
+        (({}, stopped(layers=BASE), {}), ({}, stopped(name="b", layers=TOP), {}), "cannot both be started"),
+        (({}, stopped(layers=BASE), {}), ({}, stopped(name="b", layers=BASE), {}), "cannot both be started"),
+    ],
+)
+def test_entries_that_cannot_both_be_carried_out(first, second, said):
+    with pytest.raises(BerthError, match=said):
+        planned(first, second)
+
+
+@pytest.mark.parametrize("address", [7, 6])
+def test_an_address_is_given_up_before_it_is_taken_and_a_swap_is_no_circle(address):
+    def moves(number):
+        return {"network": {"eth0": {"ipv4": f"10.0.3.{number}/24"}}}
+
+    six = stopped(FIVE.replace("3.5", "3.6"), name="b")
+    outcomes, order = planned((moves(address), stopped(FIVE), {}), (moves(5), six, {}))
+    assert order.after == {"/lxc/a": [], "/lxc/b": ["/lxc/a"]}
+    assert {"the address 10.0.3.5 on lxcbr0", "the address 10.0.3.6 on lxcbr0"} <= changing_addresses(outcomes)
 
 
 def claim(address, other, task_of_other=None, **facts):
