@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: cgroup_limits_info
-short_description: Find memory, CPU and pids limits that do not hold, or will not last
+short_description: Find memory, swap, CPU and pids limits that do not hold, or will not last
 version_added: 0.1.0
 author: The berth.containers maintainers (!UNKNOWN)
 description:
@@ -19,10 +19,11 @@ options:
   kinds:
     description:
       - Whose limits to look at. Only what runs is looked at.
-      - V(unit) is for units of the system manager, with the slices of kubelet and its pods.
+      - V(unit) is for units of the system manager, with the slices of kubelet, its pods and its reservations.
       - V(lxc) is for LXC containers, against their configs.
       - V(docker) is for Docker containers, against what the daemon says of them.
-      - V(kubernetes) is for containers of pods, against what kubelet asked of the runtime.
+      - V(kubernetes) is for containers of pods, against what kubelet asked of the runtime, and for a reservation whose
+        cgroup is no unit.
     type: list
     elements: str
     default: [unit, lxc, docker, kubernetes]
@@ -30,6 +31,8 @@ options:
   lxc_path:
     description: Where the LXC containers are. By default, what C(lxc-config lxc.lxcpath) says.
     type: str
+seealso:
+  - module: berth.containers.cgroup_limits
 notes:
   - It needs root.
   - Rounding to a page of memory, or to a whole percent of a CPU, is not a difference.
@@ -50,7 +53,7 @@ RETURN = r"""
 findings:
   description:
     - One for each limit that the owner, systemd or the kernel has, the worst first.
-    - Values are bytes, CPUs, tasks or a list of CPUs. V(max) is no limit.
+    - Values are bytes, CPUs, tasks or a list of CPUs. V(max) is no limit. Swap is swap alone, on cgroup v1 too.
   returned: success
   type: list
   elements: dict
@@ -63,7 +66,7 @@ findings:
       type: str
     limit:
       description:
-        - V(memory), V(memory_high), V(cpus), V(cpuset) or V(pids).
+        - V(memory), V(memory_high), V(swap), V(cpus), V(cpuset) or V(pids).
         - V(placement) for a container outside its pod's cgroup, and V(all) where nothing could be compared.
       type: str
     intended:
@@ -99,10 +102,20 @@ findings:
       description: Why. Empty for V(enforced).
       type: str
     cure:
-      description: The command or setting that cures it; for V(will_revert), by making the kernel's value last.
-        Empty for V(enforced).
+      description:
+        - The command or setting that cures it, and changes no other limit. Empty for V(enforced).
+        - It puts the intended value back. Where nothing defines the limit, it makes the kernel's value last.
       type: str
       sample: systemctl set-property db.service MemoryMax=536870912
+    repairable:
+      description: Whether M(berth.containers.cgroup_limits) can cure it.
+      type: bool
+      version_added: 0.2.0
+lxc_path:
+  description: O(lxc_path) as it was given, or null.
+  returned: success
+  type: str
+  version_added: 0.2.0
 summary:
   description: How many findings have each verdict.
   returned: success
@@ -118,8 +131,8 @@ from typing import Any
 
 from ..module_utils._host.adapter import Module, run_module
 from ..module_utils._limits.info import describe_limits
+from ..module_utils._limits.model import KINDS
 
-KINDS = ["unit", "lxc", "docker", "kubernetes"]
 ARGUMENT_SPEC: dict[str, Any] = {
     "kinds": {"type": "list", "elements": "str", "default": KINDS, "choices": KINDS},
     "lxc_path": {"type": "str"},

@@ -8,17 +8,22 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Callable, Collection, Iterator, Mapping
 
+from .._cgroups.limit_files import PERIOD
 from .._host.errors import BerthError
 from .._host.processes import cgroups_of, process
 from .._runtimes.clients import grpc
 from .._runtimes.clients.cri import Cri, running_runtimes
 from .._runtimes.clients.docker_api import running_docker
-from .judge import set_property
-from .kernel import Kernel
-from .model import Finding, Subject, Unit, Value, plain
+from .kernel import Cgroups, Kernel, parse_value
+from .model import UNLIMITED, Finding, Subject, Unit, Value, plain
 
 _POD_CGROUP = re.compile(r"[^/:]*pod[0-9a-f][0-9a-f_-]{31,35}(\.slice)?")
-_PERIOD = 100_000
+_DOCKER_FLAGS = {"cpus": "cpus", "cpuset": "cpuset-cpus", "pids": "pids-limit"}
+_POD_SETTINGS = {
+    "memory": "resources.limits.memory in the pod's spec",
+    "cpus": "resources.limits.cpu in the pod's spec",
+    "pids": "kubelet's podPidsLimit",
+}
 _TIMEOUT = 20
 
 
@@ -30,7 +35,7 @@ class Running:
     pid: int
     intended: Mapping[str, Value]
     parent: str  # the cgroup that its runtime was asked to put it under
-    setter: Callable[[str, Value], str]
+    update: Callable[[str, Value], str] | None = None  # the runtime's command that changes a limit
 
 
 def running_containers(kinds: Collection[str]) -> Iterator[Running | Finding]:
@@ -51,30 +56,36 @@ def running_containers(kinds: Collection[str]) -> Iterator[Running | Finding]:
 
 def from_docker(details: Mapping[str, Any]) -> Running:
     given, labels = details["HostConfig"], details["Config"].get("Labels") or {}
-    cpus = (given.get("NanoCpus") or 0) / 1e9 or (given.get("CpuQuota") or 0) / (given.get("CpuPeriod") or _PERIOD)
-    intended = _given(
-        memory=given.get("Memory"), cpus=cpus, cpuset=given.get("CpusetCpus"), pids=given.get("PidsLimit")
-    )
+    cpus = (given.get("NanoCpus") or 0) / 1e9 or (given.get("CpuQuota") or 0) / (given.get("CpuPeriod") or PERIOD)
+    intended = {
+        **_memory_and_swap(given.get("Memory"), given.get("MemorySwap")),
+        **_given(cpus=cpus, cpuset=given.get("CpusetCpus"), pids=given.get("PidsLimit")),
+    }
     place = details["Id"], details["State"]["Pid"], intended, given.get("CgroupParent") or ""
     if "io.kubernetes.pod.uid" in labels:
-        return Running("kubernetes", _pod_owner(labels), *place, _pod_setter)
+        return Running("kubernetes", _pod_owner(labels), *place)
     name = details["Name"].lstrip("/")
-    return Running("docker", name, *place, partial(_docker_setter, name, given))
+    return Running("docker", name, *place, partial(_docker_update, name, given))
 
 
 def from_cri(container_id: str, labels: Mapping[str, str], info: Mapping[str, Any]) -> Running:
     linux = (info.get("runtimeSpec") or {}).get("linux") or {}
     resources = linux.get("resources") or {}
-    cpu, high = resources.get("cpu") or {}, (resources.get("unified") or {}).get("memory.high", "")
-    intended = _given(
-        memory=(resources.get("memory") or {}).get("limit"),
-        memory_high=int(high) if high.isdigit() else None,
-        cpus=(cpu.get("quota") or 0) / (cpu.get("period") or _PERIOD),
-        cpuset=cpu.get("cpus"),
-        pids=(resources.get("pids") or {}).get("limit"),
-    )
+    memory, cpu, files = (resources.get(key) or {} for key in ("memory", "cpu", "unified"))
+    intended = {
+        **_memory_and_swap(memory.get("limit"), memory.get("swap")),
+        **_given(
+            cpus=(cpu.get("quota") or 0) / (cpu.get("period") or PERIOD),
+            cpuset=cpu.get("cpus"),
+            pids=(resources.get("pids") or {}).get("limit"),
+        ),
+    }
+    for limit, file in (("memory_high", "memory.high"), ("swap", "memory.swap.max")):
+        if file in files:  # it is written last, so it overrides
+            intended[limit] = parse_value(limit, files[file])
+    intended = {limit: value for limit, value in intended.items() if value != UNLIMITED}
     parent = linux.get("cgroupsPath", "")
-    return Running("kubernetes", _pod_owner(labels), container_id, info.get("pid", 0), intended, parent, _pod_setter)
+    return Running("kubernetes", _pod_owner(labels), container_id, info.get("pid", 0), intended, parent)
 
 
 def examine(container: Running, units: Mapping[str, Unit], kernel: Kernel) -> Iterator[Subject | Finding]:
@@ -82,7 +93,7 @@ def examine(container: Running, units: Mapping[str, Unit], kernel: Kernel) -> It
     # An init inside may have moved below the cgroup that holds the limits.
     matches = {key: re.match(rf".*?{re.escape(container.id)}[^/]*", path) for key, path in cgroups.items()}
     own = {key: match.group() for key, match in matches.items() if match}
-    live = kernel.limits_of(own)
+    live = kernel.parse(kernel.read(own))
     state = process(container.pid)
     if state is None or state.state == "Z":
         return
@@ -94,8 +105,8 @@ def examine(container: Running, units: Mapping[str, Unit], kernel: Kernel) -> It
         return
     path = own.get(tracking, "")
     yield from misplaced(container, path) if path else ()
-    unit = units.get(path)
-    yield Subject(container.kind, container.owner, container.intended, live, partial(_setter, container, unit), unit)
+    setter = partial(_setter, container, kernel, own)
+    yield Subject(container.kind, container.owner, container.intended, live, setter, units.get(path), cgroups=own)
 
 
 def misplaced(container: Running, path: str) -> Iterator[Finding]:
@@ -135,30 +146,36 @@ def _pod_owner(labels: Mapping[str, str]) -> str:
     return "/".join(labels.get(f"io.kubernetes.{key}", "?") for key in ("pod.namespace", "pod.name", "container.name"))
 
 
-def _setter(container: Running, unit: Unit | None, limit: str, value: Value) -> str:
-    """How to set the limit. Neither Docker nor a pod has a setting for memory_high."""
-    if limit != "memory_high":
-        return container.setter(limit, value)
-    return set_property(unit.name, limit, value) if unit else container.setter("memory", value)
+def _memory_and_swap(memory: int | None, total: int | None) -> dict[str, Value]:
+    """Runtimes give swap as the total with memory. Equal values mean no swap."""
+    if not memory or memory < 0:
+        return {}
+    return {"memory": memory, "swap": total - memory} if total and total >= memory else {"memory": memory}
 
 
-def _docker_setter(name: str, given: Mapping[str, Any], limit: str, value: Value) -> str:
-    flag = {"memory": "memory", "cpus": "cpus", "cpuset": "cpuset-cpus", "pids": "pids-limit"}[limit]
-    flags = [f"--{flag}={plain(value)}"]
-    if limit == "memory":  # Docker refuses a memory limit above the total with swap, or without one
-        total = given.get("MemorySwap") or 0
-        flags.append(f"--memory-swap={total if total < 0 or total >= int(value) else 2 * int(value)}")
-    if limit == "cpus" and (given.get("CpuQuota") or given.get("CpuPeriod")):  # --cpus conflicts with these
-        flags = [f"--cpu-quota={round(float(value) * (given.get('CpuPeriod') or _PERIOD))}"]
+def _setter(container: Running, kernel: Kernel, cgroups: Cgroups, limit: str, value: Value) -> str:
+    """Where the owner has no setting for a stray limit, the command lifts it."""
+    if command := container.update and container.update(limit, value):
+        return command
+    if limit in container.intended:
+        total = {"swap": container.intended["swap"]} if limit == "memory" and "swap" in container.intended else {}
+        return kernel.shell_writes(cgroups, {limit: value, **({} if kernel.unified else total)})
+    if container.kind == "kubernetes" and limit in _POD_SETTINGS:
+        return f"recreate the pod, with {_POD_SETTINGS[limit]} at {plain(value)}"
+    lifted = {"cpuset": kernel.support.cpus}.get(limit, UNLIMITED)
+    return kernel.shell_writes(cgroups, {limit: lifted})
+
+
+def _docker_update(name: str, given: Mapping[str, Any], limit: str, value: Value) -> str:
+    """Empty if Docker has no setting for the limit."""
+    limits = {**_memory_and_swap(given.get("Memory"), given.get("MemorySwap")), limit: value}
+    if limit in ("memory", "swap") and "memory" in limits:  # Docker takes them together, and -1 for any swap
+        total = int(limits["memory"]) + int(limits["swap"]) if "swap" in limits else -1
+        flags = [f"--memory={limits['memory']}", f"--memory-swap={total}"]
+    elif limit == "cpus" and (given.get("CpuQuota") or given.get("CpuPeriod")):  # --cpus conflicts with these
+        flags = [f"--cpu-quota={round(float(value) * (given.get('CpuPeriod') or PERIOD))}"]
+    elif limit in _DOCKER_FLAGS:
+        flags = [f"--{_DOCKER_FLAGS[limit]}={plain(value)}"]
+    else:
+        return ""
     return shlex.join(["docker", "update", *flags, name])
-
-
-def _pod_setter(limit: str, value: Value) -> str:
-    setting = {
-        "memory": "resources.limits.memory in the pod's spec",
-        "cpus": "resources.limits.cpu in the pod's spec",
-        "pids": "kubelet's podPidsLimit",
-    }.get(limit)
-    if setting is None:
-        return "recreate the pod; CPUs are pinned by kubelet's cpuManagerPolicy: static"
-    return f"recreate the pod, with {setting} at {plain(value)}"

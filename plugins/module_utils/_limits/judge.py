@@ -2,74 +2,80 @@
 
 from __future__ import annotations
 
-import shlex
+from dataclasses import replace
 from typing import Collection, Iterator
 
-from .model import (
-    PROPERTIES,
-    UNLIMITED,
-    Finding,
-    Subject,
-    Value,
-    plain,
-    same,
-)
+from .._cgroups.limit_files import cpus_of
+from .cures import cure_for
+from .model import CONTROLLERS, PROPERTIES, UNLIMITED, Finding, Subject, Value, plain, same, systemd_writes
 
-_CONTROLLERS = {"memory": "memory", "memory_high": "memory", "cpus": "cpu", "cpuset": "cpuset", "pids": "pids"}
-_BOOT_V2 = "boot with systemd.unified_cgroup_hierarchy=1"
+_REPAIRABLE = ("kernel_differs", "systemd_not_told", "written_directly")
 
 
-def set_property(unit: str, limit: str, value: Value) -> str:
-    text = f"{max(1, round(float(value) * 100))}%" if limit == "cpus" and value != UNLIMITED else plain(value)
-    # A scope does not outlive its processes, so its setting should not either.
-    runtime = ["--runtime"] if unit.endswith(".scope") else []
-    setting = f"{PROPERTIES[limit]}={'' if value == UNLIMITED else text}"
-    return shlex.join(["systemctl", "set-property", *runtime, unit, setting])
+def judge(subject: Subject, *, offered: Collection[str], unified: bool, cpus: str = "") -> list[Finding]:
+    """One finding for each limit that any of the three has. `cpus` are all that the host has."""
+    found = list(_compare_all(subject, offered, unified, cpus))
+    return [replace(finding, cure=cure_for(finding, found, subject, unified=unified)) for finding in found]
 
 
-def judge(subject: Subject, *, offered: Collection[str], unified: bool) -> Iterator[Finding]:
-    """One finding for each limit that any of the three has."""
+def _compare_all(subject: Subject, offered: Collection[str], unified: bool, cpus: str) -> Iterator[Finding]:
     for limit in PROPERTIES:
         setting = subject.unit.limits.get(limit) if subject.unit else None
         intended = subject.intended.get(limit, UNLIMITED if setting is None else setting)
-        kernel = subject.kernel.get(limit)
-        v1_cpuset = limit == "cpuset" and not unified  # always filled in, and never written by systemd
-        if intended == UNLIMITED and (kernel in (None, UNLIMITED) or v1_cpuset):
+        kernel = _kernel_value(subject, limit, unified)
+        if intended == UNLIMITED and _limits_nothing(limit, kernel, unified, cpus):
             continue
+        written = systemd_writes(limit, unified=unified)
         # kubelet tells systemd its cpuset and writes the file as well, which then holds.
-        left_to_systemd = limit not in subject.intended and (kernel is None or not same(limit, intended, kernel))
-        if not unified and (limit == "memory_high" or (v1_cpuset and left_to_systemd)):
-            cure = f"{_BOOT_V2}, or use {'CPUAffinity' if v1_cpuset else 'MemoryMax'} instead"
-            outcome = "needs_v2", f"systemd ignores {PROPERTIES[limit]} on cgroup v1", cure
+        in_force = limit == "cpuset" and kernel is not None and same(limit, intended, kernel)
+        setting_alone = limit not in subject.intended and intended != UNLIMITED and not in_force
+        if not written and (setting_alone or limit == "memory_high"):
+            code, reason = "needs_v2", f"systemd ignores {PROPERTIES[limit]} on cgroup v1"
         elif limit not in offered:
-            name = _CONTROLLERS[limit]
-            cure = f"boot with cgroup_enable={name} and no cgroup_disable={name}; in a container, have it delegated"
-            outcome = "no_controller", f"this host has no {name} controller", cure
+            lacks = "swap accounting" if limit == "swap" else f"{CONTROLLERS[limit]} controller"
+            code, reason = "no_controller", f"this host has no {lacks}"
         else:
-            setting = None if v1_cpuset else setting
-            outcome = _compare(subject, limit, intended, setting, kernel)
-        yield Finding(subject.kind, subject.owner, limit, *outcome, intended, setting, kernel)
+            setting = setting if written else None
+            code, reason = _compare(subject, limit, intended, setting, kernel)
+        repairable = code in _REPAIRABLE and (subject.defines(limit) or kernel == UNLIMITED)
+        yield Finding(subject.kind, subject.owner, limit, code, reason, "", intended, setting, kernel, repairable)
+
+
+def _kernel_value(subject: Subject, limit: str, unified: bool) -> Value | None:
+    """On cgroup v1, swap is what the total leaves beside the intended memory: a wrong memory limit is one fault."""
+    value = subject.kernel.get(limit)
+    if limit != "swap" or unified or value is None or value == UNLIMITED or "memory" not in subject.intended:
+        return value
+    memory, intended = float(subject.kernel["memory"]), float(subject.intended["memory"])
+    return value if same("memory", memory, intended) else max(0, float(value) + memory - intended)
+
+
+def _limits_nothing(limit: str, kernel: Value | None, unified: bool, cpus: str) -> bool:
+    if kernel in (None, UNLIMITED):
+        return True
+    # On cgroup v1 a cpuset is always filled in.
+    return limit == "cpuset" and (not unified or (bool(cpus) and cpus_of(str(kernel)) >= cpus_of(cpus)))
 
 
 def _compare(
     subject: Subject, limit: str, intended: Value, setting: Value | None, kernel: Value | None
-) -> tuple[str, str, str]:
-    """The code, its reason and the cure."""
+) -> tuple[str, str]:
+    """The code and the reason."""
     if limit in subject.ignored:
-        return "ignored_key", subject.ignored[limit], subject.setter(limit, intended)
+        return "ignored_key", subject.ignored[limit]
     if kernel is None:
-        name = _CONTROLLERS[limit]
-        cure = f"take {name} out of DisableControllers= in the slices above it, then: {subject.setter(limit, intended)}"
-        return "controller_off", f"the {name} controller is not enabled for its cgroup", cure
+        return "controller_off", f"the {CONTROLLERS[limit]} controller is not enabled for its cgroup"
     if same(limit, intended, kernel):
         if subject.unit is None or setting is None or same(limit, setting, kernel):
-            return "enforced", "", ""
-        reason = f"systemd was not told, and will write {plain(setting)} when it next rewrites {subject.unit.name}"
-        return "systemd_not_told", reason, set_property(subject.unit.name, limit, intended)
+            return "enforced", ""
+        rewrite = f"when it next rewrites {subject.unit.name}"
+        return "systemd_not_told", f"systemd was not told, and will write {plain(setting)} {rewrite}"
     if kernel != UNLIMITED and setting is not None and same(limit, setting, intended):
-        reason = f"it was written straight into the cgroup, and systemd will put {plain(setting)} back"
-        return "written_directly", reason, subject.setter(limit, kernel)
+        return (
+            "written_directly",
+            f"it was written straight into the cgroup, and systemd will put {plain(setting)} back",
+        )
     if intended == UNLIMITED:
-        return "only_in_cgroup", "it is set only in the cgroup, so a restart loses it", subject.setter(limit, kernel)
+        return "only_in_cgroup", "it is set only in the cgroup, so a restart loses it"
     held = "no limit" if kernel == UNLIMITED else f"{plain(kernel)} instead"
-    return "kernel_differs", f"the kernel has {held}", subject.setter(limit, intended)
+    return "kernel_differs", f"the kernel has {held}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import replace
 from functools import partial
 from typing import Iterator
@@ -10,23 +11,22 @@ from .._cgroups.limit_files import CgroupSupport
 from .._formats.lxc_config import LxcConfig
 from .._host.errors import BerthError, describe
 from .._host.files import list_directory
-from .._host.processes import process
+from .._host.processes import cgroups_of, process
 from .._lxc.configs import read_config
 from .._lxc.features.limit_keys import configured_limits
 from .._lxc.location import Location
 from .._lxc.observe.host import Host
 from .._lxc.observe.instances import find_instances
-from .._lxc.observe.payload import read_limit_files
+from .._lxc.observe.payload import payload_path
 from .kernel import Kernel
 from .model import Finding, Subject, Value, plain
 
-_LIMITS = ("memory", "cpus", "cpuset", "pids")
+_LIMITS = ("memory", "swap", "cpus", "cpuset", "pids")
 
 
 def lxc_subjects(lxc_path: str | None, kernel: Kernel) -> Iterator[Subject | Finding]:
     host = Host()
     folder = lxc_path or host.default_path
-    files = [file for limit in _LIMITS for file in kernel.files[limit]]
     for instance in find_instances(Location(name, folder) for name in list_directory(folder)).values():
         name, path = instance.location.name, instance.location.file("config")
         try:
@@ -37,9 +37,15 @@ def lxc_subjects(lxc_path: str | None, kernel: Kernel) -> Iterator[Subject | Fin
         except (BerthError, OSError) as error:
             yield Finding("lxc", name, "all", "config_unreadable", describe(error), f"repair {path}")
             continue
-        live = kernel.parse(read_limit_files(instance.init, files, config, kernel.hierarchies))
-        if process(instance.init):  # not while it starts or stops
-            yield Subject("lxc", name, intended, live, partial(_setter, name), ignored=ignored)
+        # Where LXC has given it no cgroup of its own, it shares its monitor's, and so that of others.
+        shared = cgroups_of(instance.monitor).items()
+        paths = (pair for pair in cgroups_of(instance.init).items() if pair not in shared)
+        cgroups = {controllers: payload_path(path, config) for controllers, path in paths}
+        live = kernel.parse(kernel.read(cgroups))
+        if cgroups and process(instance.init):  # not while it starts or stops
+            yield Subject(
+                "lxc", name, intended, live, partial(_setter, name, lxc_path), ignored=ignored, cgroups=cgroups
+            )
 
 
 def intent(config: LxcConfig, support: CgroupSupport) -> tuple[dict[str, Value], dict[str, str]]:
@@ -60,6 +66,8 @@ def intent(config: LxcConfig, support: CgroupSupport) -> tuple[dict[str, Value],
     return intended, ignored
 
 
-def _setter(name: str, limit: str, value: Value) -> str:
-    text = f'"{value}"' if isinstance(value, str) else plain(value)
-    return f'berth.containers.lxc_container_ext: {{name: "{name}", state: present, limits: {{{limit}: {text}}}}}'
+def _setter(name: str, lxc_path: str | None, limit: str, value: Value) -> str:
+    """A task, as one line of YAML."""
+    folder = f", lxc_path: {json.dumps(lxc_path, ensure_ascii=False)}" if lxc_path else ""
+    options = f"name: {json.dumps(name, ensure_ascii=False)}{folder}, state: present"
+    return f"berth.containers.lxc_container_ext: {{{options}, limits: {{{limit}: {json.dumps(plain(value))}}}}}"

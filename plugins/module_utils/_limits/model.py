@@ -7,17 +7,25 @@ from typing import Any, Callable, Mapping, Union
 
 from .._cgroups.limit_files import PAGE_SIZE, normal
 
-# Bytes, CPUs or tasks; a cpuset is its text.
+# Bytes, CPUs or tasks; a cpuset is its text. Swap is swap alone, also where a file holds memory plus swap.
 Value = Union[float, str]
 Values = Mapping[str, Value]
 
+KINDS = ["unit", "lxc", "docker", "kubernetes"]
 UNLIMITED = float("inf")
 PROPERTIES = {
     "memory": "MemoryMax",
     "memory_high": "MemoryHigh",
+    "swap": "MemorySwapMax",
     "cpus": "CPUQuota",
     "cpuset": "AllowedCPUs",
     "pids": "TasksMax",
+}
+CONTROLLERS = {
+    **dict.fromkeys(("memory", "memory_high", "swap"), "memory"),
+    "cpus": "cpu",
+    "cpuset": "cpuset",
+    "pids": "pids",
 }
 ENFORCED, NOT_ENFORCED, WILL_REVERT = "enforced", "not_enforced", "will_revert"
 UNSUPPORTED, UNKNOWN = "unsupported", "unknown"
@@ -46,6 +54,7 @@ class Unit:
     name: str
     limits: Values  # each that systemd has a setting for
     drop_ins: tuple[str, ...] = ()
+    default_tasks: bool = False  # its TasksMax is systemd's default
 
 
 @dataclass(frozen=True)
@@ -56,9 +65,22 @@ class Subject:
     owner: str
     intended: Values  # only the limits that the owner's own settings name
     kernel: Values  # a limit whose file is missing is left out
-    setter: Callable[[str, Value], str]  # how this owner is given a limit
+    setter: Callable[[str, Value], str]  # the command that gives this owner a limit by its own means
     unit: Unit | None = None  # the unit whose cgroup this is
     ignored: Mapping[str, str] = field(default_factory=dict)  # limit -> why the setting for it has no effect
+    cgroups: Mapping[str, str] = field(default_factory=dict)  # its path in each hierarchy
+
+    def defines(self, limit: str) -> bool:
+        """Whether the owner's settings, or its unit's, ask for this limit."""
+        if limit in self.intended or self.unit is None:
+            return limit in self.intended
+        is_default = limit == "pids" and self.unit.default_tasks
+        return self.unit.limits.get(limit, UNLIMITED) != UNLIMITED and not is_default
+
+    def with_total(self, values: Values, *, unified: bool) -> dict[str, Value]:
+        """The values to write. On cgroup v1 one file holds memory plus swap, so it goes with the memory limit."""
+        together = not unified and "memory" in values and "swap" in self.intended and "swap" in self.kernel
+        return {"swap": self.intended["swap"], **values} if together else dict(values)
 
 
 @dataclass(frozen=True)
@@ -72,6 +94,11 @@ class Finding:
     intended: Value | None = None
     systemd: Value | None = None
     kernel: Value | None = None
+    repairable: bool = False  # by writing the intended value
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.kind, self.owner, self.limit
 
     @property
     def verdict(self) -> str:
@@ -88,6 +115,11 @@ def plain(value: Value | None) -> Value | None:
     return "max" if value == UNLIMITED else int(value) if value.is_integer() else round(value, 5)
 
 
+def systemd_writes(limit: str, *, unified: bool) -> bool:
+    """Whether systemd writes this limit's file, and so overwrites what anyone else wrote."""
+    return unified or limit in ("memory", "cpus", "pids")
+
+
 def same(limit: str, one: Value, other: Value) -> bool:
     if one == other or UNLIMITED in (one, other):
         return one == other
@@ -95,4 +127,4 @@ def same(limit: str, one: Value, other: Value) -> bool:
         return normal("cpuset.cpus", str(one)) == normal("cpuset.cpus", str(other))
     if limit == "cpus":
         return round(abs(one - other), 6) < 0.01  # systemd keeps whole percents, so runtimes round up for it
-    return limit.startswith("memory") and abs(one - other) < PAGE_SIZE
+    return CONTROLLERS[limit] == "memory" and abs(one - other) < PAGE_SIZE

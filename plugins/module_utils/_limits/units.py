@@ -5,14 +5,13 @@ from __future__ import annotations
 import os
 import re
 from functools import partial
-from typing import Iterator, Mapping
+from typing import Iterator, Mapping, Sequence
 
 from .._host import systemd
 from .._host.files import list_directory, read_text
 from .._host.paths import is_directory
-from .judge import set_property
-from .kernel import Kernel
-from .model import UNLIMITED, Subject, Unit, Value
+from .kernel import Cgroups, Kernel
+from .model import UNLIMITED, Subject, Unit, Value, Values
 
 _TYPES = (".slice", ".service", ".scope", ".socket", ".mount", ".swap")
 _NEWER_MEMORY = ("MemoryMax", "MemoryHigh", "MemorySwapMax")
@@ -20,17 +19,17 @@ _LIMITS = (*_NEWER_MEMORY, "MemoryLimit", "CPUQuotaPerSecUSec", "AllowedCPUs", "
 _SECONDS = {"us": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": 3600}
 
 
-def find_units(kernel: Kernel) -> dict[str, Unit]:
+def find_units(kernel: Kernel, defaults: Sequence[Value]) -> dict[str, Unit]:
     """The units that have a cgroup, by its path. Asking systemd for all its units would take several times as long."""
     if not systemd.is_running():
         return {}
     names = list(_unit_directories(kernel.tracking.mount_point)) if kernel.tracking else []
     shown = systemd.show(names, ("ControlGroup", "DropInPaths", *_LIMITS))
-    return {
-        each["ControlGroup"]: Unit(each["Id"], parse_limits(each), tuple(each.get("DropInPaths", "").split()))
-        for each in shown
-        if each.get("ControlGroup")
-    }
+    units = {}
+    for each in (each for each in shown if each.get("ControlGroup")):
+        limits, drop_ins = parse_limits(each), tuple(each.get("DropInPaths", "").split())
+        units[each["ControlGroup"]] = Unit(each["Id"], limits, drop_ins, limits["pids"] in defaults[:1])
+    return units
 
 
 def parse_limits(properties: Mapping[str, str]) -> dict[str, Value]:
@@ -44,17 +43,28 @@ def parse_limits(properties: Mapping[str, str]) -> dict[str, Value]:
     return {
         "memory": number("MemoryMax" if newer else "MemoryLimit"),
         "memory_high": number("MemoryHigh"),
+        "swap": number("MemorySwapMax"),
         "cpus": sum(float(amount) * _SECONDS[unit] for amount, unit in quota) or UNLIMITED,
         "cpuset": ",".join(properties.get("AllowedCPUs", "").split()) or UNLIMITED,
         "pids": number("TasksMax"),
     }
 
 
-def unit_subjects(units: Mapping[str, Unit], kernel: Kernel) -> Iterator[Subject]:
-    for path, unit in units.items():
-        live = kernel.limits_of({hierarchy.controllers: path for hierarchy in kernel.hierarchies})
-        if kernel.tracking and is_directory(kernel.tracking.directory(path) or ""):  # it may have just stopped
-            yield Subject("unit", unit.name, {}, live, partial(set_property, unit.name), unit)
+def unit_subjects(units: Mapping[str, Unit], reserved: Mapping[str, Values], kernel: Kernel) -> Iterator[Subject]:
+    """The units, and the cgroups of kubelet's reservations, which need not be units."""
+    for path in {**units, **reserved}:
+        cgroups, unit = kernel.everywhere(path), units.get(path)
+        live = kernel.parse(kernel.read(cgroups))
+        if unit and not (kernel.tracking and is_directory(kernel.tracking.directory(path) or "")):
+            continue  # it has just stopped
+        kind, owner = ("unit", unit.name) if unit else ("kubernetes", path)
+        setter = partial(_setter, kernel, cgroups)
+        yield Subject(kind, owner, reserved.get(path, {}), live, setter, unit, cgroups=cgroups)
+
+
+def _setter(kernel: Kernel, cgroups: Cgroups, limit: str, value: Value) -> str:
+    """For a limit that systemd does not write."""
+    return kernel.shell_writes(cgroups, {limit: value})
 
 
 def default_tasks() -> tuple[Value, ...]:

@@ -32,13 +32,15 @@ def read_limit_files(
     live = {}
     for file in files:
         hierarchy = hierarchy_of(hierarchies, file)
-        directory = hierarchy.directory(_payload(cgroups.get(hierarchy.controllers, ""), config)) if hierarchy else None
+        directory = (
+            hierarchy.directory(payload_path(cgroups.get(hierarchy.controllers, ""), config)) if hierarchy else None
+        )
         if directory and os.path.exists(f"{directory}/{file}"):
             live[file] = _read(f"{directory}/{file}")
     return live
 
 
-def _payload(cgroup: str, config: LxcConfig) -> str:
+def payload_path(cgroup: str, config: LxcConfig) -> str:
     """The cgroup that holds the limits: the guest's init may have moved below it."""
     own = config.get("lxc.cgroup.dir.container").strip("/")
     top = re.escape(own) if own else r"(?:lxc\.payload\.[^/]+|payload)"

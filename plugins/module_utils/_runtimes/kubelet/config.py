@@ -63,6 +63,11 @@ class KubeletConfig(Config):
         from_files = (settings[key] for settings in reversed(list(self._files.values())) if key in settings)
         return self.launch.value(_FLAGS[key]) or next(from_files, "")
 
+    def layers(self, key: str, flag: str) -> list[str]:
+        """Each text that a setting is given, the weakest first. Flags replace all that the files say."""
+        from_files = [settings[key] for settings in self._files.values() if key in settings]
+        return [plain(value) for value in self.launch.values(flag)] or from_files
+
     def feature_gate(self, name: str) -> bool | None:
         texts = [settings.get("featureGates", "") for settings in self._files.values()]
         texts += map(plain, self.launch.values("feature-gates"))

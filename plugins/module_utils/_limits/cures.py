@@ -1,0 +1,84 @@
+"""The command that cures a finding and leaves the owner's other limits as they are. Pure."""
+
+from __future__ import annotations
+
+import shlex
+from typing import Sequence
+
+from .model import (
+    CONTROLLERS,
+    PROPERTIES,
+    UNLIMITED,
+    WILL_REVERT,
+    Finding,
+    Subject,
+    Value,
+    Values,
+    plain,
+    same,
+    systemd_writes,
+)
+
+_V1_SUBSTITUTES = {"memory_high": ", or use MemoryMax instead", "cpuset": ", or use CPUAffinity instead"}
+
+
+def cure_for(finding: Finding, findings: Sequence[Finding], subject: Subject, *, unified: bool) -> str:
+    """The cure of one of the owner's `findings`."""
+    controller = CONTROLLERS[finding.limit]
+    if finding.code == "enforced":
+        return ""
+    if finding.code == "needs_v2":
+        return f"boot with systemd.unified_cgroup_hierarchy=1{_V1_SUBSTITUTES.get(finding.limit, '')}"
+    if finding.code == "no_controller":
+        wanted = "swapaccount=1" if finding.limit == "swap" else f"cgroup_enable={controller}"
+        return f"boot with {wanted} and no cgroup_disable={controller}; in a container, have it delegated"
+    command = _command(finding, findings, subject, unified)
+    if finding.code == "controller_off":
+        return f"take {controller} out of DisableControllers= in the slices above it, then: {command}"
+    return command
+
+
+def set_property(unit: str, values: Values, *, lasting: bool = False) -> list[str]:
+    """The arguments of systemctl. A scope does not outlive its processes, so its settings never do."""
+    runtime = [] if lasting and not unit.endswith(".scope") else ["--runtime"]
+    settings = (f"{PROPERTIES[limit]}={_property_text(limit, value)}" for limit, value in values.items())
+    return ["set-property", *runtime, *(["--"] if unit.startswith("-") else []), unit, *settings]
+
+
+def wanted_value(finding: Finding, subject: Subject) -> Value:
+    """What the owner's definition says; or, where it says nothing, the value that somebody gave the kernel."""
+    undefined = not subject.defines(finding.limit) and finding.kernel not in (None, UNLIMITED)
+    value = finding.kernel if undefined else finding.intended
+    return UNLIMITED if value is None else value
+
+
+def _command(finding: Finding, findings: Sequence[Finding], subject: Subject, unified: bool) -> str:
+    limit, value = finding.limit, wanted_value(finding, subject)
+    if subject.unit is None:
+        return subject.setter(limit, value)
+    # Any change to a unit makes systemd rewrite all its files, which would lose the limits that it does not know.
+    values = {each.limit: wanted_value(each, subject) for each in findings if _only_the_kernel_has(each, subject)}
+    # The runtime's own setting outlives the scope. On cgroup v1 only the runtime sets memory and swap together.
+    by_runtime = subject.kind != "unit" and not subject.defines(limit) and limit != "memory_high"
+    with_swap = limit == "memory" and not unified and "swap" in subject.intended
+    if by_runtime or with_swap or not systemd_writes(limit, unified=unified):
+        values.pop(limit, None)
+        first = [_systemctl(subject.unit.name, values, lasting=False)] if values else []
+        return " && ".join([*first, subject.setter(limit, value)])
+    values = {limit: value, **values}
+    return _systemctl(subject.unit.name, values, lasting=not all(map(subject.defines, values)))
+
+
+def _only_the_kernel_has(finding: Finding, subject: Subject) -> bool:
+    """Whether the kernel has the wanted value, and systemd would write another."""
+    if finding.verdict != WILL_REVERT or finding.systemd is None or finding.kernel is None:
+        return False
+    return same(finding.limit, wanted_value(finding, subject), finding.kernel)
+
+
+def _systemctl(unit: str, values: Values, *, lasting: bool) -> str:
+    return shlex.join(["systemctl", *set_property(unit, values, lasting=lasting)])
+
+
+def _property_text(limit: str, value: Value) -> str:
+    return f"{max(1, round(float(value) * 100))}%" if limit == "cpus" else str(plain(value))

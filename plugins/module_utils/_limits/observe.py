@@ -1,0 +1,105 @@
+"""Reads and judges the limits of everything that runs on this host."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from typing import Collection, Iterator, Mapping, Sequence
+
+from .._cgroups.hierarchies import find_hierarchies
+from .._cgroups.limit_files import cgroup_support
+from .._host.errors import BerthError, describe
+from .._host.paths import is_directory
+from .._runtimes.daemons import find_daemons
+from .judge import judge
+from .kernel import Kernel
+from .lxc import lxc_subjects
+from .model import VERDICTS, Finding, Subject, Unit, Value, Values
+from .units import default_tasks, find_units, has_stock_user_tasks, unit_subjects
+
+
+@dataclass(frozen=True)
+class Observed:
+    judged: list[tuple[Subject, list[Finding]]] = field(default_factory=list)
+    unjudged: list[Finding] = field(default_factory=list)  # of owners whose limits could not be compared
+
+    @property
+    def findings(self) -> list[Finding]:
+        """All of them, the worst first."""
+        found = [*self.unjudged, *(finding for _subject, findings in self.judged for finding in findings)]
+        return sorted(found, key=lambda finding: (VERDICTS.index(finding.verdict), finding.kind, finding.owner))
+
+
+class Observer:
+    def __init__(self, kinds: Collection[str], lxc_path: str | None) -> None:
+        if not kinds:
+            raise BerthError("kinds is empty, so nothing would be read; leave it out to look at every kind")
+        if os.geteuid():
+            raise BerthError("only root can see every container's limits; run with become: true")
+        if lxc_path and not (os.path.isabs(lxc_path) and is_directory(lxc_path)):
+            raise BerthError(f"lxc_path: {lxc_path!r} is not the absolute path of a directory on this host")
+        hierarchies = find_hierarchies()
+        self.kernel = Kernel(hierarchies, cgroup_support(hierarchies))
+        self._kinds, self._lxc_path = set(kinds), lxc_path
+        self._default_tasks = default_tasks()
+
+    def observe(self) -> Observed:
+        kernel, seen = self.kernel, Observed()
+        for each in (each for each in self._owners() if each.kind in self._kinds):
+            if isinstance(each, Finding):
+                seen.unjudged.append(each)
+                continue
+            found = judge(each, offered=kernel.offered, unified=kernel.unified, cpus=kernel.support.cpus)
+            seen.judged.append((each, [one for one in found if not is_a_default(one, each, self._default_tasks)]))
+        return seen
+
+    def _owners(self) -> Iterator[Subject | Finding]:
+        if "lxc" in self._kinds:
+            yield from lxc_subjects(self._lxc_path, self.kernel)
+        if self._kinds == {"lxc"}:
+            return
+        units = find_units(self.kernel, self._default_tasks)
+        daemons = find_daemons(["dockerd", "containerd", "crio", "kubelet"])
+        claimed = set()
+        if {"docker", "kubernetes"} & self._kinds and daemons:
+            from .containers import examine, running_containers  # compiled only on a host that needs the clients
+
+            for container in running_containers(self._kinds):
+                for each in [container] if isinstance(container, Finding) else examine(container, units, self.kernel):
+                    if isinstance(each, Subject) and each.unit:
+                        claimed.add(each.unit.name)
+                    yield each
+        if {"unit", "kubernetes"} & self._kinds:
+            yield from self._units(
+                {path: unit for path, unit in units.items() if unit.name not in claimed}, daemons.get("kubelet")
+            )
+
+    def _units(self, units: Mapping[str, Unit], kubelet: int | None) -> Iterator[Subject | Finding]:
+        reserved: dict[str, Values] = {}
+        try:
+            reserved = self._reserved(kubelet) if kubelet else {}
+        except (BerthError, OSError) as error:
+            kind = "kubernetes" if "kubernetes" in self._kinds else "unit"
+            reason = f"its reservations cannot be read: {describe(error)}"
+            yield Finding(kind, "kubelet", "all", "config_unreadable", reason, "correct kubelet's configuration")
+        yield from unit_subjects(units, reserved, self.kernel)
+
+    def _reserved(self, kubelet: int) -> dict[str, Values]:
+        """The limits of kubelet's reservations, by cgroup. Kubelet does not run unless its driver's path exists."""
+        from .._runtimes.kubelet.running import config_of  # compiled only where kubelet runs
+        from .reservations import cgroup_paths, reservations
+
+        reserved: dict[str, Values] = {}
+        for name, limits in reservations(config_of(kubelet)):
+            literal, as_slice = cgroup_paths(name)
+            reserved[literal if self.kernel.read(self.kernel.everywhere(literal)) else as_slice] = limits
+        return reserved
+
+
+def is_a_default(finding: Finding, subject: Subject, defaults: Sequence[Value]) -> bool:
+    """Whether it is about a TasksMax that nobody asked for: every service, scope and user's slice has one."""
+    if finding.limit != "pids" or "pids" in subject.intended:
+        return False
+    if finding.kernel is None and subject.unit and has_stock_user_tasks(subject.unit):
+        return True
+    return finding.systemd in defaults[:1] and finding.kernel in (None, *defaults)
