@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import audit_samples
@@ -17,6 +18,10 @@ from timing import PING, in_turns, judge, time_playbook, time_task
 CONTAINERS = 100
 
 
+def audit(guest, folder, **targets):
+    return time_playbook(guest, "berth.containers.audit", variables={"berth_audit_report_dir": folder, **targets})
+
+
 def against_ping():
     with lab.running("bench-audit", "lxc-bookworm") as guest, tempfile.TemporaryDirectory() as scratch:
         for number in range(CONTAINERS):
@@ -25,15 +30,15 @@ def against_ping():
         guest.sh("ls /var/lib/lxc | xargs -P4 -n1 lxc-start -n")
         runs = {
             "ping": lambda: time_task(guest, {**PING, "become": True}),
-            "audit": lambda: time_playbook(
-                guest, "berth.containers.audit", variables={"berth_audit_report_dir": scratch}
-            ),
+            "audit": partial(audit, guest, scratch),
+            "audit with readiness": partial(audit, guest, scratch, berth_audit_cgroup_mode="v2"),
         }
         taken = in_turns(f"A host with {CONTAINERS} running containers", 7, lambda run: run(), runs)
         (host,) = json.loads(Path(scratch, "audit.json").read_text())["hosts"]
     if None in host["summary"].values() or f"{CONTAINERS} of {CONTAINERS} running" not in host["runs"]:
         raise SystemExit(f"the audit did not read all of a host with {CONTAINERS} containers: {host}")
     judge("audit / ping", taken["audit"] / taken["ping"], at_most=5)
+    judge("with readiness / without", taken["audit with readiness"] / taken["audit"], at_most=1.25)
 
 
 def on_the_controller(size):

@@ -45,10 +45,20 @@
           register: __berth_lxc
           when: __berth_drivers is reachable
 
+        # Also asked of a host that is down, which must not be missing from the count of an upgrade.
+        - name: Check the readiness for the upgrade
+          berth.containers.node_readiness_info:
+            kubernetes: "{{ berth_audit_kubernetes | default(omit) }}"
+            cgroup_mode: "{{ berth_audit_cgroup_mode | default(omit) or omit }}"
+            lxc_path: "{{ berth_audit_lxc_path | default(omit) }}"
+          register: __berth_readiness
+          when: (berth_audit_kubernetes | d('') or berth_audit_cgroup_mode | d('')) is truthy
+
     - name: Judge the host
       ansible.builtin.set_fact:
         berth_audit_result: >-
-          {{ {'drivers': __berth_drivers, 'leaks': __berth_leaks, 'limits': __berth_limits, 'lxc': __berth_lxc}
+          {{ {'drivers': __berth_drivers, 'leaks': __berth_leaks, 'limits': __berth_limits, 'lxc': __berth_lxc,
+              'readiness': __berth_readiness}
              | berth.containers.audit_findings(inventory_hostname, fail_on=__berth_fail_on) }}
 
     - name: Report  # noqa: run-once[task]

@@ -1,4 +1,4 @@
-"""Made-up results of the audit's four modules, for a fleet of any size."""
+"""Made-up results of the audit's modules, for a fleet of any size."""
 
 import random
 
@@ -14,8 +14,9 @@ def results(*, drivers=(), components=None, leaked=0, pinned=(), kept=(), limits
             "removed": removed,
             "pinned": list(pinned)[:100],
             "kept": list(kept),
+            "problems": [],
         },
-        "limits": {"findings": list(limits)},
+        "limits": {"findings": list(limits), "lxc_path": None},
         "lxc": {"containers": list(containers), "lxc_installed": bool(containers)},
     }
 
@@ -47,9 +48,15 @@ def limit(owner, code="written_directly"):
         "systemd": "max",
         "kernel": 512 << 20,
         "code": code,
+        "repairable": False,
         "reason": "the value was written behind systemd's back",
         "cure": f"systemctl set-property {owner} MemoryMax=536870912",
     }
+
+
+def readiness(*codes, target="Kubernetes 1.35"):
+    findings = [{"code": code, "subject": "app", "reason": "it is too old", "cure": "upgrade it"} for code in codes]
+    return {"readiness": {"target": target, "findings": findings}}
 
 
 def pin(name, **process):
@@ -93,5 +100,8 @@ def _host(dice, number):
 
 def inventory(hosts):
     """Lets the playbook start at its task "Judge the host", as if it had read these results."""
-    variables = {name: {f"__berth_{source}": each for source, each in found.items()} for name, found in hosts.items()}
+    variables = {
+        name: {f"__berth_{source}": each for source, each in {"readiness": SKIPPED, **found}.items()}
+        for name, found in hosts.items()
+    }
     return {"all": {"hosts": variables}}

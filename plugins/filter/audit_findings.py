@@ -17,8 +17,8 @@ options:
     description:
       - The registered results, under any of these keys.
       - C(drivers) from M(berth.containers.runtime_cgroup_driver_info), C(leaks) from M(berth.containers.cgroup_cleanup)
-        in check mode, C(limits) from M(berth.containers.cgroup_limits_info), and C(lxc) from
-        M(berth.containers.lxc_container_info).
+        in check mode, C(limits) from M(berth.containers.cgroup_limits_info), C(lxc) from
+        M(berth.containers.lxc_container_info), and C(readiness) from M(berth.containers.node_readiness_info).
     type: dict
     required: true
   host:
@@ -73,6 +73,17 @@ _value:
     omitted:
       description: The number of findings that are counted but not listed.
       type: int
+    warnings:
+      description: Every warning that the modules gave. Each is a finding too.
+      type: list
+      elements: str
+      version_added: 0.2.0
+    upgrade:
+      description:
+        - Only with C(readiness). Its C(target), the C(verdict) V(blocked), V(unknown) or V(ready), and as C(reasons)
+          the titles of the findings that decide it.
+      type: dict
+      version_added: 0.2.0
     runs:
       description: Its container runtimes, in words.
       type: str

@@ -47,7 +47,7 @@ hosts:
   returned: also when a file cannot be written
   type: dict
 table:
-  description: The 50 worst hosts, the totals, and the files that were written, as lines of text.
+  description: The 50 worst hosts, the totals, what blocks an upgrade, the warnings and the files, as lines of text.
   returned: also when a file cannot be written
   type: list
   elements: str

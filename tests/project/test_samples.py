@@ -1,7 +1,6 @@
 """Every sample of output in the manual is what the code prints."""
 
 from datetime import datetime
-from functools import partial
 
 import pytest
 import yaml
@@ -10,13 +9,19 @@ from ansible_collections.berth.containers.plugins.module_utils._limits.model imp
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.fleet import fleet_report, table
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.host import judge
 from ansible_collections.berth.containers.plugins.plugin_utils._summaries import cleanup
-from audit_samples import down, pin, results
+from audit_samples import down, pin, readiness, results
 from manual import blocks
 
 
 def audit_table():
     fleet = {"bare": results(), "db": down(), "web": results(leaked=12)}
     return "\n".join(table(fleet_report({name: judge(found, name) for name, found in fleet.items()}, datetime.now())))
+
+
+def upgrade_lines():
+    codes = {"node1": ["cgroup_v1", "old_jvm"], "node2": ["cgroup_v1"], "node3": []}
+    entries = {name: judge({**results(), **readiness(*found)}, name) for name, found in codes.items()}
+    return "\n".join(table(fleet_report(entries, datetime.now())))
 
 
 def cleanup_summary():
@@ -28,12 +33,17 @@ def cleanup_summary():
 
 def direct_write():
     unit = Unit("db.service", {"memory": UNLIMITED})
-    subject = Subject("unit", unit.name, {}, {"memory": 64 << 20}, partial(limits.set_property, unit.name), unit)
+    subject = Subject("unit", unit.name, {}, {"memory": 64 << 20}, None, unit)
     findings = [each.described() for each in limits.judge(subject, offered=["memory"], unified=True)]
     return yaml.safe_dump(findings, width=200)
 
 
-PRINTED_BY = {"docs/audit.md": audit_table, "docs/cleanup.md": cleanup_summary, "docs/limits.md": direct_write}
+PRINTED_BY = {
+    "docs/readiness.md": upgrade_lines,
+    "docs/audit.md": audit_table,
+    "docs/cleanup.md": cleanup_summary,
+    "docs/limits.md": direct_write,
+}
 DIAGRAMS = ("docs/architecture.md",)
 SAMPLES = [
     *(block for block in blocks("text") if block.page not in DIAGRAMS),

@@ -15,7 +15,7 @@ MODULES = sorted(path.stem for path in PLUGINS.glob("modules/*.py"))
 
 # A package imports only from the rows below its own.
 PACKAGES = [
-    "_driver _leaks _gc _limits _lxc_host _cluster",
+    "_driver _leaks _gc _limits _lxc_host _cluster _readiness",
     "_lxc _runtimes",
     "_changes _cgroups",
     "_formats",
@@ -25,17 +25,19 @@ PACKAGES = [
 LXC_LAYERS = ["run info", "apply", "plan observe options", "features", "mount_entries", "storage"]
 # In kB of source. Ansible packs these files and the host compiles them on every task.
 BUDGETS = {
-    "audit_report": 10,
-    "cgroup_cleanup": 215,
-    "cgroup_limits_info": 135,
-    "cluster_node": 40,
-    "cluster_node_info": 30,
+    "audit_report": 5,
+    "cgroup_cleanup": 210,
+    "cgroup_limits": 215,
+    "cgroup_limits_info": 205,
+    "cluster_node": 35,
+    "cluster_node_info": 25,
     "container_gc": 160,
-    "kubeadm_cgroup_driver": 45,
-    "lxc_container_ext": 395,
-    "lxc_container_hosts": 10,
+    "kubeadm_cgroup_driver": 40,
+    "lxc_container_ext": 390,
+    "lxc_container_hosts": 5,
     "lxc_container_info": 205,
-    "lxc_host_settings": 105,
+    "lxc_host_settings": 100,
+    "node_readiness_info": 295,
     "runtime_cgroup_driver": 275,
     "runtime_cgroup_driver_info": 205,
 }

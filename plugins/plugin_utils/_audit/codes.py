@@ -6,7 +6,7 @@ _INCONSISTENT = ("critical", "Cgroup drivers are inconsistent")
 _NOT_ENFORCED = ("critical", "Limit is not enforced")
 _WILL_REVERT = ("warning", "Limit will revert")
 _UNSUPPORTED = ("warning", "Limit is not supported")
-_UNJUDGED = ("note", "Limit cannot be judged")
+_UNJUDGED = ("incomplete", "Limit cannot be judged")
 _BAD_CONFIG = ("critical", "LXC config cannot be loaded")
 
 # A title is the same on every host, so that a fleet can be counted by it.
@@ -15,6 +15,7 @@ CODES = {
         "host_unreachable": ("unreachable", "Host is unreachable"),
         "audit_unfinished": ("incomplete", "Audit did not finish"),
         "source_failed": ("incomplete", "Source cannot be read"),
+        "source_warned": ("note", "Source gave a warning"),
     },
     "drivers": {
         "cri_broken": _INCONSISTENT,
@@ -31,6 +32,7 @@ CODES = {
     "leaks": {
         "leaked": ("warning", "Leaked cgroups"),
         "pinned": ("warning", "Leaked cgroup is pinned"),
+        "unjudged": ("incomplete", "Leaks cannot be judged"),
         "in_doubt": ("note", "Cgroup cannot be judged"),
     },
     "limits": {
@@ -61,6 +63,35 @@ CODES = {
         "restart_due": ("warning", "Change waits for a restart"),
         "runs_elsewhere": ("warning", "Container runs under another name"),
         "unreadable": ("incomplete", "Container cannot be read"),
+    },
+    "readiness": {
+        "cgroup_v1": ("critical", "Node is on cgroup v1"),
+        "cri_disabled": ("critical", "Runtime serves no CRI"),
+        "dockershim": ("critical", "Kubelet uses dockershim"),
+        "driver_mismatch": ("critical", "Kubelet and its runtime differ"),
+        "lxc_v1_keys": ("critical", "LXC config has keys of v1"),
+        "missing_controller": ("critical", "Controller is missing"),
+        "old_containerd": ("critical", "containerd is too old"),
+        "old_guest_systemd": ("critical", "Guest's systemd is too old for v2"),
+        "old_jvm": ("critical", "JVM is too old for v2"),
+        "old_kernel": ("critical", "Kernel is too old for v2"),
+        "old_nodejs": ("critical", "Node.js is too old for v2"),
+        "old_program": ("critical", "Program is too old for v2"),
+        "removed_setting": ("critical", "containerd has a removed setting"),
+        "v1_mount": ("critical", "Container mounts a path of v1"),
+        "beyond_table": ("incomplete", "Target's needs are not known"),
+        "unread": ("incomplete", "Readiness cannot be told"),
+        "below_advised": ("warning", "Version is below the advised"),
+        "cgroup_v1_allowed": ("warning", "Kubelet is set to allow v1"),
+        "cgroupfs_driver": ("warning", "Driver is not systemd"),
+        "deprecated_setting": ("warning", "containerd has a deprecated setting"),
+        "docker_driver_flips": ("warning", "Docker's driver will change"),
+        "end_of_life": ("warning", "containerd is out of support"),
+        "group_oom_kill": ("warning", "OOM kills will end whole containers"),
+        "lxc_v1_limits": ("warning", "LXC limits need translating"),
+        "planned_release": ("warning", "Target is not released"),
+        "unaware_of_v2": ("warning", "Workload may not know v2"),
+        "untested_containerd": ("warning", "containerd is not recommended"),
     },
 }
 # Results that were saved by another release may hold a code that this one lacks.

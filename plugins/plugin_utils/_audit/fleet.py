@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections import Counter
 from datetime import datetime
-from typing import Any, Mapping
+from typing import Any, Iterator, Mapping, Sequence
 
-from .model import SEVERITIES, SOURCES, STATUSES, counted
+from .model import SEVERITIES, SOURCES, STATUSES, USUAL_SOURCES, counted, some
 
 FORMAT = 1
 _ARTIFACT_FINDINGS = 20
 _TABLE_ROWS = 50
+_VERDICTS = ("blocked", "unknown", "ready")
 
 
 def fleet_report(entries: Mapping[str, Mapping[str, Any]], now: datetime) -> dict[str, Any]:
@@ -25,7 +26,31 @@ def fleet_report(entries: Mapping[str, Mapping[str, Any]], now: datetime) -> dic
             {"severity": severity, "title": title, "hosts": spread[severity, title]}
             for severity, title in sorted(spread, key=lambda kind: (SEVERITIES.index(kind[0]), -spread[kind], kind[1]))
         ],
+        **({"upgrade": _upgrade(hosts)} if any("upgrade" in host for host in hosts) else {}),
         "hosts": hosts,
+    }
+
+
+def sources_of(report: Mapping[str, Any]) -> tuple[str, ...]:
+    """The columns of its tables."""
+    return SOURCES if "upgrade" in report else USUAL_SOURCES
+
+
+def _upgrade(hosts: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """Which hosts keep the fleet from its targets, by reason: the blockers first, and the most common of those."""
+    asked = {host["host"]: host["upgrade"] for host in hosts if "upgrade" in host}
+    verdicts = Counter(each["verdict"] for each in asked.values())
+    by_reason: dict[tuple[str, str], list[str]] = {}
+    for name, each in sorted(asked.items()):
+        for title in each["reasons"]:
+            by_reason.setdefault((each["verdict"], title), []).append(name)
+    order = sorted(by_reason, key=lambda key: (_VERDICTS.index(key[0]), -len(by_reason[key]), key[1]))
+    return {
+        "targets": sorted({each["target"] for each in asked.values() if each["target"]}),
+        "summary": {verdict: verdicts[verdict] for verdict in _VERDICTS},
+        "reasons": [
+            {"verdict": verdict, "title": title, "hosts": by_reason[verdict, title]} for verdict, title in order
+        ],
     }
 
 
@@ -47,9 +72,10 @@ def artifact(report: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def table(report: Mapping[str, Any]) -> list[str]:
-    rows = [["HOST", "STATUS", *(source.upper() for source in SOURCES)]]
+    sources = sources_of(report)
+    rows = [["HOST", "STATUS", *(source.upper() for source in sources)]]
     for host in report["hosts"][:_TABLE_ROWS]:
-        counts = ["-" if host["summary"][source] is None else str(host["summary"][source]) for source in SOURCES]
+        counts = ["-" if count is None else str(count) for count in map(host["summary"].get, sources)]
         rows.append([host["host"], host["status"], *counts])
     widths = [max(map(len, column)) for column in zip(*rows)]
     lines = ["  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip() for row in rows]
@@ -57,4 +83,22 @@ def table(report: Mapping[str, Any]) -> list[str]:
     totals = ", ".join(f"{summary[status]} {status}" for status in STATUSES if summary[status])
     if summary["hosts"] > _TABLE_ROWS:
         lines.append(f"and {summary['hosts'] - _TABLE_ROWS} more")
-    return [*lines, f"{counted(summary['hosts'], 'host')} ({totals})"]
+    return [*lines, f"{counted(summary['hosts'], 'host')} ({totals})", *_upgrade_lines(report), *_warning_lines(report)]
+
+
+def _upgrade_lines(report: Mapping[str, Any]) -> Iterator[str]:
+    if upgrade := report.get("upgrade"):
+        totals = ", ".join(f"{count} {verdict}" for verdict, count in upgrade["summary"].items() if count)
+        yield f"{' or '.join(upgrade['targets']) or 'The upgrade'}: {totals}"
+        for each in upgrade["reasons"]:
+            yield f"  {each['title']}: {some(each['hosts'], len(each['hosts']))}"
+
+
+def _warning_lines(report: Mapping[str, Any]) -> Iterator[str]:
+    """Each warning once, with the hosts that gave it."""
+    hosts: dict[str, list[str]] = {}
+    for host in report["hosts"]:
+        for text in host.get("warnings", ()):
+            hosts.setdefault(text, []).append(host["host"])
+    for text, names in hosts.items():
+        yield f"warning from {some(names, len(names))}: {text}"

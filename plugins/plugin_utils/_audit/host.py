@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from typing import Any, Collection, Iterator, Mapping
+from typing import Any, Collection, Iterator, Mapping, Sequence
 
 from ...module_utils._host.errors import unknown
 from ...module_utils._host.inputs import parse_list
-from .model import SEVERITIES, SOURCES, TROUBLES, Finding
+from .causes import one_for_each_cause
+from .model import SEVERITIES, SOURCES, TROUBLES, USUAL_SOURCES, Finding
 from .sources import READERS, Result
 
 _LISTED_PER_SOURCE = 100
@@ -42,14 +43,44 @@ def judge(results: Mapping[str, Result], host: str, fail_on: Collection[str] = (
         for source, result in results.items()
         if not any(result.get(flag) for flag in ("failed", "unreachable", "skipped"))
     }
-    found = [finding for source, result in read.items() for finding in READERS[source](result, host)]
-    return _entry([*_source_failures(results), *found], read, fail_on)
+    found = list(_source_failures(results))
+    found += [finding for source, result in read.items() for finding in READERS[source](result, host)]
+    warnings = {text: source for source, result in results.items() for text in _warnings(result)}
+    told = {finding.detail for finding in found}
+    found += [
+        Finding(of, "source_warned", of, text, "Act on it if it applies.")
+        for text, of in warnings.items()
+        if text not in told
+    ]
+    entry = {**_entry(found, read, fail_on), "warnings": list(warnings)}
+    if "readiness" in results and not results["readiness"].get("skipped"):
+        entry["summary"].setdefault("readiness", None)
+        entry["upgrade"] = _upgrade(read.get("readiness"), found)
+    return entry
 
 
 def unfinished_entry() -> dict[str, Any]:
     """The entry of a host that left the play before it was judged."""
     finding = Finding("host", "audit_unfinished", "", "a task failed", "Read the playbook's output.")
-    return _entry([finding], {}, ())
+    return {**_entry([finding], {}, ()), "warnings": []}
+
+
+def _warnings(result: Result) -> list[str]:
+    """The module's own. Ansible adds one that names the interpreter which it has discovered."""
+    interpreter = (result.get("ansible_facts") or {}).get("discovered_interpreter_python")
+    return [str(text) for text in result.get("warnings") or () if not (interpreter and interpreter in str(text))]
+
+
+def _upgrade(result: Result | None, found: Sequence[Finding]) -> dict[str, Any]:
+    """Whether the host can take the target, and the titles of what keeps it back."""
+    if result is None:
+        failure = next(each for each in found if each.source in ("host", "readiness"))
+        return {"target": None, "verdict": "unknown", "reasons": [failure.title]}
+    for verdict, severity in (("blocked", "critical"), ("unknown", "incomplete")):
+        titles = {each.title for each in found if each.source == "readiness" and each.severity == severity}
+        if titles:
+            return {"target": result["target"], "verdict": verdict, "reasons": sorted(titles)}
+    return {"target": result["target"], "verdict": "ready", "reasons": []}
 
 
 def _source_failures(results: Mapping[str, Result]) -> Iterator[Finding]:
@@ -72,7 +103,9 @@ def _message(result: Result) -> str:
 
 
 def _entry(found: list[Finding], read: Mapping[str, Result], fail_on: Collection[str]) -> dict[str, Any]:
-    found = sorted(found, key=lambda finding: SEVERITIES.index(finding.severity))
+    of_concern = (finding for finding in found if finding.severity in TROUBLES)
+    fails = any(finding.source in fail_on or finding.severity in fail_on for finding in of_concern)
+    found = sorted(one_for_each_cause(found), key=lambda finding: SEVERITIES.index(finding.severity))
     troubles = [finding for finding in found if finding.severity in TROUBLES]
     seen = dict.fromkeys((*SOURCES, "host"), 0)
     listed = []
@@ -82,10 +115,11 @@ def _entry(found: list[Finding], read: Mapping[str, Result], fail_on: Collection
             listed.append(finding.described())
     return {
         "status": troubles[0].severity if troubles else "ok",
-        "fails": any(finding.source in fail_on or finding.severity in fail_on for finding in troubles),
+        "fails": fails,
         "summary": {
             source: sum(finding.count for finding in troubles if finding.source == source) if source in read else None
             for source in SOURCES
+            if source in USUAL_SOURCES or source in read
         },
         "severities": {severity: sum(each.severity == severity for each in found) for severity in SEVERITIES},
         "findings": listed,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, Sequence
 
 from .codes import meaning
 
@@ -11,7 +11,9 @@ from .codes import meaning
 TROUBLES = ("unreachable", "critical", "incomplete", "warning")
 SEVERITIES = (*TROUBLES, "note")
 STATUSES = (*TROUBLES, "ok")
-SOURCES = ("drivers", "leaks", "limits", "lxc")
+USUAL_SOURCES = ("drivers", "leaks", "limits", "lxc")
+SOURCES = (*USUAL_SOURCES, "readiness")  # the last is read only for a target
+_EXAMPLES = 5
 
 
 @dataclass(frozen=True)
@@ -27,9 +29,18 @@ class Finding:
     def severity(self) -> str:
         return meaning(self.source, self.code)[0]
 
+    @property
+    def title(self) -> str:
+        return meaning(self.source, self.code)[1]
+
     def described(self) -> dict[str, Any]:
-        severity, title = meaning(self.source, self.code)
-        return {"severity": severity, "title": title, **asdict(self)}
+        return {"severity": self.severity, "title": self.title, **asdict(self)}
+
+
+def some(names: Sequence[str], count: int) -> str:
+    """The first few names, and how many of `count` are left out."""
+    shown = ", ".join(names[:_EXAMPLES])
+    return f"{shown} and {count - _EXAMPLES:,} more" if count > _EXAMPLES else shown
 
 
 def counted(count: int, noun: str) -> str:

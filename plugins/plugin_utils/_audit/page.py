@@ -12,7 +12,8 @@ from typing import Any, Mapping
 
 import jinja2
 
-from .model import SOURCES, STATUSES
+from .fleet import sources_of
+from .model import STATUSES
 
 _HERE = Path(__file__).parent
 
@@ -25,7 +26,7 @@ def render(report: Mapping[str, Any]) -> str:
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     return environment.from_string(template).render(
-        **report, style=style, script=script, policy=policy, sources=SOURCES, statuses=STATUSES
+        **report, style=style, script=script, policy=policy, sources=sources_of(report), statuses=STATUSES
     )
 
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import json
+import re
 import shlex
 from typing import Any, Callable, Iterator, Mapping, Sequence
 
-from .model import Finding, counted
+from .model import Finding, counted, some
 
 Result = Mapping[str, Any]
-_EXAMPLES = 5
 _CURED_BY_A_SWITCH = ("cri_broken", "driver_mismatch", "handler_mismatch", "invalid_driver")
 
 
@@ -21,12 +22,14 @@ def drivers(result: Result, host: str) -> Iterator[Finding]:
 
 def leaks(result: Result, host: str) -> Iterator[Finding]:
     summary, cleanup = result["summary"], _playbook("cleanup", host)
+    for problem in result["problems"]:
+        yield Finding("leaks", "unjudged", "", problem, "Put that right, and audit again.")
     if count := summary["removed"]:
         # A list that was cut short may hide a kind.
         whole = len(result["removed"]) == count
         kinds = sorted({each["kind"] for each in result["removed"]}) if whole else ["docker", "kubernetes", "lxc"]
         cure = f"{cleanup} -e berth_cleanup_kinds={','.join(kinds)}"
-        yield Finding("leaks", "leaked", counted(count, "cgroup"), _some(result["removed"], count), cure, count)
+        yield Finding("leaks", "leaked", counted(count, "cgroup"), some(_names(result["removed"]), count), cure, count)
     for cgroup in result["pinned"]:
         processes = cgroup["processes"]
         holders = ", ".join(
@@ -44,10 +47,10 @@ def leaks(result: Result, host: str) -> Iterator[Finding]:
             doubts.setdefault(cgroup["reason"], []).append(cgroup)
     for reason, cgroups in doubts.items():
         cure = "Cleanup keeps such cgroups. Audit again when the cause has passed."
-        yield Finding("leaks", "in_doubt", _some(cgroups, len(cgroups)), reason, cure, len(cgroups))
+        yield Finding("leaks", "in_doubt", some(_names(cgroups), len(cgroups)), reason, cure, len(cgroups))
 
 
-def limits(result: Result, _host: str) -> Iterator[Finding]:
+def limits(result: Result, host: str) -> Iterator[Finding]:
     for each in result["findings"]:
         if each["code"] != "enforced":
             values = ", ".join(
@@ -56,7 +59,8 @@ def limits(result: Result, _host: str) -> Iterator[Finding]:
                 if each[side] is not None
             )
             detail = f"{each['reason']} ({each['limit']}: {values})" if values else each["reason"]
-            yield Finding("limits", each["code"], f"{each['kind']} {each['owner']}", detail, each["cure"])
+            cure = _repair(each, host, result["lxc_path"]) if each["repairable"] else each["cure"]
+            yield Finding("limits", each["code"], f"{each['kind']} {each['owner']}", detail, cure)
 
 
 def lxc(result: Result, _host: str) -> Iterator[Finding]:
@@ -65,11 +69,17 @@ def lxc(result: Result, _host: str) -> Iterator[Finding]:
             yield Finding("lxc", each["code"], container["name"], each["reason"], each["cure"])
 
 
+def readiness(result: Result, _host: str) -> Iterator[Finding]:
+    for each in result["findings"]:
+        yield Finding("readiness", each["code"], each["subject"], each["reason"], each["cure"])
+
+
 READERS: dict[str, Callable[[Result, str], Iterator[Finding]]] = {
     "drivers": drivers,
     "leaks": leaks,
     "limits": limits,
     "lxc": lxc,
+    "readiness": readiness,
 }
 
 
@@ -77,13 +87,21 @@ def _playbook(name: str, host: str) -> str:
     return f"ansible-playbook berth.containers.{name} -e {shlex.quote(f'berth_hosts={host}')}"
 
 
-def _some(cgroups: Sequence[Result], count: int) -> str:
-    names = ", ".join(each["name"] for each in cgroups[:_EXAMPLES])
-    return f"{names} and {count - _EXAMPLES:,} more" if count > _EXAMPLES else names
+def _repair(finding: Result, host: str, lxc_path: str | None) -> str:
+    """The command that runs cgroup_limits for the owner. A ? stands for what a glob or a template would misread."""
+    options = {"owners": re.sub(r"[^\w.:@/\\-]", "?", finding["owner"]), "kinds": finding["kind"]}
+    if lxc_path and finding["kind"] == "lxc":
+        options["lxc_path"] = lxc_path
+    arguments = json.dumps(options, ensure_ascii=False)
+    return shlex.join(["ansible", host, "-b", "-m", "berth.containers.cgroup_limits", "-a", arguments])
+
+
+def _names(cgroups: Sequence[Result]) -> list[str]:
+    return [cgroup["name"] for cgroup in cgroups]
 
 
 def _value(limit: str, value: object) -> str:
-    if limit.startswith("memory") and isinstance(value, int) and value:
+    if limit.startswith(("memory", "swap")) and isinstance(value, int) and value:
         for power, suffix in ((40, "T"), (30, "G"), (20, "M"), (10, "K")):
             if value % (1 << power) == 0:
                 return f"{value >> power}{suffix}"

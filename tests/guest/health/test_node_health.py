@@ -8,6 +8,7 @@ import json
 import lab
 import pytest
 import yaml
+from ansible_collections.berth.containers.plugins.filter.audit_findings import audit_findings
 from lab import workloads
 from lab.guest import CODE, PACKAGE
 
@@ -122,6 +123,12 @@ class OnANode:
         assert [findings[owner, "cpuset"]["kernel"] for owner in ("app", "box")] == ["0", "0"]
         assert [key for key in findings if key[0] == "plain.service"] == []
 
+    def test_readiness_for_the_release_that_refuses_v1(self, node):
+        result = node.module("node_readiness_info", {"kubernetes": "1.35"})
+        stoppers = [each["code"] for each in result["findings"] if each["severity"] != "warning"]
+        assert (result["ready"], stoppers) == ((True, []) if self.cgroups == "v2" else (False, ["cgroup_v1"]))
+        assert result["versions"]["kubelet"].startswith("1.34.")
+
     def test_a_direct_write_reverts_and_the_same_limit_through_systemd_holds(self, node):
         file, key = self.memory_file("plain.service"), ("plain.service", "memory")
         node.sh(f"echo {64 * M} > {file}")
@@ -206,6 +213,9 @@ class OnANode:
         # Kubelet keeps recreating such a pod, so one look can miss it.
         found = lab.system.poll(lambda: workloads.wait_for_pod(node, "stray") and audit(node).get(key), "stray", 400)
         assert (found["verdict"], ".slice:cri-containerd:" in found["kernel"]) == ("not_enforced", True)
+        results = {"drivers": node.module("runtime_cgroup_driver_info"), "limits": node.module("cgroup_limits_info")}
+        codes = [each["code"] for each in audit_findings(results, node.name)["findings"]]
+        assert (codes.count("driver_mismatch"), "outside_pod" in codes) == (1, False)
 
 
 @pytest.mark.vm

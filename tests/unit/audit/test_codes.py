@@ -7,6 +7,7 @@ import re
 import pytest
 import yaml
 from ansible_collections.berth.containers.plugins.module_utils._limits import model as limits
+from ansible_collections.berth.containers.plugins.module_utils._readiness import model as readiness
 from ansible_collections.berth.containers.plugins.module_utils._runtimes.findings import SEVERITIES
 from ansible_collections.berth.containers.plugins.modules import cgroup_limits_info, lxc_container_info
 from ansible_collections.berth.containers.plugins.plugin_utils._audit import host, model, sources
@@ -34,6 +35,14 @@ def test_the_codes_of_limits():
     assert {*CODES["limits"], "enforced"} == set(limits.CODES)
     documented = yaml.safe_load(cgroup_limits_info.RETURN)["findings"]["contains"]["code"]["description"]
     assert set(re.findall(r"V\((\w+)\)", " ".join(documented))) == {*limits.CODES, *limits.VERDICTS}
+
+
+def test_the_codes_of_readiness():
+    severities = {"blocker": "critical", "unknown": "incomplete", "warning": "warning"}
+    wanted = {code: severities[severity] for code, severity in readiness.CODES.items()}
+    assert {code: severity for code, (severity, _title) in CODES["readiness"].items()} == wanted
+    rows = re.findall(r"(?m)^\| `(\w+)` \| (blocker|unknown|warning) \|", (ROOT / "docs/readiness.md").read_text())
+    assert dict(rows) == readiness.CODES
 
 
 def test_the_codes_of_lxc():

@@ -1,11 +1,14 @@
+import json
 import shlex
+from fnmatch import fnmatchcase
 
 import pytest
 from ansible.errors import AnsibleFilterError
 from ansible_collections.berth.containers.plugins.filter.audit_findings import audit_findings
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
+from ansible_collections.berth.containers.plugins.module_utils._host.inputs import check_globs, parse_list
 from ansible_collections.berth.containers.plugins.module_utils._limits.containers import _no_answer
-from audit_samples import component, container, down, driver_fault, limit, pin, results
+from audit_samples import component, container, down, driver_fault, limit, pin, readiness, results
 
 FAILED = {"failed": True, "msg": "it broke"}
 HOSTS = {
@@ -13,7 +16,7 @@ HOSTS = {
     "critical": results(limits=[limit("a.service", "kernel_differs")]),
     "incomplete": {**results(), "lxc": FAILED},
     "warning": results(leaked=1),
-    "ok": results(limits=[limit("a.service", "limits_untold"), limit("b.service", "enforced")]),
+    "ok": results(kept=[{"name": "a", "doubt": True, "reason": "it starts"}], limits=[limit("b.service", "enforced")]),
 }
 
 
@@ -144,3 +147,72 @@ def test_each_finding_of_the_drivers_keeps_its_own_severity(codes, severities):
 
 def test_the_cure_of_a_mismatch_names_the_host():
     assert "berth_hosts=web --check" in only_finding(results(drivers=[driver_fault("driver_mismatch")]))["cure"]
+
+
+@pytest.mark.parametrize("code", ["limits_untold", "outside_cgroup", "config_unreadable"])
+def test_a_limit_that_was_not_read_is_not_ok(code):
+    assert audit_findings(results(limits=[limit("a", code)]), "web")["status"] == "incomplete"
+
+
+@pytest.mark.parametrize(
+    ("mismatches", "containers", "source", "count"), [(2, 0, "drivers", 1), (2, 7, "drivers", 7), (0, 7, "limits", 7)]
+)
+def test_kubelet_and_its_runtime_apart_is_one_finding_with_a_count(mismatches, containers, source, count):
+    found = results(
+        drivers=[driver_fault("driver_mismatch", f"sign {each}") for each in range(mismatches)],
+        limits=[{**limit(f"pod{each}", "outside_pod"), "kind": "kubernetes"} for each in range(containers)],
+    )
+    finding = only_finding(found)
+    assert (finding["source"], finding["severity"], finding["count"]) == (source, "critical", count)
+    assert ("pod0, pod1, pod2, pod3, pod4 and 2 more" in finding["detail"]) == bool(containers)
+    assert audit_findings(found, "web", "limits")["fails"] == bool(containers)
+
+
+def test_every_warning_is_a_finding_once():
+    found = results()
+    found["leaks"].update(problems=["Docker is stopped"], warnings=["Docker is stopped"])
+    found["lxc"]["warnings"] = ["lxc_path is a number"]
+    found["drivers"].update(warnings=["it uses /bin/py"], ansible_facts={"discovered_interpreter_python": "/bin/py"})
+    entry = audit_findings(found, "web")
+    assert (
+        entry["warnings"]
+        == [each["detail"] for each in entry["findings"]]
+        == ["Docker is stopped", "lxc_path is a number"]
+    )
+    assert entry["status"] == "incomplete"
+
+
+@pytest.mark.parametrize("owner", ["db.service", r"a\x2db@1.service", "my db, [x]", "{{ 7 * 7 }}'", "ns/pod/main"])
+def test_the_cure_of_a_repairable_limit_runs_the_repair_for_its_owner(owner):
+    found = results(limits=[{**limit(owner), "kind": "lxc", "repairable": True}])
+    found["limits"]["lxc_path"] = "/srv/my lxc"
+    *command, arguments = shlex.split(only_finding(found)["cure"])
+    assert command == ["ansible", "web", "-b", "-m", "berth.containers.cgroup_limits", "-a"]
+    options = json.loads(arguments)
+    (glob,) = parse_list(options.pop("owners"))
+    check_globs([glob], option="owners")
+    assert (fnmatchcase(owner, glob), "*" in glob, options) == (
+        True,
+        False,
+        {"kinds": "lxc", "lxc_path": "/srv/my lxc"},
+    )
+
+
+@pytest.mark.parametrize(
+    ("result", "status", "verdict", "reasons"),
+    [
+        (readiness(), "ok", "ready", []),
+        (readiness("end_of_life"), "warning", "ready", []),
+        (readiness("unread", "end_of_life"), "incomplete", "unknown", ["Readiness cannot be told"]),
+        (readiness("old_jvm", "old_jvm", "unread"), "critical", "blocked", ["JVM is too old for v2"]),
+        ({"readiness": FAILED}, "incomplete", "unknown", ["Source cannot be read"]),
+        ({"readiness": down()["drivers"]}, "unreachable", "unknown", ["Host is unreachable"]),
+    ],
+)
+def test_the_verdict_on_an_upgrade(result, status, verdict, reasons):
+    entry = audit_findings({**results(), **result}, "web")
+    assert (entry["status"], entry["upgrade"]["verdict"], entry["upgrade"]["reasons"]) == (status, verdict, reasons)
+
+
+def test_without_a_target_nothing_is_said_of_an_upgrade():
+    assert audit_findings({**results(), "readiness": {"skipped": True}}, "web") == audit_findings(results(), "web")

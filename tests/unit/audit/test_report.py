@@ -7,7 +7,7 @@ import pytest
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.fleet import artifact, fleet_report, table
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.host import judge
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.page import render
-from audit_samples import container, down, driver_fault, fleet, limit, pin, results
+from audit_samples import container, down, driver_fault, fleet, limit, pin, readiness, results
 
 
 def report_of(hosts):
@@ -60,6 +60,32 @@ def test_the_table():
     ]
 
 
+def test_which_hosts_block_an_upgrade_is_in_the_table_and_on_the_page():
+    hosts = {
+        "a": {**results(), **readiness("cgroup_v1", "old_jvm")},
+        "b": {**results(), **readiness("old_jvm")},
+        "c": {**results(), **readiness("unread")},
+        "d": {**results(), **readiness()},
+        "no-node": results(),
+    }
+    lines = table(report_of(hosts))
+    assert (lines[0].split()[-1], [line.split()[-1] for line in lines[1:6]]) == ("READINESS", ["2", "1", "1", "0", "-"])
+    assert lines[7:] == [
+        "Kubernetes 1.35: 2 blocked, 1 unknown, 1 ready",
+        "  JVM is too old for v2: a, b",
+        "  Node is on cgroup v1: a",
+        "  Readiness cannot be told: c",
+    ]
+    assert {("h2", "Kubernetes 1.35"), ("button", "JVM is too old for v2 "), ("p", "a, b")} <= set(Page(hosts).texts)
+
+
+def test_a_warning_reaches_the_table_and_the_artifact_however_many_findings_are_worse():
+    found = results(limits=[limit("x")] * 130)
+    found["lxc"]["warnings"] = ["mind this"]
+    report = report_of({"a": found, "b": found})
+    assert (table(report)[-1], artifact(report)["b"]["warnings"]) == ("warning from a, b: mind this", ["mind this"])
+
+
 def test_the_artifact_counts_what_it_leaves_out():
     entry = artifact(report_of({"web": results(limits=[limit("x")] * 130)}))["web"]
     assert (len(entry["findings"]), entry["omitted"], entry["summary"]["limits"]) == (20, 110, 130)
@@ -84,7 +110,14 @@ def test_markup_in_any_name_is_text(name):
             pinned=[{**pin(name), "processes": [{"pid": 1, "name": name, "unit": name}]}],
             containers=[container(name, "bad_config", name, name)],
         )
-        return Page({**fleet(13), name: down(name), "web": found})
+        return Page(
+            {
+                **fleet(13),
+                name: down(name),
+                "web": found,
+                f"{name}2": {**results(), **readiness("old_jvm", target=name)},
+            }
+        )
 
     marked, plain = page(name), page("PLAIN")
     assert marked.shape == plain.shape

@@ -1,0 +1,78 @@
+"""Reads the configs of LXC containers, and the version of systemd in their files."""
+
+from __future__ import annotations
+
+import os
+
+from .._changes.tree import Tree
+from .._formats.lxc_config import Entry, LxcConfig
+from .._host.errors import BerthError, describe
+from .._host.mounts import unescape
+from .._host.paths import is_directory
+from .._lxc.location import Location
+from .._lxc.observe.instances import find_instances
+from .._lxc.storage.kinds import storage_of
+from .model import Guest, Workloads
+from .versions import find_systemd, systemd_version
+
+_DEEPEST_INCLUDE = 16
+
+
+def observe_guests(tree: Tree, lxc_path: str | None) -> Workloads:
+    folder = lxc_path or LxcConfig.parse(tree.read("/etc/lxc/lxc.conf") or "").get("lxc.lxcpath") or "/var/lib/lxc"
+    locations = [Location(name, folder) for name in tree.names(folder) if tree.exists(f"{folder}/{name}/config")]
+    instances = {} if tree.root else find_instances(locations)
+    reader = _ConfigReader(tree)
+    guests, mounts, unread = [], {}, {}
+    for location in locations:
+        instance = instances.get(location.key)
+        try:
+            config = reader.read(location.file("config"))
+            keys = {key for key, _value in config.entries if key.startswith("lxc.cgroup")}
+            mounts[location.name] = [unescape(entry.split()[0]) for entry in config.values("lxc.mount.entry")]
+            layers = [Tree.seen_by(instance.init)] if instance and instance.init else _layers(tree, config)
+            if not layers:
+                unread[location.name] = "it is stopped, and its root file system is not a directory that can be read"
+            guests.append(Guest(location.name, frozenset(filter(config.get, keys)), *_systemd(layers, config)))
+        except (BerthError, OSError) as error:
+            unread[location.name] = describe(error)
+    return Workloads(mounts=mounts, guests=guests, unread=unread)
+
+
+def _layers(tree: Tree, config: LxcConfig) -> list[Tree]:
+    """The directories that make up the root file system, the uppermost first."""
+    paths = map(tree.real, reversed(storage_of(config).uses))
+    return [Tree(path) for path in paths if is_directory(path)]
+
+
+def _systemd(layers: list[Tree], config: LxcConfig) -> tuple[str | None, bool]:
+    """The version of the guest's systemd, and whether that is its init."""
+    command = (config.get("lxc.init.cmd") or "/sbin/init").split()[0]
+    init = next((path for layer in layers if (path := layer.resolve(command)) != command or layer.exists(path)), "")
+    boots = os.path.basename(init) == "systemd"
+    for layer in layers:
+        if program := init if boots and layer.exists(init) else find_systemd(layer):
+            return systemd_version(layer, program), boots
+    return "", False
+
+
+class _ConfigReader:
+    """Reads configs under a root, and each included file once."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self._included: dict[str, list[Entry]] = {}
+
+    def read(self, path: str, depth: int = 0) -> LxcConfig:
+        text = self._tree.read(path)
+        if text is None or depth > _DEEPEST_INCLUDE:
+            raise BerthError(f"{path} is missing, or includes itself")
+        config = LxcConfig.parse(text)
+        included = (line.value for line in config.lines if line.key == "lxc.include" and line.value)
+        return config.with_includes({inner: self._entries(inner, depth + 1) for inner in included})
+
+    def _entries(self, path: str, depth: int) -> list[Entry]:
+        if path not in self._included:
+            files = self._tree.glob(f"{path}/*.conf") if is_directory(self._tree.real(path)) else [path]
+            self._included[path] = [entry for file in files for entry in self.read(file, depth).entries]
+        return self._included[path]

@@ -1,0 +1,59 @@
+"""Says what keeps this node from a release of Kubernetes, or from cgroup v2."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from dataclasses import replace
+from typing import Any
+
+from .._changes.tree import Tree
+from .._host.errors import BerthError
+from .._host.paths import is_directory
+from .judge_host import judge_host, needs_v2
+from .judge_workloads import judge_workloads
+from .model import BLOCKER, SEVERITIES, WARNING, Finding, Host, Target, Workloads
+from .observe import observe_host, observe_workloads
+
+
+def assess(
+    kubernetes: str | None = None, cgroup_mode: str | None = None, root: str = "/", lxc_path: str | None = None
+) -> dict[str, Any]:
+    target = parse_target(kubernetes, cgroup_mode)
+    if not is_directory(root):
+        raise BerthError(f"root: {root} is not a directory")
+    tree = Tree(root)
+    if lxc_path and not (os.path.isabs(lxc_path) and is_directory(tree.real(lxc_path))):
+        raise BerthError(f"lxc_path: {lxc_path!r} is not the absolute path of a directory on this host")
+    if os.geteuid() and not tree.root:
+        raise BerthError("only root can see what runs in every container; run with become: true")
+    host = observe_host(tree)
+    workloads = observe_workloads(tree, lxc_path) if needs_v2(target) else Workloads()
+    findings = judge(host, workloads, target, time.strftime("%Y-%m-%d"))
+    return {
+        "changed": False,
+        "target": str(target),
+        "ready": all(finding.severity == WARNING for finding in findings),
+        "cgroup_mode": host.mode,
+        "versions": dict(host.versions),
+        "findings": [finding.described() for finding in findings],
+    }
+
+
+def parse_target(kubernetes: str | None, cgroup_mode: str | None) -> Target:
+    if not kubernetes and not cgroup_mode:
+        raise BerthError("there is no target; give kubernetes, cgroup_mode or both")
+    match = re.fullmatch(r"v?([0-9]{1,3})\.([0-9]{1,3})(\.[0-9]+\S*)?", (kubernetes or "").strip())
+    if kubernetes and not match:
+        raise BerthError(f'kubernetes: {kubernetes!r} is not a version; write one such as "1.35"')
+    return Target(f"{int(match.group(1))}.{int(match.group(2))}" if match else "", cgroup_mode == "v2")
+
+
+def judge(host: Host, workloads: Workloads, target: Target, today: str) -> list[Finding]:
+    """Every finding once, the worst first."""
+    of_workloads = list(judge_workloads(workloads))
+    if host.mode == "v2" and not target.v2:  # they are on v2 already, and a later kubelet makes nothing worse
+        of_workloads = [replace(one, code="unaware_of_v2") if one.severity == BLOCKER else one for one in of_workloads]
+    findings = dict.fromkeys([*judge_host(host, target, today), *of_workloads])
+    return sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))

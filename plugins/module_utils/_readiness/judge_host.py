@@ -1,0 +1,177 @@
+"""Holds the node's own programs and settings against a target. Pure."""
+
+from __future__ import annotations
+
+from typing import Any, Iterator, Mapping
+
+from . import upstream
+from .model import Finding, Host, Target, branch, is_older
+
+_SWITCH_MODE = "move it to cgroup v2, with the playbook berth.containers.switch_cgroup_mode"
+_SWITCH_DRIVER = "switch to the systemd driver, with the playbook berth.containers.switch_cgroup_driver"
+_RUNTIMES = ("containerd", "crio", "docker")
+
+
+def judge_host(host: Host, target: Target, today: str) -> Iterator[Finding]:
+    for name, reason in host.unread.items():
+        yield Finding("unread", name, reason, "put that right, and check again")
+    if target.kubernetes:
+        yield from _kubernetes(host, target.kubernetes, today)
+    if needs_v2(target):
+        yield from _v2(host, target)
+    yield from _drivers(host, target)
+
+
+def needs_v2(target: Target) -> bool:
+    return target.v2 or _release(target.kubernetes).v1 != "runs"
+
+
+def _release(minor: str) -> upstream.Kubernetes:
+    """What is known of a release. One after the table's end is taken to ask at least as much as the last."""
+    last = list(upstream.KUBERNETES)[-1]
+    return upstream.KUBERNETES.get(
+        last if minor and is_older(last, minor) else minor, upstream.Kubernetes(containerd="0")
+    )
+
+
+def _kubernetes(host: Host, minor: str, today: str) -> Iterator[Finding]:
+    release, name = _release(minor), f"Kubernetes {minor}"
+    if minor not in upstream.KUBERNETES:
+        first, *_others, last = upstream.KUBERNETES
+        reason = f"this collection knows what {first} to {last} need, as of {upstream.READ}"
+        yield Finding("beyond_table", name, reason, "upgrade the collection, or read the release notes")
+    elif release.planned:
+        reason = f"it was not released in {upstream.READ}, so it is judged by upstream's plans"
+        yield Finding("planned_release", name, reason, "read its release notes")
+    if release.v1 != "runs":
+        yield from _mode(host, minor, release)
+    if host.controllers is not None and (missing := [n for n in upstream.CONTROLLERS if n not in host.controllers]):
+        cure = "boot with cgroup_enable= for each, and no cgroup_disable="
+        yield Finding("missing_controller", "kernel", f"kubelet needs the controllers {', '.join(missing)}", cure)
+    if host.kubelet and host.kubelet.dockershim:
+        reason = f"it talks to Docker directly, which {name} cannot"
+        yield Finding("dockershim", "kubelet", reason, "move it to containerd, or install cri-dockerd")
+    runtime = _runtime(host)
+    if runtime not in host.versions:
+        reason = f"{runtime or 'a container runtime'} was not found, or is not one that can be checked"
+        yield Finding("unread", "runtime", reason, "install containerd or CRI-O, or check the runtime by hand")
+    elif runtime in host.without_cri:
+        yield Finding("cri_disabled", runtime, host.without_cri[runtime], "make it serve CRI, and restart it")
+    if runtime == "containerd" and runtime in host.versions:
+        yield from _containerd(host, minor, release, today)
+
+
+def _runtime(host: Host) -> str:
+    """Kubelet's runtime, or the one that it would get."""
+    return host.kubelet.runtime if host.kubelet else next((name for name in _RUNTIMES if name in host.versions), "")
+
+
+def _mode(host: Host, minor: str, release: upstream.Kubernetes) -> Iterator[Finding]:
+    if host.mode == "v2" or not is_older(host.versions.get("systemd") or "0", upstream.SYSTEMD_ONLY_V2):
+        return
+    layout = "cgroup v1" if host.mode == "v1" else "hybrid cgroups, which count as v1"
+    if host.mode is None:
+        reason = f"kubelet {minor} needs cgroup v2, and the mode is known only once the node has booted"
+        yield Finding("unread", "cgroup mode", reason, "check a booted node")
+    elif not (host.kubelet and host.kubelet.allows_v1):
+        yield Finding("cgroup_v1", "cgroup mode", f"kubelet {minor} does not start on {layout}", _SWITCH_MODE)
+    elif release.v1 == "refuses":
+        reason = f"failCgroupV1: false lets kubelet {minor} start on {layout}, but kubeadm's preflight still fails"
+        yield Finding("cgroup_v1_allowed", "cgroup mode", reason, _SWITCH_MODE)
+    else:
+        reason = f"kubelet {minor} may have no code for cgroup v1, whatever failCgroupV1 says"
+        yield Finding("beyond_table", "cgroup mode", reason, _SWITCH_MODE)
+
+
+def _containerd(host: Host, minor: str, release: upstream.Kubernetes, today: str) -> Iterator[Finding]:
+    version = host.versions["containerd"]
+    if version is None:
+        yield _no_version("containerd")
+        return
+    tested = next((each for each in release.tested if branch(each) == branch(version)), None)
+    ended = upstream.CONTAINERD_END_OF_LIFE.get(branch(version), today)
+    if is_older(version, release.containerd):
+        reason = f"kubelet {minor} needs containerd {release.containerd} or later, and this is {version}"
+        yield Finding("old_containerd", "containerd", reason, "upgrade containerd first")
+    elif release.tested and (tested is None or is_older(version, tested)):
+        reason = f"{version} is not among the releases that containerd recommends for Kubernetes {minor}"
+        cure = f"use {', '.join(release.tested)}, or a later patch of one"
+        yield Finding("untested_containerd", "containerd", reason, cure)
+    if ended < today:
+        reason = f"upstream's support of {branch(version)} ended on {ended}"
+        yield Finding("end_of_life", "containerd", reason, "upgrade it, unless your distribution maintains it")
+    is_due = any(not is_older(each, upstream.CONTAINERD_REMOVAL) for each in (version, release.containerd))
+    for path, table in host.containerd_tables:
+        settings = dict(_settings(table))
+        if removed := sorted({name for key, value in settings.items() if (name := _removed(key, value))}):
+            reason = f"{path} sets {', '.join(removed)}, which containerd {upstream.CONTAINERD_REMOVAL} has removed"
+            cure = "replace them as containerd's docs/containerd-2.0.md says"
+            yield Finding("removed_setting" if is_due else "deprecated_setting", "containerd", reason, cure)
+        used = {".".join(key[:2]) for key in settings}
+        if old := [
+            key for key, since in upstream.DEPRECATED_KEYS.items() if key in used and not is_older(version, since)
+        ]:
+            reason = f"{path} sets {', '.join(old)}, which a later containerd is to remove"
+            yield Finding("deprecated_setting", "containerd", reason, "`ctr deprecations list` names the successors")
+
+
+def _settings(table: Mapping[str, Any], above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], object]]:
+    """Each key that is given a value. `containerd config default` writes out the removed ones, empty."""
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _settings(value, (*above, key))
+        elif value:
+            yield (*above, key), value
+
+
+def _removed(key: tuple[str, ...], value: object) -> str:
+    """How to name the setting if it is a removed one."""
+    if key[-1] in upstream.REMOVED_KEYS:
+        return key[-1]
+    # A table for a runtime counts only with its type.
+    if key[-1] == "runtime_type" and key[-2:-1] and key[-2] in upstream.REMOVED_KEYS:
+        return key[-2]
+    return f"{key[-1]} = {value}" if value in upstream.REMOVED_VALUES.get(key[-1], ()) else ""
+
+
+def _v2(host: Host, target: Target) -> Iterator[Finding]:
+    minimum = dict(upstream.V2_MINIMUM)
+    if host.kubelet or target.kubernetes:
+        minimum["kernel"] = upstream.V2_KUBERNETES_KERNEL
+    for name in (name for name in minimum if name in host.versions):
+        version, advised = host.versions[name], upstream.V2_ADVISED.get(name, "0")
+        if version is None:
+            yield _no_version(name)
+        elif is_older(version, minimum[name]):
+            reason = f"cgroup v2 needs {minimum[name]} or later here, and this is {version}"
+            yield Finding("old_kernel" if name == "kernel" else "old_program", name, reason, f"upgrade {name} first")
+        elif is_older(version, advised):
+            reason = f"{advised} or later is advised for cgroup v2, and this is {version}"
+            yield Finding("below_advised", name, reason, f"upgrade {name}")
+    if host.mode not in ("v1", "hybrid"):
+        return
+    if host.docker_has_default_driver:
+        reason = "it has no cgroup driver set, so the reboot alone takes it from cgroupfs to systemd"
+        yield Finding("docker_driver_flips", "docker", reason, _SWITCH_DRIVER)
+    kubelet = target.kubernetes or host.versions.get("kubelet") or "0"
+    if host.kubelet and not host.kubelet.kills_singly and not is_older(kubelet, upstream.GROUP_OOM_KILL):
+        reason = "on cgroup v2, one process that runs out of memory ends its whole container"
+        cure = "where that matters, set singleProcessOOMKill: true, which kubelet has from 1.32"
+        yield Finding("group_oom_kill", "kubelet", reason, cure)
+
+
+def _drivers(host: Host, target: Target) -> Iterator[Finding]:
+    if host.kubelet is None:
+        return
+    runtime = host.kubelet.runtime
+    ours, theirs = host.drivers.get("kubelet"), host.drivers.get(runtime)
+    if ours and theirs and ours != theirs:
+        reason = f"kubelet is configured for {ours} but {runtime} for {theirs}"
+        yield Finding("driver_mismatch", "kubelet", reason, _SWITCH_DRIVER)
+    elif "cgroupfs" in (ours, theirs) and needs_v2(target):
+        reason = "it uses the cgroupfs driver, and Kubernetes asks for systemd on cgroup v2"
+        yield Finding("cgroupfs_driver", "kubelet", reason, _SWITCH_DRIVER)
+
+
+def _no_version(name: str) -> Finding:
+    return Finding("unread", name, "its version cannot be told", "check it by hand, or check a booted node")

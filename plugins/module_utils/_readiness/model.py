@@ -1,0 +1,130 @@
+"""What is asked, what was seen, and what can be found."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import asdict, dataclass, field
+from typing import Any, Mapping, Sequence
+
+BLOCKER, UNKNOWN, WARNING = SEVERITIES = ("blocker", "unknown", "warning")  # worst first
+# Programs judge by a finding's code, so it never changes. docs/readiness.md lists them.
+CODES = {
+    "cgroup_v1": BLOCKER,
+    "cri_disabled": BLOCKER,
+    "dockershim": BLOCKER,
+    "driver_mismatch": BLOCKER,
+    "lxc_v1_keys": BLOCKER,
+    "missing_controller": BLOCKER,
+    "old_containerd": BLOCKER,
+    "old_guest_systemd": BLOCKER,
+    "old_jvm": BLOCKER,
+    "old_kernel": BLOCKER,
+    "old_nodejs": BLOCKER,
+    "old_program": BLOCKER,
+    "removed_setting": BLOCKER,
+    "v1_mount": BLOCKER,
+    "beyond_table": UNKNOWN,
+    "unread": UNKNOWN,
+    "below_advised": WARNING,
+    "cgroup_v1_allowed": WARNING,
+    "cgroupfs_driver": WARNING,
+    "deprecated_setting": WARNING,
+    "docker_driver_flips": WARNING,
+    "end_of_life": WARNING,
+    "group_oom_kill": WARNING,
+    "lxc_v1_limits": WARNING,
+    "planned_release": WARNING,
+    "unaware_of_v2": WARNING,
+    "untested_containerd": WARNING,
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    subject: str
+    reason: str
+    cure: str
+
+    @property
+    def severity(self) -> str:
+        return CODES[self.code]
+
+    def described(self) -> dict[str, str]:
+        return {"severity": self.severity, **asdict(self)}
+
+
+@dataclass(frozen=True)
+class Target:
+    kubernetes: str = ""  # a minor release, such as 1.35
+    v2: bool = False
+
+    def __str__(self) -> str:
+        parts = (self.kubernetes and f"Kubernetes {self.kubernetes}", "cgroup v2" if self.v2 else "")
+        return " and ".join(filter(None, parts))
+
+
+@dataclass(frozen=True)
+class Kubelet:
+    runtime: str  # the name of a program, or an endpoint
+    dockershim: bool = False  # it talks to Docker itself
+    allows_v1: bool = False
+    kills_singly: bool = False  # singleProcessOOMKill
+
+
+@dataclass(frozen=True)
+class Host:
+    """The node itself."""
+
+    mode: str | None  # None for an image
+    versions: Mapping[str, str | None]  # of each program that is installed; None if it cannot be told
+    controllers: frozenset[str] | None = None
+    kubelet: Kubelet | None = None
+    drivers: Mapping[str, str | None] = field(default_factory=dict)  # as configured
+    docker_has_default_driver: bool = False
+    without_cri: Mapping[str, str] = field(default_factory=dict)  # runtime -> why it serves no CRI
+    containerd_tables: Sequence[tuple[str, Mapping[str, Any]]] = ()  # each file's path, and its table for CRI
+    unread: Mapping[str, str] = field(default_factory=dict)  # program -> why its files cannot be read
+
+
+@dataclass(frozen=True)
+class Program:
+    """A JVM or Node.js that runs in a container."""
+
+    owner: str
+    family: str  # a key of upstream.V2_AWARE
+    version: str | None
+    fixed_heap: bool = False
+
+
+@dataclass(frozen=True)
+class Guest:
+    """An LXC container, whether it runs or not."""
+
+    name: str
+    keys: frozenset[str] = frozenset()  # those of its config that are in force
+    systemd: str | None = ""  # its version; empty if it has none, None if that cannot be told
+    boots_systemd: bool = False
+
+
+@dataclass(frozen=True)
+class Workloads:
+    programs: Sequence[Program] = ()
+    mounts: Mapping[str, Sequence[str]] = field(default_factory=dict)  # container -> the host's paths that it mounts
+    guests: Sequence[Guest] = ()
+    unread: Mapping[str, str] = field(default_factory=dict)  # daemon or container -> why
+
+
+def is_older(version: str, than: str) -> bool:
+    return _order(version) < _order(than)
+
+
+def branch(version: str) -> str:
+    return ".".join(version.split(".")[:2])
+
+
+def _order(version: str) -> tuple[float, ...]:
+    """Three numbers, then the release candidate's, which comes before the release."""
+    numbers, _mark, candidate = version.partition("-rc")
+    padded = [*map(int, re.findall("[0-9]+", numbers)), 0, 0, 0][:3]
+    return (*padded, int(candidate) if candidate.isdigit() else float("inf"))

@@ -1,0 +1,99 @@
+"""Reads the node, and what runs on it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, Iterator, Mapping
+
+from .._changes.tree import Tree
+from .._host.files import read_text
+from .._runtimes.config import DEFAULT
+from .._runtimes.containerd import files
+from .._runtimes.containerd.config import ContainerdConfig
+from .._runtimes.node import Node
+from .._runtimes.observation import observe
+from .containers import running_containers
+from .guests import observe_guests
+from .model import Host, Kubelet, Workloads
+from .programs import running_programs
+from .versions import find_program, find_systemd, kernel_version, program_version, systemd_version
+
+_TIMEOUT = 20
+_OTHER_PROGRAMS = {"runc": "runc", "crun": "crun", "lxc": "lxc-start"}
+
+
+def observe_host(tree: Tree) -> Host:
+    node = observe(tree.root or "/", timeout=_TIMEOUT)
+    components, mode = node.components, node.installation.cgroup_mode
+    unread = {name: each.config.refusal for name, each in components.items() if each.config.refusal}
+    docker = components.get("docker")
+    return Host(
+        mode=mode,
+        versions=_versions(node, tree),
+        controllers=_controllers(mode),
+        kubelet=_kubelet(node),
+        drivers={name: each.configured for name, each in components.items()},
+        docker_has_default_driver=docker is not None and docker.config.source == DEFAULT,
+        without_cri={
+            name: each.config.not_applicable for name, each in node.runtimes.items() if each.config.not_applicable
+        },
+        containerd_tables=list(_containerd_tables(node, tree)),
+        unread=unread,
+    )
+
+
+def observe_workloads(tree: Tree, lxc_path: str | None) -> Workloads:
+    """In an image nothing runs, so it has LXC guests at most."""
+    of_lxc = observe_guests(tree, lxc_path)
+    if tree.root:
+        return of_lxc
+    containers = running_containers()
+    mounts = {**containers.mounts}
+    for name, sources in of_lxc.mounts.items():  # a Docker container may have the same name
+        mounts[name] = [*mounts.get(name, ()), *sources]
+    programs = running_programs(containers.names)
+    return replace(of_lxc, programs=programs, mounts=mounts, unread={**containers.unread, **of_lxc.unread})
+
+
+def _versions(node: Node, tree: Tree) -> dict[str, str | None]:
+    versions = {"kernel": kernel_version(tree)}
+    if systemd := find_systemd(tree):
+        versions["systemd"] = systemd_version(tree, systemd)
+    for name, component in node.components.items():
+        versions[name] = program_version(tree, name, component.config.launch.binary)
+    for name, program in _OTHER_PROGRAMS.items():
+        if path := find_program(tree, program):
+            versions[name] = program_version(tree, name, path)
+    if node.runtimes and "crun" not in versions:  # a runtime starts its containers with one of the two
+        versions.setdefault("runc", None)
+    return versions
+
+
+def _controllers(mode: str | None) -> frozenset[str] | None:
+    """Those that the kernel has, and that are not turned off."""
+    if mode is None:
+        return None
+    if mode == "v2":
+        return frozenset((read_text("/sys/fs/cgroup/cgroup.controllers") or "").split())
+    rows = (line.split() for line in (read_text("/proc/cgroups") or "").splitlines())
+    return frozenset(row[0] for row in rows if row[-1:] == ["1"])
+
+
+def _kubelet(node: Node) -> Kubelet | None:
+    settings = node.kubelet.settings if node.kubelet else None
+    if settings is None or not node.runtime_name:
+        return None
+    return Kubelet(
+        runtime=node.runtime_name,
+        dockershim=node.runtime_name == "docker" and "cri-dockerd" not in settings.setting("containerRuntimeEndpoint"),
+        allows_v1=settings.layers("failCgroupV1", "fail-cgroupv1")[-1:] in (["false"], ["False"]),
+        kills_singly=settings.layers("singleProcessOOMKill", "single-process-oom-kill")[-1:] in (["true"], ["True"]),
+    )
+
+
+def _containerd_tables(node: Node, tree: Tree) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    config = node.runtimes["containerd"].config if "containerd" in node.runtimes else None
+    for file in files.load(tree, config.path, config.release) if isinstance(config, ContainerdConfig) else ():
+        for plugin in (files.SHORT, files.GRPC, files.RUNTIME, "io.containerd.cri.v1.images"):
+            if isinstance(table := files.dig(file.data, "plugins", plugin), dict):
+                yield file.path, table

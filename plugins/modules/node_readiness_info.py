@@ -1,0 +1,116 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: node_readiness_info
+short_description: Say what keeps a node from a Kubernetes release, or from cgroup v2
+version_added: 0.2.0
+author: The berth.containers maintainers (!UNKNOWN)
+description:
+  - Holds the node against upstream's requirements for its cgroup mode, kernel, systemd, runc, the runtime's version
+    and settings, and the cgroup driver.
+  - Where the target needs cgroup v2, it also names the JVMs and Node.js in containers that are too old for it,
+    containers that mount paths of cgroup v1, and LXC guests with an old systemd or with C(lxc.cgroup.*) keys.
+  - It asks the host's own programs for their versions. Of a workload it only reads files, and runs nothing.
+extends_documentation_fragment:
+  - berth.containers.attributes.info
+options:
+  kubernetes:
+    description:
+      - The release to upgrade to, such as V("1.35") or V(v1.35.2). Quote it, as YAML reads V(1.30) as V(1.3).
+      - One that this collection does not know gives a finding of the severity V(unknown).
+    type: str
+  cgroup_mode:
+    description: The mode to move to. At least one of this and O(kubernetes) is needed.
+    type: str
+    choices: [v2]
+  root:
+    description: The folder of a machine image to check in place of the host. Nothing in it is run.
+    type: path
+    default: /
+  lxc_path:
+    description: Where the LXC containers are. By default, what C(/etc/lxc/lxc.conf) says, or C(/var/lib/lxc).
+    type: str
+notes:
+  - It needs root.
+  - What could not be read never counts as ready.
+"""
+
+EXAMPLES = r"""
+- name: Ask whether the node can take Kubernetes 1.35
+  berth.containers.node_readiness_info:
+    kubernetes: "1.35"
+  register: readiness
+
+- name: Stop here if it cannot
+  ansible.builtin.assert:
+    that: readiness.ready
+    fail_msg: "{{ readiness.findings | map(attribute='reason') }}"
+"""
+
+RETURN = r"""
+ready:
+  description: Whether no finding is a V(blocker) or V(unknown).
+  returned: success
+  type: bool
+target:
+  description: The target, in words.
+  returned: success
+  type: str
+  sample: Kubernetes 1.35 and cgroup v2
+cgroup_mode:
+  description: V(v1), V(hybrid) or V(v2); null for an image.
+  returned: success
+  type: str
+versions:
+  description: The version of the kernel and of each program that is installed; null if it cannot be told.
+  returned: success
+  type: dict
+  sample: {kernel: 6.1.0, systemd: "252", containerd: 1.6.20, kubelet: 1.34.3, runc: 1.1.5}
+findings:
+  description: What stands in the way, the worst first.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    code:
+      description: The kind of finding, for programs. It decides the severity; the guide to readiness lists them.
+      type: str
+      sample: old_jvm
+    severity:
+      description: Whether it stops the upgrade, could not be judged, or is only worth knowing.
+      type: str
+      choices: [blocker, unknown, warning]
+    subject:
+      description: The program or container; C(NAMESPACE/POD/CONTAINER) in a pod.
+      type: str
+    reason:
+      description: What is wrong.
+      type: str
+    cure:
+      description: What to do.
+      type: str
+"""
+
+from typing import Any
+
+from ..module_utils._host.adapter import Module, run_module
+from ..module_utils._readiness.info import assess
+
+ARGUMENT_SPEC: dict[str, Any] = {
+    "kubernetes": {"type": "str"},
+    "cgroup_mode": {"type": "str", "choices": ["v2"]},
+    "root": {"type": "path", "default": "/"},
+    "lxc_path": {"type": "str"},
+}
+
+
+def main() -> None:
+    module = Module(ARGUMENT_SPEC, supports_check_mode=True)
+    run_module(module, lambda: assess(**{name: module.params[name] for name in ARGUMENT_SPEC}))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,155 @@
+import pytest
+from ansible_collections.berth.containers.plugins.module_utils._formats import toml
+from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
+from ansible_collections.berth.containers.plugins.module_utils._readiness.info import judge, parse_target
+from ansible_collections.berth.containers.plugins.module_utils._readiness.model import (
+    Guest,
+    Host,
+    Kubelet,
+    Program,
+    Workloads,
+)
+
+TODAY = "2026-09-01"
+VERSIONS = {"kernel": "6.1.0", "systemd": "252", "runc": "1.1.5", "containerd": "2.2.0", "kubelet": "1.27.0"}
+ON_SYSTEMD = {"kubelet": "systemd", "containerd": "systemd"}
+ALLOWS_V1 = Kubelet("containerd", allows_v1=True, kills_singly=True)
+
+
+def node(mode="v2", versions=(), cri="", **fields):
+    usual = {"kubelet": Kubelet("containerd", kills_singly=True), "drivers": ON_SYSTEMD}
+    tables = [("config.toml", toml.parse(cri, "config.toml").data)]
+    return Host(mode, {**VERSIONS, **dict(versions)}, containerd_tables=tables, **{**usual, **fields})
+
+
+def codes(target, host, workloads=None):
+    parsed = parse_target(None, "v2") if target == "v2" else parse_target(target, None)
+    return " ".join(finding.code for finding in judge(host, workloads or Workloads(), parsed, TODAY))
+
+
+HOSTS = {
+    "a current node": ("1.35", node(), ""),
+    "v1 before the deadline": ("1.29", node("v1"), ""),
+    "hybrid counts as v1": ("v1.35.2", node("hybrid"), "cgroup_v1"),
+    "kubelet is told to allow it": ("1.35", node("v1", kubelet=ALLOWS_V1), "cgroup_v1_allowed"),
+    "which may not last": ("1.38", node("v1", kubelet=ALLOWS_V1), "beyond_table planned_release"),
+    "v1 does not block the move away from it": ("v2", node("v1"), ""),
+    "an image's mode is not known": ("1.35", node(None), "unread"),
+    "unless its systemd has no other": ("1.35", node(None, {"systemd": "258"}), ""),
+    "a target after the table": ("1.99", node(), "beyond_table"),
+    "asks at least as much as the last": ("2.0", node("v1"), "cgroup_v1 beyond_table"),
+    "a target before the table": ("1.9", node("v1"), "beyond_table"),
+    "containerd 1 has no RuntimeConfig": (
+        "1.38",
+        node(versions={"containerd": "1.7.28"}),
+        "old_containerd planned_release end_of_life",
+    ),
+    "containerd 1.5 has no CRI v1": ("1.26", node(versions={"containerd": "1.5.9"}), "old_containerd end_of_life"),
+    "a patch before the recommended": (
+        "1.35",
+        node(versions={"containerd": "2.1.4"}),
+        "untested_containerd end_of_life",
+    ),
+    "a version that cannot be told": ("1.35", node(versions={"containerd": None}), "unread"),
+    "a removed runtime": (
+        "1.35",
+        node(cri='containerd.runtimes.a.runtime_type = "io.containerd.runc.v1"'),
+        "removed_setting",
+    ),
+    "a removed table": ("1.35", node(cri='containerd.default_runtime.runtime_type = "x"'), "removed_setting"),
+    "a removed key, while 1.7 will do": (
+        "1.35",
+        node(versions={"containerd": "1.7.28"}, cri="systemd_cgroup = true"),
+        "end_of_life deprecated_setting",
+    ),
+    "removed keys that are empty": (
+        "1.35",
+        node(cri='systemd_cgroup = false\ncontainerd.default_runtime.runtime_type = ""'),
+        "",
+    ),
+    "mirrors": ("1.35", node(cri='registry.mirrors.a.endpoint = ["b"]'), "deprecated_setting"),
+    "dockershim": (
+        "1.24",
+        node(versions={"docker": "20.10.0"}, kubelet=Kubelet("docker", dockershim=True)),
+        "dockershim",
+    ),
+    "no CRI": ("1.35", node(without_cri={"containerd": "CRI is disabled"}), "cri_disabled"),
+    "a runtime that is not known": ("1.35", node(kubelet=Kubelet("unix:///x.sock")), "unread"),
+    "no runtime": ("1.29", Host("v2", {"kernel": "6.1.0"}), "unread"),
+    "a config that cannot be read": ("v2", node(unread={"docker": "it does not parse"}), "unread"),
+    "no memory controller": ("1.29", node(controllers=frozenset({"cpu", "cpuset", "pids"})), "missing_controller"),
+    "Kubernetes asks for Linux 5.8": ("v2", node("v1", {"kernel": "5.4.0"}), "old_kernel"),
+    "without it 4.15 will do": ("v2", node("v1", {"kernel": "4.19.0"}, kubelet=None), "below_advised"),
+    "runc's last candidate without v2": ("v2", node("v1", {"runc": "1.0.0-rc92"}), "old_program"),
+    "runc's first with it": ("v2", node("v1", {"runc": "1.0.0-rc93"}), ""),
+    "runc's release": ("v2", node("v1", {"runc": "1.0.0"}), ""),
+    "an old Docker and LXC": ("v2", node("v1", {"docker": "19.03.15", "lxc": "3.0.3"}), "old_program old_program"),
+    "cgroupfs": ("v2", node("v1", drivers=dict.fromkeys(ON_SYSTEMD, "cgroupfs")), "cgroupfs_driver"),
+    "drivers apart": ("1.29", node(drivers={**ON_SYSTEMD, "kubelet": "cgroupfs"}), "driver_mismatch"),
+    "Docker's default follows the mode": ("v2", node("hybrid", docker_has_default_driver=True), "docker_driver_flips"),
+    "and has on v2": ("v2", node(docker_has_default_driver=True), ""),
+    "OOM kills": ("v2", node("v1", {"kubelet": "1.28.0"}, kubelet=Kubelet("containerd")), "group_oom_kill"),
+}
+
+
+@pytest.mark.parametrize(("target", "host", "expected"), HOSTS.values(), ids=HOSTS)
+def test_a_host(target, host, expected):
+    assert codes(target, host) == expected
+
+
+@pytest.mark.parametrize(
+    ("family", "old", "current"),
+    [
+        ("OpenJDK", "7.0.400 8.0.362 9 11.0.15 14.0.2", "8.0.372 11.0.16 15 17.0.1"),
+        ("OpenJ9", "8.0.372 11.0.19 17.0.7 20.0.1", "8.0.382 11.0.20 17.0.8 21"),
+        ("Node.js", "18.20.5 20.2.0", "20.3.0 22.0.0"),
+    ],
+)
+def test_programs(family, old, current):
+    def found(versions):
+        return {codes("v2", node(), Workloads([Program("app", family, each)])) for each in versions.split()}
+
+    assert (found(old), found(current)) == ({"old_nodejs" if family == "Node.js" else "old_jvm"}, {""})
+
+
+def guest(*keys, **fields):
+    return Workloads(guests=[Guest("web", frozenset(f"lxc.{key}" for key in keys), **fields)])
+
+
+WORKLOADS = {
+    "a fixed heap": (Workloads([Program("app", "OpenJDK", "11.0.15", fixed_heap=True)]), "unaware_of_v2"),
+    "a JVM of no known version": (Workloads([Program("app", "OpenJDK", None)]), "unread"),
+    "a silent daemon": (Workloads(unread={"docker": "no answer"}), "unread"),
+    "a path of v1": (Workloads(mounts={"app": ["//sys/fs/cgroup/cpu,cpuacct/docker/"]}), "v1_mount"),
+    "the whole mount point": (Workloads(mounts={"app": ["/sys/fs/cgroup/"]}), "unaware_of_v2"),
+    "other mounts": (Workloads(mounts={"app": ["/sys/fs/cgroup/system.slice", "/sys", "cgroup", ""]}), ""),
+    "an old systemd": (guest(systemd="231", boots_systemd=True), "old_guest_systemd"),
+    "the first that boots": (guest(systemd="232", boots_systemd=True), ""),
+    "an old systemd that is not init": (guest(systemd="219"), "unaware_of_v2"),
+    "a systemd of no known version": (guest(systemd=None, boots_systemd=True), "unread"),
+    "limits of v1": (guest("cgroup.memory.limit_in_bytes", "cgroup.cpu.cfs_quota_us"), "lxc_v1_limits"),
+    "limits of both": (guest("cgroup.memory.limit_in_bytes", "cgroup2.memory.max"), ""),
+    "device rules of v1": (guest("cgroup.devices.allow", "cgroup2.devices.deny"), "lxc_v1_keys"),
+    "I/O of both": (guest("cgroup.blkio.weight", "cgroup2.io.weight"), ""),
+    "a limit stands for no other key": (
+        guest("cgroup.memory.soft_limit_in_bytes", "cgroup2.memory.max"),
+        "lxc_v1_keys",
+    ),
+    "keys that name no file": (guest("cgroup.dir", "cgroup.dir.monitor", "cgroup.relative"), ""),
+}
+
+
+@pytest.mark.parametrize(("workloads", "expected"), WORKLOADS.values(), ids=WORKLOADS)
+def test_workloads(workloads, expected):
+    assert codes("v2", node("hybrid"), workloads) == expected
+
+
+def test_what_is_on_v2_already_does_not_block_a_later_kubelet():
+    old = Workloads([Program("app", "OpenJDK", "11.0.15")])
+    assert (codes("1.35", node(), old), codes("1.35", node("v1"), old)) == ("unaware_of_v2", "cgroup_v1 old_jvm")
+
+
+@pytest.mark.parametrize("kubernetes", [None, "", "1", "latest", "1.35; x", "1.٣٥"])
+def test_a_target_that_is_none_is_refused(kubernetes):
+    with pytest.raises(BerthError, match="kubernetes"):
+        parse_target(kubernetes, None)
