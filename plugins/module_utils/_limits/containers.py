@@ -162,8 +162,7 @@ def _setter(container: Running, kernel: Kernel, cgroups: Cgroups, limit: str, va
         return kernel.shell_writes(cgroups, {limit: value, **({} if kernel.unified else total)})
     if container.kind == "kubernetes" and limit in _POD_SETTINGS:
         return f"recreate the pod, with {_POD_SETTINGS[limit]} at {plain(value)}"
-    lifted = {"cpuset": kernel.support.cpus}.get(limit, UNLIMITED)
-    return kernel.shell_writes(cgroups, {limit: lifted})
+    return kernel.shell_writes(cgroups, {limit: UNLIMITED})
 
 
 def _docker_update(name: str, given: Mapping[str, Any], limit: str, value: Value) -> str:

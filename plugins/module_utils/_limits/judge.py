@@ -70,11 +70,11 @@ def _compare(
             return "enforced", ""
         rewrite = f"when it next rewrites {subject.unit.name}"
         return "systemd_not_told", f"systemd was not told, and will write {plain(setting)} {rewrite}"
-    if kernel != UNLIMITED and setting is not None and same(limit, setting, intended):
-        return (
-            "written_directly",
-            f"it was written straight into the cgroup, and systemd will put {plain(setting)} back",
-        )
+    # The kernel does not let systemd empty the cpuset of a cgroup that has processes.
+    rewritten = (limit, setting) != ("cpuset", UNLIMITED)
+    if kernel != UNLIMITED and rewritten and setting is not None and same(limit, setting, intended):
+        reverts = f"systemd will put {plain(setting)} back"
+        return "written_directly", f"it was written straight into the cgroup, and {reverts}"
     if intended == UNLIMITED:
         return "only_in_cgroup", "it is set only in the cgroup, so a restart loses it"
     held = "no limit" if kernel == UNLIMITED else f"{plain(kernel)} instead"

@@ -7,7 +7,17 @@ from contextlib import suppress
 from typing import Mapping, Sequence
 
 from .._cgroups.hierarchies import Hierarchy, cgroup_mode
-from .._cgroups.limit_files import PERIOD, V1_FILES, V1_MEMORY, V1_TOTAL, V2_FILES, CgroupSupport, hierarchy_of, size_of
+from .._cgroups.limit_files import (
+    PERIOD,
+    V1_FILES,
+    V1_MEMORY,
+    V1_TOTAL,
+    V2_FILES,
+    CgroupSupport,
+    hierarchy_of,
+    size_of,
+    unlimited,
+)
 from .._host.files import read_text
 from .model import PROPERTIES, UNLIMITED, Value, Values, plain
 
@@ -63,13 +73,13 @@ class Kernel:
         writes = {}
         for limit in (limit for limit in self.files if limit in values):
             value = values[limit]
-            if limit == "cpus":
-                value = round(
-                    float(value) * int(texts.get(self.files[limit][0], str(PERIOD)).split()[-1])
-                )  # the period stays
+            if limit == "cpus" and value != UNLIMITED:
+                period = texts.get(self.files[limit][0], str(PERIOD)).split()[-1]
+                value = round(float(value) * int(period))
             elif limit == "swap" and not self.unified:
                 value = float(value) + float(values.get("memory", size_of(texts.get(V1_MEMORY, ""))))
-            writes[self.files[limit][-1]] = str(plain(value))
+            file = self.files[limit][-1]
+            writes[file] = unlimited(file, self.support) if value == UNLIMITED else str(plain(value))
         if V1_TOTAL in writes and size_of(writes[V1_TOTAL]) > size_of(texts.get(V1_TOTAL, "")):
             return {V1_TOTAL: writes[V1_TOTAL], **writes}  # memory may never exceed the total
         return writes
@@ -77,7 +87,9 @@ class Kernel:
     def shell_writes(self, cgroups: Cgroups, values: Values) -> str:
         """The shell command that writes these values."""
         writes = self.writes(values, self.read(cgroups)).items()
-        return " && ".join(f"echo {text} > {shlex.quote(str(self.path_of(cgroups, file)))}" for file, text in writes)
+        return " && ".join(
+            f"echo {shlex.quote(text)} > {shlex.quote(str(self.path_of(cgroups, file)))}" for file, text in writes
+        )
 
 
 def parse_value(limit: str, text: str) -> Value:

@@ -9,6 +9,7 @@ from typing import Collection, Iterator, Mapping, Sequence
 from .._cgroups.hierarchies import find_hierarchies
 from .._cgroups.limit_files import cgroup_support
 from .._host.errors import BerthError, describe
+from .._host.files import read_text
 from .._host.paths import is_directory
 from .._runtimes.daemons import find_daemons
 from .judge import judge
@@ -42,6 +43,7 @@ class Observer:
         self.kernel = Kernel(hierarchies, cgroup_support(hierarchies))
         self._kinds, self._lxc_path = set(kinds), lxc_path
         self._default_tasks = default_tasks()
+        self._has_swap = len((read_text("/proc/swaps") or "").splitlines()) > 1
 
     def observe(self) -> Observed:
         kernel, seen = self.kernel, Observed()
@@ -50,7 +52,8 @@ class Observer:
                 seen.unjudged.append(each)
                 continue
             found = judge(each, offered=kernel.offered, unified=kernel.unified, cpus=kernel.support.cpus)
-            seen.judged.append((each, [one for one in found if not is_a_default(one, each, self._default_tasks)]))
+            asked_for = (one for one in found if not is_a_default(one, each, self._default_tasks))
+            seen.judged.append((each, [one for one in asked_for if not is_moot(one, has_swap=self._has_swap)]))
         return seen
 
     def _owners(self) -> Iterator[Subject | Finding]:
@@ -103,3 +106,8 @@ def is_a_default(finding: Finding, subject: Subject, defaults: Sequence[Value]) 
     if finding.kernel is None and subject.unit and has_stock_user_tasks(subject.unit):
         return True
     return finding.systemd in defaults[:1] and finding.kernel in (None, *defaults)
+
+
+def is_moot(finding: Finding, *, has_swap: bool) -> bool:
+    """Whether it is about the ban on swap that every pod gets unasked, on a node that has none."""
+    return (finding.kind, finding.limit) == ("kubernetes", "swap") and not has_swap

@@ -16,6 +16,7 @@ from .model import Guest, Workloads
 from .versions import find_systemd, systemd_version
 
 _DEEPEST_INCLUDE = 16
+_ALLOW = "lxc.cgroup.devices.allow"
 
 
 def observe_guests(tree: Tree, lxc_path: str | None) -> Workloads:
@@ -28,15 +29,24 @@ def observe_guests(tree: Tree, lxc_path: str | None) -> Workloads:
         instance = instances.get(location.key)
         try:
             config = reader.read(location.file("config"))
-            keys = {key for key, _value in config.entries if key.startswith("lxc.cgroup")}
+            named = {key for key, _value in config.entries if key.startswith("lxc.cgroup")}
             mounts[location.name] = [unescape(entry.split()[0]) for entry in config.values("lxc.mount.entry")]
             layers = [Tree.seen_by(instance.init)] if instance and instance.init else _layers(tree, config)
             if not layers:
                 unread[location.name] = "it is stopped, and its root file system is not a directory that can be read"
-            guests.append(Guest(location.name, frozenset(filter(config.get, keys)), *_systemd(layers, config)))
+            keys = frozenset(filter(config.get, named))
+            guests.append(Guest(location.name, keys, *_systemd(layers, config), _v1_devices(config)))
         except (BerthError, OSError) as error:
             unread[location.name] = describe(error)
     return Workloads(mounts=mounts, guests=guests, unread=unread)
+
+
+def _v1_devices(config: LxcConfig) -> list[str]:
+    """LXC's stock includes have rules for both versions, so the keys alone do not show a rule that is lost."""
+    own = {line.value for line in config.lines if line.key == _ALLOW}
+    kept = [rule.split() for rule in config.values("lxc.cgroup2.devices.allow")]
+    lost = (rule for rule in config.values(_ALLOW) if rule in own and rule.split() not in kept)
+    return [] if ["a"] in kept else list(lost)
 
 
 def _layers(tree: Tree, config: LxcConfig) -> list[Tree]:

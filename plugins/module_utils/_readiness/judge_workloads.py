@@ -84,6 +84,9 @@ def _guest_keys(guest: Guest) -> Iterator[Finding]:
         reason = f"cgroup v2 ignores {_keys(limits)}, so the guest would run without these limits"
         cure = "the playbook berth.containers.switch_cgroup_mode translates them; by hand, add lxc.cgroup2.* keys"
         yield Finding("lxc_v1_limits", guest.name, reason, cure)
+    if guest.v1_devices:
+        others = [file for file in others if file != "devices.allow"]
+        others += [f"devices.allow = {rule}" for rule in guest.v1_devices]
     if others:
         reason = f"cgroup v2 ignores {_keys(others)}"
         yield Finding("lxc_v1_keys", guest.name, reason, "add the same as lxc.cgroup2.* keys, or remove them")

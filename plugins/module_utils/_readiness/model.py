@@ -105,6 +105,7 @@ class Guest:
     keys: frozenset[str] = frozenset()  # those of its config that are in force
     systemd: str | None = ""  # its version; empty if it has none, None if that cannot be told
     boots_systemd: bool = False
+    v1_devices: Sequence[str] = ()  # rules of its own config that allow a device on cgroup v1 alone
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,5 @@
 import os
+from dataclasses import replace
 
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._cgroups.limit_files import CgroupSupport
@@ -14,7 +15,7 @@ from ansible_collections.berth.containers.plugins.module_utils._limits import (
 )
 from ansible_collections.berth.containers.plugins.module_utils._limits.info import describe_limits
 from ansible_collections.berth.containers.plugins.module_utils._limits.model import PROPERTIES, UNLIMITED, Subject, Unit
-from ansible_collections.berth.containers.plugins.module_utils._limits.observe import is_a_default
+from ansible_collections.berth.containers.plugins.module_utils._limits.observe import is_a_default, is_moot
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -79,6 +80,18 @@ def test_a_cpuset_of_every_cpu_limits_nothing():
     everything = subject("cpuset", None, UNLIMITED, "0-3")
     assert judge.judge(everything, offered=PROPERTIES, unified=True, cpus="0-3") == []
     assert len(judge.judge(everything, offered=PROPERTIES, unified=True, cpus="0-7")) == 1
+
+
+def test_systemd_reverts_a_cpuset_only_if_it_has_one():
+    codes = [findings("cpuset", None, setting, "1")[0].code for setting in (UNLIMITED, "0")]
+    assert codes == ["only_in_cgroup", "written_directly"]
+
+
+def test_a_pods_swap_counts_only_on_a_node_that_has_some():
+    of_docker = findings("swap", 0, UNLIMITED, 0)[0]
+    of_a_pod = replace(of_docker, kind="kubernetes")
+    cases = ((of_a_pod, False), (of_a_pod, True), (of_docker, False))
+    assert [is_moot(each, has_swap=has_swap) for each, has_swap in cases] == [True, False, False]
 
 
 def test_a_controller_that_is_off_differs_from_one_that_the_host_lacks():

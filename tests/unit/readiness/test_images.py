@@ -51,7 +51,7 @@ def test_an_empty_folder_is_not_ready(tmp_path, target):
 
 
 def test_guests_are_read_through_their_own_links_layers_and_includes(tmp_path):
-    lxc = "var/lib/lxc"
+    lxc, stock = "var/lib/lxc", "lxc.rootfs.path = /srv/upper\nlxc.include = /usr/share/lxc/common.conf\n"
     files = {
         "srv/old/lib/systemd/systemd": "\0systemd 229 running in %ssystem mode\0",
         "srv/upper/etc/hostname": "",
@@ -59,6 +59,9 @@ def test_guests_are_read_through_their_own_links_layers_and_includes(tmp_path):
         f"{lxc}/old/config": "lxc.rootfs.path = dir:/srv/old\r\n",
         f"{lxc}/clone/config": "lxc.rootfs.path = overlay:/srv/old:/srv/upper\n",
         f"{lxc}/tun/config": "lxc.rootfs.path = /srv/upper\nlxc.include = /usr/share/lxc/conf.d\n",
+        "usr/share/lxc/common.conf": "lxc.cgroup.devices.allow = c 1:3 r\nlxc.cgroup2.devices.allow = c 1:3 r\n",
+        f"{lxc}/vpn/config": f"{stock}lxc.cgroup.devices.allow = c 10:200 rwm\n",
+        f"{lxc}/both/config": f"{stock}lxc.cgroup.devices.allow = c 10:200 r\nlxc.cgroup2.devices.allow = c  10:200 r",
         f"{lxc}/reset/config": "lxc.rootfs.path = /srv/upper\nlxc.cgroup.pids.max = 1\nlxc.cgroup.pids.max =\n",
         f"{lxc}/lvm/config": "lxc.rootfs.path = lvm:/dev/lxc/lvm\n",
         f"{lxc}/loop/config": f"lxc.include = /{lxc}/loop/config\n",
@@ -68,7 +71,7 @@ def test_guests_are_read_through_their_own_links_layers_and_includes(tmp_path):
     (tmp_path / "srv/old/sbin/init").symlink_to("/lib/systemd/systemd")
     assert found(assess(cgroup_mode="v2", root=root)) - {("old_program", "runc"), ("cgroupfs_driver", "kubelet")} == {
         ("old_guest_systemd", "old"), ("old_guest_systemd", "clone"), ("lxc_v1_keys", "tun"),
-        ("unread", "lvm"), ("unread", "loop"),
+        ("lxc_v1_keys", "vpn"), ("unread", "lvm"), ("unread", "loop"),
     }  # fmt: skip
 
 
