@@ -13,7 +13,8 @@ description:
     containers again and checks the outcome. A file that is right but not yet in force gets its restart.
   - Units that systemd stopped along with a daemon are started again, after a failure too. One that stays down is named.
   - Any failure restores the files and the services. B(Pods that were removed cannot be restored;) kubelet starts them
-    anew unless their C(restartPolicy) forbids it. Containers run with C(--rm) are lost too.
+    anew unless their C(restartPolicy) forbids it. Containers run with C(--rm) are lost too; see RV(lost).
+  - Docker's other containers end up running, paused or stopped as they were found, with their restart policies.
   - A lost connection does not stop it. If it is killed, a second process takes the switch to its end. After a power
     cut it is finished by the next run that asks for the same, and undone by any other.
   - It does not drain the node; the role P(berth.containers.cgroup_driver#role) does.
@@ -29,11 +30,27 @@ options:
   components:
     description:
       - What to switch; by default all of them that are installed. An empty list is refused.
+      - Beside Docker, with no kubelet and no pod, nothing uses containerd's driver. Unless it is named, a running
+        containerd is then switched only along with Docker, and only if its files set a driver.
       - A choice that leaves kubelet and its runtime apart is refused. CRI-O is never edited, so its kubelet can only be
         brought to match it.
     type: list
     elements: str
     choices: [docker, containerd, kubelet]
+  require:
+    description: Components that must be installed, or the task fails. It does not narrow what is switched.
+    type: list
+    elements: str
+    choices: [docker, containerd, crio, kubelet]
+    default: []
+    version_added: 0.2.0
+  enable_cri:
+    description:
+      - Take CRI out of containerd's C(disabled_plugins), where Docker's packages put it, and set its driver.
+      - If false, such a containerd is left alone, and refused if kubelet needs it.
+    type: bool
+    default: false
+    version_added: 0.2.0
   restart_services:
     description: If false, only edit the files and return RV(restart_required). A stopped service is never started.
     type: bool
@@ -48,7 +65,9 @@ options:
     elements: str
     default: []
   exclude_handlers:
-    description: containerd handlers to leave as they are.
+    description:
+      - containerd handlers to leave as they are. One that stays on the other driver makes RV(consistent) false.
+      - A name that containerd lacks gives a warning, or is refused if it is nearly that of a handler.
     type: list
     elements: str
     default: []
@@ -61,6 +80,7 @@ options:
   root:
     description:
       - Another path implies O(offline). Only files under it are read and edited, and symbolic links resolve inside it.
+      - An image with no runtime and no kubelet is refused.
     type: path
     default: /
   timeout:
@@ -88,10 +108,11 @@ EXAMPLES = r"""
     allow_disruption: true
   become: true
 
-- name: Prepare a mounted machine image, but not its GPU handler
+- name: Prepare the mounted image of a Kubernetes node
   berth.containers.runtime_cgroup_driver:
     root: /mnt/image
-    exclude_handlers: [nvidia]
+    require: [containerd, kubelet]
+    enable_cri: true
   become: true
 """
 
@@ -133,11 +154,19 @@ restart_required:
   returned: unless refused
   type: bool
 disrupted:
-  description: The running workloads that the switch restarts. C(kind) is V(container), V(pod) or V(static_pod).
+  description:
+    - The running workloads that the switch restarts. C(kind) is V(container), V(pod) or V(static_pod).
+    - One that does not come back has C(lost) set to true.
   returned: unless refused
   type: list
   elements: dict
   sample: [{kind: static_pod, name: kube-system/etcd-node1}]
+lost:
+  description: The containers that run with C(--rm), and that Docker therefore removes as it restarts.
+  returned: unless refused
+  version_added: 0.2.0
+  type: list
+  elements: str
 backup:
   description: The directory that holds the original files; null if none was edited.
   returned: unless refused
@@ -169,6 +198,13 @@ from ..module_utils._host.quantities import parse_duration
 ARGUMENT_SPEC = {
     "driver": {"type": "str", "choices": ["systemd", "cgroupfs"], "default": "systemd"},
     "components": {"type": "list", "elements": "str", "choices": ["docker", "containerd", "kubelet"]},
+    "require": {
+        "type": "list",
+        "elements": "str",
+        "choices": ["docker", "containerd", "crio", "kubelet"],
+        "default": [],
+    },
+    "enable_cri": {"type": "bool", "default": False},
     "restart_services": {"type": "bool", "default": True},
     "allow_disruption": {"type": "bool", "default": False},
     "allowed_pods": {"type": "list", "elements": "str", "default": []},

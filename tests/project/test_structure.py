@@ -26,20 +26,20 @@ LXC_LAYERS = ["run info", "apply", "plan observe options", "features", "mount_en
 # In kB of source. Ansible packs these files and the host compiles them on every task.
 BUDGETS = {
     "audit_report": 5,
-    "cgroup_cleanup": 210,
-    "cgroup_limits": 215,
-    "cgroup_limits_info": 205,
+    "cgroup_cleanup": 225,
+    "cgroup_limits": 225,
+    "cgroup_limits_info": 220,
     "cluster_node": 35,
     "cluster_node_info": 25,
-    "container_gc": 160,
+    "container_gc": 170,
     "kubeadm_cgroup_driver": 40,
     "lxc_container_ext": 390,
     "lxc_container_hosts": 5,
     "lxc_container_info": 205,
     "lxc_host_settings": 100,
-    "node_readiness_info": 295,
-    "runtime_cgroup_driver": 275,
-    "runtime_cgroup_driver_info": 205,
+    "node_readiness_info": 315,
+    "runtime_cgroup_driver": 310,
+    "runtime_cgroup_driver_info": 225,
 }
 APPLY_CODE = {"run", "apply", "transaction", "removal"}
 

@@ -11,6 +11,7 @@ from .._host import files
 from .._host.errors import BerthError, describe
 from .journal import Journal
 from .tree import Edit, Tree
+from .writable import try_writing
 
 Step = Optional[Callable[[], object]]
 
@@ -44,6 +45,10 @@ class Transaction:
         self.journal.back_up(self.tree, edits)
         self.journal.save(self.tree)
         self.journal.drop_old_backups(self.tree)
+
+    def trial_stage(self, edits: Sequence[Edit]) -> Stage:
+        """A stage that fails as the writing would, for a place before any that stops something."""
+        return Stage(do=lambda: self._try(edits))
 
     def write_stage(self, edits: Sequence[Edit]) -> Stage:
         """The stage that writes these edits. Its undo restores every file in the journal."""
@@ -92,6 +97,10 @@ class Transaction:
             begun = self.journal.restarted
             begun += [name for name in (stage.name, *stage.takes_along) if name not in begun]
             self.journal.save(self.tree)
+
+    def _try(self, edits: Sequence[Edit]) -> None:
+        for edit in edits:
+            try_writing(self.tree.real(edit.path), edit.after)
 
     def _write(self, edits: Sequence[Edit]) -> None:
         for edit in edits:

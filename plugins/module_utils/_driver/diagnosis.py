@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Collection, Iterator
+from typing import Any, Iterator
 
 from .._runtimes.findings import WARNING, Finding, listed
 from .._runtimes.node import Node
@@ -11,10 +11,14 @@ from .._runtimes.runtime import Runtime
 REPORT_KEYS = ("components", "consistent", "problems", "findings")
 
 
-def report(node: Node, excluded: Collection[str] = ()) -> dict[str, Any]:
+def report(node: Node) -> dict[str, Any]:
     """The part of a result that describes the host. Remarks come after faults."""
-    found = [finding for component in node.components.values() for finding in _findings_of(component, excluded)]
-    found += _misplaced(node, excluded)
+    found = [finding for component in node.components.values() for finding in _findings_of(component)]
+    found += _misplaced(node)
+    if node.kubelet:
+        found += node.kubelet.faults_before_joining()
+    if node.installation.tree.root and not node.components:
+        found.append(Finding("unknown_driver", "", f"no runtime and no kubelet is under {node.installation.tree.root}"))
     findings = sorted({each.reason: each for each in found}.values(), key=lambda each: each.severity == WARNING)
     return {
         "components": {name: component.describe() for name, component in node.components.items()},
@@ -24,30 +28,32 @@ def report(node: Node, excluded: Collection[str] = ()) -> dict[str, Any]:
     }
 
 
-def _findings_of(component: Runtime, excluded: Collection[str]) -> Iterator[Finding]:
+def _findings_of(component: Runtime) -> Iterator[Finding]:
     name, config = component.name, component.config
     if config.refusal:
         yield Finding("unreadable", name, config.refusal)
+    if component.failure:
+        yield Finding("failing", name, f"{component.service.unit} {component.failure}")
     if component.probe_error:
         yield Finding("silent", name, component.probe_error)
     yield from (Finding("suspect_config", name, remark) for remark in config.remarks)
     decisive = component.configured is None and not config.not_applicable
     yield from (Finding("invalid_driver" if decisive else "suspect_config", name, text) for text in config.invalid)
     if not (config.refusal or config.not_applicable):
-        yield from component.faults(excluded)
+        yield from component.faults()
 
 
-def _misplaced(node: Node, excluded: Collection[str]) -> Iterator[Finding]:
+def _misplaced(node: Node) -> Iterator[Finding]:
     if node.containers:
         live = node.runtimes["docker"].live
         names = [one.name for one in node.containers if one.placement and one.placement.runtime_driver != live]
         if names:
             reason = f"Docker runs with {live}, but these containers still sit in the other's cgroups: {listed(names)}"
-            yield Finding("misplaced", "docker", reason)
+            yield Finding("misplaced", "docker", reason, len(names))
     kubelet, runtime = node.kubelet, node.runtime
     if kubelet and runtime:
         in_force = {runtime.live, kubelet.live, *runtime.live_handlers.values()}
-        names = [pod.name for pod in node.pods if pod.placement and kubelet.drivers_of(pod, excluded) - in_force]
+        names = [pod.name for pod in node.pods if pod.placement and kubelet.drivers_of(pod, ()) - in_force]
         if names:
             reason = f"these pods still sit in the cgroups of a driver that is no longer in force: {listed(names)}"
-            yield Finding("misplaced", runtime.name, reason)
+            yield Finding("misplaced", runtime.name, reason, len(names))

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Collection
 
+from .._changes.tree import Tree
+from .._changes.writable import write_obstacle
 from .._host.errors import BerthError
-from .._runtimes.clients.docker_api import POD_MEMBER, Docker, socket_of
+from .._runtimes.clients.docker_api import Docker, socket_of
 from .._runtimes.config import SYSTEMD
 from .._runtimes.docker.config import is_slice
 from .._runtimes.node import Node
 from .._runtimes.runtime import Runtime
 from . import eks
+from .containers import inspect_all
+from .journal import DriverJournal
 from .model import Draft, Obstacles, Plan, Request
 
 
@@ -22,6 +27,9 @@ def draft_edits(node: Node, request: Request, selected: Collection[str]) -> Draf
         earlier = dict(tree.edits)
         # Two programs may share an environment file, in which an edit moves the other's flags.
         component = _read_again(node.components[name]) if earlier else node.components[name]
+        if component.config.cri_disabled:  # selected only with enable_cri
+            component.config.enable_cri()
+            component = _read_again(component)
         warnings += component.edit(request.driver, request.exclude_handlers)
         if tree.edits != earlier:
             edited[name] = _read_again(component).config
@@ -40,15 +48,16 @@ def find_obstacles(node: Node, request: Request, plan: Plan) -> Obstacles:
         if name in plan.restarts and component.service.pid and not (component.probe_error or node.installation.offline)
     }
     docker = answering.get("docker")
-    parents = _foreign_parents(docker.service.pid, request.timeout) if docker and request.driver == SYSTEMD else []
+    found = _docker_obstacles(docker.service.pid, request) if docker else Obstacles()
+    found = replace(found, unwritable=_unwritable(node.installation.tree, plan))
     if not request.restart_services:
-        return Obstacles(parents)
+        return replace(found, lost=())
     rejections = {name: component.validate() for name, component in answering.items() if not component.config.refusal}
     client = node.runtime.client if node.runtime and plan.pods else None
     stuck = []
     if client and not client.network_ready():
         stuck = [pod.name for pod in plan.pods if pod.running and not client.on_host_network(pod.id)]
-    return Obstacles(parents, rejections, stuck)
+    return replace(found, rejections=rejections, stuck_pods=stuck)
 
 
 def _read_again(component: Runtime) -> Runtime:
@@ -58,10 +67,20 @@ def _read_again(component: Runtime) -> Runtime:
     return found
 
 
-def _foreign_parents(pid: int, timeout: float) -> list[str]:
-    docker, rejected = Docker(socket_of(pid), pid, timeout=timeout), []
-    for item in docker.containers(stopped_too=True):
-        details = None if POD_MEMBER in (item.get("Labels") or {}) else docker.inspect(item["Id"])
-        if details and not is_slice(details["HostConfig"].get("CgroupParent") or ""):
-            rejected.append(f"{details['Name'].lstrip('/')} ({details['HostConfig']['CgroupParent']})")
-    return rejected
+def _docker_obstacles(pid: int, request: Request) -> Obstacles:
+    docker, parents, lost = Docker(socket_of(pid), pid, timeout=request.timeout), [], []
+    survive = docker.info().get("LiveRestoreEnabled")
+    for details in inspect_all(docker):
+        name, settings = details["Name"].lstrip("/"), details["HostConfig"]
+        if request.driver == SYSTEMD and not is_slice(settings.get("CgroupParent") or ""):
+            parents.append(f"{name} ({settings['CgroupParent']})")
+        if settings.get("AutoRemove") and details["State"].get("Running") and not survive:
+            lost.append(name)
+    return Obstacles(foreign_parents=parents, lost=lost)
+
+
+def _unwritable(tree: Tree, plan: Plan) -> dict[str, str]:
+    written = [edit.path for edit in plan.edits]
+    if written or plan.touches_services:
+        written.append(DriverJournal.path())
+    return {path: reason for path in written for reason in [write_obstacle(tree.real(path))] if reason}

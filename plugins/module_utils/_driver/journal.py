@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import Any, ClassVar, Mapping
 
 from .._changes.journal import Journal
 from .._host.stored import optional
@@ -19,3 +19,5 @@ class DriverJournal(Journal):
     static_pods: list[str] = field(default_factory=list)  # which must come back
     removed_pods: list[str] = field(default_factory=list)
     dependants: tuple[str, ...] = optional(())  # active units that systemd stops along with the services
+    paused: tuple[str, ...] = optional(())  # those of `containers` that must be paused again
+    policies: Mapping[str, Mapping[str, Any]] | None = optional(None)  # of stopped containers, suspended meanwhile

@@ -18,6 +18,8 @@ RESTART_ORDER = ("containerd", "docker", CRI_DOCKER, "kubelet")
 class Request:
     driver: str
     components: Sequence[str] | None = None
+    require: Sequence[str] = ()
+    enable_cri: bool = False
     exclude_handlers: Sequence[str] = ()
     restart_services: bool = True
     allow_disruption: bool = False
@@ -66,3 +68,5 @@ class Obstacles:
     foreign_parents: Sequence[str] = ()  # containers whose cgroup-parent the systemd driver rejects
     rejections: Mapping[str, str] = field(default_factory=dict)  # daemon -> why it would reject its present files
     stuck_pods: Sequence[str] = ()  # whose network cannot be released
+    unwritable: Mapping[str, str] = field(default_factory=dict)  # file -> why it cannot be replaced
+    lost: Sequence[str] = ()  # containers that Docker would remove as it stops them

@@ -4,33 +4,36 @@ from __future__ import annotations
 
 from typing import Collection
 
-from .._host.errors import BerthError
-from .._runtimes.config import Config
+from .._runtimes.config import DEFAULT, Config
 from .._runtimes.findings import listed
 from .._runtimes.installation import CRI_DOCKER
 from .._runtimes.node import Node
 from .._runtimes.workloads import Workload
 from .model import EDITABLE, RESTART_ORDER, Draft, Plan, Request, Selection
-from .refusals import check_draft, check_host, check_involved
+from .refusals import check_draft, check_host, check_involved, check_named, why_no_driver
 
 
 def select(node: Node, request: Request) -> Selection:
     """The components to switch. Raises if the host or one of them rules a switch out."""
     check_host(node, request)
+    check_named(node, request)
     components = node.components
-    if request.components is not None and not request.components:
-        raise BerthError("components is empty; name at least one, or omit it for all that are installed")
-    absent = [name for name in request.components or () if name not in components]
-    if absent:
-        raise BerthError(f"components: {listed(absent)} is not installed (no program, unit or configuration file)")
     chosen = [name for name in EDITABLE if name in (request.components or EDITABLE) and name in components]
-    check_involved(node, chosen)
-    selected = [name for name in chosen if not components[name].config.not_applicable]
+    check_involved(node, request, chosen)
+    selected = [name for name in chosen if not why_no_driver(components[name], request)]
     # containerd without CRI is normal beside Docker, and not worth a warning unless it was asked for.
     skipped = [name for name in chosen if name not in selected and (request.components or "docker" not in selected)]
     warnings = [f"{name} is left alone: {components[name].config.not_applicable}" for name in skipped]
     if not chosen:
         warnings.append("there is nothing to switch: none of Docker, containerd and kubelet was found")
+    if "kubelet" in selected and not node.runtime:
+        warnings.append(f"only kubelet's side is switched: its runtime, {node.runtime_name}, was not found")
+    if "containerd" in selected and _only_serves_docker(node, request):
+        selected.remove("containerd")
+        if components["containerd"].config.driver != request.driver:
+            warnings.append("containerd is left alone, as nothing uses its CRI; to switch it, name it in components")
+    if "containerd" in selected:
+        warnings += _exclusion_warnings(components["containerd"].config, request)
     return Selection(selected, warnings)
 
 
@@ -64,6 +67,32 @@ def stale_pods(node: Node, request: Request) -> list[Workload]:
 
 def pods_made_since(node: Node, moment: float) -> list[Workload]:
     return [pod for pod in node.pods if pod.created_at >= int(moment)]
+
+
+def _only_serves_docker(node: Node, request: Request) -> bool:
+    """Whether a running containerd is to be spared its restart, as Docker does not use its CRI and nothing else does.
+
+    Someone who has given it a driver has meant it to match, so it still goes along when Docker is switched.
+    """
+    containerd, docker = node.runtimes["containerd"], node.runtimes.get("docker")
+    named = request.components or request.enable_cri or {"containerd", "kubelet"} & set(request.require)
+    if named or not docker or node.kubelet or not containerd.client or containerd.workloads:
+        return False
+    return containerd.config.source == DEFAULT or {docker.configured, docker.live} <= {request.driver, None}
+
+
+def _exclusion_warnings(config: Config, request: Request) -> list[str]:
+    warnings = []
+    for name in request.exclude_handlers:
+        if name not in config.handlers and name not in config.other_handlers:
+            known = listed([*config.handlers, *config.other_handlers])
+            warnings.append(f"exclude_handlers: containerd has no handler {name}, only {known}")
+        elif config.handlers.get(name, request.driver) != request.driver:
+            warnings.append(
+                f"containerd's handler {name} stays on {config.handlers[name]}, so for its pods the runtime "
+                f"disagrees with a kubelet on {request.driver}, and the host is not consistent"
+            )
+    return warnings
 
 
 def _runtime_restarts(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from typing import Collection, Iterable, Mapping
 
@@ -9,6 +10,7 @@ from .._host.errors import BerthError
 from .._runtimes.config import SYSTEMD, Config
 from .._runtimes.findings import listed
 from .._runtimes.node import Node
+from .._runtimes.runtime import Runtime
 from .._runtimes.workloads import CONTAINER, Workload
 from .model import EDITABLE, Draft, Obstacles, Plan, Request
 
@@ -17,6 +19,11 @@ def check_host(node: Node, request: Request) -> None:
     installation = node.installation
     if installation.offline and node.kubelet and node.kubelet.service.pid:
         raise BerthError("offline is for machine images, and kubelet is running here; stop it, or drop offline")
+    if installation.offline and not node.components:
+        raise BerthError(
+            f"there is no Docker, containerd or kubelet under {request.root}; root must be the top of an image in "
+            "which they are installed"
+        )
     if request.driver == SYSTEMD and not installation.has_systemd:
         if installation.offline:
             raise BerthError("the systemd driver needs systemd, and this image boots another init; use cgroupfs")
@@ -25,7 +32,28 @@ def check_host(node: Node, request: Request) -> None:
         )
 
 
-def check_involved(node: Node, chosen: Collection[str]) -> None:
+def check_named(node: Node, request: Request) -> None:
+    """Raises unless what the options name is there."""
+    if request.components is not None and not request.components:
+        raise BerthError("components is empty; name at least one, or omit it for all that are installed")
+    for option, names in (("components", request.components or ()), ("require", request.require)):
+        absent = [name for name in names if name not in node.components]
+        if absent:
+            raise BerthError(f"{option}: {listed(absent)} is not installed (no program, unit or configuration file)")
+    containerd = node.runtimes.get("containerd")
+    if request.components and "containerd" not in request.components:
+        if request.enable_cri and containerd and containerd.config.cri_disabled:
+            raise BerthError("enable_cri would edit containerd, which components leaves out; name it there")
+    elif containerd:
+        _refuse_misspelt(containerd.config, request)
+
+
+def why_no_driver(component: Runtime, request: Request) -> str:
+    """Why it has no driver to switch, unless the request gives it one."""
+    return "" if request.enable_cri and component.config.cri_disabled else component.config.not_applicable
+
+
+def check_involved(node: Node, request: Request, chosen: Collection[str]) -> None:
     """Raises unless the chosen components, and those that must agree with them, could be read and asked."""
     involved, pair = set(chosen), {"kubelet", node.runtime_name}
     if involved & pair:
@@ -35,8 +63,12 @@ def check_involved(node: Node, chosen: Collection[str]) -> None:
     for name, component in node.components.items():
         if name in involved and (component.config.refusal or component.probe_error):
             raise BerthError(component.config.refusal or component.probe_error)
-    if node.runtime and node.runtime_name in involved and node.runtime.config.not_applicable:
-        raise BerthError(f"kubelet uses {node.runtime_name}, but {node.runtime.config.not_applicable}; mend that first")
+    runtime, verb = node.runtime, "uses"
+    if node.kubelet and node.kubelet.prospect and node.installation.offline:
+        runtime, verb = node.kubelet.prospect, "will use"
+    if runtime and involved & {"kubelet", runtime.name} and why_no_driver(runtime, request):
+        cure = "set enable_cri" if runtime.config.cri_disabled else "mend that first"
+        raise BerthError(f"kubelet {verb} {runtime.name}, but {runtime.config.not_applicable}; {cure}")
 
 
 def check_draft(
@@ -44,17 +76,28 @@ def check_draft(
 ) -> None:
     """Raises unless the edited files give the driver, and kubelet and its runtime agree afterwards."""
     for name, config in draft.edited.items():
-        if config.refusal or config.drivers(request.exclude_handlers) - {request.driver}:
-            outcome = config.refusal or f"{config.source} would decide"
+        if config.refusal or config.cri_disabled or config.drivers(request.exclude_handlers) - {request.driver}:
+            outcome = config.refusal or config.not_applicable or f"{config.source} would decide"
             raise BerthError(
                 f"{name}'s files cannot be edited safely: afterwards {outcome}. Set {request.driver} by hand"
             )
     if node.runtime_name and {"kubelet", node.runtime_name} & set(selected):
         _refuse_mismatch(node, request, selected, after)
+        errors = node.kubelet.cgroup_errors(request.driver) if node.kubelet else []
+        if errors:
+            raise BerthError(errors[0])
+    prospect = node.kubelet.prospect if node.kubelet else None
+    if prospect and prospect.name in selected and after[prospect.name].driver != request.driver:
+        raise BerthError(
+            f"this would leave {prospect.name} on {after[prospect.name].driver} for a kubelet that joins with "
+            f"{request.driver}; take its default handler out of exclude_handlers"
+        )
 
 
 def check_plan(node: Node, request: Request, plan: Plan, obstacles: Obstacles) -> None:
     """Raises unless the plan may be carried out, and can be."""
+    for path, reason in obstacles.unwritable.items():
+        raise BerthError(f"{path} cannot be written: {reason}")
     if obstacles.foreign_parents:
         raise BerthError(
             "the systemd driver would reject the cgroup-parent of these containers: "
@@ -64,7 +107,7 @@ def check_plan(node: Node, request: Request, plan: Plan, obstacles: Obstacles) -
         _refuse_foreign_pods(node.runtimes["docker"].workloads)
     if node.installation.offline or not request.restart_services:
         return
-    refuse_disruption(plan.disturbed, request)
+    refuse_disruption(plan.disturbed, request, lost=obstacles.lost)
     for name in plan.restarts:
         _check_restart(node, name, obstacles.rejections.get(name, ""))
     if obstacles.stuck_pods:
@@ -73,7 +116,9 @@ def check_plan(node: Node, request: Request, plan: Plan, obstacles: Obstacles) -
         )
 
 
-def refuse_disruption(workloads: Iterable[Workload], request: Request, what: str = "") -> None:
+def refuse_disruption(
+    workloads: Iterable[Workload], request: Request, what: str = "", *, lost: Collection[str] = ()
+) -> None:
     blocking = [
         f"{'container' if item.kind == CONTAINER else 'pod'} {item.name}"
         for item in workloads
@@ -84,8 +129,22 @@ def refuse_disruption(workloads: Iterable[Workload], request: Request, what: str
     if blocking:
         raise BerthError(
             f"{what or f'switching to {request.driver}'} would restart what is running here: {listed(blocking)}. "
-            "Stop or drain them first, or set allow_disruption"
+            f"Stop or drain them first, or set allow_disruption{f'. With that, {loss(lost)}' if lost else ''}"
         )
+
+
+def loss(containers: Collection[str]) -> str:
+    return f"these containers are lost, as they run with --rm and Docker removes them as it stops: {listed(containers)}"
+
+
+def _refuse_misspelt(config: Config, request: Request) -> None:
+    """Raises if an exclusion nearly names a handler that would be switched. Other hosts may have the rest."""
+    spared = {config.default_handler, *request.exclude_handlers}
+    for name in request.exclude_handlers:
+        if name not in config.handlers and name not in config.other_handlers:
+            switched = [each for each, driver in config.handlers.items() if driver != request.driver]
+            for meant in get_close_matches(name.lower(), set(switched) - spared, n=1, cutoff=0.8):
+                raise BerthError(f"exclude_handlers: containerd has no handler {name}. Did you mean {meant}?")
 
 
 def _refuse_mismatch(node: Node, request: Request, selected: Collection[str], after: Mapping[str, Config]) -> None:
@@ -127,6 +186,8 @@ def _check_restart(node: Node, name: str, rejection: str) -> None:
             f"{name} (process {service.pid}) does not run as {service.unit}, so it cannot be restarted; "
             "set restart_services to false and restart it yourself"
         )
+    if service.locked:
+        raise BerthError(f"{service.unit} is masked, or refuses a manual start or stop, so it cannot be restarted")
     if not (service.pid and component):
         return
     if component.probe_error:  # so what it runs is unknown

@@ -6,7 +6,7 @@ import os
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
-from typing import Any, ContextManager
+from typing import Any, Collection, ContextManager
 
 from .._changes.successor import successor
 from .._changes.tree import Edit, Tree
@@ -17,12 +17,13 @@ from .._host.locks import locked
 from .._runtimes.findings import listed
 from .._runtimes.node import Node
 from .._runtimes.observation import observe
+from .._runtimes.workloads import Workload
 from .diagnosis import REPORT_KEYS, report
 from .facts import draft_edits, find_obstacles
 from .journal import STATE, DriverJournal
 from .model import RESTART_ORDER, Plan, Request
 from .plan import plan_switch, pods_made_since, select
-from .refusals import check_plan, refuse_disruption
+from .refusals import check_plan, loss, refuse_disruption
 from .stages import Switch
 
 _LOCK_WAIT = 5  # times the request's time-out, as a switch has several waits
@@ -77,17 +78,19 @@ def _observe_at_rest(request: Request, journal: DriverJournal | None) -> Node:
 
 def _goal(request: Request) -> dict[str, Any]:
     components = None if request.components is None else sorted(request.components)
-    return {"driver": request.driver, "components": components, "exclude_handlers": sorted(request.exclude_handlers)}
+    goal = {"driver": request.driver, "components": components, "exclude_handlers": sorted(request.exclude_handlers)}
+    return {**goal, "enable_cri": True} if request.enable_cri else goal
 
 
 def _plan(node: Node, request: Request, journal: DriverJournal | None = None) -> tuple[Plan, dict[str, Any]]:
     """The steps to take, and the result that they promise."""
-    result = report(node, request.exclude_handlers)
+    result = report(node)
     try:
         selection = select(node, request)
         draft = draft_edits(node, request, selection.names)
         plan = plan_switch(node, request, selection, draft, journal.services if journal else ())
-        check_plan(node, request, plan, find_obstacles(node, request, plan))
+        obstacles = find_obstacles(node, request, plan)
+        check_plan(node, request, plan, obstacles)
     except BerthError as error:
         raise BerthError(str(error), **result) from None
     deferred = plan.touches_services and (node.installation.offline or not request.restart_services)
@@ -99,10 +102,11 @@ def _plan(node: Node, request: Request, journal: DriverJournal | None = None) ->
         diff=[_diff(edit) for edit in plan.edits],
         restarted=plan.restarts,
         restart_required=deferred,
-        disrupted=[{"kind": item.kind, "name": item.name} for item in plan.disturbed],
+        disrupted=[_disrupted(item, obstacles.lost) for item in plan.disturbed],
         recovered="finished" if journal else None,
         backup=None,
-        warnings=plan.warnings,
+        lost=list(obstacles.lost),
+        warnings=[*plan.warnings, loss(obstacles.lost)] if obstacles.lost else plan.warnings,
     )
     return plan, result
 
@@ -155,15 +159,15 @@ def _carry_out(request: Request, journal: DriverJournal | None) -> dict[str, Any
         if journal is None:
             change.journal.abandon(tree)
         state = "An earlier switch is still unfinished; run again" if journal else "Nothing was changed"
-        raise BerthError(f"{describe(error)}. {state}", **report(node, request.exclude_handlers)) from None
+        raise BerthError(f"{describe(error)}. {state}", **report(node)) from None
     try:
         change.apply()
     except Exception as error:
-        result.update(_roll_back(change, error))
+        result.update(_roll_back(change, error, result["lost"]))
     result["backup"] = tree.root + change.journal.backup if change.journal.files else None
     result["warnings"] += change.warnings
     try:
-        return {**result, **report(_observe(request), request.exclude_handlers)}
+        return {**result, **report(_observe(request))}
     except (BerthError, OSError) as error:  # what was done must still be reported
         done = result.get("msg") or f"the switch to {request.driver} was made"
         kept = {key: value for key, value in result.items() if key not in REPORT_KEYS}
@@ -191,7 +195,7 @@ def _undo_and_start_over(change: Switch) -> dict[str, Any]:
     }
 
 
-def _roll_back(change: Switch, cause: Exception) -> dict[str, Any]:
+def _roll_back(change: Switch, cause: Exception, lost: list[str]) -> dict[str, Any]:
     journal = change.journal
     try:
         change.undo()
@@ -201,6 +205,9 @@ def _roll_back(change: Switch, cause: Exception) -> dict[str, Any]:
     except BerthError as error:
         outcome = f"The rollback failed too: {error}. The next run tries again; the originals are in {journal.backup}"
         rolled_back = False
+    lost = lost if "docker" in journal.restarted else []
+    if lost:
+        outcome += f". But {loss(lost)}"
     if journal.removed_pods:
         outcome += (
             f". Removed pods cannot be restored: {listed(journal.removed_pods)}. "
@@ -212,8 +219,13 @@ def _roll_back(change: Switch, cause: Exception) -> dict[str, Any]:
         "changed": bool(journal.restarted or journal.removed_pods) or not rolled_back,
         "rolled_back": rolled_back,
         "restarted": change.restarted,
+        "lost": lost,
         "removed_pods": journal.removed_pods,
     }
+
+
+def _disrupted(item: Workload, lost: Collection[str]) -> dict[str, object]:
+    return {"kind": item.kind, "name": item.name, **({"lost": True} if item.name in lost else {})}
 
 
 def _diff(edit: Edit) -> dict[str, str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from contextlib import suppress
 from functools import partial
 
 from .._changes import units
@@ -15,14 +16,16 @@ from .._runtimes.launch import unit_files
 from .._runtimes.node import Node
 from .._runtimes.observation import observe
 from .._runtimes.workloads import LONGEST_GRACE, STATIC_POD, Workload
+from . import containers
 from .journal import DriverJournal
 from .model import RESTART_ORDER, Plan, Request
 from .plan import pods_made_since, stale_pods
+from .pods import remove_pods
 from .refusals import refuse_disruption
-from .workloads import remove_pods, revive_containers
 
 # kubelet reports health before it has set up its cgroups, and exits if that fails.
 _KUBELET_SETTLES = 5  # seconds
+_NO_RESTART = {"Name": "no"}
 
 
 class Switch:
@@ -45,7 +48,9 @@ class Switch:
         journal, plan = self.journal, self.plan
         for name in plan.restarts:
             journal.services.setdefault(name, bool(self.node.service(name).pid))
-        journal.containers += [c.id for c in plan.containers if not c.orchestrated and c.id not in journal.containers]
+        ours = [each for each in plan.containers if not each.orchestrated and each.id not in journal.containers]
+        journal.containers += [each.id for each in ours]
+        journal.paused += tuple(each.id for each in ours if each.paused)
         dependants = units.active_dependants([self.node.service(name).unit for name in plan.restarts])
         journal.dependants = tuple(dict.fromkeys([*journal.dependants, *dependants]))
         self.transaction.prepare(plan.edits)
@@ -62,6 +67,7 @@ class Switch:
         kubelet, began = "kubelet" in plan.restarts, "kubelet" in journal.restarted
         stop_kubelet = partial(self._control, "stop", "kubelet")
         return [
+            self.transaction.trial_stage(plan.edits),
             Stage(do=stop_kubelet if kubelet else None, undo=stop_kubelet if began else None),
             Stage(
                 do=self._remove_old_pods if kubelet or plan.pods else None,
@@ -69,8 +75,10 @@ class Switch:
             ),
             self.transaction.write_stage(plan.edits),
             Stage(do=partial(self._reload, plan.restarts), undo=partial(self._reload, list(journal.services))),
+            Stage(do=self._suspend_policies, undo=self._suspend_policies_again),
             *map(self._restart_stage, RESTART_ORDER[:-1]),
             Stage(do=self._revive_containers, undo=self._revive_containers),
+            Stage(do=self._restore_policies, undo=self._restore_policies),
             # A runtime that served no CRI can list its pods only now.
             Stage(do=self._remove_old_pods if kubelet and runtime and not runtime.client else None),
             Stage(
@@ -100,8 +108,7 @@ class Switch:
         return found[1:]
 
     def _observe(self) -> Node:
-        releases = self.node.installation.releases
-        return observe(driver=self.request.driver, releases=releases, timeout=self.request.timeout)
+        return observe(driver=self.request.driver, earlier=self.node.installation, timeout=self.request.timeout)
 
     def _remove_old_pods(self) -> None:
         """Lists them again first: kubelet went on working until it was stopped."""
@@ -128,18 +135,47 @@ class Switch:
         if pods and now.runtime and now.runtime.client:
             remove_pods(now.runtime.client.with_timeout(self.request.timeout + LONGEST_GRACE), pods)
 
-    def _revive_containers(self) -> None:
-        if not self.journal.containers:
-            return
+    def _docker(self) -> Docker:
+        """A client of the daemon that runs now, with time for containers to stop."""
         docker = self._observe().runtimes["docker"]
-        if not docker.client:
+        if not docker.client or docker.probe_error:
             raise BerthError("Docker has stopped answering")
         pid = docker.service.pid
-        client = Docker(socket_of(pid), pid, timeout=self.request.timeout + LONGEST_GRACE)
-        failures = revive_containers(client, self.journal.containers, docker.live)
-        if failures and not self.journal.undoing:
+        return Docker(socket_of(pid), pid, timeout=self.request.timeout + LONGEST_GRACE)
+
+    def _suspend_policies(self) -> None:
+        """Takes the restart policy from each stopped container that Docker would start as it starts itself."""
+        if "docker" not in self.plan.restarts or not self.node.runtimes["docker"].client:
+            return
+        docker, journal = self._docker(), self.journal
+        found = containers.policies_to_suspend(docker)
+        # One that an interrupted run has stopped is to run again.
+        policies = {key: policy for key, policy in found.items() if key not in journal.containers}
+        if policies:
+            journal.policies = {**policies, **(journal.policies or {})}
+            journal.save(self.tree)
+            containers.set_policies(docker, dict.fromkeys(policies, _NO_RESTART))
+
+    def _suspend_policies_again(self) -> None:
+        """Suspends those that were given back before a later stage failed. A Docker that is down has not got so far."""
+        if self.journal.policies:
+            with suppress(BerthError):
+                containers.set_policies(self._docker(), dict.fromkeys(self.journal.policies, _NO_RESTART))
+
+    def _restore_policies(self) -> None:
+        if self.journal.policies:
+            containers.set_policies(self._docker(), self.journal.policies)
+
+    def _revive_containers(self) -> None:
+        journal = self.journal
+        if not journal.containers:
+            return
+        docker = self._docker()
+        failures = containers.revive_containers(docker, journal.containers, docker.info().get("CgroupDriver"))
+        if failures and not journal.undoing:
             raise BerthError(f"a container did not start again: {failures[0]}")
         self.left_down += [f"a container did not start again: {failure}" for failure in failures]
+        containers.pause_again(docker, journal.paused)
 
     def _start_dependants(self) -> None:
         failures = units.start_again(self.journal.dependants, self.request.timeout)
@@ -211,7 +247,8 @@ class Switch:
 
 
 def _runs_as_configured(node: Node, name: str) -> bool:
-    return not (_probe_error(node, name) or _deviation(node, name))
+    """Whether it is seen to. With CRI disabled in its files, containerd is not asked."""
+    return not (_probe_error(node, name) or _deviation(node, name) or node.components[name].config.cri_disabled)
 
 
 def _probe_error(node: Node, name: str) -> str:

@@ -152,7 +152,9 @@ class _Reader:
     def array(self, path: KeyPath) -> list[Any]:
         items: list[Any] = []
         while self.expect(_BLANK, "") and not self.take("]"):
-            items.append(self.value((*path, len(items))))
+            start, place = self.at, (*path, len(items))
+            items.append(self.value(place))
+            self.document.spans[place] = (start, self.at)
             self.expect(_BLANK, "")
             if not self.take(",") and not self.text.startswith("]", self.at):
                 raise self.error("expected , or ]")

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from typing import Any, Mapping, NamedTuple, Sequence, Tuple, Union
+import re
+from typing import Any, Collection, Mapping, NamedTuple, Sequence, Tuple, Union
 
 from .._host.errors import BerthError
 from .source_text import BOM, newline_of
@@ -38,6 +39,22 @@ def set_values(text: str, name: str, values: Mapping[Path, Value]) -> str:
             del pending[path]
         text = _apply(text, splices)
     return text
+
+
+def remove_items(text: str, name: str, key: str, unwanted: Collection[str]) -> str:
+    """Takes these strings out of a top-level array, each with one comma. Comments stay."""
+    document = parse(text, name)
+    index = next((at for at, item in enumerate(document.data[key]) if item in unwanted), None)
+    if index is None:
+        return text
+    start, end = document.spans[key, index]
+    before, after = text[:start], text[end:]
+    comma = re.match(r"((?:\s|#[^\n]*\n)*),[ \t]*", after)
+    if comma:
+        after = comma.group(1) + after[comma.end() :]
+    else:
+        before = re.sub(r",[ \t]*\Z", "", before)
+    return remove_items(before + after, name, key, unwanted)
 
 
 class _Editor:

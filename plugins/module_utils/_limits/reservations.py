@@ -6,6 +6,7 @@ import re
 from typing import Iterator, Sequence
 
 from .._host.errors import BerthError
+from .._runtimes.kubelet.cgroup_names import reserved_slice
 from .._runtimes.kubelet.config import KubeletConfig
 from .model import Value
 
@@ -35,9 +36,7 @@ def parse_reservation(layers: Sequence[str], key: str) -> dict[str, Value]:
 
 def cgroup_paths(name: str) -> tuple[str, str]:
     """The cgroup that the name stands for under the cgroupfs driver, and under systemd."""
-    parts = re.sub(r"\.slice$", "", name.rstrip("/").rpartition("/")[2]).split("-")
-    slices = (f"/{'-'.join(parts[:end])}.slice" for end in range(1, len(parts) + 1))
-    return f"/{name.strip('/')}", "".join(slices)
+    return f"/{name.strip('/')}", reserved_slice(name)
 
 
 def _quantity(text: str, setting: str) -> int:

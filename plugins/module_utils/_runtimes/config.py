@@ -23,6 +23,7 @@ class Config:
         self.path = ""  # its main file
         self.socket = ""  # where it serves CRI
         self.handlers: dict[str, str | None] = {}  # of a runtime with a driver for each handler
+        self.other_handlers: list[str] = []  # those that have no such driver
         self.default_handler = ""
         self.main_handler = ""  # the one whose driver counts as the runtime's
         self.inputs: list[str] = []  # the files and directories that the program reads as it starts
@@ -30,6 +31,7 @@ class Config:
         self.faults: list[str] = []  # what keeps pods from starting until a switch repairs it
         self.remarks: list[str] = []  # what is suspect, but does no harm by itself
         self.not_applicable = ""  # why it has no driver to switch
+        self.cri_disabled = False  # by a setting that `enable_cri` can take out
         self.refusal = ""  # why its files must not be edited
 
     def set_driver(self, value: object, source: str) -> None:
@@ -50,6 +52,16 @@ class Config:
             return {self.driver}
         return {driver for name, driver in self.handlers.items() if name not in excluded}
 
+    def enable_cri(self) -> None:
+        """Puts the edits into the tree that make it serve CRI. The object is out of date afterwards."""
+
     def edit(self, driver: str, excluded: Collection[str]) -> list[str]:
         """Puts the smallest edits into the tree, and returns warnings. The object is out of date afterwards."""
         return []
+
+
+def gpu_warning(containers: str) -> str:
+    return (
+        f"under the systemd driver, {containers} can lose their GPUs at a daemon-reload; give them their GPUs through "
+        "CDI, run `nvidia-ctk system create-dev-char-symlinks --create-all` at each boot, or keep the host on cgroupfs"
+    )

@@ -24,8 +24,7 @@ class CriRuntime(Runtime):
         self.client = cri
         self.live = self.answer = cri.cgroup_driver()
         self.read_status(cri, status)
-        if self.used_by_kubelet:
-            self.workloads = placed(cri.workloads())
+        self.workloads = placed(cri.workloads())
 
     def ask_status(self, cri: Cri) -> dict[str, Any] | None:
         """Its CRI status, once it has started up. None if it rightly serves no CRI."""

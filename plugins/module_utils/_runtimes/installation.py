@@ -27,6 +27,8 @@ class Service:
     managed: bool = False  # systemd runs it, or has tried to
     bound_to: frozenset[str] = frozenset()  # units whose restart restarts this one
     stopping: bool = False
+    locked: bool = False  # it is masked, or refuses to be started or stopped by hand
+    failure: str = ""  # how it fails, if it does and was not stopped on purpose
 
     @property
     def wanted(self) -> bool:

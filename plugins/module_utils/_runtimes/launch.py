@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Sequence
 
 from .._changes.tree import Setting, Tree
@@ -23,6 +24,7 @@ from .._formats.source_text import splice
 from .._formats.unit_file import Assignment, service_assignments
 from .._host import paths, stored
 from .._host.errors import BerthError
+from .wrappers import find_wrapper
 
 _UNIT_DIRECTORIES = (
     "/etc/systemd/system.control", "/run/systemd/transient", "/etc/systemd/system", "/run/systemd/system",
@@ -51,7 +53,12 @@ class Launch:
     words: list[Traced] = field(default_factory=list)  # the arguments, expanded
     binary: str | None = None
     direct: bool = False  # ExecStart names the program itself, and not a script that starts it
+    wrapper: str = ""  # the script that starts it
     missing: list[str] = field(default_factory=list)  # environment files without which the unit fails
+
+    @property
+    def flags_known(self) -> bool:
+        return bool(self.direct or self.wrapper or self.words)
 
     def values(self, *names: str) -> list[Traced]:
         return [self._known(value, f"--{names[0]}") for value in flag_values(self.words, *names)]
@@ -110,11 +117,18 @@ def read_launch(tree: Tree, program: str, unit: str, running: Sequence[str] = ()
         launch.assignments += service_assignments(tree.read(path) or "", path)
     launch.missing = [path for path in launch.paths("EnvironmentFile") if path[:1] != "-" and not tree.glob(path)]
     command = _command(tree, launch)
+    try:
+        command = _unwrap(tree, launch, command)
+    except BerthError:
+        if not running:
+            raise
+    if running and launch.wrapper:  # the process shows what the script has worked out
+        command = []
     names = [plain(word) for word in command]
     position = _position_of(program, names, tree)
     if position is None and not running:
         _refuse_ambiguous(launch, names, tree)
-    launch.direct = position is not None
+    launch.direct = position is not None and not launch.wrapper
     launch.words = [trace(word) for word in running[1:]] if position is None else command[position + 1 :]
     candidates = [f"{directory}/{program}" for directory in _BINARY_DIRECTORIES]
     if position is not None and names[position].startswith("/"):
@@ -132,6 +146,29 @@ def _command(tree: Tree, launch: Launch) -> list[Traced]:
     prefixes = first[: len(first) - len(first.lstrip("-@:+!"))]
     arguments = words[1:] if ":" in prefixes else expand(words[1:], lambda name: launch.variable(tree, name))
     return [words[0][len(prefixes) :], *arguments[1 if "@" in prefixes else 0 :]]  # with @ the first is argv[0]
+
+
+def _unwrap(tree: Tree, launch: Launch, command: list[Traced]) -> list[Traced]:
+    """The command with which a wrapper script starts the program; the same command if there is no such script."""
+    program, wrapper = launch.program, find_wrapper(tree, launch.unit, command)
+    if wrapper is None:
+        return command
+
+    def starts(words: list[str]) -> bool:
+        position = _position_of(program, words, tree)
+        launched = position == 0 or (position is not None and os.path.basename(words[0]) in _LAUNCHERS)
+        return launched and "--version" not in words
+
+    # A script may stand under the program's name, or be a launcher that is given the program.
+    named = _position_of(program, [plain(word) for word in command], tree) is not None
+    launch.wrapper = wrapper.name
+    inner = wrapper.command(starts, partial(launch.variable, tree))
+    if inner is None and not named:
+        raise wrapper.unclear(f"none of its commands is plainly {program}")
+    if inner is None or (named and inner[1:] == list(wrapper.arguments)):
+        launch.wrapper = ""
+        return command
+    return inner
 
 
 def _position_of(program: str, command: list[str], tree: Tree) -> int | None:
@@ -161,6 +198,11 @@ def _refuse_ambiguous(launch: Launch, command: list[str], tree: Tree) -> None:
                 f"it cannot be told whether {command[position]} in the ExecStart of {launch.unit} is the program, and "
                 "the flags after it its own; name an installed program by its full path"
             )
+    if any(re.match(r"--(cgroup[-_]driver|exec-opt)|native\.cgroupdriver", word) for word in command):
+        raise BerthError(
+            f"{launch.unit} hands a flag for the driver to {command[0]}, which is not {launch.program} itself; "
+            "start the program directly, or set the driver by hand"
+        )
 
 
 def describe_flag(flag: str, value: Traced) -> str:
@@ -173,10 +215,8 @@ def replace_values(tree: Tree, launch: Launch, flag: str, values: Sequence[Trace
     for value in values:
         path, start = (value[0].path, value[0].offset) if value else ("", 0)
         if not path or value != trace(plain(value), path, start):
-            raise BerthError(
-                f"{launch.program} gets {flag} from a script, or in a form that cannot be edited safely; "
-                f"set it to {new} by hand, or remove it"
-            )
+            origin = launch.wrapper or "a script, or in a form that cannot be edited safely"
+            raise BerthError(f"{launch.program} gets {flag} from {origin}; set it to {new} by hand, or remove it")
         if re.search(r"^-|\S\s+\S", plain(value)):
             raise BerthError(f"the value of {flag} in {path} runs into other arguments; correct it and run again")
         spans.setdefault(path, {})[start, start + len(value)] = plain(value)
@@ -189,7 +229,8 @@ def replace_values(tree: Tree, launch: Launch, flag: str, values: Sequence[Trace
 
 def append_flag(tree: Tree, launch: Launch, flag: str, value: str) -> None:
     if not launch.direct:
-        raise BerthError(f"no systemd unit starts {launch.program} directly; add {flag}={value} to its command by hand")
+        starter = launch.wrapper or "something other than a systemd unit"
+        raise BerthError(f"{starter} starts {launch.program}; add {flag}={value} to its command by hand")
     command = launch.in_force("ExecStart")[-1]
     text = splice(tree.read(command.path) or "", command.end, command.end, f" {flag}={value}")
     _store(tree, launch, command.path, text, (flag, None, value))

@@ -27,7 +27,6 @@ class Runtime:
         self.installation = installation
         self.service = installation.services[self.name]
         self.config = Config(installation.tree, Launch(self.program, self.service.unit))
-        self.used_by_kubelet = False
         self.live: str | None = None  # the driver in force
         self.live_handlers: dict[str, str | None] = {}
         self.answer: str | None = None  # the driver that it tells kubelet to use
@@ -66,7 +65,7 @@ class Runtime:
         """Fills in what its running daemon says. Raises BerthError if that gives no answer."""
         raise NotImplementedError
 
-    def faults(self, excluded: Collection[str]) -> Iterator[Finding]:
+    def faults(self) -> Iterator[Finding]:
         """What is wrong with it, if it has a driver and its files could be read."""
         if self.configured and self.live and self.configured != self.live:
             reason = f"{self.name} is configured for {self.configured} but runs with {self.live}: it needs a restart"
@@ -96,6 +95,16 @@ class Runtime:
     def tells_kubelet(self) -> bool:
         """Whether it answers kubelet's question for the driver."""
         return bool(self.answer)
+
+    @property
+    def failure(self) -> str:
+        """How its unit fails, if it should run."""
+        return self.service.failure
+
+    @property
+    def can_run_pods(self) -> bool:
+        """Whether any kubelet could use it, as it is installed."""
+        return not self.config.not_applicable
 
     def deviation(self, config: Config) -> str:
         """How its running daemon differs from this config; empty if it does not."""

@@ -27,6 +27,7 @@ class Workload:
     created_at: float
     handler: str = ""
     orchestrated: bool = False  # something else replaces it when it stops
+    paused: bool = False
     placement: Placement | None = None
 
 

@@ -21,4 +21,4 @@ def one_for_each_cause(findings: Sequence[Finding]) -> list[Finding]:
         owners = some([each.subject.partition(" ")[2] for each in outside], len(outside))
         details.append(f"{counted(len(outside), 'container')} outside the pod's cgroup and its limits: {owners}")
     first = mismatches[0] if mismatches else replace(outside[0], subject="kubernetes")
-    return [replace(first, detail="; ".join(details), count=len(outside) or 1), *others]
+    return [replace(first, detail="; ".join(details), count=max(len(outside), first.count)), *others]

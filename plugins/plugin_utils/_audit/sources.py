@@ -17,7 +17,7 @@ def drivers(result: Result, host: str) -> Iterator[Finding]:
     switch = f"Correct the setting named, or preview a switch: {_playbook('switch_cgroup_driver', host)} --check"
     for each in result["findings"]:
         cure = switch if each["code"] in _CURED_BY_A_SWITCH else each["cure"]
-        yield Finding("drivers", each["code"], each["subject"], each["reason"], cure)
+        yield Finding("drivers", each["code"], each["subject"], each["reason"], cure, each.get("count", 1))
 
 
 def leaks(result: Result, host: str) -> Iterator[Finding]:

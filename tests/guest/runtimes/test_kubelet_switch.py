@@ -178,3 +178,17 @@ def test_a_run_killed_at_each_step_is_taken_up_by_the_next():
         assert switch(node, "cgroupfs")["recovered"] == "undone"
         assert (node.read(CONTAINERD_CONFIG), node.read(KUBELET_CONFIG)) == before
         assert_pod_is_confined(node, "web", "cgroupfs")
+
+
+@pytest.mark.matrix
+def test_what_can_be_known_is_refused_before_a_pod_is_touched():
+    with lab.running("in-time", "node-bookworm-vm") as node:
+        pid = workloads.start_node(node, "cgroupfs")
+        before = starts(node, "kubelet", "containerd")
+        node.sh(f"chattr +i {CONTAINERD_CONFIG}")
+        assert f"{CONTAINERD_CONFIG} is immutable" in refusal(node, "systemd", allow_disruption=True)
+        node.sh(f"chattr -i {CONTAINERD_CONFIG}; mount --bind -o ro /etc/containerd /etc/containerd")
+        assert "read-only file system" in node.module(SWITCH, {"allow_disruption": True}, check=True)["msg"]
+        node.sh(f"umount /etc/containerd; echo 'cgroupRoot: /pods.slice' >> {KUBELET_CONFIG}")
+        assert "write /pods" in refusal(node, "systemd", allow_disruption=True)
+        assert (starts(node, "kubelet", "containerd"), workloads.wait_for_pod(node, "web")) == (before, pid)

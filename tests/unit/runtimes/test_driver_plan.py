@@ -33,6 +33,7 @@ OLD, NEW = program(), program("systemd")
 ALLOW = {"allow_disruption": True}
 WITH_POD, WITH_CONTAINER = program(workloads=[pod("a/web")]), program(workloads=[container("db")])
 ON_DOCKER = program(runtime_name="docker")
+STOCK, GIVEN_A_DRIVER = program(client=True), program(client=True, config={"source": "config.toml"})
 GPU = {"handlers": {"runc": "systemd", "nvidia": "cgroupfs"}}
 
 
@@ -116,6 +117,17 @@ PLANS = {
     "a kubelet that follows its runtime need not be named": Row(
         node(containerd=OLD, kubelet=program(follows_runtime=True)), "containerd kubelet", task=only("containerd")
     ),
+    "a CRI that nothing uses is left": Row(node(containerd=STOCK, docker=OLD), "docker"),
+    "such a CRI is no reason for a restart": Row(node(containerd=GIVEN_A_DRIVER, docker=NEW)),
+    "one that was given a driver goes along": Row(node(containerd=GIVEN_A_DRIVER, docker=OLD), "containerd docker"),
+    "one that is named is switched": Row(node(containerd=STOCK, docker=NEW), "containerd", task=only("containerd")),
+    "one that is required is switched": Row(
+        node(containerd=STOCK, docker=NEW), "containerd", task={"require": ["containerd"]}
+    ),
+    "one with a pod is switched": Row(
+        node(containerd=program(client=True, workloads=[pod("a")]), docker=NEW), "containerd"
+    ),
+    "one without Docker is switched": Row(node(containerd=STOCK), "containerd"),
     "offline names the daemons that run": Row(
         node(offline=True, containerd=program(service=STOPPED), docker=WITH_CONTAINER), "docker"
     ),
@@ -154,6 +166,13 @@ REFUSALS = {
         node(docker=OLD),
         refusal="would not start again.*no such key",
         obstacles=Obstacles((), {"docker": "no such key"}),
+    ),
+    "a masked unit": Row(node(docker=program(service={"locked": True})), refusal="docker.service is masked"),
+    "a file that cannot be written": Row(
+        node(docker=OLD), refusal="/a cannot be written: why", obstacles=Obstacles(unwritable={"/a": "why"})
+    ),
+    "a container that would be lost": Row(
+        node(docker=WITH_CONTAINER), refusal="are lost.*: db", obstacles=Obstacles(lost=["db"])
     ),
     "a cgroup-parent": Row(node(docker=OLD), refusal="cgroup-parent.*batch", obstacles=Obstacles(["batch"])),
     "a broken CNI": Row(

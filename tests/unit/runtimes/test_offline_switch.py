@@ -5,72 +5,12 @@ import os
 
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._driver import journal
-from ansible_collections.berth.containers.plugins.module_utils._driver.diagnosis import report
-from ansible_collections.berth.containers.plugins.module_utils._driver.model import Request
 from ansible_collections.berth.containers.plugins.module_utils._driver.run import switch
 from ansible_collections.berth.containers.plugins.module_utils._driver.stages import Switch
 from ansible_collections.berth.containers.plugins.module_utils._host import files
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
 from ansible_collections.berth.containers.plugins.module_utils._runtimes.observation import observe
-
-DAEMON, TOML, YAML = "/etc/docker/daemon.json", "/etc/containerd/config.toml", "/var/lib/kubelet/config.yaml"
-VENDOR, LOCAL = "/usr/lib/systemd/system", "/etc/systemd/system"
-OLD, NEW = 'plugins."io.containerd.grpc.v1.cri"', 'plugins."io.containerd.cri.v1.runtime"'
-KUBELET = "kind: KubeletConfiguration\n"
-KUBEADM = {
-    f"{VENDOR}/kubelet.service": "[Service]\nExecStart=/usr/bin/kubelet\n",
-    f"{VENDOR}/kubelet.service.d/10-kubeadm.conf": (
-        f'[Service]\nEnvironment="A=--config {YAML}" "B=--v=2"\nEnvironmentFile=-/etc/default/kubelet\n'
-        "ExecStart=\nExecStart=/usr/bin/kubelet $A \\\n# why\n  $B $EXTRA\n"
-    ),
-}
-
-
-def handler(plugin, name="runc", value="false", kind="io.containerd.runc.v2"):
-    table = f"{plugin}.containerd.runtimes.{name}"
-    return f'[{table}]\nruntime_type = "{kind}"\n' + (f"[{table}.options]\nSystemdCgroup = {value}\n" if value else "")
-
-
-class Image:
-    def __init__(self, root):
-        self.root = root
-
-    def add(self, texts):
-        for path, text in texts.items():
-            (self.root / path[1:]).parent.mkdir(parents=True, exist_ok=True)
-            (self.root / path[1:]).write_bytes(files.encode(text))
-        return self
-
-    def texts(self):
-        found = {f"/{path.relative_to(self.root)}": path for path in self.root.rglob("*") if not path.is_symlink()}
-        return {
-            name: files.read_text(str(path))
-            for name, path in found.items()
-            if path.is_file() and not name.startswith(journal.STATE)
-        }
-
-    def info(self):
-        return report(observe(str(self.root)))
-
-    def run(self, driver="systemd", check=False, **options):
-        return switch(Request(driver, root=str(self.root), **options), check_mode=check)
-
-    def changes(self, driver="systemd", **options):
-        """The files that a switch changes. Check mode must predict them, and a second run change nothing."""
-        before = self.texts()
-        predicted = self.run(driver, check=True, **options)
-        assert self.texts() == before
-        result = self.run(driver, **options)
-        changed = {path: text for path, text in self.texts().items() if before.get(path) != text}
-        assert sorted(predicted["files"]) == sorted(result["files"]) == sorted(changed)
-        assert not self.run(driver, **options)["changed"]
-        return changed
-
-
-@pytest.fixture
-def image(tmp_path):
-    (tmp_path / "root").mkdir()
-    return Image(tmp_path / "root")
+from driver_images import DAEMON, KUBEADM, KUBELET, LOCAL, NEW, OLD, TOML, VENDOR, YAML, handler
 
 
 # Each holds @ where the driver stands, and is switched from either to the other.
@@ -224,15 +164,16 @@ def test_handlers_are_excluded_or_warned_of(image):
     warnings = "\n".join(image.run(check=True)["warnings"])
     assert all(word in warnings for word in ("handler gvisor", "lose their GPUs", "kubeReservedCgroup /runtime"))
     assert image.changes(exclude_handlers=["nvidia"])[TOML] == text.replace("false", "true", 1)
-    assert image.run(exclude_handlers=["nvidia"])["consistent"]
-    assert not image.info()["consistent"]
+    again = image.run(exclude_handlers=["nvidia"])
+    assert "handler nvidia stays on cgroupfs" in again["warnings"][0]
+    assert (again["consistent"], again["findings"]) == (False, image.info()["findings"])
 
 
 @pytest.mark.parametrize(
     ("path", "word"), [("/etc/eks/bootstrap.sh", "--kubelet-extra-args"), ("/usr/bin/nodeadm", "NodeConfig")]
 )
 def test_a_boot_script_that_forces_systemd_is_warned_of(image, path, word):
-    image.add({path: "", YAML: f"{KUBELET}cgroupDriver: systemd\n"})
+    image.add({path: "", TOML: "", YAML: f"{KUBELET}cgroupDriver: systemd\n"})
     assert image.run(check=True)["warnings"] == []
     assert word in image.run("cgroupfs")["warnings"][0]
 

@@ -19,6 +19,7 @@ from ..workloads import CONTAINER, POD_GRACE, POD_SOURCE, Workload, grace_period
 DEFAULT_SOCKET = "/run/docker.sock"
 ENDED = ("exited", "dead")  # states of a container
 POD_MEMBER = "io.kubernetes.docker.type"  # a label of every container of a pod
+_JSON = {"Content-Type": "application/json"}
 _SANDBOX = "io.kubernetes.sandbox.id"
 _ORCHESTRATED = ("com.docker.swarm.task.id", "com.hashicorp.nomad.alloc_id")
 
@@ -87,7 +88,7 @@ class Docker:
                 return None
             raise
 
-    def request(self, method: str, resource: str, **query: object) -> Any:
+    def request(self, method: str, resource: str, content: object = None, **query: object) -> Any:
         """The decoded answer, or None if it has no body."""
         what = f"Docker ({method} {resource} on {self.path})"
         daemon = process(self.pid)
@@ -98,7 +99,8 @@ class Docker:
                 connection.sock = socket.socket(socket.AF_UNIX)
                 connection.sock.settimeout(self._timeout)
                 connection.sock.connect(encode(self.path))
-                connection.request(method, f"{resource}?{urlencode(query)}")
+                payload = None if content is None else json.dumps(content)
+                connection.request(method, f"{resource}?{urlencode(query)}", payload, _JSON if payload else {})
                 response = connection.getresponse()
                 body = response.read()
             if response.status < 400:
@@ -137,7 +139,8 @@ def _workload(item: dict[str, Any]) -> Workload | None:
     if POD_MEMBER not in labels:
         name = min(item.get("Names") or [item["Id"]], key=lambda name: name.count("/")).lstrip("/")
         orchestrated = any(label in labels for label in _ORCHESTRATED)
-        return Workload(CONTAINER, name, item["Id"], True, item["Created"], orchestrated=orchestrated)
+        paused = item.get("State") == "paused"
+        return Workload(CONTAINER, name, item["Id"], True, item["Created"], orchestrated=orchestrated, paused=paused)
     if labels[POD_MEMBER] != "podsandbox":
         return None
     name = f"{labels.get('io.kubernetes.pod.namespace')}/{labels.get('io.kubernetes.pod.name')}"

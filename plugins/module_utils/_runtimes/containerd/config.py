@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass, field
-from typing import Any, Collection
+from functools import partial
+from typing import Any, Callable, Collection
 
-from ..._changes.tree import Tree
-from ..._formats.toml_edit import Value, set_values
+from ..._changes.tree import Setting, Tree
+from ..._formats.toml_edit import Value, remove_items, set_values
 from ..._host.errors import BerthError
 from ..clients.cri import SOCKETS
-from ..config import CGROUPFS, DEFAULT, SYSTEMD, Config
+from ..config import CGROUPFS, DEFAULT, SYSTEMD, Config, gpu_warning
 from ..launch import Launch
 from . import files as containerd_files
 from .files import GRPC, Layer, dig
@@ -26,6 +27,7 @@ class Handler:
     layer: Layer  # the last that defines it, or where it would be written
     type: str = ""
     has_options: bool = False
+    binary: str = ""
     settings: dict[str, tuple[Layer, Any]] = field(default_factory=dict)  # by each spelling of the key
     implicit: bool = False  # its type is the built-in one, which 1.x forgets once the table is written
 
@@ -50,10 +52,12 @@ class ContainerdConfig(Config):
         self.handlers = {name: self._driver_of(h) for name, h in self._handlers.items() if h.type in GOVERNED_TYPES}
         self.main_handler = self.default_handler
         disabled_in = containerd_files.cri_disabled_in(self._files, self.release)
+        self.cri_disabled = bool(disabled_in)
         if disabled_in:
             self.not_applicable = f"CRI is disabled in {disabled_in}, and only CRI has a cgroup driver"
         else:
             self._decide()
+        self.other_handlers = [name for name in self._handlers if name not in self.handlers]
 
     def _read_handlers(self) -> dict[str, Handler]:
         handlers: dict[str, Handler] = {}
@@ -80,6 +84,7 @@ class ContainerdConfig(Config):
         options = layer.get(*handler.table, "options")
         if isinstance(options, dict):
             handler.has_options = True
+            handler.binary = next((str(options[key]) for key in options if key.lower() == "binaryname"), handler.binary)
             handler.settings.update({key: (layer, options[key]) for key in options if is_driver_key(key, self.release)})
 
     def _driver_of(self, handler: Handler) -> str | None:
@@ -117,6 +122,15 @@ class ContainerdConfig(Config):
             paths = [layer.file.path for layer, _value in handler.settings.values()]
             self.source = paths[-1] if paths else where if self._deprecated else DEFAULT
 
+    def enable_cri(self) -> None:
+        names = containerd_files.cri_plugins(self._files, self.release)
+        for file in self._files:
+            before = file.data.get("disabled_plugins", [])
+            after = [name for name in before if name not in names]
+            if after != before:
+                edit = partial(remove_items, key="disabled_plugins", unwanted=names)
+                self._put(file.path, edit, [("disabled_plugins", json.dumps(before), json.dumps(after))])
+
     def edit(self, driver: str, excluded: Collection[str]) -> list[str]:
         self._repair()
         warnings = []
@@ -130,11 +144,8 @@ class ContainerdConfig(Config):
                 )
             elif self._driver_of(handler) != driver:
                 self._edit_handler(name, handler, driver == SYSTEMD)
-                if "nvidia" in name and driver == SYSTEMD:
-                    warnings.append(
-                        f"under the systemd driver, containers of the handler {name} can lose their GPUs at a "
-                        "daemon-reload; exclude_handlers leaves it alone"
-                    )
+                if "nvidia" in name + handler.binary and driver == SYSTEMD:
+                    warnings.append(gpu_warning(f"containers of the handler {name}"))
         self._put_pending()
         return warnings
 
@@ -174,12 +185,15 @@ class ContainerdConfig(Config):
     def _put_pending(self) -> None:
         """Edits each file once, however many handlers it has."""
         for path, changes in self._pending.items():
-            stored = self.tree.read(path) or ""
-            readable = containerd_files.with_line_feeds(stored)
-            text = set_values(readable, path, {keys: new for keys, (_old, new) in changes.items()})
             settings = [
                 (".".join(keys[2:] or keys), None if old is None else json.dumps(old, default=str), json.dumps(new))
                 for keys, (old, new) in changes.items()
             ]
-            self.tree.put(path, text if readable == stored else text.replace("\n", "\r"), settings)
+            self._put(path, partial(set_values, values={keys: new for keys, (_old, new) in changes.items()}), settings)
         self._pending = {}
+
+    def _put(self, path: str, edit: Callable[[str, str], str], settings: list[Setting]) -> None:
+        stored = self.tree.read(path) or ""
+        readable = containerd_files.with_line_feeds(stored)
+        text = edit(readable, path)
+        self.tree.put(path, text if readable == stored else text.replace("\n", "\r"), settings)

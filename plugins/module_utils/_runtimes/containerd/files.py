@@ -11,6 +11,7 @@ from ..._formats import toml
 from ..._host.errors import BerthError
 
 SHORT, GRPC, RUNTIME = "cri", "io.containerd.grpc.v1.cri", "io.containerd.cri.v1.runtime"
+_IMAGES = "io.containerd.cri.v1.images"
 _NEWEST_CONFIG = 4
 
 
@@ -90,8 +91,13 @@ def ignored_tables(files: list[File], used: list[Layer]) -> list[Layer]:
     return [table for table in tables if table.get("containerd", "runtimes") and table not in used]
 
 
+def cri_plugins(files: list[File], release: tuple[int, ...]) -> set[str]:
+    """The names in disabled_plugins that turn CRI off."""
+    return {SHORT} if release < (2,) and _last_version(files) < 2 else {SHORT, GRPC, RUNTIME, _IMAGES}
+
+
 def cri_disabled_in(files: list[File], release: tuple[int, ...]) -> str | None:
-    names = {SHORT} if release < (2,) and _last_version(files) < 2 else {SHORT, GRPC, RUNTIME}
+    names = cri_plugins(files, release)
     return next((file.path for file in files if names & set(file.data.get("disabled_plugins", []))), None)
 
 

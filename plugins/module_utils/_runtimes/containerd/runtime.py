@@ -57,19 +57,26 @@ class Containerd(CriRuntime):
             self.live_handlers = dict(self.config.handlers)
         self.live = self.live_handlers.get(self.config.main_handler)
 
-    def faults(self, excluded: Collection[str]) -> Iterator[Finding]:
+    def faults(self) -> Iterator[Finding]:
         config, name = self.config, self.name
-        yield from super().faults(excluded)
+        yield from super().faults()
         yield from (Finding("cri_broken", name, fault) for fault in config.faults)
         if self.service.pid and not (self.live or self.probe_error or config.faults):
             reason = "containerd does not serve CRI as its files now describe: it needs a restart"
             yield Finding("restart_due", name, reason)
-        for handler, driver in config.handlers.items():
-            setting = f"containerd's handler {handler} is set to {driver}"
-            if handler not in excluded and driver != config.driver:
-                yield Finding("handler_mismatch", name, f"{setting}, but {config.main_handler} to {config.driver}")
-            elif handler != config.main_handler and self.live and self.live_handlers.get(handler) != driver:
-                yield Finding("restart_due", name, f"{setting}, which is not in force: it needs a restart")
+        apart = [handler for handler, driver in config.handlers.items() if driver != config.driver]
+        if apart:
+            reason = f"{self._settings_of(apart)}, but {config.main_handler} to {config.driver}"
+            yield Finding("handler_mismatch", name, reason, len(apart))
+        # If the main handler awaits a restart too, that has been said.
+        due = [
+            handler
+            for handler, driver in config.handlers.items()
+            if self.live and driver == config.driver == self.live != self.live_handlers.get(handler)
+        ]
+        if due:
+            reason = f"{self._settings_of(due)}, which is not in force: it needs a restart"
+            yield Finding("restart_due", name, reason, len(due))
 
     def validate(self) -> str:
         binary = self.config.launch.binary
@@ -91,7 +98,7 @@ class Containerd(CriRuntime):
 
     def deviation(self, config: Config) -> str:
         wrong = [handler for handler, driver in config.handlers.items() if self.live_handlers.get(handler) != driver]
-        if not wrong or config.faults:  # only a rollback leaves faults, and then CRI cannot be expected
+        if not wrong or config.faults or config.cri_disabled:  # as after a rollback: CRI cannot be expected
             return ""
         return f"containerd does not serve the handler {listed(wrong)} as its files say; its log may tell why"
 
@@ -100,6 +107,11 @@ class Containerd(CriRuntime):
         if handler in excluded or handler not in self.config.handlers:
             return set()
         return {pod.placement.runtime_driver if pod.placement else self.live_handlers.get(handler)}
+
+    def _settings_of(self, handlers: list[str]) -> str:
+        drivers = " or ".join(sorted({str(self.config.handlers[handler]) for handler in handlers}))
+        subject = f"handler {handlers[0]} is" if len(handlers) == 1 else f"handlers {listed(handlers)} are"
+        return f"containerd's {subject} set to {drivers}"
 
     def _has_read_its_files(self) -> bool:
         return self.config.unchanged_since(started_at(self.service.pid))

@@ -10,12 +10,13 @@ from ..._formats import json_text
 from ..._formats.command_line import plain
 from ..._formats.source_text import BOM, from_utf16, stored_like
 from ..._host.errors import BerthError
-from ..config import DEFAULT, SYSTEMD, Config
+from ..config import DEFAULT, SYSTEMD, Config, gpu_warning
 from ..launch import Launch, append_flag, describe_flag, replace_values
 
 SNAP_UNIT = "snap.docker.dockerd.service"
 DAEMON_JSON = "/etc/docker/daemon.json"
 SNAP_DAEMON_JSON = "/var/snap/docker/current/config/daemon.json"
+_GPU_HOOK = "/usr/bin/nvidia-container-runtime-hook"  # which `docker run --gpus` needs
 _OPTION = "native.cgroupdriver"
 _ENTRY = re.compile(r"\s*native\.cgroupdriver\s*=\s*(.*?)\s*", re.IGNORECASE | re.DOTALL)
 
@@ -73,7 +74,12 @@ class DockerConfig(Config):
         else:
             values = [self._flags[index][match.start(1) : match.end(1)] for index, match in wrong.items()]
             replace_values(self.tree, self.launch, f"--exec-opt {_OPTION}", values, driver)
-        return []
+        return [gpu_warning("Docker's containers")] if driver == SYSTEMD and self._serves_gpus() else []
+
+    def _serves_gpus(self) -> bool:
+        named = [self._data.get("default-runtime"), self._data.get("runtimes")]
+        named += map(plain, self.launch.values("default-runtime", "add-runtime"))
+        return "nvidia" in str(named) or self.tree.exists(_GPU_HOOK)
 
     def _edit_file(self, wrong: dict[int, re.Match[str]], driver: str) -> None:
         text, entry = self._text, f"{_OPTION}={driver}"

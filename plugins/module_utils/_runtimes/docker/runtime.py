@@ -21,7 +21,7 @@ from .config import DAEMON_JSON, SNAP_DAEMON_JSON, SNAP_UNIT, DockerConfig
 class Dockerd(Runtime):
     name, program = "docker", "dockerd"
     traces = (DAEMON_JSON, SNAP_DAEMON_JSON)
-    _needs_version_23 = False
+    _needs_version_23 = _has_cri_dockerd = False
 
     @classmethod
     def unit(cls, tree: Tree) -> str:
@@ -33,6 +33,7 @@ class Dockerd(Runtime):
         default = SYSTEMD if installation.cgroup_mode == "v2" and installation.has_systemd else CGROUPFS
         config = DockerConfig(installation.tree, launch, None if installation.offline else default)
         self._needs_version_23 = config.needs_docker_23
+        self._has_cri_dockerd = bool(unit_files(installation.tree, installation.services[CRI_DOCKER].unit))
         return config
 
     def ask(self, timeout: float) -> None:
@@ -42,6 +43,10 @@ class Dockerd(Runtime):
         if self.installation.services[CRI_DOCKER].pid:
             with suppress(grpc.RpcError):
                 self.answer = Cri(SOCKETS["cri-dockerd"], timeout=timeout).cgroup_driver()
+
+    @property
+    def can_run_pods(self) -> bool:
+        return self._has_cri_dockerd
 
     def validate(self) -> str:
         launch = self.config.launch

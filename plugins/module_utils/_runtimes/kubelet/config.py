@@ -12,6 +12,7 @@ from ..._formats.command_line import plain
 from ..._formats.source_text import BOM, ParseError, from_utf16, stored_like
 from ..config import CGROUPFS, Config
 from ..launch import Launch, append_flag, describe_flag, replace_values
+from .cgroup_names import warnings_of_a_switch
 
 # kubeadm, EKS on Amazon Linux 2 and 2023, Kubespray
 USUAL_FILES = (
@@ -26,6 +27,7 @@ _FLAGS = {
     _KEY: _FLAG,
     "cgroupRoot": "cgroup-root",
     "containerRuntimeEndpoint": "container-runtime-endpoint",
+    "enforceNodeAllocatable": "enforce-node-allocatable",
     "featureGates": "feature-gates",
     "healthzBindAddress": "healthz-bind-address",
     "healthzPort": "healthz-port",
@@ -33,14 +35,13 @@ _FLAGS = {
     "staticPodPath": "pod-manifest-path",
     "systemReservedCgroup": "system-reserved-cgroup",
 }
-_NAMED_CGROUPS = ("cgroupRoot", "kubeReservedCgroup", "systemReservedCgroup")
 
 
 class KubeletConfig(Config):
     def __init__(self, tree: Tree, launch: Launch) -> None:
         super().__init__(tree, launch)
         self.path, directory = launch.path("config") or "", launch.path("config-dir")
-        if not self.path and (launch.missing or not (launch.direct or launch.words)):
+        if not self.path and (launch.missing or not launch.flags_known):
             # The flags are not known yet, as in a machine image.
             self.path = next(filter(tree.exists, USUAL_FILES), "")
             directory = self.path and f"{self.path}.d"
@@ -53,7 +54,7 @@ class KubeletConfig(Config):
             self.set_driver(plain(self._flags[-1]), describe_flag(f"--{_FLAG}", self._flags[-1]))
         elif self._setters:
             self.set_driver(self._files[self._setters[-1]][_KEY] or CGROUPFS, self._setters[-1])
-        elif self.path in self._files or (not self.path and not launch.missing and (launch.direct or launch.words)):
+        elif self.path in self._files or (not self.path and not launch.missing and launch.flags_known):
             self.driver = CGROUPFS
         else:
             absent = self.path or next(iter(launch.missing), "a configuration file or unit")
@@ -85,12 +86,7 @@ class KubeletConfig(Config):
             self._edit_file(self._setters[-1] if self._setters else next(iter(self._files)), driver)
         elif not self._flags:
             append_flag(self.tree, self.launch, f"--{_FLAG}", driver)
-        return [
-            f"kubelet's {key} {self.setting(key)} is left as it is, but names another cgroup under {driver}: "
-            "the systemd driver adds .slice to each part. Make sure that cgroup exists"
-            for key in _NAMED_CGROUPS
-            if self.setting(key).strip("/")
-        ]
+        return warnings_of_a_switch(self.setting, driver)
 
     def _edit_file(self, path: str, driver: str) -> None:
         old, stored = self._files[path].get(_KEY), self.tree.read(path) or ""

@@ -9,7 +9,7 @@ from typing import Any, Collection, Iterator, Mapping
 
 from ..._host import systemd
 from ..._host.errors import BerthError
-from ..config import CGROUPFS, SYSTEMD, Config
+from ..config import CGROUPFS, DEFAULT, SYSTEMD, Config
 from ..findings import Finding
 from ..installation import CRI_DOCKER
 from ..launch import Launch
@@ -17,8 +17,10 @@ from ..placement import started_at
 from ..runtime import Runtime
 from ..workloads import CONTAINER, Workload
 from . import running
+from .cgroup_names import errors_under_systemd
 from .config import USUAL_FILES, KubeletConfig
 
+_KNOWN = ("containerd", "crio", "docker")  # as they appear in the name of an endpoint
 _SYMPTOMS = {
     (SYSTEMD, CGROUPFS): "pods run outside their own cgroup and are recreated again and again",
     (CGROUPFS, SYSTEMD): "no pod can start",
@@ -31,6 +33,8 @@ class Kubelet(Runtime):
     settings: KubeletConfig | None = None  # its config, if that could be read
     runtime_name = ""  # or the endpoint of a runtime that is not known here
     runtime: Runtime | None = None
+    prospect: Runtime | None = None  # the runtime that it can be expected to use, while it is not set up
+    _waits_to_join = False
     follows_runtime = False  # it takes the runtime's answer over its own setting
 
     def read(self, launch: Launch) -> Config:
@@ -38,12 +42,18 @@ class Kubelet(Runtime):
         return self.settings
 
     def choose_runtime(self, runtimes: Mapping[str, Runtime]) -> None:
-        """Works out which of the installed runtimes it uses."""
-        if self.settings and not self.settings.not_applicable:
-            self.runtime_name = _runtime_name(self.settings, runtimes)
-            self.runtime = runtimes.get(self.runtime_name)
-        if self.runtime:
-            self.runtime.used_by_kubelet = True
+        """Works out which of the installed runtimes it uses, or could use once it has joined."""
+        settings = self.settings
+        if not settings:
+            return
+        name = _runtime_name(settings, runtimes)
+        if not settings.not_applicable:
+            self.runtime_name, self.runtime = name, runtimes.get(name)
+            self._waits_to_join = _lacks_credentials(settings)
+        elif name in runtimes and not runtimes[name].config.not_applicable:
+            self.prospect = runtimes[name]
+        else:  # joining may still give it an endpoint
+            self.prospect = next((each for each in runtimes.values() if each.can_run_pods), runtimes.get(name))
 
     def check_following(self, target: str | None) -> None:
         """Sets `follows_runtime` once the runtime has been asked, unless both and the target driver are the same."""
@@ -66,22 +76,37 @@ class Kubelet(Runtime):
         else:
             self.live = self._driver_at_start() or _logged_driver(pid) or (places[-1].parent_driver if places else None)
 
-    def faults(self, excluded: Collection[str]) -> Iterator[Finding]:
-        yield from super().faults(excluded)
+    def faults(self) -> Iterator[Finding]:
+        yield from super().faults()
+        yield from (Finding("invalid_cgroup", self.name, error) for error in self.cgroup_errors(self.configured))
         runtime, name = self.runtime, self.runtime_name
-        if runtime is None:
-            return
-        if runtime.config.not_applicable:
+        if self.service.pid and not (self.live or self.failure or self.installation.offline):
+            yield Finding("unknown_driver", self.name, "kubelet runs, but no pod, file or log shows with which driver")
+        if runtime is None and name not in _KNOWN:
+            yield Finding("unknown_driver", self.name, f"kubelet uses the runtime at {name}, whose driver is unknown")
+        elif runtime is None:
+            yield Finding("no_runtime", self.name, f"kubelet uses {name}, which is not installed")
+        elif runtime.config.not_applicable:
             yield Finding("cri_disabled", name, f"kubelet uses {name}, but {runtime.config.not_applicable}")
-        pairs = {"is configured for": (self.configured, runtime.configured), "runs with": (self.live, runtime.live)}
-        for verb, (ours, theirs) in pairs.items():
-            if ours and theirs and ours != theirs:
-                symptom = _SYMPTOMS.get((ours, theirs)) if name == "containerd" else None
-                reason = f"kubelet {verb} {ours} but {name} {verb} {theirs}: {symptom or 'kubelet or its pods fail'}"
-                yield Finding("driver_mismatch", self.name, reason)
-        if runtime.answer and runtime.live and runtime.answer != runtime.live:
-            reason = f"{name} runs with {runtime.live} but tells kubelet {runtime.answer}"
-            yield Finding("driver_mismatch", name, reason)
+        else:
+            yield from self._disagreements(runtime)
+
+    def faults_before_joining(self) -> Iterator[Finding]:
+        """What would keep a kubelet that is not set up yet from working. On a live host that may still be put right."""
+        prospect, in_image = self.prospect, self.installation.offline
+        if not (self.settings and self.settings.not_applicable):
+            return
+        if prospect is None:
+            reason = "kubelet will have no runtime when it joins: none that serves CRI is installed"
+            yield Finding("no_runtime" if in_image else "suspect_config", self.name, reason)
+        elif prospect.config.not_applicable:
+            reason = f"kubelet will use {prospect.name} when it joins, but {prospect.config.not_applicable}"
+            yield Finding("cri_disabled" if in_image else "suspect_config", prospect.name, reason)
+
+    def cgroup_errors(self, driver: str | None) -> list[str]:
+        """The named cgroups with which it would not start under this driver, unless it is seen to run with them."""
+        proven = self.live == SYSTEMD and not self.failure
+        return errors_under_systemd(self.settings.setting) if self.settings and driver == SYSTEMD and not proven else []
 
     def describe(self) -> dict[str, Any]:
         entry, config = super().describe(), self.config
@@ -101,6 +126,11 @@ class Kubelet(Runtime):
         return self.runtime.config.driver if self.follows_runtime and self.runtime else super().configured
 
     @property
+    def failure(self) -> str:
+        """How its unit fails. Until the node joins, kubelet exits again and again by design."""
+        return "" if self.config.not_applicable or self._waits_to_join else super().failure
+
+    @property
     def pods(self) -> list[Workload]:
         return [item for item in self.runtime.workloads if item.kind != CONTAINER] if self.runtime else []
 
@@ -112,6 +142,24 @@ class Kubelet(Runtime):
     def health_error(self) -> str:
         """Asks /healthz, if it serves that. Empty if all is well."""
         return running.health_error(self.settings) if self.settings and running.serves_health(self.settings) else ""
+
+    def _disagreements(self, runtime: Runtime) -> Iterator[Finding]:
+        name, configured, live = runtime.name, (self.configured, runtime.configured), (self.live, runtime.live)
+        if runtime.configured is None and runtime.config.source == DEFAULT and not runtime.config.faults:
+            yield Finding("unknown_driver", name, f"kubelet uses {name}, whose default driver depends on the boot")
+        pairs = {"is configured for": configured, "runs with": live}
+        if configured == live:  # one cause, though the files and the daemons both show it
+            pairs = {"is configured for and runs with": live}
+        for verb, (ours, theirs) in pairs.items():
+            if ours and theirs and ours != theirs:
+                symptom = _SYMPTOMS.get((ours, theirs)) if name == "containerd" else None
+                reason = f"kubelet {verb} {ours} but {name} {verb} {theirs}: {symptom or 'kubelet or its pods fail'}"
+                count = sum(pod.running for pod in self.pods) if (ours, theirs) == live else 0
+                reason += f" (pods that run: {count})" if count else ""
+                yield Finding("driver_mismatch", self.name, reason, max(count, 1))
+        if runtime.answer and runtime.live and runtime.answer != runtime.live:
+            reason = f"{name} runs with {runtime.live} but tells kubelet {runtime.answer}"
+            yield Finding("driver_mismatch", name, reason)
 
     def _driver_at_start(self) -> str | None:
         """The driver that it was started with, if nothing that it consulted has changed since."""
@@ -139,7 +187,7 @@ def _runtime_name(settings: KubeletConfig, runtimes: Mapping[str, Runtime]) -> s
     for name, runtime in runtimes.items():
         if runtime.config.socket and settings.tree.resolve(runtime.config.socket) == path:
             return name
-    return next((name for name in ("containerd", "crio", "docker") if name in os.path.basename(path)), endpoint)
+    return next((name for name in _KNOWN if name in os.path.basename(path)), endpoint)
 
 
 def _defaults_to_docker(settings: KubeletConfig, runtimes: Mapping[str, Runtime]) -> bool:
@@ -147,6 +195,12 @@ def _defaults_to_docker(settings: KubeletConfig, runtimes: Mapping[str, Runtime]
     if settings.launch.binary:
         return bool(settings.tree.contains(settings.launch.binary, b"k8s.io/kubernetes/pkg/kubelet/dockershim"))
     return "containerd" not in runtimes or bool(runtimes["containerd"].config.not_applicable)
+
+
+def _lacks_credentials(settings: KubeletConfig) -> bool:
+    """Whether it is to join a cluster, and has no kubeconfig yet to do so with."""
+    named = list(filter(None, map(settings.launch.path, ("kubeconfig", "bootstrap-kubeconfig"))))
+    return bool(named) and not any(map(settings.tree.exists, named))
 
 
 def _logged_driver(pid: int) -> str | None:
