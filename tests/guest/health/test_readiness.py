@@ -5,8 +5,8 @@ import subprocess
 
 import lab
 import pytest
-from lab import workloads
-from lab.system import HOME, call, locked
+from lab import conda, workloads
+from lab.system import HOME, locked
 
 PROGRAMS = {"jdk-old": "openjdk=11.0.15", "jdk": "openjdk=11.0.21", "node-old": "nodejs=18", "node": "nodejs=22"}
 UNNEEDED = ("src.zip", "jmods", "include", "node_modules", "share", "*.a")
@@ -20,10 +20,7 @@ def install(guest, name):
     prefix = HOME / "programs" / PROGRAMS[name].replace("=", "-")
     with locked(HOME / "programs.lock"):
         if not (prefix / "whole").exists():
-            alone = ["--no-deps"] if name.startswith("jdk") else []  # the rest is for graphics
-            call(
-                "micromamba", "create", "--yes", *alone, "--prefix", prefix, "--channel", "conda-forge", PROGRAMS[name]
-            )
+            conda.install(prefix, PROGRAMS[name], dependencies=name.startswith("node"))  # Java's are for graphics
             (prefix / "whole").touch()
     with subprocess.Popen(
         ["tar", "-C", prefix, *(f"--exclude={each}" for each in UNNEEDED), "-c", "."], stdout=subprocess.PIPE
