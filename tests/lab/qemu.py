@@ -14,19 +14,12 @@ from .system import HOME, call, end_process, identity, locked
 def boot(folder: Path, image: Path, cgroups: str) -> str:
     """Starts the guest and returns the SSH settings that reach it."""
     call("qemu-img", "create", "-q", "-f", "qcow2", "-F", "raw", "-b", image / "root.ext4", folder / "disk.qcow2")
-    layout = {
-        "v2": "systemd.unified_cgroup_hierarchy=1",
-        "hybrid": "systemd.unified_cgroup_hierarchy=0",
-        "v1": "systemd.unified_cgroup_hierarchy=0 systemd.legacy_systemd_cgroup_controller=1",
-    }[cgroups]
     # QEMU inherits the lock, so a second VM waits until this one has ended.
     with locked(HOME / "vm.lock", "the running VM to end") as lock, (folder / "console.log").open("w") as log:
         port = _free_port()
         argv = [
             "qemu-system-x86_64", *_acceleration(), "-smp", "2", "-m", "4096", "-nodefaults", "-display", "none",
-            "-serial", "stdio", "-kernel", str(image / "kernel"), "-initrd", str(image / "initrd"),
-            # Fixed addresses let the emulator reuse translated code: processes start three times faster.
-            "-append", f"root=/dev/vda rw console=ttyS0 quiet norandmaps nokaslr mitigations=off {layout}",
+            "-serial", "stdio", *_kernel(image, cgroups),
             "-drive", f"file={folder}/disk.qcow2,if=virtio,cache=unsafe", "-device", "virtio-rng-pci",
             "-netdev", f"user,id=lab,restrict=on,hostfwd=tcp:127.0.0.1:{port}-:22",
             "-device", "virtio-net-pci,netdev=lab",
@@ -40,6 +33,20 @@ def boot(folder: Path, image: Path, cgroups: str) -> str:
 
 def halt(folder: Path) -> None:
     end_process(folder / "launcher.pid")
+
+
+def _kernel(image: Path, cgroups: str) -> list[str]:
+    """An image with a boot loader chooses its kernel and its cgroups itself."""
+    if (image / "loader").exists():
+        return ["-kernel", str(image / "loader")]
+    layout = {
+        "v2": "systemd.unified_cgroup_hierarchy=1",
+        "hybrid": "systemd.unified_cgroup_hierarchy=0",
+        "v1": "systemd.unified_cgroup_hierarchy=0 systemd.legacy_systemd_cgroup_controller=1",
+    }[cgroups]
+    # Fixed addresses let the emulator reuse translated code: processes start three times faster.
+    arguments = f"root=/dev/vda rw console=ttyS0 quiet norandmaps nokaslr mitigations=off {layout}"
+    return ["-kernel", str(image / "kernel"), "-initrd", str(image / "initrd"), "-append", arguments]
 
 
 def _acceleration() -> list[str]:
