@@ -1,6 +1,6 @@
 ---
 - name: Audit the container hosts
-  hosts: "{{ berth_hosts | default('all') }}"
+  hosts: "{{ berth_hosts | default('all') | berth.containers.host_pattern(groups) }}"
   gather_facts: false
   become: true
   strategy: ansible.builtin.linear

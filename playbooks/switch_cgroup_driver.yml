@@ -8,7 +8,7 @@
         msg: A switch restarts workloads, so it has no default hosts. Name them, as in -e berth_hosts=workers
 
 - name: Switch the cgroup driver
-  hosts: "{{ berth_hosts | default('!all') }}"
+  hosts: "{{ berth_hosts | default('!all') | berth.containers.host_pattern(groups) }}"
   gather_facts: false
   become: true
   strategy: ansible.builtin.linear
@@ -29,8 +29,3 @@
           vars:
             __berth_outcomes: "{{ ansible_play_hosts_all | map('extract', hostvars, 'cgroup_driver_outcome') | select('defined') | list }}"
           run_once: true
-
-        - name: Summarise
-          ansible.builtin.debug:
-            msg: "{{ ([cgroup_driver_outcome] | berth.containers.switch_summary).lines }}"
-          when: cgroup_driver_outcome is defined

@@ -9,9 +9,9 @@ DEFAULTS = yaml.safe_load((Path(__file__).resolve().parents[1] / "roles/cgroup_d
 SKIPPED = {"changed": False, "skipped": True}
 
 
-def settings(host_count=10, **variables):
-    defaults = {name[len("cgroup_driver_") :]: value for name, value in DEFAULTS.items()}
-    return parse_settings({**defaults, "components": [], "node_name": "", **variables}, host_count)
+def settings(host_count=10, playbook_dir="/nonexistent", **variables):
+    given = {f"cgroup_driver_{name}": value for name, value in variables.items()}
+    return parse_settings({**DEFAULTS, **given}, host_count, playbook_dir)
 
 
 def plan(in_cluster=True, **changes):

@@ -14,7 +14,7 @@ options:
   _input:
     description:
       - The registered results C(cgroups), from M(berth.containers.cgroup_cleanup), and C(containers), from
-        M(berth.containers.container_gc), which may be left out.
+        M(berth.containers.container_gc), which may be left out; and C(kinds), as the first was given it.
     type: dict
     required: true
   check_mode:

@@ -25,7 +25,7 @@ options:
     description: The step's registered result, for every event but V(opened) and V(started).
     type: dict
   turn:
-    description: For V(planned), from P(berth.containers.rollout_turn#filter).
+    description: For V(planned), V(switched) and V(failed), from P(berth.containers.rollout_turn#filter).
     type: dict
   check_mode:
     description: For V(planned), whether the play runs in check mode.

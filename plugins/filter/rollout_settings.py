@@ -11,25 +11,26 @@ author: The berth.containers maintainers (!UNKNOWN)
 description:
   - Refuses a bad value by its variable's name, and turns durations into seconds and a percentage into a number.
   - It is a part of the role P(berth.containers.cgroup_driver#role), as are the other C(rollout_) filters.
-positional: host_count
+positional: host_count, playbook_dir
 options:
   _input:
-    description:
-      - The role's C(serial), C(drain), C(drain_timeout), C(ready_timeout), C(reboot), C(allow_disruption),
-        C(components), C(offline), C(root), C(node_name), C(kubectl_host) and C(update_kubeadm_config), named without
-        their prefix.
+    description: The role's variables, by name.
     type: dict
     required: true
   host_count:
     description: The number of hosts in the play, of which a percentage is taken.
     type: int
     required: true
+  playbook_dir:
+    description: Where a task file is looked for if the current folder lacks it.
+    type: str
+    required: true
 """
 
 EXAMPLES = r"""
 - name: Check the variables
   ansible.builtin.set_fact:
-    settings: "{{ variables | berth.containers.rollout_settings(ansible_play_hosts_all | length) }}"
+    settings: "{{ variables | berth.containers.rollout_settings(ansible_play_hosts_all | length, playbook_dir) }}"
 """
 
 RETURN = r"""
@@ -46,9 +47,9 @@ from ..plugin_utils._filters import filter_errors
 from ..plugin_utils._rollout.settings import Settings, parse_settings
 
 
-def rollout_settings(variables: Mapping[str, Any], host_count: int) -> Settings:
+def rollout_settings(variables: Mapping[str, Any], host_count: int, playbook_dir: str) -> Settings:
     with filter_errors():
-        return parse_settings(variables, host_count)
+        return parse_settings(variables, host_count, playbook_dir)
 
 
 class FilterModule:

@@ -14,9 +14,9 @@ positional: settings
 options:
   _input:
     description:
-      - The registered results so far. C(plan), which is required, and C(switch) are from
-        M(berth.containers.runtime_cgroup_driver), the first in check mode. C(cluster) is from
-        M(berth.containers.cluster_node_info), and C(drain) from M(berth.containers.cluster_node).
+      - The registered results so far. C(plan), which is required, C(permission) and C(switch) are from
+        M(berth.containers.runtime_cgroup_driver), the first two in check mode. C(cluster) is from
+        M(berth.containers.cluster_node_info), and C(drain) and C(uncordon) from M(berth.containers.cluster_node).
     type: dict
     required: true
   settings:
@@ -57,9 +57,12 @@ _value:
       description: Why the host may not have its turn; empty if it may.
       type: str
     allowed_pods:
-      description: The pods that may be restarted because no drain moves them.
+      description: The pods that may be restarted because no drain keeps them away.
       type: list
       elements: str
+    cordoned:
+      description: Whether the node was drained and has not been uncordoned.
+      type: bool
     replaced_containers:
       description: The pods to wait for, as M(berth.containers.cluster_node) takes them.
       type: dict

@@ -9,13 +9,18 @@ short_description: Summarise a rolling switch
 version_added: 0.2.0
 author: The berth.containers maintainers (!UNKNOWN)
 description:
-  - The playbook C(berth.containers.switch_cgroup_driver) ends with this.
+  - The role P(berth.containers.cgroup_driver#role) ends with this.
 options:
   _input:
     description: The fact C(cgroup_driver_outcome) of one host or more.
     type: list
     elements: dict
     required: true
+  broken:
+    description: The hosts that stopped the roll.
+    type: list
+    elements: str
+    default: []
 """
 
 EXAMPLES = r"""

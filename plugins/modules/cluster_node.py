@@ -80,11 +80,19 @@ was_cordoned:
 pods:
   description:
     - The pods that are still on the node. C(controller) is the kind of their owner, V(Node) for a static pod.
-      C(container_id) and C(ready) are those of the first container.
+      C(container_id) and C(ready) are those of the first container. C(successors) is its entry for RV(returning).
   returned: when O(state=drained)
   type: list
   elements: dict
   sample: [{name: kube-system/kube-proxy-x7k2p, controller: DaemonSet, container_id: "containerd://9f2c", ready: true}]
+returning:
+  description:
+    - Globs on C(namespace/name) for the pods that a drain evicts in vain, because they tolerate the cordon and their
+      controller may put them back. M(berth.containers.runtime_cgroup_driver) takes them as C(allowed_pods).
+  returned: when O(state=drained)
+  type: list
+  elements: str
+  sample: [tigera-operator/tigera-operator-76c4974c85-*]
 """
 
 from typing import Any

@@ -8,8 +8,8 @@ OFFERED = set(interface(ROOT))
 
 
 def still_holds(fact):
-    # An option of type raw takes whatever its earlier type took.
-    as_raw = re.sub(r" (type|elements) \w+$", " type raw", fact) if " returns " not in fact else fact
+    # An option of type raw takes whatever its earlier type and choices took.
+    as_raw = re.sub(r" (type|elements|choice) \w+$", " type raw", fact) if " returns " not in fact else fact
     return bool({fact, as_raw} & OFFERED)
 
 

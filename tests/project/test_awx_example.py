@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 from ansible_collections.berth.containers.plugins.filter.audit_findings import audit_findings
+from manual import playbook_variables
 
 ROOT = Path(__file__).resolve().parents[2]
 PROJECT = ROOT / "examples/awx"
@@ -33,6 +34,13 @@ def test_a_survey_is_well_formed_and_asks_for_what_its_playbook_reads(path):
         assert question["variable"] in known
         assert set(question) >= {"type", "question_name", "required"}
         assert question["type"] == "text" or set(question["default"].splitlines()) <= set(question["choices"])
+
+
+@pytest.mark.parametrize("path", sorted(PROJECT.glob("surveys/*.json")), ids=lambda path: path.stem)
+def test_nothing_changes_when_awx_drops_the_default_of_a_multiselect(path):
+    for question in json.loads(path.read_text())["spec"]:
+        if question["type"] == "multiselect":
+            assert question["default"].splitlines() == playbook_variables(path.stem)[question["variable"]]["default"]
 
 
 def test_by_default_a_host_that_was_not_read_fails_the_audit_job():

@@ -28,6 +28,7 @@ def cleanup_summary():
     pinned = [{**pin("lxc.monitor.job3"), "processes": [{"name": "python3", "pid": 412, "unit": "driver.service"}]}]
     counts = {"removed": 2, "moved": 0, "pinned": 1, "kept": 2, "dying": 0}
     cgroups = {"changed": True, "summary": counts, "pinned": pinned}
+    cgroups["removed"] = [{"name": f"lxc.monitor.job{number}"} for number in (1, 2)]
     return "\n".join(cleanup.summarise({"cgroups": cgroups}, check_mode=False)["lines"])
 
 

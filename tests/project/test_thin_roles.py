@@ -25,3 +25,9 @@ def test_only_the_outcome_is_set_under_a_public_name():
     text = "\n".join(path.read_text() for path in FILES)
     named = re.findall(r"^ *(cgroup_driver_\w+):|(?:register|loop_var): (cgroup_driver_\w+)", text, re.MULTILINE)
     assert {key or value for key, value in named} == {"cgroup_driver_outcome"}
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("playbooks/*.yml")), ids=lambda path: path.name)
+def test_berth_hosts_is_held_against_the_inventory(path):
+    patterns = re.findall(r'hosts: "{{ berth_hosts (.*)', path.read_text())
+    assert [each for each in patterns if "berth.containers.host_pattern(groups" not in each] == []

@@ -57,7 +57,9 @@ def _drain(kubectl: Kubectl, node: Node, request: Request, *, check_mode: bool) 
             _give_back(kubectl, node, error)
         raise BerthError(str(error), changed=not check_mode) from None
     result = _result(node, cordoned=True, evicted=[pod.name for pod in before if pod.evictable])
-    return {**result, "pods": [asdict(pod) for pod in left]}
+    # A successor may come at any moment, and under a new name.
+    returning = sorted({pod.successors for pod in (*before, *left) if pod.evictable and pod.successors})
+    return {**result, "pods": [asdict(pod) for pod in left], "returning": returning}
 
 
 def _give_back(kubectl: Kubectl, node: Node, cause: KubectlError) -> None:

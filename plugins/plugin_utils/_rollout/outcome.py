@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Callable, Dict
 
+from .._variables import name_variables
+from .settings import VARIABLES
 from .turn import Result, Turn
 
 Outcome = Dict[str, Any]
@@ -22,7 +24,10 @@ def opened(outcome: Outcome) -> Outcome:
         "disrupted": [],
         "components": {},
         "problems": [],
+        "warnings": [],
         "limits": [],
+        "cordoned": False,
+        "failed_tasks": [],
     }
 
 
@@ -32,7 +37,7 @@ def planned(outcome: Outcome, result: Result, turn: Turn, check_mode: bool) -> O
     waiting = "would_switch" if check_mode else "not_reached"
     return {
         **outcome,
-        **{key: result[key] for key in _TOLD_BY_MODULE},
+        **_told(result),
         "status": waiting if turn["due"] else "ok",
         "node": turn["node"],
         "control_plane": turn["control_plane"],
@@ -45,9 +50,12 @@ def started(outcome: Outcome) -> Outcome:
     return {**outcome, "status": "unreachable"}
 
 
-def switched(outcome: Outcome, result: Result, limits: Result) -> Outcome:
+def switched(outcome: Outcome, result: Result, limits: Result, turn: Turn) -> Outcome:
+    told = _told(result)
+    if "msg" in limits:
+        told["warnings"].append(f"the limits could not be checked: {limits['msg']}")
     unenforced = [finding for finding in limits.get("findings", []) if finding["verdict"] != "enforced"]
-    return {**outcome, **{key: result[key] for key in _TOLD_BY_MODULE}, "status": "switched", "limits": unenforced}
+    return {**outcome, **told, "status": "switched", "limits": unenforced, "cordoned": turn["cordoned"]}
 
 
 def noted(outcome: Outcome, result: Result) -> Outcome:
@@ -55,9 +63,21 @@ def noted(outcome: Outcome, result: Result) -> Outcome:
     return {**outcome, "problems": [*outcome["problems"], *result.get("problems", [])]}
 
 
-def failed(outcome: Outcome, result: Result, task: str = "") -> Outcome:
-    reason = result.get("stderr") or result.get("msg") or "it timed out"
-    return {**outcome, "status": "failed", "msg": f"{task}: {reason}" if task else reason}
+def failed(outcome: Outcome, result: Result, task: str = "", turn: Turn | None = None) -> Outcome:
+    """Note a refusal, or with `task` a step that failed. A later failure does not hide the first."""
+    reason = name_variables(str(result.get("stderr") or result.get("msg") or "it failed"), VARIABLES)
+    return {
+        **outcome,
+        "status": "failed",
+        "msg": ". Then: ".join(filter(None, (outcome["msg"], f"{task}: {reason}" if task else reason))),
+        "failed_tasks": [*outcome["failed_tasks"], *filter(None, [task])],
+        "cordoned": turn["cordoned"] if turn else outcome["cordoned"],
+    }
+
+
+def _told(result: Result) -> Outcome:
+    warnings = [name_variables(warning, VARIABLES) for warning in result.get("warnings", [])]
+    return {**{key: result[key] for key in _TOLD_BY_MODULE}, "warnings": warnings}
 
 
 EVENTS: dict[str, Callable[..., Outcome]] = {

@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 import math
+import os
 import re
 from typing import Any, Mapping, TypedDict
 
+import yaml
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from ...module_utils._host.errors import BerthError
+from ...module_utils._driver.model import EDITABLE
+from ...module_utils._host.errors import BerthError, error_context, unknown
 from ...module_utils._host.inputs import parse_list
 from ...module_utils._host.quantities import parse_duration
+
+PREFIX = "cgroup_driver_"
+_OPTIONS = ("allow_disruption", "components", "exclude_handlers", "offline", "root", "timeout")
+VARIABLES = {option: PREFIX + option for option in _OPTIONS}  # a module's option -> the variable that sets it
 
 
 class Settings(TypedDict):
@@ -25,26 +32,75 @@ class Settings(TypedDict):
     switches_kubelet: bool
     node_name: str
     kubectl_host: str
+    before_tasks: str  # an absolute path, or empty
+    after_tasks: str
+    # The options that every call of these modules gets.
+    driver_options: dict[str, Any]
+    kubectl_options: dict[str, str]
 
 
-def parse_settings(variables: Mapping[str, Any], host_count: int) -> Settings:
-    """Check the variables, which are named without their prefix."""
-    kubeadm = str(variables["update_kubeadm_config"]).lower()
+def parse_settings(variables: Mapping[str, Any], host_count: int, playbook_dir: str) -> Settings:
+    def given(name: str) -> Any:
+        return variables.get(PREFIX + name)
+
+    kubeadm = str(given("update_kubeadm_config")).lower()
     if kubeadm not in ("auto", "true", "false"):
         raise BerthError(f"cgroup_driver_update_kubeadm_config: {kubeadm!r} is not auto, true or false")
-    return {
-        "batch_size": _batch_size(variables["serial"], host_count),
-        "drain_seconds": _seconds(variables, "drain_timeout"),
-        "ready_seconds": _seconds(variables, "ready_timeout"),
-        "update_kubeadm_config": kubeadm,
-        "live": not boolean(variables["offline"]) and not variables["root"].strip("/"),
-        "drain": boolean(variables["drain"]),
-        "reboot": boolean(variables["reboot"]),
-        "allow_disruption": boolean(variables["allow_disruption"]),
-        "switches_kubelet": "kubelet" in (parse_list(variables["components"]) or ["kubelet"]),
-        "node_name": str(variables["node_name"] or ""),
-        "kubectl_host": variables["kubectl_host"],
+    components = _components(given("components"))
+    drivers = {
+        "driver": given("name"),
+        "exclude_handlers": parse_list(given("exclude_handlers")),
+        **({"components": components} if components else {}),
     }
+    image = {"offline": boolean(given("offline")), "root": given("root")}
+    kubectl = {"kubeconfig": given("kubeconfig"), "context": given("kube_context")}
+    return {
+        "batch_size": _batch_size(given("serial"), host_count),
+        "drain_seconds": _seconds(given("drain_timeout"), "cgroup_driver_drain_timeout"),
+        "ready_seconds": _seconds(given("ready_timeout"), "cgroup_driver_ready_timeout"),
+        "update_kubeadm_config": kubeadm,
+        "live": not image["offline"] and not image["root"].strip("/"),
+        "drain": boolean(given("drain")),
+        "reboot": boolean(given("reboot")),
+        "allow_disruption": boolean(given("allow_disruption")),
+        "switches_kubelet": "kubelet" in (components or EDITABLE),
+        "node_name": str(given("node_name") or ""),
+        "kubectl_host": given("kubectl_host"),
+        "before_tasks": _hook(given("before_tasks"), "cgroup_driver_before_tasks", playbook_dir),
+        "after_tasks": _hook(given("after_tasks"), "cgroup_driver_after_tasks", playbook_dir),
+        "driver_options": {**drivers, **image, "timeout": str(given("timeout"))},
+        "kubectl_options": {option: str(value) for option, value in kubectl.items() if value},
+    }
+
+
+def _components(value: object) -> list[str]:
+    components = parse_list(value)
+    if value is not None and not components:
+        raise BerthError("cgroup_driver_components is empty; name at least one, or omit it for all that are installed")
+    with error_context("cgroup_driver_components"):
+        for name in components:
+            if name not in EDITABLE:
+                raise unknown("component", name, EDITABLE)
+    return components
+
+
+def _hook(value: object, variable: str, playbook_dir: str) -> str:
+    """Find a task file and read it now: Ansible would do so only in the middle of a host's turn."""
+    if not value:
+        return ""
+    # The current folder first: the playbook's may be the collection's own.
+    paths = [os.path.join(folder, os.path.expanduser(str(value))) for folder in (os.getcwd(), playbook_dir)]
+    path = next(filter(os.path.isfile, paths), paths[0])
+    try:
+        with open(path, "rb") as file:
+            if not file.peek().startswith(b"$ANSIBLE_VAULT") and not isinstance(yaml.compose(file), yaml.SequenceNode):
+                raise BerthError(f"{variable}: {path} is not a list of tasks")
+    except OSError as error:
+        raise BerthError(f"{variable}: {path}: {error.strerror}") from None
+    except yaml.MarkedYAMLError as error:  # its text would quote the line, which may hold a secret
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise BerthError(f"{variable}: {path}, line {line}: {error.problem}") from None
+    return path
 
 
 def _batch_size(serial: object, host_count: int) -> int:
@@ -54,8 +110,8 @@ def _batch_size(serial: object, host_count: int) -> int:
     return max(1, int(match[1]) * host_count // 100) if match[2] else int(match[1])
 
 
-def _seconds(variables: Mapping[str, Any], name: str) -> int:
-    seconds = parse_duration(variables[name], option=f"cgroup_driver_{name}")
+def _seconds(value: object, variable: str) -> int:
+    seconds = parse_duration(value, option=variable)
     if not seconds:
-        raise BerthError(f"cgroup_driver_{name}: must be more than 0")
+        raise BerthError(f"{variable}: must be more than 0")
     return math.ceil(seconds)

@@ -7,6 +7,7 @@ from typing import Any, Mapping, TypedDict
 from .settings import Settings
 
 Result = Mapping[str, Any]  # as a task registers it; empty or skipped if the task has not run
+_NO_PLAN: Result = {"components": {}, "files": [], "restarted": [], "disrupted": [], "recovered": None}
 
 
 class Turn(TypedDict):
@@ -24,11 +25,15 @@ class Turn(TypedDict):
     replaced_containers: dict[str, str]
     clears_cgroups: bool
     uncordons: bool
+    cordoned: bool
 
 
 def plan_turn(results: Mapping[str, Result], settings: Settings) -> Turn:
     """Decide from the results so far. Each decision needs only those of the steps before its own."""
     plan, cluster, drain, switch = (results.get(name, {}) for name in ("plan", "cluster", "drain", "switch"))
+    # The role keeps Ansible from printing a refusal, so only its message tells of it.
+    refusal = plan.get("msg") or results.get("permission", {}).get("msg", "")
+    plan = _NO_PLAN if "msg" in plan else plan
     kubelet = plan["components"].get("kubelet", {})
     name = settings["node_name"] or kubelet.get("node_name", "")
     due = any(plan[key] for key in ("files", "restarted", "disrupted", "recovered"))
@@ -44,7 +49,8 @@ def plan_turn(results: Mapping[str, Result], settings: Settings) -> Turn:
         "needs_permission": bool(plan["disrupted"]) and not settings["allow_disruption"],
         "asks_cluster": restarts_pods,
         "control_plane": node.get("control_plane", False),
-        "refusal": _not_found(name, cluster, settings) if drains and not node else _quorum_risk(cluster, settings),
+        "refusal": refusal
+        or (_not_found(name, cluster, settings) if drains and not node else _quorum_risk(cluster, settings)),
         "drains": drains,
         "allowed_pods": _allowed_pods(plan, drain) if drains else [],
         "reboots": reboots,
@@ -52,6 +58,7 @@ def plan_turn(results: Mapping[str, Result], settings: Settings) -> Turn:
         "replaced_containers": _replaced_containers(name, drain, switch),
         "clears_cgroups": "kubelet" in switch.get("restarted", []) and not reboots,
         "uncordons": drains and not drain.get("was_cordoned", True),
+        "cordoned": "was_cordoned" in drain and "was_cordoned" not in results.get("uncordon", {}),
     }
 
 
@@ -89,9 +96,10 @@ def _quorum_risk(cluster: Result, settings: Settings) -> str:
 
 
 def _allowed_pods(plan: Result, drain: Result) -> list[str]:
-    """List the pods that no drain moves, which may therefore be restarted where they are."""
+    """List the pods that no drain keeps away, which may therefore be restarted where they are."""
     daemons = [pod["name"] for pod in drain.get("pods", []) if pod["controller"] == "DaemonSet"]
-    return daemons + [item["name"] for item in plan["disrupted"] if item["kind"] == "static_pod"]
+    static = [item["name"] for item in plan["disrupted"] if item["kind"] == "static_pod"]
+    return [*daemons, *static, *drain.get("returning", [])]
 
 
 def _replaced_containers(name: str, drain: Result, switch: Result) -> dict[str, str]:

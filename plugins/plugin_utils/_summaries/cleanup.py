@@ -4,19 +4,27 @@ from __future__ import annotations
 
 from typing import Any, Iterator, Mapping
 
-from .model import Result, Summary, summary
+from ...module_utils._host.inputs import parse_list
+from .._variables import name_variables
+from .model import SHOWN, Result, Summary, row, some, summary
 
-_SHOWN = 5
 _PUBLISHED = 100
+_KINDS = ("lxc", "docker", "kubernetes")
+_OPTIONS = ("kinds", "pinned", "exclude", "engines", "min_age", "keep_last", "labels")
 
 
-def summarise(results: Mapping[str, Result], *, check_mode: bool) -> Summary:
+def summarise(results: Mapping[str, Any], *, check_mode: bool) -> Summary:
     cgroups, containers = results.get("cgroups", {}), results.get("containers", {})
+    # The playbook keeps Ansible from printing a failure, so only its message tells of it.
+    message = cgroups.get("msg") or containers.get("msg", "")
     problems = [*cgroups.get("problems", []), *containers.get("problems", [])]
+    warnings = [*cgroups.get("warnings", []), *containers.get("warnings", [])]
     published = {
-        "status": _status([cgroups, containers], check_mode=check_mode),
-        "msg": cgroups.get("msg") or containers.get("msg", ""),
+        "status": "failed" if message else _status([cgroups, containers], check_mode=check_mode),
+        "msg": name_variables(message, {option: f"berth_cleanup_{option}" for option in _OPTIONS}),
+        "kinds": parse_list(results.get("kinds") or "lxc"),
         "problems": problems,
+        "warnings": [warning for warning in dict.fromkeys(warnings) if warning not in problems],
         "summary": cgroups.get("summary", {}),
         "removed": [cgroup["name"] for cgroup in cgroups.get("removed", [])],
         "pinned": cgroups.get("pinned", []),
@@ -27,12 +35,10 @@ def summarise(results: Mapping[str, Result], *, check_mode: bool) -> Summary:
             "problems": containers.get("problems", []),
         },
     }
-    return summary(published, _texts(published))
+    return summary(published, _texts(published, check_mode=check_mode))
 
 
 def _status(results: list[Result], *, check_mode: bool) -> str:
-    if any(result.get("failed") for result in results):
-        return "failed"
     if any(result.get("problems") for result in results):
         return "incomplete"
     if not any(result.get("changed") for result in results):
@@ -40,21 +46,31 @@ def _status(results: list[Result], *, check_mode: bool) -> str:
     return "would_clean" if check_mode else "cleaned"
 
 
-def _texts(entry: Mapping[str, Any]) -> Iterator[str]:
+def _texts(entry: Mapping[str, Any], *, check_mode: bool) -> Iterator[str]:
+    counts, collected = entry["summary"], entry["containers"]["summary"]
+    removed = "would go" if check_mode else "removed"
     if entry["status"] == "failed":
         yield f"failed: {entry['msg']}"
     else:
-        counts = (f"{entry['summary'][name]} {name}" for name in ("removed", "moved", "pinned", "kept", "dying"))
-        yield f"{entry['status']}: {', '.join(counts)}"
-    for cgroup in entry["pinned"][:_SHOWN]:
+        told = (f"{counts[name]} {name}" for name in ("removed", "moved", "pinned", "kept", "dying"))
+        yield f"{entry['status']}: {', '.join(told)}"
+    if counts:
+        others = ", ".join(kind for kind in _KINDS if kind not in entry["kinds"])
+        unasked = others and f"; berth_cleanup_kinds can add {others}"
+        yield row("looked at", f"the cgroups of {', '.join(entry['kinds'])}{unasked}")
+    if entry["removed"]:
+        yield row(removed, some(entry["removed"], counts["removed"]))
+    for cgroup in entry["pinned"][:SHOWN]:
         holder = cgroup["processes"][0]
-        yield (
-            f"{cgroup['name']} is pinned by {holder['name']} (pid {holder['pid']}, {holder['unit'] or 'unit unknown'}):"
-            f" {holder.get('reason', 'berth_cleanup_pinned=move frees it')}"
-        )
-    for cgroup in entry["doubts"][:_SHOWN]:
-        yield f"{cgroup['name']} is kept: {cgroup['reason']}"
-    collected = entry["containers"]["summary"]
+        by = f"{cgroup['name']}, by {holder['name']} (pid {holder['pid']}, {holder['unit'] or 'unit unknown'})"
+        yield row("pinned", f"{by}: {holder['reason']}" if "reason" in holder else by)
+    for cgroup in entry["doubts"][:SHOWN]:
+        yield row("kept", f"{cgroup['name']}: {cgroup['reason']}")
     if collected:
-        yield f"containers: {collected['removed']} removed, {collected['kept']} kept"
-    yield from entry["problems"]
+        names = some([each["name"] for each in entry["containers"]["removed"]], collected["removed"])
+        yield row("containers", f"{collected['removed']} {removed}{names and f' ({names})'}, {collected['kept']} kept")
+    yield from (row("warning", text) for text in (*entry["problems"], *entry["warnings"]))
+    if any("reason" not in cgroup["processes"][0] for cgroup in entry["pinned"]):
+        yield row("next", "berth_cleanup_pinned=move frees what is pinned")
+    if check_mode and (entry["removed"] or collected.get("removed")):
+        yield row("next", "run it without --check")

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any, Iterable, Mapping, TypedDict
+from typing import Any, Iterable, Mapping, Sequence, TypedDict
 
+SHOWN = 5  # names in a row, or rows of a kind
 Result = Mapping[str, Any]  # as a task registers it; empty or skipped if the task has not run
 
 
@@ -15,3 +16,14 @@ class Summary(TypedDict):
 def summary(published: dict[str, Any], texts: Iterable[str]) -> Summary:
     """Split the texts into lines: Ansible's default output would print a line break as backslash and n."""
     return {"published": published, "lines": [line for text in texts for line in text.splitlines()]}
+
+
+def row(label: str, text: str) -> str:
+    """A row of the table. Further lines of the text stay in its column."""
+    return f"{label:<10} " + f"\n{'':<11}".join(text.splitlines())
+
+
+def some(names: Sequence[str], total: int = 0) -> str:
+    """The first few names, and how many more there are. `total` is for a list that has been cut already."""
+    more = max(total, len(names)) - len(names[:SHOWN])
+    return ", ".join(names[:SHOWN]) + (f" and {more} more" if more else "")

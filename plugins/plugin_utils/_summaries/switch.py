@@ -4,21 +4,52 @@ from __future__ import annotations
 
 from typing import Iterator, Sequence
 
-from .model import Result, Summary, summary
+from .model import SHOWN, Result, Summary, row, some, summary
 
 
-def summarise(outcomes: Sequence[Result]) -> Summary:
+def summarise(outcomes: Sequence[Result], broken: Sequence[str] = ()) -> Summary:
+    """`broken` are the hosts that stopped the roll."""
     published = {outcome["host"]: outcome for outcome in outcomes}
-    return summary(published, (text for outcome in outcomes for text in _texts(outcome)))
+    return summary(published, (text for outcome in outcomes for text in _texts(outcome, broken)))
 
 
-def _texts(outcome: Result) -> Iterator[str]:
-    yield f"{outcome['status']}: {outcome['msg']}" if outcome["msg"] else outcome["status"]
+def _texts(outcome: Result, broken: Sequence[str]) -> Iterator[str]:
+    yield _headline(outcome, broken)
     for name, component in outcome["components"].items():
         if not component["not_applicable"]:
-            yield f"{name}: {component['live'] or component['configured'] or 'unknown'} ({component['source']})"
-    if outcome["restarted"] and outcome["status"] in ("switched", "would_switch"):
-        affected = len(outcome["disrupted"])
-        yield f"restarts: {', '.join(outcome['restarted'])}; running pods and containers affected: {affected}"
-    for problem in outcome["problems"]:
-        yield f"problem: {problem}"
+            yield row(name, f"{component['live'] or component['configured'] or 'unknown'} ({component['source']})")
+    if outcome["status"] in ("switched", "would_switch", "not_reached"):
+        yield from _work(outcome, done=outcome["status"] == "switched")
+    for finding in outcome["limits"][:SHOWN]:
+        yield row("limit", f"{finding['limit']} of {finding['owner']}: {finding['verdict']}; {finding['cure']}")
+    if outcome["limits"][SHOWN:]:
+        yield row("limit", f"{len(outcome['limits']) - SHOWN} more; the playbook audit lists them")
+    yield from (row("problem", text) for text in outcome["problems"])
+    yield from (row("warning", text) for text in outcome["warnings"] if text not in outcome["problems"])
+    yield from (row("next", text) for text in _next(outcome))
+
+
+def _headline(outcome: Result, broken: Sequence[str]) -> str:
+    status = outcome["status"]
+    if outcome["failed_tasks"]:  # Ansible has printed those errors
+        return f"failed: see the error of {' and of '.join(map(repr, outcome['failed_tasks']))}, above"
+    if status == "not_reached" and broken:
+        return f"not_reached: left untouched, because of {some(broken)}"
+    return f"{status}: {outcome['msg']}" if outcome["msg"] else str(status)
+
+
+def _work(outcome: Result, *, done: bool) -> Iterator[str]:
+    edited, restarted = ("edited", "restarted") if done else ("to edit", "to restart")
+    workloads = [item["name"] for item in outcome["disrupted"] if not item.get("lost")]
+    lost = [item["name"] for item in outcome["disrupted"] if item.get("lost")]
+    rows = ((edited, outcome["files"]), (restarted, outcome["restarted"]), (restarted, workloads))
+    yield from (row(label, some(names)) for label, names in (*rows, ("lost" if done else "to lose", lost)) if names)
+
+
+def _next(outcome: Result) -> Iterator[str]:
+    if outcome["status"] == "would_switch":
+        yield "run it without --check"
+    elif outcome["status"] == "failed":
+        yield "put that right, and run it again"
+    if outcome["cordoned"]:
+        yield f"the node stays cordoned; when it may take pods: kubectl uncordon {outcome['node']}"

@@ -14,10 +14,8 @@ argument_specs:
         choices: [systemd, cgroupfs]
         default: systemd
       cgroup_driver_components:
-        description: What to switch; by default all that are installed.
-        type: list
-        elements: str
-        choices: [docker, containerd, kubelet]
+        description: What to switch, of docker, containerd and kubelet; by default all that are installed.
+        type: raw
       cgroup_driver_exclude_handlers:
         description: containerd handlers to leave as they are.
         type: list
@@ -67,6 +65,14 @@ argument_specs:
         description: How long a reboot may take, and each wait for the API server and the node.
         type: str
         default: 10m
+      cgroup_driver_before_tasks:
+        description: A task file to run for each host that changes, before its drain.
+        type: str
+        version_added: 0.2.0
+      cgroup_driver_after_tasks:
+        description: A task file to run for each host that has changed, before its uncordon.
+        type: str
+        version_added: 0.2.0
       cgroup_driver_node_name:
         description: The node's name in the cluster; by default kubelet's.
         type: str

@@ -16,5 +16,4 @@
   rescue:
     - name: Record the failure
       ansible.builtin.set_fact:
-        cgroup_driver_outcome: >-
-          {{ cgroup_driver_outcome | berth.containers.rollout_outcome('failed', result=ansible_failed_result, task=ansible_failed_task.name) }}
+        cgroup_driver_outcome: "{{ __cgroup_driver_failed }}"

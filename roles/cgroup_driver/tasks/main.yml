@@ -1,21 +1,13 @@
 ---
 - name: Check the variables, and open the host's record
   ansible.builtin.set_fact:
-    __cgroup_driver_settings: "{{ __cgroup_driver_variables | berth.containers.rollout_settings(ansible_play_hosts_all | length) }}"
+    __cgroup_driver_settings: "{{ __cgroup_driver_variables | berth.containers.rollout_settings(ansible_play_hosts_all | length, playbook_dir) }}"
     cgroup_driver_outcome: "{{ {'host': inventory_hostname} | berth.containers.rollout_outcome('opened') }}"
 
 - name: Roll through the hosts
   module_defaults:
-    berth.containers.runtime_cgroup_driver:
-      driver: "{{ cgroup_driver_name }}"
-      components: "{{ cgroup_driver_components | default(omit) }}"
-      exclude_handlers: "{{ cgroup_driver_exclude_handlers }}"
-      offline: "{{ cgroup_driver_offline }}"
-      root: "{{ cgroup_driver_root }}"
-      timeout: "{{ cgroup_driver_timeout | string }}"
-    group/berth.containers.kubectl:
-      kubeconfig: "{{ cgroup_driver_kubeconfig | default(omit, true) }}"
-      context: "{{ cgroup_driver_kube_context | default(omit, true) }}"
+    berth.containers.runtime_cgroup_driver: "{{ __cgroup_driver_settings.driver_options }}"
+    group/berth.containers.kubectl: "{{ __cgroup_driver_settings.kubectl_options }}"
   block:
     - name: Plan every host
       ansible.builtin.import_tasks: plan.yml
@@ -32,7 +24,11 @@
       ansible.builtin.include_tasks: kubeadm.yml
       when: inventory_hostname == __cgroup_driver_progress.kubeadm_host
 
+- name: Summarise
+  ansible.builtin.debug:
+    msg: "{{ ([cgroup_driver_outcome] | berth.containers.switch_summary(broken=__cgroup_driver_progress.broken)).lines }}"
+
 - name: Fail a host that is not as it should be
   ansible.builtin.fail:
-    msg: "{{ cgroup_driver_outcome.msg or 'left untouched, because of ' ~ __cgroup_driver_progress.broken | join(', ') }}"
+    msg: "{{ cgroup_driver_outcome.status }}; the summary above says why"
   when: cgroup_driver_outcome.status in ['failed', 'not_reached']

@@ -5,6 +5,10 @@
 
 - name: Switch one host
   block:
+    - name: Run cgroup_driver_before_tasks
+      ansible.builtin.include_tasks: "{{ __cgroup_driver_settings.before_tasks }}"
+      when: __cgroup_driver_settings.before_tasks is truthy
+
     - name: Drain the node
       berth.containers.cluster_node:
         name: "{{ __cgroup_driver_turn.node }}"
@@ -43,12 +47,17 @@
         kinds: [kubernetes]
       when: __cgroup_driver_turn.clears_cgroups
 
+    - name: Run cgroup_driver_after_tasks
+      ansible.builtin.include_tasks: "{{ __cgroup_driver_settings.after_tasks }}"
+      when: __cgroup_driver_settings.after_tasks is truthy
+
     - name: Uncordon the node
       berth.containers.cluster_node:
         name: "{{ __cgroup_driver_turn.node }}"
         state: uncordoned
       delegate_to: "{{ cgroup_driver_kubectl_host }}"
       become: "{{ cgroup_driver_kubectl_become }}"
+      register: __cgroup_driver_uncordon
       when: __cgroup_driver_turn.uncordons
 
     # What it finds may be older than the switch, so it stops nothing.
@@ -62,14 +71,9 @@
     - name: Record the switch
       ansible.builtin.set_fact:
         cgroup_driver_outcome: >-
-          {{ cgroup_driver_outcome | berth.containers.rollout_outcome('switched', result=__cgroup_driver_switch, limits=__cgroup_driver_limits) }}
-
-    - name: Show the limits that are not enforced
-      ansible.builtin.debug:
-        msg: "{{ cgroup_driver_outcome.limits or 'the limits could not be checked: ' ~ __cgroup_driver_limits.msg }}"
-      when: cgroup_driver_outcome.limits | length > 0 or __cgroup_driver_limits.msg is defined
+          {{ cgroup_driver_outcome | berth.containers.rollout_outcome(
+             'switched', result=__cgroup_driver_switch, limits=__cgroup_driver_limits, turn=__cgroup_driver_turn) }}
   rescue:
     - name: Record the failure
       ansible.builtin.set_fact:
-        cgroup_driver_outcome: >-
-          {{ cgroup_driver_outcome | berth.containers.rollout_outcome('failed', result=ansible_failed_result, task=ansible_failed_task.name) }}
+        cgroup_driver_outcome: "{{ __cgroup_driver_failed }}"

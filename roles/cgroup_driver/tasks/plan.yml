@@ -1,4 +1,5 @@
 ---
+# The summary shows a refusal, once and with the variable's name.
 - name: Plan
   block:
     - name: Work out what must change
@@ -6,13 +7,16 @@
         allow_disruption: true
       check_mode: true
       register: __cgroup_driver_plan
-      changed_when: ansible_check_mode and __cgroup_driver_plan.changed
+      changed_when: ansible_check_mode and __cgroup_driver_plan is changed
+      failed_when: false
 
     - name: Check that nothing is restarted without permission
       berth.containers.runtime_cgroup_driver:
         allowed_pods: "{{ ['*'] if __cgroup_driver_turn.drains else [] }}"
       check_mode: true
+      register: __cgroup_driver_permission
       changed_when: false
+      failed_when: false
       when: __cgroup_driver_turn.needs_permission
 
     - name: Look the node up in its cluster
@@ -30,6 +34,6 @@
           {{ cgroup_driver_outcome | berth.containers.rollout_outcome(
              'planned', result=__cgroup_driver_plan, turn=__cgroup_driver_turn, check_mode=ansible_check_mode) }}
   rescue:
-    - name: Record the refusal
+    - name: Record the failure
       ansible.builtin.set_fact:
-        cgroup_driver_outcome: "{{ cgroup_driver_outcome | berth.containers.rollout_outcome('failed', result=ansible_failed_result) }}"
+        cgroup_driver_outcome: "{{ cgroup_driver_outcome | berth.containers.rollout_outcome('failed', result=ansible_failed_result, task=ansible_failed_task.name) }}"

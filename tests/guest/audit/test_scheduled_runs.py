@@ -70,10 +70,8 @@ def launch(tmp_path):
 
     def run(name, guests, *, host_vars=None, options="", **answers):
         survey = json.loads((project / f"surveys/{name}.json").read_text())["spec"]
-        defaults = {
-            each["variable"]: each["default"].splitlines() if each["type"] == "multiselect" else each["default"]
-            for each in survey
-        }
+        # AWX drops a multiselect's default, which it stores as text and not as a list.
+        defaults = {each["variable"]: each["default"] for each in survey if each["type"] != "multiselect"}
         hosts = {
             alias: {**guest.host_vars, "ansible_host": guest.name, **(host_vars or {}).get(alias, {})}
             for alias, guest in guests.items()

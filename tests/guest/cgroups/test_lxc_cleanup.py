@@ -370,7 +370,7 @@ class TestLxc5(Everything):
         leak(guest, "joba", "jobb")
         done, found = play("--check", "--diff")
         assert (found["status"], found["removed"]) == ("would_clean", ["lxc.monitor.joba"])
-        assert "lxc.monitor.jobb is pinned by python3" in done.stdout
+        assert "lxc.monitor.jobb, by python3" in done.stdout
         done, found = play("-e", "berth_cleanup_pinned=move")
         assert "cleaned: 2 removed, 1 moved, 0 pinned, 0 kept" in done.stdout
         assert directories(guest, "lxc.monitor.*") == set()

@@ -34,8 +34,15 @@ http.server.HTTPServer(("127.0.0.1", 10248), Health).serve_forever()
 """
 
 
-def play(tmp_path, nodes, *options, control=None, programs=PROGRAMS, **variables):
-    """Its output, and what it published for each node."""
+class Outcomes(dict):
+    """What a run published for each node, and what a person saw before that."""
+
+    def __init__(self, published, output):
+        super().__init__(published)
+        self.output = output.partition("CUSTOM STATS")[0]
+
+
+def play(tmp_path, nodes, *options, control=None, programs=PROGRAMS, playbook="switch_cgroup_driver", **variables):
     hosts = {name: {**guest.host_vars, "ansible_host": guest.name} for name, guest in nodes.items()}
     inventory = {"nodes": {"hosts": hosts}}
     settings = {"berth_hosts": "nodes", **{f"cgroup_driver_{key}": value for key, value in variables.items()}}
@@ -46,7 +53,7 @@ def play(tmp_path, nodes, *options, control=None, programs=PROGRAMS, **variables
     done = subprocess.run(
         [
             programs / "ansible-playbook", "-i", "inventory.yml", "-e", json.dumps(settings),
-            "berth.containers.switch_cgroup_driver", *options,
+            f"berth.containers.{playbook}", *options,
         ],
         env={**os.environ, **ENVIRONMENT},
         stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
@@ -54,11 +61,11 @@ def play(tmp_path, nodes, *options, control=None, programs=PROGRAMS, **variables
     )  # fmt: skip
     print(done.stdout)
     assert "[DEPRECATION WARNING]" not in done.stdout
-    outcomes = json.JSONDecoder().raw_decode(done.stdout.partition("RUN:")[2].strip())[0]["berth_switch_cgroup_driver"]
+    outcomes = json.JSONDecoder().raw_decode(done.stdout.partition("RUN:")[2].strip())[0][f"berth_{playbook}"]
     assert (done.returncode == 0) == all(
         one["status"] in ("ok", "switched", "would_switch") for one in outcomes.values()
     )
-    return outcomes
+    return Outcomes(outcomes, done.stdout)
 
 
 def statuses(outcomes):
@@ -102,13 +109,31 @@ def test_a_docker_host_needs_no_cluster(tmp_path):
         assert (unnamed.returncode, "-e berth_hosts=" in unnamed.stdout) == (2, True)
         host.sh(f"docker run -d --network none --name web {workloads.BUSYBOX}")
         before = starts(host, "docker")
-        assert "container web" in play(tmp_path, {"a": host}, name="cgroupfs")["a"]["msg"]
-        allowed = {"name": "cgroupfs", "allow_disruption": True}
+        refused = play(tmp_path, {"a": host}, name="cgroupfs").output
+        assert (refused.count("container web"), "set allow_disruption" in refused) == (1, False)
+        assert "set cgroup_driver_allow_disruption" in refused
+        allowed = {"name": "cgroupfs", "allow_disruption": True, "components": "docker,\n containerd"}
         assert statuses(play(tmp_path, {"a": host}, "--check", **allowed)) == {"a": "would_switch"}
         assert starts(host, "docker") == before
-        assert statuses(play(tmp_path, {"a": host}, **allowed)) == {"a": "switched"}
+        hooks = write_hooks(tmp_path, "docker info -f '{% raw %}{{.CgroupDriver}}{% endraw %}' >> /root/hooks")
+        assert statuses(play(tmp_path, {"a": host}, **allowed, **hooks)) == {"a": "switched"}
         assert new_container_driver(host) == "cgroupfs"
-        assert statuses(play(tmp_path, {"a": host}, name="cgroupfs")) == {"a": "ok"}
+        assert statuses(play(tmp_path, {"a": host}, name="cgroupfs", **hooks)) == {"a": "ok"}
+        assert host.read("/root/hooks").split() == ["systemd", "cgroupfs"]
+
+        runsc = (
+            '[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.gvisor]\nruntime_type = "io.containerd.runsc.v1"'
+        )
+        host.write(f"/image{workloads.CONTAINERD_CONFIG}", f"version = 2\n{runsc}\n")
+        baked = play(tmp_path, {"a": host}, root="/image")
+        (warning,) = baked["a"]["warnings"]
+        assert ("gvisor" in warning, json.dumps(f"warning    {warning}") in baked.output) == (True, True)
+        assert "\\n" not in baked.output
+
+
+def write_hooks(tmp_path, script, **keywords):
+    (tmp_path / "hook.yml").write_text(yaml.safe_dump([{"name": "Hook", "ansible.builtin.shell": script, **keywords}]))
+    return {"before_tasks": "hook.yml", "after_tasks": "hook.yml"}
 
 
 def join_stand_in(guest, control, name):
@@ -157,6 +182,7 @@ def test_nodes_take_turns_and_the_first_failure_stops_them(tmp_path, control):
 
         outcomes = run()
         assert statuses(outcomes) == {"one": "not_reached", "two": "not_reached", "master": "failed"}
+        assert "not_reached: left untouched, because of master" in outcomes.output
         assert "only control-plane node" in outcomes["master"]["msg"]
 
         # The master goes first. A pod that nothing would replace then stops the drain of the first worker.
@@ -173,7 +199,7 @@ def test_nodes_take_turns_and_the_first_failure_stops_them(tmp_path, control):
         outcomes = run()
         assert statuses(outcomes) == {"one": "failed", "two": "not_reached", "master": "ok"}
         assert "were restored" in outcomes["one"]["msg"]
-        assert cordoned(control) == ["one"]
+        assert (cordoned(control), "kubectl uncordon one" in outcomes.output) == (["one"], True)
 
         nodes["one"].sh(f"rm {guard}")
         outcomes = run("--limit", "one")
@@ -182,7 +208,13 @@ def test_nodes_take_turns_and_the_first_failure_stops_them(tmp_path, control):
 
         assert statuses(run("--check")) == {"one": "ok", "two": "would_switch", "master": "ok"}
         assert control.sh(READ_MAP) == KUBEADM_MAP.strip()
-        assert statuses(run()) == {"one": "ok", "two": "switched", "master": "ok"}
+        hooks = write_hooks(tmp_path, "exit 1")
+        assert statuses(run(**hooks)) == {"one": "ok", "two": "failed", "master": "ok"}
+        assert (cordoned(control), nodes["two"].read(workloads.KUBELET_CONFIG)) == (["one"], KUBEADM_MAP)
+        script = "kubectl get node two -o jsonpath='[{.spec.unschedulable}]' >> /root/hooks"
+        hooks = write_hooks(tmp_path, script, delegate_to="control")
+        assert statuses(run(**hooks)) == {"one": "ok", "two": "switched", "master": "ok"}
+        assert control.read("/root/hooks") == "[][true]"
         assert (cordoned(control), control.sh(READ_MAP)) == (
             ["one"],
             KUBEADM_MAP.replace("systemd", "cgroupfs").strip(),

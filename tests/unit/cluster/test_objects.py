@@ -44,6 +44,29 @@ def test_what_a_drain_evicts(owners, evictable):
 
 
 @pytest.mark.parametrize(
+    ("toleration", "returns"),
+    [
+        ({"operator": "Exists"}, True),
+        ({"operator": "Exists", "effect": "NoSchedule"}, True),
+        ({"key": "node.kubernetes.io/unschedulable", "operator": "Exists"}, True),
+        ({"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}, True),
+        ({"key": "node.kubernetes.io/unschedulable", "value": "yes"}, False),
+        ({"operator": "Exists", "effect": "NoExecute"}, False),
+        ({"key": "node.kubernetes.io/not-ready", "operator": "Exists"}, False),
+    ],
+)
+def test_what_returns_to_a_cordoned_node(toleration, returns):
+    def successors(owners):
+        metadata = {"namespace": "a", "name": "b-1", "generateName": "b-", "ownerReferences": owners}
+        return Pod.parse({"metadata": metadata, "spec": {"tolerations": [toleration]}}).successors
+
+    assert (successors([{"kind": "ReplicaSet", "controller": True}]), successors([])) == (
+        "a/b-*" if returns else "",
+        "",
+    )
+
+
+@pytest.mark.parametrize(
     ("container", "replaced"),
     [
         ({"ready": True, "containerID": "new"}, True),

@@ -65,6 +65,7 @@ def test_progress(records, variables, decided):
         (planned(plan(), cluster(), check_mode=True), "would_switch"),
         (planned(plan(files=[], restarted=[]), SKIPPED), "ok"),
         (planned(plan(), cluster(True)), "failed"),
+        (planned({"changed": False, "failed": False, "msg": "refused"}, SKIPPED), "failed"),
         (planned(plan(), cluster(True), check_mode=True), "failed"),
         (rollout_outcome(planned(plan(), cluster()), "started"), "unreachable"),
     ],
@@ -75,8 +76,9 @@ def test_a_status(outcome, status):
 
 def test_a_switch_replaces_the_plan_and_keeps_the_limits_that_do_not_hold():
     limits = {"findings": [{"verdict": "enforced"}, {"verdict": "will_revert"}]}
-    done = plan(restarted=["containerd", "kubelet"], problems=["one"])
-    outcome = rollout_outcome(planned(plan(), cluster()), "switched", result=done, limits=limits)
+    done = plan(restarted=["containerd", "kubelet"], problems=["one"], warnings=["see exclude_handlers"])
+    turn = plan_turn({"plan": plan()}, settings())
+    outcome = rollout_outcome(planned(plan(), cluster()), "switched", result=done, limits=limits, turn=turn)
     assert rollout_outcome(outcome, "noted", result={"problems": ["two"]}) == {
         "host": "a",
         "node": "n1",
@@ -89,7 +91,10 @@ def test_a_switch_replaces_the_plan_and_keeps_the_limits_that_do_not_hold():
         "disrupted": [],
         "components": done["components"],
         "problems": ["one", "two"],
+        "warnings": ["see cgroup_driver_exclude_handlers"],
         "limits": [{"verdict": "will_revert"}],
+        "cordoned": False,
+        "failed_tasks": [],
     }
 
 
@@ -98,10 +103,15 @@ def test_a_switch_replaces_the_plan_and_keeps_the_limits_that_do_not_hold():
     [
         ({"result": {"msg": "no"}}, "no"),
         ({"result": {"msg": "non-zero return code", "stderr": "why"}, "task": "Step"}, "Step: why"),
+        (
+            {"result": {"msg": "drain them, or set allow_disruption"}},
+            "drain them, or set cgroup_driver_allow_disruption",
+        ),
     ],
 )
 def test_a_failure_says_why(details, message):
-    assert rollout_outcome(OPENED, "failed", **details) == {**OPENED, "status": "failed", "msg": message}
+    outcome = rollout_outcome(OPENED, "failed", **details)
+    assert (outcome["status"], outcome["msg"]) == ("failed", message)
 
 
 def test_an_unknown_event_is_refused():

@@ -40,13 +40,48 @@ def test_a_variable_is_read(variables, name, value):
         *(("serial", value) for value in (0, "0%", -1, 1.5, "two", True)),
         *((name, value) for name in ("drain_timeout", "ready_timeout") for value in ("1..5m", 0, "0m", "soon", "")),
         ("update_kubeadm_config", "maybe"),
+        *(("components", value) for value in ("", [], "docker kubelet", ["crio"])),
+        ("before_tasks", "missing.yml"),
     ],
 )
 def test_a_bad_value_is_refused_by_its_name(name, value):
-    with pytest.raises(BerthError, match=f"^cgroup_driver_{name}: "):
+    with pytest.raises(BerthError, match=f"^cgroup_driver_{name}(:| is) "):
         settings(**{name: value})
 
 
 def test_the_filter_gives_ansible_its_own_error():
     with pytest.raises(AnsibleFilterError, match="cgroup_driver_update_kubeadm_config"):
-        rollout_settings({"update_kubeadm_config": "maybe"}, 1)
+        rollout_settings({"cgroup_driver_update_kubeadm_config": "maybe"}, 1, "/")
+
+
+@pytest.mark.parametrize(
+    "form",
+    [["docker", "kubelet"], "docker, kubelet", "docker\nkubelet\n", '["docker", "kubelet"]', "[docker, kubelet]"],
+)
+@pytest.mark.parametrize("name", ["components", "exclude_handlers"])
+def test_a_list_is_read_however_it_is_delivered(name, form):
+    assert settings(**{name: form})["driver_options"][name] == ["docker", "kubelet"]
+
+
+def test_what_is_not_set_is_not_passed():
+    assert "components" not in settings()["driver_options"]
+    assert settings(kubeconfig="", kube_context="prod")["kubectl_options"] == {"context": "prod"}
+
+
+def test_a_hook_is_found_in_the_current_folder_and_then_beside_the_playbook(tmp_path, monkeypatch):
+    for path in ("here/both.yml", "play/both.yml", "play/one.yml"):
+        (tmp_path / path).parent.mkdir(exist_ok=True)
+        (tmp_path / path).write_text("\ufeff- debug: {msg: !unsafe '{{'}\r\n", encoding="utf-8")
+    monkeypatch.chdir(tmp_path / "here")
+    found = settings(playbook_dir=str(tmp_path / "play"), before_tasks="both.yml", after_tasks="one.yml")
+    assert (found["before_tasks"], found["after_tasks"]) == (f"{tmp_path}/here/both.yml", f"{tmp_path}/play/one.yml")
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [("", "is not a list of tasks"), ("tasks: []", "is not a list of tasks"), ("- a\n- b: c: d", "line 2")],
+)
+def test_a_hook_that_cannot_run_is_refused_beforehand(tmp_path, text, words):
+    (tmp_path / "hook.yml").write_text(text)
+    with pytest.raises(BerthError, match=f"^cgroup_driver_after_tasks: .*{words}"):
+        settings(after_tasks=str(tmp_path / "hook.yml"))

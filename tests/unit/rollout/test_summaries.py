@@ -62,24 +62,28 @@ def test_the_status_of_provision(results, status, message):
 
 
 def test_cleanup():
-    collected = {"summary": {"removed": 101, "kept": 4}, "removed": [{"id": "e"}] * 101, "problems": ["no kubelet"]}
+    collected = {"summary": {"removed": 101, "kept": 4}, "removed": [{"name": "e"}] * 101, "problems": ["no kubelet"]}
     assert cleanup_summary({"cgroups": CLEANED, "containers": collected}, check_mode=False) == {
         "published": {
             "status": "incomplete",
             "msg": "",
+            "kinds": ["lxc"],
             "problems": ["no kubelet"],
+            "warnings": [],
             "summary": COUNTS,
             "removed": ["lxc.monitor.a"],
             "pinned": [PINNED],
             "doubts": [DOUBT],
-            "containers": {**collected, "removed": [{"id": "e"}] * 100},
+            "containers": {**collected, "removed": [{"name": "e"}] * 100},
         },
         "lines": [
             "incomplete: 1 removed, 0 moved, 1 pinned, 2 kept, 3 dying",
-            "lxc.monitor.b is pinned by sh (pid 7, unit unknown): it starts one",
-            "lxc.payload.c is kept: it is starting",
-            "containers: 101 removed, 4 kept",
-            "no kubelet",
+            "looked at  the cgroups of lxc; berth_cleanup_kinds can add docker, kubernetes",
+            "removed    lxc.monitor.a",
+            "pinned     lxc.monitor.b, by sh (pid 7, unit unknown): it starts one",
+            "kept       lxc.payload.c: it is starting",
+            "containers 101 removed (e, e, e, e, e and 96 more), 4 kept",
+            "warning    no kubelet",
         ],
     }
 
@@ -104,27 +108,96 @@ def test_a_message_of_two_lines_is_two_lines():
     assert found["lines"] == ["failed: one", "two"]
 
 
-def test_a_switch():
-    components = {
-        "containerd": {"not_applicable": "CRI is disabled"},
-        "docker": {"not_applicable": None, "live": None, "configured": "systemd", "source": "default"},
+def test_the_first_line_of_cleanup_is_followed_by_the_kinds():
+    cgroups = {
+        "changed": True,
+        "summary": {**COUNTS, "removed": 900},
+        "removed": [{"name": name} for name in "abcdefg"],
     }
-    switched = {
-        **rollout_outcome({"host": "a"}, "opened"),
-        "status": "switched",
-        "components": components,
-        "restarted": ["docker"],
-        "disrupted": [{"name": "web"}],
-        "problems": ["odd"],
-    }
-    failed = {**switched, "host": "b", "status": "failed", "msg": "no", "components": {}, "problems": []}
-    assert switch_summary([switched, failed]) == {
-        "published": {"a": switched, "b": failed},
-        "lines": [
+    found = cleanup_summary({"cgroups": cgroups, "kinds": "lxc\ndocker\nkubernetes"}, check_mode=True)
+    assert found["lines"][1:] == [
+        "looked at  the cgroups of lxc, docker, kubernetes",
+        "would go   a, b, c, d, e and 895 more",
+        "next       run it without --check",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("message", "told"),
+    [
+        ("exclude: 'a b' cannot be a name", "berth_cleanup_exclude: 'a b' cannot be a name"),
+        ("engines is empty; name docker", "berth_cleanup_engines is empty; name docker"),
+        ("value of kinds must be one or more of", "value of berth_cleanup_kinds must be one or more of"),
+        ("min_age: 'min_age' is not a duration", "berth_cleanup_min_age: 'min_age' is not a duration"),
+        ("pinned cgroups are in labels of /etc/keep_last", "pinned cgroups are in labels of /etc/keep_last"),
+    ],
+)
+def test_a_refusal_names_the_variable(message, told):
+    assert cleanup_summary({"cgroups": {"msg": message}}, check_mode=False)["lines"] == [f"failed: {told}"]
+
+
+COMPONENTS = {
+    "containerd": {"not_applicable": "CRI is disabled"},
+    "docker": {"not_applicable": None, "live": None, "configured": "systemd", "source": "default"},
+}
+WORK = {
+    "components": COMPONENTS,
+    "files": ["/etc/docker/daemon.json"],
+    "restarted": ["docker"],
+    "disrupted": [{"name": "web"}, {"name": "job", "lost": True}],
+}
+LIMIT = {"limit": "memory", "owner": "db", "verdict": "will_revert", "cure": "set it"}
+SWITCHES = {
+    "nothing to do": ({"status": "ok", "components": COMPONENTS}, ["ok", "docker     systemd (default)"]),
+    "done": (
+        {
+            "status": "switched",
+            **WORK,
+            "limits": [LIMIT],
+            "problems": ["odd"],
+            "warnings": ["odd", "runsc\nis not runc"],
+        },
+        [
             "switched",
-            "docker: systemd (default)",
-            "restarts: docker; running pods and containers affected: 1",
-            "problem: odd",
-            "failed: no",
+            "docker     systemd (default)",
+            "edited     /etc/docker/daemon.json",
+            "restarted  docker",
+            "restarted  web",
+            "lost       job",
+            "limit      memory of db: will_revert; set it",
+            "problem    odd",
+            "warning    runsc",
+            "           is not runc",
         ],
-    }
+    ),
+    "predicted": (
+        {"status": "would_switch", **WORK, "components": {}},
+        [
+            "would_switch",
+            "to edit    /etc/docker/daemon.json",
+            "to restart docker",
+            "to restart web",
+            "to lose    job",
+            "next       run it without --check",
+        ],
+    ),
+    "refused": ({"status": "failed", "msg": "no"}, ["failed: no", "next       put that right, and run it again"]),
+    "failed in its turn": (
+        {"status": "failed", "msg": "Reboot: no", "failed_tasks": ["Reboot"], "cordoned": True, "node": "n1"},
+        [
+            "failed: see the error of 'Reboot', above",
+            "next       put that right, and run it again",
+            "next       the node stays cordoned; when it may take pods: kubectl uncordon n1",
+        ],
+    ),
+    "held up": (
+        {"status": "not_reached", "restarted": ["kubelet"]},
+        ["not_reached: left untouched, because of b", "to restart kubelet"],
+    ),
+}
+
+
+@pytest.mark.parametrize(("record", "lines"), SWITCHES.values(), ids=SWITCHES)
+def test_a_switch(record, lines):
+    outcome = {**rollout_outcome({"host": "a"}, "opened"), **record}
+    assert switch_summary([outcome], broken=["b"]) == {"published": {"a": outcome}, "lines": lines}

@@ -54,6 +54,13 @@ ROWS = {
         {},
         {"allowed_pods": ["kube-system/proxy", SERVER], "uncordons": True},
     ),
+    "and what comes back in spite of it": (
+        {"drain": {**DRAINED, "returning": ["net/operator-5d9-*"]}},
+        {},
+        {"allowed_pods": ["kube-system/proxy", "net/operator-5d9-*"], "cordoned": True},
+    ),
+    "an uncordon ends the cordon": ({"drain": DRAINED, "uncordon": {"was_cordoned": True}}, {}, {"cordoned": False}),
+    "a refused permission is the refusal": ({"permission": {"msg": "no"}}, {}, {"refusal": "no"}),
     "a node that was cordoned stays so": ({"drain": {**DRAINED, "was_cordoned": True}}, {}, {"uncordons": False}),
     "its own API server is awaited": (
         {"drain": DRAINED, "switch": plan(disrupted=STATIC)},

@@ -1,0 +1,62 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# ruff: noqa: E402
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: host_pattern
+short_description: Refuse a host pattern that names nothing in the inventory
+version_added: 0.2.0
+author: The berth.containers maintainers (!UNKNOWN)
+description:
+  - Ansible runs a play for a misspelt group on no host, and exits with 0. This makes it an error.
+  - A group that exists and is empty is accepted, as it may be in one slice of an AWX job. So is an exclusion of a name
+    that does not exist, and a list in which only some names do; Ansible warns of those.
+positional: groups
+options:
+  _input:
+    description: A pattern, or a list of them, which may be written as text.
+    type: raw
+    required: true
+  groups:
+    description: Ansible's variable of this name.
+    type: dict
+    required: true
+  named:
+    description: False for a playbook's default, which an inventory need not have.
+    type: bool
+    default: true
+"""
+
+EXAMPLES = r"""
+- name: Work on the hosts that were asked for
+  hosts: "{{ berth_hosts | default('all') | berth.containers.host_pattern(groups) }}"
+  tasks:
+    - name: Ask for their uptime
+      ansible.builtin.command: uptime
+"""
+
+RETURN = r"""
+_value:
+  description: The parts of the pattern.
+  type: list
+  elements: str
+"""
+
+from typing import Any, Callable, Mapping, Sequence
+
+from ..plugin_utils._filters import filter_errors
+from ..plugin_utils._patterns import check_pattern, split_pattern
+
+
+def host_pattern(pattern: object, groups: Mapping[str, Sequence[str]], named: bool = True) -> list[str]:
+    with filter_errors():
+        terms = split_pattern(pattern)
+        if named:
+            check_pattern(terms, groups)
+        return terms
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Callable[..., Any]]:
+        return {"host_pattern": host_pattern}
