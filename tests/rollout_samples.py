@@ -9,9 +9,9 @@ DEFAULTS = yaml.safe_load((Path(__file__).resolve().parents[1] / "roles/cgroup_d
 SKIPPED = {"changed": False, "skipped": True}
 
 
-def settings(host_count=10, playbook_dir="/nonexistent", **variables):
+def settings(host_count=10, playbook_dir="/nonexistent", mode=None, **variables):
     given = {f"cgroup_driver_{name}": value for name, value in variables.items()}
-    return parse_settings({**DEFAULTS, **given}, host_count, playbook_dir)
+    return parse_settings({**DEFAULTS, **given}, host_count, playbook_dir, mode and {"mode": mode})
 
 
 def plan(in_cluster=True, **changes):
@@ -23,6 +23,22 @@ def plan(in_cluster=True, **changes):
         "disrupted": [],
         "recovered": None,
         "problems": [],
+        **changes,
+    }
+
+
+def boot(**changes):
+    """What cgroup_mode returns for that node on its way to v2."""
+    return {
+        "changed": True,
+        "components": {"kubelet": {"in_cluster": True, "node_name": "n1", "configured": "cgroupfs"}},
+        "files": ["/boot/grub/grub.cfg"],
+        "disrupted": [{"kind": "pod", "name": "a/web"}],
+        "configured": "v2",
+        "live": "hybrid",
+        "boot_loader": "grub",
+        "reboot_required": True,
+        "unverified": True,
         **changes,
     }
 

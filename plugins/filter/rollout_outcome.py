@@ -19,10 +19,13 @@ options:
   event:
     description: What happened. V(noted) adds the problems of a step that stops nothing.
     type: str
-    choices: [opened, planned, started, switched, noted, failed]
+    choices: [opened, planned, started, switched, put_back, noted, failed]
     required: true
   result:
-    description: The step's registered result, for every event but V(opened) and V(started).
+    description: For V(noted) and V(failed), the step's registered result.
+    type: dict
+  results:
+    description: For V(planned), V(switched) and V(put_back), the input of P(berth.containers.rollout_turn#filter).
     type: dict
   turn:
     description: For V(planned), V(switched) and V(failed), from P(berth.containers.rollout_turn#filter).
@@ -30,9 +33,6 @@ options:
   check_mode:
     description: For V(planned), whether the play runs in check mode.
     type: bool
-  limits:
-    description: For V(switched), the result of M(berth.containers.cgroup_limits_info).
-    type: dict
   task:
     description: For V(failed), the name of the task, which then opens the message.
     type: str

@@ -11,7 +11,7 @@ author: The berth.containers maintainers (!UNKNOWN)
 description:
   - Refuses a bad value by its variable's name, and turns durations into seconds and a percentage into a number.
   - It is a part of the role P(berth.containers.cgroup_driver#role), as are the other C(rollout_) filters.
-positional: host_count, playbook_dir
+positional: host_count, playbook_dir, mode
 options:
   _input:
     description: The role's variables, by name.
@@ -25,6 +25,9 @@ options:
     description: Where a task file is looked for if the current folder lacks it.
     type: str
     required: true
+  mode:
+    description: For a roll of the cgroup mode, C(mode) and C(force) as M(berth.containers.cgroup_mode) takes them.
+    type: dict
 """
 
 EXAMPLES = r"""
@@ -47,9 +50,11 @@ from ..plugin_utils._filters import filter_errors
 from ..plugin_utils._rollout.settings import Settings, parse_settings
 
 
-def rollout_settings(variables: Mapping[str, Any], host_count: int, playbook_dir: str) -> Settings:
+def rollout_settings(
+    variables: Mapping[str, Any], host_count: int, playbook_dir: str, mode: Mapping[str, Any] | None = None
+) -> Settings:
     with filter_errors():
-        return parse_settings(variables, host_count, playbook_dir)
+        return parse_settings(variables, host_count, playbook_dir, mode)
 
 
 class FilterModule:

@@ -14,9 +14,11 @@ positional: settings
 options:
   _input:
     description:
-      - The registered results so far. C(plan), which is required, C(permission) and C(switch) are from
+      - The registered results so far. C(plan), C(permission) and C(switch) are from
         M(berth.containers.runtime_cgroup_driver), the first two in check mode. C(cluster) is from
         M(berth.containers.cluster_node_info), and C(drain) and C(uncordon) from M(berth.containers.cluster_node).
+      - C(mode_plan), C(mode_switch) and C(verified) are from M(berth.containers.cgroup_mode), and C(limits) from
+        M(berth.containers.cgroup_limits_info).
     type: dict
     required: true
   settings:
@@ -34,8 +36,8 @@ EXAMPLES = r"""
 RETURN = r"""
 _value:
   description:
-    - The decisions. C(asks_cluster), C(drains), C(reboots), C(waits), C(clears_cgroups) and C(uncordons) each say
-      whether that step is taken.
+    - The decisions. C(asks_cluster), C(drains), C(reboots), C(verifies), C(waits), C(clears_cgroups) and
+      C(uncordons) each say whether that step is taken.
   type: dict
   contains:
     node:

@@ -15,6 +15,7 @@ MODULES = sorted(path.stem for path in PLUGINS.glob("modules/*.py"))
 
 # A package imports only from the rows below its own.
 PACKAGES = [
+    "_mode",
     "_driver _leaks _gc _limits _lxc_host _cluster _readiness",
     "_lxc _runtimes",
     "_changes _cgroups",
@@ -29,7 +30,8 @@ BUDGETS = {
     "cgroup_cleanup": 225,
     "cgroup_limits": 225,
     "cgroup_limits_info": 220,
-    "cluster_node": 35,
+    "cgroup_mode": 535,
+    "cluster_node": 40,
     "cluster_node_info": 25,
     "container_gc": 170,
     "kubeadm_cgroup_driver": 40,

@@ -29,6 +29,14 @@ class Edit:
     settings: tuple[Setting, ...]
     mode: int = 0o644  # if the file is new
 
+    def diff(self) -> dict[str, str]:
+        return {
+            "before_header": self.path,
+            "after_header": self.path,
+            "before": "".join(f"{setting}: {old}\n" for setting, old, _new in self.settings if old is not None),
+            "after": "".join(f"{setting}: {new}\n" for setting, _old, new in self.settings),
+        }
+
 
 class Tree:
     def __init__(self, root: str = "/") -> None:

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, Collection, ContextManager
 
 from .._changes.successor import successor
-from .._changes.tree import Edit, Tree
+from .._changes.tree import Tree
 from .._changes.units import await_jobs
 from .._host.errors import BerthError, describe
 from .._host.files import make_directories
@@ -99,7 +99,7 @@ def _plan(node: Node, request: Request, journal: DriverJournal | None = None) ->
     result.update(
         changed=bool(plan.edits or plan.touches_services or journal),
         files=[edit.path for edit in plan.edits],
-        diff=[_diff(edit) for edit in plan.edits],
+        diff=[edit.diff() for edit in plan.edits],
         restarted=plan.restarts,
         restart_required=deferred,
         disrupted=[_disrupted(item, obstacles.lost) for item in plan.disturbed],
@@ -226,12 +226,3 @@ def _roll_back(change: Switch, cause: Exception, lost: list[str]) -> dict[str, A
 
 def _disrupted(item: Workload, lost: Collection[str]) -> dict[str, object]:
     return {"kind": item.kind, "name": item.name, **({"lost": True} if item.name in lost else {})}
-
-
-def _diff(edit: Edit) -> dict[str, str]:
-    return {
-        "before_header": edit.path,
-        "after_header": edit.path,
-        "before": "".join(f"{setting}: {old}\n" for setting, old, _new in edit.settings if old is not None),
-        "after": "".join(f"{setting}: {new}\n" for setting, _old, new in edit.settings),
-    }

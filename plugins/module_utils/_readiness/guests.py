@@ -19,11 +19,15 @@ _DEEPEST_INCLUDE = 16
 _ALLOW = "lxc.cgroup.devices.allow"
 
 
-def observe_guests(tree: Tree, lxc_path: str | None) -> Workloads:
+def guest_locations(tree: Tree, lxc_path: str | None) -> list[Location]:
     folder = lxc_path or LxcConfig.parse(tree.read("/etc/lxc/lxc.conf") or "").get("lxc.lxcpath") or "/var/lib/lxc"
-    locations = [Location(name, folder) for name in tree.names(folder) if tree.exists(f"{folder}/{name}/config")]
+    return [Location(name, folder) for name in tree.names(folder) if tree.exists(f"{folder}/{name}/config")]
+
+
+def observe_guests(tree: Tree, lxc_path: str | None) -> Workloads:
+    locations = guest_locations(tree, lxc_path)
     instances = {} if tree.root else find_instances(locations)
-    reader = _ConfigReader(tree)
+    reader = ConfigReader(tree)
     guests, mounts, unread = [], {}, {}
     for location in locations:
         instance = instances.get(location.key)
@@ -66,7 +70,7 @@ def _systemd(layers: list[Tree], config: LxcConfig) -> tuple[str | None, bool]:
     return "", False
 
 
-class _ConfigReader:
+class ConfigReader:
     """Reads configs under a root, and each included file once."""
 
     def __init__(self, tree: Tree) -> None:

@@ -13,6 +13,7 @@ CODES = {
     "cri_disabled": BLOCKER,
     "dockershim": BLOCKER,
     "driver_mismatch": BLOCKER,
+    "limit_lost": BLOCKER,
     "lxc_v1_keys": BLOCKER,
     "missing_controller": BLOCKER,
     "old_containerd": BLOCKER,

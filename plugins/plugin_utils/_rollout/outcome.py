@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, Dict
+from typing import Any, Callable, Dict, Mapping
 
 from .._variables import name_variables
 from .settings import VARIABLES
-from .turn import Result, Turn
+from .turn import Result, Turn, step_result
 
 Outcome = Dict[str, Any]
-_TOLD_BY_MODULE = ("files", "restarted", "disrupted", "components", "problems")
+_TOLD_BY_MODULE = ("files", "restarted", "disrupted", "components", "problems", "started")
+_TOLD_OF_MODE = ("configured", "live", "boot_loader")
 
 
 def opened(outcome: Outcome) -> Outcome:
@@ -28,16 +29,16 @@ def opened(outcome: Outcome) -> Outcome:
         "limits": [],
         "cordoned": False,
         "failed_tasks": [],
+        "mode": {},
     }
 
 
-def planned(outcome: Outcome, result: Result, turn: Turn, check_mode: bool) -> Outcome:
+def planned(outcome: Outcome, results: Mapping[str, Result], turn: Turn, check_mode: bool) -> Outcome:
     if turn["refusal"]:
         return failed(outcome, {"msg": turn["refusal"]})
     waiting = "would_switch" if check_mode else "not_reached"
     return {
-        **outcome,
-        **_told(result),
+        **_with(outcome, step_result(results, "plan")),
         "status": waiting if turn["due"] else "ok",
         "node": turn["node"],
         "control_plane": turn["control_plane"],
@@ -50,12 +51,20 @@ def started(outcome: Outcome) -> Outcome:
     return {**outcome, "status": "unreachable"}
 
 
-def switched(outcome: Outcome, result: Result, limits: Result, turn: Turn) -> Outcome:
-    told = _told(result)
+def switched(outcome: Outcome, results: Mapping[str, Result], turn: Turn) -> Outcome:
+    limits, done = results.get("limits", {}), _with(outcome, step_result(results, "switch"))
+    if turn["verifies"]:
+        done = {**_with(done, results["verified"]), "rebooted": turn["reboots"]}
     if "msg" in limits:
-        told["warnings"].append(f"the limits could not be checked: {limits['msg']}")
+        done["warnings"] = [*done["warnings"], f"the limits could not be checked: {limits['msg']}"]
     unenforced = [finding for finding in limits.get("findings", []) if finding["verdict"] != "enforced"]
-    return {**outcome, **told, "status": "switched", "limits": unenforced, "cordoned": turn["cordoned"]}
+    return {**done, "status": "switched", "limits": unenforced, "cordoned": turn["cordoned"]}
+
+
+def put_back(outcome: Outcome, results: Mapping[str, Result]) -> Outcome:
+    """Note that a host which failed runs its earlier cgroup mode again, and is well."""
+    back = _with(_with(outcome, results["mode_switch"]), results["verified"])
+    return {**back, "msg": f"{outcome['msg']}. It was put back on cgroup {back['mode']['live']}", "put_back": True}
 
 
 def noted(outcome: Outcome, result: Result) -> Outcome:
@@ -75,9 +84,15 @@ def failed(outcome: Outcome, result: Result, task: str = "", turn: Turn | None =
     }
 
 
-def _told(result: Result) -> Outcome:
-    warnings = [name_variables(warning, VARIABLES) for warning in result.get("warnings", [])]
-    return {**{key: result[key] for key in _TOLD_BY_MODULE}, "warnings": warnings}
+def _with(outcome: Outcome, result: Result) -> Outcome:
+    """Take over what a module has told."""
+    warnings = (name_variables(warning, VARIABLES) for warning in result.get("warnings", []))
+    return {
+        **outcome,
+        **{key: result[key] for key in _TOLD_BY_MODULE if key in result},
+        "mode": {**outcome["mode"], **{key: result[key] for key in _TOLD_OF_MODE if key in result}},
+        "warnings": list(dict.fromkeys([*outcome["warnings"], *warnings])),
+    }
 
 
 EVENTS: dict[str, Callable[..., Outcome]] = {
@@ -85,6 +100,7 @@ EVENTS: dict[str, Callable[..., Outcome]] = {
     "planned": planned,
     "started": started,
     "switched": switched,
+    "put_back": put_back,
     "noted": noted,
     "failed": failed,
 }

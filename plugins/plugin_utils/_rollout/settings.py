@@ -18,6 +18,7 @@ from ...module_utils._host.quantities import parse_duration
 PREFIX = "cgroup_driver_"
 _OPTIONS = ("allow_disruption", "components", "exclude_handlers", "offline", "root", "timeout")
 VARIABLES = {option: PREFIX + option for option in _OPTIONS}  # a module's option -> the variable that sets it
+VARIABLES.update(mode="berth_cgroup_mode", force="berth_cgroup_mode_force")
 
 
 class Settings(TypedDict):
@@ -37,9 +38,12 @@ class Settings(TypedDict):
     # The options that every call of these modules gets.
     driver_options: dict[str, Any]
     kubectl_options: dict[str, str]
+    mode_options: dict[str, Any]  # empty unless the roll is one of the cgroup mode
 
 
-def parse_settings(variables: Mapping[str, Any], host_count: int, playbook_dir: str) -> Settings:
+def parse_settings(
+    variables: Mapping[str, Any], host_count: int, playbook_dir: str, mode: Mapping[str, Any] | None = None
+) -> Settings:
     def given(name: str) -> Any:
         return variables.get(PREFIX + name)
 
@@ -54,12 +58,14 @@ def parse_settings(variables: Mapping[str, Any], host_count: int, playbook_dir: 
     }
     image = {"offline": boolean(given("offline")), "root": given("root")}
     kubectl = {"kubeconfig": given("kubeconfig"), "context": given("kube_context")}
+    live = not image["offline"] and not image["root"].strip("/")
+    boot = {"state": "prepared" if live else "configured", "root": image["root"], "timeout": str(given("timeout"))}
     return {
         "batch_size": _batch_size(given("serial"), host_count),
         "drain_seconds": _seconds(given("drain_timeout"), "cgroup_driver_drain_timeout"),
         "ready_seconds": _seconds(given("ready_timeout"), "cgroup_driver_ready_timeout"),
         "update_kubeadm_config": kubeadm,
-        "live": not image["offline"] and not image["root"].strip("/"),
+        "live": live,
         "drain": boolean(given("drain")),
         "reboot": boolean(given("reboot")),
         "allow_disruption": boolean(given("allow_disruption")),
@@ -70,6 +76,7 @@ def parse_settings(variables: Mapping[str, Any], host_count: int, playbook_dir: 
         "after_tasks": _hook(given("after_tasks"), "cgroup_driver_after_tasks", playbook_dir),
         "driver_options": {**drivers, **image, "timeout": str(given("timeout"))},
         "kubectl_options": {option: str(value) for option, value in kubectl.items() if value},
+        "mode_options": {**drivers, **boot, **mode} if mode else {},
     }
 
 

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from typing import Any, Mapping, TypedDict
 
+from ...module_utils._mode.model import objection
 from .settings import Settings
 
 Result = Mapping[str, Any]  # as a task registers it; empty or skipped if the task has not run
 _NO_PLAN: Result = {"components": {}, "files": [], "restarted": [], "disrupted": [], "recovered": None}
+_SIGNS_OF_WORK = ("files", "restarted", "disrupted", "recovered")
+_SIGNS_OF_A_BOOT = ("reboot_required", "unverified")
 
 
 class Turn(TypedDict):
@@ -21,6 +24,7 @@ class Turn(TypedDict):
     drains: bool
     allowed_pods: list[str]
     reboots: bool
+    verifies: bool
     waits: bool
     replaced_containers: dict[str, str]
     clears_cgroups: bool
@@ -28,25 +32,37 @@ class Turn(TypedDict):
     cordoned: bool
 
 
+def step_result(results: Mapping[str, Result], name: str) -> Result:
+    """Return `plan` or `switch`, from whichever of the two modules has run."""
+    of_mode = results.get(f"mode_{name}", {})
+    return results.get(name, {}) if of_mode.get("skipped", not of_mode) else of_mode
+
+
 def plan_turn(results: Mapping[str, Result], settings: Settings) -> Turn:
     """Decide from the results so far. Each decision needs only those of the steps before its own."""
-    plan, cluster, drain, switch = (results.get(name, {}) for name in ("plan", "cluster", "drain", "switch"))
+    plan, cluster, drain, switch = (step_result(results, name) for name in ("plan", "cluster", "drain", "switch"))
+    mode = settings["mode_options"]
     # The role keeps Ansible from printing a refusal, so only its message tells of it.
     refusal = plan.get("msg") or results.get("permission", {}).get("msg", "")
-    plan = _NO_PLAN if "msg" in plan else plan
+    plan = _NO_PLAN if "msg" in plan else {**_NO_PLAN, **plan}
     kubelet = plan["components"].get("kubelet", {})
     name = settings["node_name"] or kubelet.get("node_name", "")
-    due = any(plan[key] for key in ("files", "restarted", "disrupted", "recovered"))
+    # A boot that is only to be verified may have to be undone, which takes a reboot too.
+    boots = settings["live"] and any(map(plan.get, _SIGNS_OF_A_BOOT))
+    due = boots or any(map(plan.get, ("changed",) if mode else _SIGNS_OF_WORK))
     in_cluster = settings["live"] and kubelet.get("in_cluster", False)
-    reboots = settings["live"] and settings["reboot"]
-    restarts_pods = in_cluster and due and (reboots or "kubelet" in plan["restarted"])
+    reboots = settings["live"] and (bool(switch.get("reboot_required")) if mode else settings["reboot"])
+    restarts_pods = in_cluster and due and (boots if mode else reboots or "kubelet" in plan["restarted"])
     drains = restarts_pods and settings["drain"]
     node = cluster.get("node") or {}
+    if mode and not (refusal or settings["allow_disruption"]):
+        refusal = objection(plan["disrupted"], pods_too=not drains)
+    keeps_driver = mode and not boots and kubelet.get("configured") != mode["driver"]
     return {
         "node": name,
         "due": due,
-        "agrees": in_cluster and settings["switches_kubelet"],
-        "needs_permission": bool(plan["disrupted"]) and not settings["allow_disruption"],
+        "agrees": in_cluster and settings["switches_kubelet"] and not keeps_driver,
+        "needs_permission": bool(plan["disrupted"]) and not (mode or settings["allow_disruption"]),
         "asks_cluster": restarts_pods,
         "control_plane": node.get("control_plane", False),
         "refusal": refusal
@@ -54,6 +70,7 @@ def plan_turn(results: Mapping[str, Result], settings: Settings) -> Turn:
         "drains": drains,
         "allowed_pods": _allowed_pods(plan, drain) if drains else [],
         "reboots": reboots,
+        "verifies": settings["live"] and bool(switch.get("unverified")),
         "waits": bool(node),
         "replaced_containers": _replaced_containers(name, drain, switch),
         "clears_cgroups": "kubelet" in switch.get("restarted", []) and not reboots,

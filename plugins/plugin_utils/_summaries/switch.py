@@ -15,6 +15,8 @@ def summarise(outcomes: Sequence[Result], broken: Sequence[str] = ()) -> Summary
 
 def _texts(outcome: Result, broken: Sequence[str]) -> Iterator[str]:
     yield _headline(outcome, broken)
+    if outcome["mode"]:
+        yield row("cgroups", _mode(outcome))
     for name, component in outcome["components"].items():
         if not component["not_applicable"]:
             yield row(name, f"{component['live'] or component['configured'] or 'unknown'} ({component['source']})")
@@ -36,6 +38,17 @@ def _headline(outcome: Result, broken: Sequence[str]) -> str:
     if status == "not_reached" and broken:
         return f"not_reached: left untouched, because of {some(broken)}"
     return f"{status}: {outcome['msg']}" if outcome["msg"] else str(status)
+
+
+def _mode(outcome: Result) -> str:
+    live, configured, loader = (outcome["mode"][key] for key in ("live", "configured", "boot_loader"))
+    if outcome.get("put_back"):
+        return f"{live} again ({loader}): the host was put back, and is well"
+    if outcome["status"] == "failed":
+        return f"{live or 'an image'} before this run, which was to boot {configured} ({loader})"
+    if live and configured not in (live, None):
+        return f"{live}, and {configured} after a reboot ({loader})"
+    return f"{live or configured} ({loader}){', after a reboot' if outcome.get('rebooted') else ''}"
 
 
 def _work(outcome: Result, *, done: bool) -> Iterator[str]:

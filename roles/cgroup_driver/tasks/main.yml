@@ -1,12 +1,14 @@
 ---
 - name: Check the variables, and open the host's record
   ansible.builtin.set_fact:
-    __cgroup_driver_settings: "{{ __cgroup_driver_variables | berth.containers.rollout_settings(ansible_play_hosts_all | length, playbook_dir) }}"
+    __cgroup_driver_settings: >-
+      {{ __cgroup_driver_variables | berth.containers.rollout_settings(ansible_play_hosts_all | length, playbook_dir, __cgroup_driver_mode | d({})) }}
     cgroup_driver_outcome: "{{ {'host': inventory_hostname} | berth.containers.rollout_outcome('opened') }}"
 
 - name: Roll through the hosts
   module_defaults:
     berth.containers.runtime_cgroup_driver: "{{ __cgroup_driver_settings.driver_options }}"
+    berth.containers.cgroup_mode: "{{ __cgroup_driver_settings.mode_options }}"
     group/berth.containers.kubectl: "{{ __cgroup_driver_settings.kubectl_options }}"
   block:
     - name: Plan every host

@@ -26,21 +26,16 @@
         allow_disruption: "{{ cgroup_driver_allow_disruption }}"
         allowed_pods: "{{ __cgroup_driver_turn.allowed_pods }}"
       register: __cgroup_driver_switch
+      when: not __cgroup_driver_settings.mode_options
 
-    - name: Reboot
-      ansible.builtin.reboot:
-        reboot_timeout: "{{ __cgroup_driver_settings.ready_seconds }}"
-      when: __cgroup_driver_turn.reboots
+    - name: Set the cgroup mode
+      berth.containers.cgroup_mode:
+        allow_disruption: "{{ cgroup_driver_allow_disruption }}"
+      register: __cgroup_driver_mode_switch
+      when: __cgroup_driver_settings.mode_options is truthy
 
-    - name: Wait for the node
-      berth.containers.cluster_node:
-        name: "{{ __cgroup_driver_turn.node }}"
-        state: ready
-        timeout: "{{ __cgroup_driver_settings.ready_seconds }}s"
-        replaced_containers: "{{ __cgroup_driver_turn.replaced_containers }}"
-      delegate_to: "{{ cgroup_driver_kubectl_host }}"
-      become: "{{ cgroup_driver_kubectl_become }}"
-      when: __cgroup_driver_turn.waits
+    - name: Bring the node back
+      ansible.builtin.import_tasks: return.yml
 
     - name: Clear the old driver's cgroups
       berth.containers.cgroup_cleanup:
@@ -71,9 +66,13 @@
     - name: Record the switch
       ansible.builtin.set_fact:
         cgroup_driver_outcome: >-
-          {{ cgroup_driver_outcome | berth.containers.rollout_outcome(
-             'switched', result=__cgroup_driver_switch, limits=__cgroup_driver_limits, turn=__cgroup_driver_turn) }}
+          {{ cgroup_driver_outcome | berth.containers.rollout_outcome('switched', results=__cgroup_driver_results, turn=__cgroup_driver_turn) }}
   rescue:
     - name: Record the failure
       ansible.builtin.set_fact:
         cgroup_driver_outcome: "{{ __cgroup_driver_failed }}"
+      changed_when: ansible_failed_result is changed  # the recap does not count the changes of a task that failed
+
+    - name: Put back a node that is unwell in its new cgroup mode
+      ansible.builtin.include_tasks: put_back.yml
+      when: __cgroup_driver_turn.verifies and ansible_failed_task.name in ['Reboot', 'Verify the new boot', 'Wait for the node']

@@ -9,6 +9,16 @@
       register: __cgroup_driver_plan
       changed_when: ansible_check_mode and __cgroup_driver_plan is changed
       failed_when: false
+      when: not __cgroup_driver_settings.mode_options
+
+    - name: Work out what must change for the cgroup mode
+      berth.containers.cgroup_mode:
+        allow_disruption: true
+      check_mode: true
+      register: __cgroup_driver_mode_plan
+      changed_when: ansible_check_mode and __cgroup_driver_mode_plan is changed
+      failed_when: false
+      when: __cgroup_driver_settings.mode_options is truthy
 
     - name: Check that nothing is restarted without permission
       berth.containers.runtime_cgroup_driver:
@@ -32,8 +42,8 @@
       ansible.builtin.set_fact:
         cgroup_driver_outcome: >-
           {{ cgroup_driver_outcome | berth.containers.rollout_outcome(
-             'planned', result=__cgroup_driver_plan, turn=__cgroup_driver_turn, check_mode=ansible_check_mode) }}
+             'planned', results=__cgroup_driver_results, turn=__cgroup_driver_turn, check_mode=ansible_check_mode) }}
   rescue:
     - name: Record the failure
       ansible.builtin.set_fact:
-        cgroup_driver_outcome: "{{ cgroup_driver_outcome | berth.containers.rollout_outcome('failed', result=ansible_failed_result, task=ansible_failed_task.name) }}"
+        cgroup_driver_outcome: "{{ __cgroup_driver_failed }}"

@@ -3,13 +3,9 @@ __cgroup_driver_names: "{{ query('ansible.builtin.varnames', '^cgroup_driver_(?!
 __cgroup_driver_variables: "{{ dict(__cgroup_driver_names | zip(query('ansible.builtin.vars', default=none, *__cgroup_driver_names))) }}"
 
 # These are worked out anew at each use, from what has been registered and recorded by then.
-__cgroup_driver_results:
-  plan: "{{ __cgroup_driver_plan }}"
-  permission: "{{ __cgroup_driver_permission | default({}) }}"
-  cluster: "{{ __cgroup_driver_cluster | default({}) }}"
-  drain: "{{ __cgroup_driver_drain | default({}) }}"
-  switch: "{{ __cgroup_driver_switch | default({}) }}"
-  uncordon: "{{ __cgroup_driver_uncordon | default({}) }}"
+__cgroup_driver_steps: [plan, mode_plan, permission, cluster, drain, switch, mode_switch, verified, uncordon, limits]
+__cgroup_driver_registers: "{{ __cgroup_driver_steps | map('regex_replace', '^', '__cgroup_driver_') | list }}"
+__cgroup_driver_results: "{{ dict(__cgroup_driver_steps | zip(query('ansible.builtin.vars', default={}, *__cgroup_driver_registers))) }}"
 __cgroup_driver_turn: "{{ __cgroup_driver_results | berth.containers.rollout_turn(__cgroup_driver_settings) }}"
 __cgroup_driver_failed: >-
   {{ cgroup_driver_outcome | berth.containers.rollout_outcome('failed', result=ansible_failed_result, task=ansible_failed_task.name, turn=__cgroup_driver_turn) }}

@@ -42,10 +42,13 @@ class Outcomes(dict):
         self.output = output.partition("CUSTOM STATS")[0]
 
 
-def play(tmp_path, nodes, *options, control=None, programs=PROGRAMS, playbook="switch_cgroup_driver", **variables):
+def play(
+    tmp_path, nodes, *options, control=None, programs=PROGRAMS, playbook="switch_cgroup_driver", extra=None, **variables
+):
     hosts = {name: {**guest.host_vars, "ansible_host": guest.name} for name, guest in nodes.items()}
     inventory = {"nodes": {"hosts": hosts}}
     settings = {"berth_hosts": "nodes", **{f"cgroup_driver_{key}": value for key, value in variables.items()}}
+    settings.update(extra or {})
     if control:
         inventory["tools"] = {"hosts": {"control": {**control.host_vars, "ansible_host": control.name}}}
         settings["cgroup_driver_kubectl_host"] = "control"

@@ -25,7 +25,7 @@ def outcomes(**statuses):
 
 def planned(result, found, check_mode=False):
     turn = plan_turn({"plan": result, "cluster": found}, settings())
-    return rollout_outcome(OPENED, "planned", result=result, turn=turn, check_mode=check_mode)
+    return rollout_outcome(OPENED, "planned", results={"plan": result}, turn=turn, check_mode=check_mode)
 
 
 ROWS = {
@@ -78,7 +78,9 @@ def test_a_switch_replaces_the_plan_and_keeps_the_limits_that_do_not_hold():
     limits = {"findings": [{"verdict": "enforced"}, {"verdict": "will_revert"}]}
     done = plan(restarted=["containerd", "kubelet"], problems=["one"], warnings=["see exclude_handlers"])
     turn = plan_turn({"plan": plan()}, settings())
-    outcome = rollout_outcome(planned(plan(), cluster()), "switched", result=done, limits=limits, turn=turn)
+    outcome = rollout_outcome(
+        planned(plan(), cluster()), "switched", results={"switch": done, "limits": limits}, turn=turn
+    )
     assert rollout_outcome(outcome, "noted", result={"problems": ["two"]}) == {
         "host": "a",
         "node": "n1",
@@ -95,6 +97,7 @@ def test_a_switch_replaces_the_plan_and_keeps_the_limits_that_do_not_hold():
         "limits": [{"verdict": "will_revert"}],
         "cordoned": False,
         "failed_tasks": [],
+        "mode": {},
     }
 
 

@@ -3,7 +3,8 @@ from ansible_collections.berth.containers.plugins.filter.cleanup_summary import 
 from ansible_collections.berth.containers.plugins.filter.provision_summary import provision_summary
 from ansible_collections.berth.containers.plugins.filter.rollout_outcome import rollout_outcome
 from ansible_collections.berth.containers.plugins.filter.switch_summary import switch_summary
-from rollout_samples import SKIPPED
+from ansible_collections.berth.containers.plugins.plugin_utils._rollout.turn import plan_turn
+from rollout_samples import SKIPPED, boot, cluster, settings
 
 COUNTS = {"removed": 1, "moved": 0, "pinned": 1, "kept": 2, "dying": 3}
 PINNED = {"name": "lxc.monitor.b", "processes": [{"name": "sh", "pid": 7, "unit": None, "reason": "it starts one"}]}
@@ -201,3 +202,28 @@ SWITCHES = {
 def test_a_switch(record, lines):
     outcome = {**rollout_outcome({"host": "a"}, "opened"), **record}
     assert switch_summary([outcome], broken=["b"]) == {"published": {"a": outcome}, "lines": lines}
+
+
+def test_a_switch_of_the_mode_from_its_plan_to_either_end():
+    done = boot(components={}, disrupted=[{"kind": "lxc", "name": "db"}])
+    results = {"mode_plan": done, "mode_switch": done, "cluster": cluster(), "verified": {"live": "v2"}}
+    turn = plan_turn(results, settings(mode="v2", allow_disruption=True))
+    planned = rollout_outcome(
+        rollout_outcome({"host": "a"}, "opened"), "planned", results=results, turn=turn, check_mode=True
+    )
+    assert switch_summary([planned])["lines"][1] == "cgroups    hybrid, and v2 after a reboot (grub)"
+    assert switch_summary([rollout_outcome(planned, "switched", results=results, turn=turn)])["lines"] == [
+        "switched",
+        "cgroups    v2 (grub), after a reboot",
+        "edited     /boot/grub/grub.cfg",
+        "restarted  db",
+    ]
+    failed = rollout_outcome(planned, "failed", result={"msg": "no"}, task="Verify")
+    assert switch_summary([failed])["lines"][1] == "cgroups    hybrid before this run, which was to boot v2 (grub)"
+    results = {"mode_switch": {"configured": "hybrid"}, "verified": {"live": "hybrid"}}
+    back = rollout_outcome(failed, "put_back", results=results)
+    assert back["msg"] == "Verify: no. It was put back on cgroup hybrid"
+    assert switch_summary([back])["lines"][:2] == [
+        "failed: see the error of 'Verify', above",
+        "cgroups    hybrid again (grub): the host was put back, and is well",
+    ]

@@ -1,6 +1,6 @@
 import pytest
 from ansible_collections.berth.containers.plugins.plugin_utils._rollout.turn import plan_turn
-from rollout_samples import SKIPPED, cluster, plan, settings
+from rollout_samples import SKIPPED, boot, cluster, plan, settings
 
 NOTHING = plan(files=[], restarted=[])
 SERVER = "kube-system/kube-apiserver-n1"
@@ -96,3 +96,41 @@ def test_a_refusal(found, words):
 
 def test_the_control_plane_is_guarded_without_a_drain_too():
     assert plan_turn({"plan": plan(), "cluster": cluster(True)}, settings(drain=False))["refusal"]
+
+
+SETTLED = {"changed": False, "reboot_required": False, "unverified": False, "disrupted": []}
+GUEST = [{"kind": "lxc", "name": "db", "lost": True}]
+# The result of cgroup_mode, the variables, and what is decided.
+MODES = {
+    "a reboot": (boot(), {}, {"drains": True, "reboots": True, "verifies": True, "agrees": True, "refusal": ""}),
+    "one that an earlier run has not got to": (boot(changed=False), {}, {"due": True, "reboots": True}),
+    "one that it has not verified": (
+        boot(changed=False, reboot_required=False),
+        {},
+        {"due": True, "drains": True, "reboots": False, "verifies": True},
+    ),
+    "the mode is right, and the driver is left": (boot(**SETTLED), {}, {"due": False, "agrees": False}),
+    "both are right": (boot(**SETTLED), {"name": "cgroupfs"}, {"due": False, "agrees": True}),
+    "only the boot loader is wrong": (
+        boot(**{**SETTLED, "changed": True}),
+        {"reboot": True},
+        {"due": True, "drains": False, "reboots": False, "verifies": False},
+    ),
+    "an image is being baked": (boot(), {"offline": True}, {"due": True, "drains": False, "reboots": False}),
+    "with permission": (boot(disrupted=GUEST), {"allow_disruption": True}, {"refusal": "", "needs_permission": False}),
+}
+
+
+@pytest.mark.parametrize(("result", "variables", "decided"), MODES.values(), ids=MODES)
+def test_a_turn_for_the_mode(result, variables, decided):
+    results = {"plan": SKIPPED, "switch": SKIPPED, "mode_plan": result, "mode_switch": result, "cluster": cluster()}
+    turn = plan_turn(results, settings(mode="v2", **variables))
+    assert {name: turn[name] for name in decided} == decided
+
+
+@pytest.mark.parametrize(
+    ("result", "variables", "words"),
+    [(boot(disrupted=GUEST), {}, "here: lxc db (which is then lost)."), (boot(), {"drain": False}, "here: pod a/web.")],
+)
+def test_a_reboot_may_end_only_what_was_drained(result, variables, words):
+    assert words in plan_turn({"mode_plan": result, "cluster": cluster()}, settings(mode="v2", **variables))["refusal"]

@@ -1,0 +1,70 @@
+"""The kernel arguments that choose the cgroup mode, read as systemd reads them. Pure."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from .._readiness.upstream import SYSTEMD_ONLY_V2
+from .model import HYBRID, V1, V2
+
+_UNIFIED = "systemd.unified_cgroup_hierarchy"
+_LEGACY = "systemd.legacy_systemd_cgroup_controller"
+_FORCE = "SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE"
+_NO_V1 = "cgroup_no_v1"
+_NEEDS_FORCE = 256  # the release of systemd from which v1 must be asked for twice
+_TRUE = ("1", "yes", "y", "true", "t", "on")
+
+
+@dataclass(frozen=True)
+class Choice:
+    """How to ask this host's systemd for a mode."""
+
+    mode: str
+    systemd: int  # its release; 0 if that is unknown
+    unstated: str | None = None  # the mode that it boots when nothing is asked, where that is known
+
+    @property
+    def words(self) -> list[str]:
+        if self.mode == V2:
+            return [f"{_UNIFIED}=1"]
+        force = [f"{_FORCE}=1"] if self.systemd >= _NEEDS_FORCE else []
+        return [f"{_UNIFIED}=0", f"{_LEGACY}={int(self.mode == V1)}", *force]
+
+    @property
+    def replaces(self) -> list[str]:
+        """The arguments that must go; one without a value stands for every value."""
+        return [_UNIFIED, _LEGACY, _FORCE, *([] if self.mode == V2 else [f"{_NO_V1}=all", f"{_NO_V1}=all,named"])]
+
+    @property
+    def pattern(self) -> str:
+        """What `replaces` matches after a blank, for Python and for `sed -E`."""
+        names = "|".join(word.replace(".", "[.]").replace("_", "[-_]") for word in self.replaces)
+        return f" +({names})(=[^ ]*)?( |$)"
+
+    def own_words(self, line: str) -> list[str]:
+        return [word for word in line.split() if re.fullmatch(self.pattern, f" {word}")]
+
+    def applied_to(self, line: str) -> str:
+        """The line with these words in the place of those that they replace. What follows `--` is init's."""
+        ours, dashes, inits = line.partition(" -- ")
+        for word in self.own_words(ours):
+            ours = re.sub(rf"[ \t]*(?<!\S){re.escape(word)}(?!\S)", "", ours)
+        return " ".join([ours.rstrip(), *self.words]).lstrip() + dashes + inits
+
+    def mode_of(self, line: str) -> str | None:
+        """The mode that the line boots."""
+        return self.stated_by(line) or self.unstated
+
+    def stated_by(self, line: str) -> str | None:
+        parts = (word.replace('"', "").partition("=") for word in line.split())
+        given = {key.replace("-", "_"): value.lower() if equals else "1" for key, equals, value in parts}
+        if self.systemd >= int(SYSTEMD_ONLY_V2) or (self.systemd >= _NEEDS_FORCE and given.get(_FORCE) not in _TRUE):
+            return V2
+        if _UNIFIED not in given:
+            return V2 if given.get(_NO_V1) == "all" else None
+        if given[_UNIFIED] in _TRUE:
+            return V2
+        if _LEGACY not in given:  # then the way in which systemd was built decides, and most are built for hybrid
+            return V1 if self.unstated == V1 else HYBRID
+        return V1 if given[_LEGACY] in _TRUE else HYBRID

@@ -1,0 +1,75 @@
+"""Lists what a reboot would end, and what of it must come back."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from typing import Any, Iterator
+
+from .._changes.tree import Tree
+from .._host.errors import BerthError
+from .._host.paths import status
+from .._limits.info import describe_limits
+from .._limits.model import KINDS
+from .._lxc.configs import read_config
+from .._lxc.location import Location
+from .._lxc.observe.instances import find_instances
+from .._lxc.observe.sockets import is_hashed, sockets_seen_by
+from .._readiness.guests import guest_locations
+from .._runtimes.clients.docker_api import Docker
+from .._runtimes.node import Node
+from .._runtimes.workloads import CONTAINER, STATIC_POD
+
+
+@dataclass
+class Census:
+    disrupted: list[dict[str, Any]] = field(default_factory=list)
+    containers: dict[str, str] = field(default_factory=dict)
+    paused: list[str] = field(default_factory=list)
+    guests: list[str] = field(default_factory=list)
+    static_pods: list[str] = field(default_factory=list)
+
+
+def take_census(node: Node) -> Census:
+    census = Census()
+    for component in node.components.values():
+        if component.probe_error:
+            raise BerthError(f"what a reboot would end is unknown, as {component.probe_error}")
+    for pod in (pod for pod in node.pods if pod.running):
+        census.disrupted.append({"kind": pod.kind, "name": pod.name})
+        census.static_pods += [pod.name] if pod.kind == STATIC_POD else []
+    docker = docker_of(node)
+    for container in node.containers:
+        if details := docker and docker.inspect(container.id):
+            lost = bool(details["HostConfig"].get("AutoRemove"))
+            census.disrupted.append({"kind": CONTAINER, "name": container.name, "lost": lost})
+            if not (lost or container.orchestrated):
+                census.containers[container.id] = container.name
+                census.paused += [container.id] if details["State"].get("Paused") else []
+    for location in _running_guests():
+        config, folder = read_config(location.file("config")), status(location.lxc_path)
+        lost = config is None or config.get("lxc.ephemeral") == "1"
+        census.disrupted.append({"kind": "lxc", "name": location.name, "lost": lost})
+        if not lost and folder and not folder.st_uid:  # root must not start a user's container
+            census.guests.append(location.directory)
+    return census
+
+
+def docker_of(node: Node) -> Docker | None:
+    client = node.runtimes["docker"].client if "docker" in node.runtimes else None
+    return client if isinstance(client, Docker) else None
+
+
+def read_limits() -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each limit of a container, in words, with its finding."""
+    for finding in describe_limits([kind for kind in KINDS if kind != "unit"], None)["findings"]:
+        # On v2, any reload of systemd takes Docker's limit on swap away, which is no fault of the reboot.
+        if (finding["kind"], finding["limit"]) != ("docker", "swap"):
+            yield "the {limit} limit of the {kind} container {owner}".format(**finding), finding
+
+
+def _running_guests() -> list[Location]:
+    """In any lxcpath. A socket's name is a hash where the path is long, so the usual folder is asked too."""
+    spelled = [each for each in (sockets_seen_by(os.getpid()) or {}).values() if not is_hashed(each)]
+    instances = find_instances([*guest_locations(Tree(), None), *spelled])
+    return sorted((instance.location for instance in instances.values()), key=lambda location: location.directory)

@@ -1,0 +1,36 @@
+"""Edits the cgroup drivers' files for the next boot. Nothing is restarted: the reboot puts them in force."""
+
+from __future__ import annotations
+
+from .._driver import model
+from .._driver.facts import draft_edits, find_obstacles
+from .._driver.journal import DriverJournal
+from .._driver.plan import plan_switch, select
+from .._driver.refusals import check_plan
+from .._host.errors import BerthError
+from .._runtimes.config import DEFAULT
+from .._runtimes.docker.config import DockerConfig
+from .._runtimes.node import Node
+from .model import Request
+
+
+def draft_drivers(node: Node, request: Request, *, changes_version: bool) -> list[str]:
+    """Puts the edits into the node's tree, and returns warnings."""
+    tree, warnings = node.installation.tree, []
+    if DriverJournal.load(tree):
+        raise BerthError("a switch of the cgroup driver was interrupted here; run that again first")
+    if request.driver and set(node.components) & set(request.components or model.EDITABLE):
+        wanted = model.Request(
+            request.driver, request.components, request.exclude_handlers, restart_services=False, root=request.root
+        )
+        selection = select(node, wanted)
+        plan = plan_switch(node, wanted, selection, draft_edits(node, wanted, selection.names))
+        check_plan(node, wanted, plan, find_obstacles(node, wanted, plan))
+        warnings = plan.warnings
+    docker = node.runtimes.get("docker")
+    if changes_version and docker and docker.configured and not docker.config.refusal:
+        # Docker's default follows the mode, so the reboot alone would part it from kubelet.
+        drafted = type(docker).find(node.installation) or docker
+        if drafted.config.source == DEFAULT:
+            DockerConfig(tree, drafted.config.launch, None).edit(docker.configured, ())
+    return warnings

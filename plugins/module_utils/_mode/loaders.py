@@ -1,0 +1,236 @@
+"""The boot loaders whose kernel arguments can be edited."""
+
+from __future__ import annotations
+
+import re
+from typing import ClassVar, Iterable
+
+from .._changes.tree import Edit, Tree
+from .._host import commands, stored
+from .._host.errors import BerthError
+from .._host.files import read_text
+from .arguments import Choice
+
+GRUB_CONFIG = "/boot/grub/grub.cfg"
+DROP_IN = "/etc/default/grub.d/zz-berth-cgroup-mode.cfg"
+_GRUB_DEFAULTS = "/etc/default/grub"
+_KERNEL_CMDLINE = "/etc/kernel/cmdline"
+_HEADER = "# Written by berth.containers, format "
+_FORMAT = 1
+# Images assign both variables in drop-ins of their own, and the second comes later on the kernel's line.
+_DROP_IN_TEXT = """\
+{header}{format}. To undo it, delete this file and run update-grub.
+berth_other_arguments() {{
+    printf ' %s\\n' "$1" | sed -E -e :again -e 's/{pattern}/ /' -e 't again' -e 's/^ +| +$//g'
+}}
+GRUB_CMDLINE_LINUX="$(berth_other_arguments "$GRUB_CMDLINE_LINUX") {words}"
+GRUB_CMDLINE_LINUX_DEFAULT="$(berth_other_arguments "$GRUB_CMDLINE_LINUX_DEFAULT")"
+"""
+_OWN_ENTRIES = re.compile(r"^### BEGIN \S+/10_linux\w* ###$.*?^### END ", re.MULTILINE | re.DOTALL)
+_LINUX = re.compile(r"^([ \t]*linux(?:efi|16)?[ \t]+\S+[ \t]+)([^\r\n]*)", re.MULTILINE)
+_OPTIONS = re.compile(r"^(options[ \t]+)([^\r\n]*)", re.MULTILINE)
+_ASSIGNMENT = re.compile(r'^(GRUB_CMDLINE_LINUX=")([^"\n]*)(?=")', re.MULTILINE)
+_FIRST_LINE = re.compile(r"\A()([^\r\n]*)")
+_SETTING = "kernel arguments"
+_TIMEOUT = 600  # os-prober mounts every partition
+# A file that gives another boot loader away -> where its kernel arguments go.
+_OTHERS = {
+    "/etc/kernel/proxmox-boot-uuids": f"{_KERNEL_CMDLINE} or {_GRUB_DEFAULTS}, then run proxmox-boot-tool refresh",
+    "/boot/firmware/cmdline.txt": "the one line of /boot/firmware/cmdline.txt",
+    "/boot/cmdline.txt": "the one line of /boot/cmdline.txt",
+    "/boot/extlinux/extlinux.conf": "the append lines of /boot/extlinux/extlinux.conf",
+    _KERNEL_CMDLINE: f"{_KERNEL_CMDLINE}, then run kernel-install",
+}
+
+
+class Loader:
+    """This base is any other boot loader, which is only named."""
+
+    name: ClassVar[str] = "other"
+
+    def __init__(self, tree: Tree, choice: Choice) -> None:
+        self.tree, self.choice = tree, choice
+        self.warnings: list[str] = []
+
+    def lines(self) -> list[str]:
+        """The kernel arguments of each entry that boots this system."""
+        return []
+
+    def configured(self) -> str | None:
+        """The mode of the next boot; None if it is unknown, or if the entries differ."""
+        modes = set(map(self.choice.mode_of, self.lines()))
+        return modes.pop() if len(modes) == 1 else None
+
+    def is_set(self) -> bool:
+        return self.configured() == self.choice.mode
+
+    def draft(self) -> None:
+        """Puts its edits into the tree."""
+        place = next((text for path, text in _OTHERS.items() if self.tree.exists(path)), "the kernel's command line")
+        unmounted = ", or its /boot is not mounted" if self.tree.root else ""
+        raise BerthError(
+            f"this system boots through neither Debian's GRUB nor grubby{unmounted}. "
+            f"Add this by hand to {place}, and reboot: {' '.join(self.choice.words)}"
+        )
+
+    def install(self) -> list[Edit]:
+        """Runs its tool once the drafts are written, and returns what is left to write."""
+        return []
+
+    def uninstall(self) -> None:
+        """Takes back what `install` has done to files that are in no backup."""
+
+    def change(self) -> tuple[str, str]:
+        """The arguments that it changes, as they are and as they will be."""
+        return " ".join(self.choice.own_words(next(iter(self.lines()), ""))), " ".join(self.choice.words)
+
+    def _require_mode(self, lines: Iterable[str], cure: str) -> None:
+        modes = {self.choice.stated_by(line) for line in lines}
+        if modes != {self.choice.mode}:
+            found = ", ".join(sorted(mode or "systemd's default" for mode in modes)) or "nothing"
+            raise BerthError(f"the generated boot entries would boot {found}, not {self.choice.mode}; {cure}")
+
+    def _rewrite(self, path: str, place: re.Pattern[str], within: re.Pattern[str] | None = None) -> None:
+        """Edits the arguments that the second group of `place` finds in a file."""
+
+        def edited(text: str) -> str:
+            return place.sub(lambda found: found[1] + self.choice.applied_to(found[2]), text)
+
+        text = self.tree.read(path) or ""
+        after = within.sub(lambda part: edited(part[0]), text) if within and within.search(text) else edited(text)
+        if text and after != text:
+            old, new = self.change()
+            self.tree.put(path, after, [(_SETTING, old or None, new)])
+
+
+class Grub(Loader):
+    """Debian's and Ubuntu's. A drop-in that sorts last has the last word, and no file of the owner's is edited."""
+
+    name = "grub"
+
+    def lines(self) -> list[str]:
+        return _entries(self.tree.as_stored().read(GRUB_CONFIG) or "")
+
+    def is_set(self) -> bool:
+        # A drop-in for another mode would come into force with the next kernel.
+        own = self.tree.read(DROP_IN)
+        return super().is_set() and (own is None or f') {" ".join(self.choice.words)}"' in own)
+
+    def draft(self) -> None:
+        own, (old, new) = self.tree.read(DROP_IN), self.change()
+        if own is not None and not stored.header_format(own, _HEADER, path=DROP_IN, newest=_FORMAT):
+            raise BerthError(f"{DROP_IN} was not written by berth.containers; give it another name")
+        for path in self.tree.glob("/etc/default/grub.d/*.cfg"):
+            if path > DROP_IN and overrules(self.tree.read(path) or "", self.choice):
+                raise BerthError(f"{path} is read after {DROP_IN} and would overrule it; rename it to sort earlier")
+        if not (self.tree.root or _OWN_ENTRIES.search(self.tree.read(GRUB_CONFIG) or "")):
+            raise BerthError(
+                f"{GRUB_CONFIG} was not generated by update-grub, which would replace it. "
+                f"Add this by hand to its linux lines, and reboot: {new}"
+            )
+        text = _DROP_IN_TEXT.format(header=_HEADER, format=_FORMAT, pattern=self.choice.pattern, words=new)
+        if text != own:
+            self.tree.put(DROP_IN, text, [(_SETTING, old or None, new)])
+        # On a running host this only predicts what `install` generates.
+        self._rewrite(GRUB_CONFIG, _LINUX, _OWN_ENTRIES)
+
+    def install(self) -> list[Edit]:
+        if self.tree.root:
+            return []
+        before, lines = read_text(self.tree.real(GRUB_CONFIG)), self.lines()
+        after = commands.output_of(["grub-mkconfig"], timeout=_TIMEOUT)
+        commands.output_of(["grub-script-check"], stdin=after.encode(errors="surrogateescape"))
+        self._require_mode(_entries(after), "see what sets the kernel's arguments in /etc/grub.d")
+        old, new = ({*self.choice.applied_to(each[0]).split()} for each in (lines, _entries(after)))
+        if others := sorted({word.partition("=")[0] for word in old ^ new}):  # no values: one may be a password
+            self.warnings.append(f"GRUB's settings had changes that were not in force yet, of: {', '.join(others)}")
+        return [Edit(self.tree.resolve(GRUB_CONFIG), before, after, ())]
+
+
+class Grubby(Loader):
+    """The Red Hat family's, on a running host."""
+
+    name = "grubby"
+
+    def __init__(self, tree: Tree, choice: Choice) -> None:
+        super().__init__(tree, choice)
+        self._lines = self._ask()
+        self._touched = False
+
+    def lines(self) -> list[str]:
+        return self._lines
+
+    def draft(self) -> None:
+        if not self._lines:
+            super().draft()
+
+    def install(self) -> list[Edit]:
+        self._touched = True
+        self._update(self.choice.words)
+        self._require_mode(self._ask(), "compare `grubby --info=ALL`")
+        return []
+
+    def uninstall(self) -> None:
+        if self._touched:
+            self._update(self.choice.own_words(self._lines[0]))
+
+    def _ask(self) -> list[str]:
+        return re.findall(r'^args="(.*)"$', commands.output_of(["grubby", "--info=ALL"]), re.MULTILINE)
+
+    def _update(self, words: list[str]) -> None:
+        # The older grubby refuses to add and remove one argument in the same call, so --args replaces those.
+        added = {word.partition("=")[0] for word in words}
+        gone = [word for word in self.choice.replaces if word not in added and word not in words]
+        flags = [f"--{flag}={' '.join(each)}" for flag, each in (("remove-args", gone), ("args", words)) if each]
+        commands.output_of(["grubby", "--update-kernel=ALL", *flags], timeout=_TIMEOUT)
+
+
+class GrubbyFiles(Loader):
+    """The Red Hat family's in an image: the entries, and the two files that those of later kernels are made from."""
+
+    name = "grubby"
+
+    def lines(self) -> list[str]:
+        stored_tree = self.tree.as_stored()
+        return [found[1] for path in _bls(self.tree) for found in _OPTIONS.findall(stored_tree.read(path) or "")]
+
+    def draft(self) -> None:
+        if not self.lines():
+            super().draft()
+        for path in _bls(self.tree):
+            self._rewrite(path, _OPTIONS)
+        self._rewrite(_KERNEL_CMDLINE, _FIRST_LINE)
+        self._rewrite(_GRUB_DEFAULTS, _ASSIGNMENT)
+
+
+def find_loader(tree: Tree, choice: Choice, running_line: str) -> Loader:
+    """`running_line` is the kernel's own, to which GRUB adds BOOT_IMAGE; an image has none."""
+    has_grubby = any(map(tree.exists, ("/usr/sbin/grubby", "/sbin/grubby", "/usr/bin/grubby")))
+    if tree.root and _bls(tree) and (has_grubby or tree.exists("/boot/grub2")):
+        return GrubbyFiles(tree, choice)
+    if has_grubby and not tree.root:
+        return Grubby(tree, choice)
+    # proxmox-boot-tool copies the config to partitions of its own.
+    is_debian_s = tree.exists(GRUB_CONFIG) and not tree.exists("/etc/kernel/proxmox-boot-uuids")
+    has_entries = is_debian_s and _entries(tree.read(GRUB_CONFIG) or "")
+    reads_drop_ins = "default/grub.d" in (tree.read("/usr/sbin/grub-mkconfig") or "default/grub.d")
+    if has_entries and reads_drop_ins and (tree.root or "BOOT_IMAGE=" in running_line):
+        return Grub(tree, choice)
+    return Loader(tree, choice)
+
+
+def overrules(script: str, choice: Choice) -> bool:
+    """Whether a later drop-in replaces the variable that is appended to, or chooses a mode itself."""
+    code = re.sub(r"(?m)^\s*#.*", "", script)
+    replaces = re.search(r"\bGRUB_CMDLINE_LINUX=(?!.*\$\{?GRUB_CMDLINE_LINUX\b)", code)
+    return bool(replaces or choice.own_words(re.sub("[\"']", " ", code)))
+
+
+def _entries(config: str) -> list[str]:
+    """The arguments of this system's entries in grub.cfg, but for those for recovery, which get fewer."""
+    lines = (found[1] for part in _OWN_ENTRIES.findall(config) or [config] for found in _LINUX.findall(part))
+    return [line for line in lines if {"single", "recovery"}.isdisjoint(line.split())]
+
+
+def _bls(tree: Tree) -> list[str]:
+    return tree.glob("/boot/loader/entries/*.conf")

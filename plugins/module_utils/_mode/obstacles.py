@@ -1,0 +1,55 @@
+"""What stands against booting another cgroup mode."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import replace
+from typing import Iterable, Mapping
+
+from .._changes.tree import Tree
+from .._host.errors import BerthError
+from .._readiness import upstream
+from .._readiness.info import assess
+from .._readiness.judge_host import judge_host
+from .._readiness.model import BLOCKER, WARNING, Target, branch
+from .._readiness.observe import observe_host
+from .arguments import Choice
+from .model import V2
+
+_CARRIED_OVER = ("lxc_v1_limits", "docker_driver_flips")
+_NAMED = 10
+
+
+def require_support(tree: Tree, choice: Choice) -> None:
+    """Raises if no kernel argument can give the mode; force does not help then."""
+    if not choice.systemd and not tree.root:
+        raise BerthError("the cgroup mode is chosen by systemd, which this host does not boot")
+    if choice.mode != V2 and choice.systemd >= int(upstream.SYSTEMD_ONLY_V2):
+        raise BerthError(f"systemd {choice.systemd} boots with cgroup v2 only")
+
+
+def find_obstacles(tree: Tree, mode: str, driver: str | None) -> list[dict[str, str]]:
+    """The findings of the check of readiness, without those that the change itself cures."""
+    if mode == V2:
+        cured = (*_CARRIED_OVER, *(["cgroupfs_driver"] if driver == "systemd" else []))
+        return [each for each in assess(cgroup_mode=V2, root=tree.root or "/")["findings"] if each["code"] not in cured]
+    host = observe_host(tree.as_stored())
+    if not (kubelet := host.versions.get("kubelet")):
+        return []
+    findings = judge_host(replace(host, mode=mode), Target(branch(kubelet)), time.strftime("%Y-%m-%d"))
+    cure = "stay on cgroup v2, or set failCgroupV1: false"
+    return [replace(each, cure=cure).described() for each in findings if each.code == "cgroup_v1"]
+
+
+def weigh(findings: Iterable[Mapping[str, str]], mode: str, *, force: bool, image: bool) -> list[str]:
+    """Raises unless the change may go on, and returns the warnings. Of an image much is unknown."""
+    stopping: list[str] = []
+    warnings: list[str] = []
+    for finding in findings:
+        stops = finding["severity"] == BLOCKER if image else finding["severity"] != WARNING
+        (stopping if stops and not force else warnings).append("{subject}: {reason}; {cure}".format(**finding))
+    if stopping:
+        more = [f"and {len(stopping) - _NAMED} more"] if stopping[_NAMED:] else []
+        opening = f"this system is not ready for cgroup {mode}. Put this right, or set force:"
+        raise BerthError("\n".join([opening, *stopping[:_NAMED], *more]))
+    return warnings

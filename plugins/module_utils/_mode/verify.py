@@ -1,0 +1,169 @@
+"""After the reboot: starts what ran before it and has not come back by itself, and checks that all is well."""
+
+from __future__ import annotations
+
+import os
+import time
+from dataclasses import replace
+from typing import Any, Iterator
+
+from .._changes import units
+from .._driver.diagnosis import report
+from .._host import commands
+from .._host.errors import BerthError, error_context
+from .._host.waiting import wait_until
+from .._lxc.apply import lifecycle
+from .._lxc.apply.locks import lock_container
+from .._lxc.configs import read_config
+from .._lxc.location import Location
+from .._lxc.observe.host import Host
+from .._lxc.observe.instances import find_instance
+from .._runtimes.clients.docker_api import Docker
+from .._runtimes.findings import WARNING, listed
+from .._runtimes.node import Node
+from .._runtimes.observation import observe
+from .census import docker_of, read_limits
+from .model import Expectation, Request, boot_id
+
+_SETTLES = 5  # seconds for which kubelet must be healthy: it says so before it has set up its cgroups
+
+
+class Verification:
+    def __init__(self, expected: Expectation, request: Request) -> None:
+        self.expected, self.request = expected, request
+        self.node = observe(timeout=request.timeout)
+        self.started: list[str] = []
+
+    def run(self, *, check_mode: bool) -> dict[str, Any]:
+        expected, live = self.expected, self.node.installation.cgroup_mode
+        if expected.boot_id == boot_id():
+            raise BerthError(f"the host has not been rebooted since it was prepared for cgroup {expected.mode}")
+        if live != expected.mode:
+            raise BerthError(f"the host has booted with cgroup {live}, not {expected.mode}; compare /proc/cmdline")
+        if not expected.verified:
+            if check_mode:
+                self.started = [*self._stopped_services(), *(each.name for each in self._stopped_guests())]
+                self.started += [
+                    expected.containers[each] for each, state in self._states() if not state.get("Running")
+                ]
+            else:
+                self._bring_back()
+                replace(expected, verified=True).save()
+        told = report(self.node)
+        return {
+            "changed": bool(self.started),
+            "live": live,
+            "started": self.started,
+            "components": told["components"],
+            "problems": told["problems"],
+        }
+
+    def _bring_back(self) -> None:
+        try:
+            wait_until(_has_booted, timeout=self.request.timeout, longest_pause=3)  # a stuck job may be no concern
+            self._observe()
+            self.started += self._stopped_services()
+            for name in self.expected.services:
+                self._await_service(name)
+            self._start_containers()
+            self._start_guests()
+            self._await_workloads()
+            self._check_limits()
+        except BerthError as error:
+            raise BerthError(f"on cgroup {self.expected.mode}, {error}", changed=bool(self.started)) from None
+
+    def _observe(self) -> Node:
+        self.node = observe(timeout=self.request.timeout)
+        return self.node
+
+    def _stopped_services(self) -> list[str]:
+        return [name for name in self.expected.services if not self.node.service(name).pid]
+
+    def _await_service(self, name: str) -> None:
+        unit, kubelet = self.node.service(name).unit, self.node.kubelet if name == "kubelet" else None
+        steady = units.SteadyHealth(name, kubelet.health_error, _SETTLES) if kubelet else None
+
+        def health_error() -> str:
+            if steady and (error := steady.health_error()):
+                return error
+            component = self._observe().components.get(name)
+            if not self.node.service(name).pid:
+                return f"{name} does not run"
+            return component.probe_error if component else ""
+
+        # Also if it runs: that forgets the restarts which it needed while its runtime was coming up.
+        units.control("start", unit, self.request.timeout)
+        units.await_health(unit, health_error, timeout=self.request.timeout, since=time.time() - time.monotonic())
+
+    def _docker(self) -> Docker | None:
+        docker = docker_of(self.node)
+        return docker.with_timeout(self.request.timeout) if docker else None
+
+    def _states(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        """The state of each of Docker's containers that has not been removed meanwhile."""
+        docker = self._docker()
+        for container_id in self.expected.containers:
+            if details := docker.inspect(container_id) if docker else {"State": {"Status": "unknown"}}:
+                yield container_id, details["State"]
+
+    def _start_containers(self) -> None:
+        docker = self._docker()
+        if docker is None:
+            return
+        for container_id, state in self._states():
+            with error_context(f"the container {self.expected.containers[container_id]} does not start"):
+                if not state["Running"]:
+                    docker.request("POST", f"/containers/{container_id}/start")
+                    self.started.append(self.expected.containers[container_id])
+                if container_id in self.expected.paused and not state["Paused"]:
+                    docker.request("POST", f"/containers/{container_id}/pause")
+
+    def _stopped_guests(self) -> list[Location]:
+        locations = (Location(os.path.basename(path), os.path.dirname(path)) for path in self.expected.guests)
+        return [each for each in locations if read_config(each.file("config")) and not find_instance(each)]
+
+    def _start_guests(self) -> None:
+        host = Host()
+        for location in self._stopped_guests():
+            with lock_container(location), error_context(f"the LXC container {location.name}"):
+                config = read_config(location.file("config"))
+                if config and not find_instance(location):
+                    lifecycle.start(location, config, host, timeout=self.request.timeout)
+                    self.started.append(location.name)
+
+    def _await_workloads(self) -> None:
+        faults: list[str] = []
+
+        def all_is_well() -> bool:
+            faults[:] = self._faults()
+            return not faults
+
+        if not wait_until(all_is_well, timeout=self.request.timeout, longest_pause=5):
+            raise BerthError(f"after {self.request.timeout:g} s {'; '.join(faults)}")
+
+    def _faults(self) -> Iterator[str]:
+        node, expected = self._observe(), self.expected
+        down = [
+            *(expected.containers[each] for each, state in self._states() if not _is_well(state)),
+            *(location.name for location in self._stopped_guests()),
+            *sorted(set(expected.static_pods) - {pod.name for pod in node.pods if pod.running}),
+            *self._stopped_services(),
+        ]
+        if down:
+            yield f"these do not run: {listed(down)}"
+        findings = report(node)["findings"] if expected.consistent else []
+        yield from (finding["reason"] for finding in findings if finding["severity"] != WARNING)
+
+    def _check_limits(self) -> None:
+        for words, finding in read_limits():
+            if words in self.expected.limits and finding["verdict"] in ("not_enforced", "unsupported"):
+                raise BerthError(f"{words} no longer holds: {finding['reason']}")
+
+
+def _is_well(state: dict[str, Any]) -> bool:
+    """Whether a container runs, or is a job that has come to a good end."""
+    return state["Status"] in ("running", "paused") or (state["Status"] == "exited" and not state["ExitCode"])
+
+
+def _has_booted() -> bool:
+    return commands.run(["systemctl", "is-system-running"]).stdout.strip() not in ("initializing", "starting")

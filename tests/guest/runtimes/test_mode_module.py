@@ -1,0 +1,106 @@
+"""What cgroup_mode does that takes no reboot. A container guest always has cgroup v2."""
+
+import json
+
+import lab
+import pytest
+from guest.runtimes.test_switch_playbook import play
+from lab import workloads
+
+pytestmark = pytest.mark.matrix
+
+EXPECTATION = "/var/lib/berth/cgroup-mode/reboot.json"
+# Debian has no grubby. This one keeps the arguments of its one entry in a file.
+GRUBBY = """#!/usr/bin/python3
+import sys
+flags = dict(word[2:].split("=", 1) for word in sys.argv[1:])
+words = open("/boot/args").read().split()
+if "info" in flags:
+    print(f'index=0\\nkernel="/boot/vmlinuz"\\nargs="{" ".join(words)}"\\nroot="/dev/vda"')
+else:
+    added = flags.get("args", "").split()
+    gone = flags.get("remove-args", "").split() + [word.split("=")[0] for word in added]
+    open("/boot/args", "w").write(" ".join([w for w in words if w not in gone and w.split("=")[0] not in gone] + added))
+"""
+HYBRID = "ro quiet systemd.unified_cgroup_hierarchy=0 systemd.legacy_systemd_cgroup_controller=0"
+
+
+@pytest.fixture(scope="module")
+def host():
+    with lab.running("mode", "docker-bookworm") as guest:
+        workloads.start_docker(guest)
+        guest.sh(f"docker run -d --network none --name app {workloads.BUSYBOX}")
+        yield guest
+
+
+@pytest.fixture
+def grubby(host):
+    host.write("/usr/sbin/grubby", GRUBBY, mode=0o755)
+    host.write("/boot/args", "ro quiet systemd.unified_cgroup_hierarchy=1")
+    yield host
+    host.sh("rm -rf /usr/sbin/grubby /var/lib/berth/cgroup-mode /etc/docker/daemon.json")
+
+
+def call(host, mode, check=False, **options):
+    return host.module("cgroup_mode", {"mode": mode, **options}, check=check)
+
+
+def switch(tmp_path, host, mode, *options, **variables):
+    return play(
+        tmp_path, {"a": host}, *options, playbook="switch_cgroup_mode", extra={"berth_cgroup_mode": mode}, **variables
+    )
+
+
+def test_another_boot_loader_is_refused_only_if_it_must_change(host):
+    left = call(host, "v2")
+    assert (left["changed"], left["live"], left["configured"], left["boot_loader"]) == (False, "v2", None, "other")
+    assert call(host, "hybrid")["msg"].endswith(HYBRID.replace("ro quiet", "and reboot:"))
+    assert not host.succeeds("test -e /var/lib/berth/cgroup-mode")
+
+
+def test_grubby_and_the_driver_that_docker_would_change_by_itself(grubby):
+    predicted = call(grubby, "hybrid", check=True)
+    assert not grubby.succeeds("grep hierarchy=0 /boot/args || test -e /etc/docker/daemon.json")
+    done, again = call(grubby, "hybrid"), call(grubby, "hybrid")
+    assert predicted == {**done, "backup": None}
+    assert [(each["changed"], each["reboot_required"]) for each in (done, again)] == [(True, True), (False, True)]
+    assert grubby.read("/boot/args") == HYBRID
+    assert json.loads(grubby.read("/etc/docker/daemon.json")) == {"exec-opts": ["native.cgroupdriver=systemd"]}
+
+
+def test_entries_that_come_out_wrong_are_undone(grubby):
+    grubby.write(
+        "/usr/sbin/grubby", GRUBBY.replace("+ added", '+ added + ["systemd.unified_cgroup_hierarchy=1"]'), mode=0o755
+    )
+    assert "would boot v2, not hybrid" in call(grubby, "hybrid")["msg"]
+    assert set(grubby.read("/boot/args").split()) == {"ro", "quiet", "systemd.unified_cgroup_hierarchy=1"}
+    assert not grubby.succeeds("test -e /etc/docker/daemon.json")
+
+
+def test_a_prepared_reboot_can_be_taken_back(grubby):
+    assert "container app" in call(grubby, "hybrid", state="prepared")["msg"]
+    assert call(grubby, "hybrid", state="prepared", allow_disruption=True)["unverified"]
+    assert "has not been rebooted" in call(grubby, "hybrid", state="verified")["msg"]
+    assert [call(grubby, "hybrid", state="reverted")["changed"] for _round in range(2)] == [True, False]
+    assert grubby.read("/boot/args") == "ro quiet systemd.unified_cgroup_hierarchy=1"
+    assert not grubby.succeeds("test -e /etc/docker/daemon.json")
+
+
+def test_a_reboot_needs_permission_and_check_mode_makes_none(grubby, tmp_path):
+    refused = switch(tmp_path, grubby, "hybrid").output
+    assert (refused.count("container app"), "set cgroup_driver_allow_disruption" in refused) == (1, True)
+    predicted = switch(tmp_path, grubby, "hybrid", "--check", allow_disruption=True)
+    assert "cgroups    v2, and hybrid after a reboot (grubby)" in predicted.output
+    assert (predicted["a"]["status"], grubby.read("/boot/args") != HYBRID) == ("would_switch", True)
+
+
+def test_a_roll_that_was_cut_off_after_its_reboot_is_finished(grubby, tmp_path):
+    app = grubby.sh("docker stop app >/dev/null; docker inspect -f '{{.Id}}' app")
+    ran = {"services": ["containerd", "docker"], "containers": {app: "app", "0" * 64: "gone"}, "paused": [app]}
+    grubby.write(
+        EXPECTATION, json.dumps({"format": 1, "mode": "v2", "previous": "hybrid", "boot_id": "earlier", **ran})
+    )
+    outcome = switch(tmp_path, grubby, "v2")["a"]
+    assert (outcome["status"], outcome["started"], outcome["rebooted"]) == ("switched", ["app"], False)
+    assert grubby.sh("docker inspect -f '{{.State.Status}}' app; docker unpause app").split()[0] == "paused"
+    assert not call(grubby, "v2", state="prepared")["unverified"]

@@ -1,0 +1,143 @@
+"""cgroup_mode on the files of an image."""
+
+import json
+import subprocess
+
+import pytest
+from ansible_collections.berth.containers.plugins.module_utils._changes.transaction import Transaction
+from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
+from ansible_collections.berth.containers.plugins.module_utils._mode.loaders import DROP_IN
+from ansible_collections.berth.containers.plugins.module_utils._mode.model import Request
+from ansible_collections.berth.containers.plugins.module_utils._mode.run import set_mode
+
+OFF, ON = (f"systemd.unified_cgroup_hierarchy={value}" for value in (0, 1))
+GRUB_CFG = """### BEGIN /etc/grub.d/10_linux ###
+menuentry 'Debian' {{
+\tlinux\t/boot/vmlinuz root=/dev/vda ro {}
+}}
+menuentry 'Recovery' {{
+\tlinux\t/boot/vmlinuz root=/dev/vda ro single{}
+}}
+### END /etc/grub.d/10_linux ###
+### BEGIN /etc/grub.d/30_os-prober ###
+\tlinux /boot/other root=/dev/vdb systemd.unified_cgroup_hierarchy=0
+### END /etc/grub.d/30_os-prober ###
+"""
+DEBIAN = {
+    "/boot/grub/grub.cfg": GRUB_CFG.format(f"{OFF} quiet", ""),
+    "/etc/default/grub": f"GRUB_CMDLINE_LINUX='{OFF} {OFF} a=\\$b dyndbg=\"c d\"'\n",
+    "/etc/default/grub.d/hetzner.cfg": f'GRUB_CMDLINE_LINUX_DEFAULT="{OFF} quiet"\n',
+    "/usr/lib/systemd/systemd": "systemd 252",
+}
+RED_HAT = {
+    "/usr/sbin/grubby": "",
+    "/boot/loader/entries/a.conf": f"title A\noptions root=/dev/vda {OFF} quiet\n",
+    "/boot/loader/entries/b.conf": "title B\r\noptions $kernelopts\r\n",
+    "/etc/kernel/cmdline": "root=/dev/vda\n",
+    "/etc/default/grub": f'GRUB_CMDLINE_LINUX="quiet {OFF}"\nGRUB_ENABLE_BLSCFG=true\n',
+}
+GUEST = "/var/lib/lxc/db/config"
+
+
+class Image:
+    def __init__(self, root, files):
+        self.root = root
+        for path, text in files.items():
+            (root / path[1:]).parent.mkdir(parents=True, exist_ok=True)
+            (root / path[1:]).write_bytes(text.encode())
+
+    def files(self):
+        paths = (path for path in self.root.rglob("*") if path.is_file() and "cgroup-mode" not in path.parts)
+        return {f"/{path.relative_to(self.root)}": path.read_bytes().decode() for path in paths}
+
+    def run(self, mode="v2", check=False, **options):
+        return set_mode(Request(mode, root=str(self.root), **options), check_mode=check)
+
+    def converge(self, mode="v2", **options):
+        before, predicted = self.files(), self.run(mode, check=True, **options)
+        assert self.files() == before
+        done = self.run(mode, **options)
+        assert (done["changed"], done["configured"], predicted) == (True, mode, {**done, "backup": None})
+        assert not self.run(mode, **options)["changed"]
+        return {path: text for path, text in self.files().items() if before.get(path) != text}
+
+    def variables(self):
+        """As grub-mkconfig reads them."""
+        script = "for file in grub grub.d/*.cfg; do . ./$file; done; "
+        script += 'printf "%s\\n" "$GRUB_CMDLINE_LINUX" "$GRUB_CMDLINE_LINUX_DEFAULT"'
+        done = subprocess.run(["sh", "-ec", script], cwd=self.root / "etc/default", capture_output=True, check=True)
+        return done.stdout.decode().splitlines()
+
+
+def test_debian_there_and_back(tmp_path):
+    image = Image(tmp_path, DEBIAN)
+    assert not image.run("hybrid")["changed"]
+    edited = image.converge()
+    assert set(edited) == {DROP_IN, "/boot/grub/grub.cfg"}
+    assert edited["/boot/grub/grub.cfg"] == GRUB_CFG.format(f"quiet {ON}", f" {ON}")
+    assert image.variables() == [f'a=\\$b dyndbg="c d" {ON}', "quiet"]
+    image.converge("hybrid")
+    assert image.variables()[0].endswith(f'd" {OFF} systemd.legacy_systemd_cgroup_controller=0')
+
+
+def test_red_hat(tmp_path):
+    assert Image(tmp_path, RED_HAT).converge() == {
+        "/boot/loader/entries/a.conf": f"title A\noptions root=/dev/vda quiet {ON}\n",
+        "/boot/loader/entries/b.conf": f"title B\r\noptions $kernelopts {ON}\r\n",
+        "/etc/kernel/cmdline": f"root=/dev/vda {ON}\n",
+        "/etc/default/grub": f'GRUB_CMDLINE_LINUX="quiet {ON}"\nGRUB_ENABLE_BLSCFG=true\n',
+    }
+
+
+def test_limits_and_drivers_come_along(tmp_path):
+    guest = {GUEST: "lxc.include = /etc/lxc/small.conf\r\n", "/etc/lxc/small.conf": "lxc.cgroup.pids.max = 64\n"}
+    edited = Image(tmp_path, {**DEBIAN, **guest, "/etc/docker/daemon.json": "{}"}).converge(driver="systemd")
+    assert edited[GUEST] == f"{guest[GUEST]}lxc.cgroup2.pids.max = 64\r\n"
+    assert json.loads(edited["/etc/docker/daemon.json"]) == {"exec-opts": ["native.cgroupdriver=systemd"]}
+
+
+ON_V2 = {**DEBIAN, "/boot/grub/grub.cfg": GRUB_CFG.format(ON, "")}
+BLOCKED = {**DEBIAN, GUEST: "lxc.cgroup.blkio.weight = 10\n"}
+REFUSALS = {
+    "a Raspberry Pi": ({"/boot/firmware/cmdline.txt": "ro"}, "v2", f"/boot/firmware/cmdline.txt, and reboot: {ON}"),
+    "systemd-boot": (
+        {"/boot/loader/entries/a.conf": "options ro", "/etc/kernel/cmdline": "ro"},
+        "v2",
+        "kernel-install",
+    ),
+    "Proxmox": ({**DEBIAN, "/etc/kernel/proxmox-boot-uuids": "1"}, "v2", "proxmox-boot-tool refresh"),
+    "no /boot": ({"/etc/default/grub": ""}, "v2", "its /boot is not mounted"),
+    "a later drop-in": (
+        {**DEBIAN, "/etc/default/grub.d/zzz.cfg": "GRUB_CMDLINE_LINUX="},
+        "v2",
+        "zzz.cfg is read after",
+    ),
+    "someone else's file": ({**DEBIAN, DROP_IN: "# mine"}, "v2", "was not written by berth.containers"),
+    "a newer format": ({**DEBIAN, DROP_IN: "# Written by berth.containers, format 2."}, "v2", "upgrade the collection"),
+    "a blocker": (BLOCKED, "v2", "set force:\ndb: cgroup v2 ignores lxc.cgroup.blkio.weight"),
+    "one on the way back": ({**ON_V2, GUEST: "lxc.cgroup2.memory.high = 1G\n"}, "hybrid", "db: cgroup v1 ignores"),
+    "a systemd without v1": ({**ON_V2, "/usr/lib/systemd/systemd": "systemd 258"}, "hybrid", "with cgroup v2 only"),
+}
+
+
+@pytest.mark.parametrize(("files", "mode", "words"), REFUSALS.values(), ids=REFUSALS)
+def test_a_refusal_changes_nothing(tmp_path, files, mode, words):
+    image = Image(tmp_path, files)
+    with pytest.raises(BerthError, match=words):
+        image.run(mode)
+    assert image.files() == files
+
+
+def test_force_makes_a_warning_of_a_blocker(tmp_path):
+    result = Image(tmp_path, BLOCKED).run(force=True)
+    assert result["changed"]
+    assert any(warning.startswith("db: cgroup v2 ignores") for warning in result["warnings"])
+
+
+def test_a_run_that_was_killed_is_undone_by_the_next(tmp_path, monkeypatch):
+    image = Image(tmp_path, DEBIAN)
+    with monkeypatch.context() as patch:
+        patch.setattr(Transaction, "commit", lambda _self: None)
+        image.run()
+    assert image.files() != DEBIAN
+    assert (image.run("hybrid")["changed"], image.files()) == (True, DEBIAN)
