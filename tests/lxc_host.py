@@ -21,6 +21,7 @@ WIPE = r"""
 for unit in /etc/systemd/system/berth-lxc-*; do
     [ ! -e "$unit" ] || { rm -f "$unit" /etc/systemd/system/*.wants/berth-lxc-*; reload=1; }
 done
+! rm /etc/lxc/berth-start-order /etc/systemd/system/lxc.service.d/berth-start-order.conf || reload=1
 [ -z "$reload" ] || { systemctl daemon-reload; systemctl reset-failed; }
 for monitor in $(pgrep -f '^(\[lxc monitor\]|lxc-start )'); do
     for init in $(pgrep -P $monitor); do kill -9 $init; done

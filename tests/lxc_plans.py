@@ -9,6 +9,8 @@ from ansible_collections.berth.containers.plugins.module_utils._host.mounts impo
 from ansible_collections.berth.containers.plugins.module_utils._host.paths import FileId
 from ansible_collections.berth.containers.plugins.module_utils._host.places import Place
 from ansible_collections.berth.containers.plugins.module_utils._lxc import model
+from ansible_collections.berth.containers.plugins.module_utils._lxc.boot_order import BootOrder
+from ansible_collections.berth.containers.plugins.module_utils._lxc.features.devices import Node
 from ansible_collections.berth.containers.plugins.module_utils._lxc.features.mounts import SourceState
 from ansible_collections.berth.containers.plugins.module_utils._lxc.features.registry import FEATURES
 from ansible_collections.berth.containers.plugins.module_utils._lxc.host_facts import HostFacts
@@ -28,6 +30,12 @@ INCLUDES = {
     "/share/common.conf": [("lxc.cap.drop", "sys_module"), ("lxc.seccomp.profile", "/share/common.seccomp")],
     "/share/nesting.conf": [("lxc.apparmor.profile", "nesting")],
     "/share/data.conf": [("lxc.mount.entry", "/srv n none bind 0 0"), ("lxc.tty.max", "4")],
+}
+NODES = {
+    "/dev/net/tun": Node("c 10:200"),
+    "/dev/fuse": Node("c 10:229"),
+    "/dev/kvm": Node("c 10:232", 0o660, 0, 104),
+    "/dev/dri": Node(""),
 }
 HOST = HostFacts(
     uid=0,
@@ -98,6 +106,9 @@ def facts_of(wanted, actual, *, host=None, places=(), clone=None, **parts):
     observed = {
         "mounts": defaultdict(lambda: SourceState(True, 0, 0), {"/srv/new": None}),
         "container_config": INCLUDES,
+        "devices": defaultdict(lambda: None, NODES),
+        "nesting": parts.pop("apparmor", True),
+        "start_order": parts.pop("boot_order", BootOrder()),
     }
     facts = model.Facts(HOST._replace(**(host or {})), 1, {each.name: observed.get(each.name) for each in FEATURES})
     new = not removed and (unfinished or actual.state == "absent")

@@ -150,6 +150,18 @@ options:
         directory), C(owner) and C(group) (numeric ids as seen inside, given to the source itself).
       - Null removes a mount.
     type: dict
+  devices:
+    description:
+      - For each device node of the host, a mapping with any of C(path) (inside; the same for a new one) and C(optional)
+        (start without it when it is missing; false for a new one). Null removes a device.
+      - The node is bound in, and allowed where the container has device rules. It keeps its owner and mode, so one
+        that an unprivileged container could not open is refused.
+    type: dict
+  nesting:
+    description:
+      - Lets Docker or LXC run inside. Its capabilities, seccomp filter and device rules stay, and so does AppArmor,
+        with LXC's generated profile for nesting in place of a stock one.
+    type: bool
   container_config:
     description:
       - Raw LXC keys. In a mapping, a value or a list of values replaces the key's lines, and null removes them.
@@ -184,8 +196,15 @@ options:
         description: The most processes and threads.
         type: raw
   autostart:
-    description: Starts it when the host boots. Off for a new container unless asked.
+    description: Starts it when the host boots. Off for a new one, unless O(config) or C(default.conf) says so.
     type: bool
+  start_order:
+    description:
+      - Lower starts first, at boot and within a task, with or without O(restart_policy). LXC's default is V(0).
+    type: int
+  start_delay:
+    description: The pause between its start and that of the next container. A duration in whole seconds.
+    type: raw
   restart_policy:
     description:
       - Has systemd restart the container. An outside C(lxc-stop -k) counts as a crash.

@@ -75,7 +75,20 @@ containers:
       description: Whether its removal is refused.
       type: bool
     autostart:
-      description: Whether it is marked to start at boot.
+      description: Whether it is marked to start at boot, in a group and a folder where that takes effect.
+      type: bool
+    start_order:
+      description: Its place among the containers that start, lowest first.
+      type: int
+    start_delay:
+      description: The seconds between its start and the next.
+      type: int
+    devices:
+      description: The nodes below C(/dev) that its config binds in, by their path on the host.
+      type: dict
+      sample: {/dev/net/tun: {path: /dev/net/tun, optional: false}}
+    nesting:
+      description: Whether its config allows containers inside, as Debian's C(default.conf) does.
       type: bool
     limits:
       description: The limits that its config sets in the keys that this host honours. Sizes are in bytes.
@@ -96,8 +109,8 @@ containers:
         code:
           description: The kind of problem. A code keeps its meaning; a later release may add others.
           type: str
-          choices: [address_lost, bad_config, bad_link, gave_up, half_made, legacy_config, no_config, no_rootfs,
-                    outside_unit, restart_due, runs_elsewhere, unreadable]
+          choices: [address_lost, autostart_down, bad_config, bad_link, bootstrap_unfinished, gave_up, half_made,
+                    legacy_config, no_config, no_rootfs, outside_unit, restart_due, runs_elsewhere, unreadable]
         reason:
           description: What is wrong.
           type: str

@@ -21,6 +21,7 @@ class HostFacts(NamedTuple):
     id_map: tuple[str, ...]  # lxc.idmap values from this user's subordinate ids
     links: tuple[str, ...]
     bridges: tuple[str, ...]
+    boot_groups: tuple[str, ...] = ("onboot", "")  # what lxc.service starts: "" is no group, and "*" any
 
     @property
     def switches(self) -> tuple[str, ...]:

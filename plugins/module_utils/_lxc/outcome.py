@@ -21,6 +21,7 @@ class Outcome:
     actions: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)
+    guest_files: dict[str, tuple[str | None, str | None]] = field(default_factory=dict)  # path -> before, after
     failure: str = ""
     copies: list[Outcome] = field(default_factory=list)  # of the containers that its Copy steps make
 
@@ -42,12 +43,17 @@ class Outcome:
                 result["state"] = self.plan.state
         return {**result, **self.details, **failure}
 
-    def diff(self) -> dict[str, str] | None:
-        before, after = _summary(self.before), _summary(self.after or self._predicted())
-        path = self.wanted.location.file("config")
-        return (
-            {"before_header": path, "after_header": path, "before": before, "after": after} if before != after else None
-        )
+    def diffs(self) -> list[dict[str, str]]:
+        """Of its config, and of the files that are changed inside it."""
+        location = self.wanted.location
+        texts = [(location.file("config"), _summary(self.before), _summary(self.after or self._predicted()))]
+        texts += [(f"{location.name}:{path}", old or "", new or "") for path, (old, new) in self.guest_files.items()]
+        texts += [(f"{location.name}:", "", step.inside()) for step in self.plan.steps if step.action in self.actions]
+        return [
+            {"before_header": path, "after_header": path, "before": before, "after": after}
+            for path, before, after in texts
+            if before != after
+        ]
 
     def _predicted(self) -> Actual:
         settings = self.plan.settings
@@ -61,7 +67,7 @@ def report(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     result: dict[str, Any] = {
         "changed": any(outcome.actions for outcome in outcomes),
         "containers": [outcome.result() for outcome in outcomes],
-        "diff": list(filter(None, (outcome.diff() for outcome in outcomes if outcome.actions))),
+        "diff": [diff for outcome in outcomes if outcome.actions for diff in outcome.diffs()],
         "warnings": [
             f"container {outcome.wanted.name}: {text}"
             for outcome in outcomes

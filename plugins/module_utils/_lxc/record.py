@@ -31,6 +31,7 @@ class Record:
     phase: str = READY
     storage: str = ""  # outside the container's folder and made for it: a directory or a logical volume
     bootstrap: str = ""  # the digest of the bootstrap that succeeded
+    bootstrap_due: bool = stored.optional(False)  # one was asked for, and has yet to succeed
     protected: bool = False
     policy: Policy = Policy()  # it is frozen
     guest_network: str = ""  # the static addresses that the guest was set up for

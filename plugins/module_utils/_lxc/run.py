@@ -20,7 +20,7 @@ from .options.wanted import parse_containers
 from .outcome import Outcome, report
 from .plan.addresses import changing_addresses, check_claims, new_claims, order_handovers
 from .plan.task import leave_dependants, plan_task
-from .steps import Create, Plan
+from .steps import Create, Plan, SetUpGuest
 from .values import whole_number
 
 
@@ -105,5 +105,9 @@ def _claim(outcomes: Sequence[Outcome]) -> ContextManager[None]:
 def _predict(outcomes: Sequence[Outcome], host: Host) -> None:
     for outcome in outcomes:
         outcome.actions += outcome.plan.actions
+        if outcome.plan.has(SetUpGuest):
+            from .apply.guest_network import predict_guest
+
+            predict_guest(outcome)
         if not host.lxc_missing:  # or its templates and its bridge are missing too, and one warning says it all
             outcome.warnings += [f"a real run would refuse: {problem}" for problem in outcome.plan.missing]

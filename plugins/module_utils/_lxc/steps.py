@@ -16,6 +16,10 @@ from .record import Record
 class Step:
     action = ""  # its name in the result; a wait changes nothing and has none
 
+    def inside(self) -> str:
+        """For the diff: what it does within the container, where no file's text can show that."""
+        return ""
+
 
 @dataclass(frozen=True)
 class Destructive(Step):

@@ -56,8 +56,10 @@ CODES = {
     },
     "lxc": {
         "address_lost": ("critical", "Static address is lost"),
+        "autostart_down": ("warning", "Autostart container is down"),
         "bad_config": _BAD_CONFIG,
         "bad_link": ("critical", "Network link is missing"),
+        "bootstrap_unfinished": ("warning", "Bootstrap has not succeeded"),
         "gave_up": ("critical", "Restart policy gave up"),
         "half_made": ("warning", "Container is half made"),
         "legacy_config": _BAD_CONFIG,

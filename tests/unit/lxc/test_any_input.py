@@ -35,10 +35,12 @@ LXC_KEYS = [
     *(f"lxc.{family}.{file}" for family in ("cgroup", "cgroup2") for file in CGROUP_FILES),
     *("lxc.net", "lxc.net.0", "lxc.net.٣.type", "lxc.network", "lxc.mount.entry", "lxc.idmap", "lxc.start.auto"),
     *("lxc.group", "lxc.ephemeral", "lxc.utsname", "lxc.rootfs", "lxc."),
+    *("lxc.start.order", "lxc.cgroup2.devices.allow", "lxc.apparmor.profile"),
 ]
 KEYS = {
     "network": ["eth0", "eth1", 7, *NIC_FIELDS, "gateway", "disable"],
     "mounts": ["/data", "a", 7, "source", "read_only", "create", "owner"],
+    "devices": ["/dev/net/tun", "/dev/gone", "a", 7, "path", "optional"],
     "container_config": [*LXC_KEYS, 7],
 }
 

@@ -8,9 +8,10 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.features.raw
 VETH = {"type": ("veth",), "link": ("br0",)}
 
 
-def plan(current, network=None, raw=(), *, new=False, bridge="br0", digit="1"):
+def plan(current, network=None, raw=(), *, new=False, bridge="br0", digit="1", chosen=False):
     edits = parse_edits([list(raw)])
-    return plan_nics(current, network or {}, edits, new=new, links=["br0"], bridge=bridge, random_digit=lambda: digit)
+    facts = {"new": new, "chosen": chosen, "links": ["br0"], "bridge": bridge}
+    return plan_nics(current, network or {}, edits, **facts, random_digit=lambda: digit)
 
 
 @pytest.mark.parametrize(
@@ -31,6 +32,21 @@ def test_with_no_bridge_a_dead_default_becomes_no_network():
     assert plan({0: {**VETH, "link": ("gone",)}}, new=True, bridge=None) == {0: {"type": ("empty",)}}
     with pytest.raises(BerthError, match="eth0 needs a link"):
         plan({}, {"eth0": {}}, bridge=None)
+
+
+def test_a_config_that_the_task_chose_is_not_overruled():
+    assert plan({0: {**VETH, "link": ("gone",)}}, new=True, chosen=True)[0]["link"] == ("gone",)
+    assert plan({0: {"type": ("empty",)}}, new=True, chosen=True) == {0: {"type": ("empty",)}}
+    assert plan({}, new=True, chosen=True)[0]["link"] == ("br0",)
+
+
+def test_a_static_address_brings_the_link_up_unless_the_task_has_it_down():
+    static = {"ipv4.address": ("10.0.3.5/24",)}
+    assert plan({0: VETH}, {"eth0": static})[0]["flags"] == ("up",)
+    assert "flags" not in plan({0: VETH}, {"eth0": {**static, "flags": ()}})[0]
+    assert "flags" not in plan({0: {**VETH, **static}}, {"eth0": static})[0]
+    with pytest.raises(BerthError, match="set flags: up"):
+        plan({0: VETH}, {"eth0": {**static, "flags": (), "ipv4.gateway": ("10.0.3.1",)}})
 
 
 def test_a_shared_network_counts_as_one():

@@ -62,7 +62,7 @@ def test_a_network_merges_field_by_field_under_any_spelling():
         ({"network_profile": "nope"}, "unknown network profile 'nope'"),
         ({"network": {"ipv4": "10.0.0.2/24"}}, "must be a mapping of settings"),
         ({"network": {"eth0": {"ip": "10.0.0.2/24"}}}, "unknown key of network.eth0 'ip'"),
-        ({"network": {"eth0": {"ipv4": "10.0.0.2"}}}, "malformed"),
+        ({"network": {"eth0": {"ipv4": "10.0.0.2"}}}, "needs a prefix length"),
         ({"network": {"eth0": {"ipv4": "fd00::2/64"}}}, "malformed"),
         ({"network": {"eth0": {"ipv4": "10.0.0.255/24"}}}, "broadcast"),
         ({"network": {"eth0": {"ipv6": ["fd00::2/64", "FD00:0::2/48"]}}}, "twice"),

@@ -53,8 +53,9 @@ def run_bootstrap(step: RunBootstrap, context: Context) -> None:
     if not wait_until(lambda: all(command_line(pid)[1:] != attach for pid in all_pids()), timeout=bootstrap.timeout):
         raise ContainerError("the bootstrap of an earlier run is still going on inside; end it, or restart it")
     script = _shell_script(bootstrap)
+    context.update_record(bootstrap_due=True)
     run_for_result("bootstrap", argv, script, context, timeout=bootstrap.timeout, secrets=bootstrap.secrets)
-    context.update_record(bootstrap=bootstrap.digest)
+    context.update_record(bootstrap=bootstrap.digest, bootstrap_due=False)
 
 
 def _shell_script(bootstrap: Bootstrap) -> str:

@@ -1,145 +1,174 @@
-"""Makes a guest keep its static addresses. Left alone, stock guests run DHCP and drop them."""
+"""Reads and writes the files with which a guest sets up its network."""
 
 from __future__ import annotations
 
+import glob
 import ipaddress
 import os
 import re
+from contextlib import suppress
 from shlex import quote
-from typing import Sequence
+from typing import Mapping, Sequence
 
+from ..._formats.lxc_config import LxcConfig
+from ..._host.errors import BerthError
 from ..._host.files import read_text
+from ..._host.paths import decode, encode, is_file, is_link, real_path
 from ..._host.processes import read_proc
-from ..features.network.statics import StaticNic, fingerprint, static_nics
+from ..errors import ContainerError
+from ..features.network.guest_files import FILES, MARKED, OURS, PLACES, PROGRAMS, Changes, Guest, plan_changes
+from ..features.network.nics import field_of, interface_names, read_nics
+from ..features.network.statics import Resolver, StaticNic, fingerprint, static_nics
+from ..location import Location
+from ..model import ABSENT, RUNNING, Actual
 from ..observe.instances import addresses_of, find_instance
+from ..outcome import Outcome
 from ..steps import SetUpGuest
+from ..storage.kinds import storage_of
+from ..storage.overlay import Overlay
 from .context import Context
 from .inside import prepare
-from .scripts import IS_OWN
+from .scripts import IS_OWN, token
 
-# Each edit is marked, so that a later run can take it back before it makes its own.
-_UNDO = r"""set -e
-handled=
-editable() { [ -f "$1" ] && is_own "$1"; }
-for file in /etc/systemd/network/05-berth-*.network /etc/systemd/network/*.network.d/berth.conf \
-  /etc/NetworkManager/conf.d/90-berth-*.conf; do
+_PURPOSE = "make it keep its static address"
+_READ = f"""\
+printf '\\n%s start -\\n' $mark
+for path in {" ".join(FILES)}; do
+  if [ -f "$path" ] && is_own "$(readlink -f "$path")"; then printf '\\n%s file %s\\n' $mark "$path"; cat "$path"; fi
+done
+for name in {" ".join(PROGRAMS)}; do
+  if command -v $name >/dev/null; then printf '\\n%s program %s\\n' $mark $name; fi
+done
+for path in {" ".join(PLACES)}; do
+  if [ -L $path -a ! -d $path ] || ! is_own $path; then printf '\\n%s foreign %s\\n' $mark $path; fi
+done
+"""
+# For a copy, which has none of its source's addresses. As shell text, it needs no start of the container to itself.
+TAKE_BACK = f"""\
+set -e
+{IS_OWN}editable() {{ [ -f "$1" ] && is_own "$1"; }}
+for file in {" ".join(OURS)}; do
   if editable "$file"; then rm -f "$file"; fi
 done
-ifupdown="/etc/network/interfaces /etc/network/interfaces.d/*"
-udhcpc="/etc/udhcpc/default.script /usr/share/udhcpc/default.script"
-for file in /etc/init.d/rcS $ifupdown $udhcpc; do
-  if editable "$file" && grep -q '^#berth:' "$file"; then sed -i '/^#berth:/{s/^#berth://;n;d;}' "$file"; fi
+for file in {" ".join(MARKED)}; do
+  if editable "$file" && grep -q '^#berth:' "$file"; then sed -i '/^#berth:/{{s/^#berth://;n;d;}}' "$file"; fi
 done
-has_networkd() { command -v networkctl >/dev/null && is_own /etc/systemd/network; }
-override() {
-  editable "$1" && grep -qE "$2" "$1" || return 0
-  handled=1
-  sed -i -E "/$2/{h;s/^/#berth:/;p;g;$3;}" "$1"
+"""
+_WRITE = """\
+put() {
+  mkdir -p "${1%/*}"
+  [ ! -L "$1" ] || set -- "$(readlink -f "$1")" "$2"
+  [ ! -e "$1" ] || cp -p "$1" "${1%/*}/.berth.tmp"
+  printf %s "$2" > "${1%/*}/.berth.tmp"
+  mv -f "${1%/*}/.berth.tmp" "$1"
 }
-"""
-_STATIC_IPV4 = r"""
-if has_networkd; then
-  mkdir -p /etc/systemd/network
-  printf '%s\n' @networkd@ > /etc/systemd/network/05-berth-@name@.network
-  handled=1
-fi
-if [ -d /etc/NetworkManager ] && is_own /etc/NetworkManager/conf.d; then
-  mkdir -p /etc/NetworkManager/conf.d
-  printf '%s\n' '[device-berth-@name@]' 'match-device=interface-name:@name@' managed=0 \
-    > /etc/NetworkManager/conf.d/90-berth-@name@.conf
-  handled=1
-fi
-for file in $ifupdown; do
-  override "$file" '^[[:space:]]*iface[[:space:]]+@pattern@[[:space:]]+inet[[:space:]]+dhcp' 's/dhcp/manual/'
-  if grep -qsE '^[[:space:]]*iface[[:space:]]+@pattern@[[:space:]]' "$file"; then handled=1; fi
-done
-[ @name@ != eth0 ] || override /etc/init.d/rcS '^\/bin\/udhcpc$' 's/.*/:/'
-"""
-# IPv4 stays the guest's own business, so its files are only added to.
-_STATIC_IPV6_ONLY = r"""
-if has_networkd; then
-  for file in /etc/systemd/network/*.network 10-netplan-@name@.network; do
-    [ -f "$file" ] || { [ -d /etc/netplan ] && [ "${file#10-netplan}" != "$file" ]; } || continue
-    mkdir -p "/etc/systemd/network/${file##*/}.d"
-    printf '%s\n' '[Network]' KeepConfiguration=static > "/etc/systemd/network/${file##*/}.d/berth.conf"
-  done
-  handled=1
-fi
-for file in $udhcpc; do override "$file" '^[[:space:]]*ip addr flush' 's/ip addr/ip -4 addr/'; done
-"""
-_NAMESERVERS = r"""
-if [ ! -L /etc/resolv.conf ] && is_own /etc/resolv.conf && ! grep -qs '^nameserver' /etc/resolv.conf; then
-  printf '\nnameserver %s' @servers@ >> /etc/resolv.conf; echo >> /etc/resolv.conf
-fi
-"""
-_UNKNOWN_MANAGER = r"""
-for program in netifd wickedd connmand dhcpcd; do
-  if [ -z "$handled" ] && command -v $program >/dev/null; then
-    echo "its network is run by $program, which would drop the address, and which this module cannot set up;" \
-      "set the address inside the guest, or reserve it in the DHCP server for the container's MAC" >&2
-    exit 1
-  fi
-done
+drop() {
+  rm -f "$1"
+  case ${1%/*} in *.network.d) rmdir "${1%/*}" 2>/dev/null || true ;; esac
+}
 """
 
 
 def set_up_guest(step: SetUpGuest, context: Context) -> None:
     """Edits the guest's files, and records the addresses that they are now fit for."""
-    nics, running = static_nics(step.settings.config), find_instance(context.location) is not None
-    script = setup_script(nics, _find_nameservers(nics))
-    prepare(context.location, script, running=running, purpose="make it keep its static address")
+    config, running = step.settings.config, find_instance(context.location) is not None
+    changes = _changes(_read_inside(context.location, running=running), config)
+    context.outcome.guest_files = changes
+    try:
+        _write({path: after for path, (_before, after) in changes.items()}, context.location)
+    except BerthError:
+        with suppress(BerthError):
+            restore_guest(context)
+        raise
     record = step.settings.record
     due = {"stale_instance": record.stale_instance, "loaded_config": record.loaded_config} if running else {}
-    context.update_record(guest_network=fingerprint(nics), **due)
+    context.update_record(guest_network=fingerprint(static_nics(config)), **due)
 
 
-def setup_script(statics: Sequence[StaticNic], nameservers: Sequence[str]) -> str:
-    """The shell text that takes back earlier edits, and makes those for these addresses."""
-    parts = [IS_OWN, _UNDO]
-    for static in statics:
-        if not re.fullmatch(r"[\w.@+-]+", static.name):
-            continue  # no shell or glob character can be in a name that a task gave
-        text = _STATIC_IPV4 if static.ipv4 else _STATIC_IPV6_ONLY
-        fills = {
-            "name": static.name,
-            "pattern": re.sub(r"([.+])", r"[\1]", static.name),
-            "networkd": " ".join(map(quote, _networkd(static, nameservers))),
-        }
-        for word, value in fills.items():
-            text = text.replace(f"@{word}@", value)
-        parts.append(text)
-    if nameservers and any(static.ipv4 for static in statics):
-        parts.append(_NAMESERVERS.replace("@servers@", " ".join(map(quote, nameservers))))
-    return "".join([*parts, _UNKNOWN_MANAGER if statics else ""])
+def restore_guest(context: Context) -> None:
+    """Gives each file that this run has changed in the guest its old text."""
+    outcome = context.outcome
+    _write({path: before for path, (before, _after) in outcome.guest_files.items()}, context.location)
+    outcome.guest_files = {}
+    context.update_record(guest_network=outcome.before.record.guest_network)
 
 
-def _find_nameservers(statics: Sequence[StaticNic]) -> list[str]:
+def predict_guest(outcome: Outcome) -> None:
+    """For check mode: fills in the edits that a real run would make. It starts and thaws nothing to find them."""
+    actual, settings = outcome.before, outcome.plan.settings
+    if settings is None or actual.state == ABSENT:
+        return
+    try:
+        guest = _read_inside(actual.location, running=True) if actual.state == RUNNING else _read_outside(actual)
+        if guest is None:
+            outcome.warnings.append("check mode cannot see the guest's network files, so the diff lacks their edits")
+        else:
+            outcome.guest_files = _changes(guest, settings.config)
+    except (BerthError, OSError) as error:
+        outcome.warnings.append(f"a real run may fail: {error}")
+
+
+def _changes(guest: Guest, config: LxcConfig) -> Changes:
+    nics, statics = read_nics(config), static_nics(config)
+    macs = {name: field_of(nics[index], "hwaddr") for index, name in interface_names(nics).items()}
+    return plan_changes(guest, statics, macs, _find_resolver(statics))
+
+
+def _read_inside(location: Location, *, running: bool) -> Guest:
+    mark = token()
+    output = prepare(location, f"set -e\nmark={mark}\n{IS_OWN}{_READ}", running=running, purpose=_PURPOSE)
+    parts = re.split(rf"\n{mark} (\w+) (.*)\n", output)
+    rows = list(zip(parts[1::3], parts[2::3], parts[3::3]))
+    if parts[1:2] != ["start"]:
+        raise ContainerError(f"could not {_PURPOSE}: its network files are too long to be read whole")
+    programs, foreign = (frozenset(row[1] for row in rows if row[0] == kind) for kind in ("program", "foreign"))
+    # An editor's swap file is no setting, and a shell could not write it back.
+    return Guest({path: text for kind, path, text in rows if kind == "file" and "\0" not in text}, programs, foreign)
+
+
+def _read_outside(actual: Actual) -> Guest | None:
+    """Reads a stopped guest in the host's directories, if it has any, and follows no symlink there."""
+    storage = storage_of(actual.config or LxcConfig.parse(""))
+    layers = [
+        real_path(each) for each in (storage.uses if isinstance(storage, Overlay) else [storage.directory]) if each
+    ]
+    if actual.up or os.geteuid() or not layers:
+        return None
+    found = {
+        decode(path)[len(layer) :]: decode(path)
+        for layer in layers
+        for pattern in (*FILES, *PLACES, *(f"{top}/*bin/{name}" for top in ("", "/usr") for name in PROGRAMS))
+        for path in glob.glob(glob.escape(encode(layer)) + encode(pattern))
+        if os.path.realpath(os.path.dirname(path)) == os.path.dirname(path)
+    }
+    programs = {path for path in found if os.path.dirname(path).endswith("bin")}
+    links = {path for path in found if is_link(found[path])}
+    files = {
+        path: read_text(real) or "" for path, real in found.items() if path not in programs | links and is_file(real)
+    }
+    return Guest(files, frozenset(map(os.path.basename, programs)), frozenset(links))
+
+
+def _write(texts: Mapping[str, str | None], location: Location) -> None:
+    lines = [
+        f"drop {quote(path)}" if text is None else f"put {quote(path)} {quote(text)}" for path, text in texts.items()
+    ]
+    if lines:
+        running = find_instance(location) is not None
+        prepare(location, "\n".join(["set -e", _WRITE, *lines]), running=running, purpose="edit its network files")
+
+
+def _find_resolver(statics: Sequence[StaticNic]) -> Resolver:
     """What DHCP would have given: the host, if it answers on the container's subnet, or else the host's own servers."""
     subnets = [ipaddress.ip_network(value, strict=False) for static in statics for value in static.ipv4]
     sockets = read_proc(os.getpid(), "net/udp")
     for address in map(ipaddress.ip_address, addresses_of(os.getpid())):
         bound = {f" {address.packed[::order].hex().upper()}:0035 " for order in (1, -1)}
         if any(address in subnet for subnet in subnets) and any(text in sockets for text in bound):
-            return [str(address)]
+            return Resolver((str(address),))
     for path in ("/etc/resolv.conf", "/run/systemd/resolve/resolv.conf"):
         listed = re.findall(r"^nameserver[ \t]+([0-9a-fA-F.:]+)(?!\S)", read_text(path) or "", re.MULTILINE)
         reachable = [server for server in listed if not server.startswith("127.") and server != "::1"]
         if reachable:
-            return reachable
-    return []
-
-
-def _networkd(static: StaticNic, nameservers: Sequence[str]) -> list[str]:
-    lines = [
-        "# Written by berth.containers from the container's LXC config.",
-        "[Match]",
-        f"Name={static.name}",
-        "[Network]",
-    ]
-    # KeepConfiguration spares the routes that LXC made for a gateway of "auto" or "dev".
-    lines += ["DHCP=no", "KeepConfiguration=yes"]
-    lines += [f"Address={value}" for value in static.ipv4 + static.ipv6]
-    lines += [f"DNS={server}" for server in nameservers]
-    for gateway in static.gateways:
-        lines += [] if gateway in ("auto", "dev") else ["[Route]", f"Gateway={gateway}", "GatewayOnLink=yes"]
-    return lines
+            return Resolver(tuple(reachable))
+    return Resolver()

@@ -11,6 +11,7 @@ from ..cli import lxc, parse_error
 from ..errors import ContainerError
 from ..features.bootstrap import RunBootstrap
 from ..features.limit_keys import live_writes
+from ..features.start_order import InstallBootOrder
 from ..observe.containers import observe_one
 from ..record import READY, read_record, write_record
 from . import lifecycle
@@ -97,6 +98,7 @@ HANDLERS: dict[type[steps.Step], Callable[[Any, Context], None]] = {
     steps.Create: create,
     steps.Execute: _execute,
     steps.Limit: _limit,
+    InstallBootOrder: lambda _step, _context: lifecycle.install_boot_order(),
     steps.Configure: _configure,
     steps.SetUpGuest: set_up_guest,
     steps.Start: _start,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from .guest_network import setup_script
+from .guest_network import TAKE_BACK
 
 _SCRIPT = r"""
 if editable /etc/hostname; then
@@ -40,4 +40,4 @@ done
 def identity_script(name: str, old_name: str) -> str:
     """The shell text that does so, and takes back the set-up for the source's static addresses."""
     # Container names need no quoting.
-    return f"{setup_script((), ())}\nname={name} old={old_name} machine_id={os.urandom(16).hex()}\n{_SCRIPT}"
+    return f"{TAKE_BACK}\nname={name} old={old_name} machine_id={os.urandom(16).hex()}\n{_SCRIPT}"

@@ -69,14 +69,15 @@ def run_for_result(
         raise ContainerError(f"the {key} exited with status {done.rc}{': ' if output else ''}{output}")
 
 
-def prepare(location: Location, script: str, *, running: bool, purpose: str) -> None:
-    """Runs a set-up script inside; raises if it fails."""
+def prepare(location: Location, script: str, *, running: bool, purpose: str) -> str:
+    """Runs a set-up script inside and returns its output; raises if it fails."""
     try:
         done = run_script(attach_command(location) if running else rootfs_shell_command(location), script, timeout=300)
     except NoExitStatus as error:
         raise ContainerError(f"could not {purpose}: /bin/sh in the container {error}") from None
     if done.rc:
         raise ContainerError(f"could not {purpose}: {reason(done.stderr) or f'exit status {done.rc}'}")
+    return done.stdout
 
 
 def _as_result(done: Completed) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from ..._host.files import make_directories, remove, remove_directory, write_ato
 from ..._host.paths import exists
 from ..._host.processes import cgroups_of, command_line
 from ..._host.waiting import wait_until
+from ..boot_order import boot_files, read_boot_order
 from ..cli import SAY_ERRORS, command, lxc, reason
 from ..errors import ContainerError
 from ..location import Location
@@ -100,6 +101,14 @@ def install_unit(location: Location, old: Unit, new: Unit) -> None:
     if new.enabled and not old.enabled:
         systemctl("enable", "--no-reload", name)
     systemctl("daemon-reload")
+
+
+def install_boot_order() -> None:
+    if not read_boot_order().installed:  # another container of the task may have seen to it
+        for path, text in boot_files().items():
+            make_directories(os.path.dirname(path))
+            write_atomically(path, text)
+        systemctl("daemon-reload")
 
 
 def _start_directly(location: Location, host: Host, log_options: list[str], timeout: float) -> None:

@@ -15,7 +15,7 @@ from ..plan.addresses import taken_address
 from ..record import Record, read_record, write_record
 from ..steps import SetUpGuest, Stop
 from .context import Context
-from .guest_network import set_up_guest
+from .guest_network import restore_guest, set_up_guest
 from .handlers import HANDLERS
 from .lifecycle import install_unit, start
 
@@ -31,7 +31,10 @@ def roll_back(actual: Actual, context: Context) -> str:
         HANDLERS[Stop](Stop(wanted.stop_timeout), context)
         record = actual.record.restarted()
         restore_settings(previous, record, actual, context)
-        if read_record(location).guest_network not in ("", fingerprint(static_nics(previous))):
+        restore_guest(context)
+        # A run that deferred the restart may have set the guest up before this one.
+        fit_for = record.guest_network or fingerprint(static_nics(actual.config or previous))
+        if fit_for != fingerprint(static_nics(previous)):
             set_up_guest(SetUpGuest(Settings(previous, actual.unit, record)), context)
         taken = taken_address(previous, location, address_facts(context.host)) if actual.up else ""
         if taken:

@@ -7,13 +7,14 @@ import ipaddress
 import json
 import re
 from dataclasses import dataclass, field
-from typing import Any, Mapping, Optional
+from typing import Any, Iterator, Mapping, Optional
 
+from ..._formats.lxc_config import LxcConfig
 from ..._host.errors import BerthError
 from ..._host.inputs import parse_lines
 from ..._host.quantities import parse_duration
 from ..host_facts import HostFacts
-from ..model import Actual, Facts, Settings, Wanted
+from ..model import Actual, Facts, Problem, Settings, Wanted
 from ..steps import Step
 from ..values import one_line, script_text
 from .base import Feature
@@ -51,6 +52,15 @@ class RunBootstrap(Step):
     action = "bootstrapped"
     bootstrap: Bootstrap
 
+    def inside(self) -> str:
+        bootstrap = self.bootstrap
+        lines = [f"authorized key: {key}" for key in bootstrap.authorized_keys]
+        lines += ["root's password is set"] * bool(bootstrap.password_hash)
+        lines += [f"name server: {server}" for server in bootstrap.nameservers]
+        lines += [f"search domain: {domain}" for domain in bootstrap.search_domains]
+        lines += ["the script runs"] * bool(bootstrap.script)
+        return "".join(f"# bootstrap: {line}\n" for line in lines)
+
 
 class FirstSetUp(Feature[Optional[Bootstrap]]):
     options = {
@@ -76,7 +86,12 @@ class FirstSetUp(Feature[Optional[Bootstrap]]):
         return _parse(options["bootstrap"]) if "bootstrap" in options else None
 
     def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
-        if self.wanted(wanted) and not actual.record.bootstrap and not due_bootstrap(wanted, actual):
+        due = due_bootstrap(wanted, actual)
+        if due and actual.new:  # it may fail before the bootstrap begins
+            return settings.with_record(bootstrap_due=True)
+        if self.wanted(wanted) and not due and actual.record.bootstrap:  # a change that failed may be taken back
+            return settings.with_record(bootstrap_due=False)
+        if self.wanted(wanted) and not due:
             return settings.with_warnings(
                 "the bootstrap was skipped: this module did not create the container, and it may be in production; "
                 "set bootstrap.existing: run to run it"
@@ -85,6 +100,11 @@ class FirstSetUp(Feature[Optional[Bootstrap]]):
 
     def describe(self, actual: Actual, host: HostFacts) -> Mapping[str, Any]:
         return {"bootstrapped": bool(actual.record.bootstrap)}
+
+    def problems(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterator[Problem]:
+        if actual.record.bootstrap_due:
+            reason = "its bootstrap failed, was cut short, or is still running"
+            yield Problem("bootstrap_unfinished", reason, "run its task again, which shows the script's output")
 
 
 BOOTSTRAP = FirstSetUp()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from . import bootstrap, ephemeral, limits, mounts, protected, raw_config, startup
+from . import bootstrap, devices, ephemeral, limits, mounts, nesting, protected, raw_config, start_order, startup
 from .base import Feature
 from .network import feature as network
 
@@ -14,8 +14,11 @@ FEATURES: tuple[Feature[Any], ...] = (
     network.NETWORK,
     mounts.MOUNTS,
     limits.LIMITS,
+    devices.DEVICES,
+    nesting.NESTING,
     ephemeral.EPHEMERAL,
     protected.PROTECTED,
     startup.STARTUP,
+    start_order.START_ORDER,
     bootstrap.BOOTSTRAP,
 )

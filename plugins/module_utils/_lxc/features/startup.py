@@ -49,16 +49,19 @@ class Startup(Feature[StartupOptions]):
         """Sees to it that at most one of lxc.service, lxc@NAME.service and its own unit starts it at boot."""
         (autostart, policy), set_raw = self.wanted(wanted), _FLAG in RAW_CONFIG.wanted(wanted)
         if autostart is None and actual.new and not set_raw:
-            autostart = False
+            # The flag stays where `config` or default.conf sets it. A unit is a leftover, and a clone starts apart.
+            keeps_flag = settings.config.get(_FLAG) == "1" and not wanted.source.clone_from
+            settings, autostart = (replace(settings, unit=Unit()), None) if keeps_flag else (settings, False)
         if policy is not None:
             settings = settings.with_record(policy=replace(policy, unknown=settings.record.policy.unknown))
         # A copy of its folder has the policy in its record, and no unit.
         if autostart is None and (policy or (settings.record.policy.name != "never" and not settings.unit.text)):
-            autostart = _starts_at_boot(settings.config, settings.unit)
+            autostart = _is_marked(settings.config, settings.unit)
         if autostart is not None:
             settings = _with_autostart(settings, wanted, facts.host, autostart=autostart)
         elif settings.unit.text and set_raw and settings.config.get(_FLAG) == "1":
             raise BerthError("its restart_policy's unit starts it, so lxc.start.auto would too; use autostart instead")
+        settings = settings.with_config(_with_boot_group(settings.config, wanted, actual, facts.host))
         if settings.unit.text and not facts.host.has_systemd:
             whose = " for this user (loginctl enable-linger)" if facts.host.uid else ""
             return settings.with_missing(
@@ -71,13 +74,16 @@ class Startup(Feature[StartupOptions]):
         # systemd also counts the restart that it refused.
         count = max(restarts - 1, policy.retries) if actual.gave_up else restarts
         return {
-            "autostart": _starts_at_boot(actual.config, actual.unit),
+            "autostart": _starts_at_boot(actual, host),
             "restart_policy": {"name": policy.name, "count": count, "gave_up": actual.gave_up},
         }
 
     def problems(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterator[Problem]:
         if actual.gave_up:
             yield Problem("gave_up", "its restart policy gave up", "cure the crash and use state: restarted")
+        elif not (actual.up or actual.restart_pending) and _starts_at_boot(actual, host):
+            reason = "it is to start at boot, but it is not running"
+            yield Problem("autostart_down", reason, "start it, or set autostart: false if it is to stay down")
         if actual.up and not actual.restart_due and runs_outside_unit(actual.record.policy, actual):
             reason = "it was started outside its unit, so its restart policy is not in force"
             yield Problem("outside_unit", reason, "restart it")
@@ -107,8 +113,37 @@ def _policy(options: Mapping[str, Any]) -> Policy:
     return Policy() if policy.name == "never" else policy
 
 
-def _starts_at_boot(config: LxcConfig | None, unit: Unit) -> bool:
-    return unit.enabled or unit.stock_enabled or (config is not None and config.get(_FLAG) == "1")
+def _is_marked(config: LxcConfig, unit: Unit) -> bool:
+    return unit.enabled or unit.stock_enabled or config.get(_FLAG) == "1"
+
+
+def _starts_at_boot(actual: Actual, host: HostFacts) -> bool:
+    by_unit = actual.unit.enabled or actual.unit.stock_enabled
+    return by_unit or (host.in_default_path(actual.location) and _is_listed(actual.config, host))
+
+
+def _is_listed(config: LxcConfig | None, host: HostFacts) -> bool:
+    """Whether lxc.service would start it: it passes over a container whose groups are all others than its own."""
+    if config is None or config.get(_FLAG) != "1":
+        return False
+    return not {"*", *(_groups(config) or [""])}.isdisjoint(host.boot_groups)
+
+
+def _groups(config: LxcConfig) -> set[str]:
+    return set(" ".join(config.values("lxc.group")).split())
+
+
+def _with_boot_group(config: LxcConfig, wanted: Wanted, actual: Actual, host: HostFacts) -> LxcConfig:
+    """Keeps a container that is to start at boot, or did so far, in a group that lxc.service starts."""
+    before, meant = actual.config, STARTUP.wanted(wanted).autostart or actual.unit.enabled
+    if config.get(_FLAG) != "1" or _is_listed(config, host) or not (meant or _is_listed(before, host)):
+        return config
+    config = config.add("lxc.group", [next(filter(None, host.boot_groups), "onboot")])
+    if before and _groups(before) == _groups(config):
+        # container_config has only just taken this line out. Put back elsewhere, it would count as a change.
+        old, new = (each.replace("lxc.group", ()).lines for each in (before, config))
+        return before if old == new else config
+    return config
 
 
 def _with_autostart(settings: Settings, wanted: Wanted, host: HostFacts, *, autostart: bool) -> Settings:
@@ -120,10 +155,6 @@ def _with_autostart(settings: Settings, wanted: Wanted, host: HostFacts, *, auto
         unit = Unit(stock_enabled=autostart and settings.unit.stock_enabled)
     if autostart and unit == Unit():
         config = config.assign(_FLAG, ["1"])
-        # lxc.service passes over a container that is in some group and not in this one.
-        groups = " ".join(config.values("lxc.group")).split()
-        if groups and "onboot" not in groups:
-            config = config.add("lxc.group", ["onboot"])
     elif config.get(_FLAG) == "1":
         config = config.assign(_FLAG, ["0"])
     return replace(settings, config=config, unit=unit)

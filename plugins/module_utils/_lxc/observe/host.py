@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import pwd
+import re
 from functools import cached_property
 
 from ..._cgroups.hierarchies import Hierarchy, find_hierarchies
@@ -27,6 +28,14 @@ def subordinate_ranges(text: str) -> list[tuple[str, int, int]]:
     return [(row[0], int(row[1]), int(row[2])) for row in rows if len(row) == 3 and all(map(is_number, row[1:]))]
 
 
+def boot_groups(text: str) -> tuple[str, ...]:
+    """The groups that lxc.service starts, by its settings."""
+    values = dict(re.findall(r"""^[ \t]*(?:export +)?(BOOTGROUPS|OPTIONS)=["']?([\w,. -]*)""", text, re.MULTILINE))
+    if {"-a", "--all"}.intersection(values.get("OPTIONS", "").split()):
+        return ("*",)
+    return tuple(values.get("BOOTGROUPS", "onboot,").strip().split(","))
+
+
 class Host:
     """The reader. A plan sees only its `facts`."""
 
@@ -48,6 +57,7 @@ class Host:
             id_map=self._id_map(),
             links=tuple(host_links()),
             bridges=tuple(host_bridges()),
+            boot_groups=boot_groups(read_text("/etc/default/lxc") or read_text("/etc/sysconfig/lxc") or ""),
         )
 
     @cached_property

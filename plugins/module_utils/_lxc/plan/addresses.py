@@ -14,7 +14,7 @@ from ..features.network.statics import static_nics
 from ..location import Location
 from ..model import ABSENT, Actual, AddressFacts
 from ..outcome import Outcome
-from ..steps import Destroy, Plan, Restart, Stop
+from ..steps import Configure, Destroy, Plan, Restart, Stop
 from .order import Order
 
 Claim = Tuple[str, str]  # a link of the host, and an address on it
@@ -24,8 +24,11 @@ def new_claims(outcomes: Sequence[Outcome]) -> dict[Claim, Outcome]:
     """The addresses that the task gives to containers which lack them so far. Raises if it gives one twice."""
     claims: dict[Claim, Outcome] = {}
     for outcome in outcomes:
-        if outcome.plan.settings and manages_network(outcome.wanted) and outcome.plan.state != ABSENT:
-            for link, address in _configured(outcome.plan.settings.config):
+        plan, managed = outcome.plan, manages_network(outcome.wanted)
+        if plan.settings and (managed or plan.has(Configure)) and plan.state != ABSENT:
+            # An address can also come with `config`, a clone, default.conf or an include.
+            had = () if managed else _configured(outcome.before.config)
+            for link, address in (claim for claim in _configured(plan.settings.config) if claim not in had):
                 if (link, address) in claims:
                     names = f"{claims[link, address].wanted.name} and {outcome.wanted.name}"
                     raise BerthError(f"the address {address} is given twice on {link}: to {names}")

@@ -10,6 +10,7 @@ from ...._host.errors import BerthError
 from ..raw_config import Edits
 from .nics import NIC_KEY, Fields, Nics, field_of, interface_names, is_device
 from .options import Network
+from .statics import static_addresses
 
 MAC_PATTERN = "00:16:3e:xx:xx:xx"
 _FALLBACK: Network = {"eth0": {}}
@@ -21,14 +22,21 @@ def plan_nics(
     edits: Edits,
     *,
     new: bool,
+    chosen: bool = False,
     links: Collection[str],
     bridge: str | None,
     random_digit: Callable[[], str],
 ) -> Nics:
-    """The devices as the task wants them. `edits` are the raw keys; `bridge` is for one with no usable link."""
+    """The devices as the task wants them. `edits` are the raw keys; `bridge` is for one with no usable link.
+
+    `chosen` says that a new container's devices come from a file or a container that the task names. Unlike LXC's
+    defaults, they are not overruled.
+    """
     nics = {index: dict(nic) for index, nic in current.items()}
-    if new:
-        _repair_defaults(nics, links, bridge)
+    for nic in filter(is_device, nics.values()) if new else ():
+        nic.setdefault("flags", ("up",))
+    if new and not (chosen and current):
+        _replace_dead_links(nics, links, bridge)
         offline = not any(is_device(nic) or field_of(nic, "type") == "none" for nic in nics.values())
         if offline and bridge and not network and not edits:
             network = _FALLBACK
@@ -36,12 +44,11 @@ def plan_nics(
     _apply_edits(nics, edits)
     for index, nic in nics.items():
         _settle_mac(nic, current.get(index, {}), new=new, random_digit=random_digit)
-        for family in ("ipv4", "ipv6") if nic != current.get(index) else ():
-            if f"{family}.gateway" in nic and f"{family}.address" not in nic:
-                raise BerthError(
-                    f"{interface_names(nics).get(index)} would have an {family} gateway but no static address, and "
-                    "LXC cannot start that; give an address, or set the gateway to null"
-                )
+        if nic != current.get(index):
+            name = interface_names(nics).get(index, "")
+            _settle_addresses(
+                nic, name, named="flags" in (network.get(name) or ()) or f"lxc.net.{index}.flags" in edits
+            )
     if current and not nics:
         nics[0] = {"type": ("empty",)}
     return nics
@@ -60,11 +67,9 @@ def missing_links(nics: Nics, links: Collection[str], switches: Collection[str])
     return problems
 
 
-def _repair_defaults(nics: Nics, links: Collection[str], bridge: str | None) -> None:
-    """Brings each link up, and replaces a bridge that LXC's defaults name and this host does not have."""
+def _replace_dead_links(nics: Nics, links: Collection[str], bridge: str | None) -> None:
+    """Replaces a bridge that LXC's defaults name and this host does not have."""
     for index, nic in list(nics.items()):
-        if is_device(nic):
-            nic.setdefault("flags", ("up",))
         if field_of(nic, "type") == "veth" and "link" in nic and field_of(nic, "link") not in links:
             if bridge:
                 nic["link"] = (bridge,)
@@ -130,6 +135,20 @@ def _apply_edits(nics: Nics, edits: Edits) -> None:
     for index, nic in nics.items():
         if edits and "type" not in nic:
             raise BerthError(f"container_config: lxc.net.{index} has no type; set lxc.net.{index}.type")
+
+
+def _settle_addresses(nic: Fields, name: str, *, named: bool) -> None:
+    """Brings a link with a static address up, unless the task has `named` its flags. Raises for a bad gateway."""
+    for family in ("ipv4", "ipv6"):
+        if static_addresses(nic, family) and not named:
+            nic.setdefault("flags", ("up",))
+        if f"{family}.gateway" in nic and f"{family}.address" not in nic:
+            raise BerthError(
+                f"{name} would have an {family} gateway but no static address, and LXC cannot start that; "
+                "give an address, or set the gateway to null"
+            )
+        if f"{family}.gateway" in nic and named and "flags" not in nic:
+            raise BerthError(f"{name} would have a gateway while it is down, and LXC cannot start that; set flags: up")
 
 
 def _settle_mac(nic: Fields, old: Fields, *, new: bool, random_digit: Callable[[], str]) -> None:

@@ -28,16 +28,19 @@ class NetworkDevices(Feature[Network]):
         if not (actual.new or manages_network(wanted)):
             return settings
         host, digits = facts.host, random.Random(facts.seed)
+        current, chosen = read_nics(settings.config), _is_chosen(wanted, facts)
         nics = plan_nics(
-            read_nics(settings.config),
+            current,
             self.wanted(wanted),
             {key: edit for key, edit in RAW_CONFIG.wanted(wanted).items() if is_network_key(key)},
             new=actual.new,
+            chosen=chosen,
             links=host.links,
             bridge="lxcbr0" if host.predicting and host.lxc_missing else fallback_bridge(host.bridges),
             random_digit=lambda: digits.choice("0123456789abcdef"),
         )
-        if not manages_network(wanted) and all(field_of(nic, "type") == "empty" for nic in nics.values()):
+        offline = all(field_of(nic, "type") == "empty" for nic in nics.values())
+        if offline and not manages_network(wanted) and not (chosen and current):
             settings = settings.with_warnings(
                 "it gets no network: the host has no lxcbr*, br0 or sole bridge; name one in network"
             )
@@ -65,6 +68,13 @@ class NetworkDevices(Feature[Network]):
 
 
 NETWORK = NetworkDevices()
+
+
+def _is_chosen(wanted: Wanted, facts: Facts) -> bool:
+    """Whether a new container starts from a config that the task names, and not from LXC's defaults."""
+    original = facts.creation.original if facts.creation else None
+    # Until the task has made the source of a clone, the defaults stand in for its config.
+    return original.config is not None if original else bool(wanted.source.clone_from or wanted.source.base_config)
 
 
 def manages_network(wanted: Wanted) -> bool:

@@ -112,6 +112,8 @@ def _check_address(version: int, value: str, option: str, *, gateway: bool) -> N
     except ValueError:
         parsed = None
     shaped = re.fullmatch(r"[0-9a-fA-F.:]+" + ("" if gateway else r"/\d+"), address) and not (gateway and broadcast)
+    if parsed is not None and parsed.version == version and not gateway and "/" not in address:
+        raise BerthError(f"{option} {value!r} needs a prefix length, as in {address}/{24 if version == 4 else 64}")
     if parsed is None or parsed.version != version or not shaped or parsed.ip.is_multicast or parsed.ip.is_unspecified:
         raise BerthError(f"{option} {value!r} is malformed; write an IPv{version} address such as {example}")
     edges = (parsed.network.network_address, parsed.network.broadcast_address)

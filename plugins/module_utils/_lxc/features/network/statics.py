@@ -6,7 +6,7 @@ import json
 from typing import Collection, NamedTuple, Sequence
 
 from ...._formats.lxc_config import LxcConfig
-from .nics import field_of, interface_names, read_nics
+from .nics import Fields, field_of, interface_names, read_nics
 from .options import address_of
 
 
@@ -24,16 +24,29 @@ class StaticNic(NamedTuple):
         return [address_of(value) for value in self.ipv4 + self.ipv6]
 
 
+class Resolver(NamedTuple):
+    """What DHCP would have told a guest about DNS."""
+
+    servers: tuple[str, ...] = ()
+    domain: str = ""
+
+
 def static_nics(config: LxcConfig) -> list[StaticNic]:
     nics = read_nics(config)
     found = []
     for index, name in interface_names(nics).items():
         nic = nics[index]
         gateways = nic.get("ipv4.gateway", ()) + nic.get("ipv6.gateway", ())
-        ipv4, ipv6 = (tuple(value.partition(" ")[0] for value in nic.get(f"ipv{n}.address", ())) for n in "46")
+        ipv4, ipv6 = (static_addresses(nic, family) for family in ("ipv4", "ipv6"))
         if ipv4 or ipv6:
             found.append(StaticNic(name, field_of(nic, "link"), ipv4, ipv6, gateways))
     return found
+
+
+def static_addresses(nic: Fields, family: str) -> tuple[str, ...]:
+    """An address of all zeros is an old way to say DHCP."""
+    values = nic.get(f"{family}.address", ())
+    return tuple(value.partition(" ")[0] for value in values if address_of(value) not in ("0.0.0.0", "::"))
 
 
 def missing_addresses(config: LxcConfig, present: Collection[str]) -> list[str]:

@@ -1,0 +1,40 @@
+"""Splits a task's work into waves, so that its containers start in the order that a boot would give them."""
+
+from __future__ import annotations
+
+from typing import Iterator, Mapping, Sequence
+
+from ..features.start_order import turn_of
+from ..outcome import Outcome
+from ..steps import Restart, Start
+
+
+def plan_waves(outcomes: Sequence[Outcome], after: Mapping[str, Sequence[str]]) -> Iterator[list[Outcome]]:
+    """Those with work to do, grouped by what may be done at once. `after` counts for more than the start order."""
+    left = {outcome.key: outcome for outcome in outcomes if outcome.plan.steps}
+    ranks = _ranks([outcome for outcome in left.values() if starts(outcome)])
+    while left:
+        ready = [key for key in left if not any(first in left for first in after[key])]
+        lowest = min((ranks[key] for key in left if key in ranks), default=0)
+        wave = [key for key in ready if ranks.get(key, lowest) == lowest] or [min(ready, key=ranks.__getitem__)]
+        yield [left.pop(key) for key in wave]
+
+
+def starts(outcome: Outcome) -> bool:
+    return outcome.plan.has(Start, Restart)
+
+
+def delay_after(wave: Sequence[Outcome]) -> int:
+    """The seconds before the next start. As at boot, a container that has failed holds nobody back."""
+    started = (each.plan.settings for each in wave if starts(each) and not each.failure)
+    return max((turn_of(settings.config).delay for settings in started if settings), default=0)
+
+
+def _ranks(outcomes: Sequence[Outcome]) -> dict[str, int]:
+    """LXC goes by order and then by name. Neighbours of one order share a rank, unless a delay lies between them."""
+    turns = {each.key: turn_of(each.plan.settings.config) for each in outcomes if each.plan.settings}
+    keys = sorted(turns, key=lambda key: (turns[key].order, key))
+    ranks = dict.fromkeys(keys[:1], 0)
+    for before, key in zip(keys, keys[1:]):
+        ranks[key] = ranks[before] + (turns[before].order < turns[key].order or turns[before].delay > 0)
+    return ranks
