@@ -33,6 +33,11 @@ def ours(count, state="started"):
     return {"berth.containers.lxc_container_ext": {"containers": containers, "template": "busybox", "state": state}}
 
 
+def with_ports(count):
+    containers = [{"name": name, "ports": [f"{8000 + number}:80"]} for number, name in enumerate(names(count))]
+    return {"berth.containers.lxc_container_ext": {"containers": containers, "template": "busybox"}}
+
+
 def peer(count):
     return {"community.general.lxc_container": {"name": "{{ item }}", "template": "busybox"}, "loop": names(count)}
 
@@ -79,6 +84,10 @@ def main():
 
         taken = in_turns("One unchanged, among those 100", 15, rerun, {"ours": ours(1), "peer": peer(1)})
         judge("ours / peer", taken["ours"] / taken["peer"], at_most=1.2)
+
+        time_task(guest, with_ports(100), changed=True)
+        taken = in_turns("100 unchanged, with a port each", 5, rerun, {"ours": with_ports(100), "ping": PING})
+        judge("ours / ping", taken["ours"] / taken["ping"], at_most=1.5)
 
         guest.sh(WIPE)
         time_task(guest, ours(1, "stopped"), changed=True)

@@ -36,6 +36,12 @@ def show(guest: lab.Guest, command: str) -> None:
 
 
 def main() -> None:
+    with lab.running("demo", "docker-bookworm") as guest:
+        workloads.start_docker(guest)
+        driver = "docker info --format '{{.CgroupDriver}}'"
+        show(guest, driver)
+        play(guest, "switch_cgroup_driver", "-e", "berth_hosts=all", "-e", "cgroup_driver_name=cgroupfs")
+        show(guest, driver)
     with lab.running("demo", "bare-bookworm") as guest:
         play(guest, "provision")
         show(guest, "lxc-ls --fancy")
@@ -44,12 +50,7 @@ def main() -> None:
         play(guest, "audit", "-e", "berth_audit_report_dir=build/demo")
         play(guest, "cleanup")
         show(guest, "ls -d /sys/fs/cgroup/lxc.monitor.*")
-    with lab.running("demo", "docker-bookworm") as guest:
-        workloads.start_docker(guest)
-        driver = "docker info --format '{{.CgroupDriver}}'"
-        show(guest, driver)
-        play(guest, "switch_cgroup_driver", "-e", "berth_hosts=all", "-e", "cgroup_driver_name=cgroupfs")
-        show(guest, driver)
+        show(guest, "wget -qO- http://localhost:8080/  # the port that the container www publishes")
     heading("The guests are gone again. The audit's page is build/demo/audit.html.")
 
 

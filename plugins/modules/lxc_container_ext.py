@@ -224,6 +224,15 @@ options:
       delay:
         description: The pause before each restart, V(1s) if not given.
         type: raw
+  ports:
+    description:
+      - Ports of the host that lead to the container, each as quoted text in Docker's spelling,
+        V("[ADDRESS:]HOST_PORT:PORT[/udp]"), with ranges. The list replaces, and V([]) removes all. It needs no restart.
+      - A port is open to all who reach that address of the host, whatever the host's firewall says of its own ports.
+        One that the host or another container has is refused.
+    type: list
+    elements: raw
+    version_added: 0.2.0
   protected:
     description: Is stored on the host, and refuses O(state=absent) until it is set to false.
     type: bool

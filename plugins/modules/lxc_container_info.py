@@ -71,6 +71,12 @@ containers:
     bootstrapped:
       description: Whether a bootstrap has succeeded.
       type: bool
+    ports:
+      description: Its published ports.
+      type: list
+      elements: str
+      sample: ["443:443", "127.0.0.1:5353:53/udp"]
+      version_added: 0.2.0
     protected:
       description: Whether its removal is refused.
       type: bool
@@ -117,17 +123,41 @@ containers:
         cure:
           description: What to do.
           type: str
+host_findings:
+  description:
+    - What on the host keeps these containers from an address, from the outside, or from starting at boot.
+    - It is found by reading, and only by root.
+  returned: success
+  type: list
+  elements: dict
+  version_added: 0.2.0
+  contains:
+    code:
+      description: The kind of problem. A code keeps its meaning; a later release may add others.
+      type: str
+      choices: [autostart_off, dhcp_blocked, forwarding_blocked, forwarding_off, network_service_off,
+                network_unreadable, no_dhcp, no_nat]
+    subject:
+      description: The bridge or the unit.
+      type: str
+    reason:
+      description: What is wrong.
+      type: str
+    cure:
+      description: What to do.
+      type: str
 """
 
 from ..module_utils._host.adapter import Module, run_module
 from ..module_utils._lxc.info import describe_containers
+from ..module_utils._lxc_host.info import with_host_findings
 
 ARGUMENT_SPEC = {"name": {"type": "str"}, "lxc_path": {"type": "path"}}
 
 
 def main() -> None:
     module = Module(ARGUMENT_SPEC, supports_check_mode=True)
-    run_module(module, lambda: describe_containers(module.params["name"], module.params["lxc_path"]))
+    run_module(module, lambda: with_host_findings(describe_containers(module.params["name"], module.params["lxc_path"])))
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: lxc_host_settings
-short_description: Set up an LXC host's bridge, subordinate ids and kernel limits
+short_description: Set up an LXC host's bridges, firewall, subordinate ids and kernel limits
 version_added: 0.1.0
 description:
   - The part of the role C(berth.containers.lxc_host) that is not packages. Most people want the role.
@@ -30,13 +30,34 @@ options:
   domain:
     description: The DNS domain in which containers find each other by name.
     type: str
+  networks:
+    description:
+      - Further bridges. For each name, its C(subnet), and any of C(dhcp_range), C(domain) (that of O(domain) if not
+        given) and C(nat). With C(nat) false, its containers reach only each other and the host.
+      - A network or a key that is not named stays as it is. Null removes a network that no container uses.
+    type: dict
+    version_added: 0.2.0
+  firewall:
+    description:
+      - V(auto), on a new host, opens Docker's rules, ufw, firewalld or a plain rule set for the bridges' DHCP, DNS and
+        forwarding, and keeps them open. V(none) leaves them alone, and warns of what will not work.
+      - The host keeps the choice.
+    type: str
+    choices: [auto, none]
+    version_added: 0.2.0
+  resolve_names:
+    description: Keeps C(NAME.DOMAIN) of each running container in the host's C(/etc/hosts). The host keeps the choice.
+    type: bool
+    version_added: 0.2.0
   unprivileged_users:
     description: Users who get subordinate ids, devices on the bridge and a lasting systemd session.
     type: list
     elements: str
     default: []
   settings_file:
-    description: Where this distribution keeps the settings of C(lxc-net).
+    description:
+      - Where this distribution keeps the settings of C(lxc-net).
+      - V(auto) is the place that the Debian or the Red Hat family has, and refuses any other distribution.
     type: path
     default: /etc/default/lxc-net
 """
@@ -46,6 +67,11 @@ EXAMPLES = r"""
   berth.containers.lxc_host_settings:
     subnet: 10.20.0.0/22
     domain: lxc
+
+- name: Add a bridge from which nothing gets out
+  berth.containers.lxc_host_settings:
+    networks:
+      backend: {subnet: 10.0.4.0/24, nat: false}
 """
 
 RETURN = r"""
@@ -70,11 +96,15 @@ busybox:
   description: Whether the host has the program that the busybox template copies.
   returned: success
   type: bool
+missing_packages:
+  description: The packages that the role would install. None outside the Debian and Red Hat families.
+  returned: success
+  type: list
+  elements: str
+  version_added: 0.2.0
 """
 
-from ansible.module_utils.basic import AnsibleModule
-
-from ..module_utils._host.adapter import run_module
+from ..module_utils._host.adapter import Module, run_module
 from ..module_utils._lxc_host.run import set_up_host
 
 ARGUMENT_SPEC = {
@@ -82,13 +112,16 @@ ARGUMENT_SPEC = {
     "subnet": {"type": "str"},
     "dhcp_range": {"type": "str"},
     "domain": {"type": "str"},
+    "networks": {"type": "dict"},
+    "firewall": {"type": "str", "choices": ["auto", "none"]},
+    "resolve_names": {"type": "bool"},
     "unprivileged_users": {"type": "list", "elements": "str", "default": []},
     "settings_file": {"type": "path", "default": "/etc/default/lxc-net"},
 }
 
 
 def main() -> None:
-    module = AnsibleModule(ARGUMENT_SPEC, supports_check_mode=True)
+    module = Module(ARGUMENT_SPEC, supports_check_mode=True)
     run_module(module, lambda: set_up_host(module.params, check_mode=module.check_mode))
 
 

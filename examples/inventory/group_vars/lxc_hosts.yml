@@ -1,4 +1,6 @@
 ---
+lxc_host_domain: lxc
+
 lxc_container_profiles:
   tiny:
     template: busybox
@@ -28,5 +30,14 @@ lxc_container_list:
     profile: tiny
     network:
       eth0: {ipv4: 10.0.3.21/24, gateway: 10.0.3.1}
+  - name: www
+    profile: tiny
+    ports: ["8080:80"]
+    bootstrap:
+      script: |
+        mkdir /www
+        echo "Hello from the container $(hostname)" > /www/index.html
+        sed -i '2i httpd -h /www' /etc/init.d/rcS
+        httpd -h /www
   - name: probe
     profile: tiny

@@ -88,6 +88,8 @@ def _summary(actual: Actual) -> str:
     notes = [f"state: {actual.state}"]
     if actual.record.protected:
         notes.append("protected")
+    if actual.record.ports:
+        notes.append(f"ports: {', '.join(actual.record.ports)}")
     if actual.unit.enabled:
         notes.append("started at boot by its unit")
     if policy.name != "never":

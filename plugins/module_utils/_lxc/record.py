@@ -38,6 +38,7 @@ class Record:
     # While a restart is due: the running instance, and the config that it was started with.
     stale_instance: str = ""
     loaded_config: str = ""
+    ports: tuple[str, ...] = stored.optional(())  # also read by _network/members.py
     unknown: dict[str, Any] = field(default_factory=dict)
 
     def restarted(self) -> Record:

@@ -8,6 +8,8 @@ from typing import Any, ContextManager, Mapping, Sequence
 
 from .._host.errors import BerthError, error_context
 from .._host.paths import real_path
+from .._network.ports import listeners
+from .._network.unit import UNIT, in_service
 from .apply.locks import claim
 from .cli import adopt_user_environment, parse_error
 from .errors import ContainerError
@@ -19,6 +21,7 @@ from .options.layers import merged_options
 from .options.wanted import parse_containers
 from .outcome import Outcome, report
 from .plan.addresses import changing_addresses, check_claims, new_claims, order_handovers
+from .plan.ports import check_ports, new_ports, publishes
 from .plan.task import leave_dependants, plan_task
 from .steps import Create, Plan, SetUpGuest
 from .values import whole_number
@@ -40,10 +43,17 @@ def manage_containers(params: Mapping[str, Any], *, check_mode: bool) -> dict[st
     claims = new_claims(outcomes)
     order_handovers(claims, outcomes, order)
     leave_dependants(outcomes, order)
+    ports = new_ports(outcomes)
+    # Its program is too large to ship with every task, so the action plugin installs it and runs this module again.
+    needs = {"needs_network_service": True} if publishes(outcomes) and not in_service() else {}
 
-    with _claim(outcomes) if not check_mode else nullcontext():
+    with _claim(outcomes, ports=bool(ports)) if not check_mode else nullcontext():
         if claims:
             check_claims(claims, {outcome.key: outcome.plan for outcome in outcomes}, address_facts(host))
+        if ports:
+            check_ports(ports, outcomes, address_facts(host), listeners())
+        if needs and not check_mode:
+            raise BerthError(f"ports need {UNIT}; run the module berth.containers.lxc_network_service first", **needs)
         if check_mode:
             _predict(outcomes, host)
         elif any(outcome.plan.steps for outcome in outcomes):
@@ -52,6 +62,7 @@ def manage_containers(params: Mapping[str, Any], *, check_mode: bool) -> dict[st
 
             carry_out(outcomes, order, host, parallel=parallel)
     result = report(outcomes)
+    result.update(needs)
     if host.lxc_missing:
         note = "only a prediction, which holds if LXC is installed first, as provision does"
         result["warnings"].insert(0, f"{note}. For now, {host.lxc_missing}")
@@ -95,10 +106,10 @@ def _check_with_lxc(outcome: Outcome, host: Host) -> None:
         raise BerthError(f"container {outcome.wanted.name!r}: LXC refuses the config that it would get: {problem}")
 
 
-def _claim(outcomes: Sequence[Outcome]) -> ContextManager[None]:
+def _claim(outcomes: Sequence[Outcome], *, ports: bool) -> ContextManager[None]:
     """Keeps other runs from giving out what this one does, from the check until the task's end."""
     directories = (each.wanted.source.storage.directory for each in outcomes if each.plan.has(Create))
-    names = {*changing_addresses(outcomes), *map(real_path, filter(None, directories))}
+    names = {*changing_addresses(outcomes), *map(real_path, filter(None, directories)), *(['ports'] if ports else [])}
     return claim(names) if names else nullcontext()
 
 

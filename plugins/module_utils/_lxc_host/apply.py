@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-import os
 from contextlib import suppress
 
 from .._host import systemd
 from .._host.bridges import dnsmasq_arguments
 from .._host.commands import output_of, run
 from .._host.errors import BerthError, describe
-from .._host.files import make_directories, read_text, write_atomically
+from .._host.files import list_directory, read_text, remove
+from .._host.paths import exists
+from .._network.service import reconcile
+from .._network.steps import Write
 from .lxc_net import UNIT, dhcp_in_force
-from .model import Command, Plan, SetKernelValue, StartSession, Step, SwitchLxcNet, Write
+from .model import Plan, Reconcile, StartSession, Step, SwitchLxcNet, TakeDown, actions_of
 
 
 def apply_plan(plan: Plan) -> None:
@@ -20,35 +22,43 @@ def apply_plan(plan: Plan) -> None:
         try:
             _run_step(step)
         except (BerthError, OSError) as error:
-            done = plan.actions[:count]
+            done = actions_of(plan.steps[:count])
             raise BerthError(f"could not {step.summary}: {describe(error)}", changed=bool(done), actions=done) from None
 
 
 def _run_step(step: Step) -> None:
-    if isinstance(step, Write):
-        _write(step.path, step.after)
-    elif isinstance(step, Command):
-        output_of(step.argv, timeout=120)
-    elif isinstance(step, SetKernelValue):
-        with open(step.path, "w", encoding="ascii") as file:
-            file.write(step.value)
+    if isinstance(step, SwitchLxcNet):
+        _switch_lxc_net(step)
+    elif isinstance(step, TakeDown):
+        _take_down(step)
+    elif isinstance(step, Reconcile):
+        failures = list(reconcile(report=lambda _summary: None))
+        if failures:
+            raise BerthError("; ".join(failures))
     elif isinstance(step, StartSession):
         output_of(["loginctl", "enable-linger", str(step.uid)])
         systemd.start(f"user@{step.uid}.service")
     else:
-        _switch_lxc_net(step)
+        step.run()
 
 
-def _write(path: str, text: str) -> None:
-    make_directories(os.path.dirname(path), mode=0o755)
-    write_atomically(path, text)
+def _take_down(step: TakeDown) -> None:
+    if list_directory(f"/sys/class/net/{step.bridge}/brif"):
+        raise BerthError("a container has just started on it")
+    if exists(step.files[0]):
+        systemd.systemctl("disable", "--now", step.unit)
+    if exists(f"/sys/class/net/{step.bridge}/bridge"):
+        output_of(["ip", "link", "delete", "dev", step.bridge])
+    for path in step.files:
+        remove(path)
+    systemd.systemctl("daemon-reload")
 
 
 def _switch_lxc_net(step: SwitchLxcNet) -> None:
     # It finds what to take down in its settings, so it must stop before they change.
     systemd.systemctl("stop", UNIT)
     try:
-        _write(step.settings.path, step.settings.after)
+        step.settings.run()
         systemd.start(UNIT)
         if not dhcp_in_force(step.variables, dnsmasq_arguments()):
             raise BerthError("it ran no dnsmasq")
@@ -72,7 +82,7 @@ def _restore_lxc_net(step: SwitchLxcNet) -> str:
         with suppress(BerthError):
             systemd.systemctl("stop", UNIT)
         if (read_text(path) or "") != old:  # on a full disk it was never replaced, and cannot be written
-            _write(path, old)
+            Write(path, step.settings.after, old).run()
         if step.was_up:
             systemd.start(UNIT)
     except (BerthError, OSError) as error:

@@ -9,8 +9,11 @@ from typing import Mapping
 from .._host.bridges import fallback_bridge
 from .._host.errors import BerthError
 from .._lxc.features.network.nics import field_of, read_nics, write_nics
-from .lxc_net import DNSMASQ_FILE, DNSMASQ_TEXT, UNIT, dhcp_in_force, has_block, plan_variables, with_block
-from .model import BridgeRequest, Command, Facts, Plan, Request, SwitchLxcNet, Write
+from .._network.steps import Command, SetKernelValue, Write
+from . import lxc_net
+from .lxc_net import DNSMASQ_FILE, NAMES_FILE, UNIT, has_block, with_block
+from .model import BridgeRequest, Facts, Plan, Request, SwitchLxcNet
+from .subnets import refuse_overlap
 
 DEFAULT_CONFIG = "/etc/lxc/default.conf"
 _CUTS_OFF = ("LXC_BRIDGE", "LXC_ADDR", "LXC_NETMASK")
@@ -24,6 +27,7 @@ def plan_bridge(plan: Plan, request: Request, facts: Facts) -> None:
     in_use = has_block(text, path) and current["USE_LXC_BRIDGE"] == "true"
     name = plan.bridge = asked.bridge or current["LXC_BRIDGE"]
     foreign = name in facts.links and not (name == current["LXC_BRIDGE"] and (up or in_use))
+    plan.lxc_net = {**current, "USE_LXC_BRIDGE": "true" if up else "false"}
 
     if foreign:
         if replace(asked, bridge=None) != BridgeRequest():
@@ -35,20 +39,13 @@ def plan_bridge(plan: Plan, request: Request, facts: Facts) -> None:
     elif asked == BridgeRequest() and not in_use and (up or (facts.lxc_installed and _usable_bridge(facts))):
         plan.bridge = name if up else _usable_bridge(facts)
     else:
-        _plan_lxc_net(plan, facts, path, plan_variables(asked, current))
+        wanted = lxc_net.plan_variables(asked, current)
+        wanted.update(_ipv6_variables(text, facts))
+        wanted["LXC_DHCP_CONFILE"] = _plan_dnsmasq_files(plan, facts, wanted, first_run=not has_block(text, path))
+        _plan_lxc_net(plan, facts, path, wanted)
+        plan.lxc_net = {**current, **wanted}
     if asked.bridge and facts.lxc_installed:
         _plan_default_link(plan, facts, name)
-
-
-def refuse_overlap(subnet: ipaddress.IPv4Network, bridge: str, facts: Facts) -> None:
-    for route in facts.routes:
-        # A wider route through a gateway, such as 10.0.0.0/8, is only a way out.
-        way_out = route.has_gateway and route.network.prefixlen < subnet.prefixlen
-        if route.link != bridge and route.network.overlaps(subnet) and not way_out:
-            raise BerthError(
-                f"the subnet {subnet} overlaps the host's route to {route.network} on {route.link}; "
-                "choose another subnet"
-            )
 
 
 def _plan_lxc_net(plan: Plan, facts: Facts, path: str, wanted: Mapping[str, str]) -> None:
@@ -60,16 +57,15 @@ def _plan_lxc_net(plan: Plan, facts: Facts, path: str, wanted: Mapping[str, str]
         raise BerthError(
             f"another name or subnet would cut off the {attached} running containers on {bridge}; stop them first"
         )
-    stranded = _containers_on(bridge, facts, renamed=bridge != wanted["LXC_BRIDGE"]) if moves and up else []
+    stranded = containers_on(bridge, facts, static_only=bridge == wanted["LXC_BRIDGE"]) if moves and up else []
     if stranded:
         plan.warnings.append(f"{', '.join(stranded)} still name the old bridge or subnet; give them a new network")
     if moves or not up:
-        refuse_overlap(ipaddress.IPv4Network(wanted["LXC_NETWORK"]), bridge, facts)
-    if wanted["LXC_DHCP_CONFILE"] == DNSMASQ_FILE and DNSMASQ_FILE not in facts.files:
-        plan.write(DNSMASQ_FILE, "", DNSMASQ_TEXT)
-    settled = has_block(text, path) and all(current[name] == value for name, value in wanted.items())
+        refuse_overlap(ipaddress.IPv4Network(wanted["LXC_NETWORK"]), (r for r in facts.routes if r.link != bridge))
+    same = all(current[name] == value for name, value in wanted.items())
+    settled = same and has_block(text, path) and lxc_net.block_turns_ipv6_off(text) == ("LXC_IPV6_ADDR" in wanted)
     new_text = text if settled else with_block(text, wanted)
-    in_force = up and not moves and dhcp_in_force(wanted, facts.lxc_net.dnsmasq)
+    in_force = up and not moves and lxc_net.dhcp_in_force(wanted, facts.lxc_net.dnsmasq)
     if not facts.lxc_installed or in_force or attached:
         plan.write(path, text, new_text)
         if attached and not in_force:
@@ -82,14 +78,43 @@ def _plan_lxc_net(plan: Plan, facts: Facts, path: str, wanted: Mapping[str, str]
         plan.steps.append(SwitchLxcNet(summary, Write(path, text, new_text), wanted, up))
     if UNIT in facts.disabled_units:
         plan.steps.append(Command("start lxc-net at boot", ("systemctl", "enable", UNIT)))
+    if up and not facts.forwards and not plan.restarts_lxc_net:
+        plan.steps.append(SetKernelValue("turn IPv4 forwarding on again", "/proc/sys/net/ipv4/ip_forward", "1"))
 
 
-def _containers_on(bridge: str, facts: Facts, *, renamed: bool) -> list[str]:
-    """The containers whose config names the bridge, or if it keeps its name an address on it."""
+def _ipv6_variables(text: str, facts: Facts) -> dict[str, str]:
+    """Keeps lxc-net from turning IPv6 forwarding on, where that would cost the host its default route."""
+    current = facts.lxc_net.variables
+    if not current["LXC_IPV6_ADDR"]:
+        return {"LXC_IPV6_ADDR": ""} if facts.advertised_links or lxc_net.block_turns_ipv6_off(text) else {}
+    for link in facts.advertised_links if current["LXC_IPV6_ENABLE"] == "true" else ():
+        raise BerthError(
+            f"LXC_IPV6_ADDR makes lxc-net forward IPv6, and the host would lose its default route on {link}; "
+            f"first set net.ipv6.conf.{link}.accept_ra = 2, now and in /etc/sysctl.d"
+        )
+    return {}
+
+
+def _plan_dnsmasq_files(plan: Plan, facts: Facts, wanted: Mapping[str, str], *, first_run: bool) -> str:
+    """Returns the file to start dnsmasq with. One that an earlier release set up serves names once it has a domain."""
+    chosen = wanted["LXC_DHCP_CONFILE"]
+    included = DNSMASQ_FILE if chosen == NAMES_FILE else chosen
+    names = facts.text(NAMES_FILE) if chosen == NAMES_FILE else ""
+    if first_run or wanted["LXC_DOMAIN"] or chosen == NAMES_FILE:
+        chosen, names = NAMES_FILE, names or lxc_net.names_text(included)
+    if DNSMASQ_FILE in (names or chosen) and DNSMASQ_FILE not in facts.files:
+        plan.write(DNSMASQ_FILE, "", lxc_net.DNSMASQ_TEXT)
+    if names:
+        plan.write(NAMES_FILE, facts.text(NAMES_FILE), names)
+    return chosen
+
+
+def containers_on(bridge: str, facts: Facts, *, static_only: bool) -> list[str]:
+    """The containers whose config names the bridge, or only those with a static address on it."""
     names = []
     for name, config in facts.container_configs.items():
         nics = read_nics(config).values()
-        if any(field_of(nic, "link") == bridge and (renamed or "ipv4.address" in nic) for nic in nics):
+        if any(field_of(nic, "link") == bridge and (not static_only or "ipv4.address" in nic) for nic in nics):
             names.append(name)
     return names
 

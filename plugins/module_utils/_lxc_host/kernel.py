@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from typing import Mapping
 
-from .model import Facts, Plan, SetKernelValue
+from .._network.steps import SetKernelValue
+from .model import Facts, Plan
 
 FILE = "/etc/sysctl.d/60-berth-lxc.conf"
 _HEADER = "# Written by berth.containers, format 1: limits that many LXC containers need.\n"
@@ -25,6 +26,11 @@ FLOORS = {
 
 def path_of(key: str) -> str:
     return f"/proc/sys/{key.replace('.', '/')}"
+
+
+def is_first_run(facts: Facts) -> bool:
+    """Whether this run makes our file, which every release has done in its first."""
+    return FILE not in facts.files and any(limit.value < FLOORS[key] for key, limit in facts.kernel_limits.items())
 
 
 def plan_kernel_limits(plan: Plan, facts: Facts) -> None:

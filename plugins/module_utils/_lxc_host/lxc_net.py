@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import ipaddress
 import re
 from shlex import quote
 from typing import Mapping, Sequence
 
-from .._host.errors import BerthError
 from .._host.stored import header_format
 from .._lxc.values import interface_name
+from .._network.settings import LXC_NET_HOSTS, STOCK
 from .model import BridgeRequest, with_lines
+from .subnets import most_leases, parse_domain, parse_pool, parse_subnet
 
 UNIT = "lxc-net.service"
 DNSMASQ_FILE = "/etc/lxc/berth-dnsmasq.conf"
@@ -19,24 +19,13 @@ DNSMASQ_TEXT = """\
 # dnsmasq pings each address before it offers it, and serves nobody else for those three seconds.
 no-ping
 """
+# A file of its own, so that dnsmasq's command line tells whether it serves the names.
+NAMES_FILE = "/etc/lxc/berth-dnsmasq-names.conf"
 _FORMAT = 1
 _HEADER = "# BEGIN berth.containers, format "
 _BEGIN = f"{_HEADER}{_FORMAT}: set by the role lxc_host"
 _END = "# END berth.containers"
 _BLOCK = re.compile(rf"^{re.escape(_HEADER)}\d.*?^{re.escape(_END)}\n?", re.MULTILINE | re.DOTALL)
-# As in lxc-net itself.
-STOCK = {
-    "USE_LXC_BRIDGE": "false",
-    "LXC_BRIDGE": "lxcbr0",
-    "LXC_ADDR": "10.0.3.1",
-    "LXC_NETMASK": "255.255.255.0",
-    "LXC_NETWORK": "10.0.3.0/24",
-    "LXC_DHCP_RANGE": "10.0.3.2,10.0.3.254",
-    "LXC_DHCP_MAX": "253",
-    "LXC_DHCP_CONFILE": "",
-    "LXC_DHCP_PING": "true",
-    "LXC_DOMAIN": "",
-}
 
 
 def has_block(text: str, path: str) -> bool:
@@ -53,19 +42,14 @@ def with_block(text: str, variables: Mapping[str, str]) -> str:
 def plan_variables(request: BridgeRequest, current: Mapping[str, str]) -> dict[str, str]:
     """The block's variables: what was asked, or else what the host has."""
     bridge = interface_name(request.bridge, option="bridge") if request.bridge else current["LXC_BRIDGE"]
-    had = _subnet(f"{current['LXC_ADDR']}/{current['LXC_NETMASK']}")
-    own = _subnet(request.subnet) if request.subnet else had
-    own = had if own.network == had.network and request.subnet == str(had.network) else own
-    if request.dhcp_range:
-        pool = _pool(request.dhcp_range, own)
-    elif own.network == had.network and current["LXC_DHCP_RANGE"] != STOCK["LXC_DHCP_RANGE"]:
+    had = f"{current['LXC_ADDR']}/{current['LXC_NETMASK']}"
+    own = parse_subnet(request.subnet or had, had=had)
+    same_subnet = own.network == parse_subnet(had).network
+    if not request.dhcp_range and same_subnet and current["LXC_DHCP_RANGE"] != STOCK["LXC_DHCP_RANGE"]:
         pool = current["LXC_DHCP_RANGE"]
     else:
-        # The lowest quarter is left for static addresses.
-        pool = _pool(f"{own.network[max(2, own.network.num_addresses // 4)]},{own.network[-2]}", own)
-    domain = current["LXC_DOMAIN"] if request.domain is None else request.domain
-    if not re.fullmatch(r"([A-Za-z0-9][A-Za-z0-9.-]*)?", domain):
-        raise BerthError(f"domain {domain!r} is not a DNS domain such as lxc or lab.example.org")
+        pool = parse_pool(request.dhcp_range, own)
+    domain = parse_domain(current["LXC_DOMAIN"] if request.domain is None else request.domain)
     return {
         "USE_LXC_BRIDGE": "true",
         "LXC_BRIDGE": bridge,
@@ -73,7 +57,7 @@ def plan_variables(request: BridgeRequest, current: Mapping[str, str]) -> dict[s
         "LXC_NETMASK": str(own.netmask),
         "LXC_NETWORK": str(own.network),
         "LXC_DHCP_RANGE": pool,
-        "LXC_DHCP_MAX": str(min(own.network.num_addresses - 3, 65535)),
+        "LXC_DHCP_MAX": str(most_leases(own)),
         # LXC 4 has no LXC_DHCP_PING, and an owner's own dnsmasq file must stay in use.
         "LXC_DHCP_CONFILE": current["LXC_DHCP_CONFILE"] or DNSMASQ_FILE,
         "LXC_DHCP_PING": "false",
@@ -88,23 +72,11 @@ def dhcp_in_force(variables: Mapping[str, str], dnsmasq: Sequence[str]) -> bool:
     return expected <= set(dnsmasq) and domain == variables["LXC_DOMAIN"]
 
 
-def _subnet(text: str) -> ipaddress.IPv4Interface:
-    """The bridge's address in the subnet: the one given, or the first."""
-    try:
-        given = ipaddress.IPv4Interface(text)
-    except ValueError:
-        given = None
-    if given is None or not 8 <= given.network.prefixlen <= 29 or given.ip == given.network.broadcast_address:
-        raise BerthError(f"subnet {text!r} is not an IPv4 network from /8 to /29, such as 10.0.3.0/24")
-    address = given.network[1] if given.ip == given.network.network_address else given.ip
-    return ipaddress.IPv4Interface(f"{address}/{given.network.prefixlen}")
+def names_text(included: str) -> str:
+    """dnsmasq's settings: those of the file that was in use before, and the containers' names."""
+    return f"# Written by berth.containers, format 1.\nconf-file={included}\naddn-hosts={LXC_NET_HOSTS}\n"
 
 
-def _pool(text: str, own: ipaddress.IPv4Interface) -> str:
-    try:
-        first, last = map(ipaddress.IPv4Address, re.split(r"\s*[,-]\s*", text.strip()))
-    except ValueError:
-        raise BerthError(f"dhcp_range {text!r} is not two addresses, such as 10.0.3.64,10.0.3.254") from None
-    if not own.network[1] <= first <= last <= own.network[-2]:
-        raise BerthError(f"dhcp_range {first},{last} must run upwards inside the subnet {own.network}")
-    return f"{first},{last}"
+def block_turns_ipv6_off(text: str) -> bool:
+    block = _BLOCK.search(text)
+    return block is not None and "\nLXC_IPV6_ADDR=" in block[0]

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import ipaddress
 from dataclasses import dataclass, field
-from typing import Mapping, Union
+from typing import Any, Mapping, Union
 
 from .._formats.lxc_config import LxcConfig
+from .._network.firewall import Firewalls
+from .._network.install import Installed, Restart
+from .._network.settings import Settings
+from .._network.steps import Command, SetKernelValue, Write
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,9 @@ class BridgeRequest:
 @dataclass(frozen=True)
 class Request:
     bridge: BridgeRequest = BridgeRequest()
+    networks: Mapping[str, Any] = field(default_factory=dict)
+    firewall: str | None = None
+    resolve_names: bool | None = None
     users: tuple[str, ...] = ()
     settings_file: str = "/etc/default/lxc-net"
     check_mode: bool = False
@@ -63,9 +70,18 @@ class Facts:
     lxc_net: LxcNet
     files: Mapping[str, str] = field(default_factory=dict)  # those that a plan may edit, if they exist
     disabled_units: frozenset[str] = frozenset()
+    masked_units: frozenset[str] = frozenset()
     links: tuple[str, ...] = ()
     bridges: Mapping[str, int] = field(default_factory=dict)  # -> how many links are on it
     routes: tuple[Route, ...] = ()
+    forwards: bool = True
+    advertised_links: tuple[str, ...] = ()  # whose IPv6 default route the kernel drops once it forwards
+    settings: Settings = field(default_factory=Settings)
+    dnsmasqs: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # further bridge -> its command line
+    firewalls: Firewalls | None = None  # None for an ordinary user, who cannot read them
+    dormant_firewall: bool = False  # one that may close or flush later, though it does not now
+    service: Installed = field(default_factory=Installed)
+    wanted_service: Installed = field(default_factory=Installed)
     default_config: LxcConfig = field(default_factory=lambda: LxcConfig.parse(""))
     container_configs: Mapping[str, LxcConfig] = field(default_factory=dict)  # read only if a bridge may move
     users: tuple[User, ...] = ()  # those of the request that exist
@@ -76,27 +92,21 @@ class Facts:
 
 
 @dataclass(frozen=True)
-class Write:
-    path: str
-    before: str
-    after: str
+class TakeDown:
+    """Stops a further bridge's unit, and deletes the bridge and these files."""
 
-    @property
-    def summary(self) -> str:
-        return f"write {self.path}"
+    summary: str
+    bridge: str
+    unit: str
+    files: tuple[str, ...]  # the unit's first
 
 
 @dataclass(frozen=True)
-class Command:
-    summary: str
-    argv: tuple[str, ...]
+class Reconcile:
+    """Puts the network right, as the service would a moment later. With no actions to predict, that is only a check."""
 
-
-@dataclass(frozen=True)
-class SetKernelValue:
-    summary: str
-    path: str
-    value: str
+    actions: tuple[str, ...]
+    summary: str = "set up the containers' network"
 
 
 @dataclass(frozen=True)
@@ -117,12 +127,13 @@ class SwitchLxcNet:
     was_up: bool
 
 
-Step = Union[Write, Command, SetKernelValue, StartSession, SwitchLxcNet]
+Step = Union[Write, Command, SetKernelValue, Restart, TakeDown, Reconcile, StartSession, SwitchLxcNet]
 
 
 @dataclass
 class Plan:
     bridge: str = ""  # the one that containers use
+    lxc_net: Mapping[str, str] = field(default_factory=dict)  # its variables once the plan has run
     steps: list[Step] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -132,7 +143,15 @@ class Plan:
 
     @property
     def actions(self) -> list[str]:
-        return [step.summary for step in self.steps]
+        return actions_of(self.steps)
+
+    @property
+    def restarts_lxc_net(self) -> bool:
+        return any(isinstance(step, SwitchLxcNet) for step in self.steps)
+
+
+def actions_of(steps: list[Step]) -> list[str]:
+    return [each for step in steps for each in (step.actions if isinstance(step, Reconcile) else [step.summary])]
 
 
 def with_lines(text: str, lines: list[str]) -> str:

@@ -13,46 +13,73 @@ from typing import Iterator
 from .._formats.lxc_config import LxcConfig
 from .._host import paths, systemd
 from .._host.bridges import dnsmasq_arguments, host_bridges, host_links
-from .._host.commands import output_of, run, which
+from .._host.commands import run, which
 from .._host.files import list_directory, read_text
+from .._host.processes import command_line
 from .._lxc.configs import parse_config
 from .._lxc.observe.host import Host
-from . import bridge, kernel, lxc_net, users
+from .._network import settings
+from .._network.firewall import read_firewalls
+from .._network.install import current, read_installed
+from . import bridge, kernel, lxc_net, networks, users
 from .model import Facts, KernelLimit, LxcNet, Request, Route, User
+from .plan import BOOT_UNIT
 
-_EDITED = (bridge.DEFAULT_CONFIG, lxc_net.DNSMASQ_FILE, kernel.FILE, users.SUBUID, users.SUBGID, users.USERNET)
+_EDITED = (
+    bridge.DEFAULT_CONFIG, lxc_net.DNSMASQ_FILE, lxc_net.NAMES_FILE, settings.FILE, kernel.FILE,
+    users.SUBUID, users.SUBGID, users.USERNET,
+)  # fmt: skip
+# Whether Docker drops what is forwarded depends on the order of the boot, and the others flush when they reload.
+_FIREWALL_UNITS = ("docker.service", "docker.socket", "nftables.service", "netfilter-persistent.service")
+_LEARNED_FROM_A_ROUTER = 0x40000
 
 
 def observe(request: Request) -> Facts:
     host = Host()
     installed = not host.lxc_missing
-    texts = {path: read_text(path) for path in (request.settings_file, *_EDITED)}
+    stored = settings.parse_settings(read_text(settings.FILE))
+    edited = (request.settings_file, *_EDITED, *map(networks.unit_file, stored.networks))
+    texts = {path: read_text(path) for path in edited}
     up = paths.exists("/run/lxc/network_up")
-    may_move = up and bool(request.bridge.bridge or request.bridge.subnet)
-    units = systemd.show([lxc_net.UNIT], ["UnitFileState"]) if installed else []
+    may_move = installed and bool(request.bridge.bridge or request.bridge.subnet or request.networks)
+    units = [lxc_net.UNIT, BOOT_UNIT, *_FIREWALL_UNITS, *map(networks.unit_of, stored.networks)]
+    states = {unit: shown.get("UnitFileState") for unit, shown in zip(units, systemd.show(units, ["UnitFileState"]))}
     return Facts(
         lxc_installed=installed,
-        lxc_net=LxcNet(_variables(request.settings_file), up, tuple(dnsmasq_arguments())),
+        lxc_net=LxcNet(settings.lxc_net_variables(request.settings_file), up, tuple(dnsmasq_arguments())),
         files={path: text for path, text in texts.items() if text is not None},
-        disabled_units=frozenset(unit["Id"] for unit in units if unit.get("UnitFileState") == "disabled"),
+        disabled_units=frozenset(unit for unit in units if installed and states[unit] == "disabled"),
+        masked_units=frozenset(unit for unit in units if installed and states[unit] == "masked"),
         links=tuple(host_links()),
         bridges={name: len(list_directory(f"/sys/class/net/{name}/brif")) for name in host_bridges()},
         routes=tuple(_routes()),
         default_config=parse_config(texts[bridge.DEFAULT_CONFIG] or ""),
+        forwards=read_text("/proc/sys/net/ipv4/ip_forward") != "0\n",
+        advertised_links=tuple(_advertised_links()),
+        settings=stored,
+        dnsmasqs=dict(_dnsmasqs(stored)),
+        firewalls=read_firewalls() if installed and not os.geteuid() else None,
+        dormant_firewall=any(states[unit] == "enabled" for unit in _FIREWALL_UNITS),
+        service=read_installed(),
+        wanted_service=current(),
         container_configs=_container_configs(host) if may_move else {},
         users=tuple(_users(request.users)),
         kernel_limits=dict(_kernel_limits()),
     )
 
 
-def _variables(path: str) -> dict[str, str]:
-    """Gets lxc-net's variables as it does: by sourcing the file, and the one beside it that sources it."""
-    shown = "".join(f' "${name}"' for name in lxc_net.STOCK)
-    script = f'for file; do [ ! -f "$file" ] || . "$file" >/dev/null; done; printf "%s\\0"{shown}'
-    beside = os.path.join(os.path.dirname(path), "lxc")
-    return dict(
-        zip(lxc_net.STOCK, output_of(["/bin/sh", "-c", script, "sh", beside, path], env=lxc_net.STOCK).split("\0"))
-    )
+def _advertised_links() -> Iterator[str]:
+    for row in map(str.split, (read_text("/proc/net/ipv6_route") or "").splitlines()):
+        learned_default = row[1] == "00" and int(row[8], 16) & _LEARNED_FROM_A_ROUTER
+        if learned_default and read_text(f"/proc/sys/net/ipv6/conf/{row[9]}/accept_ra") == "1\n":
+            yield row[9]
+
+
+def _dnsmasqs(stored: settings.Settings) -> Iterator[tuple[str, tuple[str, ...]]]:
+    for each in settings.bridges_of(stored, settings.STOCK):
+        dnsmasq = settings.dnsmasq_of(each)
+        if dnsmasq:
+            yield each.name, tuple(command_line(dnsmasq.pid))
 
 
 def _routes() -> Iterator[Route]:

@@ -3,34 +3,41 @@
 from __future__ import annotations
 
 import os
-from typing import Any, Mapping
+from typing import Any, Mapping, Sequence
 
 from .._host import systemd
 from .._host.commands import which
 from .._host.errors import BerthError
 from .._host.files import read_text
 from .._host.locks import locked
+from .._network.install import diff_of
+from .._network.unit import HOST_LOCK
 from .apply import apply_plan
-from .model import BridgeRequest, Plan, Request, SwitchLxcNet, Write
+from .model import BridgeRequest, Plan, Request, SwitchLxcNet
 from .observe import observe
+from .packages import missing_packages, read_release, settings_file_of, wanted_packages
 from .plan import plan_host
 
 
 def set_up_host(params: Mapping[str, Any], *, check_mode: bool) -> dict[str, Any]:
+    release, settings_file = read_release(), params["settings_file"]
     request = Request(
         bridge=BridgeRequest(params["bridge"], params["subnet"], params["dhcp_range"], params["domain"]),
+        networks=params["networks"] or {},
+        firewall=params["firewall"],
+        resolve_names=params["resolve_names"],
         users=tuple(dict.fromkeys(params["unprivileged_users"])),
-        settings_file=params["settings_file"],
+        settings_file=settings_file_of(release) if settings_file == "auto" else settings_file,
         check_mode=check_mode,
     )
     if not systemd.is_running():
         raise BerthError("this host does not run systemd, which is needed to start lxc-net")
     if check_mode:
-        return _converge(request)
+        return {**_converge(request), **_packages(request, release)}
     if os.geteuid():
         raise BerthError("setting up an LXC host needs root; run with become: true")
-    with locked("/run/berth/lxc-host.lock", what="the host's LXC set-up", timeout=300):
-        return _converge(request)
+    with locked(HOST_LOCK, what="the host's LXC set-up", timeout=300):
+        return {**_converge(request), **_packages(request, release)}
 
 
 def _converge(request: Request) -> dict[str, Any]:
@@ -39,21 +46,23 @@ def _converge(request: Request) -> dict[str, Any]:
     if not request.check_mode:
         apply_plan(plan)
     return {
-        "changed": bool(plan.steps),
+        "changed": bool(plan.actions),
         "actions": plan.actions,
         "bridge": plan.bridge,
         "lxc_installed": facts.lxc_installed,
-        "apparmor": (read_text("/sys/module/apparmor/parameters/enabled") or "").startswith("Y"),
-        "busybox": which("busybox") is not None,
         "warnings": plan.warnings,
         "diff": _diff(plan),
     }
 
 
+def _packages(request: Request, release: Sequence[str]) -> dict[str, Any]:
+    apparmor = (read_text("/sys/module/apparmor/parameters/enabled") or "").startswith("Y")
+    busybox, packet_filter = bool(which("busybox")), bool(which("nft") or which("iptables"))
+    wanted = wanted_packages(
+        release, apparmor=apparmor, has_busybox=busybox, has_packet_filter=packet_filter, for_users=bool(request.users)
+    )
+    return {"apparmor": apparmor, "busybox": busybox, "missing_packages": missing_packages(release, wanted)}
+
+
 def _diff(plan: Plan) -> list[dict[str, str]]:
-    steps = (step.settings if isinstance(step, SwitchLxcNet) else step for step in plan.steps)
-    return [
-        {"before_header": step.path, "after_header": step.path, "before": step.before, "after": step.after}
-        for step in steps
-        if isinstance(step, Write) and step.before != step.after
-    ]
+    return diff_of(step.settings if isinstance(step, SwitchLxcNet) else step for step in plan.steps)

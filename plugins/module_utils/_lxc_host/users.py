@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from .._host.errors import BerthError
 from .._lxc.observe.host import IDS_PER_CONTAINER, subordinate_ranges
-from .model import Command, Facts, Plan, Request, StartSession, User, with_lines
+from .._network.steps import Command
+from .model import Facts, Plan, Request, StartSession, User, with_lines
 
 SUBUID, SUBGID, USERNET = "/etc/subuid", "/etc/subgid", "/etc/lxc/lxc-usernet"
 _FIRST_SUBORDINATE_ID = 100000

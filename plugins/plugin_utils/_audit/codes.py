@@ -8,6 +8,8 @@ _WILL_REVERT = ("warning", "Limit will revert")
 _UNSUPPORTED = ("warning", "Limit is not supported")
 _UNJUDGED = ("incomplete", "Limit cannot be judged")
 _BAD_CONFIG = ("critical", "LXC config cannot be loaded")
+_NO_ADDRESS = ("critical", "Containers get no address")
+_NO_WAY_OUT = ("critical", "Containers cannot get out")
 
 # A title is the same on every host, so that a fleet can be counted by it.
 CODES = {
@@ -69,6 +71,15 @@ CODES = {
         "restart_due": ("warning", "Change waits for a restart"),
         "runs_elsewhere": ("warning", "Container runs under another name"),
         "unreadable": ("incomplete", "Container cannot be read"),
+        # Of the host.
+        "autostart_off": ("critical", "Containers do not start at boot"),
+        "dhcp_blocked": _NO_ADDRESS,
+        "forwarding_blocked": _NO_WAY_OUT,
+        "forwarding_off": _NO_WAY_OUT,
+        "network_service_off": ("critical", "Ports and names are not kept up"),
+        "network_unreadable": ("incomplete", "Network cannot be read"),
+        "no_dhcp": _NO_ADDRESS,
+        "no_nat": _NO_WAY_OUT,
     },
     "readiness": {
         "cgroup_v1": ("critical", "Node is on cgroup v1"),

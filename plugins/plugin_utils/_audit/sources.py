@@ -67,6 +67,8 @@ def lxc(result: Result, _host: str) -> Iterator[Finding]:
     for container in result["containers"]:
         for each in container["findings"]:
             yield Finding("lxc", each["code"], container["name"], each["reason"], each["cure"])
+    for each in result.get("host_findings", ()):
+        yield Finding("lxc", each["code"], each["subject"], each["reason"], each["cure"])
 
 
 def readiness(result: Result, _host: str) -> Iterator[Finding]:

@@ -21,6 +21,27 @@ argument_specs:
       lxc_host_domain:
         description: The DNS domain in which containers find each other by name.
         type: str
+      lxc_host_networks:
+        description:
+          - Further bridges. For each name, its C(subnet), and any of C(dhcp_range), C(domain) and C(nat).
+          - Null removes one that no container uses.
+        type: dict
+        default: {}
+        version_added: 0.2.0
+      lxc_host_firewall:
+        description: V(auto), on a new host, opens the host's firewall for the bridges. V(none) only warns.
+        type: str
+        choices: [auto, none]
+        version_added: 0.2.0
+      lxc_host_resolve_names:
+        description: Lets the host resolve C(NAME.DOMAIN). Off on a new host.
+        type: bool
+        version_added: 0.2.0
+      lxc_host_install:
+        description: False installs no package.
+        type: bool
+        default: true
+        version_added: 0.2.0
       lxc_host_unprivileged_users:
         description: Existing users who may run containers of their own.
         type: list

@@ -2,17 +2,35 @@
 # A bare host has no package lists to check against, and fetching them would be a change.
 - name: Predict the packages
   ansible.builtin.debug:
-    msg: Would install what is missing of {{ __lxc_host_wanted | join(", ") }}.
+    msg: Would install {{ __lxc_host_missing | join(", ") }}.
   changed_when: true
   when: ansible_check_mode
 
-- name: Install and start LXC
+- name: Install the packages
   when: not ansible_check_mode
   block:
+    - name: Find out the distribution
+      ansible.builtin.setup:
+        gather_subset: ["!all", "!min", distribution, pkg_mgr]
+      when: ansible_facts.os_family is not defined
+
+    # One source that does not answer must not hide the packages of the others.
+    - name: Fetch apt's lists
+      ansible.builtin.command:  # noqa: command-instead-of-module  # the module retries for a minute, and hides the cause
+        argv: [apt-get, update, -qq, -o, "Acquire::Retries=0"]
+      environment:
+        LC_ALL: C
+      register: __lxc_host_lists
+      until: "'Could not get lock' not in __lxc_host_lists.stderr"
+      retries: 60
+      delay: 5
+      changed_when: false
+      failed_when: false
+      when: ansible_facts.os_family == "Debian"
+
     - name: Install the packages with apt
       ansible.builtin.apt:
-        name: "{{ __lxc_host_wanted }}"
-        update_cache: true
+        name: "{{ __lxc_host_missing }}"
         install_recommends: false
         lock_timeout: 300
       when: ansible_facts.os_family == "Debian"
@@ -24,16 +42,10 @@
 
     - name: Install the packages with dnf
       ansible.builtin.package:
-        name: "{{ __lxc_host_wanted }}"
+        name: "{{ __lxc_host_missing }}"
       when: ansible_facts.os_family == "RedHat"
 
-    - name: Finish the set-up that needs the packages
-      berth.containers.lxc_host_settings:
-
-    # Never restarted: stopping this service stops every container.
-    - name: Have containers started at boot and shut down cleanly
-      ansible.builtin.systemd:
-        name: lxc.service
-        enabled: true
-        state: started
-      when: not __lxc_host_found.lxc_installed
+  rescue:
+    - name: Note why they are not installed
+      ansible.builtin.set_fact:
+        __lxc_host_obstacle: "{{ [ansible_failed_result.msg, __lxc_host_lists.stderr | default('')] | join(' ') | trim }}"

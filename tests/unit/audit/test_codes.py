@@ -43,16 +43,23 @@ def test_the_codes_of_readiness():
     assert {code: severity for code, (severity, _title) in CODES["readiness"].items()} == wanted
     rows = re.findall(r"(?m)^\| `(\w+)` \| (blocker|unknown|warning) \|", (ROOT / "docs/readiness.md").read_text())
     assert dict(rows) == readiness.CODES
+LXC_RETURNS = yaml.safe_load(lxc_container_info.RETURN)
+OF_CONTAINERS = set(LXC_RETURNS["containers"]["contains"]["findings"]["contains"]["code"]["choices"])
+OF_THE_HOST = set(LXC_RETURNS["host_findings"]["contains"]["code"]["choices"])
 
 
 def test_the_codes_of_lxc():
-    findings = yaml.safe_load(lxc_container_info.RETURN)["containers"]["contains"]["findings"]
-    assert set(CODES["lxc"]) == set(findings["contains"]["code"]["choices"])
+    assert set(CODES["lxc"]) == OF_CONTAINERS | OF_THE_HOST
 
 
 def test_the_codes_that_lxc_gives_are_judged():
     code = "\n".join(path.read_text() for path in ROOT.glob("plugins/module_utils/_lxc/**/*.py"))
-    assert set(re.findall(r'Problem\(\s*"(\w+)"', code)) == set(CODES["lxc"])
+    assert set(re.findall(r'Problem\(\s*"(\w+)"', code)) == OF_CONTAINERS
+
+
+def test_the_codes_that_the_lxc_host_gives_are_judged():
+    paths = (ROOT / "plugins/module_utils" / name for name in ("_lxc_host/info.py", "_network/findings.py"))
+    assert set(re.findall(r'Finding\(\s*"(\w+)"', "".join(path.read_text() for path in paths))) == OF_THE_HOST
 
 
 @pytest.mark.parametrize(("module", "table"), [(host, "host"), (sources, "leaks")])

@@ -17,6 +17,10 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc_host.model i
     User,
 )
 from ansible_collections.berth.containers.plugins.module_utils._lxc_host.plan import plan_host
+from ansible_collections.berth.containers.plugins.module_utils._network import settings
+from ansible_collections.berth.containers.plugins.module_utils._network.firewall import Firewalls
+from ansible_collections.berth.containers.plugins.module_utils._network.install import Installed
+from ansible_collections.berth.containers.plugins.module_utils._network.rulesets import parse_rulesets
 
 SETTINGS = "/etc/default/lxc-net"
 WRITE, WRITE_DNSMASQ, WRITE_DEFAULT = (
@@ -27,7 +31,16 @@ ON_LXCBR0 = "lxc.net.0.type = veth\nlxc.net.0.link = lxcbr0\n"
 OUR_VARIABLES = lxc_net.plan_variables(BridgeRequest(), lxc_net.STOCK)
 OUR_DNSMASQ = ("dnsmasq", f"--conf-file={lxc_net.DNSMASQ_FILE}", "--dhcp-range", "10.0.3.64,10.0.3.254")
 
-BARE = Facts(lxc_installed=False, lxc_net=LxcNet(lxc_net.STOCK), files=IDS)
+SERVICE = Installed("program", "unit", in_service=True)
+WRITE_NAMES, WRITE_STORED = f"write {lxc_net.NAMES_FILE}", f"write {settings.FILE}"
+INSTALL = ["write /usr/local/lib/berth/network.pyz", "write /etc/systemd/system/berth-network.service"]
+INSTALL += ["start berth-network.service"]
+FIRST_START = [WRITE_DNSMASQ, WRITE_NAMES, "start lxc-net for lxcbr0", *INSTALL]
+START_BACKEND = ["write /etc/systemd/system/berth-bridge-back.service", "start berth-bridge-back.service"]
+NAT = "*nat\n:POSTROUTING ACCEPT\n-A POSTROUTING -s 10.0.3.0/24 -j MASQUERADE\nCOMMIT\n"
+DOCKER = f"{NAT}*filter\n:FORWARD DROP\nCOMMIT\n"
+
+BARE = Facts(lxc_installed=False, lxc_net=LxcNet(lxc_net.STOCK), files=IDS, wanted_service=SERVICE)
 NO_BRIDGE = replace(BARE, lxc_installed=True, default_config=LxcConfig.parse(ON_LXCBR0))
 STOCK = replace(
     NO_BRIDGE,
@@ -38,15 +51,39 @@ STOCK = replace(
 )
 OURS = replace(
     STOCK,
-    lxc_net=LxcNet(OUR_VARIABLES, up=True, dnsmasq=OUR_DNSMASQ),
+    lxc_net=LxcNet({**lxc_net.STOCK, **OUR_VARIABLES}, up=True, dnsmasq=OUR_DNSMASQ),
     files={**IDS, SETTINGS: lxc_net.with_block("", OUR_VARIABLES), lxc_net.DNSMASQ_FILE: lxc_net.DNSMASQ_TEXT},
 )
+SERVED = replace(OURS, service=SERVICE)
 BUSY = replace(OURS, bridges={"lxcbr0": 2})
 ANN = User("ann", 1000)
 
 
-def ask(users=(), check_mode=False, **bridge):
-    return Request(BridgeRequest(**bridge), tuple(users), check_mode=check_mode)
+def ask(users=(), **options):
+    bridge = {key: options.pop(key) for key in vars(BridgeRequest()) if key in options}
+    return Request(BridgeRequest(**bridge), users=tuple(users), **options)
+
+
+def with_rules(facts, saved):
+    return replace(facts, firewalls=Firewalls(parse_rulesets(saved, None)))
+
+
+def with_network(members=0, **changes):
+    """A host on which a plan has made the bridge `back`."""
+    plan = plan_host(ask(networks={"back": {"subnet": "10.0.4.0/24"}}), OURS)
+    written = {step.path: step.after for step in plan.steps if hasattr(step, "after")}
+    unit = written["/etc/systemd/system/berth-bridge-back.service"]
+    made = replace(
+        OURS,
+        files={**OURS.files, **written},
+        settings=settings.parse_settings(written[settings.FILE]),
+        service=SERVICE,
+        links=("lxcbr0", "back"),
+        bridges={"lxcbr0": 0, "back": members},
+        routes=(*OURS.routes, Route("back", IPv4Network("10.0.4.0/24"))),
+        dnsmasqs={"back": tuple(unit.partition("ExecStart=")[2].splitlines()[0].split())},
+    )
+    return replace(made, **changes)
 
 
 def with_bridge(facts, name):
@@ -63,12 +100,12 @@ def with_container(facts, text):
 
 # The request, the host, the actions, and a part of the warning.
 ROWS = {
-    "before LXC is installed only files are written": (ask(), BARE, [WRITE_DNSMASQ, WRITE], ""),
-    "a host with no bridge gets lxc-net's": (ask(), NO_BRIDGE, [WRITE_DNSMASQ, "start lxc-net for lxcbr0"], ""),
+    "before LXC is installed only files are written": (ask(), BARE, [WRITE_DNSMASQ, WRITE_NAMES, WRITE], ""),
+    "a host with no bridge gets lxc-net's": (ask(), NO_BRIDGE, FIRST_START, ""),
     "Docker's bridge does not count": (
         ask(),
         with_bridge(NO_BRIDGE, "docker0"),
-        [WRITE_DNSMASQ, "start lxc-net for lxcbr0"],
+        FIRST_START,
         "",
     ),
     "a stock lxc-net is left alone": (ask(), STOCK, [], ""),
@@ -79,7 +116,7 @@ ROWS = {
     "a stock lxc-net is taken over when asked": (
         ask(subnet="10.0.3.0/24"),
         STOCK,
-        [WRITE_DNSMASQ, "restart lxc-net for lxcbr0"],
+        [WRITE_DNSMASQ, WRITE_NAMES, "restart lxc-net for lxcbr0", *INSTALL],
         "",
     ),
     "an empty bridge is restarted": (ask(dhcp_range="10.0.3.9,10.0.3.99"), OURS, ["restart lxc-net for lxcbr0"], ""),
@@ -115,6 +152,85 @@ ROWS = {
         "",
     ),
     "lxc-net is enabled": (ask(), replace(OURS, disabled_units={lxc_net.UNIT}), ["start lxc-net at boot"], ""),
+    "lxc.service is enabled": (ask(), replace(STOCK, disabled_units={"lxc.service"}), ["start containers at boot"], ""),
+    "unless it is masked": (ask(), replace(STOCK, masked_units={"lxc.service"}), [], "is masked"),
+    "or would start an unused lxc-net": (
+        ask(),
+        replace(with_bridge(NO_BRIDGE, "br0"), lxc_net=LxcNet(STOCK.lxc_net.variables), disabled_units={"lxc.service"}),
+        [],
+        "would also start lxc-net",
+    ),
+    "forwarding is turned on again": (ask(), replace(OURS, forwards=False), ["turn IPv4 forwarding on again"], ""),
+    "an advertised route keeps IPv6 off the bridge": (ask(), replace(BUSY, advertised_links=("eth0",)), [WRITE], ""),
+    "a domain brings names": (ask(domain="lxc"), OURS, [WRITE_NAMES, "restart lxc-net for lxcbr0", *INSTALL], ""),
+    "an open host needs no service": (ask(), with_rules(OURS, NAT), [], ""),
+    "any firewall may come after a first run": (
+        ask(),
+        replace(STOCK, kernel_limits={"kernel.pty.max": KernelLimit(4096, writable=False)}),
+        [*INSTALL, f"write {kernel.FILE}"],
+        "read-only here",
+    ),
+    "Docker may close it later": (ask(), replace(STOCK, dormant_firewall=True), INSTALL, ""),
+    "Docker's policy is opened": (
+        ask(),
+        with_rules(STOCK, DOCKER),
+        [*INSTALL, "open the iptables rules for lxcbr0"],
+        "",
+    ),
+    "a flushed NAT is restored": (ask(), with_rules(OURS, ""), [*INSTALL, "restore the NAT of lxcbr0"], ""),
+    "firewall none only warns": (ask(firewall="none"), with_rules(OURS, DOCKER), [WRITE_STORED], "cannot get out"),
+    "and the host keeps that": (
+        ask(),
+        replace(with_rules(OURS, DOCKER), settings=settings.Settings(firewall="none"), dormant_firewall=True),
+        [],
+        "cannot get out",
+    ),
+    "an older program is replaced": (
+        ask(),
+        replace(OURS, service=SERVICE._replace(program="older")),
+        [INSTALL[0], INSTALL[2]],
+        "",
+    ),
+    "a stopped service is started": (ask(), replace(OURS, service=SERVICE._replace(in_service=False)), INSTALL[2:], ""),
+    "a further bridge": (
+        ask(networks={"back": {"subnet": "10.0.4.0/24"}}),
+        OURS,
+        [WRITE_STORED, *INSTALL, *START_BACKEND],
+        "",
+    ),
+    "waits for LXC": (
+        ask(networks={"back": {"subnet": "10.0.4.0/24"}}),
+        BARE,
+        [WRITE_DNSMASQ, WRITE_NAMES, WRITE, WRITE_STORED],
+        "",
+    ),
+    "one that is not named stays": (ask(), with_network(), [], ""),
+    "one that is as asked stays": (
+        ask(networks={"back": {"subnet": "10.0.4.0/24", "nat": "yes"}}),
+        with_network(),
+        [],
+        "",
+    ),
+    "its dead dnsmasq is started": (ask(), with_network(dnsmasqs={}), START_BACKEND[1:], ""),
+    "it is isolated with its members on": (
+        ask(networks={"back": {"nat": False}}),
+        with_network(members=2),
+        [WRITE_STORED, *START_BACKEND],
+        "",
+    ),
+    "an empty one moves": (
+        ask(networks={"back": {"subnet": "10.0.4.0/23"}}),
+        with_network(),
+        ["take down the bridge back", WRITE_STORED, *START_BACKEND],
+        "",
+    ),
+    "an empty one goes": (
+        ask(networks={"back": None}),
+        with_network(),
+        ["take down the bridge back", WRITE_STORED],
+        "",
+    ),
+    "null for one that is not there": (ask(networks={"br0": None}), with_bridge(OURS, "br0"), [], ""),
     "root gets ids": (ask(), replace(STOCK, files={}), ["write /etc/subuid", "write /etc/subgid"], ""),
     "a user gets ids, devices, a session and a way through the home": (
         ask(users=["ann"]),
@@ -144,13 +260,13 @@ ROWS = {
     "check mode only warns of a missing user": (ask(users=["bob"], check_mode=True), OURS, [], "would refuse"),
     "a low kernel limit is raised": (
         ask(),
-        replace(OURS, kernel_limits={"kernel.pty.max": KernelLimit(4096), "kernel.keys.maxkeys": KernelLimit(9000)}),
+        replace(SERVED, kernel_limits={"kernel.pty.max": KernelLimit(4096), "kernel.keys.maxkeys": KernelLimit(9000)}),
         [f"write {kernel.FILE}", "raise kernel.pty.max from 4096 to 16384"],
         "",
     ),
     "a read-only one is only written": (
         ask(),
-        replace(OURS, kernel_limits={"kernel.pty.max": KernelLimit(4096, writable=False)}),
+        replace(SERVED, kernel_limits={"kernel.pty.max": KernelLimit(4096, writable=False)}),
         [f"write {kernel.FILE}"],
         "read-only here",
     ),
@@ -162,6 +278,27 @@ REFUSALS = {
     "is not a bridge": (ask(bridge="eth0"), replace(OURS, links=("eth0", "lxcbr0"))),
     "overlaps the host's route to 10.9.0.0/16": (ask(subnet="10.9.0.0/24"), with_route(OURS, "10.9.0.0/16")),
     "overlaps the host's route to 10.0.3.0/25": (ask(), with_route(BARE, "10.0.3.0/25", has_gateway=True)),
+    "would lose its default route on eth0": (
+        ask(),
+        replace(NO_BRIDGE, lxc_net=LxcNet({**lxc_net.STOCK, "LXC_IPV6_ADDR": "fd00::1"}), advertised_links=("eth0",)),
+    ),
+    "resolve_names needs a domain": (ask(resolve_names=True), OURS),
+    "removing it would cut off its 2": (ask(networks={"back": None}), with_network(members=2)),
+    "another subnet would cut off its 1": (ask(networks={"back": {"subnet": "10.9.0.0/24"}}), with_network(members=1)),
+    "not empty: remove web": (
+        ask(networks={"back": None}),
+        with_container(with_network(), ON_LXCBR0.replace("lxcbr0", "back")),
+    ),
+    "overlaps 10.0.3.0/24 of lxcbr0": (ask(networks={"back": {"subnet": "10.0.0.0/16"}}), OURS),
+    "route to 10.0.4.0/24 on eth0": (ask(networks={"b": {"subnet": "10.0.4.0/24"}}), with_route(OURS, "10.0.4.0/24")),
+    "that is lxc-net's bridge": (ask(networks={"lxcbr0": {"subnet": "10.0.4.0/24"}}), OURS),
+    "has a link of this name": (ask(networks={"br0": {"subnet": "10.0.4.0/24"}}), with_bridge(OURS, "br0")),
+    "needs a subnet": (ask(networks={"back": {"nat": False}}), OURS),
+    "must be a mapping": (ask(networks={"back": "10.0.4.0/24"}), OURS),
+    "Did you mean 'subnet'": (ask(networks={"back": {"subnets": "10.0.4.0/24"}}), OURS),
+    "nat must be true or false": (ask(networks={"back": {"subnet": "10.0.4.0/24", "nat": "maybe"}}), OURS),
+    "hold only letters": (ask(networks={"a@b": {"subnet": "10.0.4.0/24"}}), OURS),
+    "over 15 bytes": (ask(networks={"a" * 16: {"subnet": "10.0.4.0/24"}}), OURS),
     "no user 'bob'": (ask(users=["bob"]), OURS),
 }
 
@@ -185,3 +322,9 @@ def test_refusal(message):
 )
 def test_the_bridge_that_containers_use(facts, bridge):
     assert plan_host(ask(), facts).bridge == bridge
+
+
+def test_an_owners_dnsmasq_file_stays_in_use():
+    facts = replace(NO_BRIDGE, lxc_net=LxcNet({**lxc_net.STOCK, "LXC_DHCP_CONFILE": "/etc/lxc/mine.conf"}))
+    first = plan_host(ask(), facts).steps[0]
+    assert (first.path, "\nconf-file=/etc/lxc/mine.conf\n" in first.after) == (lxc_net.NAMES_FILE, True)

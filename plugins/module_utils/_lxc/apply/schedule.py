@@ -12,6 +12,7 @@ from ..plan.order import Order
 from ..plan.task import leave_if_failed
 from ..plan.waves import delay_after, plan_waves, starts
 from .container import converge
+from .ports import publish
 
 
 def carry_out(outcomes: Sequence[Outcome], order: Order, host: Host, *, parallel: int) -> None:
@@ -34,6 +35,7 @@ def carry_out(outcomes: Sequence[Outcome], order: Order, host: Host, *, parallel
             for job in jobs:
                 job.result()
             next_start = max(next_start, time.monotonic() + delay_after(wave))
+    publish(outcomes)
 
 
 def _one_at_a_time(outcomes: Sequence[Outcome], done: list[Outcome], host: Host) -> None:

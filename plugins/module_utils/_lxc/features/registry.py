@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from . import bootstrap, devices, ephemeral, limits, mounts, nesting, protected, raw_config, start_order, startup
+from . import bootstrap, devices, ephemeral, limits, mounts, nesting, ports, protected, raw_config, start_order, startup
 from .base import Feature
 from .network import feature as network
 
@@ -13,6 +13,7 @@ FEATURES: tuple[Feature[Any], ...] = (
     raw_config.RAW_CONFIG,
     network.NETWORK,
     mounts.MOUNTS,
+    ports.PORTS,
     limits.LIMITS,
     devices.DEVICES,
     nesting.NESTING,

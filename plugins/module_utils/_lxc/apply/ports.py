@@ -1,0 +1,26 @@
+"""Has the host's network service publish the ports that the records name."""
+
+from __future__ import annotations
+
+import sys
+from typing import Sequence
+
+from ..._host.commands import run
+from ..._host.errors import BerthError, describe
+from ..._network.unit import PROGRAM, in_service
+from ..outcome import Outcome
+
+
+def publish(outcomes: Sequence[Outcome]) -> None:
+    """Returns once the ports of the changed containers are in force, or gone. Once for all, as it reads them all."""
+    changed = (each for each in outcomes if each.actions)
+    with_ports = [each for each in changed if each.before.record.ports or (each.after and each.after.record.ports)]
+    if not (with_ports and in_service()):
+        return
+    try:
+        done = run([sys.executable, "-I", PROGRAM, "--once"], timeout=900)
+        problem = done.reason if done.rc else ""
+    except (BerthError, OSError) as error:
+        problem = describe(error)
+    for outcome in with_ports if problem else ():
+        outcome.failure = outcome.failure or f"its ports may not be in force: {problem}"

@@ -1,0 +1,85 @@
+"""The `ports` option. It is kept in the record, where the host's network service finds it."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from itertools import combinations
+from typing import TYPE_CHECKING, Any, Mapping, Optional, Sequence, Tuple
+
+from ..._host.errors import BerthError
+from ..._host.paths import encode
+from ..._network.ports import Port, parse_port
+from ..host_facts import HostFacts
+from ..model import Actual, Facts, Settings, Wanted
+from .base import Feature
+from .network.nics import field_of, read_nics
+from .network.statics import static_nics
+
+if TYPE_CHECKING:
+    from ..._network.settings import Bridge
+
+_LONGEST_FOLDER = 90  # beyond that LXC hashes the name of the socket by which the service finds a container
+
+
+class Ports(Feature[Optional[Tuple[Port, ...]]]):
+    options = {"ports": {"type": "list", "elements": "raw"}}
+
+    def parse(self, options: Mapping[str, Any]) -> tuple[Port, ...] | None:
+        if "ports" not in options:
+            return None
+        ports = tuple(dict.fromkeys(map(parse_port, options["ports"])))
+        for first, second in combinations(ports, 2):
+            if first.overlaps(second):
+                raise BerthError(f"ports: {first} and {second} want the same port of the host")
+        return ports
+
+    def observe(self, wanted: Wanted) -> Sequence[Bridge] | None:
+        return _routed_bridges() if self.wanted(wanted) and wanted.state != "absent" else None
+
+    def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
+        ports = self.wanted(wanted)
+        if ports is None:
+            return settings
+        if ports and wanted.state != "absent":
+            if max(len(encode(path)) for path in (wanted.location.directory, wanted.location.key)) > _LONGEST_FOLDER:
+                raise BerthError(f"ports need a container whose folder has a path of at most {_LONGEST_FOLDER} bytes")
+            settings = _check_reachable(ports, settings, self.observed(facts), facts.host)
+        texts = tuple(map(str, ports))
+        return settings if set(texts) == set(settings.record.ports) else settings.with_record(ports=texts)
+
+    def describe(self, actual: Actual, host: HostFacts) -> Mapping[str, Any]:
+        return {"ports": list(actual.record.ports)}
+
+
+PORTS = Ports()
+
+
+@lru_cache(maxsize=None)
+def _routed_bridges() -> Sequence[Bridge]:
+    from ..._network.settings import read_network  # compiled only by a task that has a port
+
+    return read_network()[1]
+
+
+def _check_reachable(ports: Sequence[Port], settings: Settings, bridges: Sequence[Bridge], host: HostFacts) -> Settings:
+    """Raises if the host cannot lead the ports to the container, and warns if the answers would not get back."""
+    if host.uid or not host.has_systemd:
+        raise BerthError("ports: only root can publish a port, on a host that runs systemd")
+    links = {field_of(nic, "link") for nic in read_nics(settings.config).values() if field_of(nic, "type") == "veth"}
+    homes = [bridge for bridge in bridges if bridge.name in links]
+    if not homes:
+        names = ", ".join(bridge.name for bridge in bridges) or "none yet"
+        problem = (
+            f"ports need an interface on lxc-net's bridge or on one of lxc_host_networks (here: {names}); "
+            "on any other, clients reach the container's own address"
+        )
+        if not host.predicting:
+            raise BerthError(problem)
+        return settings.with_missing(problem)
+    public = [port for port in ports if not port.on_loopback]
+    if public and not any(bridge.nat for bridge in homes):
+        raise BerthError(f"ports: {homes[0].name} is isolated, so {public[0]} must begin with 127.0.0.1:")
+    statics = [nic for nic in static_nics(settings.config) if nic.ipv4]
+    if public and links <= {nic.link for nic in statics} and not any(nic.gateways for nic in statics):
+        return settings.with_warnings("it has no gateway, so it cannot answer a client outside on its ports")
+    return settings

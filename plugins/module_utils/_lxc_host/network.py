@@ -1,0 +1,69 @@
+"""Plans all beyond lxc-net: the stored settings, the further bridges, and the service that keeps firewalls open."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Sequence
+
+from .._host.errors import BerthError
+from .._network.findings import blocked, without_nat
+from .._network.firewall import plan_firewalls
+from .._network.install import Installed, plan_install
+from .._network.settings import FILE, Bridge, Settings, bridges_of
+from . import kernel
+from .lxc_net import NAMES_FILE
+from .model import Facts, Plan, Reconcile, Request
+from .networks import check_bridges, merged_networks, plan_removals, plan_units
+
+_USUAL_FILES = ("/etc/default/lxc-net", "/etc/sysconfig/lxc-net")
+
+
+def plan_network(plan: Plan, request: Request, facts: Facts) -> None:
+    had = facts.settings
+    settings = replace(
+        had,
+        firewall=request.firewall or had.firewall,
+        resolve_names=had.resolve_names if request.resolve_names is None else request.resolve_names,
+        networks=merged_networks(request.networks, had.networks),
+        lxc_net_file="" if request.settings_file in _USUAL_FILES else request.settings_file,
+    )
+    bridges = bridges_of(settings, plan.lxc_net)
+    check_bridges(bridges, facts)
+    if request.resolve_names and not any(bridge.domain for bridge in bridges):
+        raise BerthError("resolve_names needs a domain for the names, such as lxc_host_domain: lxc")
+    plan_removals(plan, settings.networks, facts)
+    if settings != had:
+        plan.write(FILE, facts.text(FILE), settings.text)
+    if not facts.lxc_installed:
+        return
+
+    repairs = _repairs(plan, settings, bridges, facts)
+    if repairs or _needs_service(plan, settings, bridges, facts):
+        plan.steps += plan_install(facts.wanted_service, facts.service)
+        plan.steps.append(Reconcile(tuple(repairs)))
+    for bridge in (bridge for bridge in bridges if not bridge.of_lxc_net):
+        plan_units(plan, bridge, settings.networks[bridge.name], facts)
+
+
+def _repairs(plan: Plan, settings: Settings, bridges: Sequence[Bridge], facts: Facts) -> list[str]:
+    """What the service will do to the host's firewalls. Where it may not, warns of what will not work."""
+    if facts.firewalls is None:
+        return []
+    rulesets = facts.firewalls.rulesets
+    # lxc-net brings NAT when it starts.
+    kept = facts.lxc_net.up and not plan.restarts_lxc_net
+    lost_nat = list(without_nat([bridge for bridge in bridges if bridge.of_lxc_net and kept], rulesets))
+    if settings.firewall == "none":
+        for finding in (*blocked(bridges, rulesets), *lost_nat):
+            plan.warnings.append(f"{finding.reason}; with firewall: none, that is left to you")
+        return []
+    steps = plan_firewalls(bridges, facts.firewalls)
+    return [*(step.summary for step in steps), *(f"restore the NAT of {finding.subject}" for finding in lost_nat)]
+
+
+def _needs_service(plan: Plan, settings: Settings, bridges: Sequence[Bridge], facts: Facts) -> bool:
+    """A host that an earlier release set up gets it only once there is something for it to do."""
+    serves_names = settings.resolve_names or plan.lxc_net["LXC_DHCP_CONFILE"] == NAMES_FILE
+    first_run = kernel.is_first_run(facts)
+    may_close = settings.firewall == "auto" and bool(bridges) and (first_run or facts.dormant_firewall)
+    return facts.service != Installed() or serves_names or bool(settings.networks) or may_close

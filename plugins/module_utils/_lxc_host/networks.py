@@ -1,0 +1,170 @@
+"""The further bridges. Each has a unit that makes it and runs its dnsmasq."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from itertools import combinations
+from typing import Any, Mapping, Sequence
+
+from .._host.errors import BerthError, unknown
+from .._host.stored import header_format
+from .._lxc.values import flag, interface_name, one_line
+from .._network.install import HEADER, Restart
+from .._network.settings import RUN, Bridge
+from .._network.steps import Write
+from .._network.unit import UNIT
+from .bridge import containers_on
+from .model import Facts, Plan, TakeDown
+from .subnets import most_leases, parse_domain, parse_pool, parse_subnet, refuse_overlap
+
+_FIELDS = ("subnet", "dhcp_range", "domain", "nat")
+# Stopping it leaves the bridge, so that a restart takes no container off.
+_UNIT = """\
+{header}1. Change it through lxc_host_networks.
+[Unit]
+Description=Bridge {name} for LXC containers, with DHCP and DNS
+Wants={service}
+After={service}
+Before=lxc.service
+
+[Service]
+Type=forking
+PIDFile={pid_file}
+ExecStartPre=mkdir -p {run} /var/lib/misc
+ExecStartPre=sh -c 'test -d /sys/class/net/{name} || ip link add name {name} address {mac} type bridge'
+ExecStartPre=-sh -c 'echo 1 > /proc/sys/net/ipv6/conf/{name}/disable_ipv6'
+{forwarding}ExecStartPre=ip address replace {address} broadcast + dev {name}
+ExecStartPre=ip link set dev {name} up
+ExecStart={dnsmasq}
+Restart=on-failure
+
+[Install]
+WantedBy=multi-user.target
+"""
+_FORWARDING = "ExecStartPre=sh -c 'echo 1 > /proc/sys/net/ipv4/ip_forward'\n"
+
+
+def unit_of(name: str) -> str:
+    return f"berth-bridge-{name}.service"
+
+
+def unit_file(name: str) -> str:
+    return f"/etc/systemd/system/{unit_of(name)}"
+
+
+def merged_networks(asked: Mapping[str, Any], stored: Mapping[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """What was asked, over what is stored. Null removes a network."""
+    networks = dict(stored)
+    for name, fields in asked.items():
+        if fields is None:
+            networks.pop(name, None)
+        else:
+            try:
+                networks[name] = _merged(name, fields, stored.get(name, {}))
+            except BerthError as error:
+                raise BerthError(f"networks.{name}: {error}") from None
+    return networks
+
+
+def plan_removals(plan: Plan, networks: Mapping[str, Mapping[str, Any]], facts: Facts) -> None:
+    """Takes down the bridges that go or get another subnet, before the settings forget them."""
+    for name, had in facts.settings.networks.items():
+        gone = name not in networks
+        if not gone and networks[name]["subnet"] == had["subnet"]:
+            continue
+        if facts.bridges.get(name):
+            change = "removing it" if gone else "another subnet"
+            raise BerthError(
+                f"networks.{name}: {change} would cut off its {facts.bridges[name]} running containers; stop them first"
+            )
+        named_by = ", ".join(containers_on(name, facts, static_only=not gone))
+        if named_by and gone:
+            raise BerthError(f"networks.{name} is not empty: remove {named_by}, or give them another network, first")
+        if named_by:
+            plan.warnings.append(f"{named_by} still name the old subnet of {name}; give them a new network")
+        files = (unit_file(name), _leases(name))
+        plan.steps.append(TakeDown(f"take down the bridge {name}", name, unit_of(name), files))
+
+
+def check_bridges(bridges: Sequence[Bridge], facts: Facts) -> None:
+    for first, second in combinations(bridges, 2):
+        if first.name == second.name:
+            raise BerthError(f"networks.{first.name}: that is lxc-net's bridge; choose another name")
+        if first.address.network.overlaps(second.address.network):
+            raise BerthError(
+                f"the subnet {second.address.network} of {second.name} overlaps {first.address.network} of "
+                f"{first.name}; choose another subnet"
+            )
+    # The routes of our own bridges are about to be those that were just compared.
+    ours = {*facts.settings.networks, *(bridge.name for bridge in bridges)}
+    for bridge in (bridge for bridge in bridges if not bridge.of_lxc_net):
+        had = facts.settings.networks.get(bridge.name)
+        if not had and bridge.name in facts.links:
+            raise BerthError(f"networks.{bridge.name}: the host has a link of this name already; choose another name")
+        if not had or had["subnet"] != str(bridge.address):
+            refuse_overlap(bridge.address.network, (route for route in facts.routes if route.link not in ours))
+
+
+def plan_units(plan: Plan, bridge: Bridge, network: Mapping[str, Any], facts: Facts) -> None:
+    path, dnsmasq = unit_file(bridge.name), _dnsmasq(bridge, network.get("dhcp_range"))
+    header_format(facts.text(path), HEADER, path=path, newest=1)
+    taken_down = any(isinstance(step, TakeDown) and step.bridge == bridge.name for step in plan.steps)
+    before = "" if taken_down else facts.text(path)
+    after = _UNIT.format(
+        header=HEADER,
+        name=bridge.name,
+        service=UNIT,
+        run=RUN,
+        pid_file=bridge.pid_file,
+        # Without one of its own, a bridge changes its MAC as containers come and go.
+        mac=f"02:{hashlib.sha256(bridge.name.encode()).digest()[:5].hex(':')}",
+        forwarding=_FORWARDING if bridge.nat else "",
+        address=bridge.address,
+        dnsmasq=" ".join(dnsmasq),
+    )
+    if before != after:
+        plan.steps.append(Write(path, before, after))
+    in_force = facts.dnsmasqs.get(bridge.name, ())[1:] == dnsmasq[1:] and bridge.name in facts.bridges
+    if before != after or not in_force or unit_of(bridge.name) in facts.disabled_units:
+        plan.steps.append(Restart(unit_of(bridge.name)))
+
+
+def _merged(name: str, fields: object, had: Mapping[str, Any]) -> dict[str, Any]:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", interface_name(str(name), option="the name")):
+        raise BerthError("the name must begin with a letter, and hold only letters, digits, '_' and '-'")
+    if not isinstance(fields, dict):
+        raise BerthError("must be a mapping such as {subnet: 10.0.4.0/24}, or null to remove it")
+    for key in (key for key in fields if key not in _FIELDS):
+        raise unknown("key", key, _FIELDS)
+    given = {key: one_line(value, option=key) for key, value in fields.items() if value is not None}
+    if "subnet" not in {**had, **given}:
+        raise BerthError("a new network needs a subnet, such as 10.0.4.0/24")
+    own = parse_subnet(given.get("subnet") or had.get("subnet", ""), had=had.get("subnet", ""))
+    network = {**had, "subnet": str(own), "nat": flag(given.get("nat", had.get("nat", True)), option="nat")}
+    if "dhcp_range" in given:
+        network["dhcp_range"] = parse_pool(given["dhcp_range"], own)
+    elif had and parse_subnet(had["subnet"]).network != own.network:
+        network.pop("dhcp_range", None)
+    if "domain" in given:
+        network["domain"] = parse_domain(given["domain"])
+    return network
+
+
+def _leases(name: str) -> str:
+    return f"/var/lib/misc/dnsmasq.{name}.leases"
+
+
+def _dnsmasq(bridge: Bridge, pool: str | None) -> tuple[str, ...]:
+    words = [
+        "dnsmasq", "--conf-file=/dev/null", f"--pid-file={bridge.pid_file}", "--strict-order", "--bind-interfaces",
+        "--except-interface=lo", f"--interface={bridge.name}", "--no-hosts", f"--addn-hosts={bridge.hosts_file}",
+        f"--dhcp-range={parse_pool(pool, bridge.address)}", f"--dhcp-lease-max={most_leases(bridge.address)}",
+        f"--dhcp-leasefile={_leases(bridge.name)}", "--dhcp-authoritative", "--dhcp-no-override", "--no-ping",
+    ]  # fmt: skip
+    if bridge.domain:
+        words += [f"--domain={bridge.domain}", f"--local=/{bridge.domain}/"]
+    if not bridge.nat:
+        # No question is passed on, and no default route is offered that would displace a member's real one.
+        words += ["--no-resolv", "--dhcp-option=option:router"]
+    return tuple(words)

@@ -1,0 +1,81 @@
+"""The distribution's family, and the packages that an LXC host of that family lacks."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple, Sequence
+
+from .._host.commands import run
+from .._host.errors import BerthError
+from .._host.files import read_text
+
+
+class Family(NamedTuple):
+    ids: tuple[str, ...]  # in os-release
+    settings_file: str  # lxc-net's
+    query: tuple[str, ...]  # prints "installed NAME" for each package that is
+    base: tuple[str, ...]
+    apparmor: tuple[str, ...]
+    busybox: tuple[str, ...]
+    users: tuple[str, ...]
+
+
+DEBIAN = Family(
+    ids=("debian", "ubuntu"),
+    settings_file="/etc/default/lxc-net",
+    query=("dpkg-query", "--show", "--showformat=${db:Status-Status} ${Package}\\n"),
+    base=("lxc", "dnsmasq-base", "uidmap", "rsync", "wget", "ca-certificates", "xz-utils"),
+    apparmor=("apparmor",),
+    busybox=("busybox-static",),
+    users=("acl", "dbus-user-session", "libpam-cgfs", "libpam-systemd"),
+)
+RED_HAT = Family(
+    ids=("rhel", "fedora", "centos"),
+    settings_file="/etc/sysconfig/lxc-net",
+    query=("rpm", "--query", "--queryformat=installed %{NAME}\\n"),
+    base=("lxc", "lxc-templates", "dnsmasq", "shadow-utils", "rsync", "tar", "ca-certificates", "xz", "gnupg2"),
+    apparmor=(),
+    busybox=("busybox",),
+    users=("acl",),
+)
+
+
+def read_release() -> list[str]:
+    """The distribution's id, those that it is like, and its code name."""
+    text = read_text("/etc/os-release") or read_text("/usr/lib/os-release") or ""
+    values = re.findall(r"^(?:ID|ID_LIKE|VERSION_CODENAME)=(.*)", text, re.MULTILINE)
+    return re.findall(r"[\w.-]+", " ".join(values))
+
+
+def family_of(release: Sequence[str]) -> Family | None:
+    return next((family for family in (DEBIAN, RED_HAT) if set(family.ids) & set(release)), None)
+
+
+def settings_file_of(release: Sequence[str]) -> str:
+    family = family_of(release)
+    if not family:
+        raise BerthError(f"only the Debian and Red Hat families are known, and this host is {' '.join(release) or '?'}")
+    return family.settings_file
+
+
+def wanted_packages(
+    release: Sequence[str], *, apparmor: bool, has_busybox: bool, has_packet_filter: bool, for_users: bool
+) -> list[str]:
+    family = family_of(release)
+    if not family:
+        return []
+    return [
+        *family.base,
+        # A second one would make lxc-net change over to it at the next boot, behind the back of the host's firewall.
+        *(() if has_packet_filter else ("nftables",)),
+        *(("gnupg", "dirmngr") if {"bullseye", "focal"} & set(release) else ()),  # for LXC 4's download template
+        *(family.apparmor if apparmor else ()),
+        *(() if has_busybox else family.busybox),  # the static build replaces the one in the initramfs
+        *(family.users if for_users else ()),
+    ]
+
+
+def missing_packages(release: Sequence[str], wanted: Sequence[str]) -> list[str]:
+    family = family_of(release)
+    lines = run([*family.query, *wanted]).stdout.splitlines() if family else []
+    return [name for name in wanted if f"installed {name}" not in lines]

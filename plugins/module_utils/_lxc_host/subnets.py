@@ -1,0 +1,59 @@
+"""Checks of a bridge's subnet, DHCP range and domain."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from typing import Iterable
+
+from .._host.errors import BerthError
+from .model import Route
+
+
+def parse_subnet(text: str, *, had: str = "") -> ipaddress.IPv4Interface:
+    """The bridge's address in the subnet: the one given, or the one that it had there, or the first."""
+    try:
+        given = ipaddress.IPv4Interface(text)
+    except ValueError:
+        given = None
+    if given is None or not 8 <= given.network.prefixlen <= 29 or given.ip == given.network.broadcast_address:
+        raise BerthError(f"subnet {text!r} is not an IPv4 network from /8 to /29, such as 10.0.3.0/24")
+    if given.ip != given.network.network_address:
+        return given
+    if had and parse_subnet(had).network == given.network:
+        return parse_subnet(had)
+    return ipaddress.IPv4Interface(f"{given.network[1]}/{given.network.prefixlen}")
+
+
+def parse_pool(text: str | None, own: ipaddress.IPv4Interface) -> str:
+    """The range for DHCP. Unless one is given, the lowest quarter is left for static addresses."""
+    if not text:
+        return f"{own.network[max(2, own.network.num_addresses // 4)]},{own.network[-2]}"
+    try:
+        first, last = map(ipaddress.IPv4Address, re.split(r"\s*[,-]\s*", text.strip()))
+    except ValueError:
+        raise BerthError(f"dhcp_range {text!r} is not two addresses, such as 10.0.3.64,10.0.3.254") from None
+    if not own.network[1] <= first <= last <= own.network[-2]:
+        raise BerthError(f"dhcp_range {first},{last} must run upwards inside the subnet {own.network}")
+    return f"{first},{last}"
+
+
+def most_leases(own: ipaddress.IPv4Interface) -> int:
+    return min(own.network.num_addresses - 3, 65535)
+
+
+def parse_domain(domain: str) -> str:
+    if not re.fullmatch(r"([A-Za-z0-9][A-Za-z0-9.-]*)?", domain):
+        raise BerthError(f"domain {domain!r} is not a DNS domain such as lxc or lab.example.org")
+    return domain
+
+
+def refuse_overlap(subnet: ipaddress.IPv4Network, routes: Iterable[Route]) -> None:
+    for route in routes:
+        # A wider route through a gateway, such as 10.0.0.0/8, is only a way out.
+        way_out = route.has_gateway and route.network.prefixlen < subnet.prefixlen
+        if route.network.overlaps(subnet) and not way_out:
+            raise BerthError(
+                f"the subnet {subnet} overlaps the host's route to {route.network} on {route.link}; "
+                "choose another subnet"
+            )

@@ -1,0 +1,57 @@
+"""Why the containers on a bridge cannot get an address or get out, found by reading alone."""
+
+from __future__ import annotations
+
+from typing import Iterator, NamedTuple, Sequence
+
+from .openings import FIREWALLD_TABLE, admits, default_drop, names_subnet, rules_reached
+from .rulesets import IPTABLES, Chain, Rulesets
+from .settings import Bridge
+
+_RUN_THE_ROLE = "run the playbook provision, or the role lxc_host, with lxc_host_firewall: auto"
+
+
+class Finding(NamedTuple):
+    code: str
+    subject: str
+    reason: str
+    cure: str
+
+
+def blocked(bridges: Sequence[Bridge], rulesets: Rulesets) -> Iterator[Finding]:
+    """A base chain blocks a bridge if it drops by default, and none of its rules is for that bridge."""
+    for chain in (chain for chain in rulesets.chains if chain.hook):
+        table = rulesets.table_of(chain)
+        rules = list(rules_reached(chain, table))
+        for bridge in bridges if default_drop(chain, table) else ():
+            if any(admits(rule, bridge) for rule in rules):
+                continue
+            if chain.hook == "forward" and bridge.nat:
+                reason = (
+                    f"{_owner(chain, rulesets)} drops what {bridge.name} forwards, so its containers cannot get out"
+                )
+                yield Finding("forwarding_blocked", bridge.name, reason, _RUN_THE_ROLE)
+            elif chain.hook == "input" and not any(rule.for_dhcp and rule.action == "accept" for rule in rules):
+                reason = (
+                    f"{_owner(chain, rulesets)} drops DHCP and DNS on {bridge.name}, so its containers get no address"
+                )
+                yield Finding("dhcp_blocked", bridge.name, reason, _RUN_THE_ROLE)
+
+
+def without_nat(bridges: Sequence[Bridge], rulesets: Rulesets) -> Iterator[Finding]:
+    rules = [rule for chain in rulesets.chains for rule in chain.rules if rule.action == "masquerade"]
+    for bridge in bridges:
+        if bridge.nat and not any(names_subnet(rule, bridge) or not rule.sources for rule in rules):
+            reason = f"no rule gives {bridge.address.network} NAT, as after a flush, so no answer finds its containers"
+            yield Finding("no_nat", bridge.name, reason, _RUN_THE_ROLE)
+
+
+def _owner(chain: Chain, rulesets: Rulesets) -> str:
+    names = rulesets.table_of(chain)
+    if chain.table == FIREWALLD_TABLE:
+        return "firewalld"
+    if "ufw-user-input" in names:
+        return "ufw"
+    if chain.tool == IPTABLES:
+        return f"iptables' chain {chain.name}{', set up by Docker,' if 'DOCKER-USER' in names else ''}"
+    return f"the chain {chain.name} of the nft table {chain.table}"

@@ -1,0 +1,151 @@
+"""Opens a rule set that drops by default, as Docker's and plain ones do, for the bridges. Pure.
+
+An accept in one table cannot overrule a drop in another, so the rules go into the owner's chain: just before it gives
+up on a packet, where every rule of the owner's has had its say.
+"""
+
+from __future__ import annotations
+
+import ipaddress
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from typing import Iterator, Mapping, NamedTuple, Sequence
+
+from .rulesets import IPTABLES, NFT, Chain, Rule, Rulesets, Spelling
+from .settings import Bridge
+from .steps import Command
+
+FIREWALLD_TABLE, OWN_TABLE = "inet firewalld", "ip berth"
+
+
+class Place(NamedTuple):
+    """Before the rule with this number, or at the chain's end."""
+
+    chain: Chain
+    number: int
+
+
+def plan_openings(bridges: Sequence[Bridge], rulesets: Rulesets, *, with_ufw: bool) -> Iterator[Command]:
+    """At most one command a tool, which replaces all our rules in the owner's chains at once."""
+    for tool in (IPTABLES, NFT):
+        chains = [chain for chain in rulesets.chains if chain.tool == tool and _is_owners(chain)]
+        wanted: list[tuple[Place, list[Spelling]]] = []
+        for chain in (chain for chain in chains if chain.hook):
+            table = rulesets.table_of(chain)
+            place = default_drop(chain, table)
+            only_ports = with_ufw and "ufw-user-input" in table
+            rules = [rule for bridge in bridges for rule in _openings(bridge, chain, table, only_ports=only_ports)]
+            if place and rules:
+                wanted.append((place, rules))
+        present = [(chain, rule) for chain in chains for rule in chain.rules if rule.tag]
+        if len(present) != sum(len(rules) for _place, rules in wanted) or not all(_in_place(*each) for each in wanted):
+            summary = f"open the {tool} rules for {', '.join(bridge.name for bridge in bridges) or 'no bridge'}"
+            yield _nft(summary, present, wanted) if tool == NFT else _iptables(summary, present, wanted)
+
+
+def default_drop(chain: Chain, table: Mapping[str, Chain]) -> Place | None:
+    """Where a base chain drops whatever no rule has matched; None if it accepts that."""
+    verdict, place = _fate(chain, table)
+    return place if verdict == "drop" or (verdict != "accept" and chain.drops) else None
+
+
+def rules_reached(chain: Chain, table: Mapping[str, Chain]) -> Iterator[Rule]:
+    """The rules of a chain, and of all that it jumps to."""
+    pending, seen = [chain], {chain.name}
+    while pending:
+        for rule in pending.pop().rules:
+            yield rule
+            if rule.target in table and rule.target not in seen:
+                seen.add(rule.target)
+                pending.append(table[rule.target])
+
+
+def admits(rule: Rule, bridge: Bridge) -> bool:
+    """Whether the rule singles out what comes from the bridge, to accept it or to judge it in another chain."""
+    by_link = any(fnmatchcase(bridge.name, link) for link in rule.links)
+    return rule.action in ("accept", "jump") and (by_link or (not rule.links and names_subnet(rule, bridge)))
+
+
+def names_subnet(rule: Rule, bridge: Bridge) -> bool:
+    for source in rule.sources:
+        with suppress(ValueError):
+            if bridge.address.network.subnet_of(ipaddress.IPv4Network(source, strict=False)):
+                return True
+    return False
+
+
+def _is_owners(chain: Chain) -> bool:
+    if chain.tool == IPTABLES:
+        return chain.table == "filter"
+    # While it reloads, and in its panic mode, firewalld has a second table.
+    return chain.table != OWN_TABLE and not chain.table.startswith(FIREWALLD_TABLE)
+
+
+def _fate(chain: Chain, table: Mapping[str, Chain]) -> tuple[str, Place]:
+    """What becomes of a packet that no condition matches, and the last place where a rule could still save it."""
+    number = 0  # after the last rule that does more than log
+    for index, rule in enumerate(chain.rules):
+        if rule.action == "log":
+            continue
+        if not rule.conditional and rule.action in ("accept", "drop", "return"):
+            return rule.action, Place(chain, number)
+        if not rule.conditional and rule.target in table:
+            verdict, inner = _fate(table[rule.target], table)
+            if verdict in ("accept", "drop"):
+                # A rule in a chain that others jump to as well would open more than this hook.
+                callers = sum(each.target == rule.target for other in table.values() for each in other.rules)
+                return verdict, inner if inner.number and callers == 1 else Place(chain, number)
+            if not inner.number:
+                continue
+        number = index + 1
+    return "return", Place(chain, number)
+
+
+def _openings(bridge: Bridge, chain: Chain, table: Mapping[str, Chain], *, only_ports: bool) -> Iterator[Spelling]:
+    """With `only_ports`, those that ufw has no words for."""
+    name = bridge.name
+    if chain.hook == "input" and not only_ports:
+        for protocol, port in (("udp", 67), ("udp", 53), ("tcp", 53)):
+            yield Spelling(
+                f'iifname "{name}" {protocol} dport {port} accept', f"-i {name} -p {protocol} --dport {port} -j ACCEPT"
+            )
+    if chain.hook == "forward" and not only_ports:
+        # An owner who has written rules for the bridge's way out has said how wide it is.
+        owners = any(admits(rule, bridge) for rule in rules_reached(chain, table) if not rule.tag)
+        if bridge.nat and not owners:
+            yield Spelling(f'iifname "{name}" accept', f"-i {name} -j ACCEPT")
+        elif not owners:
+            yield Spelling(f'iifname "{name}" oifname "{name}" accept', f"-i {name} -o {name} -j ACCEPT")
+        if bridge.nat:
+            yield Spelling(
+                f'oifname "{name}" ct state established,related accept',
+                f"-o {name} -m conntrack --ctstate RELATED,ESTABLISHED -j ACCEPT",
+            )
+    if chain.hook == "forward" and bridge.nat:
+        yield Spelling(f'oifname "{name}" ct status dnat accept', f"-o {name} -m conntrack --ctstate DNAT -j ACCEPT")
+
+
+def _in_place(place: Place, rules: Sequence[Spelling]) -> bool:
+    return [rule.tag for rule in place.chain.rules[: place.number]][-len(rules) :] == [rule.tag for rule in rules]
+
+
+def _iptables(
+    summary: str, present: Sequence[tuple[Chain, Rule]], wanted: Sequence[tuple[Place, list[Spelling]]]
+) -> Command:
+    lines = [f"-D {chain.name} {rule.reference}" for chain, rule in present]
+    for (chain, number), rules in wanted:
+        first = 1 + sum(not rule.tag for rule in chain.rules[:number])
+        lines += [f"-I {chain.name} {at} {rule.text(IPTABLES)}" for at, rule in enumerate(rules, first)]
+    return Command(summary, ("iptables-restore", "--wait", "--noflush"), "\n".join(["*filter", *lines, "COMMIT\n"]))
+
+
+def _nft(
+    summary: str, present: Sequence[tuple[Chain, Rule]], wanted: Sequence[tuple[Place, list[Spelling]]]
+) -> Command:
+    lines = [f"delete rule {chain.table} {chain.name} handle {rule.reference}" for chain, rule in present]
+    for (chain, number), rules in wanted:
+        following = next((rule for rule in chain.rules[number:] if not rule.tag), None)
+        where = f"rule {chain.table} {chain.name}"
+        start = f"insert {where} position {following.reference}" if following else f"add {where}"
+        lines += [f"{start} {rule.text(NFT)}" for rule in rules]
+    return Command(summary, ("nft", "--file", "-"), "\n".join([*lines, ""]))

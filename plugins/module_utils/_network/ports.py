@@ -1,0 +1,75 @@
+"""A published port, in Docker's spelling, and the ports that the host's own programs have."""
+
+from __future__ import annotations
+
+import ipaddress
+import os
+import re
+import struct
+from typing import NamedTuple
+
+from .._host.errors import BerthError
+from .._host.processes import read_proc
+
+_RANGE = r"([0-9]{1,5})(?:-([0-9]{1,5}))?"
+_PORT = re.compile(rf"(?:([0-9.]+):)?{_RANGE}:{_RANGE}(?:/(tcp|udp))?", re.IGNORECASE)
+_SPELLING = '"[ADDRESS:]HOST_PORT:PORT[/udp]", such as "8080:80"'
+_LONGEST_SHIFT = 1000  # a range that changes its numbers takes a rule for each port
+
+
+class Port(NamedTuple):
+    address: str  # of the host; empty for all
+    outer: range
+    inner: range
+    protocol: str
+
+    def __str__(self) -> str:
+        text = ":".join(filter(None, (self.address, span(self.outer), span(self.inner))))
+        return text if self.protocol == "tcp" else f"{text}/{self.protocol}"
+
+    @property
+    def on_loopback(self) -> bool:
+        return self.address.startswith("127.")
+
+    def overlaps(self, other: Port) -> bool:
+        same_address = self.address == other.address or not (self.address and other.address)
+        same_number = self.outer.start < other.outer.stop and other.outer.start < self.outer.stop
+        return self.protocol == other.protocol and same_address and same_number
+
+
+def span(numbers: range, separator: str = "-") -> str:
+    return str(numbers[0]) if len(numbers) == 1 else f"{numbers[0]}{separator}{numbers[-1]}"
+
+
+def parse_port(value: object) -> Port:
+    if not isinstance(value, str):
+        raise BerthError(f"ports: {value!r} is not text (YAML reads 2222:22 as a number); quote it, as {_SPELLING}")
+    match = _PORT.fullmatch(value.strip())
+    if not match:
+        cause = "only IPv4 addresses are supported; " if "[" in value else ""
+        raise BerthError(f"ports: {value!r} is malformed; {cause}write {_SPELLING}")
+    outer, inner = (range(int(match[first]), int(match[first + 1] or match[first]) + 1) for first in (2, 4))
+    if not all(1 <= numbers.start < numbers.stop <= 65536 for numbers in (outer, inner)):
+        raise BerthError(f"ports: {value!r} needs numbers from 1 to 65535, and a range must run upwards")
+    if len(outer) != len(inner):
+        raise BerthError(f"ports: the two ranges of {value!r} must be equally long")
+    if outer != inner and len(outer) > _LONGEST_SHIFT:
+        raise BerthError(f"ports: {value!r} has over {_LONGEST_SHIFT} ports, so both ranges must be the same")
+    try:
+        address = ipaddress.IPv4Address(match[1] or "0.0.0.0")
+    except ValueError:
+        raise BerthError(f"ports: {match[1]!r} in {value!r} is not an IPv4 address") from None
+    return Port("" if address.is_unspecified else str(address), outer, inner, (match[6] or "tcp").lower())
+
+
+def listeners() -> list[Port]:
+    """Each port on which a program of the host takes IPv4, as if it were published to itself."""
+    found = []
+    for table, state in (("tcp", "0A"), ("tcp6", "0A"), ("udp", "07"), ("udp6", "07")):
+        # An IPv6 socket counts if it is bound to all addresses, or to an IPv4 one.
+        row = rf"^ *\d+: (?:0{{24}}(?=0{{8}})|0{{16}}FFFF0000)?(\w{{8}}):(\w{{4}}) \w+:0000 {state} "
+        for packed, digits in re.findall(row, read_proc(os.getpid(), f"net/{table}"), re.MULTILINE):
+            address, number = ipaddress.IPv4Address(struct.pack("=I", int(packed, 16))), int(digits, 16)
+            numbers = range(number, number + 1)
+            found.append(Port("" if address.is_unspecified else str(address), numbers, numbers, table[:3]))
+    return found

@@ -1,0 +1,135 @@
+"""Our own rules: NAT, isolation and published ports. They have a table in nft, or tags in iptables. Pure."""
+
+from __future__ import annotations
+
+from typing import Iterator, NamedTuple, Sequence
+
+from .._host.errors import BerthError
+from .members import Member
+from .openings import OWN_TABLE
+from .ports import Port, span
+from .rulesets import IPTABLES, NFT, Rulesets, Spelling
+from .settings import Bridge
+from .steps import Command
+
+# Each of our chains in nft, and where its rules go in iptables.
+_CHAINS = {
+    "guard": ("type filter hook prerouting priority -150", "mangle", "PREROUTING"),
+    "input": ("type filter hook input priority -150", "mangle", "INPUT"),
+    "forward": ("type filter hook forward priority -150", "mangle", "FORWARD"),
+    "prerouting": ("type nat hook prerouting priority -100", "nat", "PREROUTING"),
+    "output": ("type nat hook output priority -100", "nat", "OUTPUT"),
+    "postrouting": ("type nat hook postrouting priority 100", "nat", "POSTROUTING"),
+}
+_LOOPBACK = "127.0.0.0/8"
+_LOCAL = Spelling("fib daddr type local", "-m addrtype --dst-type LOCAL")
+
+
+class OwnRule(NamedTuple):
+    chain: str
+    spelling: Spelling
+
+
+class Publication(NamedTuple):
+    port: Port
+    bridge: Bridge
+    address: str  # the container's
+
+
+def publications(bridges: Sequence[Bridge], members: Sequence[Member]) -> Iterator[Publication]:
+    """Leads each port to the container's address on its first bridge. An isolated one serves the host alone."""
+    for member in (member for member in members if member.ports):
+        homes = [(bridge, member.address_on(bridge)) for bridge in sorted(bridges, key=lambda each: not each.nat)]
+        bridge, address = next(((bridge, address) for bridge, address in homes if address), (None, ""))
+        if bridge:
+            yield from (Publication(port, bridge, address) for port in member.ports if bridge.nat or port.on_loopback)
+
+
+def own_rules(bridges: Sequence[Bridge], published: Sequence[Publication], *, back_lxc_net: bool) -> list[OwnRule]:
+    """With `back_lxc_net` its bridge gets NAT here too, since a flush takes lxc-net's own for good."""
+    rules: list[OwnRule] = []
+    for bridge in bridges:
+        if not bridge.nat:
+            rules += _isolation(bridge)
+        elif back_lxc_net or not bridge.of_lxc_net:
+            subnet, name = bridge.address.network, bridge.name
+            rules.append(_masquerade(f'ip saddr {subnet} oifname != "{name}"', f"-s {subnet} ! -o {name}"))
+        if any(each.bridge == bridge for each in published):
+            rules += _local_clients(bridge)
+    return [*rules, *(rule for each in published for rule in _forwarding(each))]
+
+
+def plan_own_rules(rules: Sequence[OwnRule], rulesets: Rulesets) -> Iterator[Command]:
+    """Replaces our rules at once, if any of them is missing or left over."""
+    if rules and not rulesets.tool:
+        raise BerthError("NAT and published ports need nft or iptables, and this host has neither")
+    for tool, tables in ((NFT, (OWN_TABLE,)), (IPTABLES, ("mangle", "nat"))):
+        wanted = rules if tool == rulesets.tool else []
+        chains = [chain for chain in rulesets.chains if chain.tool == tool and chain.table in tables]
+        present = [(chain, rule) for chain in chains for rule in chain.rules if rule.tag]
+        if sorted(rule.tag for _chain, rule in present) == sorted(rule.spelling.tag for rule in wanted):
+            continue
+        if tool == NFT:
+            lines = [f"add table {OWN_TABLE}", f"delete table {OWN_TABLE}", f"add table {OWN_TABLE}"]
+            for name in dict.fromkeys(rule.chain for rule in wanted):
+                lines.append(f"add chain {OWN_TABLE} {name} {{ {_CHAINS[name][0]}; }}")
+            lines += [f"add rule {OWN_TABLE} {rule.chain} {rule.spelling.text(NFT)}" for rule in wanted]
+            argv: tuple[str, ...] = ("nft", "--file", "-")
+        else:
+            lines = []
+            for table in tables:
+                old = [f"-D {chain.name} {rule.reference}" for chain, rule in present if chain.table == table]
+                placed = [(*_CHAINS[rule.chain][1:], rule.spelling.text(IPTABLES)) for rule in wanted]
+                lines += [f"*{table}", *old, *(f"-A {at} {text}" for of, at, text in placed if of == table), "COMMIT"]
+            argv = ("iptables-restore", "--wait", "--noflush")
+        yield Command(f"load the rules for NAT and published ports into {tool}", argv, "\n".join([*lines, ""]))
+
+
+def _masquerade(nft: str, iptables: str) -> OwnRule:
+    return OwnRule("postrouting", Spelling(f"{nft} masquerade", f"{iptables} -j MASQUERADE"))
+
+
+def _drop(chain: str, nft: str, iptables: str) -> OwnRule:
+    return OwnRule(chain, Spelling(f"{nft} drop", f"{iptables} -j DROP"))
+
+
+def _isolation(bridge: Bridge) -> Iterator[OwnRule]:
+    subnet, name = bridge.address.network, bridge.name
+    yield _drop("forward", f'iifname "{name}" oifname != "{name}"', f"-i {name} ! -o {name}")
+    yield _drop("forward", f'oifname "{name}" iifname != "{name}"', f"-o {name} ! -i {name}")
+    # On the host's other addresses, another bridge's dnsmasq would carry its questions outside.
+    yield _drop(
+        "input",
+        f'iifname "{name}" ip daddr != {subnet} {_LOCAL.nft} ct direction original',
+        f"-i {name} ! -d {subnet} {_LOCAL.iptables} -m conntrack --ctdir ORIGINAL",
+    )
+
+
+def _local_clients(bridge: Bridge) -> Iterator[OwnRule]:
+    """Brings the answers to a sibling, and to a client on 127.0.0.1, back through the host."""
+    subnet, name = bridge.address.network, bridge.name
+    yield _masquerade(
+        f"ip saddr {subnet} ip daddr {subnet} ct status dnat", f"-s {subnet} -d {subnet} -m conntrack --ctstate DNAT"
+    )
+    yield _masquerade(f'ip saddr {_LOOPBACK} oifname "{name}"', f"-s {_LOOPBACK} -o {name}")
+    # That needs route_localnet, which would let containers reach what listens on the host's loopback.
+    yield _drop("guard", f'iifname "{name}" ip daddr {_LOOPBACK}', f"-i {name} -d {_LOOPBACK}")
+    yield _drop("guard", f'iifname "{name}" ip saddr {_LOOPBACK}', f"-i {name} -s {_LOOPBACK}")
+
+
+def _forwarding(published: Publication) -> Iterator[OwnRule]:
+    port, address = published.port, published.address
+    if port.address:
+        from_host = from_outside = Spelling(f"ip daddr {port.address}", f"-d {port.address}")
+    else:
+        from_host = _LOCAL
+        from_outside = Spelling(f"ip daddr != {_LOOPBACK} {_LOCAL.nft}", f"! -d {_LOOPBACK} {_LOCAL.iptables}")
+    if port.outer == port.inner:
+        targets = [(port.outer, address)]
+    else:
+        targets = [(range(outer, outer + 1), f"{address}:{inner}") for outer, inner in zip(port.outer, port.inner)]
+    for chain, to in {"output": from_host, **({} if port.on_loopback else {"prerouting": from_outside})}.items():
+        for numbers, target in targets:
+            nft = f"{port.protocol} dport {span(numbers)} {to.nft} dnat to {target}"
+            iptables = f"-p {port.protocol} --dport {span(numbers, ':')} {to.iptables} -j DNAT --to {target}"
+            yield OwnRule(chain, Spelling(nft, iptables))

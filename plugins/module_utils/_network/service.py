@@ -1,0 +1,221 @@
+"""The program behind berth-network.service: it keeps firewalls, ports and names right with no Ansible run.
+
+It remembers nothing. Whenever the kernel reports a change of a link, an address or a rule, it reads the host and puts
+right what differs. With --once it does that one time, and says what failed.
+"""
+
+from __future__ import annotations
+
+import os
+import select
+import signal
+import socket
+import sys
+import time
+from contextlib import suppress
+from typing import Callable, Collection, Iterator, NamedTuple, Sequence, Union
+
+from .._host.commands import run
+from .._host.errors import BerthError, describe
+from .._host.files import list_directory, read_text
+from .._host.locks import locked
+from .._host.paths import encode, exists
+from .firewall import plan_firewalls, read_firewalls
+from .firewalld import Bind
+from .flows import NETLINK_NETFILTER, ForgetFlows
+from .members import Member, addresses_of, read_members
+from .names import HOSTS, served_on, with_names
+from .rules import own_rules, plan_own_rules, publications
+from .rulesets import read_rulesets
+from .settings import RUN, Bridge, Settings, dnsmasq_of, read_network
+from .steps import SetKernelValue, Step, Write
+
+_PATIENCE = 30  # seconds between looks when nothing is reported, as for legacy iptables
+_SETTLE = 0.2
+_NFTABLES_GROUP = 1 << 6
+_LINK_AND_ADDRESS_GROUPS = 0x11
+_SOL_NETLINK, _LISTEN_ALL_NSID = 270, 8
+
+
+class Reload(NamedTuple):
+    """Has a bridge's dnsmasq read its hosts file again."""
+
+    bridge: Bridge
+
+    @property
+    def summary(self) -> str:
+        return f"reload the names on {self.bridge.name}"
+
+    def run(self) -> None:
+        dnsmasq = dnsmasq_of(self.bridge)
+        if dnsmasq:
+            os.kill(dnsmasq.pid, signal.SIGHUP)
+
+
+class Hairpin(NamedTuple):
+    """Lets a container reach its own port where bridges filter: the packet must leave by the link that it came on."""
+
+    links: tuple[str, ...]
+
+    @property
+    def summary(self) -> str:
+        return f"turn hairpin mode on for {', '.join(self.links)}"
+
+    def run(self) -> None:
+        lines = "".join(f"link set dev {link} type bridge_slave hairpin on\n" for link in self.links)
+        done = run(["ip", "-force", "-batch", "-"], stdin=encode(lines))
+        if done.rc and any(map(_lacks_hairpin, self.links)):  # or else a container has just stopped
+            raise BerthError(done.reason)
+
+
+Work = Union[Step, Bind, Reload, Hairpin, ForgetFlows]
+
+
+def main() -> None:
+    os.umask(0o022)  # dnsmasq reads the names as another user
+    if sys.argv[1:] == ["--once"]:
+        sys.exit("; ".join(reconcile(report=_log)) or None)
+    if sys.argv[1:]:
+        sys.exit(f"usage: {sys.argv[0]} [--once]")
+    signal.signal(signal.SIGTERM, lambda _number, _frame: sys.exit())
+    try:
+        _serve()
+    finally:
+        # With nobody to put them back after a flush, the rules that guard the host's loopback cannot be relied on.
+        for step in _plan_loopback(read_network()[1], ()):
+            step.run()
+
+
+def reconcile(*, report: Callable[[str], None]) -> Iterator[str]:
+    """Puts the host right, and yields what failed. One failure does not hold up the other parts."""
+    try:
+        os.makedirs(RUN, exist_ok=True)
+        with locked(f"{RUN}/lock", what="the containers' network", timeout=600):
+            settings, bridges = read_network()
+            members = read_members()
+            for part in (_plan_rules, _plan_names, _plan_firewalls):
+                yield from _run(part(settings, bridges, members), report)
+    except (BerthError, OSError) as error:
+        yield describe(error)
+
+
+def _run(steps: Iterator[Work], report: Callable[[str], None]) -> Iterator[str]:
+    try:
+        for step in steps:
+            try:
+                step.run()
+            except (BerthError, OSError) as error:
+                raise BerthError(f"could not {step.summary}: {describe(error)}") from None
+            report(step.summary)
+    except (BerthError, OSError) as error:
+        yield describe(error)
+
+
+def _plan_rules(settings: Settings, bridges: Sequence[Bridge], members: Sequence[Member]) -> Iterator[Work]:
+    published = list(publications(bridges, members))
+    serving = [each.bridge for each in published]
+    # The loopback is routed only while its guard is loaded.
+    switches = list(_plan_loopback(bridges, serving))
+    yield from (step for step in switches if step.value == "0")
+    rules = own_rules(bridges, published, back_lxc_net=settings.firewall == "auto")
+    loads = list(plan_own_rules(rules, read_rulesets()))
+    yield from loads
+    yield from (step for step in switches if step.value == "1")
+    yield from _plan_hairpins({bridge.name for bridge in serving})
+    over_udp = tuple(each for each in published if each.port.protocol == "udp")
+    if loads and over_udp:
+        yield ForgetFlows(over_udp, addresses_of(os.getpid()))
+
+
+def _plan_hairpins(bridges: Collection[str]) -> Iterator[Hairpin]:
+    filtered = read_text("/proc/sys/net/bridge/bridge-nf-call-iptables") == "1\n"
+    links = [link for name in sorted(bridges) if filtered for link in list_directory(f"/sys/class/net/{name}/brif")]
+    lacking = tuple(filter(_lacks_hairpin, links))
+    if lacking:
+        yield Hairpin(lacking)
+
+
+def _lacks_hairpin(link: str) -> bool:
+    with suppress(OSError):  # it is going away
+        real_card = exists(f"/sys/class/net/{link}/device")
+        return not real_card and read_text(f"/sys/class/net/{link}/brport/hairpin_mode") == "0\n"
+    return False
+
+
+def _plan_loopback(bridges: Sequence[Bridge], serving: Sequence[Bridge]) -> Iterator[SetKernelValue]:
+    """Lets 127.0.0.1 be routed to the bridges that serve a port. A marker tells our doing from the owner's."""
+    for bridge in bridges:
+        path, marker = f"/proc/sys/net/ipv4/conf/{bridge.name}/route_localnet", f"{RUN}/{bridge.name}.loopback"
+        now, wanted = (read_text(path) or "").strip(), str(int(bridge in serving))
+        if now and now != wanted and (wanted == "1" or read_text(marker) == "1"):
+            yield SetKernelValue(f"write {marker}", marker, wanted)
+            yield SetKernelValue(f"set route_localnet of {bridge.name} to {wanted}", path, wanted)
+
+
+def _plan_names(settings: Settings, bridges: Sequence[Bridge], members: Sequence[Member]) -> Iterator[Work]:
+    before = read_text(HOSTS) or ""
+    after = with_names(before, bridges if settings.resolve_names else (), members)
+    if after != before:
+        yield Write(HOSTS, before, after)
+    for bridge in bridges:
+        old, new = read_text(bridge.hosts_file), served_on(bridge, bridges, members)
+        if new != old:
+            yield Write(bridge.hosts_file, old or "", new)
+        if new != old or after != before:
+            yield Reload(bridge)
+
+
+def _plan_firewalls(settings: Settings, bridges: Sequence[Bridge], _members: Sequence[Member]) -> Iterator[Work]:
+    if settings.firewall == "auto":
+        yield from plan_firewalls(bridges, read_firewalls())
+
+
+def _log(line: str) -> None:
+    print(line, flush=True)
+
+
+def _serve() -> None:
+    listeners = _listen()
+    logged: list[str] = []
+    while True:
+        began = time.monotonic()
+        failures = list(reconcile(report=_log))
+        for failure in (failure for failure in failures if failure not in logged):
+            _log(f"<3>{failure}")
+        logged = failures
+        _tell_systemd(f"READY=1\nSTATUS={failures[0].splitlines()[0] if failures else 'in order'}")
+        # Resting as long as the work took keeps a storm of reports from taking a whole core.
+        rest = min(max(_SETTLE, time.monotonic() - began), _PATIENCE)
+        select.select(listeners, [], [], _PATIENCE)
+        time.sleep(rest)
+        _drain(listeners)
+
+
+def _listen() -> list[socket.socket]:
+    """Sockets that become readable when a rule changes, or a link or an address here or in a container."""
+    links = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE)
+    links.setsockopt(_SOL_NETLINK, _LISTEN_ALL_NSID, 1)
+    links.bind((0, _LINK_AND_ADDRESS_GROUPS))
+    with suppress(OSError):  # a kernel without nftables
+        rules = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, NETLINK_NETFILTER)
+        rules.bind((0, _NFTABLES_GROUP))
+        return [links, rules]
+    return [links]
+
+
+def _drain(listeners: Sequence[socket.socket]) -> None:
+    for listener in listeners:
+        for _report in range(10000):
+            try:
+                listener.recv(1, socket.MSG_DONTWAIT)
+            except BlockingIOError:
+                break
+            except OSError:  # it overflowed; the next look sees all the same
+                continue
+
+
+def _tell_systemd(message: str) -> None:
+    address = os.environ.get("NOTIFY_SOCKET")
+    if address:
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+            manager.sendto(message.encode(errors="replace"), address.replace("@", "\0", 1))

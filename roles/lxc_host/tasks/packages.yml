@@ -1,0 +1,32 @@
+---
+- name: Note whether they may be installed
+  ansible.builtin.set_fact:
+    __lxc_host_obstacle: "{{ '' if lxc_host_install | bool else 'lxc_host_install is false' }}"
+
+- name: Install what is missing
+  ansible.builtin.include_tasks: install.yml
+  when: lxc_host_install | bool
+
+- name: Stop on a host without LXC
+  ansible.builtin.fail:
+    msg: "Could not install {{ __lxc_host_missing | join(', ') }}: {{ __lxc_host_obstacle }}"
+  when: __lxc_host_obstacle | length > 0 and not __lxc_host_found.lxc_installed
+
+- name: Go on with the LXC that is there
+  ansible.builtin.debug:
+    msg: >-
+      Not installed: {{ __lxc_host_missing | join(", ") }}. Templates, clones or unprivileged containers that need
+      them will fail. The cause: {{ __lxc_host_obstacle }}
+  when: __lxc_host_obstacle | length > 0
+
+- name: Finish the set-up that needs the packages
+  berth.containers.lxc_host_settings:
+  when: not ansible_check_mode and __lxc_host_obstacle | length == 0
+
+# Never restarted: stopping this service stops every container.
+- name: Have containers started at boot and shut down cleanly
+  ansible.builtin.systemd:
+    name: lxc.service
+    enabled: true
+    state: started
+  when: not ansible_check_mode and not __lxc_host_found.lxc_installed

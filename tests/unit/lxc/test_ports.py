@@ -1,0 +1,121 @@
+"""The `ports` option: what is planned, and what is refused."""
+
+from dataclasses import replace
+from ipaddress import IPv4Interface
+
+import pytest
+from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
+from ansible_collections.berth.containers.plugins.module_utils._lxc.model import AddressFacts
+from ansible_collections.berth.containers.plugins.module_utils._lxc.outcome import Outcome
+from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.container import plan_container
+from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.ports import check_ports, new_ports, publishes
+from ansible_collections.berth.containers.plugins.module_utils._lxc.record import Record
+from ansible_collections.berth.containers.plugins.module_utils._network.ports import parse_port
+from ansible_collections.berth.containers.plugins.module_utils._network.settings import Bridge
+from lxc_plans import facts_of, running, stopped, wanted_of
+
+BRIDGE = Bridge("lxcbr0", IPv4Interface("10.0.3.1/24"))
+
+
+def having(*ports, name="a", state=running):
+    return state(name=name, record=Record(created=True, ports=ports))
+
+
+def outcome(task, actual, *, bridges=(BRIDGE,), host=None):
+    (wanted,) = wanted_of({"name": actual.location.name, **task})
+    facts = facts_of(wanted, actual, host=host)
+    facts = replace(facts, features={**facts.features, "ports": bridges})
+    return Outcome(wanted, actual, plan_container(wanted, actual, facts))
+
+
+ROWS = {
+    "a new port needs no restart": ({"ports": ["80:80"]}, having(), ["configured"], ("80:80",)),
+    "omitted means untouched": ({}, having("80:80"), [], ("80:80",)),
+    "order and spelling are no change": (
+        {"ports": ["2:2/tcp", "1:1", "1:1"]},
+        having("1:1", "2:2"),
+        [],
+        ("1:1", "2:2"),
+    ),
+    "the list replaces": ({"ports": ["2:2"]}, having("1:1"), ["configured"], ("2:2",)),
+    "an empty one removes all": ({"ports": []}, having("1:1"), ["configured"], ()),
+}
+
+
+@pytest.mark.parametrize(("task", "actual", "actions", "ports"), ROWS.values(), ids=ROWS)
+def test_plan(task, actual, actions, ports):
+    plan = outcome(task, actual).plan
+    assert (plan.actions, plan.settings.record.ports) == (actions, ports)
+
+
+@pytest.mark.parametrize(
+    ("task", "needed"),
+    [
+        ({"ports": ["80:80"]}, True),
+        ({"ports": []}, False),
+        ({}, False),
+        ({"ports": ["80:80"], "state": "absent"}, False),
+    ],
+)
+def test_only_a_task_that_names_a_port_needs_the_service(task, needed):
+    assert publishes([outcome(task, having("80:80"))]) == needed
+
+
+def test_a_folder_that_the_service_cannot_find_is_refused():
+    with pytest.raises(BerthError, match="at most 90 bytes"):
+        outcome({"ports": ["80:80"], "lxc_path": "/" + "long" * 25}, having())
+
+
+@pytest.mark.parametrize(
+    ("ports", "host", "said"),
+    [
+        ([133342], {}, "not text"),
+        (["80:80", "127.0.0.1:80:81"], {}, "want the same port"),
+        (["80:80"], {"host": {"uid": 1000}}, "only root"),
+        (["80:80"], {"bridges": ()}, "need an interface on lxc-net's bridge"),
+        (["127.0.0.1:1:1", "80:80"], {"bridges": (BRIDGE._replace(nat=False),)}, "isolated, so 80:80 must"),
+    ],
+)
+def test_refusal(ports, host, said):
+    with pytest.raises(BerthError, match=said):
+        outcome({"ports": ports}, having(), **host)
+
+
+def test_check_mode_allows_for_a_bridge_that_the_role_makes():
+    assert outcome({"ports": ["80:80"]}, having(), bridges=(), host={"predicting": True}).plan.missing
+
+
+def test_a_static_address_without_a_gateway_is_warned_of():
+    plan = outcome({"ports": ["80:80"]}, running("lxc.net.0.ipv4.address = 10.0.3.5/24")).plan
+    assert ["no gateway" in warning for warning in plan.warnings] == [True]
+
+
+B = having("80:80", name="b", state=stopped)
+# The tasks for a and for b, what listens on the host, and the refusal.
+CLASHES = {
+    "a stopped container keeps its port": (["80:1"], None, [], "taken by the container b, as 80:80"),
+    "another protocol": (["80:1/udp"], None, [], ""),
+    "it moves within one task": (["80:1"], {"ports": []}, [], ""),
+    "its holder goes": (["80:1"], {"state": "absent"}, [], ""),
+    "it is given twice": (["81:1"], {"ports": ["81:2"]}, [], "taken by the container b"),
+    "the host listens": (["20-30:20-30"], None, ["22:22"], "program of the host, on 0.0.0.0:22"),
+    "on another address": (["192.0.2.1:53:53"], None, ["10.0.3.1:53:53"], ""),
+    "an address of another host": (["192.0.2.9:81:80"], None, [], "does not have"),
+}
+
+
+@pytest.mark.parametrize(("ports", "task_of_b", "listening", "said"), CLASHES.values(), ids=CLASHES)
+def test_clash(ports, task_of_b, listening, said):
+    outcomes = [outcome({"ports": ports}, having())]
+    if task_of_b:
+        outcomes.append(outcome(task_of_b, B))
+    arguments = new_ports(outcomes), outcomes, AddressFacts((B,), ("192.0.2.1",)), [*map(parse_port, listening)]
+    if said:
+        with pytest.raises(BerthError, match=said):
+            check_ports(*arguments)
+    else:
+        check_ports(*arguments)
+
+
+def test_a_port_that_it_has_is_not_judged_again():
+    assert new_ports([outcome({"ports": ["80:80"]}, B)]) == []
