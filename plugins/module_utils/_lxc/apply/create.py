@@ -19,8 +19,9 @@ from ..location import Location
 from ..model import Source
 from ..record import CONFIGURING, write_record
 from ..steps import Create
-from ..storage.kinds import kind_named
+from ..storage.kinds import kind_named, storage_of
 from .borrowed import move_in
+from .clones import complete_clone
 from .context import Context
 from .identity import identity_script
 from .inside import prepare
@@ -103,6 +104,7 @@ def _copy(step: Create, context: Context) -> None:
         original = location.sibling(source.clone_from)
         lxc("lxc-copy", original, *words, timeout=source.timeout, keep_open=[fd, context.lock])
     config = _created_config(location).without(lambda line: line.key == "lxc.hook.clone" and not line.value)
+    complete_clone(storage_of(step.base), storage_of(config), source, context)
     write_atomically(location.file("config"), config.assign("lxc.uts.name", [location.name]).text)
 
 

@@ -14,8 +14,19 @@ class Storage:
     mounted_on_host = False  # the host keeps it mounted, and lxc-destroy unmounts it
     is_volume = False  # lxc-create and lxc-copy name one that they make after the container
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, options: str = "") -> None:
         self.path = path  # what follows the kind
+        self.options = options  # lxc.rootfs.options
+
+    @property
+    def text(self) -> str:
+        """As lxc.rootfs.path spells it."""
+        return ":".join((*self.names[:1], self.path))
+
+    @property
+    def mount_options(self) -> list[str]:
+        """The arguments with which mount shows its files; none if this collection cannot mount it."""
+        return []
 
     @property
     def directory(self) -> str:
@@ -36,6 +47,15 @@ class Storage:
     def owns(self) -> str:
         """What lxc-destroy deletes: a path, or the name of a volume."""
         return self.path.rpartition(":")[2]
+
+    @property
+    def layer(self) -> Storage:
+        """The part of it that the container writes to."""
+        return self
+
+    def with_layer(self, layer: Storage) -> Storage:
+        """The rootfs that a copy of that part makes."""
+        return layer
 
     @classmethod
     def new_volume(cls, request: StorageRequest) -> str:

@@ -12,6 +12,10 @@ class _OnTheHost(Storage):
         return "" if self.path.startswith("/dev/") else self.path
 
     @property
+    def mount_options(self) -> list[str]:
+        return ["--bind", self.directory] if self.directory else []
+
+    @property
     def uses(self) -> list[str]:
         return [self.path] if self.path.startswith("/") else []
 

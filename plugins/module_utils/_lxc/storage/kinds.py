@@ -19,7 +19,7 @@ def storage_of(config: LxcConfig) -> Storage:
     text = config.get("lxc.rootfs.path")
     name, colon, path = text.partition(":")
     if colon and not name.startswith("/"):
-        return kind_named(name)(path)
+        return kind_named(name)(path, config.get("lxc.rootfs.options"))
     if text.startswith("/dev/"):
         return Lvm(text)
     return Directory(text) if text.startswith("/") and not colon else Storage(text)

@@ -10,11 +10,20 @@ class Loop(Storage):
     names = ("loop",)
     sized = True
 
+    @property
+    def mount_options(self) -> list[str]:
+        # mount takes the loop device that a running container has, so the two share one file system.
+        return ["-o", "loop", self.path]
+
 
 class Lvm(Storage):
     names = ("lvm",)
     tool = "lvcreate"
     sized = is_volume = True
+
+    @property
+    def mount_options(self) -> list[str]:
+        return [self.path]
 
     @classmethod
     def new_volume(cls, request: StorageRequest) -> str:

@@ -1,0 +1,68 @@
+"""Shows containers' files to the programs that copy them, on any storage, without what is mounted among them.
+
+The mounts are made in a namespace of their own, which a waiting shell holds. It ends with this process, however that
+ends, so no mount is ever left on the host.
+"""
+
+from __future__ import annotations
+
+import subprocess
+from contextlib import contextmanager
+from select import select
+from shlex import join
+from typing import Collection, Iterator, Mapping, NamedTuple
+
+from ..._host.commands import search_path
+from ..._host.paths import decode, encode
+from ..errors import ContainerError
+from .base import Storage
+from .copying import Copier
+
+TOP = "/run/berth/view"
+IN_NAMESPACE = ("unshare", "--mount", "--propagation=slave", "sh", "-c")
+_TIMEOUT = 300
+
+
+class View(NamedTuple):
+    copier: Copier  # its programs see the storages below TOP
+    top: str  # where this process sees that. Not for programs: rsync follows the link in /proc as text
+
+
+@contextmanager
+def view(storages: Mapping[str, Storage], copier: Copier, *, writable: Collection[str] = ()) -> Iterator[View]:
+    """A small directory in memory, with each storage mounted below it under its name. It needs root."""
+    script, pipe = f"{mount_script(storages, writable)} && echo && read _", subprocess.PIPE
+    with subprocess.Popen(  # pylint: disable=ansible-bad-function  # run_command would wait for its end
+        [*map(encode, (*IN_NAMESPACE, script))],
+        stdin=pipe,
+        stdout=pipe,
+        stderr=pipe,
+        env={"PATH": search_path(), "LC_ALL": "C"},
+        start_new_session=True,
+    ) as shell:
+        if not (shell.stdout and select([shell.stdout], [], [], _TIMEOUT)[0] and shell.stdout.readline()):
+            shell.kill()
+            said = decode(shell.communicate(timeout=_TIMEOUT)[1]).strip()
+            raise ContainerError(f"could not mount its storage: {said or f'no answer within {_TIMEOUT} s'}")
+        inside = copier._replace(prefix=("nsenter", f"--target={shell.pid}", "--mount", "--"))
+        yield View(inside, f"/proc/{shell.pid}/root{TOP}")
+
+
+@contextmanager
+def pair(source: Storage, target: Storage, copier: Copier) -> Iterator[tuple[Copier, str, str]]:
+    """For a copy from one storage to another: the copier, and where it sees the two."""
+    with view({"source": source, "target": target}, copier, writable=["target"]) as both:
+        yield both.copier, f"{TOP}/source", f"{TOP}/target"
+
+
+def mount_script(storages: Mapping[str, Storage], writable: Collection[str] = ()) -> str:
+    """The shell text that makes such a directory. It is to run IN_NAMESPACE."""
+    commands = [["mkdir", "-p", TOP], ["mount", "-t", "tmpfs", "-o", "size=256m,mode=700", "berth", TOP]]
+    for name, storage in storages.items():
+        point = f"{TOP}/{name}"
+        if not storage.mount_options:
+            raise ContainerError(f"its storage {storage.text} is of a kind that cannot be copied")
+        commands += [["mkdir", "-p", point], ["mount", *storage.mount_options, point]]
+        if name not in writable:  # only this mount: a running container shares the file system
+            commands.append(["mount", "-o", "remount,bind,ro", point])
+    return " && ".join(map(join, commands))
