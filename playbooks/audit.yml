@@ -42,6 +42,7 @@
         - name: Read the LXC containers
           berth.containers.lxc_container_info:
             lxc_path: "{{ berth_audit_lxc_path | default(omit) }}"
+            backup_max_age: "{{ berth_audit_backup_max_age | default(omit) }}"
           register: __berth_lxc
           when: __berth_drivers is reachable
 

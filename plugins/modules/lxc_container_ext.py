@@ -72,8 +72,21 @@ options:
   clone_from:
     description:
       - A stopped container in the same O(lxc_path) to copy. It may be an entry of the same task with O(state=stopped).
+      - Or C(NAME/SNAPSHOT), a snapshot that M(berth.containers.lxc_snapshot) has taken. Its container may run.
       - The clone gets its own MAC, host name, machine id, SSH host keys and bootstrap, and no static address of its
         source.
+    type: str
+  restore_from:
+    description:
+      - A backup of M(berth.containers.lxc_backup), a tarball of O(archive), or a folder with backups, of which the
+        newest of this name is taken. It counts only at creation, and then in place of any other source.
+      - Under its old name it is the same machine, with its MAC, host keys and bootstrap record. Under another it gets
+        its own identity, as a clone does, but is not bootstrapped again.
+    type: path
+  renamed_from:
+    description:
+      - If that container exists and this one does not, it is stopped and takes this name, with its data, MAC, snapshots
+        and unit. If both exist, that is refused.
     type: str
   snapshot:
     description: Makes the clone a snapshot, which is quick and depends on its source.

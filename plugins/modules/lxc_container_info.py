@@ -22,6 +22,9 @@ options:
   lxc_path:
     description: The folder that holds the containers. If not given, what C(lxc-config lxc.lxcpath) says for this user.
     type: path
+  backup_max_age:
+    description: Reports a container whose last backup is older than this, or that has none. In seconds, or as V(36h).
+    type: raw
 """
 
 EXAMPLES = r"""
@@ -103,6 +106,15 @@ containers:
     restart_policy:
       description: Its C(name), the C(count) of restarts since it was last started on purpose, and C(gave_up).
       type: dict
+    snapshots:
+      description: The C(name) and C(created) of each that M(berth.containers.lxc_snapshot) has taken, oldest first.
+      type: list
+      elements: dict
+    last_backup:
+      description:
+        - C(created), C(path) and C(verified) of the last good backup by M(berth.containers.lxc_backup), and the
+          C(error) of a later attempt. Each is empty if there is none.
+      type: dict
     problems:
       description: What is wrong with it, and the cure.
       type: list
@@ -115,8 +127,9 @@ containers:
         code:
           description: The kind of problem. A code keeps its meaning; a later release may add others.
           type: str
-          choices: [address_lost, autostart_down, bad_config, bad_link, bootstrap_unfinished, gave_up, half_made,
-                    legacy_config, no_config, no_rootfs, outside_unit, restart_due, runs_elsewhere, unreadable]
+          choices: [address_lost, autostart_down, backup_failed, backup_too_old, bad_config, bad_link,
+                    bootstrap_unfinished, gave_up, half_made, held, legacy_config, no_config, no_rootfs, outside_unit,
+                    restart_due, runs_elsewhere, unreadable]
         reason:
           description: What is wrong.
           type: str
@@ -152,12 +165,12 @@ from ..module_utils._host.adapter import Module, run_module
 from ..module_utils._lxc.info import describe_containers
 from ..module_utils._lxc_host.info import with_host_findings
 
-ARGUMENT_SPEC = {"name": {"type": "str"}, "lxc_path": {"type": "path"}}
+ARGUMENT_SPEC = {"name": {"type": "str"}, "lxc_path": {"type": "path"}, "backup_max_age": {"type": "raw"}}
 
 
 def main() -> None:
     module = Module(ARGUMENT_SPEC, supports_check_mode=True)
-    run_module(module, lambda: with_host_findings(describe_containers(module.params["name"], module.params["lxc_path"])))
+    run_module(module, lambda: with_host_findings(describe_containers(**module.params)))
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ MODULES = sorted(path.stem for path in PLUGINS.glob("modules/*.py"))
 # A package imports only from the rows below its own.
 PACKAGES = [
     "_mode",
-    "_driver _leaks _gc _limits _lxc_host _cluster _readiness",
+    "_driver _leaks _gc _limits _lxc_host _lxc_copies _cluster _readiness",
     "_lxc _runtimes",
     "_changes _cgroups _network",
     "_formats",
@@ -35,12 +35,15 @@ BUDGETS = {
     "cluster_node_info": 25,
     "container_gc": 170,
     "kubeadm_cgroup_driver": 40,
-    "lxc_container_ext": 455,
+    "lxc_backup": 265,
+    "lxc_container_ext": 505,
     "lxc_container_hosts": 5,
-    "lxc_container_info": 270,
+    "lxc_container_info": 285,
     "lxc_host_settings": 195,
+    "lxc_move": 520,
     "lxc_network_service": 100,
-    "node_readiness_info": 315,
+    "lxc_snapshot": 365,
+    "node_readiness_info": 320,
     "runtime_cgroup_driver": 310,
     "runtime_cgroup_driver_info": 225,
 }

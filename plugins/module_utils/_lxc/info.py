@@ -2,38 +2,50 @@
 
 from __future__ import annotations
 
+from datetime import datetime, timezone
 from typing import Any, Iterable, Iterator
 
 from .._formats.lxc_legacy import is_legacy
 from .._host.errors import BerthError, describe
+from .._host.quantities import parse_duration
 from .cli import adopt_user_environment, parse_error
 from .features.registry import FEATURES
+from .hold import hold_of
 from .host_facts import HostFacts
 from .location import Location
 from .model import Actual, Problem
 from .observe.containers import Observer, defined_in
 from .observe.host import Host
 from .record import CREATING
+from .storage.last_backup import LastBackup, read_last_backup
+from .storage.snapshots import read_snapshots
 from .values import absolute_path, container_name
 
 
-def describe_containers(name: str | None, lxc_path: str | None) -> dict[str, Any]:
+def describe_containers(name: str | None, lxc_path: str | None, backup_max_age: object = None) -> dict[str, Any]:
+    max_age = None if backup_max_age in (None, "") else parse_duration(backup_max_age, option="backup_max_age")
     adopt_user_environment()
     host = Host()
     folder = absolute_path(lxc_path or host.default_path, option="lxc_path")
     locations = [found for found in defined_in(folder) if name is None or found.name == container_name(name)]
     observer = Observer(locations, host)
-    containers = [_entry(location, observer, host.facts) for location in locations]
+    containers = [_entry(location, observer, host.facts, max_age) for location in locations]
     return {"changed": False, "containers": containers, "lxc_installed": not host.lxc_missing}
 
 
-def _entry(location: Location, observer: Observer, host: HostFacts) -> dict[str, Any]:
+def _entry(location: Location, observer: Observer, host: HostFacts, max_age: float | None) -> dict[str, Any]:
     try:
         actual = observer.observe(location)
-        return {**_description(actual, host), **_findings_result(_problems(actual, host))}
+        last, problems = read_last_backup(location), list(_problems(actual, host))
+        if actual.config and not (hold_of(actual.config) or actual.new):  # as lxc_backup passes over the others
+            problems += last.problems(datetime.now(timezone.utc), max_age)
+        snapshots = [{"name": each.name, "created": each.manifest.created} for each in read_snapshots(location)]
+        copies = {"snapshots": snapshots, "last_backup": last.describe()}
+        return {**_description(actual, host), **copies, **_findings_result(problems)}
     except (BerthError, OSError) as error:
         problem = Problem("unreadable", describe(error), "look at the container on its host")
-        return {**_description(Actual(location, state="unknown"), host), **_findings_result([problem])}
+        copies = {"snapshots": [], "last_backup": LastBackup().describe()}
+        return {**_description(Actual(location, state="unknown"), host), **copies, **_findings_result([problem])}
 
 
 def _description(actual: Actual, host: HostFacts) -> dict[str, Any]:
@@ -67,6 +79,9 @@ def _problems(actual: Actual, host: HostFacts) -> Iterator[Problem]:
             yield Problem("no_rootfs", "its config has no lxc.rootfs.path", "set it, or remove the container")
         for rival in (rival for rival in actual.rivals if rival.is_itself):
             yield Problem("runs_elsewhere", f"{rival.who} runs on its rootfs", "stop that, or use its name")
+        if hold_of(config):
+            reason, _separator, cure = hold_of(config).partition("; ")
+            yield Problem("held", f"it is kept from starting: {reason}", cure)
         if actual.restart_due:
             yield Problem("restart_due", "a change waits for a restart", "use state: restarted")
         for feature in FEATURES:

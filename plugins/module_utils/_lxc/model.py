@@ -16,6 +16,7 @@ from .record import READY, Record
 from .units import Unit, UnitState
 
 ABSENT, STOPPED, RUNNING, FROZEN = "absent", "stopped", "running", "frozen"
+FOLDER_OF_SNAPSHOTS = "berth-snapshots"  # in the container's own
 
 
 class StorageRequest(NamedTuple):
@@ -38,6 +39,8 @@ class Source(NamedTuple):
     template_options: tuple[str, ...] = ()
     image: str = ""
     clone_from: str = ""
+    clone_snapshot: str = ""  # of `clone_from`, to copy in its place
+    restore_from: str = ""
     snapshot: bool = False
     base_config: str = ""  # a path; LXC's default.conf if empty
     storage: StorageRequest = StorageRequest()
@@ -71,6 +74,7 @@ class Wanted:
     command_timeout: float = 1800
     archive: str = ""  # the file to write
     clone: Wanted | None = None  # the copy that clone_name asks for
+    renamed_from: str = ""
     warnings: tuple[str, ...] = ()  # about the options themselves
 
     @property
@@ -142,6 +146,20 @@ class Actual:
         }
 
 
+class Saved(NamedTuple):
+    """A backup, an archive or a snapshot."""
+
+    path: str
+    folder: str  # the container's at that time
+    config: LxcConfig
+    record: Record | None  # an archive has none
+    autostart: bool = False
+    files: tuple[str, ...] = ()  # of that folder
+    mounts: tuple[str, ...] = ()  # the sources that it holds
+    mounts_left_out: tuple[str, ...] = ()
+    rootfs: str = ""  # a snapshot's
+
+
 class CreationFacts(NamedTuple):
     """What the making of a container depends on."""
 
@@ -153,6 +171,8 @@ class CreationFacts(NamedTuple):
     templates: tuple[str, ...] = ()  # those that LXC has, and the task's own if it can be run
     directory_is_rootfs: bool = False  # `directory` holds a system already
     directory_owner: str = ""  # a container whose storage overlaps `directory`
+    saved: Saved | None = None  # what `restore_from`, or `clone_from` with a snapshot, names
+    lacking: tuple[str, ...] = ()  # that itself, or what it needs of the host
 
 
 class User(NamedTuple):
@@ -207,6 +227,7 @@ class Facts:
     creation: CreationFacts | None = None
     removal: RemovalFacts | None = None
     clone: tuple[Actual, Facts] | None = None  # of `clone_name`
+    former: tuple[Actual, RemovalFacts] | None = None  # of `renamed_from`, if that exists
 
 
 @dataclass(frozen=True)

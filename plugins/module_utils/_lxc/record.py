@@ -50,8 +50,10 @@ def read_record(location: Location) -> Record:
     """The defaults if the container has none."""
     path = location.file(FILE)
     text = read_text(path)
-    if text is None:
-        return Record()
+    return Record() if text is None else parse_record(text, path)
+
+
+def parse_record(text: str, path: str) -> Record:
     try:
         record = stored.load(Record, text, path=path, newest=FORMAT)
         if record.phase not in (CREATING, CONFIGURING, READY):

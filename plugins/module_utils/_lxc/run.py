@@ -109,7 +109,7 @@ def _check_with_lxc(outcome: Outcome, host: Host) -> None:
 def _claim(outcomes: Sequence[Outcome], *, ports: bool) -> ContextManager[None]:
     """Keeps other runs from giving out what this one does, from the check until the task's end."""
     directories = (each.wanted.source.storage.directory for each in outcomes if each.plan.has(Create))
-    names = {*changing_addresses(outcomes), *map(real_path, filter(None, directories)), *(['ports'] if ports else [])}
+    names = {*changing_addresses(outcomes), *map(real_path, filter(None, directories)), *(["ports"] if ports else [])}
     return claim(names) if names else nullcontext()
 
 

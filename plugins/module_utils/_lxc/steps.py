@@ -8,8 +8,9 @@ from typing import Mapping
 from .._formats.lxc_config import LxcConfig
 from .._host.guard import Scope
 from .._host.places import Place
-from .model import ABSENT, Settings, Source, WaitFor, Wanted
+from .model import ABSENT, Actual, Saved, Settings, Source, WaitFor, Wanted
 from .record import Record
+from .units import Unit
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,8 @@ class Create(Step):
     base: LxcConfig  # what lxc-create or lxc-copy is given
     record: Record
     staging: str  # if `directory` was there before: the folder within it that the template fills
+    saved: Saved | None = None
+    final_record: Record | None = None  # once it is filled from that
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,16 @@ class Restart(Step):
     action = "restarted"
     stop: Stop
     start: Start
+
+
+@dataclass(frozen=True)
+class Rename(Step):
+    action = "renamed"
+    old: Actual
+    unit: Unit  # under the new name, from a run that was killed
+    new: Settings
+    stop: Stop
+    start: Start | None
 
 
 class Freeze(Step):

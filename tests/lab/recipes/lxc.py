@@ -19,6 +19,7 @@ LXC = (
     "ca-certificates",
     "xz-utils",
     "rsync",
+    "zstd",
 )
 TESTING = ("python3-lxc", "libpam-systemd", "dbus-user-session", "locales")
 NEEDS_A_VM = ("apparmor", "acl", "lvm2", "thin-provisioning-tools", "btrfs-progs", "e2fsprogs")

@@ -43,6 +43,8 @@ def test_the_codes_of_readiness():
     assert {code: severity for code, (severity, _title) in CODES["readiness"].items()} == wanted
     rows = re.findall(r"(?m)^\| `(\w+)` \| (blocker|unknown|warning) \|", (ROOT / "docs/readiness.md").read_text())
     assert dict(rows) == readiness.CODES
+
+
 LXC_RETURNS = yaml.safe_load(lxc_container_info.RETURN)
 OF_CONTAINERS = set(LXC_RETURNS["containers"]["contains"]["findings"]["contains"]["code"]["choices"])
 OF_THE_HOST = set(LXC_RETURNS["host_findings"]["contains"]["code"]["choices"])

@@ -28,6 +28,7 @@ from ..steps import (
     Create,
     Destructive,
     Freeze,
+    Rename,
     Restart,
     RunCommand,
     SetUpGuest,
@@ -56,6 +57,8 @@ def converge(outcome: Outcome, host: Host) -> None:
             lock = held.enter_context(lock_container(wanted.location)) if changes else -1
             if wanted.source.clone_from and outcome.plan.has(Create):
                 held.enter_context(lock_container(wanted.location.sibling(wanted.source.clone_from)))
+            if outcome.plan.has(Rename):
+                held.enter_context(lock_container(wanted.location.sibling(wanted.renamed_from)))
             _Run(outcome, host, lock).execute(plan_again=changes)
     except Exception as error:
         outcome.fail(error)
@@ -97,7 +100,7 @@ class _Run:
             outcome.before = self._actual
         remove_temporary_files(self._actual.location.directory)
         for position, step in enumerate(outcome.plan.steps):
-            if isinstance(step, Create):
+            if isinstance(step, (Create, Rename)):
                 self._run_steps(outcome.plan.steps[: position + 1])
                 self._plan_again()  # only now is the template's config known
                 break

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from shlex import quote
@@ -15,14 +16,17 @@ from ..._host.paths import encode, in_home
 from ..cli import as_file, lxc, parse_error
 from ..configs import parse_config, read_config
 from ..errors import ContainerError
+from ..hold import held
 from ..location import Location
-from ..model import Source
+from ..model import Saved, Source
 from ..record import CONFIGURING, write_record
+from ..relocation import without_own_includes
 from ..steps import Create
+from ..storage.copying import Copier
 from ..storage.kinds import kind_named, storage_of
 from .borrowed import move_in
-from .clones import complete_clone
 from .context import Context
+from .copies.clones import complete_clone
 from .identity import identity_script
 from .inside import prepare
 from .locks import lock
@@ -36,13 +40,15 @@ exec tar --numeric-owner --xattrs --xattrs-include='*' --anchored --exclude='./d
   -xpf {image} -C "$rootfs"
 """
 
+_PLAIN_NAME = re.compile(r"[\w.-]+")
+
 _cached_images: set[str] = set()
 
 
 def create(step: Create, context: Context) -> None:
     """Makes the folder and the rootfs. The record comes first, to prove a container half made if the run ends here."""
     location, source = context.location, step.source
-    problem = parse_error(step.base)
+    problem = parse_error(without_own_includes(step.base, location.directory))
     if problem:
         raise ContainerError(f"LXC cannot load the config that it would start from: {problem}")
     make_directories(location.lxc_path, mode=0o755)
@@ -50,16 +56,19 @@ def create(step: Create, context: Context) -> None:
     # As LXC does: others must not reach the rootfs's setuid programs.
     os.chmod(encode(location.directory), 0o770)
     write_record(location, step.record)
-    if source.clone_from:
+    if step.saved:
+        _fill(step, step.saved, context)
+    elif source.clone_from:
         _copy(step, context)
     else:
         _run_template(step, context)
     # The staging folder is gone, and the directory that it was in is not the container's own.
     record = replace(step.record, storage="") if step.staging else step.record
-    if not source.template:
-        script = identity_script(location.name, source.clone_from)
+    old_name = os.path.basename(step.saved.folder) if step.saved else source.clone_from
+    if not source.template and not (source.restore_from and old_name == location.name):
+        script = identity_script(location.name, old_name if _PLAIN_NAME.fullmatch(old_name) else "")
         prepare(location, script, running=False, purpose="give it a host name, machine id and host keys of its own")
-    write_record(location, replace(record, phase=CONFIGURING))
+    write_record(location, step.final_record or replace(record, phase=CONFIGURING))
 
 
 def _run_template(step: Create, context: Context) -> None:
@@ -106,6 +115,28 @@ def _copy(step: Create, context: Context) -> None:
     config = _created_config(location).without(lambda line: line.key == "lxc.hook.clone" and not line.value)
     complete_clone(storage_of(step.base), storage_of(config), source, context)
     write_atomically(location.file("config"), config.assign("lxc.uts.name", [location.name]).text)
+
+
+def _fill(step: Create, saved: Saved, context: Context) -> None:
+    """Has LXC make empty storage, and fills it. The config comes last: nothing can start half a container."""
+    from .copies import restore  # tarfile is slow to import
+
+    location, source = context.location, step.source
+    copier = Copier(source.timeout, [context.lock])
+    if source.snapshot:
+        rootfs = restore.lay_overlay(saved, location)
+    else:
+        empty = held(LxcConfig.parse("").add("lxc.idmap", step.base.values("lxc.idmap")), "it is half made")
+        _run_template(replace(step, source=source._replace(template="/bin/true"), base=empty), context)
+        storage = storage_of(_created_config(location))
+        rootfs = storage.text
+        if saved.rootfs:
+            restore.copy_snapshot(saved, storage, copier)
+        else:
+            context.outcome.warnings += restore.unpack(saved, storage, location, copier)
+    if saved.rootfs:
+        copier.copy_files(saved.files, f"{saved.path}/files", location.directory)
+    write_atomically(location.file("config"), step.base.assign("lxc.rootfs.path", [rootfs]).text)
 
 
 def _created_config(location: Location) -> LxcConfig:

@@ -18,6 +18,7 @@ from . import lifecycle
 from .archive import archive
 from .bootstrap import run_bootstrap
 from .context import Context
+from .copies.rename import rename_container
 from .create import create
 from .destroy import destroy, discard
 from .guest_network import set_up_guest
@@ -96,6 +97,7 @@ def _run_command(step: steps.RunCommand, context: Context) -> None:
 HANDLERS: dict[type[steps.Step], Callable[[Any, Context], None]] = {
     steps.Discard: discard,
     steps.Create: create,
+    steps.Rename: rename_container,
     steps.Execute: _execute,
     steps.Limit: _limit,
     InstallBootOrder: lambda _step, _context: lifecycle.install_boot_order(),

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 
 from .guest_network import TAKE_BACK
+from .scripts import IS_OWN
 
-_SCRIPT = r"""
+_HOST_NAME = r"""
 if editable /etc/hostname; then
   read -r old < /etc/hostname || true
   echo "$name" > /etc/hostname
@@ -19,6 +20,8 @@ case $old in ''|localhost|*[!A-Za-z0-9_-]*) ;; *)
     sed -i -E "$rename;$rename" /etc/hosts
   fi ;;
 esac
+"""
+_SCRIPT = r"""
 for file in /etc/machine-id /var/lib/dbus/machine-id; do
   if editable "$file" && [ ! -L "$file" ]; then echo "$machine_id" > "$file"; fi
 done
@@ -40,4 +43,11 @@ done
 def identity_script(name: str, old_name: str) -> str:
     """The shell text that does so, and takes back the set-up for the source's static addresses."""
     # Container names need no quoting.
-    return f"{TAKE_BACK}\nname={name} old={old_name} machine_id={os.urandom(16).hex()}\n{_SCRIPT}"
+    return f"{TAKE_BACK}\nname={name} old={old_name} machine_id={os.urandom(16).hex()}\n{_HOST_NAME}{_SCRIPT}"
+
+
+def name_script(name: str, old_name: str) -> str:
+    """The shell text that changes only its host name, and that only if it was the container's."""
+    editable = 'editable() { [ -f "$1" ] && is_own "$1"; }'
+    other = 'if editable /etc/hostname; then read -r own < /etc/hostname; [ "$own" = "$old" ] || exit 0; fi'
+    return f"{IS_OWN}{editable}\nname={name} old={old_name}\n{other}\nset -e\n{_HOST_NAME}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+from dataclasses import replace
 from stat import S_ISDIR
 from typing import Any, Dict, Mapping, NamedTuple, Optional, Sequence
 
@@ -58,6 +59,14 @@ class BindMounts(Feature[Mounts]):
         return {
             path: each and SourceState(S_ISDIR(each.st_mode), each.st_uid, each.st_gid) for path, each in found.items()
         }
+
+    def expecting(self, directories: Sequence[str], facts: Facts) -> Facts:
+        """The facts once a restore has made these sources."""
+        made = SourceState(is_directory=True, uid=-1, gid=-1)
+        states = {
+            path: state or (made if path in directories else None) for path, state in self.observed(facts).items()
+        }
+        return replace(facts, features={**facts.features, self.name: states})
 
     def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
         mounts = self.wanted(wanted)

@@ -48,7 +48,9 @@ class Startup(Feature[StartupOptions]):
     def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
         """Sees to it that at most one of lxc.service, lxc@NAME.service and its own unit starts it at boot."""
         (autostart, policy), set_raw = self.wanted(wanted), _FLAG in RAW_CONFIG.wanted(wanted)
-        if autostart is None and actual.new and not set_raw:
+        if autostart is None and actual.new and not set_raw and wanted.source.restore_from:
+            autostart = settings.config.get(_FLAG) == "1"
+        elif autostart is None and actual.new and not set_raw:
             # The flag stays where `config` or default.conf sets it. A unit is a leftover, and a clone starts apart.
             keeps_flag = settings.config.get(_FLAG) == "1" and not wanted.source.clone_from
             settings, autostart = (replace(settings, unit=Unit()), None) if keeps_flag else (settings, False)

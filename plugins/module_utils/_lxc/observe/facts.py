@@ -19,7 +19,7 @@ from ..configs import read_config
 from ..features.ephemeral import is_ephemeral
 from ..features.limits import LIMITS
 from ..features.registry import FEATURES
-from ..model import ABSENT, Actual, AddressFacts, CreationFacts, Facts, RemovalFacts, Wanted
+from ..model import ABSENT, Actual, AddressFacts, CreationFacts, Facts, RemovalFacts, Saved, Wanted
 from ..mount_entries import bound_sources
 from ..record import CREATING
 from ..storage.kinds import kind_named, storage_of
@@ -37,7 +37,9 @@ def observe(wanted: Wanted, host: Host, observer: Observer | None = None) -> tup
     observer = observer or Observer([wanted.location], host)
     actual = observer.observe(wanted.location, limits=bool(LIMITS.wanted(wanted)))
     half_made, removed = actual.record.phase == CREATING, wanted.state == "absent"
-    new = not removed and (half_made or actual.state == ABSENT)
+    former = _former(wanted, host) if wanted.renamed_from and not removed else None
+    new = not (removed or former) and (half_made or actual.state == ABSENT)
+    creation = _creation_facts(wanted, host, observer) if new else None
     needs = needed_paths(wanted, new=new)
     return actual, Facts(
         host=host.facts,
@@ -47,10 +49,20 @@ def observe(wanted: Wanted, host: Host, observer: Observer | None = None) -> tup
         needs=tuple(locate(path, observer.mounts) for path in needs),
         reads=tuple(locate(path, observer.mounts) for path in source_files(wanted)) if new else (),
         archived=_archived_rootfs(wanted.archive) if wanted.archive else None,
-        creation=_creation_facts(wanted, host, observer) if new else None,
+        creation=creation,
+        former=former,
         removal=removal_facts(actual, host, observer) if may_delete(wanted, actual) else None,
         clone=observe(wanted.clone, host) if wanted.clone else None,
     )
+
+
+def _former(wanted: Wanted, host: Host) -> tuple[Actual, RemovalFacts] | None:
+    location = wanted.location.sibling(wanted.renamed_from)
+    if not exists(location.directory):
+        return None
+    observer = Observer([location], host)
+    actual = observer.observe(location)
+    return None if actual.state == ABSENT else (actual, removal_facts(actual, host, observer))
 
 
 def may_delete(wanted: Wanted, actual: Actual) -> bool:
@@ -68,7 +80,7 @@ def source_files(wanted: Wanted) -> list[str]:
     source = wanted.source
     return [
         path
-        for path in (source.image, source.base_config, source.template, *source.template_options)
+        for path in (source.image, source.base_config, source.restore_from, source.template, *source.template_options)
         if path[:1] == "/"
     ]
 
@@ -114,16 +126,26 @@ def _archived_rootfs(path: str) -> str | None:
     return archived_rootfs(path)
 
 
+def _saved(wanted: Wanted) -> tuple[Saved | None, tuple[str, ...]]:
+    from .saved import observe_saved
+
+    return observe_saved(wanted)
+
+
 def _creation_facts(wanted: Wanted, host: Host, observer: Observer) -> CreationFacts:
     location, source = wanted.location, wanted.source
     kind, directory = kind_named(source.storage.kind), source.storage.directory
     existing = [*filter(is_file, (source.image, source.base_config))]
     existing += filter(exists, (directory, kind.new_volume(source.storage)))
     owner = neighbours(host).owner_of(locate(directory, observer.mounts), location) if directory else ""
+    saved, lacking = _saved(wanted) if source.restore_from or source.clone_snapshot else (None, ())
+    copied = source.clone_from and not source.clone_snapshot
     return CreationFacts(
+        saved=saved,
+        lacking=lacking,
         default_config=host.default_config,
         given_config=read_config(source.base_config) if source.base_config in existing else None,
-        original=observe_one(location.sibling(source.clone_from), host) if source.clone_from else None,
+        original=observe_one(location.sibling(source.clone_from), host) if copied else None,
         existing=frozenset(existing),
         programs=frozenset(program for program in (kind.tool, "rsync") if program and which(program)),
         templates=_templates(source.template, host) if source.template else (),

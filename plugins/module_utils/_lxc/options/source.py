@@ -16,11 +16,13 @@ _MEGABYTE = 1024 * 1024
 _LEVELS = [spell(level) for level in ("INFO", "ERROR", "DEBUG") for spell in (str.upper, str.lower, str.title)]
 
 SOURCES = ("template", "image", "clone_from")
+_NOT_WITH_A_BACKUP = (*SOURCES, "template_options", "snapshot", "config")
 SOURCE_OPTIONS: dict[str, dict[str, Any]] = {
     "template": {"type": "str"},
     "template_options": {"type": "raw", "aliases": ["options"]},
     "image": {"type": "path"},
     "clone_from": {"type": "str"},
+    "restore_from": {"type": "path"},
     "snapshot": {"type": "bool"},
     "config": {"type": "path"},
     "backing_store": {
@@ -43,16 +45,25 @@ SOURCE_OPTIONS: dict[str, dict[str, Any]] = {
 
 
 def parse_source(options: Mapping[str, Any], name: str) -> Source:
+    if options.get("restore_from"):  # in every layer, so that no entry's template brings back an empty container
+        options = {key: value for key, value in options.items() if key not in _NOT_WITH_A_BACKUP}
+        if str(options.get("backing_store")).startswith("overlay"):
+            options = {**options, "backing_store": "dir"}
     storage, cloned = _storage(options, name), "clone_from" in options
+    original, slash, snapshot = options.get("clone_from", "").partition("/")
+    if not original:  # a path, which the check of the name explains
+        original = options.get("clone_from", "")
     if storage.directory and (cloned or storage.kind not in ("", "dir")):
         raise BerthError("directory goes only with backing_store: dir and a template or an image")
-    if cloned and options["clone_from"] == name:
+    if cloned and original == name:
         raise BerthError("clone_from names the container itself")
     return Source(
         template=one_line(options.get("template", ""), option="template"),
         template_options=_template_options(options.get("template_options", ())),
         image=_path(options, "image"),
-        clone_from=container_name(options["clone_from"], option="clone_from") if cloned else "",
+        clone_from=container_name(original, option="clone_from") if cloned else "",
+        clone_snapshot=container_name(snapshot, option="the snapshot of clone_from") if slash else "",
+        restore_from=_path(options, "restore_from") if options.get("restore_from") else "",
         snapshot=options.get("snapshot", False) or storage.kind == "overlay",
         base_config=_path(options, "config"),
         storage=storage,
@@ -65,12 +76,13 @@ def parse_source(options: Mapping[str, Any], name: str) -> Source:
 
 def _unused(options: Mapping[str, Any], storage: StorageRequest) -> Iterator[str]:
     """Warns of each option that means nothing for a new container of this source and storage."""
-    cloned, lvm = "clone_from" in options, storage.kind == "lvm" and "clone_from" not in options
+    cloned = "/" not in options.get("clone_from", "/")  # by lxc-copy, which keeps the source's storage
+    lvm = storage.kind == "lvm" and not cloned
     sized = kind_named(storage.kind).sized
     conditions = {
         "template_options": ("template" in options, "template"),
-        "snapshot": (cloned, "clone_from"),
-        "config": (not cloned, "a template or an image"),
+        "snapshot": ("clone_from" in options, "clone_from"),
+        "config": ("clone_from" not in options, "a template or an image"),
         "fs_size": (sized or (cloned and not storage.kind), "backing_store: lvm or loop"),
         "fs_type": (sized and not cloned, "a new backing_store: lvm or loop"),
         "zfs_root": (storage.kind == "zfs" and not cloned, "a new backing_store: zfs"),

@@ -14,7 +14,7 @@ from ..features.network.statics import static_nics
 from ..location import Location
 from ..model import ABSENT, Actual, AddressFacts
 from ..outcome import Outcome
-from ..steps import Configure, Destroy, Plan, Restart, Stop
+from ..steps import Configure, Create, Destroy, Plan, Restart, Stop
 from .order import Order
 
 Claim = Tuple[str, str]  # a link of the host, and an address on it
@@ -25,8 +25,8 @@ def new_claims(outcomes: Sequence[Outcome]) -> dict[Claim, Outcome]:
     claims: dict[Claim, Outcome] = {}
     for outcome in outcomes:
         plan, managed = outcome.plan, manages_network(outcome.wanted)
-        if plan.settings and (managed or plan.has(Configure)) and plan.state != ABSENT:
-            # An address can also come with `config`, a clone, default.conf or an include.
+        if plan.settings and (managed or plan.has(Configure, Create)) and plan.state != ABSENT:
+            # An address can also come with `config`, a clone, a backup, default.conf or an include.
             had = () if managed else _configured(outcome.before.config)
             for link, address in (claim for claim in _configured(plan.settings.config) if claim not in had):
                 if (link, address) in claims:
@@ -40,7 +40,8 @@ def check_claims(claims: Mapping[Claim, Outcome], plans: Mapping[str, Plan], fac
     """Raises for an address that is in use once these plans have run, and warns of one that DHCP may give out."""
     holders, pool = _holders(facts.containers, plans), facts.dhcp_pool
     for (link, address), outcome in claims.items():
-        others = [f"the container {o.name}" for o in holders[link, address] if o.key != outcome.wanted.location.key]
+        own = (outcome.key, outcome.wanted.location.sibling(outcome.wanted.renamed_from).key)
+        others = [f"the container {other.name}" for other in holders[link, address] if other.key not in own]
         for holder in ["the host itself"] if address in facts.own else others:
             raise BerthError(f"container {outcome.wanted.name!r}: the address {address} is in use by {holder}")
         if pool and ":" not in address and pool[0] <= ipaddress.IPv4Address(address) <= pool[1]:

@@ -9,13 +9,17 @@ from ..._host.errors import BerthError, error_context
 from ..._host.usage import SAME
 from ..errors import ContainerError
 from ..features.ephemeral import EPHEMERAL
+from ..features.mounts import MOUNTS
+from ..hold import hold_of
 from ..model import ABSENT, STOPPED, Actual, Facts, Wanted
 from ..record import CONFIGURING, CREATING, FILE, Record
-from ..steps import Plan, SetUpGuest, Start, Step
+from ..relocation import without_own_includes
+from ..steps import Clone, Plan, SetUpGuest, Start, Step
 from .creation import plan_creation
 from .existing import plan_existing
 from .origin import creation_warnings, source_differences
 from .removal import plan_discard, plan_ephemeral_stop, plan_removal
+from .rename import plan_rename
 from .sharing import refuse_rivals
 
 
@@ -30,6 +34,10 @@ def plan_container(
             raise BerthError(
                 f"{place.path} lies in the container's own folder, which is deleted with it; choose a place outside"
             )
+    if facts.former:
+        rename, renamed = plan_rename(wanted, actual, *facts.former, facts.host)
+        rest = plan_existing(wanted, renamed, facts, clone_due=_clone_due(wanted, facts))
+        return replace(rest, steps=(rename, *rest.steps))
     half_made = actual.record.phase == CREATING
     first: list[Step] = [plan_discard(actual, facts.removal, pending)] if half_made and facts.removal else []
     is_read = wanted.archive or wanted.clone or copies
@@ -39,17 +47,7 @@ def plan_container(
             return Plan(tuple(first))
         return plan_removal(wanted, actual, facts, facts.removal, pending, copies, clone_due=_clone_due(wanted, facts))
     if facts.creation is None:
-        if "partial" in actual.files:
-            raise ContainerError(
-                f"{actual.location.file('partial')} shows an lxc-create that is still running or was killed, and this "
-                "module did not start it; wait for it, or remove the container with state: absent"
-            )
-        plan = plan_existing(wanted, actual, facts, clone_due=_clone_due(wanted, facts))
-        if plan.has(Start, SetUpGuest):
-            refuse_rivals(actual.rivals, pending)
-        if facts.removal and plan.state == ABSENT:
-            plan = replace(plan, deletes=plan_ephemeral_stop(actual, facts.removal, pending))
-        return replace(plan, warnings=(*source_differences(wanted, actual), *plan.warnings))
+        return _plan_change(wanted, actual, facts, pending)
     if EPHEMERAL.wanted(wanted) and wanted.state == "stopped":
         return Plan(tuple(first))
     if actual.files - {FILE} and not half_made:
@@ -61,10 +59,30 @@ def plan_container(
     # The template adds to this config, so the rest is planned again once it has run.
     kind = "overlay" if wanted.source.snapshot else wanted.source.storage.kind or "dir"
     config = create.base.assign("lxc.rootfs.path", [f"{kind}:{wanted.location.file('rootfs')}"])
-    expected = Actual(wanted.location, config, Record(created=True, phase=CONFIGURING), STOPPED, unit=actual.unit)
+    if create.saved:
+        config = without_own_includes(config, wanted.location.directory)
+        facts = MOUNTS.expecting(create.saved.mounts, facts)
+    record = create.final_record or Record(created=True, phase=CONFIGURING)
+    expected = Actual(wanted.location, config, record, STOPPED, unit=actual.unit)
     rest = plan_existing(wanted, expected, facts, clone_due=_clone_due(wanted, facts))
-    warnings = (*creation_warnings(wanted, create.base), *rest.warnings)
+    warnings = (*creation_warnings(wanted, create.base, create.saved), *rest.warnings)
     return replace(rest, steps=(*first, create, *rest.steps), missing=(*missing, *rest.missing), warnings=warnings)
+
+
+def _plan_change(wanted: Wanted, actual: Actual, facts: Facts, pending: Collection[str]) -> Plan:
+    if "partial" in actual.files:
+        raise ContainerError(
+            f"{actual.location.file('partial')} shows an lxc-create that is still running or was killed, and this "
+            "module did not start it; wait for it, or remove the container with state: absent"
+        )
+    plan = plan_existing(wanted, actual, facts, clone_due=_clone_due(wanted, facts))
+    if plan.has(Start, SetUpGuest, Clone) and hold_of(actual.config):
+        raise ContainerError(f"it is kept from starting: {hold_of(actual.config)}")
+    if plan.has(Start, SetUpGuest):
+        refuse_rivals(actual.rivals, pending)
+    if facts.removal and plan.state == ABSENT:
+        plan = replace(plan, deletes=plan_ephemeral_stop(actual, facts.removal, pending))
+    return replace(plan, warnings=(*source_differences(wanted, actual), *plan.warnings))
 
 
 def _clone_due(wanted: Wanted, facts: Facts) -> bool:

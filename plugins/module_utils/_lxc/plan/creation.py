@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from os.path import basename, dirname
 from typing import Collection, Iterator
 
 from ..._formats.lxc_config import LxcConfig
@@ -19,6 +20,7 @@ from ..mount_entries import KEY, MountEntry, with_target
 from ..record import CREATING, Record
 from ..steps import Create
 from ..storage.kinds import kind_named
+from .restore import is_same_machine, saved_config, saved_record
 from .sharing import refuse_rivals
 
 # What belongs to one container only. A clone that kept it would collide with its source.
@@ -33,9 +35,9 @@ def plan_creation(
 ) -> tuple[Create, list[str]]:
     """The step, and what the host lacks for it. Raises for what no role could provide."""
     source, directory = wanted.source, wanted.source.storage.directory
-    if not (source.template or source.image or source.clone_from):
+    if not (source.template or source.image or source.clone_from or source.restore_from):
         raise BerthError("it does not exist, and the task gives no template, image or clone_from to make it from")
-    volume = "" if source.clone_from else kind_named(source.storage.kind).new_volume(source.storage)
+    volume = "" if facts.original else kind_named(source.storage.kind).new_volume(source.storage)
     # The storage of a half-made container goes before this step.
     existing = facts.existing - {actual.record.storage} if actual.record.phase == CREATING else facts.existing
     if volume in existing:
@@ -49,21 +51,33 @@ def plan_creation(
             f"directory {directory} holds a system already (it has etc/passwd), which would be overwritten; "
             "name an empty one, or run that system as it is with template: none"
         )
+    if source.restore_from and directory in existing:
+        raise BerthError(f"directory {directory} exists, and a restore writes only to a new one; move it away")
+    if (source.restore_from or source.clone_snapshot) and host.uid:
+        raise BerthError("a container is made from a backup or a snapshot by root alone")
     if source.unprivileged is False and host.uid:
         raise BerthError("an ordinary user's containers are always unprivileged; run as root for a privileged one")
-    missing = list(_missing_files(source, facts))
+    missing = [*_missing_files(source, facts), *facts.lacking]
     if facts.original:
         missing += _check_original(source, facts.original, pending)
     base = _base_config(wanted, facts, host)
     missing += _missing_on_host(source, base, facts, host)
     staging = f"{directory}/.berth-{wanted.name}" if directory in existing else ""
     record = Record(created=True, phase=CREATING, storage=volume or staging or directory)
-    return Create(source, base, record, staging), missing
+    final = saved_record(wanted, facts.saved, record.storage) if facts.saved else None
+    return Create(source, base, record, staging, facts.saved, final), missing
 
 
 def _base_config(wanted: Wanted, facts: CreationFacts, host: HostFacts) -> LxcConfig:
     """The files get their owners at creation, so the task's id map is in it from the start."""
     source, id_map = wanted.source, {k: edit for k, edit in RAW_CONFIG.wanted(wanted).items() if k == "lxc.idmap"}
+    if facts.saved:
+        saved, above = facts.saved, dirname(facts.saved.folder)
+        config = _relative_mounts(saved.config, Location(basename(saved.folder), above, above))
+        config = saved_config(wanted, saved, config if is_same_machine(wanted, saved) else _for_another(config))
+        if with_edits(config, id_map).values("lxc.idmap") != config.values("lxc.idmap"):
+            raise BerthError("its files keep their owners, so container_config cannot give it another lxc.idmap")
+        return config
     if facts.original:
         config = _inherited(facts.original.config or facts.default_config, facts.original.location)
         if facts.original.config and with_edits(config, id_map).values("lxc.idmap") != config.values("lxc.idmap"):
@@ -87,8 +101,16 @@ def _base_config(wanted: Wanted, facts: CreationFacts, host: HostFacts) -> LxcCo
 
 def _inherited(config: LxcConfig, source: Location) -> LxcConfig:
     """The source's config, without what would collide with it or still point into it."""
+    return _relative_mounts(_for_another(config), source)
+
+
+def _for_another(config: LxcConfig) -> LxcConfig:
+    return config.without(lambda line: _NOT_INHERITED.fullmatch(line.key))
+
+
+def _relative_mounts(config: LxcConfig, source: Location) -> LxcConfig:
     lines = []
-    for line in config.without(lambda line: _NOT_INHERITED.fullmatch(line.key)).lines:
+    for line in config.lines:
         mount = MountEntry.parse(line.value if line.key == KEY else "")
         inside = mount.target.startswith("/") and mount.inside(config, source)
         lines.append(line.changed(KEY, with_target(line.value, inside)) if inside else line)

@@ -8,22 +8,25 @@ from typing import Iterator
 
 from ..._formats.lxc_config import LxcConfig
 from ..features.mounts import MOUNTS
-from ..model import Actual, Wanted
+from ..model import Actual, Saved, Wanted
 from ..mount_entries import all_mounts
 from ..storage.kinds import storage_of
 
 _TEMPLATE = re.compile(r"^# Template used to create this container: (.+?)\s*$", re.MULTILINE)
 
 
-def creation_warnings(wanted: Wanted, base: LxcConfig) -> Iterator[str]:
+def creation_warnings(wanted: Wanted, base: LxcConfig, saved: Saved | None) -> Iterator[str]:
     source = wanted.source
     yield from source.unused
-    for mount in all_mounts(base) if source.clone_from else ():
+    for path in saved.mounts_left_out if saved else ():
+        yield f"the backup does not hold its mount source {path}, which is used as it is on this host"
+    original = source.clone_from or (posixpath.basename(saved.folder) if saved else wanted.name)
+    for mount in all_mounts(base) if original != wanted.name else ():
         inside = mount.inside(base, wanted.location)
         private = not mount.source.startswith(("/dev/", "/sys/", "/proc/")) and mount.source.startswith("/")
         if mount.is_bind and private and "ro" not in mount.options and inside not in MOUNTS.wanted(wanted):
             yield (
-                f"it shares the writable mount of {mount.source} with {source.clone_from}; "
+                f"it shares the writable mount of {mount.source} with {original}; "
                 f"name {inside or mount.target} in mounts to keep, replace or remove it"
             )
 

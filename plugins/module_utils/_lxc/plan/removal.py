@@ -13,7 +13,7 @@ from ..._host.places import Place
 from ..errors import ContainerError
 from ..features.ephemeral import is_ephemeral
 from ..features.registry import FEATURES
-from ..model import ABSENT, Actual, Facts, RemovalFacts, Settings, Wanted
+from ..model import ABSENT, FOLDER_OF_SNAPSHOTS, Actual, Facts, RemovalFacts, Settings, Wanted
 from ..mount_entries import bound_sources
 from ..record import FILE
 from ..steps import Configure, Copy, Destroy, Discard, Plan
@@ -96,6 +96,8 @@ def _scope(actual: Actual, config: LxcConfig, facts: RemovalFacts, pending: Coll
     clones = [clone.name for clone in facts.clones if clone.key not in pending]
     if clones:
         raise ContainerError(f"the snapshot clones {', '.join(clones)} depend on it; remove them first")
+    if FOLDER_OF_SNAPSHOTS in actual.files:
+        raise ContainerError("it has snapshots; remove them first with lxc_snapshot, state: absent and name: '*'")
     if facts.has_snapshots:
         raise ContainerError("it has snapshots; remove them first with lxc-snapshot -d")
     storage = storage_of(config)

@@ -69,7 +69,7 @@ def _check_copies(task: Mapping[str, Outcome], observed: Observed) -> None:
         if source is None:
             continue
         with error_context(f"container {wanted.name!r}"):
-            if task[key].plan.has(Create) and wanted.source.snapshot:
+            if task[key].plan.has(Create) and wanted.source.snapshot and not wanted.source.clone_snapshot:
                 if source.wanted.state == "absent":
                     raise BerthError(
                         f"a snapshot depends on its source, so {source.wanted.name} cannot be removed with it"

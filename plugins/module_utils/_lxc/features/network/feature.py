@@ -12,7 +12,7 @@ from ...model import Actual, Facts, Problem, Settings, Wanted
 from ..base import Feature
 from ..raw_config import RAW_CONFIG
 from .devices import missing_links, plan_nics
-from .nics import field_of, is_network_key, read_nics, write_nics
+from .nics import field_of, is_device, is_network_key, read_nics, write_nics
 from .options import Network, parse_network
 from .raw_keys import overruled_field, unlisted_addresses
 from .statics import missing_addresses
@@ -29,11 +29,14 @@ class NetworkDevices(Feature[Network]):
             return settings
         host, digits = facts.host, random.Random(facts.seed)
         current, chosen = read_nics(settings.config), _is_chosen(wanted, facts)
+        devices = filter(is_device, current.values())
+        # One that is restored with its MACs keeps its devices as they were, even if it has none.
+        new = actual.new and not (wanted.source.restore_from and all("hwaddr" in nic for nic in devices))
         nics = plan_nics(
             current,
             self.wanted(wanted),
             {key: edit for key, edit in RAW_CONFIG.wanted(wanted).items() if is_network_key(key)},
-            new=actual.new,
+            new=new,
             chosen=chosen,
             links=host.links,
             bridge="lxcbr0" if host.predicting and host.lxc_missing else fallback_bridge(host.bridges),
@@ -74,7 +77,11 @@ def _is_chosen(wanted: Wanted, facts: Facts) -> bool:
     """Whether a new container starts from a config that the task names, and not from LXC's defaults."""
     original = facts.creation.original if facts.creation else None
     # Until the task has made the source of a clone, the defaults stand in for its config.
-    return original.config is not None if original else bool(wanted.source.clone_from or wanted.source.base_config)
+    return (
+        original.config is not None
+        if original
+        else bool(wanted.source.clone_from or wanted.source.base_config or wanted.source.restore_from)
+    )
 
 
 def manages_network(wanted: Wanted) -> bool:

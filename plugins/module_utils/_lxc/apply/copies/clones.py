@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from ..cli import userns_prefix
-from ..model import Source
-from ..storage.base import Storage
-from ..storage.copying import Copier
-from ..storage.overlay import Overlay
-from ..storage.views import pair
-from .context import Context
+from ...cli import userns_prefix
+from ...model import Source
+from ...storage.base import Storage
+from ...storage.copying import Copier
+from ...storage.overlay import Overlay
+from ...storage.views import pair
+from ..context import Context
 
 
 def complete_clone(original: Storage, clone: Storage, source: Source, context: Context) -> None:

@@ -1,0 +1,3 @@
+---
+- name: Move a container to another host
+  ansible.builtin.import_playbook: berth.containers.move

@@ -1,0 +1,32 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Runs a step of a move on its host, and carries the files that the step sends to the other."""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure
+from ansible.plugins.action import ActionBase
+
+from ..plugin_utils._relay import command_for, relay
+
+
+class ActionModule(ActionBase):  # type: ignore[misc]
+    def run(self, tmp: None = None, task_vars: Any = None) -> Any:
+        super().run(tmp, task_vars)
+        began, arguments = time.time(), dict(self._task.args)
+        receiver = arguments.pop("receiver", None)
+        try:
+            result = self._execute_module(module_args=arguments, task_vars=task_vars)
+            if "receiver" in result:
+                result["receiver"] = command_for(self._connection, str(result["receiver"]))
+            for script in result.pop("senders", ()):
+                if not isinstance(receiver, list):
+                    raise AnsibleActionFail("receiver must be what the step prepare has returned")
+                relay(command_for(self._connection, script), receiver)
+        except AnsibleConnectionFailure as error:  # as a failure, which a playbook can rescue
+            return {"failed": True, "msg": f"no connection, or it was lost: {error}"}
+        finally:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
+        return {**result, "began": began, "ended": time.time()}

@@ -1,0 +1,83 @@
+"""Reads the backup, archive or snapshot that a new container is to be made from."""
+
+from __future__ import annotations
+
+import os
+
+from ..._formats.lxc_config import LxcConfig
+from ..._host.paths import is_directory, is_file
+from ..configs import parse_config
+from ..errors import ContainerError
+from ..location import Location
+from ..model import Saved, Wanted
+from ..mount_entries import bound_sources
+from ..record import parse_record
+from ..relocation import without_own_includes
+from ..storage.kinds import storage_of
+from ..storage.snapshots import read_snapshot, snapshot_names
+from ..storage.tarballs import Tarball, backup_paths, origin_of, read_tarball
+from .ids import missing_ids
+
+
+def observe_saved(wanted: Wanted) -> tuple[Saved | None, tuple[str, ...]]:
+    """The source, and what the host lacks for it."""
+    source = wanted.source
+    if source.restore_from:
+        tarball = _find_tarball(source.restore_from, wanted.location)
+        saved = _from_tarball(tarball) if tarball else None
+        absent = f"restore_from: {source.restore_from} does not exist, or holds no backup of {wanted.name}"
+    else:
+        original = wanted.location.sibling(source.clone_from)
+        saved = _from_snapshot(original, source.clone_snapshot)
+        known = ", ".join(snapshot_names(original)) or "none"
+        absent = f"clone_from: {original.name} has no snapshot {source.clone_snapshot!r}; it has: {known}"
+    return saved, tuple(missing_ids(saved.config)) if saved else (absent,)
+
+
+def parse_saved(text: str, folder: str) -> LxcConfig:
+    """A config whose folder is not here, with what it includes from elsewhere."""
+    config = LxcConfig.parse(text)
+    return parse_config(without_own_includes(config, folder).text).with_lines(config.lines)
+
+
+def _find_tarball(path: str, location: Location) -> Tarball | None:
+    """In a folder, the newest backup of this name. An unreadable one is an error: an older one would lose data."""
+    if not is_directory(path):
+        return read_tarball(path) if is_file(path) else None
+    others: dict[str, Tarball] = {}
+    for tarball in map(read_tarball, backup_paths(path, location.name)):
+        origin = tarball.manifest.origin if tarball.manifest else ""
+        if origin == origin_of(location) and not others:
+            return tarball
+        others.setdefault(origin, tarball)
+    if len(others) > 1:
+        newest = ", ".join(f"{each.path} ({origin})" for origin, each in others.items())
+        raise ContainerError(f"restore_from: {path} has backups of this name from several places; name one: {newest}")
+    return next(iter(others.values()), None)
+
+
+def _from_tarball(tarball: Tarball) -> Saved:
+    manifest = tarball.manifest
+    if manifest:
+        config, record = parse_saved(tarball.config, manifest.folder), parse_record(tarball.record, tarball.path)
+        for path in set(manifest.mounts) - set(map(os.path.normpath, bound_sources(config))):
+            if not config.get("lxc.mount.fstab") and not manifest.files:
+                raise ContainerError(f"{tarball.path} would be unpacked to {path}, which is no mount of its container")
+        left_out = manifest.mounts_left_out
+        return Saved(
+            tarball.path, manifest.folder, config, record, manifest.autostart, manifest.files, manifest.mounts, left_out
+        )
+    # An archive does not say where it was. Its rootfs does, if that lay in its folder.
+    config = LxcConfig.parse(tarball.config)
+    name, above = config.get("lxc.uts.name"), os.path.dirname(storage_of(config).owns)
+    folder = above if storage_of(config).owns.endswith(("/rootfs", "/rootdev")) else f"/var/lib/lxc/{name}"
+    return Saved(tarball.path, folder, parse_saved(tarball.config, folder), None, config.get("lxc.start.auto") == "1")
+
+
+def _from_snapshot(original: Location, name: str) -> Saved | None:
+    snapshot = read_snapshot(original, name)
+    if snapshot is None:
+        return None
+    config, record = snapshot.settings()
+    folder, files, rootfs = snapshot.manifest.folder, snapshot.manifest.files, snapshot.storage(config).text
+    return Saved(snapshot.path, folder, parse_saved(config.text, folder), record, files=files, rootfs=rootfs)

@@ -1,0 +1,48 @@
+"""Finds and rewrites the paths in a config that lead into the container's own folder."""
+
+from __future__ import annotations
+
+import re
+from os.path import basename
+
+from .._formats.lxc_config import LxcConfig
+from .._host.paths import is_within
+from .._host.quantities import is_number
+from .mount_entries import escape
+
+
+def renamed(config: LxcConfig, old: str, new: str) -> LxcConfig:
+    """The config of a container whose folder was `old` and is `new`. A host name that was its name follows."""
+    if not old or old == new:
+        return config
+    if config.get("lxc.uts.name") == basename(old):
+        config = config.assign("lxc.uts.name", [basename(new)])
+
+    def moved(key: str, value: str) -> str:
+        spell = escape if key == "lxc.mount.entry" else str
+        return re.sub(_folder_pattern(spell(old)), lambda _match: spell(new), value)
+
+    return config.with_lines(line.changed(line.key, moved(line.key, line.value)) for line in config.lines)
+
+
+def own_files(config: LxcConfig, folder: str) -> list[str]:
+    """The names in the folder that the config needs beside the rootfs: hooks, includes, an fstab, profiles."""
+    keys = re.compile(r"lxc\.(hook\..+|include|mount\.fstab|seccomp\.profile|net\.\d+\.script\..+)")
+    pattern = _folder_pattern(folder) + r"""/([^/\s'"]+)"""
+    names = {name for key, value in config.entries if keys.fullmatch(key) for name in re.findall(pattern, value)}
+    return sorted(names - {".", "..", "rootfs", "config"})
+
+
+def without_own_includes(config: LxcConfig, folder: str) -> LxcConfig:
+    """The config as LXC can load it before the folder is filled."""
+    return config.without(lambda line: line.key == "lxc.include" and is_within(line.value, folder))
+
+
+def root_of(config: LxcConfig) -> int:
+    """The host's id for the container's root."""
+    rows = map(str.split, config.values("lxc.idmap"))
+    return next((int(row[2]) for row in rows if len(row) == 4 and row[:2] == ["u", "0"] and is_number(row[2])), 0)
+
+
+def _folder_pattern(folder: str) -> str:
+    return rf"""(?<![^\s:='"]){re.escape(folder)}(?![^/\s:,'"])"""

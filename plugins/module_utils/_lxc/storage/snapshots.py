@@ -1,0 +1,86 @@
+"""A container's snapshots: one folder each, in the container's own, so that they follow it to a new name."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ..._formats.lxc_config import LxcConfig
+from ..._host import stored
+from ..._host.files import list_directory, read_text
+from ..._host.paths import exists, is_link, read_link
+from ..configs import read_config
+from ..errors import ContainerError
+from ..location import Location
+from ..model import FOLDER_OF_SNAPSHOTS
+from ..record import FILE, Record, parse_record
+from .base import Storage
+from .directory import Directory
+from .kinds import storage_of
+from .volumes import Lvm
+
+FORMAT = 1
+MANIFEST = "snapshot.json"
+
+
+@dataclass(frozen=True)
+class SnapshotManifest:
+    created: str  # ISO 8601, in UTC
+    folder: str  # the container's at that time, as the paths in the saved config spell it
+    method: str  # copy, btrfs or lvm
+    state: str  # the container's at that time
+    automatic: bool = False  # it was named after the time
+    files: tuple[str, ...] = ()  # of the container's folder, saved in files/
+    unknown: dict[str, Any] = field(default_factory=dict)
+
+
+class Snapshot(NamedTuple):
+    name: str
+    path: str
+    manifest: SnapshotManifest
+    volume: str = ""  # the logical volume that holds its files
+
+    @property
+    def layer(self) -> Storage:
+        """What it holds itself: the rootfs, or of an overlay the upper layer."""
+        return Lvm(self.volume) if self.volume else Directory(f"{self.path}/rootfs")
+
+    def storage(self, config: LxcConfig) -> Storage:
+        """The whole rootfs, given the config that was saved with it."""
+        return storage_of(config).with_layer(self.layer)
+
+    def settings(self) -> tuple[LxcConfig, Record]:
+        """The config and the record that were saved with it."""
+        config, record = read_config(f"{self.path}/config"), read_text(f"{self.path}/{FILE}")
+        if config is None or record is None or not exists(self.layer.path):
+            raise ContainerError(f"the snapshot {self.path} has lost its config, its record or its files")
+        return config, parse_record(record, f"{self.path}/{FILE}")
+
+
+def snapshot_names(location: Location) -> list[str]:
+    return list_directory(location.file(FOLDER_OF_SNAPSHOTS))
+
+
+def read_snapshots(location: Location) -> list[Snapshot]:
+    """Oldest first."""
+    found = (read_snapshot(location, name) for name in snapshot_names(location))
+    return sorted(filter(None, found), key=lambda snapshot: snapshot.manifest.created)
+
+
+def read_snapshot(location: Location, name: str) -> Snapshot | None:
+    path = location.file(f"{FOLDER_OF_SNAPSHOTS}/{name}")
+    text = read_text(f"{path}/{MANIFEST}")
+    if text is None:
+        return None
+    try:
+        manifest = stored.load(SnapshotManifest, text, path=f"{path}/{MANIFEST}", newest=FORMAT)
+    except stored.NewerFormat as error:
+        raise ContainerError(str(error)) from None
+    except stored.Damaged as error:
+        raise ContainerError(f"{path}/{MANIFEST} is damaged ({error}); repair it, or move {path} away") from None
+    return snapshot_at(path, manifest)
+
+
+def snapshot_at(path: str, manifest: SnapshotManifest) -> Snapshot:
+    volume = read_link(f"{path}/volume") if is_link(f"{path}/volume") else ""
+    return Snapshot(path.rpartition("/")[2], path, manifest, volume)

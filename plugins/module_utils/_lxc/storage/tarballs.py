@@ -1,0 +1,148 @@
+"""Reads backups, and the tarballs of `archive`.
+
+A backup holds, in this order: backup.json, config, berth.json, files/, rootfs/, and mounts/0/, mounts/1/ and so on.
+An archive holds config and rootfs/.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+import tarfile
+import zlib
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Iterator, Mapping, NamedTuple
+
+from ..._host import stored
+from ..._host.commands import which
+from ..._host.files import list_directory
+from ..._host.paths import decode, encode, is_link
+from .. import record
+from ..errors import ContainerError
+from ..location import Location
+from .base import Storage
+from .copying import TAR_EXTRACT, Copier
+from .times import parse_time
+from .views import TOP, View, view
+
+FORMAT = 1
+MANIFEST = "backup.json"
+HEAD = (MANIFEST, "config", record.FILE)
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_LONGEST_HEAD = 4 * 1024 * 1024
+_END_OF_TAR = bytes(1024)
+
+
+@dataclass(frozen=True)
+class BackupManifest:
+    name: str
+    lxc_path: str  # a real path
+    host: str
+    created: str  # ISO 8601, in UTC
+    folder: str  # the container's, as the paths in the config spell it
+    autostart: bool = False
+    files: tuple[str, ...] = ()  # of the container's folder, in files/
+    mounts: tuple[str, ...] = ()  # the sources in mounts/0/, mounts/1/ and so on
+    mounts_left_out: tuple[str, ...] = ()
+    unknown: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def origin(self) -> str:
+        return f"{self.host}:{os.path.join(self.lxc_path, self.name)}"
+
+
+class Tarball(NamedTuple):
+    path: str
+    manifest: BackupManifest | None  # None for an archive
+    config: str
+    record: str
+
+
+def origin_of(location: Location) -> str:
+    """What tells this container's backups from those of others with its name."""
+    return f"{os.uname().nodename}:{location.key}"
+
+
+def backup_paths(folder: str, name: str) -> list[str]:
+    """The files that are named as backups of this container are, newest first."""
+    pattern = re.compile(re.escape(name) + r"-\d{8}T\d{6}Z\.tar\.(zst|gz)")
+    return [os.path.join(folder, file) for file in reversed(list_directory(folder)) if pattern.fullmatch(file)]
+
+
+def read_tarball(path: str) -> Tarball:
+    """Reads the few members before the rootfs, and no further."""
+    try:
+        head = _read_head(path)
+        if "config" not in head:
+            raise ContainerError(f"{path} is neither a backup nor an archive: it does not begin with a config")
+        manifest = stored.load(BackupManifest, head[MANIFEST], path=path, newest=FORMAT) if MANIFEST in head else None
+        if manifest:
+            _check(manifest)
+    except stored.NewerFormat as error:
+        raise ContainerError(str(error)) from None
+    except (stored.Damaged, tarfile.TarError, EOFError, zlib.error) as error:
+        raise ContainerError(f"{path} is cut, damaged or no tarball: {error}") from None
+    return Tarball(path, manifest, head["config"], head.get(record.FILE, ""))
+
+
+@contextmanager
+def unpacked(path: str, storages: Mapping[str, Storage], copier: Copier) -> Iterator[View]:
+    """Unpacks rootfs/, and those of mounts/N/ that have a storage. Gives the view that has the other members."""
+    manifest = read_tarball(path).manifest
+    mounts = (f"mounts/{number}" for number in range(len(manifest.mounts) if manifest else 0))
+    skipped = [f"--exclude={name}" for name in mounts if name not in storages]
+    with view(storages, copier, writable=storages) as inside:
+        # tar refuses a name with "..", remarks on an absolute one, and follows no link that leads outside.
+        words = (f"--file={path}", "--anchored", *skipped, "-C", TOP)
+        inside.copier.must(*TAR_EXTRACT, *words, purpose=f"unpack {path}")
+        top = inside.top
+        strays = set(list_directory(top)) - {*HEAD, "files", "rootfs", "mounts"}
+        strays |= {f"a link for {name}" for name in ("files", "mounts") if is_link(f"{top}/{name}")}
+        if strays or not set(list_directory(f"{top}/rootfs")) - {"lost+found"}:
+            raise ContainerError(f"{path} holds {', '.join(sorted(strays)) or 'no rootfs'}, so it is no backup")
+        yield inside
+
+
+def _check(manifest: BackupManifest) -> None:
+    parse_time(manifest.created)
+    outside = [name for name in manifest.files if "/" in name or name in ("", ".", "..")]
+    outside += [path for path in manifest.mounts if not path.startswith("/") or os.path.normpath(path) != path]
+    if outside:
+        raise stored.Damaged(f"its manifest names {outside[0]!r}, which leads outside")
+
+
+def _read_head(path: str) -> dict[str, str]:
+    head = {}
+    with ExitStack() as held:
+        stream: Any = held.enter_context(open(encode(path), "rb", buffering=0))
+        start = os.pread(stream.fileno(), 512, 0)
+        if start.startswith(_ZSTD_MAGIC):
+            stream = held.enter_context(_through_zstd(path, stream))
+        elif start[257:262] == b"ustar":  # tar would not notice a cut between two members
+            end = max(0, os.fstat(stream.fileno()).st_size - len(_END_OF_TAR))
+            if os.pread(stream.fileno(), len(_END_OF_TAR), end) != _END_OF_TAR:
+                raise EOFError("its end is missing")
+        archive = held.enter_context(tarfile.open(fileobj=stream, mode="r|*"))
+        for member in archive:
+            wanted = member.name in HEAD and member.isfile() and member.size <= _LONGEST_HEAD
+            content = archive.extractfile(member) if wanted else None
+            if content is None:
+                break
+            head[member.name] = decode(content.read())
+    return head
+
+
+@contextmanager
+def _through_zstd(path: str, file: Any) -> Iterator[Any]:
+    program = which("zstd")
+    if program is None:
+        raise ContainerError(f"{path} needs the program zstd, which is not installed")
+    with subprocess.Popen(  # pylint: disable=ansible-bad-function  # run_command would read all of it
+        [program, "--decompress"], stdin=file, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as process:
+        try:
+            yield process.stdout
+        finally:
+            process.kill()

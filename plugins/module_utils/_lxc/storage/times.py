@@ -1,0 +1,19 @@
+"""The times in the manifests of snapshots and backups."""
+
+from __future__ import annotations
+
+from datetime import datetime
+
+from ..._host import stored
+
+
+def spell_time(time: datetime) -> str:
+    """For a time in UTC. Such texts sort as the times do."""
+    return time.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+
+
+def parse_time(text: str) -> datetime:
+    try:
+        return datetime.strptime(text, "%Y-%m-%dT%H:%M:%S.%f%z")
+    except ValueError:
+        raise stored.Damaged(f"{text!r} is not a time") from None

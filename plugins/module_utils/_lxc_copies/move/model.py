@@ -1,0 +1,88 @@
+"""What the two hosts of a move tell each other, and what each notes of it."""
+
+from __future__ import annotations
+
+import base64
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ..._host import stored
+from ..._host.files import read_text, write_atomically
+from ..._host.paths import decode, encode
+from ..._lxc.errors import ContainerError
+from ..._lxc.location import Location
+from ..._lxc.run import manage_containers
+
+FORMAT = 1
+FILE = "berth-move.json"
+
+
+class Request(NamedTuple):
+    location: Location
+    to: str  # the target, as the inventory names it
+    remove_source: bool
+    verify_command: str
+    verify_timeout: float
+    stop_timeout: float
+
+
+@dataclass(frozen=True)
+class Journal:
+    """In the container's folder on both hosts. It lets a move that was cut short go on."""
+
+    token: str  # the same on both
+    source: str  # host name and folder
+    to: str
+    running: bool = False  # before the move
+    autostart: bool = False
+    finished: bool = False  # on the source: the target has taken over
+    unknown: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """All of a container but its rootfs. It has only a journal if the source is gone."""
+
+    journal: Journal = Journal("", "", "")  # it is frozen
+    folder: str = ""
+    config: str = ""
+    record: str = ""
+    files: str = ""  # a tarball of the files in its folder that the config names, in Base64
+    size: int = 0
+    machine: str = ""
+    unknown: dict[str, Any] = field(default_factory=dict)
+
+    def packed(self) -> str:
+        """As one word, which Ansible neither templates nor needs to be UTF-8."""
+        return decode(base64.b64encode(encode(stored.dump(self, version=FORMAT))))
+
+
+def unpack_parcel(text: str) -> Parcel:
+    try:
+        return stored.load(Parcel, decode(base64.b64decode(text)), path="parcel", newest=FORMAT)
+    except (ValueError, stored.Damaged):
+        raise ContainerError("parcel is not what the step offer or stop has returned") from None
+
+
+def read_journal(location: Location) -> Journal | None:
+    path = location.file(FILE)
+    text = read_text(path)
+    try:
+        return None if text is None else stored.load(Journal, text, path=path, newest=FORMAT)
+    except stored.Damaged as error:
+        raise ContainerError(
+            f"{path} is damaged ({error}); see on which host the container runs, and remove it"
+        ) from None
+
+
+def write_journal(location: Location, journal: Journal) -> None:
+    write_atomically(location.file(FILE), stored.dump(journal, version=FORMAT), mode=0o600)
+
+
+def converge(location: Location, *, check_mode: bool = False, **options: Any) -> list[str]:
+    """Does what a task of lxc_container_ext would, with all its checks. Returns its warnings."""
+    params = {"name": location.name, "lxc_path": location.lxc_path, "parallel": 1, **options}
+    result = manage_containers(params, check_mode=check_mode)
+    if result.get("failed"):
+        raise ContainerError(result["lxc_container"]["msg"].replace("wait_for.command", "verify_command"))
+    return list(result["warnings"])

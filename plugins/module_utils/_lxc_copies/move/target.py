@@ -1,0 +1,131 @@
+"""The steps of a move on the host that the container comes to."""
+
+from __future__ import annotations
+
+import base64
+import os
+from dataclasses import replace
+from typing import Any, Iterator
+
+from ..._formats.lxc_config import LxcConfig
+from ..._host.commands import output_of
+from ..._host.files import make_directories, write_atomically
+from ..._host.paths import encode, exists, is_within
+from ..._lxc.apply.locks import lock_container
+from ..._lxc.cli import parse_error
+from ..._lxc.errors import ContainerError
+from ..._lxc.features.network.devices import missing_links
+from ..._lxc.features.network.nics import read_nics
+from ..._lxc.location import Location
+from ..._lxc.model import ABSENT
+from ..._lxc.mount_entries import all_mounts
+from ..._lxc.observe.containers import observe_one
+from ..._lxc.observe.facts import address_facts
+from ..._lxc.observe.host import Host
+from ..._lxc.observe.ids import missing_ids
+from ..._lxc.observe.saved import parse_saved
+from ..._lxc.plan.addresses import taken_address
+from ..._lxc.record import CREATING, READY, Record, parse_record, write_record
+from ..._lxc.relocation import renamed, root_of, without_own_includes
+from ..._lxc.storage.copying import TAR_EXTRACT, Copier
+from ..._lxc.storage.directory import Directory
+from ..workspace import check_room
+from .model import Parcel, Request, converge, read_journal, write_journal
+from .transfer import receiver
+
+
+def prepare(request: Request, host: Host, parcel: Parcel) -> dict[str, Any]:
+    """Checks that it can run here, and makes its folder. Until the step `start`, it counts as half made."""
+    location, journal = request.location, parcel.journal
+    actual, own = observe_one(location, host), read_journal(location)
+    ours = own is not None and own.source == journal.source
+    if own and ours and actual.record.phase != CREATING and journal.token in (own.token, ""):
+        # A run was cut short after the step `start` had begun, or it has ended. It may have new data by now.
+        due = not (journal.finished or host.predicting)
+        return {"arrived": True, "changed": not journal.finished, "warnings": _run(request, parcel) if due else []}
+    if journal.finished:
+        raise ContainerError(f"it is not on the source, or has left it, and {request.to} does not have it from there")
+    leftover = ours and actual.record.phase == CREATING
+    if (actual.state != ABSENT or actual.files) and not leftover:
+        raise ContainerError(f"{request.to} has {location.directory} already; remove that with state: absent")
+    config = _config(parcel, location)
+    problems = list(_problems(config, parcel, location, host))
+    if problems:
+        raise ContainerError(f"it cannot run on {request.to}: {'; '.join(problems)}")
+    if leftover and not host.predicting:
+        converge(location, state="absent")
+    check_room(parcel.size, next(filter(exists, _upwards(location.lxc_path))))
+    if host.predicting:
+        return {"arrived": False, "changed": True}
+    with lock_container(location):
+        make_directories(location.lxc_path, mode=0o755)
+        os.mkdir(encode(location.directory), 0o770)
+        write_record(location, Record(created=True, phase=CREATING))
+        write_journal(location, journal)
+        os.chown(encode(location.directory), root_of(config), -1)
+        make_directories(location.file("rootfs"))
+    script = receiver(Directory(location.file("rootfs")))
+    return {"arrived": False, "changed": True, "move_id": journal.token, "receiver": script}
+
+
+def start(request: Request, host: Host, parcel: Parcel) -> dict[str, Any]:
+    """Makes it a whole container, with the config that it had at its stop, and proves that it runs."""
+    location = request.location
+    with lock_container(location):
+        own = read_journal(location)
+        if own is None or own.token != parcel.journal.token:
+            raise ContainerError(f"{location.directory} was removed or replaced during the copy")
+        if parcel.files:
+            output_of([*TAR_EXTRACT, "--file=-", "-C", location.directory], stdin=base64.b64decode(parcel.files))
+        Copier(timeout=3600).flush(location.directory)
+        write_atomically(location.file("config"), _config(parcel, location).text)
+        write_record(location, replace(parse_record(parcel.record, "its record"), storage="", phase=READY))
+    return {"changed": True, "warnings": _run(request, parcel)}
+
+
+def abort(request: Request, token: str) -> dict[str, Any]:
+    """Removes what this move has brought. Once it has succeeded, the container does not run here."""
+    own = read_journal(request.location)
+    if own is None or own.token != token:
+        return {}
+    return {"changed": True, "warnings": converge(request.location, state="absent", protected=False, stop_timeout=0)}
+
+
+def _run(request: Request, parcel: Parcel) -> list[str]:
+    journal = parcel.journal
+    wait = {"command": request.verify_command or None, "timeout": request.verify_timeout}
+    state = "started" if journal.running else "stopped"
+    warnings = converge(request.location, state=state, autostart=journal.autostart, wait_for=wait)
+    if request.verify_command and not journal.running:
+        warnings.append("it was stopped and stays so; verify_command was not run")
+    return warnings
+
+
+def _config(parcel: Parcel, location: Location) -> LxcConfig:
+    config = renamed(parse_saved(parcel.config, parcel.folder), parcel.folder, location.directory)
+    return config.replace("lxc.rootfs.managed", ()).assign("lxc.rootfs.path", [f"dir:{location.file('rootfs')}"])
+
+
+def _problems(config: LxcConfig, parcel: Parcel, location: Location, host: Host) -> Iterator[str]:
+    if host.lxc_missing:
+        yield host.lxc_missing
+        return
+    if parcel.machine != os.uname().machine:
+        yield f"it is for {parcel.machine}, and that host is {os.uname().machine}"
+    if problem := parse_error(without_own_includes(config, location.directory)):
+        yield f"LXC cannot load its config: {problem}"
+    yield from missing_ids(config)
+    yield from missing_links(read_nics(config), host.facts.links, host.facts.switches)
+    hooks = [value.split()[0] for key, value in config.entries if key.startswith("lxc.hook.") and value[:1] == "/"]
+    sources = [mount.source for mount in all_mounts(config) if mount.is_bind and "optional" not in mount.options]
+    for path in (path for path in (*hooks, *sources) if path[:1] == "/" and not is_within(path, location.directory)):
+        if not exists(path):
+            yield f"{path}, which its config names, does not exist"
+    yield from filter(None, [taken_address(config, location, address_facts(host))])
+
+
+def _upwards(path: str) -> Iterator[str]:
+    while path != "/":
+        yield path
+        path = os.path.dirname(path)
+    yield path

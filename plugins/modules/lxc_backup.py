@@ -1,0 +1,177 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: lxc_backup
+short_description: Back up LXC containers, prove the backups, and prune old ones
+version_added: 0.2.0
+author: The berth.containers maintainers (!UNKNOWN)
+description:
+  - Writes one tarball for each container, which plain C(tar) opens and only root can read. The option C(restore_from)
+    of M(berth.containers.lxc_container_ext) makes a container of it.
+  - A running container is frozen for a moment, so the backup is of one instant, as after a power cut.
+  - A file gets a backup's name only once it is verified, and only then is anything pruned.
+extends_documentation_fragment:
+  - berth.containers.attributes
+seealso:
+  - module: berth.containers.lxc_snapshot
+options:
+  containers:
+    description:
+      - Names, or shell-style globs. A name that does not exist is an error.
+      - A glob passes over a container that is half made or has moved away.
+    type: list
+    elements: str
+    default: ["*"]
+  lxc_path:
+    description: The folder that holds the containers. If not given, what C(lxc-config lxc.lxcpath) says.
+    type: path
+  dest:
+    description: The folder on the host for the backups. It is made if it is missing.
+    type: path
+    required: true
+  min_interval:
+    description: A container with a younger backup in O(dest) is skipped. In seconds, or as V(12h) or V(7d).
+    type: raw
+    default: 0
+  keep_last:
+    description:
+      - Keeps this many of the newest backups.
+      - The four options apply in turn, each to the backups from before the periods that those before it cover. If none
+        is above zero, all are kept.
+      - Only backups that this module made of this container on this host are pruned.
+    type: int
+  keep_daily:
+    description: Keeps the newest backup of each of this many days that have one, in the host's time zone.
+    type: int
+  keep_weekly:
+    description: The same for weeks, which begin on Monday.
+    type: int
+  keep_monthly:
+    description: The same for months.
+    type: int
+  verify:
+    description:
+      - V(read) reads the backup back from the disk, against its checksums.
+      - V(boot) also restores it to a scratch container with no network, mounts, devices or hooks, starts that, runs
+        O(verify_command) inside, and removes it.
+    type: str
+    choices: [read, boot]
+    default: read
+  verify_command:
+    description: For O(verify=boot), a script that must succeed in the scratch container. It is tried until it does.
+    type: str
+  verify_timeout:
+    description: How long the scratch container's start, and O(verify_command), may each take.
+    type: raw
+    default: 2m
+  mounts:
+    description:
+      - Includes the directories that are bound into the container, without what is mounted below them.
+      - The scratch container of O(verify=boot) then gets their copies.
+    type: bool
+    default: false
+  work_dir:
+    description:
+      - Where the copy of a running container, and the scratch container, are made. Its file system must keep ACLs and
+        extended attributes. If not given, the container's own folder.
+    type: path
+  timeout:
+    description: How long each pass over a container's files may take.
+    type: raw
+    default: 6h
+notes:
+  - It needs root, and works on root's containers. Storage on ZFS and Ceph is refused.
+  - It compresses with zstd, and with gzip on a host that lacks that.
+"""
+
+EXAMPLES = r"""
+- name: Back up every container, and keep a week of nights and half a year of months
+  berth.containers.lxc_backup:
+    dest: /srv/backups
+    keep_daily: 7
+    keep_monthly: 6
+
+- name: Back up a database with its mounts, and prove that it comes up
+  berth.containers.lxc_backup:
+    containers: [db]
+    dest: /srv/backups
+    mounts: true
+    verify: boot
+    verify_command: pg_isready
+"""
+
+RETURN = r"""
+backups:
+  description: One entry for each container, by name.
+  returned: success, and when some containers failed
+  type: list
+  elements: dict
+  contains:
+    name:
+      description: The container's name.
+      type: str
+    changed:
+      description: Whether a backup was made.
+      type: bool
+    path:
+      description: The backup; if one was young enough, that one. Empty if there is none.
+      type: str
+    size:
+      description: Its bytes; V(0) in check mode.
+      type: int
+    paused:
+      description: The seconds for which the container was frozen.
+      type: float
+    verified:
+      description: The O(verify) that the new backup has passed; empty if none was made.
+      type: str
+    pruned:
+      description: The old backups that were removed.
+      type: list
+      elements: str
+    mounts_left_out:
+      description: The sources of its mounts that the backup does not hold.
+      type: list
+      elements: str
+    skipped_because:
+      description: Why no backup was due; else empty.
+      type: str
+    msg:
+      description: Why it failed.
+      returned: when it did
+      type: str
+"""
+
+from typing import Any
+
+from ..module_utils._host.adapter import Module, run_module
+from ..module_utils._lxc_copies.backups.run import back_up
+
+ARGUMENT_SPEC: dict[str, Any] = {
+    "containers": {"type": "list", "elements": "str", "default": ["*"]},
+    "lxc_path": {"type": "path"},
+    "dest": {"type": "path", "required": True},
+    "min_interval": {"type": "raw", "default": 0},
+    "keep_last": {"type": "int"},
+    "keep_daily": {"type": "int"},
+    "keep_weekly": {"type": "int"},
+    "keep_monthly": {"type": "int"},
+    "verify": {"type": "str", "choices": ["read", "boot"], "default": "read"},
+    "verify_command": {"type": "str"},
+    "verify_timeout": {"type": "raw", "default": "2m"},
+    "mounts": {"type": "bool", "default": False},
+    "work_dir": {"type": "path"},
+    "timeout": {"type": "raw", "default": "6h"},
+}
+
+
+def main() -> None:
+    module = Module(ARGUMENT_SPEC, supports_check_mode=True)
+    run_module(module, lambda: back_up(module.params, check_mode=module.check_mode))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,155 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: lxc_move
+short_description: Carry out one step of moving an LXC container to another host
+version_added: 0.2.0
+author: The berth.containers maintainers (!UNKNOWN)
+description:
+  - The playbook C(berth.containers.move) is made of these steps, and is the way to use them. Their order is what
+    keeps the container from running on both hosts.
+  - The files stream through the controller, over Ansible's own SSH settings for each host.
+attributes:
+  check_mode:
+    description: The steps V(offer), V(prepare) and V(finish) make every check and change nothing.
+    support: partial
+    details: The other steps refuse.
+  diff_mode:
+    description: Shows what changes, or would change.
+    support: none
+options:
+  step:
+    description:
+      - On the source, V(offer) describes the container, V(send) copies its files while it runs, V(stop) stops it and
+        copies the rest, V(finish) leaves it held or removes it, and V(resume) takes the move back.
+      - On the target, V(prepare) checks the host and makes the folder, V(start) starts and verifies the container, and
+        V(abort) removes it.
+    type: str
+    required: true
+    choices: [offer, prepare, send, stop, start, finish, abort, resume]
+  container:
+    description: The container's name.
+    type: str
+    required: true
+  to:
+    description: The target, as the inventory names it.
+    type: str
+    required: true
+  lxc_path:
+    description: The folder that holds the container on the source. If not given, that host's default.
+    type: path
+  to_lxc_path:
+    description: The folder that is to hold it on the target. If not given, that host's default.
+    type: path
+  remove_source:
+    description: Whether V(finish) removes the container from the source. Otherwise it stays, and cannot be started.
+    type: bool
+    default: false
+  verify_command:
+    description: A script that must succeed inside the container on the target. It is tried until it does.
+    type: str
+  verify_timeout:
+    description: How long the start, and O(verify_command), may each take.
+    type: raw
+    default: 2m
+  stop_timeout:
+    description: How long the container has to shut down before it is killed.
+    type: raw
+    default: 60
+  parcel:
+    description: For V(prepare) and V(start), the RV(parcel) of V(offer) and of V(stop).
+    type: str
+  move_id:
+    description: For V(stop) and V(abort), the RV(move_id) of V(prepare).
+    type: str
+  receiver:
+    description: For V(send) and V(stop), the RV(receiver) of V(prepare).
+    type: raw
+  since:
+    description: For V(send) and V(stop), the RV(mark) of the V(send) before.
+    type: float
+"""
+
+EXAMPLES = r"""
+- name: See what a move of db would leave behind
+  berth.containers.lxc_move:
+    step: offer
+    container: db
+    to: lxc2.example.org
+"""
+
+RETURN = r"""
+parcel:
+  description: The container's config and record, encoded.
+  returned: from V(offer) and V(stop)
+  type: str
+left_behind:
+  description: The mounts and snapshots that stay on the source.
+  returned: from V(offer)
+  type: list
+  elements: str
+arrived:
+  description: Whether an earlier run has brought the container to the target.
+  returned: from V(prepare)
+  type: bool
+move_id:
+  description: What tells this move's copy from any other container of its name.
+  returned: from V(prepare), unless it has arrived
+  type: str
+receiver:
+  description: The command on the controller that reaches the target's end of the copy.
+  returned: from V(prepare), unless it has arrived
+  type: list
+  elements: str
+mark:
+  description: The source's time before the pass.
+  returned: from V(send)
+  type: float
+began:
+  description: The controller's time before the step, in seconds since 1970.
+  returned: success
+  type: float
+ended:
+  description: The same after it.
+  returned: success
+  type: float
+"""
+
+from typing import Any
+
+from ..module_utils._host.adapter import Module, run_module
+from ..module_utils._lxc_copies.move.run import move
+
+ARGUMENT_SPEC: dict[str, Any] = {
+    "step": {
+        "type": "str",
+        "required": True,
+        "choices": ["offer", "prepare", "send", "stop", "start", "finish", "abort", "resume"],
+    },
+    "container": {"type": "str", "required": True},
+    "to": {"type": "str", "required": True},
+    "lxc_path": {"type": "path"},
+    "to_lxc_path": {"type": "path"},
+    "remove_source": {"type": "bool", "default": False},
+    "verify_command": {"type": "str"},
+    "verify_timeout": {"type": "raw", "default": "2m"},
+    "stop_timeout": {"type": "raw", "default": 60},
+    "parcel": {"type": "str", "no_log": True},
+    "move_id": {"type": "str"},
+    "receiver": {"type": "raw"},
+    "since": {"type": "float"},
+}
+NEEDS = {"prepare": ["parcel"], "start": ["parcel"], "stop": ["move_id", "since"], "abort": ["move_id"]}
+
+
+def main() -> None:
+    required_if = [("step", step, options) for step, options in NEEDS.items()]
+    module = Module(ARGUMENT_SPEC, required_if=required_if, supports_check_mode=True)
+    run_module(module, lambda: move(module.params, check_mode=module.check_mode))
+
+
+if __name__ == "__main__":
+    main()

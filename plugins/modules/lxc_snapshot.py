@@ -1,0 +1,137 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: lxc_snapshot
+short_description: Take, restore and remove snapshots of LXC containers
+version_added: 0.2.0
+author: The berth.containers maintainers (!UNKNOWN)
+description:
+  - A snapshot holds a container's rootfs, config and bootstrap record as they were at one instant, and no mount's
+    source. It never changes once it is taken.
+  - A running container is frozen for a moment. The snapshot is the storage's own on btrfs and LVM, and else a copy that
+    is made while the container runs.
+extends_documentation_fragment:
+  - berth.containers.attributes
+seealso:
+  - module: berth.containers.lxc_backup
+options:
+  containers:
+    description: Names, or shell-style globs. A name that does not exist is an error, unless O(state=absent).
+    type: list
+    elements: str
+    required: true
+  lxc_path:
+    description: The folder that holds the containers. If not given, what C(lxc-config lxc.lxcpath) says.
+    type: path
+  name:
+    description:
+      - The snapshot's name. If not given, a new snapshot is taken and named after the time, as
+        C(auto-20260301T020000Z).
+      - With O(state=absent) it may be a glob.
+    type: str
+  state:
+    description:
+      - V(present) takes the snapshot unless it exists.
+      - V(absent) removes it, unless a clone depends on it.
+      - V(restored) puts it back, and leaves the container running or stopped as it was. The old state is kept until the
+        restored one is whole and has started, and comes back otherwise. This is a change every time.
+    type: str
+    choices: [present, absent, restored]
+    default: present
+  keep_last:
+    description: How many of the snapshots that were named after the time are kept. If not given, all.
+    type: int
+  stop_timeout:
+    description: For O(state=restored), how long a container has to shut down before it is killed.
+    type: raw
+    default: 60
+  timeout:
+    description: How long each pass over a container's files may take.
+    type: raw
+    default: 6h
+notes:
+  - It needs root, and works on root's containers. Storage on ZFS and Ceph is refused.
+  - These are not the snapshots of C(lxc-snapshot), which it leaves alone.
+"""
+
+EXAMPLES = r"""
+- name: Take a snapshot before an upgrade
+  berth.containers.lxc_snapshot:
+    containers: [web, db]
+    name: before-upgrade
+
+- name: Go back to it
+  berth.containers.lxc_snapshot:
+    containers: [web, db]
+    name: before-upgrade
+    state: restored
+
+- name: Keep a day of hourly snapshots of every container
+  berth.containers.lxc_snapshot:
+    containers: "*"
+    keep_last: 24
+"""
+
+RETURN = r"""
+containers:
+  description: One entry for each container, by name.
+  returned: success, and when some containers failed
+  type: list
+  elements: dict
+  contains:
+    name:
+      description: The container's name.
+      type: str
+    snapshot:
+      description: The snapshot's name.
+      type: str
+    changed:
+      description: Whether anything was done to this container.
+      type: bool
+    actions:
+      description: Of V(taken), V(restored) and V(removed), those that apply.
+      type: list
+      elements: str
+    method:
+      description: How a snapshot was taken, V(copy), V(btrfs) or V(lvm).
+      returned: when one was taken
+      type: str
+    paused:
+      description: The seconds for which the container was frozen.
+      type: float
+    removed:
+      description: The snapshots that were removed.
+      type: list
+      elements: str
+    msg:
+      description: Why it failed.
+      returned: when it did
+      type: str
+"""
+
+from typing import Any
+
+from ..module_utils._host.adapter import Module, run_module
+from ..module_utils._lxc_copies.snapshots.run import manage_snapshots
+
+ARGUMENT_SPEC: dict[str, Any] = {
+    "containers": {"type": "list", "elements": "str", "required": True},
+    "lxc_path": {"type": "path"},
+    "name": {"type": "str"},
+    "state": {"type": "str", "choices": ["present", "absent", "restored"], "default": "present"},
+    "keep_last": {"type": "int"},
+    "stop_timeout": {"type": "raw", "default": 60},
+    "timeout": {"type": "raw", "default": "6h"},
+}
+
+
+def main() -> None:
+    module = Module(ARGUMENT_SPEC, supports_check_mode=True)
+    run_module(module, lambda: manage_snapshots(module.params, check_mode=module.check_mode))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,56 @@
+"""Joins a program on one host to a program on another, through two pipes on the controller."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import subprocess
+import tempfile
+from contextlib import ExitStack, suppress
+from typing import Any, Sequence
+
+from ansible.errors import AnsibleActionFail
+
+# A password could not be told from the data that follows it.
+_AS_ROOT = '[ "$(id -u)" = 0 ] || set -- sudo -n -- "$@"; exec "$@"'
+_GRACE = 30  # seconds, for the receiver to end once the sender has
+
+
+def command_for(connection: Any, script: str) -> list[str]:
+    """The command on the controller that runs a script as root on the connection's host."""
+    argv = ["/bin/sh", "-c", _AS_ROOT, "berth", "/bin/sh", "-c", script]
+    if connection.transport == "local":
+        return argv
+    if connection.transport != "ssh":
+        raise AnsibleActionFail(f"a move needs the connection ssh or local, not {connection.transport}")
+    ssh = connection.get_option("ssh_executable")
+    words = [os.fsdecode(word) for word in connection._build_command(ssh, "ssh", "-T", connection.host)]
+    # Without sshpass: where the login took a password, Ansible's open connection is used.
+    return [ssh, "-o", "BatchMode=yes", *words[words.index(ssh) + 1 :], shlex.join(argv)]
+
+
+def relay(sender: Sequence[str], receiver: Sequence[str]) -> None:
+    """Runs both, each with the other's output for its input. The data never enters this process."""
+    with ExitStack() as held:
+        said = held.enter_context(tempfile.TemporaryFile())
+        (from_sender, to_receiver), (from_receiver, to_sender) = os.pipe(), os.pipe()
+        try:
+            ends = [
+                held.enter_context(subprocess.Popen(argv, stdin=stdin, stdout=stdout, stderr=said))  # pylint: disable=ansible-bad-function
+                for argv, stdin, stdout in ((sender, from_receiver, to_receiver), (receiver, from_sender, to_sender))
+            ]
+        finally:
+            for fd in (from_sender, to_receiver, from_receiver, to_sender):
+                os.close(fd)
+        try:
+            ends[0].wait()
+            with suppress(subprocess.TimeoutExpired):
+                ends[1].wait(_GRACE)
+        finally:
+            for end in ends:
+                end.kill()
+        # The sender's status covers both: it is told of all that the receiver could not write.
+        if ends[0].returncode:
+            said.seek(0)
+            lines = [line for line in said.read(65536).decode(errors="replace").splitlines() if line[:5] != "debug"]
+            raise AnsibleActionFail(f"could not copy its files: {'; '.join(lines[:6]) or 'the connection was lost'}")
