@@ -15,52 +15,17 @@
 
     # A host that is down, or a source that fails, is a finding.
     - name: Read the host
-      ignore_unreachable: true
-      ignore_errors: true  # noqa: ignore-errors
-      timeout: "{{ berth_audit_timeout | default(300) }}"
-      block:
-        - name: Read the cgroup drivers
-          berth.containers.runtime_cgroup_driver_info:
-          register: __berth_drivers
-
-        - name: Look for leaked cgroups
-          berth.containers.cgroup_cleanup:
-            kinds: [lxc, docker, kubernetes]
-            exclude: "{{ berth_cleanup_exclude | default(omit) }}"
-          check_mode: true
-          diff: false
-          changed_when: false
-          register: __berth_leaks
-          when: __berth_drivers is reachable
-
-        - name: Read the limits
-          berth.containers.cgroup_limits_info:
-            lxc_path: "{{ berth_audit_lxc_path | default(omit) }}"
-          register: __berth_limits
-          when: __berth_drivers is reachable
-
-        - name: Read the LXC containers
-          berth.containers.lxc_container_info:
-            lxc_path: "{{ berth_audit_lxc_path | default(omit) }}"
-            backup_max_age: "{{ berth_audit_backup_max_age | default(omit) }}"
-          register: __berth_lxc
-          when: __berth_drivers is reachable
-
-        # Also asked of a host that is down, which must not be missing from the count of an upgrade.
-        - name: Check the readiness for the upgrade
-          berth.containers.node_readiness_info:
-            kubernetes: "{{ berth_audit_kubernetes | default(omit) }}"
-            cgroup_mode: "{{ berth_audit_cgroup_mode | default(omit) or omit }}"
-            lxc_path: "{{ berth_audit_lxc_path | default(omit) }}"
-          register: __berth_readiness
-          when: (berth_audit_kubernetes | d('') or berth_audit_cgroup_mode | d('')) is truthy
-
-    - name: Judge the host
-      ansible.builtin.set_fact:
-        berth_audit_result: >-
-          {{ {'drivers': __berth_drivers, 'leaks': __berth_leaks, 'limits': __berth_limits, 'lxc': __berth_lxc,
-              'readiness': __berth_readiness}
-             | berth.containers.audit_findings(inventory_hostname, fail_on=__berth_fail_on) }}
+      berth.containers.audit_info:
+        exclude: "{{ berth_cleanup_exclude | default(omit) }}"
+        lxc_path: "{{ berth_audit_lxc_path | default(omit) }}"
+        backup_max_age: "{{ berth_audit_backup_max_age | default(omit) }}"
+        kubernetes: "{{ berth_audit_kubernetes | default(omit) }}"
+        cgroup_mode: "{{ berth_audit_cgroup_mode | default(omit) or omit }}"
+        timeout: "{{ berth_audit_timeout | default(omit) }}"
+        fail_on: "{{ __berth_fail_on }}"
+      register: berth_audit_result
+      ignore_errors: true
+      timeout: "{{ 6 * berth_audit_timeout | default(300) | int }}"  # for a connection that hangs
 
     - name: Report  # noqa: run-once[task]
       run_once: true
@@ -83,7 +48,12 @@
           ansible.builtin.debug:
             msg: "{{ __berth_report.table }}"
 
+    # Even a task that is skipped takes a process for each host.
+    - name: End where no host is to fail
+      ansible.builtin.meta: end_play
+      when: __berth_report.failing | default({}) | length == 0
+
     - name: Fail a host as berth_audit_fail_on asks
       ansible.builtin.fail:
-        msg: "{{ berth_audit_result.status }}: {{ berth_audit_result.findings | map(attribute='title') | unique | join('; ') }}"
-      when: berth_audit_result.fails
+        msg: "{{ __berth_report.failing[inventory_hostname] }}"
+      when: inventory_hostname in __berth_report.failing

@@ -1,6 +1,6 @@
 ---
 - name: Back up the containers
-  hosts: "{{ berth_hosts | default('lxc_hosts') }}"
+  hosts: "{{ berth_hosts | default('lxc_hosts') | berth.containers.host_pattern(groups, named=berth_hosts is defined) }}"
   gather_facts: false
   become: true
   vars:

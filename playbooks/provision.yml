@@ -8,9 +8,11 @@
       host: "{{ __lxc_host_found | default({}) }}"
       installed: "{{ __lxc_host_lacks_packages | default(false) | bool }}"
       containers: "{{ lxc_container_result | default({}) }}"
+      not_installed: "{{ __lxc_host_not_installed }}"
       listed: "{{ __lxc_container_names | default([]) }}"
       failure: "{{ __berth_failure | default({}) }}"
-    __berth_summary: "{{ __berth_results | berth.containers.provision_summary }}"
+    __berth_summary: "{{ __berth_results | berth.containers.provision_summary(check_mode=ansible_check_mode) }}"
+    __berth_summary_follows: true
   tasks:
     - name: Provision
       block:
@@ -21,6 +23,7 @@
         - name: Bring up the containers
           ansible.builtin.import_role:
             name: berth.containers.lxc_container
+          when: __lxc_host_found.msg is not defined
       rescue:
         - name: Note the failure
           ansible.builtin.set_fact:
@@ -32,11 +35,11 @@
           berth_provision: "{{ {inventory_hostname: __berth_summary.published} }}"
         per_host: false
 
-    - name: Show the containers
+    - name: Summarise
       ansible.builtin.debug:
         msg: "{{ __berth_summary.lines }}"
 
     - name: Fail the host
       ansible.builtin.fail:
-        msg: "{{ __berth_summary.published.msg }}"
-      when: __berth_failure is defined
+        msg: the summary above says why
+      when: __berth_failure is defined or __lxc_host_found.msg is defined or lxc_container_result.msg is defined

@@ -6,14 +6,15 @@ from __future__ import annotations
 import json
 import os
 from datetime import datetime, timezone
-from typing import Any
+from typing import Any, Mapping
 
 from ansible.plugins.action import ActionBase
 
+from ..module_utils._host.errors import BerthError
 from ..module_utils._host.files import write_atomically
 from ..modules.audit_report import ARGUMENT_SPEC
 from ..plugin_utils._audit.fleet import artifact, fleet_report, table
-from ..plugin_utils._audit.host import unfinished_entry
+from ..plugin_utils._audit.host import entry_of, parse_fail_on
 from ..plugin_utils._audit.page import render
 
 
@@ -23,12 +24,10 @@ class ActionModule(ActionBase):  # type: ignore[misc]
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         directory = self.validate_argument_spec(ARGUMENT_SPEC)[1]["directory"]
-        entries = {
-            host: task_vars["hostvars"][host].get("berth_audit_result") or unfinished_entry()
-            for host in task_vars["ansible_play_hosts_all"]
-        }
+        entries = {host: _entry(task_vars["hostvars"][host]) for host in task_vars["ansible_play_hosts_all"]}
         report = fleet_report(entries, datetime.now(timezone.utc))
         result: dict[str, Any] = {"changed": False, "hosts": artifact(report), "table": table(report)}
+        result["failing"] = {host: _why(entry) for host, entry in entries.items() if entry["fails"]}
         if not isinstance(self._task.args.get("directory") or "", str):
             result["warnings"] = [f"directory is not text, and is taken as {directory!r}; quote it"]
         try:
@@ -37,6 +36,20 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             message = f"the report cannot be written on the controller: {error.filename}: {error.strerror}"
             return {**result, "failed": True, "msg": f"{message}. Choose another folder"}
         return {**result, "files": files, "table": [*table(report), *files]}
+
+
+def _entry(variables: Mapping[str, Any]) -> dict[str, Any]:
+    registered = variables.get("berth_audit_result")
+    if registered and "status" in registered:
+        return entry_of(registered)
+    try:
+        return entry_of(registered, parse_fail_on(variables.get("berth_audit_fail_on", "never")))
+    except BerthError:  # that is why it was not judged
+        return entry_of(registered, parse_fail_on("any"))
+
+
+def _why(entry: Mapping[str, Any]) -> str:
+    return f"{entry['status']}: {'; '.join(dict.fromkeys(each['title'] for each in entry['findings']))}"
 
 
 def _write(report: dict[str, Any], directory: str) -> list[str]:

@@ -7,14 +7,15 @@ import time
 from typing import Any
 
 from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure
-from ansible.plugins.action import ActionBase
 
-from ..plugin_utils._relay import command_for, relay
+from ..plugin_utils._actions.base import LongAction
+from ..plugin_utils._actions.relay import command_for, relay
 
 
-class ActionModule(ActionBase):  # type: ignore[misc]
-    def run(self, tmp: None = None, task_vars: Any = None) -> Any:
-        super().run(tmp, task_vars)
+class ActionModule(LongAction):
+    def perform(self, task_vars: Any) -> Any:
+        if self._task.async_val:
+            raise AnsibleActionFail("a step of a move cannot run with async: its files pass through the controller")
         began, arguments = time.time(), dict(self._task.args)
         receiver = arguments.pop("receiver", None)
         try:

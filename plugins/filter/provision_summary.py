@@ -15,9 +15,13 @@ options:
     description:
       - Any of the registered results C(host), from M(berth.containers.lxc_host_settings), C(containers), from
         M(berth.containers.lxc_container_ext), and C(failure), from a task that failed. C(installed) is true if
-        packages were installed.
+        packages were installed, and C(not_installed) tells of those that could not be.
     type: dict
     required: true
+  check_mode:
+    description: Whether the results are predictions.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""

@@ -9,8 +9,9 @@ short_description: Write the audit of a play's hosts as a page and as JSON
 version_added: 0.1.0
 author: The berth.containers maintainers (!UNKNOWN)
 description:
-  - Gathers the variable C(berth_audit_result), made by P(berth.containers.audit_findings#filter), from every host of
-    the play, and writes C(audit.html) and C(audit.json). A host without the variable is reported as incomplete.
+  - Gathers the variable C(berth_audit_result), made by M(berth.containers.audit_info) or
+    P(berth.containers.audit_findings#filter), from every host of the play,
+    and writes C(audit.html) and C(audit.json). A host without the variable is reported as incomplete.
   - It runs on the controller alone and connects to no host, so give it C(run_once). As a report changes no host, it
     never returns C(changed).
 attributes:
@@ -51,6 +52,11 @@ table:
   returned: also when a file cannot be written
   type: list
   elements: str
+failing:
+  description: For each host whose entry has C(fails), its status and the titles of its findings.
+  returned: also when a file cannot be written
+  type: dict
+  version_added: 0.2.0
 files:
   description: The paths that were written.
   returned: success

@@ -151,26 +151,15 @@ summary:
 from typing import Any
 
 from ..module_utils._host.adapter import Module, run_module
-from ..module_utils._leaks.lxc.owners import LxcOwners
-from ..module_utils._leaks.model import Kind
+from ..module_utils._leaks.kinds import KINDS, owners
 from ..module_utils._leaks.run import clean
 
 ARGUMENT_SPEC: dict[str, Any] = {
-    "kinds": {"type": "list", "elements": "str", "default": ["lxc"], "choices": ["lxc", "docker", "kubernetes"]},
+    "kinds": {"type": "list", "elements": "str", "default": ["lxc"], "choices": KINDS},
     "pinned": {"type": "str", "default": "report", "choices": ["report", "move"]},
     "exclude": {"type": "list", "elements": "str", "default": []},
     "report_limit": {"type": "int", "default": 100},
 }
-
-
-def owners(kind: str) -> Kind:
-    """Who judges this kind. The runtimes' clients are compiled only for a task that needs them."""
-    if kind == "lxc":
-        return LxcOwners()
-    from ..module_utils._leaks.docker import DockerOwners
-    from ..module_utils._leaks.pods import PodOwners
-
-    return DockerOwners() if kind == "docker" else PodOwners()
 
 
 def main() -> None:

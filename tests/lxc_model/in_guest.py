@@ -24,7 +24,7 @@ mkdir -p "$rootfs/bin" "$rootfs/dev" "$rootfs/proc" "$rootfs/etc" "$rootfs/tmp" 
 cp /bin/busybox "$rootfs/bin" && for name in sh sleep readlink; do ln -s busybox "$rootfs/bin/$name"; done
 """
 CONFIG = "lxc.net.0.type = none\nlxc.init.cmd = /bin/sleep 100000\nlxc.signal.halt = SIGKILL\nlxc.tty.max = 0\n"
-AT_WORK = r"^(\S*/)?(lxc-|tar|rsync|systemd-run)|BERTH_GUARDIAN|lxc-tiny"
+AT_WORK = r"^(\S*/)?(lxc-(?!monitord)|tar|rsync|systemd-run)|BERTH_GUARDIAN|lxc-tiny"
 numbers = count()
 
 

@@ -23,26 +23,26 @@ PACKAGES = [
     "_host",
 ]
 # The same within _lxc. Its other files are the shared types, at the bottom.
-LXC_LAYERS = ["run info", "apply", "plan observe options", "features", "mount_entries", "storage"]
+LXC_LAYERS = ["run info", "apply", "plan observe options", "features", "relocation", "mount_entries", "storage"]
 # In kB of source. Ansible packs these files and the host compiles them on every task.
 BUDGETS = {
+    "audit_info": 635,
     "audit_report": 5,
     "cgroup_cleanup": 225,
-    "cgroup_limits": 225,
+    "cgroup_limits": 230,
     "cgroup_limits_info": 220,
-    "cgroup_mode": 545,
+    "cgroup_mode": 560,
     "cluster_node": 40,
-    "cluster_node_info": 25,
+    "cluster_node_info": 30,
     "container_gc": 170,
-    "kubeadm_cgroup_driver": 40,
-    "lxc_backup": 265,
-    "lxc_container_ext": 505,
+    "kubeadm_cgroup_driver": 45,
+    "lxc_backup": 270,
+    "lxc_container_ext": 570,
     "lxc_container_hosts": 5,
     "lxc_container_info": 285,
     "lxc_host_settings": 195,
-    "lxc_move": 520,
-    "lxc_network_service": 100,
-    "lxc_snapshot": 365,
+    "lxc_move": 585,
+    "lxc_snapshot": 375,
     "node_readiness_info": 320,
     "runtime_cgroup_driver": 310,
     "runtime_cgroup_driver_info": 225,

@@ -6,6 +6,7 @@ import math
 from dataclasses import asdict, dataclass, field
 from typing import Any, Mapping
 
+from .._host import progress
 from .._host.errors import BerthError
 from .info import read_node, read_pods
 from .kubectl import REQUEST_TIMEOUT, Kubectl, KubectlError
@@ -28,6 +29,7 @@ def manage_node(kubectl: Kubectl, request: Request, *, check_mode: bool) -> dict
         raise BerthError("timeout: must be more than 0")  # to kubectl, 0 means for ever
     if request.state == "ready":
         if not check_mode:
+            progress.begin(request.name, "wait until it is ready")
             wait_for_node(kubectl, request.name, request.replaced_containers, timeout=request.timeout)
         return {"changed": False}
     node = read_node(kubectl, request.name)
@@ -49,6 +51,7 @@ def _drain(kubectl: Kubectl, node: Node, request: Request, *, check_mode: bool) 
         f"--delete-emptydir-data={request.delete_emptydir_data}",
         f"--dry-run={'client' if check_mode else 'none'}",
     ]
+    progress.begin(node.name, f"evict {sum(pod.evictable for pod in before)} pods")
     try:
         kubectl.run("drain", node.name, *words, timeout=request.timeout + REQUEST_TIMEOUT)
         left = [pod for pod in before if not pod.evictable] if check_mode else read_pods(kubectl, node.name)
@@ -56,6 +59,7 @@ def _drain(kubectl: Kubectl, node: Node, request: Request, *, check_mode: bool) 
         if not check_mode and not node.cordoned:
             _give_back(kubectl, node, error)
         raise BerthError(str(error), changed=not check_mode) from None
+    progress.end(node.name, "drained")
     result = _result(node, cordoned=True, evicted=[pod.name for pod in before if pod.evictable])
     # A successor may come at any moment, and under a new name.
     returning = sorted({pod.successors for pod in (*before, *left) if pod.evictable and pod.successors})

@@ -8,6 +8,7 @@ from typing import Any, Callable
 
 from ansible.module_utils.basic import AnsibleModule
 
+from . import progress
 from .errors import BerthError, describe
 from .inputs import read_options
 
@@ -31,15 +32,7 @@ def run_module(module: AnsibleModule, work: Callable[[], dict[str, Any]]) -> Non
     # A lost connection hangs up the terminal, which would leave the work half done. Not SIG_IGN: containers and
     # scripts would inherit that.
     signal.signal(signal.SIGHUP, lambda _number, _frame: None)
-    try:
-        result = work()
-    except Exception as error:
-        result = {"changed": False, "failed": True, "msg": describe(error)}
-        if isinstance(error, BerthError):
-            result.update(error.details)
-        elif not isinstance(error, OSError) and module._verbosity >= 3:
-            result["exception"] = traceback.format_exc()
-    result = _printable(result)
+    result = _printable({**result_of(module, work), **progress.for_result()})
     for warning in dict.fromkeys(result.pop("warnings", ())):
         module.warn(warning)
     if not module._diff:
@@ -47,6 +40,19 @@ def run_module(module: AnsibleModule, work: Callable[[], dict[str, Any]]) -> Non
     if result.pop("failed", False):
         module.fail_json(**result)
     module.exit_json(**result)
+
+
+def result_of(module: AnsibleModule, work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """What `work` returns, or the failure that its error stands for."""
+    try:
+        return work()
+    except Exception as error:
+        result = {"changed": False, "failed": True, "msg": describe(error)}
+        if isinstance(error, BerthError):
+            result.update(error.details)
+        elif not isinstance(error, OSError) and module._verbosity >= 3:
+            result["exception"] = traceback.format_exc()
+        return result
 
 
 def _printable(value: Any) -> Any:

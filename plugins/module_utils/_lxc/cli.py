@@ -6,7 +6,7 @@ import os
 import pwd
 import re
 from contextlib import contextmanager
-from typing import Iterator, Sequence
+from typing import Iterator, Mapping, Sequence
 
 from .._formats.lxc_config import LxcConfig
 from .._host.commands import Completed, run
@@ -52,8 +52,15 @@ def userns_prefix(host: HostFacts) -> list[str]:
     return ["lxc-usernsexec", *(word for mapping in maps for word in ("-m", mapping)), "--"]
 
 
-def lxc(tool: str, location: Location, *words: str, timeout: float = 120, keep_open: Sequence[int] = ()) -> None:
-    done = run(command(tool, location, *SAY_ERRORS, *words), timeout=timeout, keep_open=keep_open, limit=16384)
+def lxc(
+    tool: str,
+    location: Location,
+    *words: str,
+    timeout: float = 120,
+    keep_open: Sequence[int] = (),
+    env: Mapping[str, str] | None = None,
+) -> None:
+    done = run(command(tool, location, *SAY_ERRORS, *words), timeout=timeout, keep_open=keep_open, env=env, limit=16384)
     if done.rc:
         raise ContainerError(f"{tool} failed: {reason(done.stdout + done.stderr) or f'exit status {done.rc}'}")
 

@@ -9,7 +9,7 @@ from typing import Any, ContextManager, Mapping, Sequence
 from .._host.errors import BerthError, error_context
 from .._host.paths import real_path
 from .._network.ports import listeners
-from .._network.unit import UNIT, in_service
+from .._network.unit import in_service
 from .apply.locks import claim
 from .cli import adopt_user_environment, parse_error
 from .errors import ContainerError
@@ -44,16 +44,13 @@ def manage_containers(params: Mapping[str, Any], *, check_mode: bool) -> dict[st
     order_handovers(claims, outcomes, order)
     leave_dependants(outcomes, order)
     ports = new_ports(outcomes)
-    # Its program is too large to ship with every task, so the action plugin installs it and runs this module again.
-    needs = {"needs_network_service": True} if publishes(outcomes) and not in_service() else {}
 
     with _claim(outcomes, ports=bool(ports)) if not check_mode else nullcontext():
         if claims:
             check_claims(claims, {outcome.key: outcome.plan for outcome in outcomes}, address_facts(host))
         if ports:
             check_ports(ports, outcomes, address_facts(host), listeners())
-        if needs and not check_mode:
-            raise BerthError(f"ports need {UNIT}; run the module berth.containers.lxc_network_service first", **needs)
+        installed = _install_service(outcomes, check_mode=check_mode)
         if check_mode:
             _predict(outcomes, host)
         elif any(outcome.plan.steps for outcome in outcomes):
@@ -62,7 +59,7 @@ def manage_containers(params: Mapping[str, Any], *, check_mode: bool) -> dict[st
 
             carry_out(outcomes, order, host, parallel=parallel)
     result = report(outcomes)
-    result.update(needs)
+    result["changed"] |= installed
     if host.lxc_missing:
         note = "only a prediction, which holds if LXC is installed first, as provision does"
         result["warnings"].insert(0, f"{note}. For now, {host.lxc_missing}")
@@ -111,6 +108,15 @@ def _claim(outcomes: Sequence[Outcome], *, ports: bool) -> ContextManager[None]:
     directories = (each.wanted.source.storage.directory for each in outcomes if each.plan.has(Create))
     names = {*changing_addresses(outcomes), *map(real_path, filter(None, directories)), *(["ports"] if ports else [])}
     return claim(names) if names else nullcontext()
+
+
+def _install_service(outcomes: Sequence[Outcome], *, check_mode: bool) -> bool:
+    """Installs the service that publishes ports, if one needs it. Says whether that is a change."""
+    if not publishes(outcomes) or in_service():
+        return False
+    from .._network.install import install_service  # compiled only for this
+
+    return install_service(check_mode=check_mode)
 
 
 def _predict(outcomes: Sequence[Outcome], host: Host) -> None:

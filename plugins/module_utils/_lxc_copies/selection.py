@@ -9,6 +9,7 @@ from glob import has_magic
 from typing import Any, Callable, Sequence
 
 from .._formats.lxc_config import LxcConfig
+from .._host import progress
 from .._host.commands import which
 from .._host.errors import BerthError, describe
 from .._host.inputs import check_globs
@@ -93,17 +94,19 @@ def data_mounts(config: LxcConfig) -> list[str]:
 
 
 def work_through(
-    entries: Sequence[Entry], work: Callable[[Entry], None], *, key: str, warnings: Sequence[str]
+    entries: Sequence[Entry], work: Callable[[Entry], None], *, key: str, doing: str, warnings: Sequence[str]
 ) -> dict[str, Any]:
     """The module's result, with the entries under `key`. One container's failure does not stop the others."""
     failures = []
     for entry in entries:
         entry.result.update(name=entry.location.name, changed=False)
+        progress.begin(entry.location.name, doing)
         try:
             work(entry)
         except (BerthError, OSError) as error:
             entry.result.update(failed=True, msg=describe(error))
             failures.append(f"container {entry.location.name!r}: {describe(error)}")
+        progress.end(entry.location.name, "failed" if "failed" in entry.result else "done" * entry.result["changed"])
     return {
         "changed": any(entry.result["changed"] for entry in entries),
         key: [entry.result for entry in entries],

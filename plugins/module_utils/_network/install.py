@@ -8,7 +8,7 @@ import pkgutil
 import sys
 import zipfile
 from contextlib import nullcontext
-from typing import Any, Iterable, Iterator, NamedTuple
+from typing import Iterable, Iterator, NamedTuple
 
 from .._host import commands, errors, files, locks, paths, processes, stored, systemd, waiting
 from . import (
@@ -99,15 +99,15 @@ def plan_install(wanted: Installed, installed: Installed) -> Iterator[Write | Re
         yield Restart(UNIT)
 
 
-def install_service(*, check_mode: bool) -> dict[str, Any]:
-    """The whole of lxc_network_service."""
+def install_service(*, check_mode: bool) -> bool:
+    """Installs and starts it on its own, and says whether that changed anything."""
     if os.geteuid() or not systemd.is_running():
         raise errors.BerthError(f"{UNIT} needs root, and a host that runs systemd")
     with nullcontext() if check_mode else locks.locked(HOST_LOCK, what="the host's LXC set-up", timeout=600):
         plan = list(plan_install(current(), read_installed()))
         for step in () if check_mode else plan:
             step.run()
-    return {"changed": bool(plan), "actions": [step.summary for step in plan], "diff": diff_of(plan)}
+    return bool(plan)
 
 
 def diff_of(plan: Iterable[object]) -> list[dict[str, str]]:

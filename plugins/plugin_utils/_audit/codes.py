@@ -85,6 +85,7 @@ CODES = {
         "no_nat": _NO_WAY_OUT,
     },
     "readiness": {
+        "limit_lost": ("critical", "An LXC limit cannot be carried over"),
         "cgroup_v1": ("critical", "Node is on cgroup v1"),
         "cri_disabled": ("critical", "Runtime serves no CRI"),
         "dockershim": ("critical", "Kubelet uses dockershim"),

@@ -6,6 +6,7 @@ from collections import Counter
 from datetime import datetime
 from typing import Any, Iterator, Mapping, Sequence
 
+from .._summaries.model import table as in_columns
 from .model import SEVERITIES, SOURCES, STATUSES, USUAL_SOURCES, counted, some
 
 FORMAT = 1
@@ -77,8 +78,7 @@ def table(report: Mapping[str, Any]) -> list[str]:
     for host in report["hosts"][:_TABLE_ROWS]:
         counts = ["-" if count is None else str(count) for count in map(host["summary"].get, sources)]
         rows.append([host["host"], host["status"], *counts])
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    lines = ["  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip() for row in rows]
+    lines = in_columns(rows)
     summary = report["summary"]
     totals = ", ".join(f"{summary[status]} {status}" for status in STATUSES if summary[status])
     if summary["hosts"] > _TABLE_ROWS:

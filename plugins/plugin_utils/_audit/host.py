@@ -13,6 +13,7 @@ from .sources import READERS, Result
 
 _LISTED_PER_SOURCE = 100
 _LONGEST_MESSAGE = 1000
+_ADDED_BY_ANSIBLE = ("changed", "failed", "ansible_facts", "deprecations", "invocation")
 _ALIASES = {"true": "any", "yes": "any", "false": "never", "no": "never", "none": "never"}
 
 
@@ -59,10 +60,23 @@ def judge(results: Mapping[str, Result], host: str, fail_on: Collection[str] = (
     return entry
 
 
-def unfinished_entry() -> dict[str, Any]:
-    """The entry of a host that left the play before it was judged."""
-    finding = Finding("host", "audit_unfinished", "", "a task failed", "Read the playbook's output.")
-    return {**_entry([finding], {}, ()), "warnings": []}
+def by_source(result: Result, *, readiness: bool) -> dict[str, Result]:
+    """What audit_info has found, as if a task had read each source. Its own failure is that of them all."""
+    if "sources" not in result:
+        return {source: {**result, "failed": True} for source in (SOURCES if readiness else USUAL_SOURCES)}
+    found = dict(result["sources"])
+    found["drivers"] = {**found["drivers"], "warnings": [*_warnings(found["drivers"]), *_warnings(result)]}
+    return found
+
+
+def entry_of(registered: Result | None, fail_on: Collection[str] = ()) -> dict[str, Any]:
+    """The entry in a host's berth_audit_result, without what Ansible adds to a registered result."""
+    if registered and "status" in registered:
+        entry = {key: value for key, value in registered.items() if key not in _ADDED_BY_ANSIBLE}
+        return {**entry, "warnings": _warnings(registered)}
+    reason = _message(registered) if registered else "a task failed"
+    finding = Finding("host", "audit_unfinished", "", reason, "Read the playbook's output.")
+    return {**_entry([finding], {}, fail_on), "warnings": []}
 
 
 def _warnings(result: Result) -> list[str]:

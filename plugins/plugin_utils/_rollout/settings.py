@@ -16,7 +16,7 @@ from ...module_utils._host.inputs import parse_list
 from ...module_utils._host.quantities import parse_duration
 
 PREFIX = "cgroup_driver_"
-_OPTIONS = ("allow_disruption", "components", "exclude_handlers", "offline", "root", "timeout")
+_OPTIONS = ("allow_disruption", "components", "enable_cri", "exclude_handlers", "offline", "require", "root", "timeout")
 VARIABLES = {option: PREFIX + option for option in _OPTIONS}  # a module's option -> the variable that sets it
 VARIABLES.update(mode="berth_cgroup_mode", force="berth_cgroup_mode_force")
 
@@ -56,6 +56,10 @@ def parse_settings(
         "exclude_handlers": parse_list(given("exclude_handlers")),
         **({"components": components} if components else {}),
     }
+    demands = {"require": parse_list(given("require")), "enable_cri": boolean(given("enable_cri") or False)}
+    demands = {option: value for option, value in demands.items() if value}
+    for option in demands if mode else ():
+        raise BerthError(f"{PREFIX}{option} is for switch_cgroup_driver; run that first, and unset it here")
     image = {"offline": boolean(given("offline")), "root": given("root")}
     kubectl = {"kubeconfig": given("kubeconfig"), "context": given("kube_context")}
     live = not image["offline"] and not image["root"].strip("/")
@@ -74,7 +78,7 @@ def parse_settings(
         "kubectl_host": given("kubectl_host"),
         "before_tasks": _hook(given("before_tasks"), "cgroup_driver_before_tasks", playbook_dir),
         "after_tasks": _hook(given("after_tasks"), "cgroup_driver_after_tasks", playbook_dir),
-        "driver_options": {**drivers, **image, "timeout": str(given("timeout"))},
+        "driver_options": {**drivers, **demands, **image, "timeout": str(given("timeout"))},
         "kubectl_options": {option: str(value) for option, value in kubectl.items() if value},
         "mode_options": {**drivers, **boot, **mode} if mode else {},
     }

@@ -27,3 +27,9 @@ def some(names: Sequence[str], total: int = 0) -> str:
     """The first few names, and how many more there are. `total` is for a list that has been cut already."""
     more = max(total, len(names)) - len(names[:SHOWN])
     return ", ".join(names[:SHOWN]) + (f" and {more} more" if more else "")
+
+
+def table(rows: Sequence[Sequence[str]]) -> list[str]:
+    """The rows as lines, with each column as wide as its longest cell."""
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    return ["  ".join(cell.ljust(width) for cell, width in zip(cells, widths)).rstrip() for cells in rows]

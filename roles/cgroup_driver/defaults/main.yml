@@ -1,6 +1,8 @@
 ---
 cgroup_driver_name: systemd
 cgroup_driver_exclude_handlers: []
+cgroup_driver_require: []
+cgroup_driver_enable_cri: false
 cgroup_driver_allow_disruption: false
 cgroup_driver_offline: false
 cgroup_driver_root: /

@@ -21,6 +21,16 @@ argument_specs:
         type: list
         elements: str
         default: []
+      cgroup_driver_require:
+        description: Components that must be installed, or the host fails.
+        type: raw
+        default: []
+        version_added: 0.2.0
+      cgroup_driver_enable_cri:
+        description: Turn on containerd's CRI plugin where its config disables it.
+        type: bool
+        default: false
+        version_added: 0.2.0
       cgroup_driver_allow_disruption:
         description: Restart what a drain does not cover, and switch a sole control-plane node.
         type: bool

@@ -11,7 +11,10 @@
   module_defaults:
     berth.containers.lxc_container_ext: "{{ {'on_change': 'defer'} | combine(lxc_container_defaults) }}"
   register: lxc_container_result
+  failed_when: lxc_container_result is failed and __berth_summary_follows is not defined
 
 - name: Put the running containers in the inventory
   ansible.builtin.include_tasks: inventory.yml
-  when: lxc_container_add_to_inventory | bool or (ansible_check_mode and 'lxc_containers' in groups)
+  when:
+    - lxc_container_add_to_inventory | bool or (ansible_check_mode and 'lxc_containers' in groups)
+    - lxc_container_result.msg is not defined

@@ -16,6 +16,7 @@
     - name: Set up the bridges, firewall, subordinate ids and kernel limits
       berth.containers.lxc_host_settings:
       register: __lxc_host_found
+      failed_when: __lxc_host_found is failed and __berth_summary_follows is not defined
 
     - name: See to the missing packages
       ansible.builtin.include_tasks: packages.yml

@@ -14,10 +14,8 @@
 
 - name: Go on with the LXC that is there
   ansible.builtin.debug:
-    msg: >-
-      Not installed: {{ __lxc_host_missing | join(", ") }}. Templates, clones or unprivileged containers that need
-      them will fail. The cause: {{ __lxc_host_obstacle }}
-  when: __lxc_host_obstacle | length > 0
+    msg: "{{ __lxc_host_not_installed }}"
+  when: __lxc_host_obstacle | length > 0 and __berth_summary_follows is not defined
 
 - name: Finish the set-up that needs the packages
   berth.containers.lxc_host_settings:

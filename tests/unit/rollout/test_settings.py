@@ -85,3 +85,8 @@ def test_a_hook_that_cannot_run_is_refused_beforehand(tmp_path, text, words):
     (tmp_path / "hook.yml").write_text(text)
     with pytest.raises(BerthError, match=f"^cgroup_driver_after_tasks: .*{words}"):
         settings(after_tasks=str(tmp_path / "hook.yml"))
+
+
+def test_what_a_bake_demands_reaches_the_module():
+    options = settings(require="containerd, kubelet", enable_cri="yes")["driver_options"]
+    assert (options["require"], options["enable_cri"]) == (["containerd", "kubelet"], True)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import replace
 from typing import Sequence
 
-from ..._host import guard
+from ..._host import guard, progress
 from ..._host.errors import BerthError, describe, error_context
 from ..._host.files import remove_temporary_files
 from ..errors import ContainerError
@@ -39,6 +40,7 @@ from ..steps import (
     WaitForAddress,
 )
 from .context import Context
+from .creation.images import Images
 from .handlers import HANDLERS
 from .lifecycle import runs_under_stock_unit
 from .locks import lock_container
@@ -48,9 +50,10 @@ from .rollback import restore_settings, roll_back
 from .sole_use import sole_use
 
 
-def converge(outcome: Outcome, host: Host) -> None:
+def converge(outcome: Outcome, host: Host, images: Images) -> None:
     """Fills in the outcome, and raises nothing: one container's failure does not stop the others."""
     wanted = outcome.wanted
+    progress.begin(wanted.name, "wait for its turn")
     try:
         with ExitStack() as held:
             changes = bool(outcome.plan.actions)
@@ -59,20 +62,21 @@ def converge(outcome: Outcome, host: Host) -> None:
                 held.enter_context(lock_container(wanted.location.sibling(wanted.source.clone_from)))
             if outcome.plan.has(Rename):
                 held.enter_context(lock_container(wanted.location.sibling(wanted.renamed_from)))
-            _Run(outcome, host, lock).execute(plan_again=changes)
+            _Run(outcome, host, lock, images).execute(plan_again=changes)
     except Exception as error:
         outcome.fail(error)
     with suppress(BerthError, OSError):
         outcome.after = observe_one(wanted.location, host)
+    progress.end(wanted.name, "failed" if outcome.failure else ", ".join(outcome.actions))
 
 
 class _Run:
     """Runs the steps in order, and decides what a failure of each leads to."""
 
-    def __init__(self, outcome: Outcome, host: Host, lock: int) -> None:
+    def __init__(self, outcome: Outcome, host: Host, lock: int, images: Images | None = None) -> None:
         self._outcome = outcome
         self._actual = outcome.before
-        self._context = Context(outcome, host, lock, outcome.before.location)
+        self._context = Context(outcome, host, lock, outcome.before.location, images)
         self._pause = ExitStack()
         self._resume: Start | None = None  # while it is stopped for work after which it is to run
         self._untried = False  # it has settings that no start has used yet
@@ -142,6 +146,7 @@ class _Run:
             self._outcome.actions += filter(None, [step.action])
 
     def _run_step(self, step: Step) -> None:
+        progress.at(self._outcome.wanted.name, re.sub("(?<=.)(?=[A-Z])", " ", type(step).__name__).lower())
         if isinstance(step, Destructive):
             guard.check(step.scope)
             self._end_pause()

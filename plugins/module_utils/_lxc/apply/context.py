@@ -10,6 +10,7 @@ from ..location import Location
 from ..observe.host import Host
 from ..outcome import Outcome
 from ..record import read_record, write_record
+from .creation.images import Images
 from .logs import StartLogs
 
 
@@ -19,6 +20,7 @@ class Context:
     host: Host
     lock: int  # long-running tools inherit it: if this process is killed, the next run waits for them
     location: Location  # as LXC's tools know the container now
+    images: Images | None = None
     stock_unit: bool = False  # LXC's own lxc@NAME.service runs it
     logs: StartLogs | None = None  # of the last start that succeeded
 

@@ -19,7 +19,7 @@ from .archive import archive
 from .bootstrap import run_bootstrap
 from .context import Context
 from .copies.rename import rename_container
-from .create import create
+from .creation.create import create
 from .destroy import destroy, discard
 from .guest_network import set_up_guest
 from .inside import attach_command, run_for_result

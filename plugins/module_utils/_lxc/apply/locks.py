@@ -16,9 +16,9 @@ def lock(name: str, *, what: str, timeout: float) -> ContextManager[int]:
     return locked(runtime_file(f"{name}.lock"), what=what, timeout=timeout)
 
 
-def claim(names: Iterable[str], *, shared: Iterable[str] = ()) -> ContextManager[None]:
+def claim(names: Iterable[str], *, shared: Iterable[str] = (), timeout: float = _PATIENCE) -> ContextManager[None]:
     """Holds what only one container of the host may have, such as an address."""
-    return claimed(runtime_file("claims"), names, shared=shared, timeout=_PATIENCE)
+    return claimed(runtime_file("claims"), names, shared=shared, timeout=timeout)
 
 
 def runtime_file(name: str) -> str:

@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any, Mapping
 
 from ..._formats.lxc_config import LxcConfig
-from ..._host import guard
+from ..._host import guard, progress
 from ..._host.errors import BerthError, describe
 from ..._host.files import make_directories, remove, rename
 from ..._host.mounts import read_mounts
@@ -45,7 +45,9 @@ def back_up(params: Mapping[str, Any], *, check_mode: bool) -> dict[str, Any]:
     if request.work_dir and not is_directory(request.work_dir):
         raise BerthError(f"work_dir {request.work_dir} is no directory; make it first")
     entries, warnings = select(params["containers"], folder, required=not host.lxc_missing)
-    return work_through(entries, partial(_back_up, request, host), key="backups", warnings=warnings)
+    return work_through(
+        entries, partial(_back_up, request, host), key="backups", doing="copy and pack", warnings=warnings
+    )
 
 
 def _back_up(request: Request, host: Host, entry: Entry) -> None:
@@ -157,6 +159,7 @@ class _Job:
         with on_death(when_unlocked(["rm", "-f", partial_path], copier)):
             try:
                 write.pack(actual, config, manifest, partial_path, work=self._work, copier=copier, pause=pause)
+                progress.at(actual.location.name, f"verify by {request.verify}")
                 write.read_back(partial_path, copier)
                 if request.verify == "boot":
                     self._boot(partial_path, manifest, config, keep_as=unverified)

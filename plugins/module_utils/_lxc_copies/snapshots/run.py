@@ -42,10 +42,13 @@ def manage_snapshots(params: Mapping[str, Any], *, check_mode: bool) -> dict[str
         predicting = Host(predicting=True)
         predicting.task_folders.add(folder)
         dry_run = partial(_manage, request, predicting, now)
-        result = work_through([Entry(e.location, e.named) for e in entries], dry_run, key="containers", warnings=())
+        result = work_through(
+            [Entry(e.location, e.named) for e in entries], dry_run, key="containers", doing="check", warnings=()
+        )
         if result.get("failed"):
             return {"changed": False, "failed": True, "msg": f"{result['msg']}\nNothing was restored"}
-    return work_through(entries, partial(_manage, request, host, now), key="containers", warnings=warnings)
+    doing = {"present": "take a snapshot", "absent": "remove a snapshot", "restored": "restore"}[request.state]
+    return work_through(entries, partial(_manage, request, host, now), key="containers", doing=doing, warnings=warnings)
 
 
 def _manage(request: Request, host: Host, now: datetime, entry: Entry) -> None:

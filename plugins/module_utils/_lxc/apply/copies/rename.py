@@ -11,7 +11,7 @@ from ...steps import Rename
 from ...units import Unit
 from .. import lifecycle
 from ..context import Context
-from ..identity import name_script
+from ..creation.identity import name_script
 from ..inside import prepare
 from ..recovery import on_death, restart_script
 

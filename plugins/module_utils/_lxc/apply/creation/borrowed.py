@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from ..._host.commands import output_of
-from ..._host.files import list_directory
-from ..._host.paths import is_directory, is_link, status
-from ..cli import userns_prefix
-from ..errors import ContainerError
-from ..host_facts import HostFacts
+from ...._host.commands import output_of
+from ...._host.files import list_directory
+from ...._host.paths import is_directory, is_link, status
+from ...cli import userns_prefix
+from ...errors import ContainerError
+from ...host_facts import HostFacts
 
 _LISTED = 5
 

@@ -10,26 +10,26 @@ from dataclasses import replace
 from shlex import quote
 from typing import Iterator
 
-from ..._formats.lxc_config import LxcConfig
-from ..._host.files import make_directories, remove, write_atomically
-from ..._host.paths import encode, in_home
-from ..cli import as_file, lxc, parse_error
-from ..configs import parse_config, read_config
-from ..errors import ContainerError
-from ..hold import held
-from ..location import Location
-from ..model import Saved, Source
-from ..record import CONFIGURING, write_record
-from ..relocation import without_own_includes
-from ..steps import Create
-from ..storage.copying import Copier
-from ..storage.kinds import kind_named, storage_of
+from ...._formats.lxc_config import LxcConfig
+from ...._host.files import make_directories, remove, write_atomically
+from ...._host.paths import encode, in_home
+from ...cli import as_file, lxc, parse_error
+from ...configs import parse_config, read_config
+from ...errors import ContainerError
+from ...hold import held
+from ...location import Location
+from ...model import Saved, Source
+from ...record import CONFIGURING, write_record
+from ...relocation import without_own_includes
+from ...steps import Create
+from ...storage.copying import Copier
+from ...storage.kinds import kind_named, storage_of
+from ..context import Context
+from ..copies.clones import complete_clone
+from ..inside import prepare
+from ..locks import lock
 from .borrowed import move_in
-from .context import Context
-from .copies.clones import complete_clone
 from .identity import identity_script
-from .inside import prepare
-from .locks import lock
 
 # As a template, it is run with the rootfs mounted and the ids mapped, whatever the storage.
 _IMAGE_TEMPLATE = """\
@@ -85,7 +85,8 @@ def _run_template(step: Create, context: Context) -> None:
         words.append(f"--dir={step.staging or directory}")
     with _image_cache(source), as_file(base.text) as fd:
         words += [f"--config=/proc/self/fd/{fd}", "--", *source.template_options]
-        lxc("lxc-create", location, *words, timeout=source.timeout, keep_open=[fd, context.lock])
+        env = context.images.environment(location, step) if context.images else {}
+        lxc("lxc-create", location, *words, timeout=source.timeout, keep_open=[fd, context.lock], env=env)
     if staged:
         move_in(step.staging, directory, context.host.facts, timeout=source.timeout)
         config = parse_config(_created_config(location).text.replace(step.staging, directory))
@@ -119,7 +120,7 @@ def _copy(step: Create, context: Context) -> None:
 
 def _fill(step: Create, saved: Saved, context: Context) -> None:
     """Has LXC make empty storage, and fills it. The config comes last: nothing can start half a container."""
-    from .copies import restore  # tarfile is slow to import
+    from ..copies import restore  # tarfile is slow to import
 
     location, source = context.location, step.source
     copier = Copier(source.timeout, [context.lock])

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from .guest_network import TAKE_BACK
-from .scripts import IS_OWN
+from ..guest_network import TAKE_BACK
+from ..scripts import IS_OWN
 
 _HOST_NAME = r"""
 if editable /etc/hostname; then

@@ -1,0 +1,30 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Has the module read the host, and judges what it found. A host that is down is a finding."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure
+
+from ..module_utils._host.errors import BerthError
+from ..plugin_utils._actions.base import Action
+from ..plugin_utils._audit.host import by_source, judge, parse_fail_on
+
+
+class ActionModule(Action):
+    _supports_async = False
+
+    def perform(self, task_vars: Any) -> Any:
+        arguments = self._task.args
+        try:
+            fail_on = parse_fail_on(arguments.get("fail_on", "never"))
+        except BerthError as error:
+            raise AnsibleActionFail(str(error)) from None
+        try:
+            result = super().perform(task_vars)
+        except AnsibleConnectionFailure as error:
+            result = {"unreachable": True, "msg": str(error)}
+        sources = by_source(result, readiness=bool(arguments.get("kubernetes") or arguments.get("cgroup_mode")))
+        entry = judge(sources, task_vars["inventory_hostname"], fail_on)
+        return {**entry, "changed": False, **{key: result[key] for key in ("ansible_facts",) if key in result}}

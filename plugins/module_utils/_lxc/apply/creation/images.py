@@ -1,0 +1,103 @@
+"""Unpacks a downloaded image once for all the containers that a task makes from it.
+
+The template still runs for each container, and so makes what it always makes. Only its call of tar is served from a
+tree that is already unpacked, by a copy that shares blocks where the file system can do that.
+"""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections import Counter
+from contextlib import ExitStack, contextmanager, suppress
+from shlex import join, quote
+from typing import Iterable, Iterator, Mapping, Tuple
+
+from ...._host import guard
+from ...._host.commands import output_of, search_path, which
+from ...._host.errors import BerthError
+from ...._host.files import list_directory, write_atomically
+from ...._host.mounts import read_mounts
+from ...._host.paths import encode
+from ...._host.places import locate
+from ...location import Location
+from ...relocation import root_of
+from ...steps import Create
+from ..locks import claim
+from ..recovery import on_death
+
+Image = Tuple[str, Tuple[str, ...], Tuple[str, ...]]  # the lxcpath, the template's options and the id map
+FOLDER = ".berth-image-"
+_REMOVE = ("rm", "-rf", "--one-file-system", "--")
+# Stands in for tar. Whatever goes wrong with the shared tree, the real tar then does the work.
+_TAR = """\
+#!/bin/sh
+here=${{0%/*}}
+for target; do :; done
+unpack() {{
+  left=$#
+  for word; do shift; left=$((left - 1)); [ $left = 0 ] || set -- "$@" "$word"; done
+  [ -d "$here/tree" ] || {{ mkdir -m 755 "$here/new" && {tar} "$@" "$here/new" && mv "$here/new" "$here/tree"; }}
+}}
+case "$*" in *" -xpJf /"*"/rootfs.tar.xz -C $target")
+  (flock 9 && unpack "$@") 9< "$here" && exec cp --archive --reflink=auto --no-target-directory "$here/tree" "$target"
+esac
+exec {tar} "$@"
+"""
+
+
+def shared_image(location: Location, step: Create) -> Image | None:
+    """What the container's files are unpacked from, if that is known to be the same each time."""
+    source = step.source
+    on_its_disk = source.storage.kind in ("", "dir", "btrfs") and not source.storage.directory
+    if source.template != "download" or "--flush-cache" in source.template_options or not on_its_disk:
+        return None
+    if ":" in location.lxc_path:  # it could not be named in PATH
+        return None
+    return location.lxc_path, source.template_options, tuple(step.base.values("lxc.idmap"))
+
+
+class Images:
+    """The unpacked images of one task. Each is made when it is first needed."""
+
+    def __init__(self, creations: Iterable[tuple[Location, Create]], held: ExitStack) -> None:
+        self._uses = Counter(shared_image(*creation) for creation in creations)
+        self._held = held
+        self._folders: dict[Image, str] = {}
+        self._turn = threading.Lock()
+
+    def environment(self, location: Location, step: Create) -> Mapping[str, str]:
+        """For lxc-create."""
+        image = shared_image(location, step)
+        if image is None or self._uses[image] < 2 or os.geteuid():
+            return {}
+        with self._turn:
+            if image not in self._folders:
+                folder = self._held.enter_context(_scratch(location.lxc_path, owner=root_of(step.base)))
+                write_atomically(f"{folder}/tar", _TAR.format(tar=quote(which("tar") or "/bin/tar")), mode=0o755)
+                self._folders[image] = folder
+        return {"PATH": f"{self._folders[image]}:{search_path()}"}
+
+
+@contextmanager
+def _scratch(lxc_path: str, *, owner: int) -> Iterator[str]:
+    """A folder that goes again however the run ends. Others must not reach the image's setuid programs."""
+    for name in list_directory(lxc_path):
+        if name.startswith(FOLDER):  # left by a crash of the host, unless a run has a claim on it
+            with suppress(BerthError), claim([name], timeout=0):
+                _discard(f"{lxc_path}/{name}")
+    name = FOLDER + os.urandom(8).hex()
+    folder = f"{lxc_path}/{name}"
+    with claim([name]), on_death(join([*_REMOVE, folder])):
+        os.mkdir(encode(folder), 0o700)
+        try:
+            os.chown(encode(folder), owner, -1)
+            yield folder
+        finally:
+            with suppress(BerthError):  # the containers are made, and the next such task tries again
+                _discard(folder)
+
+
+def _discard(folder: str) -> None:
+    guard.check(guard.Scope((locate(folder, read_mounts(os.getpid())),)))
+    output_of([*_REMOVE, folder], timeout=600)

@@ -1,0 +1,127 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: audit_info
+short_description: Read and judge a host for the audit, in one task
+version_added: 0.2.0
+author: The berth.containers maintainers (!UNKNOWN)
+description:
+  - Reads what M(berth.containers.runtime_cgroup_driver_info), M(berth.containers.cgroup_cleanup) in check mode,
+    M(berth.containers.cgroup_limits_info), M(berth.containers.lxc_container_info) and, for a target,
+    M(berth.containers.node_readiness_info) would. It returns what P(berth.containers.audit_findings#filter) makes of
+    that.
+  - A source that fails and a host that is down are findings, and do not fail the task.
+  - Register it as C(berth_audit_result) for M(berth.containers.audit_report).
+extends_documentation_fragment:
+  - berth.containers.attributes.info
+options:
+  exclude:
+    description: Globs of containers whose cgroups are not reported as leaks.
+    type: list
+    elements: str
+    default: []
+  lxc_path:
+    description: The folder that holds the LXC containers. If not given, LXC's default.
+    type: str
+  backup_max_age:
+    description: An LXC container whose last backup is older than this, or that has none, is a finding.
+    type: raw
+  kubernetes:
+    description: A release of Kubernetes, as text, for which to check the readiness.
+    type: str
+  cgroup_mode:
+    description: Check the readiness for this cgroup mode.
+    type: str
+    choices: [v2]
+  timeout:
+    description: The seconds that each source may take; V(0) sets no limit.
+    type: int
+    default: 300
+  fail_on:
+    description: What makes RV(fails) true, as for P(berth.containers.audit_findings#filter).
+    type: raw
+    default: never
+"""
+
+EXAMPLES = r"""
+- name: Audit the host
+  berth.containers.audit_info:
+    kubernetes: "1.35"
+  register: berth_audit_result
+"""
+
+RETURN = r"""
+status:
+  description: The severity of the host's worst finding, or V(ok).
+  returned: success
+  type: str
+fails:
+  description: Whether a finding matches O(fail_on).
+  returned: success
+  type: bool
+findings:
+  description: Worst first. P(berth.containers.audit_findings#filter) describes these, and the result's other keys.
+  returned: success
+  type: list
+  elements: dict
+"""
+
+from functools import partial
+from typing import Any, Callable, Mapping
+
+from ..module_utils._driver.info import driver_info
+from ..module_utils._host.adapter import Module, result_of, run_module
+from ..module_utils._host.deadline import within
+from ..module_utils._leaks.kinds import KINDS as LEAK_KINDS
+from ..module_utils._leaks.kinds import owners
+from ..module_utils._leaks.run import clean
+from ..module_utils._limits.info import describe_limits
+from ..module_utils._limits.model import KINDS
+from ..module_utils._lxc.info import describe_containers
+from ..module_utils._lxc_host.info import with_host_findings
+
+ARGUMENT_SPEC: dict[str, Any] = {
+    "exclude": {"type": "list", "elements": "str", "default": []},
+    "lxc_path": {"type": "str"},
+    "backup_max_age": {"type": "raw"},
+    "kubernetes": {"type": "str"},
+    "cgroup_mode": {"type": "str", "choices": ["v2"]},
+    "timeout": {"type": "int", "default": 300},
+    "fail_on": {"type": "raw", "default": "never"},
+}
+
+
+def sources(options: Mapping[str, Any]) -> dict[str, Callable[[], dict[str, Any]]]:
+    lxc_path, exclude = options["lxc_path"], options["exclude"] or ()
+    found: dict[str, Callable[[], dict[str, Any]]] = {
+        "drivers": lambda: driver_info("/"),
+        "leaks": lambda: clean(list(map(owners, LEAK_KINDS)), move=False, exclude=exclude, limit=100, check_mode=True),
+        "limits": lambda: describe_limits(KINDS, lxc_path),
+        "lxc": lambda: with_host_findings(describe_containers(None, lxc_path, options["backup_max_age"])),
+    }
+    if options["kubernetes"] or options["cgroup_mode"]:
+        from ..module_utils._readiness.info import assess  # compiled only for a target
+
+        targets = {name: options[name] for name in ("kubernetes", "cgroup_mode", "lxc_path")}
+        found["readiness"] = partial(assess, root="/", **targets)
+    return found
+
+
+def main() -> None:
+    module = Module(ARGUMENT_SPEC, supports_check_mode=True)
+
+    def read() -> dict[str, Any]:
+        limited = (
+            (name, partial(within, module.params["timeout"] or None, partial(result_of, module, source)))
+            for name, source in sources(module.params).items()
+        )
+        return {"changed": False, "sources": {name: result_of(module, source) for name, source in limited}}
+
+    run_module(module, read)
+
+
+if __name__ == "__main__":
+    main()
