@@ -1,7 +1,7 @@
 ---
 namespace: berth
 name: containers
-version: 0.1.0
+version: 0.2.0
 readme: README.md
 authors:
   - The berth.containers maintainers
@@ -20,6 +20,7 @@ build_ignore:
   - ansible.cfg
   - benchmarks
   - build
+  - changelogs/.plugin-cache.yaml
   - molecule
   - pyproject.toml
   - requirements

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import audit_samples
 import lab
+import released
+from ansible_collections.berth.containers.plugins.plugin_utils._audit.host import judge as judge_host
 from lab import leaks
 from lab.system import CHECKOUT
 from timing import PING, in_turns, judge, time_playbook, time_task
@@ -37,18 +39,21 @@ def against_ping():
         (host,) = json.loads(Path(scratch, "audit.json").read_text())["hosts"]
     if None in host["summary"].values() or f"{CONTAINERS} of {CONTAINERS} running" not in host["runs"]:
         raise SystemExit(f"the audit did not read all of a host with {CONTAINERS} containers: {host}")
-    judge("audit / ping", taken["audit"] / taken["ping"], at_most=5)
+    judge("audit / ping", taken["audit"] / taken["ping"], at_most=2.5)
     judge("with readiness / without", taken["audit with readiness"] / taken["audit"], at_most=1.25)
 
 
 def on_the_controller(size):
     """Seconds for all that follows the reading of the hosts, on made-up results."""
     with tempfile.TemporaryDirectory() as scratch:
-        Path(scratch, "hosts.json").write_text(json.dumps(audit_samples.inventory(audit_samples.fleet(size))))
-        program = Path(sys.executable).with_name("ansible-playbook")
+        found = audit_samples.fleet(size)
         began = time.perf_counter()
+        # In a real run, each host is judged within the task that reads it.
+        hosts = {name: {"berth_audit_result": judge_host(results, name)} for name, results in found.items()}
+        Path(scratch, "hosts.json").write_text(json.dumps({"all": {"hosts": hosts}}))
+        program = Path(sys.executable).with_name("ansible-playbook")
         subprocess.run(
-            [program, "-i", "hosts.json", "berth.containers.audit", "--start-at-task", "Judge the host"],
+            [program, "-i", "hosts.json", "berth.containers.audit", "--start-at-task", "Write the report"],
             env={**os.environ, "ANSIBLE_CONFIG": str(CHECKOUT / "ansible.cfg")},
             cwd=scratch,
             stdin=subprocess.DEVNULL,
@@ -56,13 +61,24 @@ def on_the_controller(size):
             check=True,
         )
         taken = time.perf_counter() - began
-        print(
-            f"{size:5} hosts: {taken:.1f} s, page {Path(scratch, 'berth-audit/audit.html').stat().st_size / 1e6:.2f} MB"
-        )
+        page = Path(scratch, "berth-audit/audit.html")
+        print(f"{size:5} hosts: {taken:.1f} s, page {page.stat().st_size / 1e6:.2f} MB")
     return taken
+
+
+def in_the_release(size):
+    """The same for release 0.1.0, by its own benchmark."""
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(released.install(Path(scratch)), "ansible_collections/berth/containers")
+        env = {"PYTHONPATH": f"{root}/tests:{root}/benchmarks", "ANSIBLE_COLLECTIONS_PATH": scratch}
+        script = f"import bench_audit; print(bench_audit.on_the_controller({size}))"
+        output = subprocess.check_output([sys.executable, "-c", script], env={**os.environ, **env}, cwd=root, text=True)
+    print(f"release 0.1.0: {output.splitlines()[0]}")
+    return float(output.split()[-1])
 
 
 if __name__ == "__main__":
     against_ping()
     hundred, thousand = on_the_controller(100), on_the_controller(1000)
-    print(f"1,000 / 100 hosts: {thousand / hundred:.1f}")
+    judge("1,000 / 100 hosts", thousand / hundred, at_most=10)
+    judge("1,000 hosts / the release", thousand / in_the_release(1000), at_most=0.25)

@@ -6,7 +6,7 @@ from functools import partial
 
 import lab
 from lab.system import CHECKOUT
-from timing import PING, in_turns, judge, time_task
+from timing import PING, in_turns, judge, time_playbook, time_task
 
 PEER_RELEASE = "ansible==12.3.0"
 PEER = CHECKOUT / "build/peer"
@@ -56,6 +56,25 @@ def time_creation(guest, task):
     return taken
 
 
+def time_removal(guest, count):
+    guest.sh(WIPE)
+    guest.module("lxc_container_ext", *ours(1, "stopped").values())
+    guest.sh(MANY_STOPPED.format(last=count - 1))
+    return time_task(guest, ours(count, "absent"), changed=True)
+
+
+def against_ping(guest):
+    """A rerun of the whole playbook, on a host that it has set up."""
+    variables = {"lxc_container_list": [{"name": name, "template": "busybox"} for name in names(10)]}
+    time_playbook(guest, "berth.containers.provision", variables=variables)
+    runs = {
+        "provision": partial(time_playbook, guest, "berth.containers.provision", variables=variables, changed=False),
+        "ping": partial(time_task, guest, {**PING, "become": True}),
+    }
+    taken = in_turns("provision of 10, with nothing to do", 7, lambda run: run(), runs)
+    judge("provision / ping", taken["provision"] / taken["ping"], at_most=2)
+
+
 def peak_megabytes(guest, task):
     measure = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], stdout=s.DEVNULL, check=True);"
     measure += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
@@ -64,16 +83,23 @@ def peak_megabytes(guest, task):
     return int(kibibytes) * 1024 / 1e6
 
 
-def main():
+def install_peer():
     if not PEER.exists():
         pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile"]
         subprocess.run([*pip, "--target", PEER, PEER_RELEASE], check=True)
+
+
+def main():
+    install_peer()
     with lab.running("bench-lxc", "lxc-bookworm") as guest:
         guest.module("lxc_host_settings", {"subnet": "10.0.3.0/24"})
         creators = {"ours": ours(20), "shell loop": shell_loop(20), "peer": peer(20)}
         taken = in_turns("Create and start 20", 3, partial(time_creation, guest), creators)
         judge("peer / ours", taken["peer"] / taken["ours"], at_least=5)
         judge("ours / shell loop", taken["ours"] / taken["shell loop"], at_most=1)
+
+        guest.sh(WIPE)
+        against_ping(guest)
 
         rerun = partial(time_task, guest, env=WITH_PEER)
         guest.sh(WIPE)
@@ -83,7 +109,7 @@ def main():
         judge("ours / ping", taken["ours"] / taken["ping"], at_most=1.5)
 
         taken = in_turns("One unchanged, among those 100", 15, rerun, {"ours": ours(1), "peer": peer(1)})
-        judge("ours / peer", taken["ours"] / taken["peer"], at_most=1.2)
+        judge("ours / peer", taken["ours"] / taken["peer"], at_most=1.05)
 
         time_task(guest, with_ports(100), changed=True)
         taken = in_turns("100 unchanged, with a port each", 5, rerun, {"ours": with_ports(100), "ping": PING})
@@ -97,6 +123,9 @@ def main():
         )
         judge("1,000 / 100", taken["1,000"] / taken["100"], at_most=10)
         judge("peak MB for 1,000", peak_megabytes(guest, ours(1000, "stopped")), at_most=100)
+
+        taken = in_turns("Remove", 1, partial(time_removal, guest), {"100": 100, "1,000": 1000})
+        judge("1,000 / 100", taken["1,000"] / taken["100"], at_most=12)
 
 
 if __name__ == "__main__":

@@ -96,12 +96,3 @@ def _host(dice, number):
         found["components"] = {"docker": component("systemd")}
     failed = {"limits": {"failed": True, "msg": "Timed out after 300 seconds."}} if dice.random() < 0.005 else {}
     return name, {**results(**found), **failed}
-
-
-def inventory(hosts):
-    """Lets the playbook start at its task "Judge the host", as if it had read these results."""
-    variables = {
-        name: {f"__berth_{source}": each for source, each in {"readiness": SKIPPED, **found}.items()}
-        for name, found in hosts.items()
-    }
-    return {"all": {"hosts": variables}}

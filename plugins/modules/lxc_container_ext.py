@@ -364,7 +364,7 @@ EXAMPLES = r"""
     containers:
       - name: web1
         network: {eth0: {ipv4: 10.0.3.20/24, gateway: 10.0.3.1}}
-        bootstrap: {script: "apt-get update && apt-get install -y python3"}
+        bootstrap: {script: "set -e; apt-get update; apt-get install -y python3"}
       - {name: old, state: absent}
 
 - name: Keep a stopped base, and run a snapshot of it with a folder of the host

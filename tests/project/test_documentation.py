@@ -56,3 +56,9 @@ def test_a_role_documents_its_defaults(name):
     assert {key: option["default"] for key, option in options.items() if "default" in option} == defaults
     readme = (role / "README.md").read_text()
     assert [key for key in options if f"`{key}`" not in readme] == []
+
+
+@pytest.mark.parametrize(("group", "option"), [("lxc", "lxc_path"), ("image", "root"), ("kubectl", "kubeconfig")])
+def test_an_action_group_has_the_modules_that_take_its_option(group, option):
+    members = yaml.safe_load((ROOT / "meta/runtime.yml").read_text())["action_groups"][group]
+    assert members == [name for name in MODULES if option in load(name).ARGUMENT_SPEC]

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 ROOT = Path(__file__).resolve().parents[2]
 # These download their tools, or need a program that few machines have. The workflow in .github runs them.
@@ -54,3 +55,12 @@ def test_galaxy_imports_it(collection, tmp_path):
     output = run("python", "-m", "galaxy_importer.main", tarball, cwd=tmp_path, GALAXY_IMPORTER_CONFIG="importer.cfg")
     assert "completed successfully" in output
     assert [line for line in output.splitlines() if line.startswith(("WARNING", "ERROR"))] == []
+
+
+def test_the_changelog_is_current(collection):
+    run("antsibull-changelog", "lint-changelog-yaml", "--strict", "changelogs/changelog.yaml", cwd=collection)
+    run("antsibull-changelog", "generate", cwd=collection)
+    text = (collection / "CHANGELOG.md").read_text()
+    assert text == (ROOT / "CHANGELOG.md").read_text()
+    version = yaml.safe_load((ROOT / "galaxy.yml").read_text())["version"]
+    assert version in yaml.safe_load((ROOT / "changelogs/changelog.yaml").read_text())["releases"]

@@ -8,7 +8,7 @@ lxc_container_profiles:
     template: download
     template_options: {dist: debian, release: bookworm, arch: amd64}
     bootstrap:
-      script: date >> /root/bootstrapped
+      script: set -e; date >> /root/bootstrapped
 
 lxc_container_network_profiles:
   lan:
@@ -35,7 +35,8 @@ lxc_container_list:
     ports: ["8080:80"]
     bootstrap:
       script: |
-        mkdir /www
+        set -e
+        mkdir -p /www
         echo "Hello from the container $(hostname)" > /www/index.html
         sed -i '2i httpd -h /www' /etc/init.d/rcS
         httpd -h /www

@@ -159,7 +159,7 @@ def test_a_misspelt_fail_on_is_refused_before_a_host_is_read(fleet, launch):
     job = launch("audit", fleet, berth_audit_fail_on="warnings")
     assert job.rc == 2
     assert "Did you mean 'warning'?" in job.output
-    assert "Read the cgroup drivers" not in job.output
+    assert "Read the host" not in job.output
 
 
 def test_cleanup_tells_of_every_host_and_is_the_cure_that_audit_names(fleet, launch):

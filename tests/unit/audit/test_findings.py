@@ -8,6 +8,7 @@ from ansible_collections.berth.containers.plugins.filter.audit_findings import a
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
 from ansible_collections.berth.containers.plugins.module_utils._host.inputs import check_globs, parse_list
 from ansible_collections.berth.containers.plugins.module_utils._limits.containers import _no_answer
+from ansible_collections.berth.containers.plugins.plugin_utils._audit.host import by_source, entry_of, judge
 from audit_samples import component, container, down, driver_fault, limit, pin, readiness, results
 
 FAILED = {"failed": True, "msg": "it broke"}
@@ -216,3 +217,31 @@ def test_the_verdict_on_an_upgrade(result, status, verdict, reasons):
 
 def test_without_a_target_nothing_is_said_of_an_upgrade():
     assert audit_findings({**results(), "readiness": {"skipped": True}}, "web") == audit_findings(results(), "web")
+
+
+@pytest.mark.parametrize(
+    ("result", "readiness", "status", "failures"),
+    [
+        ({"sources": results()}, False, "ok", 0),
+        ({"sources": {**results(), "lxc": {"failed": True, "msg": "it hangs"}}}, False, "incomplete", 1),
+        ({"failed": True, "msg": "no Python"}, False, "incomplete", 4),
+        ({"failed": True, "msg": "no Python"}, True, "incomplete", 5),
+        ({"unreachable": True, "msg": "no route"}, True, "unreachable", 1),
+    ],
+)
+def test_one_task_reads_every_source(result, readiness, status, failures):
+    entry = judge(by_source(result, readiness=readiness), "web")
+    assert (entry["status"], len(entry["findings"]), "upgrade" in entry) == (status, failures, readiness)
+
+
+def test_a_registered_entry_loses_what_ansible_adds():
+    entry = judge(results(leaked=2), "web")
+    facts = {"discovered_interpreter_python": "/usr/bin/python3.11"}
+    added = {"changed": False, "failed": False, "ansible_facts": facts, "warnings": ["found /usr/bin/python3.11"]}
+    assert entry_of({**entry, **added}) == entry
+
+
+@pytest.mark.parametrize("registered", [None, {"failed": True, "msg": "Timed out"}])
+def test_a_host_that_was_not_judged_is_incomplete(registered):
+    entry = entry_of(registered, {"incomplete"})
+    assert (entry["status"], entry["fails"]) == ("incomplete", True)

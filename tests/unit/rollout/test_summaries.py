@@ -25,41 +25,69 @@ def container(name, state="running", ips=(), restart_required=False, **more):
 
 def test_provision():
     containers = [
-        container("web", ips=["10.0.3.2", "fc00::2"]),
-        container("db", restart_required=True),
-        container("job", "stopped", failed=True),
+        container("web", ips=["10.0.3.2", "fc00::2"], actions=["created", "started"]),
+        container("db", restart_required=True, actions=["configured"]),
+        container("job", "stopped", failed=True, actions=["created"]),
+        container("idle"),
     ]
-    assert provision_summary({"containers": {"containers": containers}, "failure": {"msg": "job: no"}}) == {
+    fleet = {"containers": containers, "msg": "job: no\nat all", "unlisted": ["old"], "warnings": ["container db: odd"]}
+    assert provision_summary({"containers": fleet, "host": {"actions": ["start lxc-net"]}, "installed": True}) == {
         "published": {
             "status": "failed",
-            "msg": "job: no",
-            "containers": {"web": "running", "db": "running", "job": "stopped"},
-            "addresses": {"web": ["10.0.3.2", "fc00::2"], "db": [], "job": []},
+            "msg": "job: no\nat all",
+            "containers": {"web": "running", "db": "running", "job": "stopped", "idle": "running"},
+            "addresses": {"web": ["10.0.3.2", "fc00::2"], "db": [], "job": [], "idle": []},
             "restart_required": ["db"],
-            "unlisted": [],
+            "unlisted": ["old"],
+            "warnings": ["container db: odd"],
         },
         "lines": [
-            "web                  running  10.0.3.2 fc00::2",
-            "db                   running  - (restart required)",
-            "job                  stopped  - (failed)",
+            "failed: job: no",
+            "at all",
+            "host       install packages, start lxc-net",
+            "NAME  STATE    ADDRESSES         DONE",
+            "web   running  10.0.3.2 fc00::2  created, started",
+            "db    running  -                 configured",
+            "job   stopped  -                 created, FAILED",
+            "idle  running  -                 -",
+            "waits      for a restart: db",
+            "unlisted   old: on the host, not in the list, and left alone",
+            "warning    container db: odd",
+            "next       put that right, and run it again",
         ],
     }
 
 
+AGAIN = "next       put that right, and run it again"
+EMPTY = "lxc_container_list is empty"
+
+
 @pytest.mark.parametrize(
-    ("results", "status", "message"),
+    ("results", "status", "message", "lines"),
     [
-        ({"host": {"changed": False}, "installed": False}, "ok", ""),
-        ({"host": {"changed": True}}, "changed", ""),
-        ({"containers": {"changed": True}}, "changed", ""),
-        ({"installed": True}, "changed", ""),
-        ({"installed": True, "failure": {"failed": True}}, "failed", "see the failed task"),
+        ({"host": {"changed": False}, "installed": False}, "ok", "", [f"ok: {EMPTY}"]),
+        ({"host": {"changed": True}}, "changed", "", [f"changed: {EMPTY}"]),
+        ({"containers": {"changed": True}}, "changed", "", [f"changed: {EMPTY}"]),
+        ({"installed": True}, "changed", "", [f"changed: {EMPTY}", "host       install packages"]),
+        ({"not_installed": "no wget"}, "ok", "", [f"ok: {EMPTY}", "warning    no wget"]),
+        ({"failure": {"failed": True}}, "failed", "see the failed task", ["failed: see the error above", AGAIN]),
+        ({"host": {"msg": "subnet: bad"}}, "failed", "lxc_host_subnet: bad", ["failed: lxc_host_subnet: bad", AGAIN]),
     ],
 )
-def test_the_status_of_provision(results, status, message):
+def test_the_status_of_provision(results, status, message, lines):
     found = provision_summary(results)
-    assert (found["published"]["status"], found["published"]["msg"]) == (status, message)
-    assert found["lines"] == ["No containers."]
+    assert (found["published"]["status"], found["published"]["msg"], found["lines"]) == (status, message, lines)
+
+
+def test_provision_of_many_lists_only_what_would_change():
+    containers = [container("new", actions=["created"]), *(container(f"c{number}") for number in range(21))]
+    assert provision_summary({"containers": {"changed": True, "containers": containers}}, check_mode=True)["lines"] == [
+        "changed: 1 of 22 containers would change",
+        "NAME  STATE    ADDRESSES  WOULD BE",
+        "new   running  -          created",
+        "and 21 unchanged",
+        "next       run it without --check",
+    ]
 
 
 def test_cleanup():

@@ -1,0 +1,4 @@
+---
+lxc_hosts:
+  hosts:
+    lxc1.example.org:

@@ -1,0 +1,2 @@
+---
+plugin: berth.containers.lxc

@@ -1,0 +1,36 @@
+"""What a person sees of provision, with Ansible's default output."""
+
+import re
+
+import pytest
+from lxc_host import QUICK
+
+pytestmark = pytest.mark.parametrize("any_lxc", ["lxc-bookworm"], ids=["lxc5"], indirect=True)
+DEFAULT_OUTPUT = {"ANSIBLE_CALLBACK_RESULT_FORMAT": "json"}
+
+
+def provision(host, containers, **variables):
+    variables.update(lxc_container_list=containers, lxc_container_defaults=QUICK)
+    return host.playbook("berth.containers.provision", variables=variables, env=DEFAULT_OUTPUT)
+
+
+def test_progress_comes_before_the_end_and_a_failure_is_told_once(host):
+    secret = "s3cret-of-the-bootstrap"
+    slow = {"script": 'sleep 24; echo "$TOKEN"; echo it broke; exit 3', "secret_environment": {"TOKEN": secret}}
+    done = provision(host, [{"name": "quick"}, {"name": "slow", "bootstrap": slow}])
+    lines = [re.sub(r"\d+ s", "N s", line) for line in done.stdout.splitlines() if line.startswith(f"[{host.name}]")]
+    assert [line.split("] ")[1] for line in lines[:2] + lines[-1:]] == [
+        "quick: created, configured, started (N s)",
+        "under way after N s: slow (run bootstrap)",
+        "slow: failed (N s)",
+    ], done.stdout
+    assert (done.returncode, done.stdout.count("it broke"), "\\n" in done.stdout) == (2, 1, False), done.stdout
+    assert "changed=0" not in done.stdout
+    assert secret not in done.stdout
+
+
+def test_a_refusal_names_the_variable_and_a_quiet_run_shows_no_progress(host):
+    done = provision(host, [{"name": "a"}], lxc_host_subnet="10.0.3.0/33")
+    assert (done.returncode, done.stdout.count("10.0.3.0/33"), host.state("a")) == (2, 1, ""), done.stdout
+    assert "failed: lxc_host_subnet" in done.stdout
+    assert f"[{host.name}] " not in done.stdout.replace(f"[{host.name}] =>", "")
