@@ -77,7 +77,7 @@ from ..module_utils._host.adapter import Module, result_of, run_module
 from ..module_utils._host.deadline import within
 from ..module_utils._leaks.kinds import KINDS as LEAK_KINDS
 from ..module_utils._leaks.kinds import owners
-from ..module_utils._leaks.run import clean
+from ..module_utils._leaks.survey import Survey
 from ..module_utils._limits.info import describe_limits
 from ..module_utils._limits.model import KINDS
 from ..module_utils._lxc.info import describe_containers
@@ -98,7 +98,7 @@ def sources(options: Mapping[str, Any]) -> dict[str, Callable[[], dict[str, Any]
     lxc_path, exclude = options["lxc_path"], options["exclude"] or ()
     found: dict[str, Callable[[], dict[str, Any]]] = {
         "drivers": lambda: driver_info("/"),
-        "leaks": lambda: clean(list(map(owners, LEAK_KINDS)), move=False, exclude=exclude, limit=100, check_mode=True),
+        "leaks": lambda: Survey(list(map(owners, LEAK_KINDS)), move=False, exclude=exclude, limit=100).predict(),
         "limits": lambda: describe_limits(KINDS, lxc_path),
         "lxc": lambda: with_host_findings(describe_containers(None, lxc_path, options["backup_max_age"])),
     }

@@ -44,7 +44,7 @@ def test_the_importer_compiles_once_and_names_files_as_usual(tmp_path):
         packed.writestr("ansible_collections/a/__init__.py", "")
         packed.writestr("ansible_collections/a/b.py", "")
     script = (
-        "import sys; sys.path[:] = ['payload.zip']; import ansible_collections;"
+        "import sys; sys.path.insert(0, 'payload.zip'); import ansible_collections;"
         "sys.addaudithook(lambda event, arguments: event == 'compile' and print(arguments[1]));"
         "from ansible_collections.a import b; print(b.__file__)"
     )

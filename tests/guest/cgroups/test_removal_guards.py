@@ -25,7 +25,8 @@ exec /usr/bin/systemctl "$@"
 # Does what liblxc does first in a start under a pattern, just after cleanup has asked who lives.
 START_LATE = """\
 import json, os, socket
-from ansible_collections.berth.containers.plugins.modules.cgroup_cleanup import LxcOwners, clean
+from ansible_collections.berth.containers.plugins.module_utils._leaks.lxc.owners import LxcOwners
+from ansible_collections.berth.containers.plugins.modules.cgroup_cleanup import clean
 command = socket.socket(socket.AF_UNIX)
 class Late(LxcOwners):
     def observe(self, found):

@@ -1,3 +1,4 @@
+import json
 import subprocess
 from pathlib import Path
 
@@ -92,3 +93,20 @@ def test_the_controller_itself_as_the_lxc_host(host):
         " -c berth.containers.lxc_attach -m raw -a 'echo I am $(hostname)'"
     )
     assert "I am a\n" in output + "\n"
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize("any_lxc", ["lxc-forky"], ids=["lxc7"], indirect=True)
+def test_text_reaches_an_ordinary_users_container_unexpanded(host, tmp_path):
+    """From systemd 258 on, systemd-run --scope expands variables in its arguments."""
+    assert int(host.sh("systemctl --version").split()[1]) >= 258
+    host.sh("useradd -m owner")
+    assert not host.module("lxc_host_settings", {"unprivileged_users": ["owner"]}).get("failed")
+    host.apply(prefix="cd /; sudo -u owner", name="mine", template="quick", network={"eth0": {"type": "empty"}})
+    tasks = [{"raw": "d=/tmp/x; echo ${d}/cache $d '$$ %h' > /said"}]
+    (tmp_path / "site.yml").write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": tasks}]))
+    variables = {"ansible_connection": "berth.containers.lxc_attach", "ansible_lxc_name": "mine"}
+    variables.update(ansible_lxc_host_become=True, ansible_lxc_host_become_user="owner")
+    run = host.playbook(tmp_path / "site.yml", variables=variables)
+    assert run.returncode == 0, run.stdout
+    assert host.read("/home/owner/.local/share/lxc/mine/rootfs/said") == "/tmp/x/cache /tmp/x $$ %h\n"
