@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Sequence
 
-from .model import ENFORCED, WILL_REVERT, Finding, Subject, Value, plain, same
+from .model import ENFORCED, UNLIMITED, WILL_REVERT, Finding, Subject, Value, plain, same
 
 
 @dataclass(frozen=True)
@@ -16,17 +16,18 @@ class Repair:
     values: dict[str, Value] = field(default_factory=dict)  # what the kernel's files must hold afterwards
 
 
-def plan_repair(subject: Subject, findings: Sequence[Finding], *, unified: bool, memory_needed: int) -> Repair:
-    """`memory_needed` is what the owner holds and the kernel cannot take back without killing a process."""
+def plan_repair(
+    subject: Subject, findings: Sequence[Finding], *, unified: bool, memory_needed: int, swapped: int = 0
+) -> Repair:
+    """`memory_needed` is what the owner holds and the kernel cannot take back; `swapped` is its share of swap."""
     wrong = [finding for finding in findings if finding.verdict != ENFORCED]
     repaired = [finding for finding in wrong if finding.repairable]
     left = [(finding, why_left(finding)) for finding in wrong if not finding.repairable]
 
-    memory = next((finding for finding in repaired if _would_kill(finding, memory_needed)), None)
-    if memory:
-        reason = f"it holds {memory_needed} bytes, so its memory limit of {plain(memory.intended)} would kill a process"
-        # Told of any limit, systemd writes the memory limit too.
-        held_back = [finding for finding in repaired if finding is memory or _systemd_differs(finding)]
+    for fatal, held in _would_kill(subject, repaired, memory_needed, swapped):
+        reason = f"it holds {held} bytes, so its {fatal.limit} limit of {plain(fatal.intended)} would kill a process"
+        # Told of any limit, systemd writes this one too.
+        held_back = [finding for finding in repaired if finding is fatal or _systemd_differs(finding)]
         left += [(finding, reason) for finding in held_back]
         repaired = [finding for finding in repaired if finding not in held_back]
 
@@ -49,6 +50,17 @@ def _systemd_differs(finding: Finding) -> bool:
     return told is not None and intended is not None and not same(finding.limit, told, intended)
 
 
-def _would_kill(finding: Finding, memory_needed: int) -> bool:
-    lowered = finding.limit == "memory" and finding.code != "systemd_not_told"
-    return lowered and float(finding.intended or 0) < memory_needed
+def _would_kill(
+    subject: Subject, repaired: Sequence[Finding], memory_needed: int, swapped: int
+) -> list[tuple[Finding, int]]:
+    """The limits that are too low to be put back, each with the bytes that would not fit."""
+    written = {each.limit: each for each in repaired if each.code != "systemd_not_told"}
+    memory, swap = (
+        float((written[limit].intended or 0) if limit in written else subject.kernel.get(limit, UNLIMITED))
+        for limit in ("memory", "swap")
+    )
+    # What is in swap must fit in memory once it is read again.
+    in_all = memory_needed + swapped
+    if in_all > memory + swap:
+        return [(written[limit], in_all) for limit in ("memory", "swap") if limit in written]
+    return [(written["memory"], memory_needed)] if "memory" in written and memory < memory_needed else []

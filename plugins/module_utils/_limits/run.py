@@ -36,6 +36,7 @@ def repair_limits(
                 findings,
                 unified=observer.kernel.unified,
                 memory_needed=_memory_needed(subject, observer.kernel),
+                swapped=_swapped(subject, observer.kernel),
             ),
         )
         for subject, findings in seen.judged
@@ -84,6 +85,11 @@ def _memory_needed(subject: Subject, kernel: Kernel) -> int:
     rows = (line.split() for line in (read_text(f"{directory}/memory.stat") or "").splitlines())
     reclaimable = sum(int(row[1]) for row in rows if row[0] in ("active_file", "inactive_file", "slab_reclaimable"))
     return int(read_text(f"{directory}/memory.current") or 0) - reclaimable
+
+
+def _swapped(subject: Subject, kernel: Kernel) -> int:
+    path = kernel.path_of(subject.cgroups, "memory.max") if kernel.unified else None
+    return int(read_text(f"{os.path.dirname(path)}/memory.swap.current") or 0) if path else 0
 
 
 def _apply(repairs: Sequence[tuple[Subject, Repair]], observer: Observer) -> dict[tuple[str, str, str], str]:

@@ -126,6 +126,21 @@ def test_repairs(subject, needed, properties, values, left):
 
 
 @pytest.mark.parametrize(
+    ("kernel", "swapped", "left"),
+    [
+        ({"memory": 64 * M, "swap": float("inf")}, 4 * M, []),
+        ({"memory": 64 * M, "swap": float("inf")}, 5 * M, ["swap"]),
+        ({"memory": 99 * M, "swap": 0}, 5 * M, ["memory", "swap"]),
+        ({"memory": 64 * M, "swap": 0}, 5 * M, []),
+    ],
+)
+def test_what_is_in_swap_must_fit_under_the_repaired_limits(kernel, swapped, left):
+    subject = docker(NO_SWAP, kernel, {"memory": 64 * M})
+    repair = plan_repair(subject, judged(subject, unified=True), unified=True, memory_needed=60 * M, swapped=swapped)
+    assert ([each.limit for each, _why in repair.left], repair.values) == (left, {} if left else {"swap": 0})
+
+
+@pytest.mark.parametrize(
     ("unified", "values", "texts", "writes"),
     [
         (True, {"cpus": 0.5, "swap": 0}, {"cpu.max": "max 50000"}, ["memory.swap.max 0", "cpu.max 25000"]),
