@@ -19,6 +19,7 @@ PREFIX = "cgroup_driver_"
 _OPTIONS = ("allow_disruption", "components", "enable_cri", "exclude_handlers", "offline", "require", "root", "timeout")
 VARIABLES = {option: PREFIX + option for option in _OPTIONS}  # a module's option -> the variable that sets it
 VARIABLES.update(mode="berth_cgroup_mode", force="berth_cgroup_mode_force")
+_KEYS_OF_A_PLAY = ("hosts", "import_playbook", "ansible.builtin.import_playbook")
 
 
 class Settings(TypedDict):
@@ -104,14 +105,24 @@ def _hook(value: object, variable: str, playbook_dir: str) -> str:
     path = next(filter(os.path.isfile, paths), paths[0])
     try:
         with open(path, "rb") as file:
-            if not file.peek().startswith(b"$ANSIBLE_VAULT") and not isinstance(yaml.compose(file), yaml.SequenceNode):
+            if not file.peek().startswith(b"$ANSIBLE_VAULT") and not _are_tasks(yaml.compose(file)):
                 raise BerthError(f"{variable}: {path} is not a list of tasks")
     except OSError as error:
         raise BerthError(f"{variable}: {path}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:  # its text would quote the line, which may hold a secret
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise BerthError(f"{variable}: {path}, line {line}: {error.problem}") from None
+    except yaml.YAMLError:
+        raise BerthError(f"{variable}: {path} is not text in UTF-8") from None
     return path
+
+
+def _are_tasks(document: yaml.Node | None) -> bool:
+    """A playbook is a list too."""
+    return isinstance(document, yaml.SequenceNode) and all(
+        isinstance(item, yaml.MappingNode) and not any(key.value in _KEYS_OF_A_PLAY for key, _value in item.value)
+        for item in document.value
+    )
 
 
 def _batch_size(serial: object, host_count: int) -> int:

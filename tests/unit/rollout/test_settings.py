@@ -79,10 +79,14 @@ def test_a_hook_is_found_in_the_current_folder_and_then_beside_the_playbook(tmp_
 
 @pytest.mark.parametrize(
     ("text", "words"),
-    [("", "is not a list of tasks"), ("tasks: []", "is not a list of tasks"), ("- a\n- b: c: d", "line 2")],
+    [
+        *((text, "is not a list of tasks") for text in ("", "tasks: []", "- reboot", "- hosts: all\n  tasks: []")),
+        ("- a\n- b: c: d", "line 2"),
+        ("- name: caf\xe9", "is not text in UTF-8"),
+    ],
 )
 def test_a_hook_that_cannot_run_is_refused_beforehand(tmp_path, text, words):
-    (tmp_path / "hook.yml").write_text(text)
+    (tmp_path / "hook.yml").write_text(text, encoding="latin-1")
     with pytest.raises(BerthError, match=f"^cgroup_driver_after_tasks: .*{words}"):
         settings(after_tasks=str(tmp_path / "hook.yml"))
 
