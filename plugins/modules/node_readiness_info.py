@@ -31,7 +31,9 @@ options:
     type: path
     default: /
   lxc_path:
-    description: Where the LXC containers are. By default, what C(/etc/lxc/lxc.conf) says, or C(/var/lib/lxc).
+    description:
+      - Where the LXC containers are. By default, what C(/etc/lxc/lxc.conf) says, or C(/var/lib/lxc); then those that
+        run from another folder are read too.
     type: str
 notes:
   - It needs root.

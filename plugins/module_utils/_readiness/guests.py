@@ -7,10 +7,12 @@ import os
 from .._changes.tree import Tree
 from .._formats.lxc_config import Entry, LxcConfig
 from .._host.errors import BerthError, describe
+from .._host.files import list_directory
 from .._host.mounts import unescape
 from .._host.paths import is_directory
 from .._lxc.location import Location
 from .._lxc.observe.instances import find_instances
+from .._lxc.observe.sockets import sockets_seen_by
 from .._lxc.storage.kinds import storage_of
 from .model import Guest, Workloads
 from .versions import find_systemd, systemd_version
@@ -24,25 +26,39 @@ def guest_locations(tree: Tree, lxc_path: str | None) -> list[Location]:
     return [Location(name, folder) for name in tree.names(folder) if tree.exists(f"{folder}/{name}/config")]
 
 
+def every_guest(tree: Tree) -> list[Location]:
+    """Those of the usual folder, and those that run from any other. A long path is hashed, and so not seen."""
+    sockets = {} if tree.root else sockets_seen_by(os.getpid()) or {}
+    running = [each for each in sockets.values() if each.lxc_path.startswith("/")]
+    return list({each.key: each for each in (*running, *guest_locations(tree, None))}.values())
+
+
 def observe_guests(tree: Tree, lxc_path: str | None) -> Workloads:
-    locations = guest_locations(tree, lxc_path)
+    locations = guest_locations(tree, lxc_path) if lxc_path else every_guest(tree)
     instances = {} if tree.root else find_instances(locations)
     reader = ConfigReader(tree)
-    guests, mounts, unread = [], {}, {}
+    guests, unread = [], {}
+    mounts: dict[str, list[str]] = {}
     for location in locations:
         instance = instances.get(location.key)
         try:
             config = reader.read(location.file("config"))
             named = {key for key, _value in config.entries if key.startswith("lxc.cgroup")}
-            mounts[location.name] = [unescape(entry.split()[0]) for entry in config.values("lxc.mount.entry")]
+            mounts.setdefault(location.name, []).extend(_mount_sources(tree, config))
             layers = [Tree.seen_by(instance.init)] if instance and instance.init else _layers(tree, config)
             if not layers:
-                unread[location.name] = "it is stopped, and its root file system is not a directory that can be read"
+                unread[location.name] = "it is stopped, and its root file system is not mounted, or is no directory"
             keys = frozenset(filter(config.get, named))
             guests.append(Guest(location.name, keys, *_systemd(layers, config), _v1_devices(config)))
         except (BerthError, OSError) as error:
             unread[location.name] = describe(error)
     return Workloads(mounts=mounts, guests=guests, unread=unread)
+
+
+def _mount_sources(tree: Tree, config: LxcConfig) -> list[str]:
+    fstab = config.get("lxc.mount.fstab")
+    lines = [*config.values("lxc.mount.entry"), *((tree.read(fstab) or "").splitlines() if fstab else ())]
+    return [unescape(source) for line in lines for source in line.split()[:1]]
 
 
 def _v1_devices(config: LxcConfig) -> list[str]:
@@ -54,9 +70,11 @@ def _v1_devices(config: LxcConfig) -> list[str]:
 
 
 def _layers(tree: Tree, config: LxcConfig) -> list[Tree]:
-    """The directories that make up the root file system, the uppermost first."""
-    paths = map(tree.real, reversed(storage_of(config).uses))
-    return [Tree(path) for path in paths if is_directory(path)]
+    """The directories that make up the root file system, the uppermost first; none unless all are there."""
+    paths = [tree.real(path) for path in reversed(storage_of(config).uses)]
+    # An empty folder is the mount point of a volume that is not mounted.
+    whole = paths and all(map(is_directory, paths)) and list_directory(paths[-1])
+    return list(map(Tree, paths)) if whole else []
 
 
 def _systemd(layers: list[Tree], config: LxcConfig) -> tuple[str | None, bool]:

@@ -15,6 +15,9 @@ _RUNTIMES = ("containerd", "crio", "docker")
 def judge_host(host: Host, target: Target, today: str) -> Iterator[Finding]:
     for name, reason in host.unread.items():
         yield Finding("unread", name, reason, "put that right, and check again")
+    if (target.kubernetes or host.kubelet) and (runtime := _runtime(host)) not in host.versions:
+        reason = f"{runtime or 'a container runtime'} was not found, or is not one that can be checked"
+        yield Finding("unread", "runtime", reason, "install containerd or CRI-O, or check the runtime by hand")
     if target.kubernetes:
         yield from _kubernetes(host, target.kubernetes, today)
     if needs_v2(target):
@@ -52,10 +55,7 @@ def _kubernetes(host: Host, minor: str, today: str) -> Iterator[Finding]:
         reason = f"it talks to Docker directly, which {name} cannot"
         yield Finding("dockershim", "kubelet", reason, "move it to containerd, or install cri-dockerd")
     runtime = _runtime(host)
-    if runtime not in host.versions:
-        reason = f"{runtime or 'a container runtime'} was not found, or is not one that can be checked"
-        yield Finding("unread", "runtime", reason, "install containerd or CRI-O, or check the runtime by hand")
-    elif runtime in host.without_cri:
+    if runtime in host.without_cri:
         yield Finding("cri_disabled", runtime, host.without_cri[runtime], "make it serve CRI, and restart it")
     if runtime == "containerd" and runtime in host.versions:
         yield from _containerd(host, minor, release, today)

@@ -71,6 +71,7 @@ class Kubelet:
     dockershim: bool = False  # it talks to Docker itself
     allows_v1: bool = False
     kills_singly: bool = False  # singleProcessOOMKill
+    only_on_v2: Sequence[str] = ()  # its settings with which it does not start on cgroup v1
 
 
 @dataclass(frozen=True)

@@ -83,11 +83,17 @@ def _kubelet(node: Node) -> Kubelet | None:
     settings = node.kubelet.settings if node.kubelet else None
     if settings is None or not node.runtime_name:
         return None
+    fails, singly = (
+        "".join(settings.layers(key, flag)[-1:]).lower()
+        for key, flag in (("failCgroupV1", "fail-cgroupv1"), ("singleProcessOOMKill", "single-process-oom-kill"))
+    )
+    fatal = {"failCgroupV1: true": fails == "true", "singleProcessOOMKill: false": singly == "false"}
     return Kubelet(
         runtime=node.runtime_name,
         dockershim=node.runtime_name == "docker" and "cri-dockerd" not in settings.setting("containerRuntimeEndpoint"),
-        allows_v1=settings.layers("failCgroupV1", "fail-cgroupv1")[-1:] in (["false"], ["False"]),
-        kills_singly=settings.layers("singleProcessOOMKill", "single-process-oom-kill")[-1:] in (["true"], ["True"]),
+        allows_v1=fails == "false",
+        kills_singly=singly == "true",
+        only_on_v2=[setting for setting, is_made in fatal.items() if is_made],
     )
 
 

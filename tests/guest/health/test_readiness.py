@@ -5,7 +5,7 @@ import subprocess
 
 import lab
 import pytest
-from lab import conda, workloads
+from lab import conda, leaks, workloads
 from lab.system import HOME, locked
 
 PROGRAMS = {"jdk-old": "openjdk=11.0.15", "jdk": "openjdk=11.0.21", "node-old": "nodejs=18", "node": "nodejs=22"}
@@ -137,3 +137,11 @@ def test_a_guest_with_an_old_systemd_is_named_and_a_current_one_is_not():
         expected = {("old_guest_systemd", "old"), ("lxc_v1_limits", "keys"), ("lxc_v1_keys", "keys")}
         assert set(found(check(guest))) == expected
         assert not guest.succeeds(f"test -e /ran -o -e {rootfs}/ran")
+
+
+def test_a_guest_that_runs_from_another_folder_is_read():
+    with lab.running("readiness-path", "lxc-bookworm") as guest:
+        leaks.define(guest, "job", config="lxc.cgroup.blkio.weight = 10\n", lxc_path="/srv/nomad")
+        guest.sh("lxc-start -P /srv/nomad -n job")
+        assert set(found(check(guest))) == {("lxc_v1_keys", "job")}
+        assert check(guest, cgroup_mode="v2", lxc_path="/var/lib/lxc")["ready"]

@@ -63,15 +63,21 @@ def test_guests_are_read_through_their_own_links_layers_and_includes(tmp_path):
         f"{lxc}/vpn/config": f"{stock}lxc.cgroup.devices.allow = c 10:200 rwm\n",
         f"{lxc}/both/config": f"{stock}lxc.cgroup.devices.allow = c 10:200 r\nlxc.cgroup2.devices.allow = c  10:200 r",
         f"{lxc}/reset/config": "lxc.rootfs.path = /srv/upper\nlxc.cgroup.pids.max = 1\nlxc.cgroup.pids.max =\n",
+        f"{lxc}/unmounted/config": "lxc.rootfs.path = /srv/empty\n",
+        f"{lxc}/orphan/config": "lxc.rootfs.path = overlay:/srv/gone:/srv/upper\n",
+        f"{lxc}/agent/config": "lxc.rootfs.path = /srv/upper\nlxc.mount.fstab = /srv/fstab\n",
+        "srv/fstab": "# mine\n\n/sys/fs/cgroup/memory host none bind 0 0\n",
         f"{lxc}/lvm/config": "lxc.rootfs.path = lvm:/dev/lxc/lvm\n",
         f"{lxc}/loop/config": f"lxc.include = /{lxc}/loop/config\n",
     }
     root = image(tmp_path, {**NODE, **files})
+    (tmp_path / "srv/empty").mkdir()
     (tmp_path / "srv/old/sbin").mkdir()
     (tmp_path / "srv/old/sbin/init").symlink_to("/lib/systemd/systemd")
     assert found(assess(cgroup_mode="v2", root=root)) - {("old_program", "runc"), ("cgroupfs_driver", "kubelet")} == {
         ("old_guest_systemd", "old"), ("old_guest_systemd", "clone"), ("lxc_v1_keys", "tun"),
-        ("lxc_v1_keys", "vpn"), ("unread", "lvm"), ("unread", "loop"),
+        ("lxc_v1_keys", "vpn"), ("unread", "lvm"), ("unread", "loop"), ("unread", "unmounted"), ("unread", "orphan"),
+        ("v1_mount", "agent"),
     }  # fmt: skip
 
 

@@ -75,6 +75,7 @@ HOSTS = {
     ),
     "no CRI": ("1.35", node(without_cri={"containerd": "CRI is disabled"}), "cri_disabled"),
     "a runtime that is not known": ("1.35", node(kubelet=Kubelet("unix:///x.sock")), "unread"),
+    "nor is it known to work on v2": ("v2", node("v1", kubelet=Kubelet("unix:///x.sock")), "unread"),
     "no runtime": ("1.29", Host("v2", {"kernel": "6.1.0"}), "unread"),
     "a config that cannot be read": ("v2", node(unread={"docker": "it does not parse"}), "unread"),
     "no memory controller": ("1.29", node(controllers=frozenset({"cpu", "cpuset", "pids"})), "missing_controller"),
