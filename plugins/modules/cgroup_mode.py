@@ -36,7 +36,9 @@ options:
     choices: [configured, prepared, verified, reverted]
     default: configured
   force:
-    description: Go on although the system is not ready. The findings become warnings.
+    description:
+      - Go on although the system is not ready, or generating GRUB's config would change other kernel arguments too.
+        The findings become warnings.
     type: bool
     default: false
   allow_disruption:
@@ -50,7 +52,7 @@ options:
   driver:
     description:
       - The cgroup driver for Docker, containerd and kubelet from the reboot on; by default they keep theirs. A running
-        host that has the mode already is left alone.
+        host that has the mode already is left alone, with a warning if Docker or kubelet has another driver.
       - Their files are edited as by M(berth.containers.runtime_cgroup_driver) without restarts, so reboot at once.
     type: str
     choices: [systemd, cgroupfs]
@@ -160,6 +162,7 @@ problems:
 from typing import Any
 
 from ..module_utils._host.adapter import Module, run_module
+from ..module_utils._host.errors import BerthError
 from ..module_utils._host.quantities import parse_duration
 from ..module_utils._mode.model import Request
 from ..module_utils._mode.run import set_mode
@@ -183,6 +186,8 @@ def main() -> None:
     def work() -> dict[str, Any]:
         options = {name: value for name, value in module.params.items() if value is not None}
         options["timeout"] = parse_duration(module.params["timeout"], option="timeout")
+        if options["timeout"] < 10:
+            raise BerthError("timeout: no daemon can be seen to be healthy in under 10 s; allow more")
         return set_mode(Request(**options), check_mode=module.check_mode)
 
     run_module(module, work)

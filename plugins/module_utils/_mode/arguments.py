@@ -38,9 +38,9 @@ class Choice:
 
     @property
     def pattern(self) -> str:
-        """What `replaces` matches after a blank, for Python and for `sed -E`."""
+        """What `replaces` matches after a blank, for Python and for GNU `sed -E`."""
         names = "|".join(word.replace(".", "[.]").replace("_", "[-_]") for word in self.replaces)
-        return f" +({names})(=[^ ]*)?( |$)"
+        return rf"\s+({names})(=\S*)?(\s|$)"
 
     def own_words(self, line: str) -> list[str]:
         return [word for word in line.split() if re.fullmatch(self.pattern, f" {word}")]
@@ -48,9 +48,17 @@ class Choice:
     def applied_to(self, line: str) -> str:
         """The line with these words in the place of those that they replace. What follows `--` is init's."""
         ours, dashes, inits = line.partition(" -- ")
-        for word in self.own_words(ours):
-            ours = re.sub(rf"[ \t]*(?<!\S){re.escape(word)}(?!\S)", "", ours)
-        return " ".join([ours.rstrip(), *self.words]).lstrip() + dashes + inits
+        return " ".join([self.removed_from(ours).rstrip(), *self.words]).lstrip() + dashes + inits
+
+    def removed_from(self, line: str) -> str:
+        for word in self.own_words(line):
+            line = re.sub(rf"[ \t]*(?<!\S){re.escape(word)}(?!\S)", "", line)
+        return line
+
+    def other_changes(self, before: str, after: str) -> list[str]:
+        """The names of the other arguments in which two lines differ. A value may be a password."""
+        old, new = (set(self.removed_from(line).split()) for line in (before, after))
+        return sorted({word.partition("=")[0] for word in old ^ new})
 
     def mode_of(self, line: str) -> str | None:
         """The mode that the line boots."""

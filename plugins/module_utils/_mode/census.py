@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass, field
 from typing import Any, Iterator
 
@@ -14,8 +13,7 @@ from .._limits.model import KINDS
 from .._lxc.configs import read_config
 from .._lxc.location import Location
 from .._lxc.observe.instances import find_instances
-from .._lxc.observe.sockets import is_hashed, sockets_seen_by
-from .._readiness.guests import guest_locations
+from .._readiness.guests import every_guest
 from .._runtimes.clients.docker_api import Docker
 from .._runtimes.node import Node
 from .._runtimes.workloads import CONTAINER, STATIC_POD
@@ -43,7 +41,8 @@ def take_census(node: Node) -> Census:
         if details := docker and docker.inspect(container.id):
             lost = bool(details["HostConfig"].get("AutoRemove"))
             census.disrupted.append({"kind": CONTAINER, "name": container.name, "lost": lost})
-            if not (lost or container.orchestrated):
+            # One that keeps exiting is left to its restart policy, and must not count against the new mode.
+            if not (lost or container.orchestrated or details["State"].get("Restarting")):
                 census.containers[container.id] = container.name
                 census.paused += [container.id] if details["State"].get("Paused") else []
     for location in _running_guests():
@@ -69,7 +68,5 @@ def read_limits() -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def _running_guests() -> list[Location]:
-    """In any lxcpath. A socket's name is a hash where the path is long, so the usual folder is asked too."""
-    spelled = [each for each in (sockets_seen_by(os.getpid()) or {}).values() if not is_hashed(each)]
-    instances = find_instances([*guest_locations(Tree(), None), *spelled])
+    instances = find_instances(every_guest(Tree()))
     return sorted((instance.location for instance in instances.values()), key=lambda location: location.directory)

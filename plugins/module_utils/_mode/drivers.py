@@ -34,3 +34,13 @@ def draft_drivers(node: Node, request: Request, *, changes_version: bool) -> lis
         if drafted.config.source == DEFAULT:
             DockerConfig(tree, drafted.config.launch, None).edit(docker.configured, ())
     return warnings
+
+
+def drivers_left(node: Node, request: Request) -> list[str]:
+    """The warnings for a host that needs no reboot. containerd's driver matters only through kubelet's."""
+    names = [name for name in ("docker", "kubelet") if name in (request.components or model.EDITABLE)]
+    return [
+        f"{name} stays on {component.configured}, as no reboot is due; the playbook switch_cgroup_driver switches it"
+        for name, component in node.components.items()
+        if request.driver and name in names and component.configured not in (None, request.driver)
+    ]

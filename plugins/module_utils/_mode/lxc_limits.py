@@ -16,14 +16,14 @@ from .._readiness.model import Finding
 _V1_CONTROLLERS = {"io": "blkio"}
 
 
-def draft_limits(tree: Tree, folders: Iterable[str], *, to_v2: bool) -> Iterator[Finding]:
+def draft_limits(tree: Tree, folders: Iterable[str], *, to_v2: bool, overwrite: bool) -> Iterator[Finding]:
     """Edits each container's config in the tree, and yields what cannot be carried over."""
     reader = ConfigReader(tree)
     for folder in folders:
         name, path = os.path.basename(folder), f"{folder}/config"
         try:
             config = reader.read(path)
-            for key, value in translated(config, to_v2=to_v2).items():
+            for key, value in translated(config, to_v2=to_v2, overwrite=overwrite).items():
                 old, config = config.get(key), config.assign(key, [value])
                 tree.put(path, config.text, [(key, old or None, value)])
         except (BerthError, OSError) as error:
@@ -35,8 +35,11 @@ def draft_limits(tree: Tree, folders: Iterable[str], *, to_v2: bool) -> Iterator
             yield Finding("limit_lost", name, f"cgroup v1 ignores {', '.join(lost)}", cure)
 
 
-def translated(config: LxcConfig, *, to_v2: bool) -> dict[str, str]:
-    """The keys to set so that the limits which are in force now are in force afterwards. Pure."""
+def translated(config: LxcConfig, *, to_v2: bool, overwrite: bool = True) -> dict[str, str]:
+    """The keys to set so that the limits which are in force now are in force afterwards. Pure.
+
+    Without `overwrite`, for where it is unknown which keys are in force, a limit that has both keeps them.
+    """
     every = frozenset(V2_FILES)
     limits = configured_limits(config, CgroupSupport(not to_v2, every, ""))
     for name, value in limits.items():
@@ -45,6 +48,7 @@ def translated(config: LxcConfig, *, to_v2: bool) -> dict[str, str]:
     target = CgroupSupport(to_v2, every, str(limits.get("cpuset", "")))
     there = configured_limits(config, target)
     differing = {name: value for name, value in limits.items() if there.get(name) != value}
+    differing = {name: value for name, value in differing.items() if overwrite or name not in there}
     if "cpu_weight" in differing:  # v1's shares span more than v2's weights
         differing["cpu_weight"] = min(max(int(differing["cpu_weight"]), 1), 10000)
     keys = {target.prefix + file: value for file, value in limit_files(differing, config, target).items()}

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import time
 from dataclasses import replace
-from typing import Iterable, Mapping
+from typing import Iterable, Iterator, Mapping
 
 from .._changes.tree import Tree
 from .._host.errors import BerthError
 from .._readiness import upstream
 from .._readiness.info import assess
 from .._readiness.judge_host import judge_host
-from .._readiness.model import BLOCKER, WARNING, Target, branch
+from .._readiness.model import BLOCKER, WARNING, Finding, Host, Target, branch
 from .._readiness.observe import observe_host
+from .._runtimes.installation import Installation
 from .arguments import Choice
 from .model import V2
 
@@ -20,10 +21,10 @@ _CARRIED_OVER = ("lxc_v1_limits", "docker_driver_flips")
 _NAMED = 10
 
 
-def require_support(tree: Tree, choice: Choice) -> None:
+def require_support(installation: Installation, choice: Choice) -> None:
     """Raises if no kernel argument can give the mode; force does not help then."""
-    if not choice.systemd and not tree.root:
-        raise BerthError("the cgroup mode is chosen by systemd, which this host does not boot")
+    if not (choice.systemd or (installation.tree.root and installation.has_systemd)):
+        raise BerthError("the cgroup mode is chosen by systemd, which this system does not boot")
     if choice.mode != V2 and choice.systemd >= int(upstream.SYSTEMD_ONLY_V2):
         raise BerthError(f"systemd {choice.systemd} boots with cgroup v2 only")
 
@@ -33,12 +34,22 @@ def find_obstacles(tree: Tree, mode: str, driver: str | None) -> list[dict[str, 
     if mode == V2:
         cured = (*_CARRIED_OVER, *(["cgroupfs_driver"] if driver == "systemd" else []))
         return [each for each in assess(cgroup_mode=V2, root=tree.root or "/")["findings"] if each["code"] not in cured]
-    host = observe_host(tree.as_stored())
-    if not (kubelet := host.versions.get("kubelet")):
-        return []
-    findings = judge_host(replace(host, mode=mode), Target(branch(kubelet)), time.strftime("%Y-%m-%d"))
+    host = replace(observe_host(tree.as_stored()), mode=mode)
+    return [each.described() for each in against_v1(host, time.strftime("%Y-%m-%d"))]
+
+
+def against_v1(host: Host, today: str) -> Iterator[Finding]:
+    """Why the kubelet that is installed would not start in the host's mode. Pure."""
+    if "kubelet" not in host.versions:
+        return
+    if not (version := host.versions["kubelet"]):
+        yield Finding("unread", "kubelet", "its version cannot be told", "check that it starts on cgroup v1")
+        return
+    for setting in host.kubelet.only_on_v2 if host.kubelet else ():
+        yield Finding("cgroup_v1", "kubelet", f"with {setting} it does not start on cgroup v1", "remove that setting")
     cure = "stay on cgroup v2, or set failCgroupV1: false"
-    return [replace(each, cure=cure).described() for each in findings if each.code == "cgroup_v1"]
+    findings = judge_host(host, Target(branch(version)), today)
+    yield from (replace(each, cure=cure) for each in findings if each.code == "cgroup_v1")
 
 
 def weigh(findings: Iterable[Mapping[str, str]], mode: str, *, force: bool, image: bool) -> list[str]:

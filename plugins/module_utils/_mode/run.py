@@ -21,7 +21,7 @@ from .._runtimes.node import Node
 from .._runtimes.observation import observe
 from .arguments import Choice
 from .census import Census, read_limits, take_census
-from .drivers import draft_drivers
+from .drivers import draft_drivers, drivers_left
 from .loaders import GRUB_CONFIG, Loader, find_loader
 from .lxc_limits import draft_limits
 from .model import HYBRID, STATE, V1, V2, Expectation, ModeJournal, Request, boot_id, objection
@@ -57,6 +57,8 @@ def set_mode(request: Request, *, check_mode: bool) -> dict[str, Any]:
         raise BerthError("components and exclude_handlers say where to set the driver; give driver too")
     if request.state in ("configured", "prepared") and (check_mode or not ModeJournal.load(tree)):
         plan = _plan(request)
+        if check_mode and plan.edits_loader:  # a roll plans so, before it drains a node
+            plan.loader.rehearse(force=request.force)
         result = _result(plan, request, interrupted=ModeJournal.load(tree) is not None)
         if check_mode or not (result["changed"] or (request.state == "prepared" and plan.reboot_required)):
             return result
@@ -114,7 +116,7 @@ def _plan(request: Request) -> Plan:
         plan.edits_loader = False
         plan.warnings.append(f"the host runs cgroup {live}; its boot loader is not one that can be read")
     if plan.edits_loader or plan.reboot_required:
-        require_support(tree, loader.choice)
+        require_support(node.installation, loader.choice)
     if plan.edits_loader:
         loader.draft()
     expected = Expectation.load() if request.state == "prepared" and not plan.reboot_required else None
@@ -127,18 +129,22 @@ def _plan(request: Request) -> Plan:
             raise BerthError(reason)
     if plan.reboot_required or tree.root:
         _bring_along(plan, request)
+    else:
+        plan.warnings += drivers_left(node, request)
     return plan
 
 
 def _bring_along(plan: Plan, request: Request) -> None:
     """Drafts what must change with the mode, and refuses if the system is not ready for it."""
     tree, live = plan.node.installation.tree, plan.node.installation.cgroup_mode
-    changes_version = (request.mode == V2) != (live == V2) if live else plan.edits_loader
+    previous = live or plan.loader.configured()  # unknown for an image that leaves the choice to systemd
+    changes_version = previous is None or (request.mode == V2) != (previous == V2)
     plan.warnings += draft_drivers(plan.node, request, changes_version=changes_version)
     if changes_version:
         folders = dict.fromkeys([*(each.directory for each in guest_locations(tree, None)), *plan.census.guests])
         plan.findings = find_obstacles(tree, request.mode, request.driver)
-        plan.findings += [each.described() for each in draft_limits(tree, folders, to_v2=request.mode == V2)]
+        lost = draft_limits(tree, folders, to_v2=request.mode == V2, overwrite=previous is not None)
+        plan.findings += [each.described() for each in lost]
     try:
         plan.warnings += weigh(plan.findings, request.mode, force=request.force, image=bool(tree.root))
     except BerthError as error:
@@ -163,7 +169,7 @@ def _result(plan: Plan, request: Request, *, interrupted: bool = False) -> dict[
         "disrupted": plan.census.disrupted,
         "components": told["components"],
         "problems": told["problems"],
-        "warnings": plan.warnings,
+        "warnings": plan.warnings + loader.warnings,
         "diff": diff,
     }
 
@@ -176,7 +182,7 @@ def _carry_out(plan: Plan, request: Request) -> dict[str, Any]:
     edits = [edit for edit in plan.edits if edit.path != generated]
 
     def install() -> None:
-        last = loader.install()
+        last = loader.install(force=request.force)
         transaction.prepare(last)
         transaction.apply([transaction.write_stage(last)])
 
@@ -238,7 +244,7 @@ def _revert(tree: Tree, expected: Expectation, request: Request, *, check_mode: 
         return {**result, "files": files}
     warnings = [warning for journal in journals for warning in journal.restore(tree)]
     # No backup has grubby's entries, or a grub.cfg that a new kernel has had generated since.
-    back = Request(expected.previous, timeout=request.timeout)
+    back = Request(expected.previous, force=True, timeout=request.timeout)
     node, loader = _survey(back, unstated=expected.previous)
     if not loader.is_set():
         loader.draft()

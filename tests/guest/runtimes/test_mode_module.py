@@ -22,6 +22,12 @@ else:
     gone = flags.get("remove-args", "").split() + [word.split("=")[0] for word in added]
     open("/boot/args", "w").write(" ".join([w for w in words if w not in gone and w.split("=")[0] not in gone] + added))
 """
+GRUB_MKCONFIG = """#!/bin/sh
+for file in /etc/default/grub /etc/default/grub.d/*.cfg; do test -e $file && . $file; done
+echo '### BEGIN /etc/grub.d/10_linux ###'
+echo "linux /vmlinuz $GRUB_CMDLINE_LINUX"
+echo '### END /etc/grub.d/10_linux ###'
+"""
 HYBRID = "ro quiet systemd.unified_cgroup_hierarchy=0 systemd.legacy_systemd_cgroup_controller=0"
 
 
@@ -41,6 +47,21 @@ def grubby(host):
     host.sh("rm -rf /usr/sbin/grubby /var/lib/berth/cgroup-mode /etc/docker/daemon.json")
 
 
+@pytest.fixture
+def grub(host):
+    host.write("/usr/sbin/grub-mkconfig", GRUB_MKCONFIG, mode=0o755)
+    host.write("/etc/default/grub", 'GRUB_CMDLINE_LINUX="ro systemd.unified_cgroup_hierarchy=1"\n')
+    host.sh(
+        "ln -s /bin/cat /usr/bin/grub-script-check; mkdir -p /boot/grub; grub-mkconfig > /boot/grub/grub.cfg\n"
+        "echo BOOT_IMAGE=/vmlinuz > /run/cmdline; mount --bind /run/cmdline /proc/cmdline"
+    )
+    yield host
+    host.sh(
+        "umount /proc/cmdline; rm -rf /usr/sbin/grub-mkconfig /usr/bin/grub-script-check /boot/grub /etc/default/grub*"
+        " /var/lib/berth/cgroup-mode /etc/docker/daemon.json"
+    )
+
+
 def call(host, mode, check=False, **options):
     return host.module("cgroup_mode", {"mode": mode, **options}, check=check)
 
@@ -56,6 +77,11 @@ def test_another_boot_loader_is_refused_only_if_it_must_change(host):
     assert (left["changed"], left["live"], left["configured"], left["boot_loader"]) == (False, "v2", None, "other")
     assert call(host, "hybrid")["msg"].endswith(HYBRID.replace("ro quiet", "and reboot:"))
     assert not host.succeeds("test -e /var/lib/berth/cgroup-mode")
+
+
+def test_a_driver_that_is_not_set_is_warned_of_and_too_short_a_timeout_is_refused(host):
+    assert [len(call(host, "v2", driver=driver)["warnings"]) for driver in ("systemd", "cgroupfs")] == [1, 2]
+    assert "under 10 s" in call(host, "v2", timeout=0)["msg"]
 
 
 def test_grubby_and_the_driver_that_docker_would_change_by_itself(grubby):
@@ -75,6 +101,29 @@ def test_entries_that_come_out_wrong_are_undone(grubby):
     assert "would boot v2, not hybrid" in call(grubby, "hybrid")["msg"]
     assert set(grubby.read("/boot/args").split()) == {"ro", "quiet", "systemd.unified_cgroup_hierarchy=1"}
     assert not grubby.succeeds("test -e /etc/docker/daemon.json")
+
+
+def test_other_kernel_arguments_are_not_put_in_force_unasked(grub):
+    before = grub.read("/boot/grub/grub.cfg")
+    assert call(grub, "hybrid", check=True)["changed"]
+    grub.sh("sed -i 's/\"ro /\"ro net.ifnames=0 /' /etc/default/grub")
+    for check in (True, False):
+        assert "also changes these kernel arguments: net.ifnames. " in call(grub, "hybrid", check=check)["msg"]
+    assert (grub.read("/boot/grub/grub.cfg"), grub.succeeds("test -e /etc/default/grub.d")) == (before, False)
+    predicted, done = (call(grub, "hybrid", check=check, force=True) for check in (True, False))
+    assert predicted["warnings"] == done["warnings"] != []
+    assert "ro net.ifnames=0 systemd.unified_cgroup_hierarchy=0" in grub.read("/boot/grub/grub.cfg")
+
+
+def test_a_container_that_keeps_exiting_is_not_expected_back(grubby):
+    grubby.sh(f"docker run -d --network none --restart always --name loop {workloads.BUSYBOX} false")
+    try:
+        # By then Docker waits for over ten seconds between two starts.
+        grubby.wait_for("docker inspect -f '{{.RestartCount}} {{.State.Status}}' loop | grep -E '^(8|9|..) restarting'")
+        assert call(grubby, "hybrid", state="prepared", allow_disruption=True)["unverified"]
+    finally:
+        grubby.sh("docker rm -f loop")
+    assert list(json.loads(grubby.read(EXPECTATION))["containers"].values()) == ["app"]
 
 
 def test_a_prepared_reboot_can_be_taken_back(grubby):
