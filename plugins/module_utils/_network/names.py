@@ -10,9 +10,9 @@ from .members import Member
 from .settings import Bridge
 
 HOSTS = "/etc/hosts"
-_HEADER = "# BEGIN berth.containers, format "
-_END = "# END berth.containers\n"
-_BLOCK = re.compile(rf"^{re.escape(_HEADER)}.*?^{re.escape(_END[:-1])}\r?\n?", re.MULTILINE | re.DOTALL)
+# Each line is marked, and not a block's two ends: no edit by hand can then make the owner's lines pass for ours.
+_MARK = "# berth.containers, format "
+_OURS = re.compile(rf"^[0-9.]+[ \t]+\S+[ \t]+({re.escape(_MARK)}[0-9]+)[ \t]*\r?(?:\n|\Z)", re.MULTILINE)
 
 
 def served_on(bridge: Bridge, bridges: Sequence[Bridge], members: Sequence[Member]) -> str:
@@ -29,14 +29,15 @@ def served_on(bridge: Bridge, bridges: Sequence[Bridge], members: Sequence[Membe
 
 
 def with_names(hosts: str, bridges: Sequence[Bridge], members: Sequence[Member]) -> str:
-    """The host's own file, with a block of NAME.DOMAIN for the members of these bridges."""
-    header_format(hosts, _HEADER, path=HOSTS, newest=1)
+    """The host's own file, with a line of NAME.DOMAIN for each member of these bridges."""
+    header_format("\n".join(_OURS.findall(hosts)), _MARK, path=HOSTS, newest=1)
+    end = "\r\n" if "\r\n" in hosts else "\n"
     homes = _homes([bridge for bridge in bridges if bridge.domain], members)
-    lines = "".join(f"{address} {member.name}.{home.domain}\n" for member, home, address in homes)
-    block = f"{_HEADER}1: the running LXC containers\n{lines}{_END}" if lines else ""
-    if _BLOCK.search(hosts):
-        return _BLOCK.sub(lambda _found: block, hosts, count=1)
-    return f"{hosts}\n{block}" if block and hosts and not hosts.endswith("\n") else hosts + block
+    lines = "".join(f"{address} {member.name}.{home.domain} {_MARK}1{end}" for member, home, address in homes)
+    first = _OURS.search(hosts)
+    if first:
+        return hosts[: first.start()] + lines + _OURS.sub("", hosts[first.start() :])
+    return hosts + end + lines if lines and hosts and not hosts.endswith("\n") else hosts + lines
 
 
 def _homes(bridges: Sequence[Bridge], members: Sequence[Member]) -> list[tuple[Member, Bridge, str]]:

@@ -40,7 +40,7 @@ def test_every_container_is_found_by_name(host):
 
 def test_a_name_comes_and_goes_with_a_container_made_by_hand(host):
     host.sh("lxc-create -n byhand -t quick; lxc-start -n byhand")
-    host.wait_for(f"grep -x '{host.address('byhand')} byhand.lxc' /etc/hosts")
+    host.wait_for(f"grep -x '{host.address('byhand')} byhand.lxc # berth.containers, format 1' /etc/hosts")
     host.sh("lxc-stop -k -n byhand")
     host.wait_for("! grep byhand /etc/hosts /run/berth-network/*.hosts", 20)
 

@@ -23,6 +23,7 @@ MEMBERS = [
     Member("db.1", ("10.0.4.5",)),
     Member("a b", ("10.0.3.7",)),
 ]
+WEB_LINE = "10.0.3.9 web.lxc # berth.containers, format 1"
 
 
 @pytest.mark.parametrize(
@@ -121,10 +122,32 @@ def test_each_bridge_serves_the_address_that_its_members_can_use():
 def test_the_hosts_own_lines_stay(hosts):
     added = with_names(hosts, [MAIN], MEMBERS)
     assert added.startswith(hosts)
-    assert "10.0.3.9 web.lxc" in added.splitlines()
+    assert WEB_LINE in added.splitlines()
     edited = f"{added}192.0.2.9 later\n"
     assert with_names(edited, [MAIN], MEMBERS) == edited
     assert with_names(edited, [], MEMBERS).split() == [*hosts.split(), "192.0.2.9", "later"]
+
+
+OLD_LINE = WEB_LINE.replace("3.9", "3.8")
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (f"{OLD_LINE}\n10.0.3.5 mine.lxc\n{OLD_LINE}\n", f"{WEB_LINE}\n10.0.3.5 mine.lxc\n"),
+        (f"::1 localhost\r\n{OLD_LINE}\r\n", f"::1 localhost\r\n{WEB_LINE}\r\n"),
+        (OLD_LINE.replace(" web.lxc ", "\tweb.lxc   "), f"{WEB_LINE}\n"),
+        (f"#{OLD_LINE}\n", f"#{OLD_LINE}\n{WEB_LINE}\n"),
+    ],
+    ids=["the owner's among ours", "CRLF", "aligned, with no last line end", "commented out"],
+)
+def test_a_hosts_file_that_was_edited_by_hand(before, after):
+    assert with_names(before, [MAIN], MEMBERS) == with_names(after, [MAIN], MEMBERS) == after
+
+
+def test_names_of_a_later_release_are_left_alone():
+    with pytest.raises(BerthError, match="upgrade the collection"):
+        with_names(WEB_LINE.replace("format 1", "format 2"), [MAIN], MEMBERS)
 
 
 def test_stored_settings_keep_unknown_keys_and_refuse_the_rest():
