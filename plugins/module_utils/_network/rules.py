@@ -85,6 +85,12 @@ def plan_own_rules(rules: Sequence[OwnRule], rulesets: Rulesets) -> Iterator[Com
         yield Command(f"load the rules for NAT and published ports into {tool}", argv, "\n".join([*lines, ""]))
 
 
+def is_guarded(bridge: str, rulesets: Rulesets) -> bool:
+    """Whether the rules that keep this bridge from the host's loopback are loaded."""
+    loaded = {rule.tag for chain in rulesets.chains for rule in chain.rules}
+    return all(rule.spelling.tag in loaded for rule in _guard(bridge))
+
+
 def _masquerade(nft: str, iptables: str) -> OwnRule:
     return OwnRule("postrouting", Spelling(f"{nft} masquerade", f"{iptables} -j MASQUERADE"))
 
@@ -112,7 +118,11 @@ def _local_clients(bridge: Bridge) -> Iterator[OwnRule]:
         f"ip saddr {subnet} ip daddr {subnet} ct status dnat", f"-s {subnet} -d {subnet} -m conntrack --ctstate DNAT"
     )
     yield _masquerade(f'ip saddr {_LOOPBACK} oifname "{name}"', f"-s {_LOOPBACK} -o {name}")
-    # That needs route_localnet, which would let containers reach what listens on the host's loopback.
+    yield from _guard(name)
+
+
+def _guard(name: str) -> Iterator[OwnRule]:
+    """A client on 127.0.0.1 needs route_localnet, which would let containers reach what listens on the loopback."""
     yield _drop("guard", f'iifname "{name}" ip daddr {_LOOPBACK}', f"-i {name} -d {_LOOPBACK}")
     yield _drop("guard", f'iifname "{name}" ip saddr {_LOOPBACK}', f"-i {name} -s {_LOOPBACK}")
 

@@ -1,7 +1,8 @@
 """The program behind berth-network.service: it keeps firewalls, ports and names right with no Ansible run.
 
 It remembers nothing. Whenever the kernel reports a change of a link, an address or a rule, it reads the host and puts
-right what differs. With --once it does that one time, and says what failed.
+right what differs. With --once it does that one time, and says what failed. With --ports it sees to our own
+rules alone, for a host on which the service is stopped.
 """
 
 from __future__ import annotations
@@ -13,6 +14,7 @@ import socket
 import sys
 import time
 from contextlib import suppress
+from functools import partial
 from typing import Callable, Collection, Iterator, NamedTuple, Sequence, Union
 
 from .._host.commands import run
@@ -25,13 +27,14 @@ from .firewalld import Bind
 from .flows import NETLINK_NETFILTER, ForgetFlows
 from .members import Member, addresses_of, read_members
 from .names import HOSTS, served_on, with_names
-from .rules import own_rules, plan_own_rules, publications
+from .rules import is_guarded, own_rules, plan_own_rules, publications
 from .rulesets import read_rulesets
 from .settings import RUN, Bridge, Settings, dnsmasq_of, read_network
 from .steps import SetKernelValue, Step, Write
 
 _PATIENCE = 30  # seconds between looks when nothing is reported, as for legacy iptables
 _SETTLE = 0.2
+_ROUTED = ".loopback"  # ends the name of a file in RUN that says: we have set this bridge's route_localnet
 _NFTABLES_GROUP = 1 << 6
 _LINK_AND_ADDRESS_GROUPS = 0x11
 _SOL_NETLINK, _LISTEN_ALL_NSID = 270, 8
@@ -69,34 +72,38 @@ class Hairpin(NamedTuple):
 
 
 Work = Union[Step, Bind, Reload, Hairpin, ForgetFlows]
+Part = Callable[[Settings, Sequence[Bridge], Sequence[Member]], Iterator[Work]]
 
 
 def main() -> None:
     os.umask(0o022)  # dnsmasq reads the names as another user
     if sys.argv[1:] == ["--once"]:
         sys.exit("; ".join(reconcile(report=_log)) or None)
+    if sys.argv[1:] == ["--ports"]:
+        sys.exit("; ".join(reconcile(report=_log, only=partial(_plan_rules, watched=False))) or None)
     if sys.argv[1:]:
-        sys.exit(f"usage: {sys.argv[0]} [--once]")
+        sys.exit(f"usage: {sys.argv[0]} [--once | --ports]")
     signal.signal(signal.SIGTERM, lambda _number, _frame: sys.exit())
     try:
         _serve()
     finally:
         # With nobody to put them back after a flush, the rules that guard the host's loopback cannot be relied on.
-        for step in _plan_loopback(read_network()[1], ()):
+        for step in _close_loopback():
             step.run()
 
 
-def reconcile(*, report: Callable[[str], None]) -> Iterator[str]:
+def reconcile(*, report: Callable[[str], None], only: Part | None = None) -> Iterator[str]:
     """Puts the host right, and yields what failed. One failure does not hold up the other parts."""
     try:
         os.makedirs(RUN, exist_ok=True)
         with locked(f"{RUN}/lock", what="the containers' network", timeout=600):
             settings, bridges = read_network()
             members = read_members()
-            for part in (_plan_rules, _plan_names, _plan_firewalls):
+            for part in (only,) if only else (_plan_rules, _plan_names, _plan_firewalls):
                 yield from _run(part(settings, bridges, members), report)
     except (BerthError, OSError) as error:
         yield describe(error)
+        yield from _run(_close_loopback(), report)  # its guard could not be put back either
 
 
 def _run(steps: Iterator[Work], report: Callable[[str], None]) -> Iterator[str]:
@@ -111,17 +118,23 @@ def _run(steps: Iterator[Work], report: Callable[[str], None]) -> Iterator[str]:
         yield describe(error)
 
 
-def _plan_rules(settings: Settings, bridges: Sequence[Bridge], members: Sequence[Member]) -> Iterator[Work]:
+def _plan_rules(
+    settings: Settings, bridges: Sequence[Bridge], members: Sequence[Member], *, watched: bool = True
+) -> Iterator[Work]:
+    """The loopback is routed only while its guard is loaded, and `watched` by a service that would put it back."""
     published = list(publications(bridges, members))
-    serving = [each.bridge for each in published]
-    # The loopback is routed only while its guard is loaded.
-    switches = list(_plan_loopback(bridges, serving))
-    yield from (step for step in switches if step.value == "0")
+    serving = {each.bridge.name for each in published if watched}
+    try:
+        rulesets = read_rulesets()
+    except BerthError:
+        yield from _close_loopback()
+        raise
+    yield from _close_loopback(but={name for name in serving if is_guarded(name, rulesets)})
     rules = own_rules(bridges, published, back_lxc_net=settings.firewall == "auto")
-    loads = list(plan_own_rules(rules, read_rulesets()))
+    loads = list(plan_own_rules(rules, rulesets))
     yield from loads
-    yield from (step for step in switches if step.value == "1")
-    yield from _plan_hairpins({bridge.name for bridge in serving})
+    yield from _open_loopback(serving)
+    yield from _plan_hairpins(serving)
     over_udp = tuple(each for each in published if each.port.protocol == "udp")
     if loads and over_udp:
         yield ForgetFlows(over_udp, addresses_of(os.getpid()))
@@ -142,14 +155,26 @@ def _lacks_hairpin(link: str) -> bool:
     return False
 
 
-def _plan_loopback(bridges: Sequence[Bridge], serving: Sequence[Bridge]) -> Iterator[SetKernelValue]:
-    """Lets 127.0.0.1 be routed to the bridges that serve a port. A marker tells our doing from the owner's."""
-    for bridge in bridges:
-        path, marker = f"/proc/sys/net/ipv4/conf/{bridge.name}/route_localnet", f"{RUN}/{bridge.name}.loopback"
-        now, wanted = (read_text(path) or "").strip(), str(int(bridge in serving))
-        if now and now != wanted and (wanted == "1" or read_text(marker) == "1"):
-            yield SetKernelValue(f"write {marker}", marker, wanted)
-            yield SetKernelValue(f"set route_localnet of {bridge.name} to {wanted}", path, wanted)
+def _open_loopback(bridges: Collection[str]) -> Iterator[SetKernelValue]:
+    """Lets 127.0.0.1 be routed to these bridges. A marker tells our doing from the owner's."""
+    for name in sorted(bridges):
+        if read_text(_route_localnet(name)) == "0\n":
+            yield SetKernelValue(f"write {RUN}/{name}{_ROUTED}", f"{RUN}/{name}{_ROUTED}", "1")
+            yield SetKernelValue(f"set route_localnet of {name} to 1", _route_localnet(name), "1")
+
+
+def _close_loopback(*, but: Collection[str] = ()) -> Iterator[SetKernelValue]:
+    """Goes by the markers alone, so that it works when the settings are damaged or no longer name the bridge."""
+    for name in (file[: -len(_ROUTED)] for file in list_directory(RUN) if file.endswith(_ROUTED)):
+        marker = f"{RUN}/{name}{_ROUTED}"
+        if name not in but and read_text(marker) == "1":
+            if exists(_route_localnet(name)):
+                yield SetKernelValue(f"set route_localnet of {name} to 0", _route_localnet(name), "0")
+            yield SetKernelValue(f"write {marker}", marker, "0")
+
+
+def _route_localnet(bridge: str) -> str:
+    return f"/proc/sys/net/ipv4/conf/{bridge}/route_localnet"
 
 
 def _plan_names(settings: Settings, bridges: Sequence[Bridge], members: Sequence[Member]) -> Iterator[Work]:

@@ -11,6 +11,10 @@ HOST_LOCK = "/run/berth/lxc-host.lock"  # held by whoever installs it
 ALIVE = "berth-network-service"  # a folder in /run, which systemd keeps while the unit runs
 
 
+def is_running() -> bool:
+    return exists(f"/run/{ALIVE}")
+
+
 def in_service() -> bool:
     """Whether it runs, and will after a boot. Asks no program, since every run with a port wants to know."""
-    return exists(f"/run/{ALIVE}") and is_link(f"/etc/systemd/system/multi-user.target.wants/{UNIT}")
+    return is_running() and is_link(f"/etc/systemd/system/multi-user.target.wants/{UNIT}")

@@ -106,6 +106,27 @@ def test_an_address_that_changes_while_it_runs_is_followed(host):
     assert poll(lambda: host.ask("outside", f"{HOST}:8080", 1), "the port to follow", 20) == ["web", OUTSIDE]
 
 
+@pytest.mark.matrix
+def test_the_loopback_is_not_routed_while_its_guard_cannot_be_kept(host):
+    routed = "grep -x {} /proc/sys/net/ipv4/conf/lxcbr0/route_localnet"
+    host.wait_for(routed.format(1))
+    host.sh("echo damaged > /etc/lxc/berth-network.json; nft flush ruleset || iptables -t mangle -F")
+    host.wait_for(routed.format(0), 60)
+    host.sh("rm /etc/lxc/berth-network.json; ip link set uplink alias look-again")
+    assert host.reach("host", "127.0.0.1:8081")[0] == "web"
+
+
+@pytest.mark.matrix
+def test_a_port_goes_while_the_service_is_stopped(host):
+    host.apply(name="other", ports=["7071:80"])
+    assert host.reach("outside", f"{HOST}:7071")[0] == "other"
+    host.sh("systemctl stop berth-network")
+    host.apply(name="other", ports=[])
+    assert host.ask("outside", f"{HOST}:7071") == []
+    assert host.read("/proc/sys/net/ipv4/conf/lxcbr0/route_localnet") == "0\n"
+    host.sh("systemctl start berth-network")
+
+
 def test_bad_ports_change_nothing(host):
     host.refused("taken by the container web", name="other", ports=["8080:81"])
     host.refused("taken by a program of the host, on 0.0.0.0:22", name="other", ports=["22:22"])

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from typing import Sequence
 
 from ..._host.commands import run
 from ..._host.errors import BerthError, describe
-from ..._network.unit import PROGRAM, in_service
+from ..._host.paths import exists
+from ..._network.settings import RUN
+from ..._network.unit import PROGRAM, is_running
 from ..outcome import Outcome
 
 
@@ -15,10 +18,11 @@ def publish(outcomes: Sequence[Outcome]) -> None:
     """Returns once the ports of the changed containers are in force, or gone. Once for all, as it reads them all."""
     changed = (each for each in outcomes if each.actions)
     with_ports = [each for each in changed if each.before.record.ports or (each.after and each.after.record.ports)]
-    if not (with_ports and in_service()):
+    # A service that was stopped has left its rules, and they would lead a port that is gone to the next container.
+    if not (with_ports and exists(RUN) and exists(PROGRAM)) or os.geteuid():
         return
     try:
-        done = run([sys.executable, "-I", PROGRAM, "--once"], timeout=900)
+        done = run([sys.executable, "-I", PROGRAM, "--once" if is_running() else "--ports"], timeout=900)
         problem = done.reason if done.rc else ""
     except (BerthError, OSError) as error:
         problem = describe(error)
