@@ -21,7 +21,7 @@ from .options.layers import merged_options
 from .options.wanted import parse_containers
 from .outcome import Outcome, report
 from .plan.addresses import changing_addresses, check_claims, new_claims, order_handovers
-from .plan.ports import check_ports, new_ports, publishes
+from .plan.ports import check_ports, new_ports, order_port_handovers, publishes, refuse_shared
 from .plan.task import leave_dependants, plan_task
 from .steps import Create, Plan, SetUpGuest
 from .values import whole_number
@@ -42,8 +42,10 @@ def manage_containers(params: Mapping[str, Any], *, check_mode: bool) -> dict[st
         _check_with_lxc(outcome, host)
     claims = new_claims(outcomes)
     order_handovers(claims, outcomes, order)
-    leave_dependants(outcomes, order)
+    refuse_shared(outcomes)
     ports = new_ports(outcomes)
+    order_port_handovers(ports, outcomes, order)
+    leave_dependants(outcomes, order)
 
     with _claim(outcomes, ports=bool(ports)) if not check_mode else nullcontext():
         if claims:

@@ -127,6 +127,27 @@ def test_a_port_goes_while_the_service_is_stopped(host):
     host.sh("systemctl start berth-network")
 
 
+@pytest.mark.matrix
+def test_a_port_is_handed_over_only_once_its_holder_has_let_go(host):
+    host.apply(containers=[{"name": "giver", "ports": ["7072:80"]}, {"name": "other", "ports": ["7073:80"]}], **WEB)
+    host.converge(containers=[{"name": "giver", "ports": ["7073:80"]}, {"name": "other", "ports": ["7072:80"]}])
+    giver, taker = {"name": "giver", "ports": []}, {"name": "other", "ports": ["7073:80"]}
+    broken = {**giver, "container_config": {"lxc.hook.pre-start": "/bin/false"}}
+    assert host.attempt(containers=[taker, broken])["failed"]
+    assert [host.info(name)["ports"] for name in ("giver", "other")] == [["7073:80"], ["7072:80"]]
+    host.converge(containers=[taker, giver])
+    assert host.reach("outside", f"{HOST}:7073")[0] == "other"
+
+
+@pytest.mark.matrix
+def test_a_clone_gets_no_port(host):
+    host.apply(name="gold", **WEB, ports=["7074:80"])
+    host.apply(name="gold", state="stopped")
+    host.apply(name="copy", clone_from="gold", state="stopped")
+    assert [host.info(name)["ports"] for name in ("gold", "copy")] == [["7074:80"], []]
+    host.refused("it has the ports 7074:80", name="gold", network={"eth0": {"ipv4": "192.168.9.9/24"}})
+
+
 def test_bad_ports_change_nothing(host):
     host.refused("taken by the container web", name="other", ports=["8080:81"])
     host.refused("taken by a program of the host, on 0.0.0.0:22", name="other", ports=["22:22"])

@@ -8,7 +8,12 @@ from ansible_collections.berth.containers.plugins.module_utils._host.errors impo
 from ansible_collections.berth.containers.plugins.module_utils._lxc.model import AddressFacts
 from ansible_collections.berth.containers.plugins.module_utils._lxc.outcome import Outcome
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.container import plan_container
-from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.ports import check_ports, new_ports, publishes
+from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.ports import (
+    check_ports,
+    new_ports,
+    publishes,
+    refuse_shared,
+)
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import Record
 from ansible_collections.berth.containers.plugins.module_utils._network.ports import parse_port
 from ansible_collections.berth.containers.plugins.module_utils._network.settings import Bridge
@@ -90,6 +95,27 @@ def test_a_static_address_without_a_gateway_is_warned_of():
     assert ["no gateway" in warning for warning in plan.warnings] == [True]
 
 
+def test_a_static_address_that_the_host_does_not_route_is_refused():
+    with pytest.raises(BerthError, match=r"need an address in 10\.0\.3\.0/24"):
+        outcome({"ports": ["80:80"]}, running("lxc.net.0.ipv4.address = 192.168.9.9/24"))
+
+
+@pytest.mark.parametrize(
+    ("fields", "bridge", "said"),
+    [
+        ({"ipv4": "192.168.9.9/24"}, BRIDGE, "need an address in"),
+        ({"mtu": 1400}, BRIDGE._replace(nat=False), "is isolated"),
+        ({"mtu": 1400}, BRIDGE._replace(name="other"), "need an interface"),
+    ],
+)
+def test_a_new_network_must_suit_the_ports_that_stay(fields, bridge, said):
+    task = {"network": {"eth0": fields}}
+    with pytest.raises(BerthError, match=f"it has the ports 80:80.*{said}"):
+        outcome(task, having("80:80"), bridges=(bridge,))
+    assert outcome({**task, "ports": []}, having("80:80"), bridges=(bridge,)).plan.settings.record.ports == ()
+    assert outcome({}, having("80:80"), bridges=(bridge,)).plan.actions == []
+
+
 B = having("80:80", name="b", state=stopped)
 # The tasks for a and for b, what listens on the host, and the refusal.
 CLASHES = {
@@ -119,3 +145,16 @@ def test_clash(ports, task_of_b, listening, said):
 
 def test_a_port_that_it_has_is_not_judged_again():
     assert new_ports([outcome({"ports": ["80:80"]}, B)]) == []
+
+
+def test_a_port_that_two_have_already_is_still_refused():
+    first = outcome({"ports": ["80:80"]}, having("80:80"))
+    with pytest.raises(BerthError, match="given twice: to a as 80:80, and to b as 80:80"):
+        refuse_shared([first, outcome({"ports": ["80:80"]}, B)])
+    refuse_shared([first, outcome({"ports": ["80:80"], "state": "absent"}, B)])
+
+
+def test_a_neighbours_spoilt_entry_is_passed_over():
+    outcomes, facts = [outcome({"ports": ["80:80"]}, having())], AddressFacts((having("x", "80:1", name="b"),))
+    with pytest.raises(BerthError, match="taken by the container b, as 80:1"):
+        check_ports(new_ports(outcomes), outcomes, facts, [])

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import ipaddress
+from contextlib import suppress
 from functools import lru_cache
 from itertools import combinations
 from typing import TYPE_CHECKING, Any, Mapping, Optional, Sequence, Tuple
 
-from ..._host.errors import BerthError
+from ..._host.errors import BerthError, error_context
 from ..._host.paths import encode
 from ..._network.ports import Port, parse_port
 from ..host_facts import HostFacts
 from ..model import Actual, Facts, Settings, Wanted
 from .base import Feature
-from .network.nics import field_of, read_nics
-from .network.statics import static_nics
+from .network.feature import manages_network
+from .network.nics import Fields, field_of, read_nics
+from .network.statics import static_addresses, static_nics
 
 if TYPE_CHECKING:
     from ..._network.settings import Bridge
@@ -34,12 +37,17 @@ class Ports(Feature[Optional[Tuple[Port, ...]]]):
         return ports
 
     def observe(self, wanted: Wanted) -> Sequence[Bridge] | None:
-        return _routed_bridges() if self.wanted(wanted) and wanted.state != "absent" else None
+        ports = self.wanted(wanted)
+        if ports is None and manages_network(wanted):
+            from ..._network.members import ports_in
+
+            ports = ports_in(wanted.location.directory)
+        return _routed_bridges() if ports and wanted.state != "absent" else None
 
     def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
         ports = self.wanted(wanted)
         if ports is None:
-            return settings
+            return _check_kept(settings, actual, self.observed(facts), facts.host)
         if ports and wanted.state != "absent":
             if max(len(encode(path)) for path in (wanted.location.directory, wanted.location.key)) > _LONGEST_FOLDER:
                 raise BerthError(f"ports need a container whose folder has a path of at most {_LONGEST_FOLDER} bytes")
@@ -61,11 +69,38 @@ def _routed_bridges() -> Sequence[Bridge]:
     return read_network()[1]
 
 
+def _check_kept(settings: Settings, actual: Actual, bridges: Sequence[Bridge] | None, host: HostFacts) -> Settings:
+    """Raises if a change of its network would cut off the ports that it has."""
+    ports = settings.record.ports
+    if bridges is None or not (ports and actual.config) or read_nics(actual.config) == read_nics(settings.config):
+        return settings
+    with error_context(f"it has the ports {', '.join(ports)}, which 'ports: []' removes"):
+        return _check_reachable([*map(parse_port, ports)], settings, bridges, host)
+
+
+def _is_within(nic: Fields, bridge: Bridge) -> bool:
+    """Whether this interface on the bridge gets an address to which the host routes."""
+    statics = static_addresses(nic, "ipv4")
+    for each in statics:
+        with suppress(ValueError):  # in a config written by hand
+            if ipaddress.IPv4Interface(each).ip in bridge.address.network:
+                return True
+    return not statics
+
+
+def _unless_predicting(problem: str, settings: Settings, host: HostFacts) -> Settings:
+    """Raises, but not in check mode, where the role has not yet made or moved the bridge."""
+    if not host.predicting:
+        raise BerthError(problem)
+    return settings.with_missing(problem)
+
+
 def _check_reachable(ports: Sequence[Port], settings: Settings, bridges: Sequence[Bridge], host: HostFacts) -> Settings:
     """Raises if the host cannot lead the ports to the container, and warns if the answers would not get back."""
     if host.uid or not host.has_systemd:
         raise BerthError("ports: only root can publish a port, on a host that runs systemd")
-    links = {field_of(nic, "link") for nic in read_nics(settings.config).values() if field_of(nic, "type") == "veth"}
+    nics = [nic for nic in read_nics(settings.config).values() if field_of(nic, "type") == "veth"]
+    links = {field_of(nic, "link") for nic in nics}
     homes = [bridge for bridge in bridges if bridge.name in links]
     if not homes:
         names = ", ".join(bridge.name for bridge in bridges) or "none yet"
@@ -73,12 +108,16 @@ def _check_reachable(ports: Sequence[Port], settings: Settings, bridges: Sequenc
             f"ports need an interface on lxc-net's bridge or on one of lxc_host_networks (here: {names}); "
             "on any other, clients reach the container's own address"
         )
-        if not host.predicting:
-            raise BerthError(problem)
-        return settings.with_missing(problem)
+        return _unless_predicting(problem, settings, host)
+    routed = [
+        home for home in homes if any(field_of(nic, "link") == home.name and _is_within(nic, home) for nic in nics)
+    ]
+    if not routed:
+        problem = f"ports need an address in {homes[0].address.network}, the subnet of {homes[0].name}"
+        return _unless_predicting(problem, settings, host)
     public = [port for port in ports if not port.on_loopback]
-    if public and not any(bridge.nat for bridge in homes):
-        raise BerthError(f"ports: {homes[0].name} is isolated, so {public[0]} must begin with 127.0.0.1:")
+    if public and not any(bridge.nat for bridge in routed):
+        raise BerthError(f"ports: {routed[0].name} is isolated, so {public[0]} must begin with 127.0.0.1:")
     statics = [nic for nic in static_nics(settings.config) if nic.ipv4]
     if public and links <= {nic.link for nic in statics} and not any(nic.gateways for nic in statics):
         return settings.with_warnings("it has no gateway, so it cannot answer a client outside on its ports")

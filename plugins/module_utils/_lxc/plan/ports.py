@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Collection, Sequence, Tuple
+from contextlib import suppress
+from itertools import combinations
+from typing import Collection, Iterator, Sequence, Tuple
 
 from ..._host.errors import BerthError
 from ..._network.ports import Port, parse_port
 from ..features.ports import PORTS
 from ..model import ABSENT, AddressFacts
 from ..outcome import Outcome
+from .order import Order
 
 Claim = Tuple[Port, Outcome]
 
@@ -22,6 +25,25 @@ def new_ports(outcomes: Sequence[Outcome]) -> list[Claim]:
         for port in PORTS.wanted(outcome.wanted) or ()
         if str(port) not in outcome.before.record.ports
     ]
+
+
+def refuse_shared(outcomes: Sequence[Outcome]) -> None:
+    """Raises if the task names a port twice, even for containers that both have it already."""
+    staying = (each for each in outcomes if each.plan.settings and each.plan.state != ABSENT)
+    named = [(port, each) for each in staying for port in PORTS.wanted(each.wanted) or ()]
+    for (port, one), (other, two) in combinations(named, 2):
+        if port.overlaps(other):
+            names = f"{one.wanted.name} as {port}, and to {two.wanted.name} as {other}"
+            raise BerthError(f"a port of the host is given twice: to {names}")
+
+
+def order_port_handovers(claims: Sequence[Claim], outcomes: Sequence[Outcome], order: Order) -> None:
+    """Has a container wait for the one that gives its port up, as a rollback takes that back. Not if the two swap."""
+    for giver in outcomes if claims else ():
+        for held in _readable(giver.before.record.ports):
+            for taker in (taker for port, taker in claims if taker is not giver and port.overlaps(held)):
+                if not order.waits_for(giver.key, taker.key):
+                    order.add(taker.key, giver.key, relies=True)
 
 
 def publishes(outcomes: Sequence[Outcome]) -> bool:
@@ -38,7 +60,7 @@ def check_ports(
             records.pop(outcome.key, None)
         elif outcome.plan.settings:
             records[outcome.key] = outcome.wanted.name, outcome.plan.settings.record
-    held = [(key, name, parse_port(text)) for key, (name, record) in records.items() for text in record.ports]
+    held = [(key, name, port) for key, (name, record) in records.items() for port in _readable(record.ports)]
     for port, outcome in claims:
         subject = f"container {outcome.wanted.name!r}: the port {port}"
         if port.address and not port.on_loopback and port.address not in facts.own:
@@ -49,3 +71,10 @@ def check_ports(
         for other in filter(port.overlaps, listeners):
             where = f"{other.address or '0.0.0.0'}:{other.outer[0]}"
             raise BerthError(f"{subject} is taken by a program of the host, on {where}; 'ss -tulpn' names it")
+
+
+def _readable(texts: Sequence[str]) -> Iterator[Port]:
+    """An entry that an edit by hand has spoilt holds no port, and must not stand in the way of other containers."""
+    for text in texts:
+        with suppress(BerthError):
+            yield parse_port(text)
