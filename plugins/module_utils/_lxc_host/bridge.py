@@ -61,7 +61,7 @@ def _plan_lxc_net(plan: Plan, facts: Facts, path: str, wanted: Mapping[str, str]
     if stranded:
         plan.warnings.append(f"{', '.join(stranded)} still name the old bridge or subnet; give them a new network")
     if moves or not up:
-        refuse_overlap(ipaddress.IPv4Network(wanted["LXC_NETWORK"]), (r for r in facts.routes if r.link != bridge))
+        refuse_overlap(ipaddress.IPv4Network(wanted["LXC_NETWORK"]), facts, ours=[bridge])
     same = all(current[name] == value for name, value in wanted.items())
     settled = same and has_block(text, path) and lxc_net.block_turns_ipv6_off(text) == ("LXC_IPV6_ADDR" in wanted)
     new_text = text if settled else with_block(text, wanted)

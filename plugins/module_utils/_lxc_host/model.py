@@ -74,6 +74,7 @@ class Facts:
     links: tuple[str, ...] = ()
     bridges: Mapping[str, int] = field(default_factory=dict)  # -> how many links are on it
     routes: tuple[Route, ...] = ()
+    peers: Mapping[ipaddress.IPv4Address, str] = field(default_factory=dict)  # addresses it needs -> what they are
     forwards: bool = True
     advertised_links: tuple[str, ...] = ()  # whose IPv6 default route the kernel drops once it forwards
     settings: Settings = field(default_factory=Settings)

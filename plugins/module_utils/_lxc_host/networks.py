@@ -103,7 +103,7 @@ def check_bridges(bridges: Sequence[Bridge], facts: Facts) -> None:
         if not had and bridge.name in facts.links:
             raise BerthError(f"networks.{bridge.name}: the host has a link of this name already; choose another name")
         if not had or had["subnet"] != str(bridge.address):
-            refuse_overlap(bridge.address.network, (route for route in facts.routes if route.link not in ours))
+            refuse_overlap(bridge.address.network, facts, ours=ours)
 
 
 def plan_units(plan: Plan, bridge: Bridge, network: Mapping[str, Any], facts: Facts) -> None:
@@ -133,6 +133,8 @@ def plan_units(plan: Plan, bridge: Bridge, network: Mapping[str, Any], facts: Fa
 def _merged(name: str, fields: object, had: Mapping[str, Any]) -> dict[str, Any]:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", interface_name(str(name), option="the name")):
         raise BerthError("the name must begin with a letter, and hold only letters, digits, '_' and '-'")
+    if name in ("all", "default"):
+        raise BerthError("the kernel keeps this name for the settings of every link; choose another")
     if not isinstance(fields, dict):
         raise BerthError("must be a mapping such as {subnet: 10.0.4.0/24}, or null to remove it")
     for key in (key for key in fields if key not in _FIELDS):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ipaddress
 import os
 import pwd
-import socket
+import re
 import struct
 from contextlib import suppress
 from typing import Iterator
@@ -53,6 +53,7 @@ def observe(request: Request) -> Facts:
         links=tuple(host_links()),
         bridges={name: len(list_directory(f"/sys/class/net/{name}/brif")) for name in host_bridges()},
         routes=tuple(_routes()),
+        peers=dict(_peers()),
         default_config=parse_config(texts[bridge.DEFAULT_CONFIG] or ""),
         forwards=read_text("/proc/sys/net/ipv4/ip_forward") != "0\n",
         advertised_links=tuple(_advertised_links()),
@@ -83,9 +84,26 @@ def _dnsmasqs(stored: settings.Settings) -> Iterator[tuple[str, tuple[str, ...]]
 
 
 def _routes() -> Iterator[Route]:
-    for row in (line.split() for line in (read_text("/proc/net/route") or "").splitlines()[1:]):
-        target, mask = (socket.inet_ntoa(struct.pack("=I", int(row[column], 16))) for column in (1, 7))
+    for row in _route_table():
+        target, mask = _unpacked(row[1]), _unpacked(row[7])
         yield Route(row[0], ipaddress.IPv4Network(f"{target}/{mask}", strict=False), bool(int(row[2], 16)))
+
+
+def _peers() -> Iterator[tuple[ipaddress.IPv4Address, str]]:
+    """Those that no route names: the client of this very SSH session may lie behind the default one."""
+    established = r"^ *\d+: \w+:\w{4} (?:0{16}FFFF0000)?(\w{8}):\w{4} 01 "
+    for table in ("tcp", "tcp6"):
+        for packed in re.findall(established, read_text(f"/proc/net/{table}") or "", re.MULTILINE):
+            yield _unpacked(packed), "with which it has a connection"
+    yield from ((_unpacked(row[2]), "its gateway") for row in _route_table() if int(row[2], 16))
+
+
+def _route_table() -> list[list[str]]:
+    return [line.split() for line in (read_text("/proc/net/route") or "").splitlines()[1:]]
+
+
+def _unpacked(digits: str) -> ipaddress.IPv4Address:
+    return ipaddress.IPv4Address(struct.pack("=I", int(digits, 16)))
 
 
 def _container_configs(host: Host) -> dict[str, LxcConfig]:

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import ipaddress
 import re
-from typing import Iterable
+from typing import Collection
 
 from .._host.errors import BerthError
-from .model import Route
+from .model import Facts
+
+_SHORTEST_PREFIX = 8
+_UNUSABLE = tuple(map(ipaddress.IPv4Network, ("0.0.0.0/8", "127.0.0.0/8", "224.0.0.0/4")))
 
 
 def parse_subnet(text: str, *, had: str = "") -> ipaddress.IPv4Interface:
@@ -18,6 +21,8 @@ def parse_subnet(text: str, *, had: str = "") -> ipaddress.IPv4Interface:
         given = None
     if given is None or not 8 <= given.network.prefixlen <= 29 or given.ip == given.network.broadcast_address:
         raise BerthError(f"subnet {text!r} is not an IPv4 network from /8 to /29, such as 10.0.3.0/24")
+    if any(map(given.network.overlaps, _UNUSABLE)):
+        raise BerthError(f"subnet {text!r} is reserved, as for loopback or multicast; choose one such as 10.0.3.0/24")
     if given.ip != given.network.network_address:
         return given
     if had and parse_subnet(had).network == given.network:
@@ -43,17 +48,24 @@ def most_leases(own: ipaddress.IPv4Interface) -> int:
 
 
 def parse_domain(domain: str) -> str:
-    if not re.fullmatch(r"([A-Za-z0-9][A-Za-z0-9.-]*)?", domain):
+    if len(domain) > 253 or not re.fullmatch(r"(?!-)([A-Za-z0-9-]{1,63}(\.|\Z))*", domain):
         raise BerthError(f"domain {domain!r} is not a DNS domain such as lxc or lab.example.org")
     return domain
 
 
-def refuse_overlap(subnet: ipaddress.IPv4Network, routes: Iterable[Route]) -> None:
-    for route in routes:
-        # A wider route through a gateway, such as 10.0.0.0/8, is only a way out.
-        way_out = route.has_gateway and route.network.prefixlen < subnet.prefixlen
-        if route.network.overlaps(subnet) and not way_out:
+def refuse_overlap(subnet: ipaddress.IPv4Network, facts: Facts, *, ours: Collection[str]) -> None:
+    """Raises if a bridge with this subnet would take addresses that the host reaches by a link that is not `ours`."""
+    for route in (route for route in facts.routes if route.link not in ours):
+        # A wider route through a gateway, such as 10.0.0.0/8, is only a way out. So is a tunnel's default route.
+        wider = route.network.prefixlen < (subnet.prefixlen if route.has_gateway else _SHORTEST_PREFIX)
+        if route.network.overlaps(subnet) and not wider:
             raise BerthError(
                 f"the subnet {subnet} overlaps the host's route to {route.network} on {route.link}; "
                 "choose another subnet"
+            )
+    inside = [route.network for route in facts.routes if route.link in ours]
+    for address, role in facts.peers.items():
+        if address in subnet and not any(address in network for network in inside):
+            raise BerthError(
+                f"the subnet {subnet} would cut the host off from {address}, {role}; choose another subnet"
             )

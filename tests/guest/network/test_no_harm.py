@@ -4,7 +4,7 @@ import json
 
 import lab
 import pytest
-from network_host import DEAD_SOURCE, OUTSIDE, WEB, NetworkHost
+from network_host import DEAD_SOURCE, FROM_OUTSIDE, HOST, OUTSIDE, WEB, NetworkHost
 
 pytestmark = pytest.mark.matrix
 ONE = {"lxc_container_list": [{"name": "a", **WEB, "autostart": True}]}
@@ -58,3 +58,18 @@ def test_no_second_packet_filter_is_installed(host):
     provision(host, **ONE)
     assert not host.succeeds("command -v nft")
     assert host.reach("a", OUTSIDE)
+
+
+def test_no_bridge_takes_the_address_of_a_client_or_of_the_gateway(host):
+    def attempt(subnet):
+        return host.module("lxc_host_settings", {"networks": {"more": {"subnet": subnet}}}, check=True)
+
+    host.sh("ip -n outside address add 10.0.8.50/32 dev eth0; ip route add default dev uplink")
+    assert not attempt("10.0.8.0/24").get("failed")
+    client = f"import socket, time; s = socket.create_connection(('{HOST}', 22), 9, ('10.0.8.50', 0)); time.sleep(100)"
+    pid = host.sh(f'{FROM_OUTSIDE} python3 -c "{client}" </dev/null >/dev/null 2>&1 & echo $!')
+    host.wait_for("ss -Htn state established | grep 10.0.8.50")
+    assert "cut the host off from 10.0.8.50, with which it has a connection" in attempt("10.0.8.0/24")["msg"]
+    host.sh(f"kill {pid}; ip route replace default via 10.0.9.1 dev uplink onlink")
+    assert "cut the host off from 10.0.9.1, its gateway" in attempt("10.0.9.0/24")["msg"]
+    host.sh("ip route del default")

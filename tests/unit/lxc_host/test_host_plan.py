@@ -1,7 +1,7 @@
 """Each decision of lxc_host_settings, as a row."""
 
 from dataclasses import replace
-from ipaddress import IPv4Network
+from ipaddress import IPv4Address, IPv4Network
 
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._formats.lxc_config import LxcConfig
@@ -151,6 +151,18 @@ ROWS = {
         ["restart lxc-net for lxcbr0"],
         "",
     ),
+    "nor is a default route without one": (
+        ask(subnet="10.9.0.0/24"),
+        with_route(with_route(OURS, "0.0.0.0/0"), "0.0.0.0/1"),
+        ["restart lxc-net for lxcbr0"],
+        "",
+    ),
+    "nor a connection with one of its own containers": (
+        ask(subnet="10.0.2.0/23"),
+        replace(OURS, peers={IPv4Address("10.0.3.9"): "a peer"}),
+        ["restart lxc-net for lxcbr0"],
+        "",
+    ),
     "lxc-net is enabled": (ask(), replace(OURS, disabled_units={lxc_net.UNIT}), ["start lxc-net at boot"], ""),
     "lxc.service is enabled": (ask(), replace(STOCK, disabled_units={"lxc.service"}), ["start containers at boot"], ""),
     "unless it is masked": (ask(), replace(STOCK, masked_units={"lxc.service"}), [], "is masked"),
@@ -291,6 +303,12 @@ REFUSALS = {
     ),
     "overlaps 10.0.3.0/24 of lxcbr0": (ask(networks={"back": {"subnet": "10.0.0.0/16"}}), OURS),
     "route to 10.0.4.0/24 on eth0": (ask(networks={"b": {"subnet": "10.0.4.0/24"}}), with_route(OURS, "10.0.4.0/24")),
+    "cut the host off from 10.0.3.9, a peer": (ask(), replace(BARE, peers={IPv4Address("10.0.3.9"): "a peer"})),
+    "the kernel keeps this name": (ask(networks={"default": {"subnet": "10.0.4.0/24"}}), OURS),
+    "'127.0.0.0/24' is reserved": (ask(networks={"b": {"subnet": "127.0.0.0/24"}}), OURS),
+    "'239.1.0.0/16' is reserved": (ask(subnet="239.1.0.0/16"), OURS),
+    "'a..b' is not a DNS domain": (ask(domain="a..b"), OURS),
+    "aaa' is not a DNS domain": (ask(domain="a" * 64), OURS),
     "that is lxc-net's bridge": (ask(networks={"lxcbr0": {"subnet": "10.0.4.0/24"}}), OURS),
     "has a link of this name": (ask(networks={"br0": {"subnet": "10.0.4.0/24"}}), with_bridge(OURS, "br0")),
     "needs a subnet": (ask(networks={"back": {"nat": False}}), OURS),
