@@ -10,6 +10,8 @@ from .files import list_directory, read_text
 from .paths import is_directory
 from .processes import command_line
 
+_LXC_NET_PID, _FURTHER_PID = "/run/lxc/dnsmasq.pid", "/run/berth-network/bridge-{}.pid"
+
 
 def host_links() -> list[str]:
     return list_directory("/sys/class/net")
@@ -25,14 +27,19 @@ def fallback_bridge(bridges: Collection[str]) -> str | None:
     return next(iter(preferred or bridges)) if preferred or len(bridges) == 1 else None
 
 
-def dnsmasq_arguments() -> list[str]:
-    """The command line of the dnsmasq that lxc-net runs; empty if it runs none."""
-    pid = (read_text("/run/lxc/dnsmasq.pid") or "").strip()
+def dnsmasq_arguments(pid_file: str = _LXC_NET_PID) -> list[str]:
+    """The command line of a bridge's dnsmasq, by default of the one that lxc-net runs; empty if none runs."""
+    pid = (read_text(pid_file) or "").strip()
     argv = command_line(int(pid)) if pid.isdigit() else []
     return argv if argv and "dnsmasq" in argv[0] else []
 
 
-def dhcp_pool() -> tuple[ipaddress.IPv4Address, ipaddress.IPv4Address] | None:
-    """The first and last address that this dnsmasq gives out."""
-    found = re.search(r"--dhcp-range[ =](\d+\.\d+\.\d+\.\d+),(\d+\.\d+\.\d+\.\d+)", " ".join(dnsmasq_arguments()))
-    return (ipaddress.IPv4Address(found.group(1)), ipaddress.IPv4Address(found.group(2))) if found else None
+def dhcp_pools() -> dict[str, tuple[ipaddress.IPv4Address, ipaddress.IPv4Address]]:
+    """The first and last address that each bridge's dnsmasq gives out, by the variable that sets them."""
+    files = {f"lxc_host_networks.{name}.dhcp_range": _FURTHER_PID.format(name) for name in host_bridges()}
+    pools = {}
+    for variable, path in {"lxc_host_dhcp_range": _LXC_NET_PID, **files}.items():
+        found = re.search(r"--dhcp-range[ =]((?:\d+\.){3}\d+),((?:\d+\.){3}\d+)", " ".join(dnsmasq_arguments(path)))
+        if found:
+            pools[variable] = ipaddress.IPv4Address(found[1]), ipaddress.IPv4Address(found[2])
+    return pools

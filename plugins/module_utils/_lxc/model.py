@@ -210,7 +210,7 @@ class AddressFacts(NamedTuple):
 
     containers: tuple[Actual, ...]
     own: tuple[str, ...] = ()  # the host's
-    dhcp_pool: tuple[IPv4Address, IPv4Address] | None = None
+    dhcp_pools: Mapping[str, tuple[IPv4Address, IPv4Address]] | None = None  # by the variable that sets each
 
 
 @dataclass(frozen=True)

@@ -72,6 +72,11 @@ def test_an_isolated_container_has_ports_for_the_host_alone(host):
     assert host.reach("host", "127.0.0.1:6379")[0] == "cache"
 
 
+def test_a_static_address_in_a_further_bridges_dhcp_range_is_warned_of(host):
+    result = host.attempt(name="db", **on("backend", ipv4="10.0.4.64/24"), check=True)
+    assert "narrow the range with lxc_host_networks.backend.dhcp_range" in " ".join(result["warnings"])
+
+
 def test_new_dhcp_settings_take_no_container_off(host):
     host.set_up(networks={"dmz": {"dhcp_range": "10.0.5.10-10.0.5.11"}})
     assert host.reach("proxy", OUTSIDE)

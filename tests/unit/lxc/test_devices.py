@@ -84,6 +84,7 @@ def test_the_edit_and_that_it_is_made_once(task, before, after, facts):
         ({"devices": {"/srv/x": {}}}, [], "not below /dev"),
         ({"devices": {"/dev/a b": {}}}, [], "no blank"),
         ({"devices": {"/dev/fuse": True}}, [], "must be a mapping"),
+        (tun(path="/dev/"), [], "must name a device node"),
         (tun(optinal=True), [], "optional"),
         ({"devices": {"/dev/dri": {}}}, [], "not a device node"),
         ({"devices": {"/dev/kvm": {}}}, [MAPPED], r"could not open /dev/kvm \(owner 0:104, mode 660\)"),

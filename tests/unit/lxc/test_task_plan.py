@@ -165,5 +165,5 @@ def test_the_hosts_address_and_the_dhcp_range():
     with pytest.raises(BerthError, match="in use by the host itself"):
         claim("10.0.3.1", stopped(name="b"), own=("10.0.3.1",))
     pool = (IPv4Address("10.0.3.64"), IPv4Address("10.0.3.254"))
-    assert "DHCP range" in claim("10.0.3.64", stopped(name="b"), dhcp_pool=pool)[0]
-    assert claim("10.0.3.63", stopped(name="b"), dhcp_pool=pool) == []
+    assert "DHCP range" in claim("10.0.3.64", stopped(name="b"), dhcp_pools={"range": pool})[0]
+    assert claim("10.0.3.63", stopped(name="b"), dhcp_pools={"range": pool}) == []

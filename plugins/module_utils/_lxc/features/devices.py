@@ -129,7 +129,7 @@ def _parse(path: object, fields: object) -> tuple[str, Device | None]:
 
 def _path(given: object, option: str) -> str:
     path = absolute_path(given, option=option)
-    if path == "/" or re.search(r"[\s\\]", path):
+    if path in ("/", "/dev") or re.search(r"[\s\\]", path):
         raise BerthError(f"{option} {path!r} must name a device node, with no blank or backslash")
     return path
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from ..._formats.lxc_config import LxcConfig
 from ..._formats.lxc_legacy import migrate
-from ..._host.bridges import dhcp_pool
+from ..._host.bridges import dhcp_pools
 from ..._host.commands import which
 from ..._host.errors import BerthError
 from ..._host.files import list_directory
@@ -117,7 +117,7 @@ def address_facts(host: Host) -> AddressFacts:
     for location in everyone:
         with suppress(BerthError, OSError):  # a neighbour's broken files are not this task's concern
             containers.append(observer.observe(location))
-    return AddressFacts(tuple(containers), tuple(addresses_of(os.getpid())), dhcp_pool())
+    return AddressFacts(tuple(containers), tuple(addresses_of(os.getpid())), dhcp_pools())
 
 
 def _archived_rootfs(path: str) -> str | None:

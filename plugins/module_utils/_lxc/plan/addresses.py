@@ -38,17 +38,18 @@ def new_claims(outcomes: Sequence[Outcome]) -> dict[Claim, Outcome]:
 
 def check_claims(claims: Mapping[Claim, Outcome], plans: Mapping[str, Plan], facts: AddressFacts) -> None:
     """Raises for an address that is in use once these plans have run, and warns of one that DHCP may give out."""
-    holders, pool = _holders(facts.containers, plans), facts.dhcp_pool
+    holders, pools = _holders(facts.containers, plans), facts.dhcp_pools or {}
     for (link, address), outcome in claims.items():
         own = (outcome.key, outcome.wanted.location.sibling(outcome.wanted.renamed_from).key)
         others = [f"the container {other.name}" for other in holders[link, address] if other.key not in own]
         for holder in ["the host itself"] if address in facts.own else others:
             raise BerthError(f"container {outcome.wanted.name!r}: the address {address} is in use by {holder}")
-        if pool and ":" not in address and pool[0] <= ipaddress.IPv4Address(address) <= pool[1]:
-            outcome.warnings.append(
-                f"{address} lies in the bridge's DHCP range ({pool[0]} to {pool[1]}), so another container may be "
-                "given it; choose one outside, or narrow the range with lxc_host_dhcp_range"
-            )
+        for variable, (first, last) in pools.items():
+            if ":" not in address and first <= ipaddress.IPv4Address(address) <= last:
+                outcome.warnings.append(
+                    f"{address} lies in the bridge's DHCP range ({first} to {last}), so another container may be "
+                    f"given it; choose one outside, or narrow the range with {variable}"
+                )
 
 
 def order_handovers(claims: Mapping[Claim, Outcome], outcomes: Sequence[Outcome], order: Order) -> None:
