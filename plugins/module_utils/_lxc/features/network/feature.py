@@ -48,6 +48,8 @@ class NetworkDevices(Feature[Network]):
                 "it gets no network: the host has no lxcbr*, br0 or sole bridge; name one in network"
             )
         bridges = f"; this host's bridges: {', '.join(host.bridges) or 'none'}"
+        if host.predicting:
+            bridges += ". That is no fault if the role lxc_host makes it first, as provision does"
         missing = (problem + bridges for problem in missing_links(nics, host.links, host.switches))
         return (
             settings.with_config(write_nics(settings.config, nics))
