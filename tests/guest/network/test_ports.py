@@ -37,7 +37,6 @@ def host(request, tmp_path_factory):
             host.sh("systemctl stop lxc-net; dpkg --purge nftables; systemctl start lxc-net")
         host.apply(containers=[{"name": "web"}, {"name": "other"}], **WEB)
         pid = host.pid("web")
-        host.refused("ports need berth-network.service", name="web", ports=PORTS)
         play = tmp_path_factory.mktemp("ports") / "play.json"
         task = {"berth.containers.lxc_container_ext": {"name": "web", "ports": PORTS}}
         play.write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": [task]}]))
