@@ -14,8 +14,7 @@ def name_variables(message: str, variables: Mapping[str, str]) -> str:
         if "_" in option:
             mention = rf"(?<![\w/.'-])(){option}(?![\w/'-])"
         else:
-            mention = (
-                rf"(^(?={option}(?::| is | must | was ))|{_NAMED_BY}){option}(?=$|[:;,]|\. | (?:is|must|was|for|to) )"
-            )
+            mention = rf"({_NAMED_BY}){option}(?=$|[:;,]|\. | (?:is|must|was|for|to) )"
+            message = re.sub(rf"^{option}(?=:|\.\w| '| is | must | was )", variable, message)
         message = re.sub(mention, rf"\g<1>{variable}", message)
     return message

@@ -100,7 +100,7 @@ def test_the_controller_itself_as_the_lxc_host(host):
 def test_text_reaches_an_ordinary_users_container_unexpanded(host, tmp_path):
     """From systemd 258 on, systemd-run --scope expands variables in its arguments."""
     assert int(host.sh("systemctl --version").split()[1]) >= 258
-    host.sh("useradd -m owner")
+    host.sh("useradd -m owner; chmod 755 /home/owner")
     assert not host.module("lxc_host_settings", {"unprivileged_users": ["owner"]}).get("failed")
     host.apply(prefix="cd /; sudo -u owner", name="mine", template="quick", network={"eth0": {"type": "empty"}})
     tasks = [{"raw": "d=/tmp/x; echo ${d}/cache $d '$$ %h' > /said"}]

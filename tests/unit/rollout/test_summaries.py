@@ -71,6 +71,8 @@ EMPTY = "lxc_container_list is empty"
         ({"installed": True}, "changed", "", [f"changed: {EMPTY}", "host       install packages"]),
         ({"not_installed": "no wget"}, "ok", "", [f"ok: {EMPTY}", "warning    no wget"]),
         ({"failure": {"failed": True}}, "failed", "see the failed task", ["failed: see the error above", AGAIN]),
+        ({"host": {"msg": "subnet 'x'"}}, "failed", "lxc_host_subnet 'x'", ["failed: lxc_host_subnet 'x'", AGAIN]),
+        ({"host": {"msg": "networks.a"}}, "failed", "lxc_host_networks.a", ["failed: lxc_host_networks.a", AGAIN]),
         ({"host": {"msg": "subnet: bad"}}, "failed", "lxc_host_subnet: bad", ["failed: lxc_host_subnet: bad", AGAIN]),
     ],
 )

@@ -229,7 +229,7 @@ def test_cri_dockerd_ties_kubelet_to_docker(image):
         ({"/var/lib/rancher/k3s/agent/etc/containerd/config.toml": ""}, {}, "k3s writes"),
         ({"/var/lib/rancher/rke2/agent/etc/containerd/config.toml": ""}, {}, "RKE2 writes"),
         ({"/var/snap/microk8s/current/args/containerd.toml": ""}, {}, "MicroK8s writes"),
-        ({DAEMON: "{}", "/sbin/init": "openrc"}, {}, "needs systemd"),
+        ({DAEMON: "{}", "/sbin/init": "openrc"}, {}, "needs systemd, and this image boots another init"),
         ({TOML: "version = 5\n"}, {}, "knows 1 to 4"),
         ({TOML: "imports = ['gone.toml']\n"}, {}, "imports /etc/containerd/gone.toml, which does not exist"),
         ({TOML: "", YAML: KUBELET}, {"components": ["kubelet"]}, "kubelet on systemd and containerd on cgroupfs"),
