@@ -10,7 +10,7 @@ from .._host.errors import BerthError, error_context
 from .._host.paths import real_path
 from .._network.ports import listeners
 from .._network.unit import in_service
-from .apply.locks import claim
+from .apply.locks import claim, lock_container
 from .cli import adopt_user_environment, parse_error
 from .errors import ContainerError
 from .model import Actual, Facts, Wanted
@@ -23,6 +23,7 @@ from .outcome import Outcome, report
 from .plan.addresses import changing_addresses, check_claims, new_claims, order_handovers
 from .plan.ports import check_ports, new_ports, order_port_handovers, publishes, refuse_shared
 from .plan.task import leave_dependants, plan_task
+from .record import CREATING
 from .steps import Create, Plan, SetUpGuest
 from .values import whole_number
 
@@ -88,10 +89,20 @@ def _observe(outcomes: Sequence[Outcome], host: Host) -> dict[str, Facts]:
     for outcome in outcomes:
         with error_context(f"container {outcome.wanted.name!r}"):
             try:
-                outcome.before, facts[outcome.key] = observe(outcome.wanted, host, observer)
+                outcome.before, facts[outcome.key] = _observe_settled(outcome.wanted, host, observer)
             except ContainerError as error:
                 outcome.fail(error)
     return facts
+
+
+def _observe_settled(wanted: Wanted, host: Host, observer: Observer) -> tuple[Actual, Facts]:
+    """Waits for what is half made, if another run is making it, or a program that a killed one has left."""
+    actual, facts = observe(wanted, host, observer)
+    for each in (actual, facts.clone[0]) if facts.clone else (actual,):
+        if each.record.phase == CREATING and not host.predicting:
+            with lock_container(each.location):
+                actual, facts = observe(wanted, host)
+    return actual, facts
 
 
 def _check_with_lxc(outcome: Outcome, host: Host) -> None:

@@ -18,7 +18,7 @@ def call(*argv, cwd):
     subprocess.run(argv, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True, check=True)
 
 
-@pytest.mark.parametrize("origin", ["tarball", "git"])
+@pytest.mark.parametrize("origin", ["tarball", pytest.param("git", marks=pytest.mark.matrix)])
 def test_the_playbook_and_each_role_run(origin, tmp_path):
     if origin == "tarball":
         call(GALAXY, "collection", "build", "--output-path", tmp_path, cwd=CHECKOUT)

@@ -4,7 +4,12 @@ import pytest
 from lab.guest import module_input
 from lxc_host import DEBIAN
 
-CACHE = "/var/cache/lxc/download/debian/bookworm/amd64/default"
+pytestmark = pytest.mark.parametrize(
+    "any_lxc",
+    ["lxc-bookworm", pytest.param("lxc-forky", marks=pytest.mark.matrix)],
+    ids=["lxc5", "lxc7"],
+    indirect=True,
+)
 # The template's own edits, and the folders that they are in, have the time of the creation.
 TREE = r"""
 cd /var/lib/lxc/{0}/rootfs
@@ -25,7 +30,8 @@ def counted(host):
     host.sh("rm -rf /usr/local/bin/xz /tmp/unpacked /tmp/hang /root/.cache/lxc; chmod o-x /root")
 
 
-@pytest.mark.parametrize("unprivileged", [False, pytest.param(True, marks=pytest.mark.matrix)])
+@pytest.mark.matrix
+@pytest.mark.parametrize("unprivileged", [False, True])
 def test_the_trees_are_equal_and_independent(counted, unprivileged):
     host, task = counted, {**DEBIAN, "state": "stopped", "unprivileged": unprivileged}
     host.apply(name="alone", **task)
