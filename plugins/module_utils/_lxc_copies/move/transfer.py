@@ -22,8 +22,9 @@ _DAEMON = (
     *("use chroot = yes", "uid = 0", "gid = 0", "numeric ids = yes", "munge symlinks = no"),
     *("read only = no", "write only = yes"),
 )
-# In the place of ssh. The reader must not keep the script's own output open.
-_REMOTE_SHELL = "sh -c 'cat <&3 2>/dev/null 4>&- & exec cat >&4' berth"
+# In the place of ssh, so it must end when the peer does: rsync waits for that. The reader must not keep the script's
+# own output open.
+_REMOTE_SHELL = "sh -c 'exec 5<&0; cat <&5 >&4 & exec cat <&3 2>/dev/null 4>&- 5<&-' berth"
 _TO_PEER = ("--blocking-io", "--timeout=600", "--no-motd", f"--rsh={_REMOTE_SHELL}", f"{_ROOT}/", "peer::rootfs/")
 
 
