@@ -86,6 +86,10 @@ parcel:
   description: The container's config and record, encoded.
   returned: from V(offer) and V(stop)
   type: str
+removed:
+  description: Whether the container is removed from the source.
+  type: bool
+  returned: from V(finish), if the source had it
 left_behind:
   description: The mounts and snapshots that stay on the source.
   returned: from V(offer)

@@ -107,7 +107,8 @@ class Rename(Step):
     unit: Unit  # under the new name, from a run that was killed
     new: Settings
     stop: Stop
-    start: Start | None
+    start: Start | None  # at once, as no later step starts it
+    resume: Start | None  # if a later step fails
 
 
 class Freeze(Step):

@@ -41,9 +41,9 @@ class Entry:
     after: Sequence[str] = ()
 
 
-def container_folder(lxc_path: str | None, host: Host) -> str:
+def container_folder(lxc_path: str | None, host: Host, *, option: str = "lxc_path") -> str:
     """The folder that holds the containers. Raises if this run cannot work there."""
-    folder = absolute_path(lxc_path or host.default_path, option="lxc_path")
+    folder = absolute_path(lxc_path or host.default_path, option=option)
     if host.uid:
         raise BerthError("only root can read all the files of a container; run with become: true")
     found = status(folder)

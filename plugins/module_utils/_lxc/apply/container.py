@@ -40,6 +40,7 @@ from ..steps import (
     WaitForAddress,
 )
 from .context import Context
+from .copies.rename import resume_script
 from .creation.images import Images
 from .handlers import HANDLERS
 from .lifecycle import runs_under_stock_unit
@@ -84,13 +85,14 @@ class _Run:
 
     def execute(self, *, plan_again: bool) -> None:
         outcome, context = self._outcome, self._context
-        if plan_again:
-            self.create()
-        plan = outcome.plan
-        if plan.has(Start, Restart, Stop) and plan.settings:
-            context.stock_unit = plan.settings.unit.stock_enabled or runs_under_stock_unit(self._actual, context.host)
-        self._untried = plan.previous is not None
         with self._pause:
+            if plan_again:
+                self.create()
+            plan = outcome.plan
+            if plan.has(Start, Restart, Stop) and plan.settings:
+                stock_unit = plan.settings.unit.stock_enabled
+                context.stock_unit = stock_unit or runs_under_stock_unit(self._actual, context.host)
+            self._untried = plan.previous is not None
             self._run_steps(plan.steps)
         if self._actual.new and plan.has(Configure):
             context.update_record(phase=READY)
@@ -154,6 +156,9 @@ class _Run:
             self._begin_pause(step.stop, step.start)
         elif isinstance(step, Stop) and step.resume:
             self._begin_pause(step, step.resume)
+        elif isinstance(step, Rename) and step.resume:
+            context = self._context
+            self._pause.enter_context(on_death(resume_script(step, context.location), keep_open=[context.lock]))
         if isinstance(step, Clone):
             self._clone(step)
             return
@@ -163,8 +168,10 @@ class _Run:
             sole_use(self._context.location, step.config) if isinstance(step, Start) and first_start else nullcontext()
         ):
             next(HANDLERS[kind] for kind in type(step).__mro__ if kind in HANDLERS)(step, self._context)
-        if isinstance(step, (Start, Restart)):
+        if isinstance(step, (Start, Restart)) or (isinstance(step, Rename) and step.start):
             self._end_pause()
+        elif isinstance(step, Rename):
+            self._resume = step.resume
 
     def _begin_pause(self, stop: Stop, start: Start) -> None:
         context = self._context

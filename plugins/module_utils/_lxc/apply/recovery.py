@@ -60,12 +60,13 @@ def frozen(location: Location, *, keep_open: Sequence[int] = ()) -> Iterator[Non
             lxc("lxc-unfreeze", location)
 
 
-def restart_script(location: Location, *, stop_timeout: float, stock_unit: bool = False) -> str:
-    """The shell text that sees a stop to its end, and starts the container again."""
+def restart_script(location: Location, *, stop_timeout: float, stock_unit: bool = False, own_unit: bool = False) -> str:
+    """The shell text that sees a stop to its end, and starts the container again. `own_unit`: it is to get one."""
+    own_unit = own_unit or exists(unit_path(location))
     stop = command("lxc-stop", location, f"--timeout={max(1, round(stop_timeout))}", *SAY_ERRORS)
     steps = [command("lxc-unfreeze", location, *SAY_ERRORS), stop]
-    if exists(unit_path(location)) or stock_unit:
-        unit = unit_name(location) if exists(unit_path(location)) else stock_unit_name(location)
+    if own_unit or stock_unit:
+        unit = unit_name(location) if own_unit else stock_unit_name(location)
         systemctl = ["systemctl", "--user"] if os.geteuid() else ["systemctl"]
         steps = [
             steps[0],

@@ -42,10 +42,12 @@ class Ports(Feature[Optional[Tuple[Port, ...]]]):
             from ..._network.members import ports_in
 
             ports = ports_in(wanted.location.directory)
-        return _routed_bridges() if ports and wanted.state != "absent" else None
+        return _routed_bridges() if (ports or wanted.source.restore_from) and wanted.state != "absent" else None
 
     def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
         ports = self.wanted(wanted)
+        if ports is None and actual.new and wanted.source.restore_from:  # this host may not be the backup's
+            ports = tuple(map(parse_port, settings.record.ports))
         if ports is None:
             return _check_kept(settings, actual, self.observed(facts), facts.host)
         if ports and wanted.state != "absent":

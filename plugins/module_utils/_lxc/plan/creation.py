@@ -13,6 +13,7 @@ from ..._host.usage import SAME
 from ..errors import ContainerError
 from ..features.ephemeral import EPHEMERAL
 from ..features.raw_config import RAW_CONFIG, with_edits
+from ..hold import hold_of
 from ..host_facts import HostFacts
 from ..location import Location
 from ..model import Actual, CreationFacts, Source, Wanted
@@ -137,6 +138,8 @@ def _check_original(source: Source, original: Actual, pending: Collection[str]) 
             raise ContainerError(
                 f"clone_from: {name} is running, and a copy of it would not be consistent; stop it first"
             )
+        if hold_of(config):
+            raise ContainerError(f"clone_from: {name} is held: {hold_of(config)}")
         if original.new or "partial" in original.files or not rootfs:
             raise ContainerError(f"clone_from: {name} is half made, or its config has no lxc.rootfs.path")
     if config and not original.new and source.unprivileged not in (None, bool(config.values("lxc.idmap"))):

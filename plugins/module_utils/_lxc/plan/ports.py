@@ -9,21 +9,22 @@ from typing import Collection, Iterator, Sequence, Tuple
 from ..._host.errors import BerthError
 from ..._network.ports import Port, parse_port
 from ..features.ports import PORTS
-from ..model import ABSENT, AddressFacts
+from ..model import ABSENT, Actual, AddressFacts
 from ..outcome import Outcome
 from .order import Order
+from ..record import Record
+from ..steps import Rename
 
 Claim = Tuple[Port, Outcome]
 
 
 def new_ports(outcomes: Sequence[Outcome]) -> list[Claim]:
-    """The ports that the task gives to containers which lack them so far."""
+    """The ports that the task, or a backup, gives to containers which lack them so far."""
     return [
         (port, outcome)
         for outcome in outcomes
         if outcome.plan.settings and outcome.plan.state != ABSENT
-        for port in PORTS.wanted(outcome.wanted) or ()
-        if str(port) not in outcome.before.record.ports
+        for port in map(parse_port, _gained(outcome.plan.settings.record, _former(outcome).record))
     ]
 
 
@@ -47,7 +48,8 @@ def order_port_handovers(claims: Sequence[Claim], outcomes: Sequence[Outcome], o
 
 
 def publishes(outcomes: Sequence[Outcome]) -> bool:
-    return any(PORTS.wanted(each.wanted) and each.plan.settings and each.plan.state != ABSENT for each in outcomes)
+    named = (PORTS.wanted(each.wanted) and each.plan.settings and each.plan.state != ABSENT for each in outcomes)
+    return any(named) or bool(new_ports(outcomes))
 
 
 def check_ports(
@@ -56,9 +58,9 @@ def check_ports(
     """Raises for a port that is taken once these plans have run. A stopped container keeps its ports."""
     records = {actual.location.key: (actual.location.name, actual.record) for actual in facts.containers}
     for outcome in (outcome for outcome in outcomes if not outcome.failure):
-        if outcome.plan.state == ABSENT:
-            records.pop(outcome.key, None)
-        elif outcome.plan.settings:
+        if outcome.plan.state == ABSENT or outcome.plan.has(Rename):
+            records.pop(_former(outcome).location.key, None)
+        if outcome.plan.state != ABSENT and outcome.plan.settings:
             records[outcome.key] = outcome.wanted.name, outcome.plan.settings.record
     held = [(key, name, port) for key, (name, record) in records.items() for port in _readable(record.ports)]
     for port, outcome in claims:
@@ -78,3 +80,12 @@ def _readable(texts: Sequence[str]) -> Iterator[Port]:
     for text in texts:
         with suppress(BerthError):
             yield parse_port(text)
+
+
+def _former(outcome: Outcome) -> Actual:
+    """The container before the task, under whichever name."""
+    return next((step.old for step in outcome.plan.steps if isinstance(step, Rename)), outcome.before)
+
+
+def _gained(now: Record, before: Record) -> list[str]:
+    return [text for text in now.ports if text not in before.ports]

@@ -47,8 +47,10 @@ def plan_rename(
     unit = old.unit if old.unit != Unit() else actual.unit
     text = unit.text and unit_text(wanted.location, record.policy, user=bool(host.uid), unified=host.cgroups.unified)
     after = Settings(renamed(before, old.location.directory, folder), unit._replace(text=text), record)
-    runs = (old.up or old.restart_pending) and wanted.state in ("present", "clone")
-    start = Start(after.config, wanted.wait_for.timeout, awaits_static_addresses=False) if runs else None
-    step = Rename(replace(old, config=before), actual.unit, after, Stop(wanted.stop_timeout), start)
+    resumes = (old.up or old.restart_pending) and wanted.state != "stopped"
+    resume = Start(after.config, wanted.wait_for.timeout, awaits_static_addresses=False) if resumes else None
+    runs = resumes and wanted.state in ("present", "clone")
+    start = resume if runs else None
+    step = Rename(replace(old, config=before), actual.unit, after, Stop(wanted.stop_timeout), start, resume)
     state = RUNNING if runs else STOPPED
     return step, Actual(wanted.location, after.config, record, state, files=old.files, unit=after.unit)

@@ -50,7 +50,7 @@ class Backup(NamedTuple):
 
 def read_request(params: Mapping[str, Any]) -> Request:
     if params["verify_command"] and params["verify"] != "boot":
-        raise BerthError("verify_command needs verify: boot, which gives it a container to run in")
+        raise BerthError("verify_command needs a container to run in; set verify to boot")
     min_interval, verify_timeout, timeout = (
         parse_duration(params[option], option=option) for option in ("min_interval", "verify_timeout", "timeout")
     )

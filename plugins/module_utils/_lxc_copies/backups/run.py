@@ -146,7 +146,7 @@ class _Job:
         packed = [*storage_of(config).uses, *manifest.mounts]
         for path in (actual.location.directory, *packed):
             if place(path).holds(place(self._request.dest)):
-                raise ContainerError(f"dest lies in {path}, which is part of the container; choose a place outside")
+                raise ContainerError(f"dest is in {path}, which is part of the container; choose a place outside")
         for path in (path for path in packed if place(path).holds(place(self._work))):
             raise ContainerError(f"its copy would be made in {path}, which is copied; name another place as work_dir")
 
@@ -164,7 +164,7 @@ class _Job:
                 if request.verify == "boot":
                     self._boot(partial_path, manifest, config, keep_as=unverified)
                 if exists(new.path):
-                    raise ContainerError(f"another host has just written {new.path}; give each host its own dest")
+                    raise ContainerError(f"another host has just written {new.path}; set dest for each host apart")
                 rename(partial_path, new.path)
             finally:
                 remove(partial_path)

@@ -18,7 +18,8 @@ _IN_CHECK_MODE = ("offer", "prepare", "finish")
 
 def move(params: Mapping[str, Any], *, check_mode: bool) -> dict[str, Any]:
     host, step = Host(predicting=check_mode), params["step"]
-    folder = container_folder(params["to_lxc_path" if step in ("prepare", "start", "abort") else "lxc_path"], host)
+    option = "to_lxc_path" if step in ("prepare", "start", "abort") else "lxc_path"
+    folder = container_folder(params[option], host, option=option)
     request = Request(
         location=Location(container_name(params["container"], option="container"), folder),
         to=one_line(params["to"], option="to"),

@@ -107,9 +107,11 @@ def finish(request: Request, host: Host) -> dict[str, Any]:
         with lock_container(location):
             reason = f"it has moved to {request.to}; take it off this host's list, or remove it with state: absent"
             write_atomically(location.file("config"), held(_config(actual), reason).text)
+            record.write_record(location, replace(actual.record, ports=()))  # others may have them now
             write_journal(location, replace(journal, finished=True))
     warnings = converge(location, state="absent", check_mode=host.predicting) if request.remove_source else []
-    return {"changed": request.remove_source or not journal.finished, "warnings": warnings}
+    changed = request.remove_source or not journal.finished
+    return {"changed": changed, "removed": request.remove_source, "warnings": warnings}
 
 
 def _leaving(request: Request, actual: Actual) -> Journal | None:

@@ -10,27 +10,29 @@ from typing import Any, Iterator
 from ..._formats.lxc_config import LxcConfig
 from ..._host.commands import output_of
 from ..._host.files import make_directories, write_atomically
-from ..._host.paths import encode, exists, is_within
+from ..._host.paths import encode, exists
 from ..._lxc.apply.locks import lock_container
 from ..._lxc.cli import parse_error
 from ..._lxc.errors import ContainerError
-from ..._lxc.features.network.devices import missing_links
-from ..._lxc.features.network.nics import read_nics
+from ..._lxc.hold import hold_of
 from ..._lxc.location import Location
-from ..._lxc.model import ABSENT
-from ..._lxc.mount_entries import all_mounts
+from ..._lxc.model import ABSENT, Actual
 from ..._lxc.observe.containers import observe_one
-from ..._lxc.observe.facts import address_facts
+from ..._lxc.observe.facts import address_facts, observe
 from ..._lxc.observe.host import Host
 from ..._lxc.observe.ids import missing_ids
 from ..._lxc.observe.saved import parse_saved
-from ..._lxc.plan.addresses import taken_address
+from ..._lxc.options.layers import merged_options
+from ..._lxc.options.wanted import parse_containers
 from ..._lxc.record import CREATING, READY, Record, parse_record, write_record
 from ..._lxc.relocation import renamed, root_of, without_own_includes
 from ..._lxc.storage.copying import TAR_EXTRACT, Copier
 from ..._lxc.storage.directory import Directory
+from ..._lxc.storage.tarballs import origin_of
+from ..._network.ports import listeners
 from ..workspace import check_room
-from .model import Parcel, Request, converge, read_journal, write_journal
+from .model import Journal, Parcel, Request, converge, read_journal, write_journal
+from .plan import Target, carried_options, needed_paths, objections
 from .transfer import receiver
 
 
@@ -38,7 +40,7 @@ def prepare(request: Request, host: Host, parcel: Parcel) -> dict[str, Any]:
     """Checks that it can run here, and makes its folder. Until the step `start`, it counts as half made."""
     location, journal = request.location, parcel.journal
     actual, own = observe_one(location, host), read_journal(location)
-    ours = own is not None and own.source == journal.source
+    ours = own is not None and own.source == journal.source and not _is_source(actual, journal)
     if own and ours and actual.record.phase != CREATING and journal.token in (own.token, ""):
         # A run was cut short after the step `start` had begun, or it has ended. It may have new data by now.
         due = not (journal.finished or host.predicting)
@@ -79,7 +81,8 @@ def start(request: Request, host: Host, parcel: Parcel) -> dict[str, Any]:
             output_of([*TAR_EXTRACT, "--file=-", "-C", location.directory], stdin=base64.b64decode(parcel.files))
         Copier(timeout=3600).flush(location.directory)
         write_atomically(location.file("config"), _config(parcel, location).text)
-        write_record(location, replace(parse_record(parcel.record, "its record"), storage="", phase=READY))
+        # It gets its ports from the start, which sees that they are still free.
+        write_record(location, replace(parse_record(parcel.record, "its record"), storage="", phase=READY, ports=()))
     return {"changed": True, "warnings": _run(request, parcel)}
 
 
@@ -91,11 +94,17 @@ def abort(request: Request, token: str) -> dict[str, Any]:
     return {"changed": True, "warnings": converge(request.location, state="absent", protected=False, stop_timeout=0)}
 
 
+def _is_source(actual: Actual, journal: Journal) -> bool:
+    """Whether this is the source's own folder, under another name of the inventory."""
+    return origin_of(actual.location) == journal.source and bool(hold_of(actual.config))
+
+
 def _run(request: Request, parcel: Parcel) -> list[str]:
     journal = parcel.journal
     wait = {"command": request.verify_command or None, "timeout": request.verify_timeout}
     state = "started" if journal.running else "stopped"
-    warnings = converge(request.location, state=state, autostart=journal.autostart, wait_for=wait)
+    carried = carried_options(_config(parcel, request.location), parse_record(parcel.record, "its record"))
+    warnings = converge(request.location, state=state, autostart=journal.autostart, wait_for=wait, **carried)
     if request.verify_command and not journal.running:
         warnings.append("it was stopped and stays so; verify_command was not run")
     return warnings
@@ -110,18 +119,23 @@ def _problems(config: LxcConfig, parcel: Parcel, location: Location, host: Host)
     if host.lxc_missing:
         yield host.lxc_missing
         return
-    if parcel.machine != os.uname().machine:
-        yield f"it is for {parcel.machine}, and that host is {os.uname().machine}"
-    if problem := parse_error(without_own_includes(config, location.directory)):
+    record, loadable = parse_record(parcel.record, "its record"), without_own_includes(config, location.directory)
+    if problem := parse_error(loadable):
         yield f"LXC cannot load its config: {problem}"
     yield from missing_ids(config)
-    yield from missing_links(read_nics(config), host.facts.links, host.facts.switches)
-    hooks = [value.split()[0] for key, value in config.entries if key.startswith("lxc.hook.") and value[:1] == "/"]
-    sources = [mount.source for mount in all_mounts(config) if mount.is_bind and "optional" not in mount.options]
-    for path in (path for path in (*hooks, *sources) if path[:1] == "/" and not is_within(path, location.directory)):
-        if not exists(path):
-            yield f"{path}, which its config names, does not exist"
-    yield from filter(None, [taken_address(config, location, address_facts(host))])
+    everyone = address_facts(host)
+    # The two hosts of the inventory may be one, with a folder of containers for each.
+    others = tuple(each for each in everyone.containers if origin_of(each.location) != parcel.journal.source)
+    params = {"name": location.name, "lxc_path": location.lxc_path, **carried_options(config, record)}
+    (wanted,) = parse_containers(merged_options(params), host.default_path)
+    found = Target(
+        machine=os.uname().machine,
+        facts=observe(wanted, host)[1],
+        addresses=everyone._replace(containers=others),
+        listeners=listeners(),
+        existing=frozenset(filter(exists, needed_paths(config, location))),
+    )
+    yield from objections(wanted, loadable, record, parcel.machine, found)
 
 
 def _upwards(path: str) -> Iterator[str]:

@@ -114,14 +114,16 @@ def restored_config(saved: LxcConfig, folder: str, current: LxcConfig, directory
     if then.with_layer(now.layer).text != now.text:
         raise ContainerError(f"the snapshot is of the storage {then.text}, whose lower layers {now.text} does not have")
     config = renamed(saved, folder, directory)
-    for key in _NOT_RESTORED:
+    # Whether lxc.service starts it depends on its groups too.
+    for key in (*_NOT_RESTORED, *(["lxc.group"] if current.get("lxc.start.auto") == "1" else [])):
         config = config if config.values(key) == current.values(key) else config.assign(key, current.values(key))
     return config
 
 
 def restored_record(saved: Record, current: Record) -> Record:
-    """What the record says of the container's files goes back with them. Its protection and policy stay."""
-    return replace(saved, storage=current.storage, protected=current.protected, policy=current.policy).restarted()
+    """What the record says of the container's files goes back with them. Its protection, policy and ports stay."""
+    kept = replace(saved, storage=current.storage, protected=current.protected, policy=current.policy)
+    return replace(kept, ports=current.ports).restarted()
 
 
 def _check_container(actual: Actual, *, restoring: bool) -> None:

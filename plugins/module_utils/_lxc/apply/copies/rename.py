@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from contextlib import nullcontext, suppress
+from shlex import quote
 
 from ...._host.errors import BerthError
 from ...._host.files import read_text, rename, write_atomically
+from ...location import Location
 from ...record import write_record
 from ...steps import Rename
 from ...units import Unit
@@ -42,3 +44,12 @@ def rename_container(step: Rename, context: Context) -> None:
         rename(old.location.directory, context.location.directory)
     if step.start:
         lifecycle.start(context.location, step.start.config, host, timeout=step.start.timeout, stock_unit=stock)
+
+
+def resume_script(step: Rename, location: Location) -> str:
+    """The shell text that starts it under its new name, if it has got that."""
+    unit = step.new.unit
+    start = restart_script(
+        location, stop_timeout=step.stop.timeout, stock_unit=unit.stock_enabled, own_unit=bool(unit.text)
+    )
+    return f"[ -e {quote(location.file('config'))} ] || exit\n{start}"

@@ -1,0 +1,67 @@
+"""Decides whether a host can run the container that is to move there."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, Collection, Iterator, NamedTuple
+
+from ..._formats.lxc_config import LxcConfig
+from ..._host.errors import BerthError
+from ..._host.paths import is_within
+from ..._lxc.features.network.devices import missing_links
+from ..._lxc.features.network.nics import read_nics
+from ..._lxc.location import Location
+from ..._lxc.model import STOPPED, Actual, AddressFacts, Facts, Wanted
+from ..._lxc.mount_entries import all_mounts
+from ..._lxc.outcome import Outcome
+from ..._lxc.plan.addresses import taken_address
+from ..._lxc.plan.ports import check_ports, new_ports
+from ..._lxc.plan.settings import plan_settings
+from ..._lxc.record import READY, Record
+from ..._lxc.relocation import own_files
+from ..._lxc.steps import Plan
+from ..._network.ports import Port
+
+
+class Target(NamedTuple):
+    machine: str
+    facts: Facts
+    addresses: AddressFacts
+    listeners: Collection[Port]
+    existing: Collection[str]  # which of the `needed_paths` are there
+
+
+def carried_options(config: LxcConfig, record: Record) -> dict[str, Any]:
+    """The options whose effect depends on the host, and that the target therefore applies afresh."""
+    rules = (value for key, value in config.entries if key.endswith(".devices.allow"))
+    named = {word for rule in rules for word in rule.split()}
+    devices = [each.source for each in all_mounts(config) if each.source in named]
+    options: dict[str, Any] = {"ports": list(record.ports), "devices": {path: {} for path in devices}}
+    return {name: value for name, value in options.items() if value}
+
+
+def needed_paths(config: LxcConfig, location: Location) -> list[str]:
+    """The hooks and the sources of mounts that do not come with it."""
+    hooks = [value.split()[0] for key, value in config.entries if key.startswith("lxc.hook.") and value[:1] == "/"]
+    sources = [mount.source for mount in all_mounts(config) if mount.is_bind and "optional" not in mount.options]
+    brought = [location.file(name) for name in ("rootfs", *own_files(config, location.directory))]
+    return [path for path in (*hooks, *sources) if path[:1] == "/" and not any(is_within(path, b) for b in brought)]
+
+
+def objections(wanted: Wanted, config: LxcConfig, record: Record, machine: str, target: Target) -> Iterator[str]:
+    """`wanted` has the `carried_options`."""
+    location, host = wanted.location, target.facts.host
+    if machine != target.machine:
+        yield f"it is for {machine}, and that host is {target.machine}"
+    yield from missing_links(read_nics(config), host.links, host.switches)
+    absent = [path for path in needed_paths(config, location) if path not in target.existing]
+    yield from (f"{path}, which its config names, does not exist" for path in absent)
+    yield from filter(None, [taken_address(config, location, target.addresses)])
+    arrived = Actual(location, config, replace(record, phase=READY, ports=()), STOPPED)
+    try:
+        settings = plan_settings(config, wanted, arrived, target.facts)
+        yield from (text for text in settings.missing if not any(path in text for path in absent))
+        outcomes = [Outcome(wanted, arrived, Plan(state=STOPPED, settings=settings))]
+        check_ports(new_ports(outcomes), outcomes, target.addresses, target.listeners)
+    except BerthError as error:
+        yield str(error).replace(f"container {location.name!r}: ", "")
