@@ -7,12 +7,14 @@
     __berth_steps:
       offer: "{{ __berth_offer | default({}) }}"
       prepare: "{{ __berth_prepare | default({}) }}"
+      first_pass: "{{ __berth_first_pass | default({}) }}"
+      second_pass: "{{ __berth_second_pass | default({}) }}"
       stop: "{{ __berth_stop | default({}) }}"
       start: "{{ __berth_start | default({}) }}"
       finish: "{{ __berth_finish | default({}) }}"
       abort: "{{ __berth_abort | default({}) }}"
       resume: "{{ __berth_resume | default({}) }}"
-      failure: "{{ __berth_failure | default({}) }}"
+    __berth_going: "{{ __berth_steps.values() | selectattr('msg', 'defined') | list | length == 0 }}"
     __berth_summary: "{{ __berth_steps | berth.containers.move_summary(berth_move_container, berth_move_to, ansible_check_mode) }}"
   module_defaults:
     berth.containers.lxc_move:
@@ -34,12 +36,15 @@
         fail_msg: set berth_move_container, and berth_move_from and berth_move_to to two hosts of the inventory
         quiet: true
 
-    - name: Move
+    # The summary shows a failure, once. An error that passes failed_when by must not keep the move from being taken back.
+    - name: Move  # noqa: ignore-errors
+      ignore_errors: true
       block:
         - name: Check the container
           berth.containers.lxc_move:
             step: offer
           register: __berth_offer
+          failed_when: false
 
         - name: Check the target, and make room there
           berth.containers.lxc_move:
@@ -47,19 +52,19 @@
             parcel: "{{ __berth_offer.parcel }}"
           delegate_to: "{{ berth_move_to }}"
           register: __berth_prepare
+          failed_when: false
+          when: __berth_going | bool
 
         - name: Hand it over
           ansible.builtin.import_tasks: tasks/hand_over.yml
-          when: not (ansible_check_mode or __berth_prepare.arrived)
+          when: __berth_prepare.move_id is defined
 
         - name: Retire the source
           berth.containers.lxc_move:
             step: finish
           register: __berth_finish
-      rescue:
-        - name: Note the failure
-          ansible.builtin.set_fact:
-            __berth_failure: "{{ __berth_failure | default({'msg': ansible_failed_result.msg}) }}"
+          failed_when: false
+          when: __berth_going | bool and (ansible_check_mode or __berth_prepare.arrived or __berth_start.changed)
 
     - name: Publish the summary
       ansible.builtin.set_stats:
@@ -74,4 +79,4 @@
     - name: Fail the host
       ansible.builtin.fail:
         msg: the summary above says why
-      when: __berth_failure is defined
+      when: __berth_summary.published.status == 'failed'

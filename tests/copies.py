@@ -47,3 +47,20 @@ def killed(host, module, options, *, program, pattern="*", condition="true"):
     host.sh("rm /run/victim")
     assert (done.returncode != 0, done.stdout) == (True, ""), done.stdout
     host.sh(f"rm /run/killer/{program}")
+
+
+def made(name, **fields):
+    """A sample of what lxc_backup returns for a container."""
+    path = f"/srv/backups/{name}-20260301T020000Z.tar.zst"
+    usual = {"changed": True, "path": path, "size": 180 << 20, "paused": 0.42, "verified": "boot", "pruned": []}
+    return {"name": name, **usual, "mounts_left_out": [], "skipped_because": "", **fields}
+
+
+NIGHT = {
+    "changed": True,
+    "backups": [
+        made("db", size=1200 << 20, pruned=["/srv/backups/db-20260222T020000Z.tar.zst"], mounts_left_out=["/srv/db"]),
+        made("old", changed=False, skipped_because="it is half made, or has no config"),
+        made("web"),
+    ],
+}

@@ -26,8 +26,10 @@ class ActionModule(LongAction):
                 if not isinstance(receiver, list):
                     raise AnsibleActionFail("receiver must be what the step prepare has returned")
                 relay(command_for(self._connection, script), receiver)
-        except AnsibleConnectionFailure as error:  # as a failure, which a playbook can rescue
+        except AnsibleConnectionFailure as error:  # as a failure, after which a playbook can go on
             return {"failed": True, "msg": f"no connection, or it was lost: {error}"}
+        except AnsibleActionFail as error:  # as a result, to which failed_when applies
+            return {"failed": True, "msg": str(error)}
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)
         return {**result, "began": began, "ended": time.time()}

@@ -13,7 +13,7 @@ description:
 positional: container, to, check_mode
 options:
   _input:
-    description: The registered results of M(berth.containers.lxc_move), by step, and C(failure) with the first C(msg).
+    description: The registered results of M(berth.containers.lxc_move), by step. One with a C(msg) has failed.
     type: dict
     required: true
   container:

@@ -11,6 +11,7 @@ _NAMED_BY = r"(?:\b(?:[Ss]et|drop|in|or|of) )"
 def name_variables(message: str, variables: Mapping[str, str]) -> str:
     """Put each option's variable in its place. A plain word counts only where it is spoken of as an option."""
     for option, variable in variables.items():
+        message = message.replace(f"argument '{option}'", variable)  # Ansible's own words for a wrong type
         if "_" in option:
             mention = rf"(?<![\w/.'-])(){option}(?![\w/'-])"
         else:
