@@ -1,0 +1,66 @@
+"""What the target of a move objects to."""
+
+from dataclasses import replace
+from ipaddress import IPv4Interface
+
+import pytest
+from ansible_collections.berth.containers.plugins.module_utils._lxc.model import AddressFacts
+from ansible_collections.berth.containers.plugins.module_utils._lxc.record import Record
+from ansible_collections.berth.containers.plugins.module_utils._lxc_copies.move import plan
+from ansible_collections.berth.containers.plugins.module_utils._network.ports import parse_port
+from ansible_collections.berth.containers.plugins.module_utils._network.settings import Bridge
+from lxc_plans import config, facts_of, location, stopped, wanted_of
+
+BRIDGES = (Bridge("lxcbr0", IPv4Interface("10.0.3.1/24")),)
+OTHER = stopped("lxc.net.0.ipv4.address = 10.0.3.5/24", name="b", record=Record(ports=("80:80",)))
+
+
+def bind(source, options="bind"):
+    return f"lxc.mount.entry = {source} mnt none {options} 0 0"
+
+
+def device(path):
+    return [bind(path, "bind,create=file"), f"lxc.cgroup2.devices.allow = {path} rwm"]
+
+
+def objections(lines=(), ports=(), machine="x86_64", bridges=BRIDGES):
+    moving, record = config(*lines), Record(created=True, ports=tuple(ports))
+    (wanted,) = wanted_of(plan.carried_options(moving, record))
+    facts = facts_of(wanted, stopped())
+    facts = replace(facts, features={**facts.features, "ports": bridges})
+    there = {"/srv/data", "/dev/net/tun"}
+    target = plan.Target("x86_64", facts, AddressFacts((OTHER,), ("192.0.2.1",)), [parse_port("22:22")], there)
+    return list(plan.objections(wanted, moving, record, machine, target))
+
+
+ROWS = {
+    "nothing": ({"lines": [bind("/srv/data")], "ports": ["81:80"]}, ""),
+    "another processor": ({"machine": "aarch64"}, "it is for aarch64, and that host is x86_64"),
+    "a bridge": ({"lines": ["lxc.net.0.link = br9"]}, "br9"),
+    "a mount": ({"lines": [bind("/srv/none")]}, "/srv/none, which its config names, does not exist"),
+    "an optional mount": ({"lines": [bind("/srv/none", "bind,optional")]}, ""),
+    "a mount from its folder": ({"lines": [bind("/lxc/a/data")]}, "/lxc/a/data, which its config names"),
+    "a mount from its rootfs": ({"lines": [bind("/lxc/a/rootfs/data")]}, ""),
+    "a hook": ({"lines": ["lxc.hook.stop = /no/hook now"]}, "/no/hook, which"),
+    "a hook that comes along": ({"lines": ["lxc.hook.stop = /lxc/a/hook"]}, ""),
+    "a device that is there": ({"lines": device("/dev/net/tun")}, ""),
+    "a device that is not": ({"lines": device("/dev/ttyUSB0")}, "/dev/ttyUSB0, which"),
+    "an address": ({"lines": ["lxc.net.0.ipv4.address = 10.0.3.5/24"]}, "its address 10.0.3.5 now belongs to b"),
+    "a container's port": ({"ports": ["80:1"]}, "the port 80:1 is taken by the container b"),
+    "the host's port": ({"ports": ["22:22"]}, "taken by a program of the host"),
+    "a port on the source's address": ({"ports": ["192.0.2.9:81:80"]}, "an address that this host does not have"),
+    "no bridge for a port": ({"ports": ["81:80"], "bridges": ()}, "ports need an interface"),
+}
+
+
+@pytest.mark.parametrize(("parts", "said"), ROWS.values(), ids=ROWS)
+def test_objection(parts, said):
+    found = objections(**parts)
+    assert [said in text for text in found] == [True] * bool(said), found
+
+
+def test_only_a_device_whose_rule_names_it_gets_the_targets_rules():
+    numbered = [bind("/dev/fuse", "bind,optional"), "lxc.cgroup2.devices.allow = c 10:1 rwm # /dev/fuse"]
+    moving = config(*device("/dev/net/tun"), *numbered, bind("/dev/kvm"))
+    assert plan.carried_options(moving, Record()) == {"devices": {"/dev/net/tun": {}, "/dev/fuse": {}}}
+    assert plan.needed_paths(moving, location()) == ["/dev/net/tun", "/dev/kvm"]

@@ -1,0 +1,105 @@
+"""Which snapshot is taken, restored or removed, and what a restore leaves as it is."""
+
+from datetime import datetime
+
+import pytest
+from ansible_collections.berth.containers.plugins.module_utils._formats.lxc_config import LxcConfig
+from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
+from ansible_collections.berth.containers.plugins.module_utils._lxc.hold import held
+from ansible_collections.berth.containers.plugins.module_utils._lxc.record import Policy, Record
+from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.snapshots import Snapshot, SnapshotManifest
+from ansible_collections.berth.containers.plugins.module_utils._lxc_copies.snapshots import plan
+from lxc_plans import config, half_made, running, stopped
+
+NEW = "auto-20260304T120000Z"
+CUT = stopped(config=held(config(), plan.RESTORING + "old"))
+MOVED = stopped(config=held(config(), "it has moved to other"))
+
+
+def planned(options, names, actual=None, users=None):
+    params = {"state": "present", "name": None, "keep_last": None, "stop_timeout": 60, "timeout": 60, **options}
+    manifests = {name: SnapshotManifest("", "/lxc/a", "copy", "running", name[:4] == "auto") for name in names.split()}
+    snapshots = [Snapshot(name, f"/s/{name}", manifest) for name, manifest in manifests.items()]
+    now = datetime(2026, 3, 4, 12)
+    return plan.plan_snapshots(plan.read_request(params), actual or running(), snapshots, users or {}, now)
+
+
+# The options, the snapshots (oldest first), the one that is taken, and those that go.
+ROWS = {
+    "a new name": ({"name": "v1"}, "", "v1", ""),
+    "one that exists is never taken again": ({"name": "v1"}, "v1", "", ""),
+    "no name": ({}, "auto1", NEW, ""),
+    "twice in a second": ({}, NEW, f"{NEW}-2", ""),
+    "the new one counts, and named ones stay": ({"keep_last": 2}, "auto1 v1 auto2 auto3", NEW, "auto1 auto2"),
+    "a named one does not count": ({"name": "v1", "keep_last": 1}, "auto1 auto2", "v1", "auto1"),
+    "the one that the task names stays": ({"name": "auto1", "keep_last": 0}, "auto1 auto2", "", "auto2"),
+    "a glob": ({"state": "absent", "name": "v*"}, "v1 auto1 v2", "", "v1 v2"),
+    "one that is gone": ({"state": "absent", "name": "v"}, "v1", "", ""),
+    "only pruning": ({"state": "absent", "keep_last": 1}, "auto1 v1 auto2", "", "auto1"),
+}
+
+
+@pytest.mark.parametrize(("options", "names", "taken", "removed"), ROWS.values(), ids=ROWS)
+def test_plan(options, names, taken, removed):
+    found = planned(options, names)
+    assert (found.name * found.take, [each.name for each in found.remove]) == (taken, removed.split())
+
+
+def test_pruning_spares_what_a_clone_lies_on():
+    found = planned({"keep_last": 1}, "auto1 auto2", users={"auto1": ["b"]})
+    assert [each.name for each in found.remove] == ["auto2"]
+    assert found.warnings == ("the snapshot auto1 is kept: the container b depends on it",)
+
+
+def test_a_restore_that_was_cut_short_can_be_made_again():
+    assert planned({"state": "restored", "name": "v1"}, "v1 old", CUT).restore.name == "v1"
+
+
+@pytest.mark.parametrize(
+    ("options", "actual", "said"),
+    [
+        ({"name": "../x"}, None, "name"),
+        ({"state": "restored"}, None, "needs the name"),
+        ({"state": "absent"}, None, "needs the name"),
+        ({"keep_last": 0}, None, "keep_last"),
+        ({"state": "restored", "name": "v1", "keep_last": 1}, None, "does not go with"),
+        ({"state": "restored", "name": "v2"}, None, "no snapshot 'v2'; it has: v1, old"),
+        ({"state": "absent", "name": "*"}, None, "v1 cannot be removed: the container b depends"),
+        ({"state": "absent", "name": "old"}, CUT, "state from before a restore"),
+        ({}, CUT, "it is held"),
+        ({"state": "restored", "name": "v1"}, MOVED, "it has moved"),
+        ({}, half_made(), "half made"),
+        ({}, running("lxc.ephemeral = 1"), "ephemeral"),
+        ({}, running("lxc.rootfs.path = zfs:tank/a"), "only directories, overlays, btrfs, LVM and loop"),
+    ],
+)
+def test_refusal(options, actual, said):
+    with pytest.raises(BerthError, match=said):
+        planned(options, "v1 old", actual, {"v1": ["b"]})
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "key", "values"),
+    [
+        (["lxc.tty.max = 1"], ["lxc.tty.max = 2"], "lxc.tty.max", ["1"]),
+        (["lxc.start.auto = 1"], [], "lxc.start.auto", []),
+        (["lxc.group = web"], ["lxc.group = db"], "lxc.group", ["web"]),
+        (["lxc.group = web"], ["lxc.start.auto = 1"], "lxc.group", []),
+        (["lxc.hook.stop = /lxc/z/hook"], [], "lxc.hook.stop", ["/lxc/a/hook"]),
+        ([], [], "lxc.rootfs.path", ["dir:/lxc/a/rootfs"]),
+    ],
+)
+def test_the_config_goes_back_but_for_its_name_storage_and_start_at_boot(then, now, key, values):
+    assert list(plan.restored_config(config(*then, name="z"), "/lxc/z", config(*now), "/lxc/a").values(key)) == values
+
+
+def test_an_upper_layer_is_not_put_on_other_lower_ones():
+    then, now = (LxcConfig.parse(f"lxc.rootfs.path = overlay:/lxc/{base}/rootfs:/lxc/a/delta") for base in "bc")
+    with pytest.raises(BerthError, match="lower layers"):
+        plan.restored_config(then, "/lxc/a", now, "/lxc/a")
+
+
+def test_the_bootstrap_goes_back_and_ports_protection_and_policy_stay():
+    kept = {"protected": True, "policy": Policy("always"), "ports": ("81:80",)}
+    saved, current = Record(bootstrap="old", ports=("80:80",)), Record(bootstrap="new", **kept)
+    assert plan.restored_record(saved, current) == Record(bootstrap="old", **kept)
