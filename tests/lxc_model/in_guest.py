@@ -1,6 +1,5 @@
 """The model test's world on a real guest. It runs there, and answers one JSON line for each that it is sent."""
 
-import glob
 import json
 import os
 import re
@@ -9,13 +8,18 @@ import subprocess
 import sys
 import tarfile
 import time
+import traceback
 from contextlib import suppress
+from functools import cache
 from itertools import count
 from pathlib import Path
 
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
 from ansible_collections.berth.containers.plugins.module_utils._lxc.apply import schedule  # noqa: F401  # compiled once
 from ansible_collections.berth.containers.plugins.module_utils._lxc.run import manage_containers
+from ansible_collections.berth.containers.plugins.module_utils._lxc_copies.backups.run import back_up
+from ansible_collections.berth.containers.plugins.module_utils._lxc_copies.snapshots.run import manage_snapshots
+from ansible_collections.berth.containers.plugins.modules import lxc_backup, lxc_snapshot
 
 L, DATA = Path("/var/lib/lxc"), Path("/srv/test")
 TEMPLATE = """#!/bin/sh
@@ -24,7 +28,8 @@ mkdir -p "$rootfs/bin" "$rootfs/dev" "$rootfs/proc" "$rootfs/etc" "$rootfs/tmp" 
 cp /bin/busybox "$rootfs/bin" && for name in sh sleep readlink; do ln -s busybox "$rootfs/bin/$name"; done
 """
 CONFIG = "lxc.net.0.type = none\nlxc.init.cmd = /bin/sleep 100000\nlxc.signal.halt = SIGKILL\nlxc.tty.max = 0\n"
-AT_WORK = r"^(\S*/)?(lxc-(?!monitord)|tar|rsync|systemd-run)|BERTH_GUARDIAN|lxc-tiny"
+AT_WORK = r"^(\S*/)?(lxc-(?!monitord)|tar|rsync|systemd-run|(cp|rm|find|sync|nsenter|flock) )|BERTH_GUARDIAN|lxc-tiny"
+MODULES = {"lxc_snapshot": (manage_snapshots, lxc_snapshot), "lxc_backup": (back_up, lxc_backup)}
 numbers = count()
 
 
@@ -61,7 +66,13 @@ def rootfs_of(name):
 
 
 def markers_in(rootfs):
-    return [path.name for path in Path(rootfs).glob("home/marker*")]
+    return sorted(path.name for path in Path(rootfs).glob("home/marker*"))
+
+
+@cache
+def markers_packed(path, _written):
+    listed = subprocess.run(["tar", "-tf", path], capture_output=True, text=True, check=True).stdout
+    return re.findall(r"/home/(marker\d+)", listed)
 
 
 def phase(name):
@@ -96,15 +107,28 @@ def die_after(programs):
 
 
 def run(entries, check, kill_at):
+    return in_a_process(manage_containers, {"containers": entries, "parallel": 8}, check, kill_at)
+
+
+def call(module, options, check, kill_at):
+    function, plugin = MODULES[module]
+    defaults = {name: option.get("default") for name, option in plugin.ARGUMENT_SPEC.items()}
+    return in_a_process(function, {**defaults, **options}, check, kill_at)
+
+
+def in_a_process(function, params, check, kill_at):
     answer = Path("/run/answer")
     answer.unlink(missing_ok=True)
     child = os.fork()
     if not child:
         try:
             die_after(kill_at)
-            result = manage_containers({"containers": entries, "parallel": 8}, check_mode=check)
+            result = function(params, check_mode=check)
         except BerthError as error:
             result = {"failed": True, "changed": False, "msg": str(error)}
+        except BaseException:  # or this process would go on as a second agent
+            traceback.print_exc()
+            os._exit(1)
         answer.write_text(json.dumps({**result, "diff": None}))
         os._exit(0)
     status = os.waitpid(child, 0)[1]
@@ -140,12 +164,14 @@ def interfere(kind, name, other):
 
 
 def look():
-    running, names = inits(), {}
+    running, names, fresh = inits(), {}, []
     frozen = {name for name in running if sh(f"lxc-info -sH -n {name}").strip() == "FROZEN"}
     for name in (path.parent.name for path in L.glob("*/config")):
         rootfs, whole = rootfs_of(name), phase(name) == "ready"
-        if whole and (rootfs / "home").exists():
-            (rootfs / f"home/marker{next(numbers)}").touch()
+        held = "held by berth.containers" in (L / name / "config").read_text()
+        if whole and not held and (rootfs / "home").exists():
+            fresh.append(f"marker{next(numbers)}")
+            (rootfs / "home" / fresh[-1]).touch()
         if name in running:
             rows = map(str.split, Path(f"/proc/{running[name]}/mountinfo").read_text().splitlines())
             mounts = {row[4]: row[3][row[3].index(str(DATA)) :] for row in rows if str(DATA) in row[3]}
@@ -158,7 +184,13 @@ def look():
             "rootfs": rootfs.stat().st_ino if rootfs.exists() else 0,
             "mounts": mounts,
             "whole": whole,
+            "held": held,
+            "snapshots": {
+                path.name: markers_in(path / "rootfs") for path in sorted(L.glob(f"{name}/berth-snapshots/*"))
+            },
         }
+    for name, found in names.items():  # two names may share a rootfs, and so each other's new marker
+        found["markers"] = markers_in(rootfs_of(name))
     pinned = [*DATA.glob("view-*"), *(f"/proc/{pid}/root" for name, pid in running.items() if name not in names)]
     archives = {}
     for path in DATA.glob("backups/*.tar"):
@@ -167,14 +199,19 @@ def look():
     whole = [
         marker for folder in L.iterdir() if phase(folder.name) != "creating" for marker in markers_in(folder / "rootfs")
     ]
-    assert glob.glob(f"{DATA}/backups/.berth*") == [], "a temporary file was left"
+    backups = {str(path): markers_packed(path, path.stat().st_mtime_ns) for path in sorted(DATA.glob("nightly/[!.]*"))}
+    saved = [*archives.values(), *backups.values(), *(m for each in names.values() for m in each["snapshots"].values())]
+    left = [*DATA.glob("backups/.berth*"), *DATA.glob("nightly/.*"), *L.glob("*/.berth-work")]
+    assert not left, f"{left} was left"
     return {
         "names": names,
         "roots": [os.stat(f"/proc/{pid}/root").st_ino for pid in running.values()],
         "frozen": [os.stat(f"/proc/{running[name]}/root").st_ino for name in frozen],
         "pinned": [marker for rootfs in pinned for marker in markers_in(rootfs)],
         "archives": archives,
-        "markers": whole + [marker for markers in archives.values() for marker in markers],
+        "backups": backups,
+        "fresh": fresh,
+        "markers": whole + [marker for markers in saved for marker in markers],
     }
 
 

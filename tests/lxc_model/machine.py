@@ -106,11 +106,11 @@ class Host(RuleBasedStateMachine):
         self.world.interfere(kind, *order[:2])
         self.check([], "interferences")
 
-    def check(self, entries, kind):
+    def check(self, entries, kind, doomed=()):
         before, now = self.view, self.world.look()
         self.view = now
         self.counts[kind] += 1
-        lost = set(before["markers"]) - may_go(entries, before) - set(now["markers"])
+        lost = set(before["markers"]) - may_go(entries, before) - set(doomed) - set(now["markers"])
         assert not lost, f"the markers {lost} were lost"
         assert len(now["roots"]) == len(set(now["roots"])), "a rootfs runs twice"
         asked = {
@@ -136,7 +136,7 @@ class Host(RuleBasedStateMachine):
             assert found["mounts"].get(target) == source, f"{name} has the mounts {found['mounts']}"
 
 
-def explore(world, counts, *, runs, steps, seed=0):
+def explore(world, counts, *, runs, steps, seed=0, machine=Host):
     """Raises for the first run that breaks a rule, without shrinking it. `counts` is a Counter of the steps taken."""
     options = settings(
         max_examples=runs,
@@ -148,4 +148,4 @@ def explore(world, counts, *, runs, steps, seed=0):
         suppress_health_check=list(HealthCheck),
         report_multiple_bugs=False,
     )
-    run_state_machine_as_test(seeded(seed)(lambda: Host(world, counts)), settings=options, _min_steps=steps)
+    run_state_machine_as_test(seeded(seed)(lambda: machine(world, counts)), settings=options, _min_steps=steps)

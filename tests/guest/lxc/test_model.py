@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from lab.guest import CODE
 from lxc_model import machine
+from lxc_model.copies import HostWithCopies
 
 pytestmark = pytest.mark.parametrize("any_lxc", ["lxc-bookworm"], ids=["lxc5"], indirect=True)
 
@@ -39,6 +40,6 @@ def world(host):
 )
 def test_no_sequence_breaks_a_guarantee(world, runs, seed):
     counts = Counter()
-    machine.explore(world, counts, runs=runs, steps=25, seed=seed)
+    machine.explore(world, counts, runs=runs, steps=25, seed=seed, machine=HostWithCopies)
     print(dict(counts))
-    assert sum(counts.values()) >= runs * 25
+    assert sum(count for kind, count in counts.items() if not kind.startswith("of the tasks")) >= runs * 25
