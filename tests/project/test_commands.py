@@ -15,6 +15,7 @@ from ansible.cli.galaxy import GalaxyCLI
 from ansible.cli.inventory import InventoryCLI
 from ansible.cli.playbook import PlaybookCLI
 from ansible.parsing.splitter import parse_kv
+from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.copying import TAR_EXTRACT
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.fleet import fleet_report
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.host import judge
 from ansible_runner.__main__ import DEFAULT_CLI_ARGS
@@ -105,6 +106,12 @@ def tools_lab(words):
     assert words[1] != "up" or words[3] in all_recipes()
 
 
+def tar(words):
+    """The manual's restore has the options without which the collection's own would lose attributes."""
+    assert "-xpf" in words
+    assert {word for word in TAR_EXTRACT if word.startswith(("--numeric", "--xattrs"))} <= set(words)
+
+
 def on_a_file(words):
     assert (ROOT / next(word for word in words[1:] if not word.startswith("-")).partition("::")[0]).exists()
 
@@ -122,6 +129,7 @@ CHECKS = {
     "make": make,
     "pytest": on_a_file,
     "python": on_a_file,
+    "tar": tar,
     "tools/lab": tools_lab,
     "xdg-open": report_file,
 }

@@ -8,8 +8,9 @@ from ansible_collections.berth.containers.plugins.module_utils._limits import ju
 from ansible_collections.berth.containers.plugins.module_utils._limits.model import UNLIMITED, Subject, Unit
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.fleet import fleet_report, table
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.host import judge
-from ansible_collections.berth.containers.plugins.plugin_utils._summaries import cleanup
+from ansible_collections.berth.containers.plugins.plugin_utils._summaries import backup, cleanup
 from audit_samples import down, pin, readiness, results
+from copies import NIGHT
 from manual import blocks
 
 
@@ -42,6 +43,7 @@ def direct_write():
 PRINTED_BY = {
     "docs/readiness.md": upgrade_lines,
     "docs/audit.md": audit_table,
+    "docs/backups.md": lambda: "\n".join(backup.summarise(NIGHT, check_mode=False)["lines"]),
     "docs/cleanup.md": cleanup_summary,
     "docs/limits.md": direct_write,
 }
