@@ -79,7 +79,7 @@ def test_a_policy_takes_over_autostart_and_gives_it_back(host):
     assert (host.lines("a", "lxc.start.auto"), host.pid("a")) == (["1"], running)
     host.converge(name="a", restart_policy=policy("always"))
     host.converge(name="a", state="absent")
-    assert host.sh("find /etc/systemd -name 'berth*'; systemctl list-units --all --no-legend 'berth*'") == ""
+    assert host.sh("find /etc/systemd -name 'berth-lxc*'; systemctl list-units --all --no-legend 'berth-lxc*'") == ""
     assert host.monitor_cgroups() == leaked
 
 

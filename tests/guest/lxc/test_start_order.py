@@ -12,7 +12,7 @@ def boot(host):
 
 
 def test_lower_starts_first_whatever_starts_it(host):
-    odd = "/srv/test/50%n$x y"
+    odd = "/srv/test/50%n$x'y"  # the busybox template cannot bear a space
     containers = [
         {"name": "a", "start_order": 40, "container_config": ["lxc.group = web"]},
         {"name": "b", "start_order": 30, "lxc_path": odd},

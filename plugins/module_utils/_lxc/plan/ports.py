@@ -11,9 +11,9 @@ from ..._network.ports import Port, parse_port
 from ..features.ports import PORTS
 from ..model import ABSENT, Actual, AddressFacts
 from ..outcome import Outcome
-from .order import Order
 from ..record import Record
 from ..steps import Rename
+from .order import Order
 
 Claim = Tuple[Port, Outcome]
 
