@@ -155,7 +155,7 @@ class Saved(NamedTuple):
     record: Record | None  # an archive has none
     autostart: bool = False
     files: tuple[str, ...] = ()  # of that folder
-    mounts: tuple[str, ...] = ()  # the sources that it holds
+    mounts: tuple[str, ...] = ()  # the sources that it holds; in a plan, where each goes, if anywhere
     mounts_left_out: tuple[str, ...] = ()
     rootfs: str = ""  # a snapshot's
 

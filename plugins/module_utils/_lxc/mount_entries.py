@@ -13,6 +13,7 @@ from .location import Location
 from .storage.kinds import storage_of
 
 KEY = "lxc.mount.entry"
+_LIBRARIES = ("/lib", "/lib64", "/usr/lib", "/usr/lib64")
 
 
 class MountEntry(NamedTuple):
@@ -29,6 +30,11 @@ class MountEntry(NamedTuple):
     @property
     def is_bind(self) -> bool:
         return "bind" in self.options or "rbind" in self.options
+
+    @property
+    def lends_libraries(self) -> bool:
+        """Whether it only shows the host's libraries, as the busybox template has it."""
+        return self.is_bind and self.source in _LIBRARIES and "ro" in self.options
 
     def inside(self, config: LxcConfig, location: Location) -> str:
         """Where the container sees it. Empty if LXC ignores it, as it does a full path outside the rootfs."""

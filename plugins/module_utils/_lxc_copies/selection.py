@@ -19,7 +19,7 @@ from .._lxc.errors import ContainerError
 from .._lxc.hold import hold_of
 from .._lxc.location import Location
 from .._lxc.model import Actual
-from .._lxc.mount_entries import bound_sources
+from .._lxc.mount_entries import all_mounts, bound_sources
 from .._lxc.observe.containers import defined_in
 from .._lxc.observe.host import Host
 from .._lxc.record import CREATING
@@ -89,7 +89,8 @@ def check_storage(actual: Actual) -> None:
 
 def data_mounts(config: LxcConfig) -> list[str]:
     """The sources of its mounts that may hold data."""
-    sources = dict.fromkeys(map(os.path.normpath, bound_sources(config)))
+    lent = {mount.source for mount in all_mounts(config) if mount.lends_libraries}
+    sources = dict.fromkeys(os.path.normpath(path) for path in bound_sources(config) if path not in lent)
     return [path for path in sources if path != "/" and not any(is_within(path, top) for top in _NOT_DATA)]
 
 

@@ -7,6 +7,7 @@ from ansible_collections.berth.containers.plugins.module_utils._formats.lxc_conf
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
 from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.last_backup import LastBackup
 from ansible_collections.berth.containers.plugins.module_utils._lxc_copies.backups import plan
+from ansible_collections.berth.containers.plugins.module_utils._lxc_copies.selection import data_mounts
 from ansible_collections.berth.containers.plugins.modules.lxc_backup import ARGUMENT_SPEC
 from hypothesis import given
 from hypothesis import strategies as st
@@ -98,6 +99,11 @@ def test_a_bad_request(options, said):
         request(**{"dest": "/b", **options})
 
 
+def test_devices_and_the_hosts_libraries_are_no_data():
+    binds = ("/lib lib none ro,bind", "/dev/fuse f none bind", "/srv/a/ a none bind", "/srv/b b none ro,bind")
+    assert data_mounts(LxcConfig.parse("").add("lxc.mount.entry", binds)) == ["/srv/a", "/srv/b"]
+
+
 SCRATCH = {
     "lxc.net.0.type = veth": "",
     "lxc.hook.pre-start = /hook": "",
@@ -110,6 +116,8 @@ SCRATCH = {
     "lxc.mount.entry = tmpfs ../../x tmpfs defaults 0 0": "",
     "lxc.mount.entry = /srv/data/ data none bind 0 0": "lxc.mount.entry = /w/mounts/0 data none bind 0 0",
     "lxc.mount.entry = proc dev/.lxc/proc proc create=dir 0 0": "the same",
+    "lxc.mount.entry = /lib lib none ro,bind 0 0": "the same",
+    "lxc.mount.entry = /lib lib none bind 0 0": "",
     "lxc.apparmor.allow_nesting = 1": "the same",
     "lxc.idmap = u 0 100000 65536": "the same",
     "lxc.cgroup2.memory.max = 1G": "the same",

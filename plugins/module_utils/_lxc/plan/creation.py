@@ -21,7 +21,7 @@ from ..mount_entries import KEY, MountEntry, with_target
 from ..record import CREATING, Record
 from ..steps import Create
 from ..storage.kinds import kind_named
-from .restore import is_same_machine, saved_config, saved_record
+from .restore import is_same_machine, saved_config, saved_record, with_mount_places
 from .sharing import refuse_rivals
 
 # What belongs to one container only. A clone that kept it would collide with its source.
@@ -66,7 +66,8 @@ def plan_creation(
     staging = f"{directory}/.berth-{wanted.name}" if directory in existing else ""
     record = Record(created=True, phase=CREATING, storage=volume or staging or directory)
     final = saved_record(wanted, facts.saved, record.storage) if facts.saved else None
-    return Create(source, base, record, staging, facts.saved, final), missing
+    saved = with_mount_places(wanted, facts.saved, base) if facts.saved else None
+    return Create(source, base, record, staging, saved, final), missing
 
 
 def _base_config(wanted: Wanted, facts: CreationFacts, host: HostFacts) -> LxcConfig:

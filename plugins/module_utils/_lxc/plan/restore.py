@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from os.path import basename
+from os.path import basename, normpath
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host.errors import BerthError
 from ..features.bootstrap import BOOTSTRAP
+from ..features.mounts import MOUNTS
 from ..model import Saved, Wanted
+from ..mount_entries import all_mounts
 from ..record import CONFIGURING, Record
 from ..relocation import renamed
 
@@ -29,6 +31,20 @@ def saved_config(wanted: Wanted, saved: Saved, config: LxcConfig) -> LxcConfig:
     if not is_same_machine(wanted, saved):
         return config.assign("lxc.uts.name", [wanted.name])
     return config.assign("lxc.start.auto", ["1"]) if saved.autostart else config
+
+
+def with_mount_places(wanted: Wanted, saved: Saved, config: LxcConfig) -> Saved:
+    """Has the files of each mount go to the source that the task gives it, and nowhere if the task removes it."""
+    given = MOUNTS.wanted(wanted)
+
+    def place(source: str) -> str:
+        binds = (each for each in all_mounts(config) if each.is_bind and normpath(each.source) == source)
+        targets = [each.inside(config, wanted.location) for each in binds]
+        if not targets or any(target not in given for target in targets):
+            return source
+        return next((mount.source for mount in map(given.get, targets) if mount), "")
+
+    return saved._replace(mounts=tuple(map(place, saved.mounts)))
 
 
 def saved_record(wanted: Wanted, saved: Saved, storage: str) -> Record:

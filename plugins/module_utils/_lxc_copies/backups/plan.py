@@ -111,6 +111,8 @@ def _scratch_mount(text: str, copies: Mapping[str, str]) -> list[str]:
     mount, fields = MountEntry.parse(text), text.split()
     if len(fields) < 4 or mount.target.startswith("/") or ".." in mount.target.split("/"):
         return []
+    if mount.lends_libraries:
+        return [text]
     if mount.is_bind:
         copy = copies.get(posixpath.normpath(mount.source))
         return [" ".join((escape(copy), *fields[1:]))] if copy else []

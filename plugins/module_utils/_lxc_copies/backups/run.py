@@ -42,6 +42,8 @@ from .plan import Backup, Request, read_request, to_prune, young_enough
 def back_up(params: Mapping[str, Any], *, check_mode: bool) -> dict[str, Any]:
     request, host = read_request(params), Host(predicting=check_mode)
     folder = container_folder(params["lxc_path"], host)
+    if exists(request.dest) and not is_directory(request.dest):
+        raise BerthError(f"dest must be a folder, and {request.dest} is a file")
     if request.work_dir and not is_directory(request.work_dir):
         raise BerthError(f"work_dir {request.work_dir} is no directory; make it first")
     entries, warnings = select(params["containers"], folder, required=not host.lxc_missing)

@@ -46,6 +46,8 @@ def unpack(saved: Saved, target: Storage, location: Location, copier: Copier) ->
     """Unpacks the rootfs, and those sources of mounts that are missing or empty. Yields warnings."""
     mounts = {}
     for number, source in enumerate(saved.mounts):
+        if not source:
+            continue
         names = set(list_directory(source)) - {"lost+found"}
         if _UNFINISHED in names or not (names or (exists(source) and not is_directory(source))):
             make_directories(source)
