@@ -22,7 +22,8 @@ releases:
         - lxc_host role - ``lxc_host_networks``, ``lxc_host_firewall``, ``lxc_host_resolve_names`` and ``lxc_host_install``.
         - lxc_container role - ``lxc_container_only`` and ``lxc_container_restart_pending``, and ``groups`` and ``vars`` on an entry.
         - runtime_cgroup_driver - ``require`` and ``enable_cri`` let the bake of an image fail.
-        - cgroup_driver role - ``cgroup_driver_before_tasks`` and ``cgroup_driver_after_tasks``. Pods that return to a drained node need no ``allow_disruption``.
+        - cgroup_driver role - ``cgroup_driver_before_tasks`` and ``cgroup_driver_after_tasks``.
+          Pods that return to a drained node need no ``allow_disruption``.
         - cgroup_limits_info - covers swap and kubelet's reservations.
         - audit - reads a host in one task. Every finding has a stable ``code``, and a silent daemon is ``incomplete``, not ``critical``.
         - Long work shows its progress, and each playbook ends with a table of what was done, what waits and what to do next.
@@ -30,7 +31,8 @@ releases:
       bugfixes:
         - lxc_container_ext - no step destroys what another step, an archive, a mount or a running container still needs, under whatever name.
         - lxc_container_ext - a container that was frozen or stopped for a copy comes back even if the module is killed.
-        - lxc_container_ext - an option that the final config would not honour is refused, and a raw key can no longer take away the rootfs or the confinement unnoticed.
+        - lxc_container_ext - an option that the final config would not honour is refused,
+          and a raw key can no longer take away the rootfs or the confinement unnoticed.
         - lxc_container_ext - a clone keeps ACLs, an adopted guest keeps its routes and DNS, and a rollback restores the guest's files.
         - lxc_attach - text reaches an ordinary user's container unchanged on systemd 258 and later.
         - lxc_host role - installs no second firewall, keeps the host's IPv6 route, and enables ``lxc.service`` for ``autostart``.

@@ -1,6 +1,14 @@
 ---
+- name: Ask where the container is
+  hosts: "{{ '!all' if berth_move_from is defined and berth_move_from in groups.all else 'localhost' }}"
+  gather_facts: false
+  tasks:
+    - name: Stop without berth_move_from
+      ansible.builtin.fail:
+        msg: set berth_move_from to the host of the inventory that has the container
+
 - name: Move a container to another host
-  hosts: "{{ berth_move_from | default('') or undef(hint='set berth_move_from to the host that has the container') }}"
+  hosts: "{{ berth_move_from | default('!all') }}"
   gather_facts: false
   become: true
   vars:

@@ -32,8 +32,8 @@ EXAMPLES = r"""
 - name: Work on the hosts that were asked for
   hosts: "{{ berth_hosts | default('all') | berth.containers.host_pattern(groups) }}"
   tasks:
-    - name: Ask for their uptime
-      ansible.builtin.command: uptime
+    - name: See that they answer
+      ansible.builtin.ping:
 """
 
 RETURN = r"""

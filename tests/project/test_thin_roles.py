@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from controller import run_ansible
 from manual import ROOT
 
 ROLE = ROOT / "roles/cgroup_driver"
@@ -31,3 +32,9 @@ def test_only_the_outcome_is_set_under_a_public_name():
 def test_berth_hosts_is_held_against_the_inventory(path):
     patterns = re.findall(r'hosts: "{{ berth_hosts (.*)', path.read_text())
     assert [each for each in patterns if "berth.containers.host_pattern(groups" not in each] == []
+
+
+@pytest.mark.parametrize("words", [(), ("-e", "berth_move_from=lcx1")])
+def test_a_move_from_no_host_fails(tmp_path, words):
+    done = run_ansible(tmp_path, "ansible-playbook", "-i", "lxc1,", "berth.containers.move", *words)
+    assert (done.returncode, "set berth_move_from" in done.stdout) == (2, True), done.stderr

@@ -185,4 +185,4 @@ def test_the_playbook(guest):
     assert present(guest) == {"old", "db"}
     done, found = play(*asked)
     assert (found["status"], [each["id"] for each in found["containers"]["removed"]]) == ("cleaned", [old])
-    assert ("containers: 1 removed, 1 kept" in done.stdout, present(guest)) == (True, {"db"})
+    assert ("containers 1 removed (old), 1 kept" in done.stdout, present(guest)) == (True, {"db"})
