@@ -101,9 +101,10 @@ def test_a_backup_that_does_not_boot_fails_and_prunes_nothing(host):
 def test_a_database_that_is_written_throughout_is_whole_in_twenty_backups(host):
     host.apply(name="a", **QUICK)
     host.write("/srv/test/writer.py", WRITER)
-    # The host's Python, among the container's processes.
+    # The host's Python, among the container's processes. With -s, lxc-attach would leave it outside their cgroup.
     host.sh(
-        "rm -f /run/writing; setsid lxc-attach -n a -s PID -- python3 /srv/test/writer.py </dev/null >/dev/null 2>&1 &"
+        f"rm -f /run/writing; echo $$ > /sys/fs/cgroup$(sed -n s/^0:://p /proc/{host.pid('a')}/cgroup)/cgroup.procs\n"
+        "setsid lxc-attach -n a -s PID -- python3 /srv/test/writer.py </dev/null >/dev/null 2>&1 &"
     )
     host.wait_for("test -e /run/writing")
     turns = []
