@@ -10,14 +10,14 @@ BOOTSTRAP = {"script": "echo once >> /bootstraps"}
 # Moves money between accounts for ever, in both of SQLite's journal modes.
 WRITER = """
 import random, sqlite3
-banks = [sqlite3.connect(f"/var/lib/lxc/a/rootfs/root/{mode}.db") for mode in ("delete", "wal")]
+banks = [sqlite3.connect(f"/root/{mode}.db") for mode in ("delete", "wal")]
 for bank, mode in zip(banks, ("delete", "wal")):
     bank.executescript(f"pragma journal_mode={mode}; pragma synchronous=off; pragma cache_size=5;"
                        "create table account(id integer primary key, money, note); create index rich on account(money);"
                        "create table turns(count); insert into turns values(0);")
     bank.executemany("insert into account values(?, 0, randomblob(500))", ((n,) for n in range(4000)))
     bank.commit()
-open("/run/writing", "w").close()
+open("/writing", "w").close()
 while True:
     for bank in banks:
         for amount in (1, -1) * 20:
@@ -100,13 +100,11 @@ def test_a_backup_that_does_not_boot_fails_and_prunes_nothing(host):
 @matrix
 def test_a_database_that_is_written_throughout_is_whole_in_twenty_backups(host):
     host.apply(name="a", **QUICK)
-    host.write("/srv/test/writer.py", WRITER)
-    # The host's Python, among the container's processes. With -s, lxc-attach would leave it outside their cgroup.
-    host.sh(
-        f"rm -f /run/writing; echo $$ > /sys/fs/cgroup$(sed -n s/^0:://p /proc/{host.pid('a')}/cgroup)/cgroup.procs\n"
-        "setsid lxc-attach -n a -s PID -- python3 /srv/test/writer.py </dev/null >/dev/null 2>&1 &"
-    )
-    host.wait_for("test -e /run/writing")
+    host.write("/var/lib/lxc/a/rootfs/writer.py", WRITER)
+    # The busybox template lends the host's libraries, so the host's Python runs inside.
+    host.sh("cp /usr/bin/python3 /var/lib/lxc/a/rootfs/usr/bin/")
+    host.sh("setsid lxc-attach -n a -- /usr/bin/python3 /writer.py </dev/null >/dev/null 2>&1 &")
+    host.wait_for("test -e /var/lib/lxc/a/rootfs/writing")
     turns = []
     for _backup in range(20):
         path = back_up(host, keep_last=1)["path"]
