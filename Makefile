@@ -32,8 +32,9 @@ lint: $(READY)
 unit: $(READY)
 	pytest -q tests/unit tests/compat tests/project
 
+# The folders left out test the controller's code, and no supported ansible-core runs on Python 3.8.
 unit-oldest: .venv-oldest/ready $(LINK)
-	.venv-oldest/bin/python -m pytest -q tests/unit
+	.venv-oldest/bin/python -m pytest -q tests/unit --ignore=tests/unit/{audit,inventory,rollout}
 
 release: $(READY)
 	pytest -q tests/release

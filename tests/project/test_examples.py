@@ -46,7 +46,7 @@ def check_task(task):
         assert f"{collection}." == PREFIX
         check_arguments(name, task[action])
     elif {"free_form", "key_value"}.isdisjoint(options := builtin_options(name)):
-        assert set(task[action]) <= options
+        assert set(task[action] or ()) <= options
 
 
 @lru_cache(maxsize=None)

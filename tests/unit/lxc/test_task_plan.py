@@ -1,5 +1,6 @@
 """What is decided for a task as a whole: the order of its containers, and who gets which address."""
 
+from dataclasses import replace
 from ipaddress import IPv4Address
 
 import pytest
@@ -20,6 +21,8 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.record impor
 from lxc_plans import absent, facts_of, location, running, stopped, user, wanted_of
 
 GONE = {"state": "absent"}
+CUT_SHORT = stopped(name="b", record=Record(phase=CONFIGURING))
+NO_CONFIG = replace(running(name="b"), config=None)
 FIVE = "lxc.net.0.ipv4.address = 10.0.3.5/24"
 
 
@@ -83,7 +86,9 @@ def test_a_copy_is_made_between_the_stop_and_the_removal_of_its_source(reader):
     [
         (stopped(), absent("b", files=frozenset({"x"})), ["because b failed", "holds files"]),
         (stopped(record=Record(protected=True)), absent("b"), ["is protected", "because a failed"]),
-        (running(), stopped(name="b", record=Record(phase=CONFIGURING)), ["has run since b was copied", ""]),
+        (stopped(), NO_CONFIG, ["because b failed", "config is gone"]),
+        (running(), CUT_SHORT, ["changed since b was copied", "remove b"]),
+        (stopped(), CUT_SHORT, ["changed since b was copied", "remove b"]),
     ],
 )
 def test_a_rename_that_cannot_be_whole_is_not_begun(source, copy, said):
@@ -93,7 +98,29 @@ def test_a_rename_that_cannot_be_whole_is_not_begun(source, copy, said):
     assert outcomes[0].plan.steps == ()
 
 
+def test_a_rename_goes_on_once_the_removal_has_begun():
+    (source, _copy), _order = planned((GONE, stopped(), {}), copy_of_a(stopped()))
+    half_removed = replace(stopped(), config=source.plan.steps[-1].config)
+    outcomes, _order = planned((GONE, half_removed, {}), ({"clone_from": "a"}, CUT_SHORT, {}))
+    assert [(each.failure, each.plan.actions[-1]) for each in outcomes] == [("", "destroyed"), ("", "started")]
+
+
+@pytest.mark.parametrize(("clone", "said"), [(CUT_SHORT, "changed since b was copied"), (NO_CONFIG, "has no config")])
+def test_a_source_is_not_removed_for_a_clone_name_that_may_be_no_copy(clone, said):
+    (wanted,) = wanted_of({"name": "a", **GONE, "clone_name": "b"})
+    facts = replace(facts_of(wanted, stopped()), clone=(clone, facts_of(wanted.clone, clone)))
+    with pytest.raises(BerthError, match=said):
+        plan_container(wanted, stopped(), facts)
+
+
 BASE, TOP = Layers(frozenset([1])), Layers(frozenset([2]), frozenset([1]))
+
+
+def test_of_two_names_for_one_rootfs_the_one_to_run_comes_last():
+    _outcomes, order = planned(
+        ({}, stopped(layers=BASE), {}), ({"state": "present"}, stopped(name="b", layers=BASE), {})
+    )
+    assert order.after == {"/lxc/a": ["/lxc/b"], "/lxc/b": []}
 
 
 @pytest.mark.parametrize(

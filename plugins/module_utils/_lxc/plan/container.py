@@ -90,6 +90,8 @@ def _clone_due(wanted: Wanted, facts: Facts) -> bool:
     if wanted.clone is None or facts.clone is None:
         return False
     clone, clone_facts = facts.clone
+    if clone.up and clone.config is None:
+        raise ContainerError(f"clone_name {wanted.clone.name!r}: something runs under that name, and has no config")
     if clone.state != ABSENT and not clone.new:
         return False
     with error_context(f"clone_name {wanted.clone.name!r}"):

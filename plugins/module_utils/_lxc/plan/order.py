@@ -7,6 +7,7 @@ from collections import defaultdict
 from typing import Iterator, Mapping, NamedTuple, Sequence
 
 from ..._host.errors import BerthError
+from ..._host.paths import FileId
 from ..._host.places import PlaceIndex
 from ..model import ABSENT, Actual, Facts, Wanted
 from ..record import CREATING
@@ -44,6 +45,7 @@ def plan_order(containers: Sequence[Wanted], observed: Observed) -> Order:
         for first in sorted({*_in_its_way(task[key], actual, facts, task)}):
             order.add(key, first, relies=True)
     _order_copies(order, task, observed)
+    _order_starts(order, task, observed)
     _refuse_circle(order.after)
     return order
 
@@ -79,6 +81,19 @@ def _order_copies(order: Order, task: Mapping[str, Wanted], observed: Observed) 
                 order.add(copy, key, relies=True)
             elif state != "absent" and actual.state != ABSENT:
                 order.add(key, copy, relies=False)
+
+
+def _order_starts(order: Order, task: Mapping[str, Wanted], observed: Observed) -> None:
+    """Of those that share a rootfs, the one to run comes last: the others could not be touched beside it."""
+    sharing: dict[FileId, list[str]] = defaultdict(list)
+    for key, (actual, _facts) in observed.items():
+        for layer in actual.layers.written:
+            sharing[layer].append(key)
+    for keys in sharing.values():
+        starts = [key for key in keys if task[key].state in ("started", "restarted", "frozen")]
+        for other in (key for key in keys if key not in starts):
+            for key in starts:
+                order.add(key, other, relies=False)
 
 
 def _refuse_circle(after: Mapping[str, Sequence[str]]) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from typing import Collection, Sequence
 
 from ..._formats.lxc_config import LxcConfig
@@ -13,15 +14,17 @@ from ..._host.places import Place
 from ..errors import ContainerError
 from ..features.ephemeral import is_ephemeral
 from ..features.registry import FEATURES
+from ..hold import held, hold_of
 from ..model import ABSENT, FOLDER_OF_SNAPSHOTS, Actual, Facts, RemovalFacts, Settings, Wanted
 from ..mount_entries import bound_sources
-from ..record import FILE
+from ..record import CONFIGURING, FILE
 from ..steps import Configure, Copy, Destroy, Discard, Plan
 from ..storage.kinds import storage_of
 from .builder import StepBuilder
 from .settings import readable_config
 
 _EMPTY = LxcConfig.parse("")
+_BEING_REMOVED = "its removal was cut short, after it had been copied"
 
 
 def plan_removal(
@@ -41,6 +44,9 @@ def plan_removal(
     config = readable_config(wanted, actual)
     for feature in FEATURES:
         feature.check_removal(wanted, actual)
+    outdated = outdated_copy(actual, others.clone[0]) if others.clone else ""
+    if outdated:
+        raise ContainerError(outdated)
     if facts.being_created:
         raise ContainerError("an lxc-create of it is still running; wait for that to end")
     spared, ephemeral = _spared_storage(actual, config, facts), is_ephemeral(config) and actual.up
@@ -62,9 +68,22 @@ def plan_removal(
         builder.archive(others)
     if clone_due:
         builder.clone(resumes=True)
+    if copies and destroy.config:  # from here on the copies are the whole ones, which a later run must know
+        destroy = replace(destroy, config=held(destroy.config, _BEING_REMOVED))
     builder.add(*map(Copy, copies), destroy)
     warnings = (f"its rootfs {spared} is kept, as it may have been there before the container",) if spared else ()
     return Plan(tuple(builder.steps), settings=settings, warnings=warnings, deletes=destroy.scope.doomed)
+
+
+def outdated_copy(source: Actual, copy: Actual) -> str:
+    """Why the copy cannot take the place of its source, or nothing. A source comes back after a killed copy."""
+    if source.config is None or copy.record.phase != CONFIGURING or hold_of(source.config) == _BEING_REMOVED:
+        return ""
+    old, new = source.location.name, copy.location.name
+    return (
+        f"{old} may have changed since {new} was copied from it, by a run that was cut short; "
+        f"remove {new} to have it copied again"
+    )
 
 
 def plan_ephemeral_stop(actual: Actual, facts: RemovalFacts, pending: Collection[str]) -> tuple[Place, ...]:

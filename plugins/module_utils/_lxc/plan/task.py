@@ -11,10 +11,10 @@ from ..._host.places import PlaceIndex
 from ..errors import ContainerError
 from ..model import ABSENT, Facts
 from ..outcome import Outcome
-from ..record import CONFIGURING
 from ..steps import Create, Plan, Start
 from .container import plan_container
 from .order import Observed, Order, plan_order
+from .removal import outdated_copy
 from .sharing import makes_overlay, refuse_running_source
 
 
@@ -46,11 +46,15 @@ def leave_dependants(outcomes: Sequence[Outcome], order: Order) -> None:
     """Takes back the plans that rely on a container which has failed, and those that rely on these."""
     by_key = {outcome.key: outcome for outcome in outcomes}
     spreading = any(outcome.failure for outcome in outcomes)
+    heirs: dict[str, list[str]] = {}  # also those that the task would not copy anew: a failed one may be no copy at all
+    for wanted in (outcome.wanted for outcome in outcomes if spreading and outcome.wanted.source.clone_from):
+        heirs.setdefault(wanted.location.sibling(wanted.source.clone_from).key, []).append(wanted.location.key)
     while spreading:
         spreading = False
         for outcome in outcomes:
-            keys = (*order.relies_on[outcome.key], *(copy.location.key for copy in order.copies[outcome.key]))
-            spreading |= leave_if_failed(outcome, (by_key[key] for key in keys))
+            keys = [*order.relies_on[outcome.key], *(copy.location.key for copy in order.copies[outcome.key])]
+            keys += heirs.get(outcome.key, []) if outcome.wanted.state == "absent" else []
+            spreading |= leave_if_failed(outcome, (by_key[key] for key in dict.fromkeys(keys)))
 
 
 def leave_if_failed(outcome: Outcome, others: Iterable[Outcome]) -> bool:
@@ -76,12 +80,11 @@ def _check_copies(task: Mapping[str, Outcome], observed: Observed) -> None:
                     )
                 if source.plan.settings and makes_overlay(wanted.source, source.plan.settings.config):
                     refuse_running_source(source.wanted.name, source.plan.state)
-        if source.wanted.state == "absent" and source.before.up and actual.record.phase == CONFIGURING:
-            source.plan = Plan()
-            source.failure = (
-                f"it has run since {wanted.name} was copied from it, by a run that was cut short; "
-                f"remove {wanted.name} to have it copied again"
-            )
+        outdated = outdated_copy(source.before, actual)
+        if outdated and source.wanted.state == "absent" != wanted.state:
+            # Once the copy had been started, the next run would take it for good.
+            for each in (source, task[key]):
+                each.plan, each.failure = Plan(), outdated
 
 
 def _check_needs(outcomes: Sequence[Outcome], facts: Mapping[str, Facts]) -> None:
