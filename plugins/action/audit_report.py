@@ -13,7 +13,7 @@ from ansible.plugins.action import ActionBase
 from ..module_utils._host.errors import BerthError
 from ..module_utils._host.files import write_atomically
 from ..modules.audit_report import ARGUMENT_SPEC
-from ..plugin_utils._audit.fleet import artifact, fleet_report, table
+from ..plugin_utils._audit.fleet import artifact, file_lines, fleet_report, table
 from ..plugin_utils._audit.host import entry_of, parse_fail_on
 from ..plugin_utils._audit.page import render
 
@@ -35,7 +35,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         except OSError as error:
             message = f"the report cannot be written on the controller: {error.filename}: {error.strerror}"
             return {**result, "failed": True, "msg": f"{message}. Choose another folder"}
-        return {**result, "files": files, "table": [*table(report), *files]}
+        return {**result, "files": files, "table": [*result["table"], *file_lines(report, files)]}
 
 
 def _entry(variables: Mapping[str, Any]) -> dict[str, Any]:

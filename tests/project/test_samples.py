@@ -15,7 +15,7 @@ from manual import blocks
 
 
 def audit_table():
-    fleet = {"bare": results(), "db": down(), "web": results(leaked=12)}
+    fleet = {"bare": results(), "db": down("db"), "web": results(leaked=12)}
     return "\n".join(table(fleet_report({name: judge(found, name) for name, found in fleet.items()}, datetime.now())))
 
 

@@ -6,13 +6,18 @@ from collections import Counter
 from datetime import datetime
 from typing import Any, Iterator, Mapping, Sequence
 
+from .._summaries.model import row
 from .._summaries.model import table as in_columns
-from .model import SEVERITIES, SOURCES, STATUSES, USUAL_SOURCES, counted, some
+from .._variables import name_variables
+from .model import SEVERITIES, SOURCES, STATUSES, TROUBLES, USUAL_SOURCES, counted, some
 
 FORMAT = 1
 _ARTIFACT_FINDINGS = 20
 _TABLE_ROWS = 50
 _VERDICTS = ("blocked", "unknown", "ready")
+_UNREAD = ("host_unreachable", "audit_unfinished", "source_failed")
+_OPTIONS = ("lxc_path", "backup_max_age", "kubernetes", "cgroup_mode", "timeout")
+_VARIABLES = {"exclude": "berth_cleanup_exclude", **{option: f"berth_audit_{option}" for option in _OPTIONS}}
 
 
 def fleet_report(entries: Mapping[str, Mapping[str, Any]], now: datetime) -> dict[str, Any]:
@@ -83,7 +88,31 @@ def table(report: Mapping[str, Any]) -> list[str]:
     totals = ", ".join(f"{summary[status]} {status}" for status in STATUSES if summary[status])
     if summary["hosts"] > _TABLE_ROWS:
         lines.append(f"and {summary['hosts'] - _TABLE_ROWS} more")
-    return [*lines, f"{counted(summary['hosts'], 'host')} ({totals})", *_upgrade_lines(report), *_warning_lines(report)]
+    lines.append(f"{counted(summary['hosts'], 'host')} ({totals})")
+    return [*lines, *_trouble_lines(report), *_upgrade_lines(report), *_warning_lines(report)]
+
+
+def file_lines(report: Mapping[str, Any], files: Sequence[str]) -> Iterator[str]:
+    yield from (row("written", path) for path in files)
+    if files and report["summary"]["ok"] < report["summary"]["hosts"]:
+        yield row("next", "open the page, which has each finding with its cure")
+
+
+def _trouble_lines(report: Mapping[str, Any]) -> Iterator[str]:
+    """Each kind of trouble once, worst first. Where a host was not read, the title alone would not say why."""
+    details: dict[tuple[str, str], dict[str, str]] = {}
+    for host in report["hosts"]:
+        for each in host["findings"]:
+            unread = each["code"] in _UNREAD
+            if each["severity"] in TROUBLES and (unread or each["source"] != "readiness"):
+                by_host = details.setdefault((each["severity"], each["title"]), {})
+                by_host.setdefault(host["host"], each["detail"] if unread else "")
+    for problem in report["problems"]:
+        if by_host := details.get((problem["severity"], problem["title"])):
+            names = list(by_host)
+            yield f"  {problem['title']}: {some(names, len(names))}"
+            if by_host[names[0]]:
+                yield f"    {names[0]}: {name_variables(by_host[names[0]], _VARIABLES)}"
 
 
 def _upgrade_lines(report: Mapping[str, Any]) -> Iterator[str]:

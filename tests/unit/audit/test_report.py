@@ -4,7 +4,12 @@ from datetime import datetime
 from html.parser import HTMLParser
 
 import pytest
-from ansible_collections.berth.containers.plugins.plugin_utils._audit.fleet import artifact, fleet_report, table
+from ansible_collections.berth.containers.plugins.plugin_utils._audit.fleet import (
+    artifact,
+    file_lines,
+    fleet_report,
+    table,
+)
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.host import judge
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.page import render
 from audit_samples import container, down, driver_fault, fleet, limit, pin, readiness, results
@@ -57,7 +62,27 @@ def test_the_table():
         "web   warning      0        12     0       0",
         "bare  ok           0        0      0       0",
         "3 hosts (1 unreachable, 1 warning, 1 ok)",
+        "  Host is unreachable: db",
+        "    db: ssh: connect to host host port 22: No route to host",
+        "  Leaked cgroups: web",
     ]
+
+
+def test_a_refusal_is_shown_once_and_names_the_variable():
+    refused = {key: {"failed": True, "msg": "backup_max_age: 'soon' is not a duration"} for key in results()}
+    assert table(report_of({"a": refused, "b": refused}))[4:] == [
+        "  Source cannot be read: a, b",
+        "    a: berth_audit_backup_max_age: 'soon' is not a duration",
+    ]
+
+
+def test_the_files_are_named_with_what_to_do_next():
+    well, ill = report_of({"a": results()}), report_of({"a": results(leaked=1)})
+    assert [*file_lines(well, ["/r/audit.html"])] == ["written    /r/audit.html"]
+    assert [*file_lines(ill, ["/r/audit.html"])][1:] == [
+        "next       open the page, which has each finding with its cure"
+    ]
+    assert [*file_lines(ill, [])] == []
 
 
 def test_which_hosts_block_an_upgrade_is_in_the_table_and_on_the_page():
@@ -96,7 +121,7 @@ def test_a_thousand_hosts_are_all_there_in_a_small_page_and_a_short_table():
     report = report_of(hosts)
     assert {text for tag, text in Page(hosts).texts if tag == "span"} >= set(hosts) == set(artifact(report))
     assert len(render(report)) < 1_500_000
-    assert len(table(report)) == 53
+    assert len(table(report)) < 70
 
 
 @pytest.mark.parametrize(
