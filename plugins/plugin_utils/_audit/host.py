@@ -7,6 +7,7 @@ from typing import Any, Collection, Iterator, Mapping, Sequence
 
 from ...module_utils._host.errors import unknown
 from ...module_utils._host.inputs import parse_list
+from .._summaries.model import message_of
 from .causes import one_for_each_cause
 from .model import SEVERITIES, SOURCES, TROUBLES, USUAL_SOURCES, Finding
 from .sources import READERS, Result
@@ -109,10 +110,7 @@ def _source_failures(results: Mapping[str, Result]) -> Iterator[Finding]:
 
 
 def _message(result: Result) -> str:
-    """Why a task failed, with the last line of its output: that has the cause where a module never started."""
-    last_words = str(result.get("module_stderr") or result.get("module_stdout") or "").strip().splitlines()[-1:]
-    message = re.sub("^Task failed: ", "", str(result.get("msg") or "no reason was given"))
-    text = " ".join(" ".join([message, *last_words]).split())
+    text = " ".join(re.sub("^Task failed: ", "", message_of(result) or "no reason was given").split())
     return text if len(text) <= _LONGEST_MESSAGE else f"{text[:_LONGEST_MESSAGE]}…"
 
 

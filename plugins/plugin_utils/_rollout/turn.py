@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Mapping, TypedDict
 
 from ...module_utils._mode.model import objection
+from .._summaries.model import message_of
 from .settings import Settings
 
 Result = Mapping[str, Any]  # as a task registers it; empty or skipped if the task has not run
@@ -43,7 +44,7 @@ def plan_turn(results: Mapping[str, Result], settings: Settings) -> Turn:
     plan, cluster, drain, switch = (step_result(results, name) for name in ("plan", "cluster", "drain", "switch"))
     mode = settings["mode_options"]
     # The role keeps Ansible from printing a refusal, so only its message tells of it.
-    refusal = plan.get("msg") or results.get("permission", {}).get("msg", "")
+    refusal = message_of(plan) or message_of(results.get("permission", {}))
     plan = _NO_PLAN if "msg" in plan else {**_NO_PLAN, **plan}
     kubelet = plan["components"].get("kubelet", {})
     name = settings["node_name"] or kubelet.get("node_name", "")

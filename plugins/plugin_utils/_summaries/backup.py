@@ -6,7 +6,7 @@ from posixpath import basename, dirname
 from typing import Any, Iterator, Mapping
 
 from .._variables import name_variables
-from .model import Result, Summary, row, some, summary, table
+from .model import Result, Summary, message_of, row, some, summary, table
 
 _OPTIONS = (
     "dest containers lxc_path min_interval keep_last keep_daily keep_weekly keep_monthly "
@@ -17,7 +17,7 @@ _VARIABLES = {option: f"berth_backup_{option}" for option in _OPTIONS.split()}
 
 def summarise(result: Result, *, check_mode: bool) -> Summary:
     """The playbook has turned `failed` off, so a message is what shows a failure."""
-    backups, message = result.get("backups", []), result.get("msg", "")
+    backups, message = result.get("backups", []), message_of(result)
     if message == "missing required arguments: dest":
         message = "set dest to the folder for the backups"
     made = "would_back_up" if check_mode else "backed_up"

@@ -6,7 +6,7 @@ from typing import Any, Iterator, Mapping
 
 from ...module_utils._host.inputs import parse_list
 from .._variables import name_variables
-from .model import SHOWN, Result, Summary, row, some, summary
+from .model import SHOWN, Result, Summary, message_of, row, some, summary
 
 _PUBLISHED = 100
 _KINDS = ("lxc", "docker", "kubernetes")
@@ -16,7 +16,7 @@ _OPTIONS = ("kinds", "pinned", "exclude", "engines", "min_age", "keep_last", "la
 def summarise(results: Mapping[str, Any], *, check_mode: bool) -> Summary:
     cgroups, containers = results.get("cgroups", {}), results.get("containers", {})
     # The playbook keeps Ansible from printing a failure, so only its message tells of it.
-    message = cgroups.get("msg") or containers.get("msg", "")
+    message = message_of(cgroups) or message_of(containers)
     problems = [*cgroups.get("problems", []), *containers.get("problems", [])]
     warnings = [*cgroups.get("warnings", []), *containers.get("warnings", [])]
     published = {
@@ -52,7 +52,8 @@ def _texts(entry: Mapping[str, Any], *, check_mode: bool) -> Iterator[str]:
     if entry["status"] == "failed":
         yield f"failed: {entry['msg']}"
     else:
-        told = (f"{counts[name]} {name}" for name in ("removed", "moved", "pinned", "kept", "dying"))
+        words = {"removed": "to remove", "moved": "to move"} if check_mode else {}
+        told = (f"{counts[key]} {words.get(key, key)}" for key in ("removed", "moved", "pinned", "kept", "dying"))
         yield f"{entry['status']}: {', '.join(told)}"
     if counts:
         others = ", ".join(kind for kind in _KINDS if kind not in entry["kinds"])
@@ -72,5 +73,7 @@ def _texts(entry: Mapping[str, Any], *, check_mode: bool) -> Iterator[str]:
     yield from (row("warning", text) for text in (*entry["problems"], *entry["warnings"]))
     if any("reason" not in cgroup["processes"][0] for cgroup in entry["pinned"]):
         yield row("next", "berth_cleanup_pinned=move frees what is pinned")
-    if check_mode and (entry["removed"] or collected.get("removed")):
+    if entry["status"] in ("failed", "incomplete"):
+        yield row("next", "put that right, and run it again")
+    elif entry["status"] == "would_clean":
         yield row("next", "run it without --check")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Iterator, Mapping
 
 from .._variables import name_variables
-from .model import Result, Summary, row, some, summary
+from .model import Result, Summary, message_of, row, some, summary
 
 _FORWARD = ("offer", "prepare", "first_pass", "second_pass", "stop", "start", "finish")
 _OPTIONS = "container lxc_path to_lxc_path remove_source verify_command verify_timeout stop_timeout"
@@ -15,7 +15,7 @@ _VARIABLES = {option: f"berth_move_{option}" for option in _OPTIONS.split()}
 def summarise(steps: Mapping[str, Result], container: str, to: str, check_mode: bool) -> Summary:
     """The playbook has turned `failed` off, so a message is what shows a failure."""
     ran = {name: result for name, result in steps.items() if result and not result.get("skipped")}
-    errors = {name: name_variables(result["msg"], _VARIABLES) for name, result in ran.items() if "msg" in result}
+    errors = {name: name_variables(message_of(result), _VARIABLES) for name, result in ran.items() if "msg" in result}
     message = next((errors[name] or f"the step {name} failed" for name in _FORWARD if name in errors), "")
     changed = any(ran.get(name, {}).get("changed") for name in ("prepare", "finish"))
     timed = "start" in ran and not message

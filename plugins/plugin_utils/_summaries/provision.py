@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Iterator, Mapping, Sequence
 
 from .._variables import name_variables
-from .model import Result, Summary, row, some, summary, table
+from .model import Result, Summary, message_of, row, some, summary, table
 
 _UNCHANGED_ROWS = 20
 _HOST_OPTIONS = "bridge subnet dhcp_range domain networks firewall resolve_names unprivileged_users"
@@ -20,8 +20,8 @@ def summarise(results: Mapping[str, Any], *, check_mode: bool = False) -> Summar
     host, fleet, failure = (results.get(name, {}) for name in ("host", "containers", "failure"))
     containers, installed = fleet.get("containers", []), results.get("installed")
     # The playbook keeps Ansible from printing the modules' failures, so only their messages tell of them.
-    refusal = name_variables(host.get("msg", ""), _HOST_VARIABLES)
-    refusal = refusal or name_variables(fleet.get("msg", ""), _CONTAINER_VARIABLES)
+    refusal = name_variables(message_of(host), _HOST_VARIABLES)
+    refusal = refusal or name_variables(message_of(fleet), _CONTAINER_VARIABLES)
     message = refusal or (failure.get("msg", "see the failed task") if failure else "")
     changed = host.get("changed") or fleet.get("changed") or installed
     warnings = [name_variables(str(text), _HOST_VARIABLES) for text in host.get("warnings", [])]
@@ -35,7 +35,8 @@ def summarise(results: Mapping[str, Any], *, check_mode: bool = False) -> Summar
         "unlisted": [name for name in fleet.get("unlisted", []) if name not in results.get("listed", [])],
         "warnings": list(dict.fromkeys(warnings)),
     }
-    counts = _counts(containers, check_mode=check_mode)
+    none = "lxc_container_only matches no container here" if results.get("listed") else "lxc_container_list is empty"
+    counts = _counts(containers, check_mode=check_mode) if containers else none
     headline = f"failed: {refusal or 'see the error above'}" if message else f"{published['status']}: {counts}"
     on_host = [*["install packages"] * bool(installed), *host.get("actions", [])]
     texts = [headline, *[row("host", some(on_host))] * bool(on_host), *_rows(containers, check_mode=check_mode)]
@@ -44,8 +45,6 @@ def summarise(results: Mapping[str, Any], *, check_mode: bool = False) -> Summar
 
 def _counts(containers: Sequence[Result], *, check_mode: bool) -> str:
     changed = sum(bool(each.get("actions")) for each in containers)
-    if not containers:
-        return "lxc_container_list is empty"
     return f"{changed} of {len(containers)} containers {'would change' if check_mode else 'changed'}"
 
 

@@ -1,5 +1,7 @@
 import pytest
+from ansible_collections.berth.containers.plugins.filter.backup_summary import backup_summary
 from ansible_collections.berth.containers.plugins.filter.cleanup_summary import cleanup_summary
+from ansible_collections.berth.containers.plugins.filter.move_summary import move_summary
 from ansible_collections.berth.containers.plugins.filter.provision_summary import provision_summary
 from ansible_collections.berth.containers.plugins.filter.rollout_outcome import rollout_outcome
 from ansible_collections.berth.containers.plugins.filter.switch_summary import switch_summary
@@ -69,6 +71,7 @@ EMPTY = "lxc_container_list is empty"
         ({"host": {"changed": True}}, "changed", "", [f"changed: {EMPTY}"]),
         ({"containers": {"changed": True}}, "changed", "", [f"changed: {EMPTY}"]),
         ({"installed": True}, "changed", "", [f"changed: {EMPTY}", "host       install packages"]),
+        ({"listed": ["web"]}, "ok", "", ["ok: lxc_container_only matches no container here"]),
         ({"not_installed": "no wget"}, "ok", "", [f"ok: {EMPTY}", "warning    no wget"]),
         ({"failure": {"failed": True}}, "failed", "see the failed task", ["failed: see the error above", AGAIN]),
         ({"host": {"msg": "subnet 'x'"}}, "failed", "lxc_host_subnet 'x'", ["failed: lxc_host_subnet 'x'", AGAIN]),
@@ -115,6 +118,7 @@ def test_cleanup():
             "kept       lxc.payload.c: it is starting",
             "containers 101 removed (e, e, e, e, e and 96 more), 4 kept",
             "warning    no kubelet",
+            AGAIN,
         ],
     }
 
@@ -136,7 +140,7 @@ def test_the_status_of_cleanup(cgroups, containers, check_mode, status):
 
 def test_a_message_of_two_lines_is_two_lines():
     found = cleanup_summary({"cgroups": {"failed": True, "msg": "one\ntwo"}}, check_mode=False)
-    assert found["lines"] == ["failed: one", "two"]
+    assert found["lines"] == ["failed: one", "two", AGAIN]
 
 
 def test_the_first_line_of_cleanup_is_followed_by_the_kinds():
@@ -146,7 +150,8 @@ def test_the_first_line_of_cleanup_is_followed_by_the_kinds():
         "removed": [{"name": name} for name in "abcdefg"],
     }
     found = cleanup_summary({"cgroups": cgroups, "kinds": "lxc\ndocker\nkubernetes"}, check_mode=True)
-    assert found["lines"][1:] == [
+    assert found["lines"] == [
+        "would_clean: 900 to remove, 0 to move, 1 pinned, 2 kept, 3 dying",
         "looked at  the cgroups of lxc, docker, kubernetes",
         "would go   a, b, c, d, e and 895 more",
         "next       run it without --check",
@@ -164,7 +169,24 @@ def test_the_first_line_of_cleanup_is_followed_by_the_kinds():
     ],
 )
 def test_a_refusal_names_the_variable(message, told):
-    assert cleanup_summary({"cgroups": {"msg": message}}, check_mode=False)["lines"] == [f"failed: {told}"]
+    assert cleanup_summary({"cgroups": {"msg": message}}, check_mode=False)["lines"] == [f"failed: {told}", AGAIN]
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        {"module_stdout": "", "module_stderr": "/bin/sh: 1: sudo: not found\n"},
+        {"module_stdout": "/bin/sh: 1: sudo: not found\r\n", "module_stderr": "Shared connection to a closed.\r\n"},
+    ],
+    ids=["pipelining", "a terminal"],
+)
+def test_a_module_that_never_started_is_explained_by_its_output(output):
+    result, told = {"msg": "MODULE FAILURE", **output}, ["failed: MODULE FAILURE", "/bin/sh: 1: sudo: not found"]
+    assert provision_summary({"host": result})["lines"][:2] == told
+    assert cleanup_summary({"cgroups": result}, check_mode=False)["lines"][:2] == told
+    assert backup_summary(result, check_mode=False)["lines"][:2] == told
+    assert move_summary({"offer": result}, "db", "b", False)["lines"][:2] == told
+    assert plan_turn({"plan": result}, settings())["refusal"].endswith(told[1])
 
 
 COMPONENTS = {
