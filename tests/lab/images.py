@@ -77,6 +77,8 @@ def write(tree: Path, path: str, text: str) -> None:
 def _bootstrap(recipe: Recipe, tree: Path) -> None:
     base = {"rootfs": (), "container": GUEST_PACKAGES, "vm": GUEST_PACKAGES + VM_PACKAGES}[recipe.kind]
     argv = [
+        # The packages' scripts run as root, and must not see or signal this machine's processes.
+        "unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "--ipc", "--uts",
         "mmdebstrap", "--variant=minbase", f"--include={','.join(base + recipe.packages)}",
         '--aptopt=Acquire::Check-Valid-Until "false"', '--aptopt=Acquire::Retries "3"', "--dpkgopt=force-unsafe-io",
         *(f"--dpkgopt=path-exclude=/usr/share/{name}/*" for name in ("doc", "locale", "info")),

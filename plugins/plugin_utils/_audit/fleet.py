@@ -105,8 +105,8 @@ def _trouble_lines(report: Mapping[str, Any]) -> Iterator[str]:
         for each in host["findings"]:
             unread = each["code"] in _UNREAD
             if each["severity"] in TROUBLES and (unread or each["source"] != "readiness"):
-                by_host = details.setdefault((each["severity"], each["title"]), {})
-                by_host.setdefault(host["host"], each["detail"] if unread else "")
+                seen = details.setdefault((each["severity"], each["title"]), {})
+                seen.setdefault(host["host"], each["detail"] if unread else "")
     for problem in report["problems"]:
         if by_host := details.get((problem["severity"], problem["title"])):
             names = list(by_host)
