@@ -18,7 +18,7 @@ SWITCHES = {
 
 def test_no_sequence_breaks_a_guarantee():
     counts = Counter()
-    explore(SimulatedHost(), counts, runs=20, steps=25)
+    explore(SimulatedHost(), counts, runs=50, steps=25)
     assert min(counts[kind] for kind in ("tasks", "refused tasks", "killed tasks", "interferences")) > 20
 
 
