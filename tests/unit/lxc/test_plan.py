@@ -299,6 +299,12 @@ FAILURES = {
         GONE, running(EPHEMERAL, "lxc.rootfs.path = /srv/root"), "LXC would delete /srv/root"
     ),
     "ephemeral, cloned and removed": Row({**GONE, "clone_name": "b"}, running(EPHEMERAL), "would delete it"),
+    "ephemeral, stopped and given a command": Row(
+        {"state": "present", "container_command": "true"}, stopped(EPHEMERAL), "stopping it again would delete it"
+    ),
+    "made ephemeral and given a command": Row(
+        {"state": "stopped", "container_command": "true", "container_config": [EPHEMERAL]}, stopped(), "would delete it"
+    ),
     "ephemeral and cloned": Row({"clone_name": "b"}, running(EPHEMERAL), "would delete it"),
     "ephemeral and restarted": Row({"state": "restarted"}, running(EPHEMERAL), "would delete it"),
     "someone else's creation": Row({}, stopped(files=frozenset({"config", "partial"})), "did not start it"),

@@ -84,6 +84,11 @@ def plan_existing(wanted: Wanted, actual: Actual, facts: Facts, *, clone_due: bo
             "its config has no lxc.rootfs.path, as after an interrupted lxc-copy, so it would run on the host's own "
             "root; set that key, or remove the container with state: absent"
         )
+    if is_ephemeral(config) and not (actual.new or actual.up) and plan.has(Stop):
+        raise ContainerError(
+            "it is ephemeral, so starting it for the work inside and stopping it again would delete it; "
+            "use state: started, or set lxc.ephemeral to null in container_config"
+        )
     settings = settings.with_warnings(*_side_effects(wanted, actual, config, plan))
     restart_required = drift.stale and not plan.has(Restart, Stop)
     if restart_required and is_ephemeral(config):
