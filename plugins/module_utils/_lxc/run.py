@@ -24,7 +24,8 @@ from .plan.addresses import changing_addresses, check_claims, new_claims, order_
 from .plan.ports import check_ports, new_ports, order_port_handovers, publishes, refuse_shared
 from .plan.task import leave_dependants, plan_task
 from .record import CREATING
-from .steps import Create, Plan, SetUpGuest
+from .relocation import without_own_includes
+from .steps import Create, Plan, Rename, SetUpGuest
 from .values import whole_number
 
 
@@ -108,7 +109,13 @@ def _observe_settled(wanted: Wanted, host: Host, observer: Observer) -> tuple[Ac
 def _check_with_lxc(outcome: Outcome, host: Host) -> None:
     """Has LXC read the config that the plan would write. Raises if the task is to blame for its refusal."""
     plan, config = outcome.plan, outcome.before.config
-    problem = parse_error(plan.settings.config) if plan.actions and plan.settings and not host.lxc_missing else ""
+    if not (plan.actions and plan.settings) or host.lxc_missing:
+        return
+    planned = plan.settings.config
+    # The files of its folder are not under its new name yet.
+    problem = parse_error(
+        without_own_includes(planned, outcome.wanted.location.directory) if plan.has(Rename) else planned
+    )
     if problem and config and parse_error(config) == problem:
         outcome.failure = f"LXC cannot load its config: {problem}; null in container_config removes a key"
         outcome.plan = Plan()

@@ -32,6 +32,15 @@ def test_a_source_outlives_a_copy_that_fails_or_would_depend_on_it(host):
     assert (host.sh(f"ls {L}"), host.state("old")) == ("old", "RUNNING")
 
 
+def test_a_source_keeps_the_files_that_its_clone_would_include(host):
+    host.apply(name="old", **STOPPED)
+    host.write(f"{L}/old/extra.conf", "lxc.environment = X=1\n")
+    host.apply(name="old", state="stopped", container_config=[f"lxc.include = {L}/old/extra.conf"])
+    entries = [{"name": "new", "clone_from": "old"}, {"name": "old", **GONE}]
+    host.refused(f"its clone would need {L}/old/extra.conf", containers=entries)
+    host.converge(name="new", renamed_from="old")
+
+
 def test_an_image_in_a_removed_container_is_read_first_and_a_mount_from_it_refused(host):
     host.apply(name="old", **STOPPED)
     host.sh(f"tar -C {L}/old/rootfs -cf {L}/old/image.tar .")

@@ -305,6 +305,9 @@ FAILURES = {
     "made ephemeral and given a command": Row(
         {"state": "stopped", "container_command": "true", "container_config": [EPHEMERAL]}, stopped(), "would delete it"
     ),
+    "a file that its clone would need": Row(
+        {**GONE, "clone_name": "b"}, stopped("lxc.seccomp.profile = /lxc/a/filter"), "clone would need /lxc/a/filter"
+    ),
     "ephemeral and cloned": Row({"clone_name": "b"}, running(EPHEMERAL), "would delete it"),
     "ephemeral and restarted": Row({"state": "restarted"}, running(EPHEMERAL), "would delete it"),
     "someone else's creation": Row({}, stopped(files=frozenset({"config", "partial"})), "did not start it"),

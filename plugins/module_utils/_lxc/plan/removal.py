@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import replace
 from typing import Collection, Sequence
 
@@ -25,6 +26,8 @@ from .settings import readable_config
 
 _EMPTY = LxcConfig.parse("")
 _BEING_REMOVED = "its removal was cut short, after it had been copied"
+# lxc-copy gives a clone its own hooks and fstab, but leaves these files with the source.
+_NOT_CLONED = re.compile(r"lxc\.(include|seccomp\.profile|net\.\d+\.script\..+)")
 
 
 def plan_removal(
@@ -55,6 +58,7 @@ def plan_removal(
     destroy = Destroy(_scope(actual, config, facts, pending), *_for_lxc(actual, config, facts))
     if ephemeral and (clone_due or copies):
         raise ContainerError("it is ephemeral, and the stop that a clone needs would delete it")
+    _refuse_shared_files(actual, config, facts, [*copies, *([wanted.clone] if clone_due and wanted.clone else [])])
 
     settings = Settings(config, actual.unit, actual.record)
     builder = StepBuilder(wanted, config, actual.state)
@@ -99,6 +103,19 @@ def plan_discard(actual: Actual, facts: RemovalFacts, pending: Collection[str] =
     """Deletes a container whose record proves that its creation never ended."""
     config = actual.config or _EMPTY
     return Discard(_scope(actual, config, facts, pending), *_for_lxc(actual, config, facts), actual.record.storage)
+
+
+def _refuse_shared_files(actual: Actual, config: LxcConfig, facts: RemovalFacts, copies: Sequence[Wanted]) -> None:
+    """Raises if a clone's config would name a file that goes with its source."""
+    if not any(copy.source.clone_from == actual.location.name for copy in copies):
+        return
+    folders = (actual.location.directory, facts.folder.real)
+    for key, path in config.entries:
+        if _NOT_CLONED.fullmatch(key) and any(is_within(os.path.normpath(path), folder) for folder in folders):
+            raise ContainerError(
+                f"its clone would need {path}, which would be deleted with it; move that file out of its folder, "
+                "or use renamed_from, which takes it along"
+            )
 
 
 def _plan_leftovers(actual: Actual, facts: RemovalFacts) -> Plan:
