@@ -202,6 +202,7 @@ class RemovalFacts(NamedTuple):
     mounts: tuple[Mount, ...] = ()
     clones: tuple[Location, ...] = ()  # snapshot clones
     has_snapshots: bool = False
+    rootfs_is_link: bool = False
     being_created: bool = False  # an lxc-create holds it
 
 

@@ -87,6 +87,14 @@ def test_a_directorys_files_are_not_overwritten(host):
     assert host.succeeds("test -e /srv/test/r/bin/busybox")
 
 
+def test_a_link_in_place_of_its_directory_is_not_followed(host):
+    host.apply(name="a", **STOPPED, directory="/srv/test/a")
+    host.write("/srv/test/other/file", "mine")
+    host.sh("mv /srv/test/a /srv/test/a.old; ln -s other /srv/test/a")
+    assert "/srv/test/a is kept" in host.attempt(name="a", **GONE)["warnings"][0]
+    assert (host.sh(f"ls {L}"), host.read("/srv/test/other/file")) == ("", "mine")
+
+
 def test_a_programs_folder_is_no_container(host):
     host.write("/srv/test/app/config", "# settings\nport = 80\n")
     host.refused("this is no container", name="app", lxc_path="/srv/test", **GONE)

@@ -13,7 +13,7 @@ from ..._host.bridges import dhcp_pools
 from ..._host.commands import which
 from ..._host.errors import BerthError
 from ..._host.files import list_directory
-from ..._host.paths import encode, exists, is_executable, is_file
+from ..._host.paths import encode, exists, is_executable, is_file, is_link
 from ..._host.places import locate
 from ..configs import read_config
 from ..features.ephemeral import is_ephemeral
@@ -106,6 +106,7 @@ def removal_facts(actual: Actual, host: Host, observer: Observer) -> RemovalFact
         mounts=tuple(mounts),
         clones=tuple(snapshot_clones(location)),
         has_snapshots=bool(list_directory(location.file("snaps"))),
+        rootfs_is_link=bool(actual.record.storage) and is_link(actual.record.storage),
         being_created="partial" in actual.files and _is_locked(location.file("partial")),
     )
 

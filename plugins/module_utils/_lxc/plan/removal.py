@@ -180,8 +180,10 @@ def _spared_storage(actual: Actual, config: LxcConfig, facts: RemovalFacts) -> s
     """Storage outside the container's folder that may have been there before the container."""
     storage = storage_of(config)
     path = storage.owns
-    if not path or path == actual.record.storage or _in_folder(path, facts):
+    if not path or _in_folder(path, facts):
         return ""
+    if path == actual.record.storage:  # a link in its place leads to a directory that the collection did not make
+        return path if facts.rootfs_is_link and not storage.is_volume else ""
     return "" if storage.is_volume and os.path.basename(path) == actual.location.name else path
 
 
