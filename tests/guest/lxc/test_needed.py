@@ -50,6 +50,14 @@ def test_an_image_in_a_removed_container_is_read_first_and_a_mount_from_it_refus
     assert (host.sh(f"ls {L}"), host.state("new")) == ("new", "RUNNING")
 
 
+def test_nothing_is_mounted_from_a_folder_that_the_task_renames(host):
+    host.apply(name="old", **STOPPED)
+    rename = {"name": "new", "renamed_from": "old"}
+    mounts = {"mounts": {"/data": {"source": f"{L}/old/rootfs/home", "create": True}}}
+    host.refused("which the task renames", **rename, **mounts)
+    host.refused("which the task renames", containers=[rename, {"name": "other", **QUICK, **mounts}])
+
+
 def test_an_ephemeral_container_is_archived_before_its_stop(host):
     host.apply(name="a", **QUICK, ephemeral=True, container_command="echo data > /mark")
     entry = host.apply(name="a", state="stopped", archive=True, archive_path="/srv/test")

@@ -130,6 +130,11 @@ def test_of_two_names_for_one_rootfs_the_one_to_run_comes_last():
         (({}, stopped(), {}), copy_of_a(stopped(), snapshot=True), "go on writing beneath it"),
         ((GONE, stopped(), {}), ({"mounts": {"/d": {"source": "/lxc/a/x"}}}, stopped(name="b"), {}), "storage of a"),
         ((GONE, stopped(), {}), ({"archive": True, "archive_path": "/lxc/a"}, stopped(name="b"), {}), "storage of a"),
+        (
+            ({"template": "busybox"}, absent(), {}),
+            ({"template": "busybox", "directory": "/lxc/a/rootfs"}, absent("b"), {}),
+            "overlaps the storage of the container a",
+        ),
         (({}, stopped(layers=BASE), {}), ({}, stopped(name="b", layers=TOP), {}), "cannot both be started"),
         (({}, stopped(layers=BASE), {}), ({}, stopped(name="b", layers=BASE), {}), "cannot both be started"),
     ],

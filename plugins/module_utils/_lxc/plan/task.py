@@ -11,7 +11,7 @@ from ..._host.places import PlaceIndex
 from ..errors import ContainerError
 from ..model import ABSENT, Facts
 from ..outcome import Outcome
-from ..steps import Create, Plan, Start
+from ..steps import Create, Plan, Rename, Start
 from .container import plan_container
 from .order import Observed, Order, plan_order
 from .removal import outdated_copy
@@ -38,6 +38,7 @@ def plan_task(outcomes: Sequence[Outcome], facts: Mapping[str, Facts]) -> Order:
             outcome.plan = replace(plan, warnings=(*outcome.wanted.warnings, *plan.warnings))
     _check_copies(by_key, observed)
     _check_needs(outcomes, facts)
+    _check_directories(outcomes, facts)
     _check_layers(outcomes)
     return order
 
@@ -88,7 +89,7 @@ def _check_copies(task: Mapping[str, Outcome], observed: Observed) -> None:
 
 
 def _check_needs(outcomes: Sequence[Outcome], facts: Mapping[str, Facts]) -> None:
-    """Refuses to delete, with one container, what the task writes or mounts for any."""
+    """Refuses to delete or rename, with one container, what the task writes or mounts for any."""
     needs = PlaceIndex(
         (place, (place.path, each.wanted.name))
         for each in outcomes
@@ -96,11 +97,34 @@ def _check_needs(outcomes: Sequence[Outcome], facts: Mapping[str, Facts]) -> Non
         for place in facts[each.key].needs
     )
     for outcome in outcomes:
+        former = facts[outcome.key].former if outcome.plan.has(Rename) else None
+        for path, name in needs.within([former[1].folder] if former else []):
+            raise BerthError(
+                f"container {name!r}: {path} lies in the folder of {outcome.wanted.renamed_from}, which the task "
+                "renames; choose a place outside"
+            )
         for path, name in needs.within(outcome.plan.deletes):
             raise BerthError(
                 f"container {name!r}: {path} lies in the storage of {outcome.wanted.name}, and would be deleted "
                 "with it; choose a place outside"
             )
+
+
+def _check_directories(outcomes: Sequence[Outcome], facts: Mapping[str, Facts]) -> None:
+    """Refuses a new rootfs in the folder of another new container, which the host does not show yet."""
+    new = [(each.wanted, facts[each.key]) for each in outcomes if each.plan.has(Create)]
+    directories = PlaceIndex(
+        (place, (place.path, wanted.location))
+        for wanted, own in new
+        for place in own.needs
+        if place.path == wanted.source.storage.directory
+    )
+    for wanted, own in new:
+        for path, other in directories.within([own.folder] if own.folder else []):
+            if other != wanted.location:
+                raise BerthError(
+                    f"container {other.name!r}: directory {path} overlaps the storage of the container {wanted.name}"
+                )
 
 
 def _check_layers(outcomes: Sequence[Outcome]) -> None:
