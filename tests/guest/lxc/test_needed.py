@@ -65,6 +65,17 @@ def test_an_ephemeral_container_is_archived_before_its_stop(host):
     assert host.sh("tar -xOf /srv/test/a.tar.tgz rootfs/mark") == "data"
 
 
+def test_an_archive_holds_the_files_that_the_config_names_in_its_folder(host):
+    host.apply(name="a", **STOPPED)
+    host.write(f"{L}/a/extra.conf", "lxc.environment = X=1\n")
+    host.write(f"{L}/a/hooks/pre", "#!/bin/sh\ntouch /srv/test/hooked\n", 0o755)
+    lines = [f"lxc.include = {L}/a/extra.conf", f"lxc.hook.pre-start = {L}/a/hooks/pre"]
+    host.apply(name="a", state="stopped", container_config=lines)
+    host.apply(name="a", **GONE, archive=True, archive_path="/srv/test")
+    host.converge(name="b", restore_from="/srv/test/a.tar.tgz")
+    assert host.succeeds(f"test -e /srv/test/hooked && grep X=1 {L}/b/extra.conf")
+
+
 def test_an_archive_is_never_deleted_with_its_container_or_written_over_another_file(host):
     archive = {**GONE, "archive": True, "archive_path": "/srv/test/backups"}
     host.apply(name="g", **STOPPED, directory="/srv/test/g")

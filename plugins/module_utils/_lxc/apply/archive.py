@@ -12,13 +12,14 @@ from typing import Iterator
 from ..._host.commands import run, search_path
 from ..._host.files import make_directories, remove, rename
 from ..._host.mounts import mount_points
-from ..._host.paths import encode, real_path
+from ..._host.paths import encode, exists, real_path
 from ..._host.waiting import wait_until
 from ..errors import ContainerError
 from ..model import RUNNING, Actual
 from ..observe.archives import archived_rootfs
 from ..observe.containers import observe_one
 from ..observe.instances import find_instance
+from ..relocation import own_files
 from ..steps import Archive
 from ..storage.kinds import storage_of
 from .context import Context
@@ -30,7 +31,7 @@ _COMPRESSION = {".tgz": ["--gzip"], ".bz2": ["--bzip2"], ".tar": []}
 
 
 def archive(step: Archive, context: Context) -> None:
-    """Packs `config` and `rootfs/`, without what is mounted inside. An older tarball is replaced at the end."""
+    """Packs `config`, `files/` and `rootfs/`, without what is mounted inside. An older tarball is replaced last."""
     folder, name = os.path.split(step.path)
     temporary = os.path.join(folder, f".berth-{name}.part")
     make_directories(folder, mode=0o700)
@@ -50,13 +51,17 @@ def archive(step: Archive, context: Context) -> None:
 
 
 def _pack(step: Archive, context: Context, fd: int) -> None:
-    actual = observe_one(context.location, context.host)
+    location = context.location
+    actual = observe_one(location, context.host)
+    named = own_files(actual.config, location.directory) if actual.config else []
+    files = [name for name in named if exists(location.file(name))]
     with _at_rest(actual, context.lock) as (root, mounted):
         # By its descriptor, so that a tar which outlives this run cannot make the file anew.
         argv = ["tar", "--create", f"--file=/proc/self/fd/{fd}", *_COMPRESSION[os.path.splitext(step.path)[1]]]
-        argv += ["--numeric-owner", "--xattrs", "--acls", "--sparse", r"--transform=s,^\.\(/\|$\),rootfs\1,S"]
+        argv += ["--numeric-owner", "--xattrs", "--acls", "--sparse"]
+        argv += [r"--transform=s,^\./\./,files/,S", r"--transform=s,^\.\(/\|$\),rootfs\1,S"]
         argv += ["--anchored", "--wildcards", *(f"--exclude=.{glob.escape(point)}/*" for point in mounted)]
-        argv += ["-C", actual.location.directory, "config", "-C", root, "."]
+        argv += ["-C", location.directory, "config", *(f"././{name}" for name in files), "-C", root, "."]
         done = run(argv, timeout=step.timeout, keep_open=[fd])
     # The kernel touches /sys and /proc even while the container is frozen, and only their empty folders are packed.
     harmless = {f"tar: .{point}: file changed as we read it" for point in mounted}

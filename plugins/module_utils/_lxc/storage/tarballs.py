@@ -1,7 +1,7 @@
 """Reads backups, and the tarballs of `archive`.
 
 A backup holds, in this order: backup.json, config, berth.json, files/, rootfs/, and mounts/0/, mounts/1/ and so on.
-An archive holds config and rootfs/.
+An archive holds config, files/ if the config names any in its folder, and rootfs/.
 """
 
 from __future__ import annotations

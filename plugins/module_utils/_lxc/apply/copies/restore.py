@@ -56,9 +56,10 @@ def unpack(saved: Saved, target: Storage, location: Location, copier: Copier) ->
         else:
             yield f"the mount source {source} holds files already, so the backup's copy of it was not restored"
     with unpacked(saved.path, {"rootfs": target, **mounts}, copier) as inside:
-        if any(name in ("config", "rootfs") or exists(location.file(name)) for name in saved.files):
+        files = saved.files or list_directory(f"{inside.top}/files")  # an archive has no manifest to list them
+        if any(name in ("config", "rootfs") or exists(location.file(name)) for name in files):
             raise ContainerError(f"{saved.path} would overwrite one of the container's own files")
-        inside.copier.copy_files(saved.files, f"{TOP}/files", location.directory)
+        inside.copier.copy_files(files, f"{TOP}/files", location.directory)
         for name in ("rootfs", *mounts):
             inside.copier.flush(f"{TOP}/{name}")
     for storage in mounts.values():
