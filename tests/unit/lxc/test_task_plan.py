@@ -68,6 +68,10 @@ def planned(*pairs):
     return outcomes, order
 
 
+def raw(line):
+    return {"container_config": [line]}, stopped(name="b"), {}
+
+
 def copy_of_a(original, **entry):
     return {"clone_from": "a", **entry}, absent("b"), {"original": original}
 
@@ -135,6 +139,8 @@ def test_of_two_names_for_one_rootfs_the_one_to_run_comes_last():
             ({"template": "busybox", "directory": "/lxc/a/rootfs"}, absent("b"), {}),
             "overlaps the storage of the container a",
         ),
+        ((GONE, stopped(), {}), raw("lxc.mount.entry = /lxc/a/x d none bind 0 0"), "storage of a"),
+        ((GONE, stopped(), {}), raw("lxc.rootfs.path = dir:/lxc/a/rootfs"), "storage of a"),
         (({}, stopped(layers=BASE), {}), ({}, stopped(name="b", layers=TOP), {}), "cannot both be started"),
         (({}, stopped(layers=BASE), {}), ({}, stopped(name="b", layers=BASE), {}), "cannot both be started"),
     ],

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from os.path import normpath
 from typing import Iterable, Mapping, Sequence
 
 from ..._host.errors import BerthError, error_context
 from ..._host.paths import FileId
-from ..._host.places import PlaceIndex
+from ..._host.places import Place, PlaceIndex
 from ..errors import ContainerError
 from ..model import ABSENT, Facts
+from ..mount_entries import bound_sources
 from ..outcome import Outcome
 from ..steps import Create, Plan, Rename, Start
+from ..storage.kinds import storage_of
 from .container import plan_container
 from .order import Observed, Order, plan_order
 from .removal import outdated_copy
@@ -90,24 +93,38 @@ def _check_copies(task: Mapping[str, Outcome], observed: Observed) -> None:
 
 def _check_needs(outcomes: Sequence[Outcome], facts: Mapping[str, Facts]) -> None:
     """Refuses to delete or rename, with one container, what the task writes or mounts for any."""
+    if not any(each.plan.deletes or each.plan.has(Rename) for each in outcomes):
+        return
     needs = PlaceIndex(
         (place, (place.path, each.wanted.name))
         for each in outcomes
         if each.key in facts
-        for place in facts[each.key].needs
+        for place in (*facts[each.key].needs, *_in_config(each.plan))
     )
     for outcome in outcomes:
         former = facts[outcome.key].former if outcome.plan.has(Rename) else None
-        for path, name in needs.within([former[1].folder] if former else []):
+        for path, name in needs.within(_also_as_named([former[1].folder] if former else [])):
             raise BerthError(
                 f"container {name!r}: {path} lies in the folder of {outcome.wanted.renamed_from}, which the task "
                 "renames; choose a place outside"
             )
-        for path, name in needs.within(outcome.plan.deletes):
+        for path, name in needs.within(_also_as_named(outcome.plan.deletes)):
             raise BerthError(
                 f"container {name!r}: {path} lies in the storage of {outcome.wanted.name}, and would be deleted "
                 "with it; choose a place outside"
             )
+
+
+def _in_config(plan: Plan) -> list[Place]:
+    """The rootfs and the mount sources that it ends with, from whichever option. They are known by their text alone."""
+    if plan.settings is None or plan.state == ABSENT:
+        return []
+    paths = (*storage_of(plan.settings.config).uses, *bound_sources(plan.settings.config))
+    return [Place(path, normpath(path), "", "", None) for path in paths if path.startswith("/")]
+
+
+def _also_as_named(places: Sequence[Place]) -> list[Place]:
+    return [*places, *(place._replace(real=normpath(place.path)) for place in places)]
 
 
 def _check_directories(outcomes: Sequence[Outcome], facts: Mapping[str, Facts]) -> None:
