@@ -65,6 +65,12 @@ def test_an_ephemeral_container_is_archived_before_its_stop(host):
     assert host.sh("tar -xOf /srv/test/a.tar.tgz rootfs/mark") == "data"
 
 
+def test_a_rollback_does_not_delete_what_the_task_has_made_ephemeral(host):
+    host.apply(name="a", **STOPPED)
+    result = host.attempt(name="a", container_config=["lxc.ephemeral = 1"], wait_for={"port": 81, "timeout": 2})
+    assert ("a rollback would delete it" in result["msg"], host.state("a")) == (True, "RUNNING")
+
+
 def test_an_archive_holds_the_files_that_the_config_names_in_its_folder(host):
     host.apply(name="a", **STOPPED)
     host.write(f"{L}/a/extra.conf", "lxc.environment = X=1\n")

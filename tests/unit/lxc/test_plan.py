@@ -386,6 +386,9 @@ REFUSALS = {
         {"mounts": {"/d": {"source": "/srv", "owner": 70000}}}, stopped("lxc.idmap = u 0 100000 65536"), "outside"
     ),
     "ephemeral while it runs": Row({"container_config": [EPHEMERAL]}, running(), "cannot change while it runs"),
+    "made ephemeral on borrowed storage": Row(
+        {"container_config": [EPHEMERAL]}, stopped("lxc.rootfs.path = /srv/root"), "would delete /srv/root"
+    ),
     "ephemeral and protected": Row({"protected": True}, running(EPHEMERAL), "cannot be protected"),
     "ephemeral with a policy": Row({"restart_policy": {"name": "always"}}, running(EPHEMERAL), "or restarted"),
     "two starters": Row({"container_config": ["lxc.start.auto = 1"]}, stopped(**SUPERVISED), "use autostart"),

@@ -26,6 +26,8 @@ def roll_back(actual: Actual, context: Context) -> str:
     previous, wanted = outcome.plan.previous, outcome.wanted
     if previous is None or is_ephemeral(previous):
         return "It is ephemeral, so there is nothing to go back to"
+    if outcome.plan.settings and is_ephemeral(outcome.plan.settings.config):
+        return "It keeps the new config, which makes it ephemeral: the stop for a rollback would delete it"
     outcome.actions.append("rolled_back")
     try:
         HANDLERS[Stop](Stop(wanted.stop_timeout), context)

@@ -6,12 +6,23 @@ from typing import Any, Mapping, Optional
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host.errors import BerthError
+from ..._host.paths import is_within
 from ..model import Actual, Facts, Settings, Wanted
+from ..storage.kinds import storage_of
 from .base import Feature
 
 
 def is_ephemeral(config: LxcConfig) -> bool:
     return config.get("lxc.ephemeral") == "1"
+
+
+def _is_borrowed(settings: Settings, wanted: Wanted) -> bool:
+    """Whether its rootfs lies outside its folder and was not made for it. LXC deletes even an unmanaged one."""
+    storage, location = storage_of(settings.config), wanted.location
+    if storage.is_volume or not storage.owns.startswith("/"):
+        return False
+    made = (location.directory, location.key, settings.record.storage)
+    return not any(is_within(storage.owns, path) for path in made if path)
 
 
 class Ephemeral(Feature[Optional[bool]]):
@@ -35,6 +46,11 @@ class Ephemeral(Feature[Optional[bool]]):
         if actual.up and actual.config and ephemeral != is_ephemeral(actual.config):
             raise BerthError(
                 "lxc.ephemeral cannot change while it runs: LXC goes by the value that it was started with"
+            )
+        if ephemeral and not (actual.config and is_ephemeral(actual.config)) and _is_borrowed(settings, wanted):
+            raise BerthError(
+                f"as an ephemeral container it would delete {storage_of(settings.config).owns} when it stops, "
+                "which may have been there before it; leave lxc.ephemeral out"
             )
         if ephemeral and (settings.record.protected or settings.unit.text):
             raise BerthError("an ephemeral container is deleted when it stops, so it cannot be protected or restarted")
