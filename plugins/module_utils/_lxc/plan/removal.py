@@ -75,8 +75,10 @@ def plan_removal(
     if copies and destroy.config:  # from here on the copies are the whole ones, which a later run must know
         destroy = replace(destroy, config=held(destroy.config, _BEING_REMOVED))
     builder.add(*map(Copy, copies), destroy)
-    warnings = (f"its rootfs {spared} is kept, as it may have been there before the container",) if spared else ()
-    return Plan(tuple(builder.steps), settings=settings, warnings=warnings, deletes=destroy.scope.doomed)
+    warnings = [f"its rootfs {spared} is kept, as it may have been there before the container"] if spared else []
+    uncopied = wanted.clone.name if wanted.clone and not clone_due else ""
+    warnings += [f"it is removed without a new copy, as {uncopied} exists already"] if uncopied else []
+    return Plan(tuple(builder.steps), settings=settings, warnings=tuple(warnings), deletes=destroy.scope.doomed)
 
 
 def outdated_copy(source: Actual, copy: Actual) -> str:
