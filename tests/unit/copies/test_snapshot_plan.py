@@ -68,6 +68,7 @@ def test_a_restore_that_was_cut_short_can_be_made_again():
         ({"state": "absent", "name": "old"}, CUT, "state from before a restore"),
         ({}, CUT, "it is held"),
         ({"state": "restored", "name": "v1"}, MOVED, "it has moved"),
+        ({"state": "absent", "name": "v1,old"}, running(), "one name or one glob"),
         ({}, half_made(), "half made"),
         ({}, running("lxc.ephemeral = 1"), "ephemeral"),
         ({}, running("lxc.rootfs.path = zfs:tank/a"), "only directories, overlays, btrfs, LVM and loop"),

@@ -10,7 +10,7 @@ from typing import Any, Collection, Mapping, NamedTuple, Sequence
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host.errors import BerthError
-from ..._host.inputs import check_globs
+from ..._host.inputs import check_globs, parse_list
 from ..._host.quantities import parse_duration
 from ..._lxc.errors import ContainerError
 from ..._lxc.features.ephemeral import is_ephemeral
@@ -53,6 +53,8 @@ def read_request(params: Mapping[str, Any]) -> Request:
     state, name, keep_last = params["state"], params["name"], params["keep_last"]
     if name is not None and state == "absent":
         check_globs([name], option="name")
+        if parse_list([name]) != [name]:
+            raise BerthError(f"name: {name!r} matches no snapshot; give one name or one glob")
     elif name is not None:
         container_name(name)
     if name is None and (state == "restored" or (state == "absent" and keep_last is None)):
