@@ -32,6 +32,15 @@ def test_a_source_outlives_a_copy_that_fails_or_would_depend_on_it(host):
     assert (host.sh(f"ls {L}"), host.state("old")) == ("old", "RUNNING")
 
 
+def test_a_source_keeps_the_files_that_its_clone_would_include(host):
+    host.apply(name="old", **STOPPED)
+    host.write(f"{L}/old/extra.conf", "lxc.environment = X=1\n")
+    host.apply(name="old", state="stopped", container_config=[f"lxc.include = {L}/old/extra.conf"])
+    entries = [{"name": "new", "clone_from": "old"}, {"name": "old", **GONE}]
+    host.refused(f"its clone would need {L}/old/extra.conf", containers=entries)
+    host.converge(name="new", renamed_from="old")
+
+
 def test_an_image_in_a_removed_container_is_read_first_and_a_mount_from_it_refused(host):
     host.apply(name="old", **STOPPED)
     host.sh(f"tar -C {L}/old/rootfs -cf {L}/old/image.tar .")
@@ -41,11 +50,36 @@ def test_an_image_in_a_removed_container_is_read_first_and_a_mount_from_it_refus
     assert (host.sh(f"ls {L}"), host.state("new")) == ("new", "RUNNING")
 
 
+def test_nothing_is_mounted_from_a_folder_that_the_task_renames(host):
+    host.apply(name="old", **STOPPED)
+    rename = {"name": "new", "renamed_from": "old"}
+    mounts = {"mounts": {"/data": {"source": f"{L}/old/rootfs/home", "create": True}}}
+    host.refused("which the task renames", **rename, **mounts)
+    host.refused("which the task renames", containers=[rename, {"name": "other", **QUICK, **mounts}])
+
+
 def test_an_ephemeral_container_is_archived_before_its_stop(host):
     host.apply(name="a", **QUICK, ephemeral=True, container_command="echo data > /mark")
     entry = host.apply(name="a", state="stopped", archive=True, archive_path="/srv/test")
     assert (entry["actions"], host.sh(f"ls {L}")) == (["archived", "stopped"], "")
     assert host.sh("tar -xOf /srv/test/a.tar.tgz rootfs/mark") == "data"
+
+
+def test_a_rollback_does_not_delete_what_the_task_has_made_ephemeral(host):
+    host.apply(name="a", **STOPPED)
+    result = host.attempt(name="a", container_config=["lxc.ephemeral = 1"], wait_for={"port": 81, "timeout": 2})
+    assert ("a rollback would delete it" in result["msg"], host.state("a")) == (True, "RUNNING")
+
+
+def test_an_archive_holds_the_files_that_the_config_names_in_its_folder(host):
+    host.apply(name="a", **STOPPED)
+    host.write(f"{L}/a/extra.conf", "lxc.environment = X=1\n")
+    host.write(f"{L}/a/hooks/pre", "#!/bin/sh\ntouch /srv/test/hooked\n", 0o755)
+    lines = [f"lxc.include = {L}/a/extra.conf", f"lxc.hook.pre-start = {L}/a/hooks/pre"]
+    host.apply(name="a", state="stopped", container_config=lines)
+    host.apply(name="a", **GONE, archive=True, archive_path="/srv/test")
+    host.converge(name="b", restore_from="/srv/test/a.tar.tgz")
+    assert host.succeeds(f"test -e /srv/test/hooked && grep X=1 {L}/b/extra.conf")
 
 
 def test_an_archive_is_never_deleted_with_its_container_or_written_over_another_file(host):
@@ -76,6 +110,14 @@ def test_a_directorys_files_are_not_overwritten(host):
     host.converge(name="a", template="none", directory="/srv/test/r", state="stopped")
     host.converge(name="a", **GONE)
     assert host.succeeds("test -e /srv/test/r/bin/busybox")
+
+
+def test_a_link_in_place_of_its_directory_is_not_followed(host):
+    host.apply(name="a", **STOPPED, directory="/srv/test/a")
+    host.write("/srv/test/other/file", "mine")
+    host.sh("mv /srv/test/a /srv/test/a.old; ln -s other /srv/test/a")
+    assert "/srv/test/a is kept" in host.attempt(name="a", **GONE)["warnings"][0]
+    assert (host.sh(f"ls {L}"), host.read("/srv/test/other/file")) == ("", "mine")
 
 
 def test_a_programs_folder_is_no_container(host):

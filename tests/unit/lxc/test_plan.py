@@ -299,6 +299,15 @@ FAILURES = {
         GONE, running(EPHEMERAL, "lxc.rootfs.path = /srv/root"), "LXC would delete /srv/root"
     ),
     "ephemeral, cloned and removed": Row({**GONE, "clone_name": "b"}, running(EPHEMERAL), "would delete it"),
+    "ephemeral, stopped and given a command": Row(
+        {"state": "present", "container_command": "true"}, stopped(EPHEMERAL), "stopping it again would delete it"
+    ),
+    "made ephemeral and given a command": Row(
+        {"state": "stopped", "container_command": "true", "container_config": [EPHEMERAL]}, stopped(), "would delete it"
+    ),
+    "a file that its clone would need": Row(
+        {**GONE, "clone_name": "b"}, stopped("lxc.seccomp.profile = /lxc/a/filter"), "clone would need /lxc/a/filter"
+    ),
     "ephemeral and cloned": Row({"clone_name": "b"}, running(EPHEMERAL), "would delete it"),
     "ephemeral and restarted": Row({"state": "restarted"}, running(EPHEMERAL), "would delete it"),
     "someone else's creation": Row({}, stopped(files=frozenset({"config", "partial"})), "did not start it"),
@@ -377,6 +386,9 @@ REFUSALS = {
         {"mounts": {"/d": {"source": "/srv", "owner": 70000}}}, stopped("lxc.idmap = u 0 100000 65536"), "outside"
     ),
     "ephemeral while it runs": Row({"container_config": [EPHEMERAL]}, running(), "cannot change while it runs"),
+    "made ephemeral on borrowed storage": Row(
+        {"container_config": [EPHEMERAL]}, stopped("lxc.rootfs.path = /srv/root"), "would delete /srv/root"
+    ),
     "ephemeral and protected": Row({"protected": True}, running(EPHEMERAL), "cannot be protected"),
     "ephemeral with a policy": Row({"restart_policy": {"name": "always"}}, running(EPHEMERAL), "or restarted"),
     "two starters": Row({"container_config": ["lxc.start.auto = 1"]}, stopped(**SUPERVISED), "use autostart"),
@@ -417,6 +429,9 @@ WARNINGS = {
         {"container_config": ["lxc.net.0.ipv4.address = 10.0.3.6/24"]},
         stopped(ADDRESS),
         "also has the address 10.0.3.5",
+    ),
+    "a clone that is not made anew": Row(
+        {**GONE, "clone_name": "b"}, stopped(), "removed without a new copy", clone=stopped(name="b")
     ),
     "an archive that starts it": Row(ARCHIVE, stopped(), "started too"),
     "a source that starts": Row({}, stopped(files=frozenset({"config", "lxc_snapshots"})), "has snapshot clones"),

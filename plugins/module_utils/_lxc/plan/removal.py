@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import replace
 from typing import Collection, Sequence
 
@@ -25,6 +26,8 @@ from .settings import readable_config
 
 _EMPTY = LxcConfig.parse("")
 _BEING_REMOVED = "its removal was cut short, after it had been copied"
+# lxc-copy gives a clone its own hooks and fstab, but leaves these files with the source.
+_NOT_CLONED = re.compile(r"lxc\.(include|seccomp\.profile|net\.\d+\.script\..+)")
 
 
 def plan_removal(
@@ -55,6 +58,7 @@ def plan_removal(
     destroy = Destroy(_scope(actual, config, facts, pending), *_for_lxc(actual, config, facts))
     if ephemeral and (clone_due or copies):
         raise ContainerError("it is ephemeral, and the stop that a clone needs would delete it")
+    _refuse_shared_files(actual, config, facts, [*copies, *([wanted.clone] if clone_due and wanted.clone else [])])
 
     settings = Settings(config, actual.unit, actual.record)
     builder = StepBuilder(wanted, config, actual.state)
@@ -71,8 +75,10 @@ def plan_removal(
     if copies and destroy.config:  # from here on the copies are the whole ones, which a later run must know
         destroy = replace(destroy, config=held(destroy.config, _BEING_REMOVED))
     builder.add(*map(Copy, copies), destroy)
-    warnings = (f"its rootfs {spared} is kept, as it may have been there before the container",) if spared else ()
-    return Plan(tuple(builder.steps), settings=settings, warnings=warnings, deletes=destroy.scope.doomed)
+    warnings = [f"its rootfs {spared} is kept, as it may have been there before the container"] if spared else []
+    uncopied = wanted.clone.name if wanted.clone and not clone_due else ""
+    warnings += [f"it is removed without a new copy, as {uncopied} exists already"] if uncopied else []
+    return Plan(tuple(builder.steps), settings=settings, warnings=tuple(warnings), deletes=destroy.scope.doomed)
 
 
 def outdated_copy(source: Actual, copy: Actual) -> str:
@@ -99,6 +105,19 @@ def plan_discard(actual: Actual, facts: RemovalFacts, pending: Collection[str] =
     """Deletes a container whose record proves that its creation never ended."""
     config = actual.config or _EMPTY
     return Discard(_scope(actual, config, facts, pending), *_for_lxc(actual, config, facts), actual.record.storage)
+
+
+def _refuse_shared_files(actual: Actual, config: LxcConfig, facts: RemovalFacts, copies: Sequence[Wanted]) -> None:
+    """Raises if a clone's config would name a file that goes with its source."""
+    if not any(copy.source.clone_from == actual.location.name for copy in copies):
+        return
+    folders = (actual.location.directory, facts.folder.real)
+    for key, path in config.entries:
+        if _NOT_CLONED.fullmatch(key) and any(is_within(os.path.normpath(path), folder) for folder in folders):
+            raise ContainerError(
+                f"its clone would need {path}, which would be deleted with it; move that file out of its folder, "
+                "or use renamed_from, which takes it along"
+            )
 
 
 def _plan_leftovers(actual: Actual, facts: RemovalFacts) -> Plan:
@@ -163,8 +182,10 @@ def _spared_storage(actual: Actual, config: LxcConfig, facts: RemovalFacts) -> s
     """Storage outside the container's folder that may have been there before the container."""
     storage = storage_of(config)
     path = storage.owns
-    if not path or path == actual.record.storage or _in_folder(path, facts):
+    if not path or _in_folder(path, facts):
         return ""
+    if path == actual.record.storage:  # a link in its place leads to a directory that the collection did not make
+        return path if facts.rootfs_is_link and not storage.is_volume else ""
     return "" if storage.is_volume and os.path.basename(path) == actual.location.name else path
 
 
