@@ -37,7 +37,7 @@ BUDGETS = {
     "container_gc": 170,
     "kubeadm_cgroup_driver": 45,
     "lxc_backup": 270,
-    "lxc_container_ext": 582,
+    "lxc_container_ext": 590,
     "lxc_container_hosts": 5,
     "lxc_container_info": 295,
     "lxc_host_settings": 200,

@@ -30,6 +30,7 @@ class Record:
     created: bool = False  # by this collection
     phase: str = READY
     storage: str = ""  # outside the container's folder and made for it: a directory or a logical volume
+    cloned_from: str | None = stored.optional(None)  # empty if it is no clone; None if that is not known
     bootstrap: str = ""  # the digest of the bootstrap that succeeded
     bootstrap_due: bool = stored.optional(False)  # one was asked for, and has yet to succeed
     protected: bool = False

@@ -32,6 +32,17 @@ def test_a_source_outlives_a_copy_that_fails_or_would_depend_on_it(host):
     assert (host.sh(f"ls {L}"), host.state("old")) == ("old", "RUNNING")
 
 
+def test_a_source_stays_if_the_name_of_its_clone_is_taken_by_another(host):
+    host.apply(containers=[{"name": "old"}, {"name": "other"}], **STOPPED)
+    for clone in ([{"name": "other", "clone_from": "old", "state": "stopped"}], []):
+        source = {"name": "old", **GONE, **({} if clone else {"clone_name": "other"})}
+        host.refused("not known to be a copy of old", containers=[*clone, source])
+    new = {"name": "new", "clone_from": "old", "state": "stopped"}
+    host.apply(**new)
+    host.converge(containers=[new, {"name": "old", **GONE}])
+    assert host.sh(f"ls {L}").split() == ["new", "other"]
+
+
 def test_a_source_keeps_the_files_that_its_clone_would_include(host):
     host.apply(name="old", **STOPPED)
     host.write(f"{L}/old/extra.conf", "lxc.environment = X=1\n")

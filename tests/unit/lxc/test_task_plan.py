@@ -21,7 +21,7 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.record impor
 from lxc_plans import absent, facts_of, location, running, stopped, user, wanted_of
 
 GONE = {"state": "absent"}
-CUT_SHORT = stopped(name="b", record=Record(phase=CONFIGURING))
+CUT_SHORT = stopped(name="b", record=Record(created=True, phase=CONFIGURING))
 NO_CONFIG = replace(running(name="b"), config=None)
 FIVE = "lxc.net.0.ipv4.address = 10.0.3.5/24"
 
@@ -109,7 +109,31 @@ def test_a_rename_goes_on_once_the_removal_has_begun():
     assert [(each.failure, each.plan.actions[-1]) for each in outcomes] == [("", "destroyed"), ("", "started")]
 
 
-@pytest.mark.parametrize(("clone", "said"), [(CUT_SHORT, "changed since b was copied"), (NO_CONFIG, "has no config")])
+@pytest.mark.parametrize(
+    ("records", "removed"),
+    [
+        ([Record(created=True, cloned_from="a")], True),
+        ([Record(created=True)], True),
+        ([Record(created=True, cloned_from="")], False),
+        ([Record(created=True, cloned_from="z")], False),
+        ([Record()], False),
+        ([Record(), Record(created=True, cloned_from="a")], True),
+    ],
+)
+def test_a_source_is_removed_only_if_one_of_its_clones_may_be_a_copy(records, removed):
+    clones = [({"clone_from": "a"}, stopped(name=name, record=record), {}) for name, record in zip("bc", records)]
+    (source, *_clones), _order = planned((GONE, stopped(), {}), *clones)
+    assert (source.plan.actions == ["destroyed"], "not known to be a copy" in source.failure) == (removed, not removed)
+
+
+@pytest.mark.parametrize(
+    ("clone", "said"),
+    [
+        (CUT_SHORT, "changed since b was copied"),
+        (NO_CONFIG, "has no config"),
+        (stopped(name="b", record=Record()), "not known to be a copy of a"),
+    ],
+)
 def test_a_source_is_not_removed_for_a_clone_name_that_may_be_no_copy(clone, said):
     (wanted,) = wanted_of({"name": "a", **GONE, "clone_name": "b"})
     facts = replace(facts_of(wanted, stopped()), clone=(clone, facts_of(wanted.clone, clone)))

@@ -64,7 +64,7 @@ def plan_creation(
     base = _base_config(wanted, facts, host)
     missing += _missing_on_host(source, base, facts, host)
     staging = f"{directory}/.berth-{wanted.name}" if directory in existing else ""
-    record = Record(created=True, phase=CREATING, storage=volume or staging or directory)
+    record = Record(created=True, phase=CREATING, storage=volume or staging or directory, cloned_from=source.clone_from)
     final = saved_record(wanted, facts.saved, record.storage) if facts.saved else None
     saved = with_mount_places(wanted, facts.saved, base) if facts.saved else None
     return Create(source, base, record, staging, saved, final), missing

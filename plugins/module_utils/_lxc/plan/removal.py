@@ -18,7 +18,7 @@ from ..features.registry import FEATURES
 from ..hold import held, hold_of
 from ..model import ABSENT, FOLDER_OF_SNAPSHOTS, Actual, Facts, RemovalFacts, Settings, Wanted
 from ..mount_entries import bound_sources
-from ..record import CONFIGURING, FILE
+from ..record import CONFIGURING, CREATING, FILE
 from ..steps import Configure, Copy, Destroy, Discard, Plan
 from ..storage.kinds import storage_of
 from .builder import StepBuilder
@@ -47,9 +47,9 @@ def plan_removal(
     config = readable_config(wanted, actual)
     for feature in FEATURES:
         feature.check_removal(wanted, actual)
-    outdated = outdated_copy(actual, others.clone[0]) if others.clone else ""
-    if outdated:
-        raise ContainerError(outdated)
+    problem = others.clone and (outdated_copy(actual, others.clone[0]) or missing_copy(actual, [others.clone[0]]))
+    if problem:
+        raise ContainerError(problem)
     if facts.being_created:
         raise ContainerError("an lxc-create of it is still running; wait for that to end")
     spared, ephemeral = _spared_storage(actual, config, facts), is_ephemeral(config) and actual.up
@@ -89,6 +89,22 @@ def outdated_copy(source: Actual, copy: Actual) -> str:
     return (
         f"{old} may have changed since {new} was copied from it, by a run that was cut short; "
         f"remove {new} to have it copied again"
+    )
+
+
+def missing_copy(source: Actual, clones: Sequence[Actual]) -> str:
+    """Why its removal would leave none of the copies that the task names, or nothing."""
+    name = source.location.name
+    for clone in clones:
+        if clone.state == ABSENT or clone.record.phase == CREATING:
+            return ""
+        # Release 0.1.0 did not note what it made a container from.
+        if clone.record.created and clone.record.cloned_from in (name, None):
+            return ""
+    taken = ", ".join(clone.location.name for clone in clones)
+    return (
+        f"{taken} exists already and is not known to be a copy of {name}, whose files would be lost; "
+        f"choose another name for the copy, or take the clone out of the task to remove {name} without one"
     )
 
 

@@ -51,7 +51,7 @@ def saved_record(wanted: Wanted, saved: Saved, storage: str) -> Record:
     """A clone is bootstrapped like any new container. What is restored has been."""
     bootstrap, record = BOOTSTRAP.wanted(wanted), saved.record
     if not wanted.source.restore_from:
-        record = Record(created=True)
+        record = Record(created=True, cloned_from=wanted.source.clone_from)
     elif record is None:
         record = Record(bootstrap=bootstrap.digest if bootstrap else "")
     elif not is_same_machine(wanted, saved):

@@ -10,14 +10,14 @@ from ..._host.errors import BerthError, error_context
 from ..._host.paths import FileId
 from ..._host.places import Place, PlaceIndex
 from ..errors import ContainerError
-from ..model import ABSENT, Facts
+from ..model import ABSENT, Actual, Facts
 from ..mount_entries import bound_sources
 from ..outcome import Outcome
-from ..steps import Create, Plan, Rename, Start
+from ..steps import Create, Destroy, Plan, Rename, Start
 from ..storage.kinds import storage_of
 from .container import plan_container
 from .order import Observed, Order, plan_order
-from .removal import outdated_copy
+from .removal import missing_copy, outdated_copy
 from .sharing import makes_overlay, refuse_running_source
 
 
@@ -40,6 +40,7 @@ def plan_task(outcomes: Sequence[Outcome], facts: Mapping[str, Facts]) -> Order:
                 raise BerthError("; ".join(plan.missing))
             outcome.plan = replace(plan, warnings=(*outcome.wanted.warnings, *plan.warnings))
     _check_copies(by_key, observed)
+    _keep_uncopied(by_key, observed)
     _check_needs(outcomes, facts)
     _check_directories(outcomes, facts)
     _check_layers(outcomes)
@@ -89,6 +90,19 @@ def _check_copies(task: Mapping[str, Outcome], observed: Observed) -> None:
             # Once the copy had been started, the next run would take it for good.
             for each in (source, task[key]):
                 each.plan, each.failure = Plan(), outdated
+
+
+def _keep_uncopied(task: Mapping[str, Outcome], observed: Observed) -> None:
+    """Fails the removal of a source whose clones' names are all taken by other containers."""
+    clones: dict[str, list[Actual]] = {}
+    for key, (actual, _facts) in observed.items():
+        wanted = task[key].wanted
+        if wanted.source.clone_from and wanted.state != "absent" and not task[key].failure:
+            clones.setdefault(wanted.location.sibling(wanted.source.clone_from).key, []).append(actual)
+    for source in (task[key] for key in clones if key in task and task[key].plan.has(Destroy)):
+        source.failure = missing_copy(source.before, clones[source.key])
+        if source.failure:
+            source.plan = Plan()
 
 
 def _check_needs(outcomes: Sequence[Outcome], facts: Mapping[str, Facts]) -> None:
