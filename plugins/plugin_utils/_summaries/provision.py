@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, Iterator, Mapping, Sequence
 
+from ...module_utils._host.errors import unknown
 from .._variables import name_variables
 from .model import Result, Summary, message_of, row, some, summary, table
 
@@ -14,6 +16,11 @@ _CONTAINER_VARIABLES = {
     "profile_definitions": "lxc_container_profiles",
     "network_profile_definitions": "lxc_container_network_profiles",
 }
+# Ansible's own words, from its check of the task's options and from the role's `combine`.
+_UNSUPPORTED = re.compile(r"Unsupported parameters for \S+ module: ([\w.]+)[,.] .*?parameters include: (.*)")
+_BAD_DEFAULT = re.compile(r"argument '\w+' is of type |value of \w+ must be one ")
+_BAD_ENTRY = "Elements value for option 'containers' "
+_NOT_COMBINED = "failed to combine variables"
 
 
 def summarise(results: Mapping[str, Any], *, check_mode: bool = False) -> Summary:
@@ -21,7 +28,7 @@ def summarise(results: Mapping[str, Any], *, check_mode: bool = False) -> Summar
     containers, installed = fleet.get("containers", []), results.get("installed")
     # The playbook keeps Ansible from printing the modules' failures, so only their messages tell of them.
     refusal = name_variables(message_of(host), _HOST_VARIABLES)
-    refusal = refusal or name_variables(message_of(fleet), _CONTAINER_VARIABLES)
+    refusal = refusal or _in_the_roles_words(message_of(fleet))
     message = refusal or (failure.get("msg", "see the failed task") if failure else "")
     changed = host.get("changed") or fleet.get("changed") or installed
     warnings = [name_variables(str(text), _HOST_VARIABLES) for text in host.get("warnings", [])]
@@ -41,6 +48,23 @@ def summarise(results: Mapping[str, Any], *, check_mode: bool = False) -> Summar
     on_host = [*["install packages"] * bool(installed), *host.get("actions", [])]
     texts = [headline, *[row("host", some(on_host))] * bool(on_host), *_rows(containers, check_mode=check_mode)]
     return summary(published, (*texts, *_notes(published, check_mode=check_mode)))
+
+
+def _in_the_roles_words(message: str) -> str:
+    """The module's `containers` are lxc_container_list, and its other options come from lxc_container_defaults."""
+    if unsupported := _UNSUPPORTED.match(message):
+        *parents, key = unsupported[1].split(".")
+        names = re.findall(r"\w+", re.sub(r"\(.*?\)", "", unsupported[2]))  # aliases are in brackets
+        known = set(names) - {"containers", *_CONTAINER_VARIABLES}
+        return f"{'.'.join(['lxc_container_defaults', *parents])}: {unknown('key', key, known)}"
+    if message.startswith(_BAD_ENTRY):
+        return "each entry of lxc_container_list must be a mapping, such as {name: web}"
+    if _NOT_COMBINED in message and not message.startswith("container "):
+        return "lxc_container_defaults must be a mapping, such as {template: busybox}"
+    message = name_variables(message, _CONTAINER_VARIABLES)
+    if _BAD_DEFAULT.match(message):
+        return f"lxc_container_defaults: {message}"
+    return re.sub(r"^(entry \d+ of )containers\b", r"\1lxc_container_list", message)
 
 
 def _counts(containers: Sequence[Result], *, check_mode: bool) -> str:

@@ -84,6 +84,42 @@ def test_the_status_of_provision(results, status, message, lines):
     assert (found["published"]["status"], found["published"]["msg"], found["lines"]) == (status, message, lines)
 
 
+UNSUPPORTED = (
+    "Unsupported parameters for (berth.containers.lxc_container_ext) module: {}. "
+    "Supported parameters include: containers, name (id), profile_definitions, template (backing, size)."
+)
+
+
+@pytest.mark.parametrize(
+    ("said", "shown"),
+    [
+        ("entry 2 of containers has no name", "entry 2 of lxc_container_list has no name"),
+        ("entry 1 of containers: unknown key 'nme'.", "entry 1 of lxc_container_list: unknown key 'nme'."),
+        (
+            "Elements value for option 'containers' is of type str and we were unable to convert to dict",
+            "each entry of lxc_container_list must be a mapping, such as {name: web}",
+        ),
+        (
+            UNSUPPORTED.format("templte"),
+            "lxc_container_defaults: unknown key 'templte'. Did you mean 'template'? Known: name, template",
+        ),
+        (UNSUPPORTED.format("wait_for.x"), "lxc_container_defaults.wait_for: unknown key 'x'. Known: name, template"),
+        (UNSUPPORTED.format("groups, vars"), "lxc_container_defaults: unknown key 'groups'. Known: name, template"),
+        (
+            "The filter plugin 'ansible.builtin.combine' failed: failed to combine variables, expected dicts",
+            "lxc_container_defaults must be a mapping, such as {template: busybox}",
+        ),
+        ("argument 'parallel' is of type str", "lxc_container_defaults: argument 'parallel' is of type str"),
+        ("value of state must be one of: started", "lxc_container_defaults: value of state must be one of: started"),
+        ("argument 'profile_definitions' is of type list", "lxc_container_profiles is of type list"),
+        ("container 'a': argument 'autostart' is of type str", "container 'a': argument 'autostart' is of type str"),
+        ("container 'a': exited: failed to combine variables", "container 'a': exited: failed to combine variables"),
+    ],
+)
+def test_a_refusal_of_provision_names_the_variable_that_was_set(said, shown):
+    assert provision_summary({"containers": {"msg": said}})["lines"] == [f"failed: {shown}", AGAIN]
+
+
 def test_provision_of_many_lists_only_what_would_change():
     containers = [container("new", actions=["created"]), *(container(f"c{number}") for number in range(21))]
     assert provision_summary({"containers": {"changed": True, "containers": containers}}, check_mode=True)["lines"] == [
