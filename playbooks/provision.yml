@@ -13,6 +13,8 @@
       failure: "{{ __berth_failure | default({}) }}"
     __berth_summary: "{{ __berth_results | berth.containers.provision_summary(check_mode=ansible_check_mode) }}"
     __berth_summary_follows: true
+    # The role's tasks look at this. A `when` on its import would reach refresh_inventory, which warns of one.
+    __berth_host_refused: "{{ __lxc_host_found.msg is defined }}"
   tasks:
     - name: Provision
       block:
@@ -23,7 +25,6 @@
         - name: Bring up the containers
           ansible.builtin.import_role:
             name: berth.containers.lxc_container
-          when: __lxc_host_found.msg is not defined
       rescue:
         - name: Note the failure
           ansible.builtin.set_fact:

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+import yaml
 from controller import run_ansible
 from manual import ROOT
 
@@ -32,6 +33,13 @@ def test_only_the_outcome_is_set_under_a_public_name():
 def test_berth_hosts_is_held_against_the_inventory(path):
     patterns = re.findall(r'hosts: "{{ berth_hosts (.*)', path.read_text())
     assert [each for each in patterns if "berth.containers.host_pattern(groups" not in each] == []
+
+
+def test_provision_hands_no_condition_down_to_refresh_inventory():
+    """Ansible would warn of it in the first --check of everyone who uses the inventory plugin."""
+    (play,) = yaml.safe_load((ROOT / "playbooks/provision.yml").read_text())
+    roles = play["tasks"][0]
+    assert [task["name"] for task in (roles, *roles["block"]) if "when" in task] == []
 
 
 @pytest.mark.parametrize("words", [(), ("-e", "berth_move_from=lcx1")])
