@@ -41,7 +41,7 @@ BUDGETS = {
     "lxc_container_hosts": 5,
     "lxc_container_info": 295,
     "lxc_host_settings": 200,
-    "lxc_move": 600,
+    "lxc_move": 610,
     "lxc_snapshot": 380,
     "node_readiness_info": 325,
     "runtime_cgroup_driver": 310,

@@ -85,7 +85,8 @@ def test_a_backup_that_does_not_boot_fails_and_prunes_nothing(host):
         "1",
     )
     host.inside("a", "rm /sbin/init; printf '#!/bin/sh\\nsleep 1\\n' > /sbin/init; chmod +x /sbin/init")
-    refused(host, "lxc_backup", "failed the boot test.*init ended", dest=DEST, verify="boot", keep_last=1)
+    failed = refused(host, "lxc_backup", "failed the boot test.*init ended", dest=DEST, verify="boot", keep_last=1)
+    assert failed["changed"]
     assert [name.rpartition(".")[2] for name in files(host) if name not in good["path"]] == ["unverified"]
     assert (host.succeeds(f"test -s {good['path']}"), host.pid("a"), leftovers(host)) == (True, first, "")
     assert [each["code"] for each in host.info("a")["findings"]] == ["backup_failed"]

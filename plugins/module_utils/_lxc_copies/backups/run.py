@@ -181,6 +181,7 @@ class _Job:
             boot(path, manifest, config, self._request, work=self._work, host=self._host, copier=self._copier)
         except BerthError as error:  # it may still be the only copy of the latest data
             rename(path, keep_as)
+            self._entry.result.update(changed=True)
             raise ContainerError(f"its backup failed the boot test, and is kept as {keep_as}: {error}") from None
 
     def _prune(self, paths: list[str]) -> None:
