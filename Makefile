@@ -16,7 +16,8 @@ TWO_LANES := --jobs=2 --keep-going --no-print-directory
 
 check: lint unit
 
-test: check unit-oldest release
+test: $(READY)
+	$(MAKE) $(TWO_LANES) --output-sync=target unit lint unit-oldest release
 	$(MAKE) $(TWO_LANES) in-containers in-vms molecule
 
 test-matrix: $(READY)
