@@ -37,7 +37,7 @@ def test_the_worked_example(tmp_path):
     nightly = (site / "crontab").read_text().splitlines()[-1].split(None, 5)[5]
 
     with lab.running("example", "bare-bookworm") as guest:
-        guest.sh(f"xz -0 -T0 > {CACHED}", stdin=(image(SITE) / "root.tar").read_bytes())
+        guest.sh(f"cat > {CACHED}", stdin=subprocess.check_output(["xz", "-0", "-T0", "-c", image(SITE) / "root.tar"]))
         (site / "inventory/host_vars").mkdir()
         route = {**guest.host_vars, "ansible_host": guest.name}
         (site / "inventory/host_vars/lxc1.example.org.json").write_text(json.dumps(route))

@@ -191,9 +191,13 @@ def test_beside_a_firewall(host, names, order):
         start(host, names)
         host.renew("web")
     assert_it_all_works(host)
-    if names not in (["none"], ["docker"]):
+    if names == ["iptables"]:  # without nft, lxc-net puts an accept of its own first, which the reload takes away
+        host.sh("iptables -C FORWARD -o lxcbr0 -j ACCEPT")
+    elif names not in (["none"], ["docker"]):
         assert_no_more_is_open(host)
     assert_a_reload_is_survived(host, names)
+    if names == ["iptables"]:
+        assert_no_more_is_open(host)
     assert host.module("lxc_host_settings")["actions"] == []
 
 
