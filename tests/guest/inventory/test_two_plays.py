@@ -82,6 +82,6 @@ def test_the_role_without_the_plugin(tmp_path):
         assert [host.pid("a"), host.pid("b")] == pids
         output = play("-v", "--limit", "host1", "-e", "lxc_container_only=b lxc_container_restart_pending=true")
         assert [host.pid("a") == pids[0], host.pid("b") == pids[1]] == [True, False]
-        assert re.search(r"\"unlisted\": \[\"stray\"\]}}", output), output
+        assert '"unlisted": ["stray"], "warnings"' in output, output
         assert (host.info("a")["restart_required"], host.info("b")["restart_required"]) == (True, False)
         assert host.state("stray") == "STOPPED"
