@@ -30,6 +30,8 @@ releases:
         - The action groups ``lxc``, ``image`` and ``kubectl``, for ``module_defaults``.
       bugfixes:
         - lxc_container_ext - no step destroys what another step, an archive, a mount or a running container still needs, under whatever name.
+        - lxc_container_ext - a task that clones a container and removes it is refused if the clone's name belongs to another.
+        - lxc_container_ext - ``archive`` also packs the hooks and includes in the container's folder.
         - lxc_container_ext - a container that was frozen or stopped for a copy comes back even if the module is killed.
         - lxc_container_ext - an option that the final config would not honour is refused,
           and a raw key can no longer take away the rootfs or the confinement unnoticed.
