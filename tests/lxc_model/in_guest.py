@@ -50,14 +50,28 @@ def command_lines():
             yield int(path.parent.name), path.read_text().replace("\0", " ")
 
 
+def monitors():
+    return {line.split()[-1]: pid for pid, line in command_lines() if line.startswith("[lxc monitor]")}
+
+
 def inits():
     """The init of each running container, by the name that it was started under."""
-    monitors = {line.split()[-1]: pid for pid, line in command_lines() if line.startswith("[lxc monitor]")}
     found = {}
-    for name, pid in monitors.items():
+    for name, pid in monitors().items():
         with suppress(OSError, IndexError):
             found[name] = int(Path(f"/proc/{pid}/task/{pid}/children").read_text().split()[0])
     return found
+
+
+def is_ending():
+    """Whether a container is on its way down, as after a run that was killed once it had sent the signal."""
+    names, running = set(monitors()), inits()
+    try:
+        statuses = [Path(f"/proc/{pid}/status").read_text() for pid in running.values()]
+    except OSError:
+        return True
+    pending = (int(re.search(r"ShdPnd:\s(\w+)", status).group(1), 16) for status in statuses)
+    return names != set(running) or any(signals & 1 << signal.SIGKILL - 1 for signals in pending)
 
 
 def rootfs_of(name):
@@ -164,6 +178,7 @@ def interfere(kind, name, other):
 
 
 def look():
+    wait_while(is_ending)
     running, names, fresh = inits(), {}, []
     frozen = {name for name in running if sh(f"lxc-info -sH -n {name}").strip() == "FROZEN"}
     for name in (path.parent.name for path in L.glob("*/config")):
