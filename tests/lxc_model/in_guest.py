@@ -148,8 +148,15 @@ def in_a_process(function, params, check, kill_at):
     status = os.waitpid(child, 0)[1]
     if status:
         assert status == signal.SIGKILL, "the module crashed"
-        wait_while(lambda: any(re.search(AT_WORK, line) for _pid, line in command_lines()))
+        wait_while(lambda: any(is_at_work(pid, line) for pid, line in command_lines()))
     return None if status else json.loads(answer.read_text())
+
+
+def is_at_work(pid, line):
+    """A program that has only just been started has no command line yet, like a zombie."""
+    with suppress(OSError):
+        return bool(re.search(AT_WORK, line)) if line else "State:\tZ" not in Path(f"/proc/{pid}/status").read_text()
+    return False
 
 
 def interfere(kind, name, other):

@@ -13,7 +13,7 @@ from pathlib import Path
 from .. import conda
 from ..images import Recipe, write
 from ..system import call
-from .lxc import LXC, TESTING
+from .lxc import LXC, TESTING, fill_download_cache
 
 DOCKER = ("docker.io", "containerd", "iptables")
 
@@ -87,7 +87,7 @@ RECIPES = [
     Recipe("api-server", "bookworm", "container", ("openssl",), steps=(install_api_server,)),
     Recipe(
         "node-bookworm-vm", "bookworm", "vm", (*DOCKER, *LXC, *TESTING, "apparmor"),
-        steps=(pack_busybox, install_kubelet),
+        steps=(pack_busybox, install_kubelet, fill_download_cache),
     ),
     Recipe("node-forky-vm", "forky", "vm", (*DOCKER, "docker-cli", "apparmor"), steps=(pack_busybox, install_kubelet)),
 ]  # fmt: skip
