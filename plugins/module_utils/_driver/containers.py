@@ -19,6 +19,12 @@ def inspect_all(docker: Docker) -> Iterator[dict[str, Any]]:
             yield details
 
 
+def keeps_temporary_containers(info: Mapping[str, Any]) -> bool:
+    """Whether those run with --rm surely outlive its restart. Up to 24.0.7 it removes them despite live-restore."""
+    major = str(info.get("ServerVersion")).partition(".")[0]
+    return bool(info.get("LiveRestoreEnabled")) and major.isdigit() and int(major) >= 25
+
+
 def policies_to_suspend(docker: Docker) -> dict[str, dict[str, Any]]:
     """The id of each stopped container that a restart of Docker would start -> its restart policy."""
     return {

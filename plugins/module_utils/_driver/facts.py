@@ -14,7 +14,7 @@ from .._runtimes.docker.config import is_slice
 from .._runtimes.node import Node
 from .._runtimes.runtime import Runtime
 from . import eks
-from .containers import inspect_all
+from .containers import inspect_all, keeps_temporary_containers
 from .journal import DriverJournal
 from .model import Draft, Obstacles, Plan, Request
 
@@ -69,7 +69,7 @@ def _read_again(component: Runtime) -> Runtime:
 
 def _docker_obstacles(pid: int, request: Request) -> Obstacles:
     docker, parents, lost = Docker(socket_of(pid), pid, timeout=request.timeout), [], []
-    survive = docker.info().get("LiveRestoreEnabled")
+    survive = keeps_temporary_containers(docker.info())
     for details in inspect_all(docker):
         name, settings = details["Name"].lstrip("/"), details["HostConfig"]
         if request.driver == SYSTEMD and not is_slice(settings.get("CgroupParent") or ""):

@@ -59,7 +59,8 @@ def test_containers_are_given_back_as_they_were_found(host, live_restore):
     host.write(DAEMON_JSON, json.dumps({"live-restore": live_restore}))
     host.sh("systemctl reload docker")
     host.wait_for(f"docker info -f '{{{{.LiveRestoreEnabled}}}}' | grep {json.dumps(live_restore)}")
-    found, lost = containers_in_every_state(host), [] if live_restore else ["job"]
+    survives = live_restore and not host.sh("docker info -f '{{.ServerVersion}}'").startswith("20.")
+    found, lost = containers_in_every_state(host), [] if survives else ["job"]
     assert ("run with --rm" in refusal(host, "cgroupfs")) == bool(lost)
     for check in (True, False):
         result = switch(host, "cgroupfs", check=check, **DOCKER)
