@@ -1,3 +1,5 @@
+import json
+
 from lxc_host import QUICK
 
 
@@ -102,8 +104,16 @@ def test_ephemeral(host):
     host.refused("cannot change while it runs", name="a", container_config={"lxc.ephemeral": 0})
     assert host.pid("a") == first
     assert host.converge(**task, state="stopped")["state"] == "absent"
-    assert host.apply(**task, container_config={"lxc.init.cmd": "/bin/true"})["changed"]
-    host.wait_for("test ! -e /var/lib/lxc/a")
+
+
+def test_ephemeral_jobs_that_end_at_once_succeed_and_leave_nothing(host):
+    host.write("/run/keep-record", '#!/bin/sh\ncp "/var/lib/lxc/$LXC_NAME/berth.json" "/run/$LXC_NAME.json"\n', 0o755)
+    config = {"lxc.init.cmd": "/bin/true", "lxc.hook.start-host": "/run/keep-record"}
+    jobs = [{"name": f"job{n}", "network": {"eth0": {"ipv4": f"10.0.3.2{n}/24"}}} for n in range(4)]
+    assert host.apply(containers=jobs, **QUICK, ephemeral=True, container_config=config)["changed"]
+    host.wait_for('test -z "$(ls /var/lib/lxc)"')
+    # Nothing is left to write into a folder that LXC is deleting.
+    assert [json.loads(host.read(f"/run/{job['name']}.json"))["phase"] for job in jobs] == ["ready"] * 4
 
 
 def test_protected(host):

@@ -1,10 +1,15 @@
 """The runner's own decisions, with the handlers stood in for."""
 
+import os
+import shutil
+
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._host import guard
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
 from ansible_collections.berth.containers.plugins.module_utils._lxc import steps
 from ansible_collections.berth.containers.plugins.module_utils._lxc.apply import container
+from ansible_collections.berth.containers.plugins.module_utils._lxc.apply.context import Context
+from ansible_collections.berth.containers.plugins.module_utils._lxc.location import Location
 from ansible_collections.berth.containers.plugins.module_utils._lxc.outcome import Outcome
 from lxc_plans import stopped, wanted_of
 
@@ -22,3 +27,14 @@ def test_a_destructive_step_passes_the_guard_first(kind, tmp_path, monkeypatch):
     with pytest.raises(BerthError, match="was replaced"):
         run.execute(plan_again=False)
     assert taken == [step]
+
+
+def test_a_folder_that_lxc_deletes_while_the_record_is_written_is_no_failure(tmp_path, monkeypatch):
+    (tmp_path / "a").mkdir()
+    (tmp_path / "a/config").touch()
+    context = Context(None, None, -1, Location("a", str(tmp_path)))
+    context.update_record(bootstrap_due=False)
+    assert os.listdir(tmp_path / "a") == ["config"]
+    monkeypatch.setattr(os, "fsync", lambda _fd: shutil.rmtree(tmp_path / "a"))
+    context.update_record(bootstrap_due=True)
+    assert os.listdir(tmp_path) == []

@@ -21,7 +21,7 @@ from ..observe.instances import find_instance
 from ..outcome import Outcome
 from ..plan.container import plan_container
 from ..plan.removal import plan_discard
-from ..record import CREATING, READY, read_record
+from ..record import CREATING, READY
 from ..steps import (
     Clone,
     Configure,
@@ -188,8 +188,7 @@ class _Run:
 
     def _clone(self, step: Clone) -> None:
         """The copy is a container like any other, with a plan and a lock of its own."""
-        if read_record(self._context.location).phase != READY:
-            self._context.update_record(phase=READY)
+        self._context.update_record(phase=READY)
         with lock_container(step.copy.location) as lock, error_context(f"its copy {step.copy.name}"):
             if isinstance(step, Copy):
                 outcome = next(each for each in self._outcome.copies if each.wanted is step.copy)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -25,5 +26,9 @@ class Context:
     logs: StartLogs | None = None  # of the last start that succeeded
 
     def update_record(self, **fields: Any) -> None:
-        if exists(self.location.file("config")):  # an ephemeral container may be gone
-            write_record(self.location, replace(read_record(self.location), **fields))
+        """Writes only a change, and nothing for an ephemeral container that LXC has deleted or is deleting."""
+        old = read_record(self.location)
+        new = replace(old, **fields)
+        if new != old and exists(self.location.file("config")):
+            with suppress(FileNotFoundError):
+                write_record(self.location, new)

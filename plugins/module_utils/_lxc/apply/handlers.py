@@ -10,10 +10,11 @@ from .. import steps
 from ..cli import lxc, parse_error
 from ..errors import ContainerError
 from ..features.bootstrap import RunBootstrap
+from ..features.ephemeral import is_ephemeral
 from ..features.limit_keys import live_writes
 from ..features.start_order import InstallBootOrder
 from ..observe.containers import observe_one
-from ..record import READY, read_record, write_record
+from ..record import READY, write_record
 from . import lifecycle
 from .archive import archive
 from .bootstrap import run_bootstrap
@@ -60,15 +61,19 @@ def _configure(step: steps.Configure, context: Context) -> None:
 
 def _start(step: steps.Start, context: Context) -> None:
     location = context.outcome.wanted.location
+    if is_ephemeral(step.config):  # once it runs, LXC may be deleting its folder, and a new file would keep that
+        _record_start(context)
     context.logs = lifecycle.start(
         location, step.config, context.host, timeout=step.timeout, stock_unit=context.stock_unit
     )
     context.location = location
     if step.awaits_static_addresses:
         ReadinessWait(location, step.timeout).until_static_addresses(step.config)
-    record = read_record(location)
-    if record.stale_instance or record.phase != READY:
-        context.update_record(phase=READY, stale_instance="", loaded_config="")
+    _record_start(context)
+
+
+def _record_start(context: Context) -> None:
+    context.update_record(phase=READY, stale_instance="", loaded_config="")
 
 
 def _stop(step: steps.Stop, context: Context) -> None:
