@@ -12,14 +12,13 @@ from typing import Iterator
 from ..._host.commands import run, search_path
 from ..._host.files import make_directories, remove, rename
 from ..._host.mounts import mount_points
-from ..._host.paths import encode, exists, real_path
+from ..._host.paths import encode, real_path
 from ..._host.waiting import wait_until
 from ..errors import ContainerError
 from ..model import RUNNING, Actual
 from ..observe.archives import archived_rootfs
-from ..observe.containers import observe_one
+from ..observe.containers import observe_one, present_files
 from ..observe.instances import find_instance
-from ..relocation import own_files
 from ..steps import Archive
 from ..storage.kinds import storage_of
 from .context import Context
@@ -53,8 +52,7 @@ def archive(step: Archive, context: Context) -> None:
 def _pack(step: Archive, context: Context, fd: int) -> None:
     location = context.location
     actual = observe_one(location, context.host)
-    named = own_files(actual.config, location.directory) if actual.config else []
-    files = [name for name in named if exists(location.file(name))]
+    files = present_files(actual.config, location.directory) if actual.config else ()
     with _at_rest(actual, context.lock) as (root, mounted):
         # By its descriptor, so that a tar which outlives this run cannot make the file anew.
         argv = ["tar", "--create", f"--file=/proc/self/fd/{fd}", *_COMPRESSION[os.path.splitext(step.path)[1]]]

@@ -6,6 +6,7 @@ import os
 from functools import cached_property
 from typing import Sequence
 
+from ..._formats.lxc_config import LxcConfig
 from ..._host.files import list_directory
 from ..._host.mounts import Mount, read_mounts
 from ..._host.paths import exists
@@ -14,6 +15,7 @@ from ..configs import parse_config, read_config
 from ..location import Location
 from ..model import ABSENT, FROZEN, RUNNING, STOPPED, Actual
 from ..record import CREATING, FILE, Record, read_record
+from ..relocation import own_files
 from ..units import LOG, UnitState, read_unit, unit_states
 from .host import Host
 from .instances import addresses_of, find_instances, interfaces_of
@@ -66,6 +68,11 @@ class Observer:
 
 def observe_one(location: Location, host: Host, *, limits: bool = False) -> Actual:
     return Observer([location], host).observe(location, limits=limits)
+
+
+def present_files(config: LxcConfig, folder: str) -> tuple[str, ...]:
+    """The hooks, includes and the like that the config names in the folder, and that are there."""
+    return tuple(name for name in own_files(config, folder) if exists(f"{folder}/{name}"))
 
 
 def defined_in(lxc_path: str) -> list[Location]:

@@ -23,9 +23,8 @@ from ..._lxc.apply.recovery import on_death
 from ..._lxc.errors import ContainerError
 from ..._lxc.features.startup import STARTUP
 from ..._lxc.model import Actual
-from ..._lxc.observe.containers import observe_one
+from ..._lxc.observe.containers import observe_one, present_files
 from ..._lxc.observe.host import Host
-from ..._lxc.relocation import own_files
 from ..._lxc.storage.copying import Copier
 from ..._lxc.storage.kinds import storage_of
 from ..._lxc.storage.last_backup import LastBackup, read_last_backup, write_last_backup
@@ -138,7 +137,7 @@ class _Job:
             created=spell_time(new.created.astimezone(timezone.utc)),
             folder=location.directory,
             autostart=STARTUP.describe(actual, self._host.facts)["autostart"],
-            files=tuple(name for name in own_files(config, location.directory) if exists(location.file(name))),
+            files=present_files(config, location.directory),
             mounts=tuple(included),
             mounts_left_out=tuple(path for path in data if path not in included),
         )

@@ -11,7 +11,7 @@ from ..._formats.lxc_config import LxcConfig
 from ..._host import stored
 from ..._host.commands import run
 from ..._host.files import remove, write_atomically
-from ..._host.paths import decode, encode, exists
+from ..._host.paths import decode, encode
 from ..._lxc import record
 from ..._lxc.apply.locks import lock_container
 from ..._lxc.errors import ContainerError
@@ -19,9 +19,8 @@ from ..._lxc.features.ephemeral import is_ephemeral
 from ..._lxc.features.startup import STARTUP
 from ..._lxc.hold import held, hold_of, released
 from ..._lxc.model import ABSENT, Actual
-from ..._lxc.observe.containers import observe_one
+from ..._lxc.observe.containers import observe_one, present_files
 from ..._lxc.observe.host import Host
-from ..._lxc.relocation import own_files
 from ..._lxc.storage.copying import TAR_CREATE, Copier
 from ..._lxc.storage.kinds import storage_of
 from ..._lxc.storage.snapshots import snapshot_names
@@ -137,7 +136,7 @@ def _config(actual: Actual) -> LxcConfig:
 
 def _parcel(actual: Actual, journal: Journal) -> Parcel:
     location, config = actual.location, released(_config(actual))
-    names = [name for name in own_files(config, location.directory) if exists(location.file(name))]
+    names = present_files(config, location.directory)
     packed = run([*TAR_CREATE, "--file=-", "-C", location.directory, "--", *names]) if names else None
     if packed and (packed.rc or len(packed.stdout) > _MOST_OWN_FILES):
         raise ContainerError(f"its files {', '.join(names)} cannot be read, or are over 8 MB: {packed.stderr}")

@@ -11,15 +11,13 @@ from ..._formats.lxc_config import LxcConfig
 from ..._host import guard, stored
 from ..._host.errors import BerthError, describe
 from ..._host.files import make_directories, remove_directory, rename, write_atomically
-from ..._host.paths import exists
 from ..._lxc.errors import ContainerError
 from ..._lxc.hold import held
 from ..._lxc.model import FOLDER_OF_SNAPSHOTS, Actual
-from ..._lxc.observe.containers import observe_one
+from ..._lxc.observe.containers import observe_one, present_files
 from ..._lxc.observe.host import Host
 from ..._lxc.record import FILE, write_record
 from ..._lxc.record import FORMAT as RECORD_FORMAT
-from ..._lxc.relocation import own_files
 from ..._lxc.storage import snapshots
 from ..._lxc.storage.copying import Copier
 from ..._lxc.storage.kinds import storage_of
@@ -38,7 +36,7 @@ def take(
     location = actual.location
     with workspace(location.file(NAME), config, copier) as work:
         method, _copy = capture(storage_of(config).layer, work, copier, at_rest, others={})
-        files = tuple(name for name in own_files(config, location.directory) if exists(location.file(name)))
+        files = present_files(config, location.directory)
         make_directories(f"{work}/files")
         copier.copy_files(files, location.directory, f"{work}/files")
         created = spell_time(datetime.now(timezone.utc))
