@@ -133,6 +133,7 @@ def test_audit_tells_of_every_host_and_changes_none(fleet, launch):
     assert units <= set(re.findall("<b>([^<]*)</b>", page))
 
 
+@pytest.mark.matrix
 def test_a_slice_in_check_mode_fails_just_the_hosts_asked_for_and_still_reports(fleet, launch):
     job = launch("audit", fleet, options="--check --limit sick,bare", berth_audit_report_dir="a b/c")
     assert (job.rc, job.recap["failures"], set(job.artifact)) == (2, {"sick": 1}, {"sick", "bare"})
@@ -149,6 +150,7 @@ def test_sources_that_fail_are_findings(fleet, launch):
     assert ["/no/python" in each["detail"] for each in bare["findings"]] == [True] * 4
 
 
+@pytest.mark.matrix
 def test_the_artifact_survives_no_host_answering_and_a_folder_that_cannot_be_made(fleet, launch):
     job = launch("audit", fleet, berth_hosts="down", berth_audit_fail_on="never", berth_audit_report_dir="audit.yml/x")
     assert (job.rc, job.artifact["down"]["status"]) == (2, "unreachable")
@@ -183,6 +185,7 @@ def test_cleanup_tells_of_every_host_and_is_the_cure_that_audit_names(fleet, lau
     assert statuses(launch("cleanup", fleet, berth_hosts="down")) == {"down": "unreachable"}
 
 
+@pytest.mark.matrix
 def test_a_docker_that_waits_for_a_restart(launch):
     with lab.running("audit-docker", "docker-bookworm") as guest:
         guest.wait_for("docker info")

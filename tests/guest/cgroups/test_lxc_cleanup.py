@@ -194,6 +194,7 @@ class Controllers(Host):
 
 
 class Everything(TheLeak):
+    @pytest.mark.matrix
     def test_200_starts_and_stops_succeed_while_cleanup_loops(self, guest):
         define(guest, "web", "web-1")
         guest.write("/srv/churn.py", CHURN)

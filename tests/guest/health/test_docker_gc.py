@@ -95,6 +95,7 @@ def test_age_counts_from_the_exit(guest):
     assert (list(reasons(result["removed"])), present(guest)) == (["younger"], {"elder"})
 
 
+@pytest.mark.matrix
 def test_containers_that_are_started_meanwhile_survive(guest):
     dead(guest, lender="-v /data")
     guest.sh(f"for name in one two; do docker run -d --network none --volumes-from lender --name $name {IMAGE}; done")

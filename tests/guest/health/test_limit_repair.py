@@ -10,6 +10,7 @@ import pytest
 import yaml
 from lab import workloads
 
+pytestmark = pytest.mark.matrix
 M = 1024 * 1024
 RUN = "docker run -d --network none --name {} {} " + workloads.BUSYBOX
 # Each makes systemd write the files of every unit again, at once or at the next start.
@@ -99,7 +100,6 @@ class OnAKernel:
             ["owners: no running unit or container matches 'misspelt'"],
         )
 
-    @pytest.mark.matrix
     def test_each_cure_as_printed_cures_its_finding_and_changes_no_other_limit(self, node):
         tight = self.container(node, "tight", "--memory 64m --memory-swap 64m --pids-limit 77")
         free = self.container(node, "free", "--pids-limit 77")
@@ -120,7 +120,6 @@ class OnAKernel:
             after = findings(node, owner)
             assert (troubles(after), held(after)) == ({}, {**held(before), (owner, limit): cured})
 
-    @pytest.mark.matrix
     def test_a_memory_limit_below_what_is_held_is_not_put_back(self, node):
         node.write("/srv/hog.py", HOG)
         node.sh("mkfifo /run/go; systemd-run -q -u hog -p MemoryMax=24M sh -c 'read go < /run/go; python3 /srv/hog.py'")
@@ -131,7 +130,6 @@ class OnAKernel:
         assert self.refusal in result["left"][0]["reason"]
         node.sh("systemctl is-active hog; systemctl stop hog")
 
-    @pytest.mark.matrix
     def test_kubelets_reservation(self, node):
         workloads.start_containerd(node)
         node.sh(self.reserved_cgroup)
@@ -160,7 +158,6 @@ class TestV2(OnAKernel):
     files: ClassVar = {"memory": ("", "memory.max"), "swap": ("", "memory.swap.max"), "pids": ("", "pids.max")}
     no_swap: ClassVar = {("app", "swap"): "will_revert"}
 
-    @pytest.mark.matrix
     def test_a_reload_drops_dockers_no_swap(self, node):
         self.container(node, "swapless", "--memory 50m --memory-swap 50m")
         key = "swapless", "swap"
@@ -172,7 +169,6 @@ class TestV2(OnAKernel):
         found = findings(node, "swapless")
         assert (troubles(found), found[key]["kernel"]) == ({}, 0)
 
-    @pytest.mark.matrix
     def test_a_cpuset_that_systemd_does_not_know(self, node):
         file = "/sys/fs/cgroup/pinned.slice/cpuset.cpus"
         node.sh("systemd-run -q -u pinned --slice pinned -p AllowedCPUs=0 sleep infinity")
@@ -183,7 +179,6 @@ class TestV2(OnAKernel):
         assert findings(node, "pinned.slice")["pinned.slice", "cpuset"]["code"] == "only_in_cgroup"
 
 
-@pytest.mark.matrix
 @pytest.mark.vm
 class TestHybrid(OnAKernel):
     cgroups, no_swap_text, stray_memory, refusal = "hybrid", str(64 * M), 32 * M, "the kernel refuses"

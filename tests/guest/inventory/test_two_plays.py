@@ -9,6 +9,7 @@ from controller import run_ansible, write_files
 from lxc_host import LxcHost
 from manual import blocks
 
+pytestmark = pytest.mark.matrix
 INSIDE = """
 - import_playbook: berth.containers.provision
 - {hosts: front, gather_facts: false, tasks: [{raw: "echo {{ word }} > /root/word", no_log: true}]}
@@ -54,7 +55,6 @@ def test_the_example_of_the_manual_from_a_bare_host(tmp_path):
         assert recap(play("--check")) == {"host1": 1, "web.host1": 1}
 
 
-@pytest.mark.matrix
 def test_the_role_without_the_plugin(tmp_path):
     def declare(config):
         variables = {

@@ -48,6 +48,7 @@ def test_a_link_is_brought_up_for_its_gateway_and_the_diff_shows_the_guests_file
     assert not host.apply(name="a", network=STATIC)["changed"]
 
 
+@pytest.mark.matrix
 def test_a_networkd_guest_keeps_its_routes_and_dns(host):
     rest = "DNS=192.0.2.53\nDomains=corp.example\n[Route]\nDestination=198.51.100.0/24\nGateway=10.0.3.9\n"
     host.apply(name="a", **DEBIAN, state="stopped")
@@ -82,6 +83,7 @@ def test_autostart_in_the_config_that_it_starts_from_is_kept(host, through):
     assert (host.info("a")["autostart"], host.info("a")["start_order"]) == (True, 7)
 
 
+@pytest.mark.matrix
 def test_a_group_does_not_end_its_autostart(host):
     group = {"container_config": {"lxc.group": "web"}, "state": "stopped"}
     host.apply(name="a", **QUICK, autostart=True, state="stopped")

@@ -78,6 +78,7 @@ def test_a_stopped_or_missing_container_is_unreachable(host, tmp_path):
 
 
 @pytest.mark.parametrize("any_lxc", ["lxc-bookworm"], ids=["lxc5"], indirect=True)
+@pytest.mark.matrix
 def test_the_controller_itself_as_the_lxc_host(host):
     packages = Path(ansible.__file__).parents[1]
     needed = ["ansible", "jinja2", "markupsafe", "yaml", "packaging", "resolvelib"]

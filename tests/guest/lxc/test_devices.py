@@ -5,15 +5,14 @@ import pytest
 from lxc_host import DEBIAN, QUICK, LxcHost
 from start_times import STAMP, gaps, started
 
-pytestmark = pytest.mark.vm
-matrix = pytest.mark.matrix
+pytestmark = [pytest.mark.vm, pytest.mark.matrix]
 COMMON = "lxc.include = /usr/share/lxc/config/common.conf\n"
 USERNS = "lxc.include = /usr/share/lxc/config/userns.conf\n"
 # These bring the host's Docker into a container of the same Debian release.
 DOCKER = {path: {"source": path, "read_only": True} for path in ("/usr", "/etc/alternatives", "/srv")}
 
 
-@pytest.fixture(scope="module", params=["v2", pytest.param("hybrid", marks=matrix)])
+@pytest.fixture(scope="module", params=["v2", "hybrid"])
 def any_lxc(request):
     with lab.running("devices", "node-bookworm-vm", cgroups=request.param) as guest:
         yield LxcHost(guest)
@@ -49,7 +48,6 @@ def test_devices_open_and_containers_start_in_order_after_a_reboot(host):
     assert host.info("c")["problems"] == []
 
 
-@matrix
 def test_a_device_is_refused_added_and_taken_away(host):
     host.apply(name="a", **QUICK, container_config=[COMMON])
     before = host.config("a")
@@ -62,7 +60,6 @@ def test_a_device_is_refused_added_and_taken_away(host):
     assert (opens(host, "a", "/dev/net/tun", "/dev/made"), host.config("a")) == ([], before)
 
 
-@matrix
 def test_an_ordinary_users_containers_start_in_order(host):
     host.sh("useradd -m owner; install -m 666 /dev/null /run/started")
     host.module("lxc_host_settings", {"unprivileged_users": ["owner"]})
@@ -79,7 +76,6 @@ def confinement(host):
     return host.sh(f"grep -E '^(CapBnd|Seccomp):' /proc/{host.pid('a')}/status")
 
 
-@matrix
 @pytest.mark.parametrize("unprivileged", [False, True], ids=["privileged", "unprivileged"])
 def test_docker_runs_inside_a_nesting_container_under_apparmor(host, unprivileged):
     host.write("/etc/lxc/default.conf", "lxc.net.0.type = veth\nlxc.net.0.link = lxcbr0\n")

@@ -21,6 +21,7 @@ def play(host, tmp_path, **task):
 
 @once
 @pytest.mark.parametrize("pipelining", [True, False], ids=["pipelining", "terminal"])
+@pytest.mark.matrix
 def test_ssh_cut_in_mid_task(host, tmp_path, pipelining):
     playbook = play(host, tmp_path, bootstrap={"script": "echo run >> /runs; until [ -e /go ]; do sleep 0.1; done"})
     with ThreadPoolExecutor() as pool:
@@ -73,6 +74,7 @@ def test_a_locale_that_is_not_utf_8(host, tmp_path):
 
 
 @once
+@pytest.mark.matrix
 def test_two_playbooks_at_once(host):
     bootstrap = {"script": "echo run >> /runs"}
     variables = {"lxc_container_list": [{"name": name, **QUICK, "bootstrap": bootstrap} for name in "abcd"]}
@@ -84,6 +86,7 @@ def test_two_playbooks_at_once(host):
 
 
 @once
+@pytest.mark.matrix
 def test_a_dhcp_server_that_hangs(host):
     task = {"name": "a", **QUICK, "bootstrap": {"script": "echo run >> /runs"}}
     with host.suspended(int(host.read("/run/lxc/dnsmasq.pid"))):
@@ -97,10 +100,11 @@ def test_a_dhcp_server_that_hangs(host):
     ("task", "said"),
     [
         ({"container_command": "true", "command_timeout": 2}, "container_command did not finish within 2 s"),
-        pytest.param({"state": "absent"}, "lxc-stop did not finish within 60 s", marks=pytest.mark.matrix),
+        ({"state": "absent"}, "lxc-stop did not finish within 60 s"),
     ],
     ids=["command", "absent"],
 )
+@pytest.mark.matrix
 def test_a_monitor_that_hangs(host, task, said):
     init = host.apply(name="a", **QUICK)["init_pid"]
     config = host.config("a")

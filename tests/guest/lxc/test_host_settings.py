@@ -33,6 +33,7 @@ def test_another_bridge_subnet_and_domain(host):
     assert "search lab" in host.inside("a", "until grep search /etc/resolv.conf; do sleep 0.1; done")
 
 
+@pytest.mark.matrix
 def test_changes_in_quick_succession_do_not_hit_the_start_limit(host):
     drop_in = "/run/systemd/system/lxc-net.service.d/limit.conf"
     host.write(drop_in, "[Unit]\nStartLimitIntervalSec=1h\nStartLimitBurst=1\n")
@@ -43,6 +44,7 @@ def test_changes_in_quick_succession_do_not_hit_the_start_limit(host):
     assert "-s three" in host.sh("ps -ww -o args= -C dnsmasq")
 
 
+@pytest.mark.matrix
 def test_on_a_full_disk_the_bridge_comes_back_with_its_old_settings(host):
     before = host.read(SETTINGS)
     host.sh("cp -a /etc/default /run/default; mount -t tmpfs -o size=256k none /etc/default")
@@ -93,6 +95,7 @@ def test_kernel_limits_are_raised_or_written_with_a_warning(host):
     assert ("kernel.keys.maxkeys" in warnings) != writable
 
 
+@pytest.mark.matrix
 def test_twenty_containers_get_addresses_at_once(host):
     entries = [{"name": f"c{number}"} for number in range(20)]
     result = host.apply(containers=entries, **QUICK, parallel=20, wait_for={"address": True, "timeout": 600})

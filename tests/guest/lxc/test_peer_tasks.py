@@ -9,6 +9,7 @@ def members(host, path):
 
 
 @pytest.mark.parametrize("state", ["started", "stopped", "frozen"])
+@pytest.mark.matrix
 def test_create_in_a_state_with_a_log_and_a_command(host, state):
     host.sh("rm -f /var/log/lxc/lxc-a.log")
     task = {"name": "a", "container_log": True, "container_log_level": "debug", "state": state, "template": "quick"}
@@ -51,6 +52,7 @@ def test_a_device_rule_of_cgroup_v1(host):
         assert (host.state("a"), host.lines("a", "lxc.cgroup.devices.allow")) == ("RUNNING", ["a *:* rmw"])
 
 
+@pytest.mark.matrix
 def test_an_overlay_is_archived_and_snapshot_twice(host):
     entry = host.apply(
         name="a", **QUICK, state="started", backing_store="overlayfs", clone_snapshot=True, clone_name="b",

@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from lxc_host import QUICK
 
 
@@ -45,6 +46,7 @@ def test_an_init_that_exits_with_an_error_is_a_crash(host):
     assert host.info("a")["restart_policy"]["gave_up"]
 
 
+@pytest.mark.matrix
 def test_a_power_off_stays_off_unless_always(host):
     host.apply(name="a", **QUICK, restart_policy=policy("on-failure"), wait_for={"address": True})
     first = host.pid("a")
@@ -61,6 +63,7 @@ def test_a_power_off_stays_off_unless_always(host):
     assert (host.state("a"), unit_state(host)) == ("STOPPED", "inactive")
 
 
+@pytest.mark.matrix
 def test_stopped_between_two_restarts_stays_stopped(host):
     first = host.apply(name="a", **QUICK, restart_policy={"name": "on-failure", "retries": 1, "delay": 200})["init_pid"]
     host.sh(f"kill -9 {first}")

@@ -54,6 +54,7 @@ def test_from_outside_with_the_clients_own_address(host):
     assert host.info("web")["ports"] == PORTS
 
 
+@pytest.mark.matrix
 def test_udp_even_for_a_client_that_began_while_it_was_stopped(host):
     host.write("/root/echo.py", ECHO)
     host.write("/root/shout.py", SHOUT)
@@ -100,6 +101,7 @@ def test_a_restart_with_a_new_lease_and_a_flush_need_no_run(host):
     assert host.reach("outside", f"{HOST}:8080") == ["web", OUTSIDE]
 
 
+@pytest.mark.matrix
 def test_an_address_that_changes_while_it_runs_is_followed(host):
     host.inside("web", "ip address flush eth0; ip address add 10.0.3.33/24 dev eth0; ip route add default via 10.0.3.1")
     assert poll(lambda: host.ask("outside", f"{HOST}:8080", 1), "the port to follow", 20) == ["web", OUTSIDE]

@@ -179,6 +179,7 @@ def test_units_that_were_stopped_along_with_docker_are_started_again_or_named(ho
         host.run("systemctl stop chat once; rmdir /run/once; cd /run/systemd/system; rm chat.* bot* once.* off.*")
 
 
+@pytest.mark.matrix
 def test_a_run_killed_at_each_step_is_finished_by_the_next(host):
     host.write(DAEMON_JSON, OWNED)
     run_container(host, "web")
@@ -219,6 +220,7 @@ def test_a_killed_run_is_undone_by_one_that_wants_the_old_driver(host):
     assert (host.read(workloads.CONTAINERD_CONFIG), container_driver(host, "web")) == (containerd, "systemd")
 
 
+@pytest.mark.matrix
 def test_two_runs_at_once_restart_each_service_once_and_in_order(host):
     """Docker is bound to containerd, as in some packages. A unit of that name stands in for cri-dockerd."""
     note = "[Service]\nExecStartPre=/bin/sh -c 'echo %N >> /run/started'\n"

@@ -96,6 +96,7 @@ def small_disk(host, folder):
         host.sh(f"umount -l {folder}")
 
 
+@matrix
 def test_a_docker_that_hangs(host):
     litter(host)
     before = configs(host), starts(host, "docker", "containerd")
@@ -191,6 +192,7 @@ def test_no_room_for_the_backups_or_the_journal(host):
         assert_switched(host, switch(host, "cgroupfs"))
 
 
+@matrix
 def test_no_room_for_a_config(host):
     before = configs(host), starts(host, "docker", "containerd")
     with small_disk(host, "/etc/docker") as fill:
