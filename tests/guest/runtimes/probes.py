@@ -5,6 +5,7 @@ import re
 
 from lab import workloads
 from lab.guest import CODE, PACKAGE, module_input
+from lab.system import poll
 
 SWITCH, INFO = "runtime_cgroup_driver", "runtime_cgroup_driver_info"
 JOURNAL = "/var/lib/berth/cgroup-driver/journal.json"
@@ -102,8 +103,13 @@ def new_container_driver(guest):
 
 
 def pod_cgroup(guest, name):
-    pid = workloads.wait_for_pod(guest, name)
-    return re.search(r"^(?:\d+:memory|0:):(.*)", guest.read(f"/proc/{pid}/cgroup"), re.MULTILINE).group(1)
+    """Asks again if the process has gone, as under a mismatch kubelet keeps recreating the pod."""
+
+    def read():
+        cgroups = guest.run(f"cat /proc/{workloads.wait_for_pod(guest, name)}/cgroup").stdout
+        return re.search(r"^(?:\d+:memory|0:):(.*)", cgroups, re.MULTILINE)
+
+    return poll(read, f"the cgroup of pod {name}", 400).group(1)
 
 
 def assert_pod_is_confined(guest, name, driver):
