@@ -17,8 +17,8 @@ TWO_LANES := --jobs=2 --keep-going --no-print-directory
 check: lint unit
 
 test: $(READY)
-	$(MAKE) $(TWO_LANES) --output-sync=target unit lint unit-oldest release
-	$(MAKE) $(TWO_LANES) in-containers in-vms molecule
+	$(MAKE) $(TWO_LANES) --output-sync=target unit lint
+	$(MAKE) $(TWO_LANES) in-containers in-vms molecule unit-oldest release
 
 test-matrix: $(READY)
 	$(MAKE) $(TWO_LANES) in-containers in-vms GUEST_TESTS=matrix
@@ -35,10 +35,10 @@ unit: $(READY)
 
 # The folders left out test the controller's code, and no supported ansible-core runs on Python 3.8.
 unit-oldest: .venv-oldest/ready $(LINK)
-	.venv-oldest/bin/python -m pytest -q tests/unit --ignore=tests/unit/{audit,inventory,rollout}
+	.venv-oldest/bin/python -m pytest -q tests/unit --ignore=tests/unit/{audit,inventory,rollout} 2>&1 | sed -u 's/^/oldest| /'
 
 release: $(READY)
-	pytest -q tests/release
+	pytest -q tests/release 2>&1 | sed -u 's/^/release| /'
 
 molecule: $(READY)
 	molecule test --all </dev/null 2>&1 | sed -u 's/^/molecule| /'

@@ -169,6 +169,7 @@ def test_a_stopped_docker_is_not_started(guest):
     assert not guest.succeeds("systemctl is-active docker.service")
 
 
+@pytest.mark.matrix
 def test_the_playbook(guest):
     def play(*options):
         shown = {"ANSIBLE_SHOW_CUSTOM_STATS": "1", "ANSIBLE_CALLBACK_RESULT_FORMAT": "json"}

@@ -22,6 +22,7 @@ def diffs_inside(result):
     return {each["after_header"]: each["after"] for each in result["diff"] if each["after_header"].startswith("a:")}
 
 
+@pytest.mark.matrix
 def test_an_address_of_zeros_means_dhcp_and_a_rollback_restores_the_guests_files(host):
     adopt(host, NIC + "lxc.net.0.flags = up\nlxc.net.0.ipv4.address = 0.0.0.0/24\n")
     host.apply(name="a", wait_for=ADDRESS)
@@ -116,6 +117,7 @@ def codes(host, name):
     return [finding["code"] for finding in host.info(name)["findings"]]
 
 
+@pytest.mark.matrix
 def test_a_failed_bootstrap_and_a_dead_autostart_container_are_findings(host):
     task = {"name": "a", **QUICK, "autostart": True, "wait_for": {"address": False}}
     assert host.attempt(**task, bootstrap={"script": "exit 3"})["failed"]

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from lxc_host import QUICK
 
 L = "/var/lib/lxc"
@@ -62,6 +63,7 @@ def test_options_of_creation_that_do_not_hold_give_warnings(host):
     assert "shares the writable mount of /srv/test with a" in warnings(host, name="b", clone_from="a", state="stopped")
 
 
+@pytest.mark.matrix
 def test_a_mount_whose_target_is_a_full_path(host):
     host.write("/srv/test/team/file", "")
     line = f"lxc.mount.entry = /srv/test/team {L}/golden/rootfs/team none bind,create=dir 0 0"
@@ -119,6 +121,7 @@ def test_values_that_yaml_has_read_as_something_else(host):
     host.converge(containers=entries, profile="a, b", profile_definitions={"a": {}, "b": {}})
 
 
+@pytest.mark.matrix
 def test_an_init_that_dies_gives_its_reason(host):
     host.apply(name="a", **STOPPED)
     host.write(f"{L}/a/rootfs/broken", "#!/bin/sh\necho 'no database in /db' >/dev/console\nexit 3\n", 0o755)

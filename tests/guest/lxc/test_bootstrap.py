@@ -101,6 +101,7 @@ def test_keys_dns_and_an_interpreter_on_a_container_that_stays_stopped(host):
     assert (host.state("a"), host.state("b")) == ("STOPPED", "STOPPED")
 
 
+@pytest.mark.matrix
 def test_a_script_that_never_ends_floods_is_killed_or_prints_binary(host):
     def attempt(script, **more):
         return host.attempt(name="a", **QUICK, bootstrap={"script": script, **more})["lxc_container"]

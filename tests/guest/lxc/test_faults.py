@@ -37,6 +37,7 @@ def test_ssh_cut_in_mid_task(host, tmp_path, pipelining):
 
 
 @once
+@pytest.mark.matrix
 def test_tools_are_asked_in_english(host):
     host.sh("mkdir -p /srv/test/bin")
     # The guests carry no translations, so this stands in for a tool that has one.

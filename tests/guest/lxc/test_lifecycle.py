@@ -59,6 +59,7 @@ def test_another_lxc_path_is_kept_apart(host, folder):
     assert (host.pid("a"), host.sh(f"ls {folder}")) == (neighbour, "")
 
 
+@pytest.mark.matrix
 def test_a_key_set_to_1_2_1_is_one_line_and_the_mac_stays(host):
     host.apply(name="a", **QUICK, container_config={"lxc.tty.max": 3, "lxc.pty.max": 8})
     (mac,) = host.lines("a", "lxc.net.0.hwaddr")
@@ -178,6 +179,7 @@ def test_a_config_that_lxc_cannot_load_is_named_and_can_be_mended(host):
     host.converge(name="a", state="stopped", container_config={"lxc.nope": None})
 
 
+@pytest.mark.matrix
 def test_a_container_under_lxcs_own_unit_stays_under_it(host):
     host.apply(name="a", **QUICK, state="stopped")
     host.sh("systemctl start lxc@a")

@@ -218,6 +218,7 @@ def test_two_tasks_at_once_do_not_give_out_one_address(host):
     assert len(host.sh(f"ls {L}").split()) == 1
 
 
+@pytest.mark.matrix
 def test_a_rollback_keeps_the_address_that_it_would_have_given_away(host):
     host.apply(name="a", **QUICK, **STATIC)
     moves = {"name": "a", "network": {"eth0": {"ipv4": "10.0.3.34/24"}}, "wait_for": {"port": 81, "timeout": 3}}

@@ -113,6 +113,7 @@ def test_an_address_is_not_free_until_its_holder_has_restarted(host):
     host.refused("in use by the container a", name="c", **QUICK, network={"eth0": {"mac": mac.upper()}})
 
 
+@pytest.mark.matrix
 def test_static_ipv6_leaves_a_guests_own_ipv4_alone(host):
     host.apply(name="a", **DEBIAN, state="stopped")
     own = "[Match]\nName=eth0\n[Network]\nAddress=10.0.3.50/24\n"

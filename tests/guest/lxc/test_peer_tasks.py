@@ -23,6 +23,7 @@ def test_create_in_a_state_with_a_log_and_a_command(host, state):
     assert {"name", "state", "init_pid", "interfaces", "ips"} <= set(entry)
 
 
+@pytest.mark.matrix
 def test_a_command_is_bash_comes_before_a_restart_and_can_fail(host):
     first = host.apply(name="a", **DEBIAN, wait_for={"timeout": 600})["init_pid"]
     entry = host.apply(name="a", state="restarted", container_command="if [[ -d /opt ]]; then touch /opt/found; fi")

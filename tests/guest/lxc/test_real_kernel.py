@@ -27,6 +27,7 @@ def status_after_taking(host, megabytes):
     return int(host.inside("a", f"dd if=/dev/zero of=/dev/null bs={megabytes}M count=1 2>&- && echo 0 || echo $?"))
 
 
+@matrix
 def test_limits_bite_change_live_and_survive_a_reload_and_a_reboot(host):
     hybrid = host.succeeds("test -d /sys/fs/cgroup/memory")
     limits = {"memory": "32M", "swap": 0, "cpus": 0.5, "cpu_weight": 200, "cpuset": "0", "pids": 64}

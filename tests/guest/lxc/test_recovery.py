@@ -44,7 +44,13 @@ def run_and_kill(host, task, delay, whom):
     return host.sh(command, stdin=module_input("lxc_container_ext", task))
 
 
-@pytest.mark.parametrize("source", [{"template": "busybox"}, {"clone_from": "base"}], ids=["create", "clone"])
+@pytest.mark.parametrize(
+    "source",
+    [
+        pytest.param({"template": "busybox"}, id="create"),
+        pytest.param({"clone_from": "base"}, id="clone", marks=pytest.mark.matrix),
+    ],
+)
 def test_killed_at_any_moment_one_more_run_gives_one_good_container(host, source):
     host.write("/root/killer.py", KILLER)
     host.apply(name="base", state="stopped", **QUICK)

@@ -73,6 +73,7 @@ def test_stopped_between_two_restarts_stays_stopped(host):
     assert unit_state(host) == "inactive"
 
 
+@pytest.mark.matrix
 def test_a_policy_takes_over_autostart_and_gives_it_back(host):
     leaked = host.monitor_cgroups()
     host.apply(name="a", **QUICK, autostart=True)

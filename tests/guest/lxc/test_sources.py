@@ -25,6 +25,7 @@ def test_a_clone_has_an_identity_of_its_own(host, snapshot):
     assert host.sh("ls /var/lib/lxc") == ""
 
 
+@pytest.mark.matrix
 def test_a_base_and_its_clones_in_one_task(host):
     base = {"name": "base", **DEBIAN, "state": "stopped", "network": {"eth0": {"ipv4": "10.0.3.20/24"}}}
     clones = [{"name": name, "clone_from": "base", "snapshot": True} for name in "ab"]
