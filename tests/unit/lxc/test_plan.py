@@ -481,6 +481,11 @@ def test_warnings(row):
     assert row.expected in warning
 
 
+def test_only_a_finished_container_is_compared_with_its_source():
+    unfinished = stopped(record=Record(created=True, phase=CONFIGURING))
+    assert Row({"backing_store": "lvm"}, unfinished, "").plan().warnings == ()
+
+
 @pytest.mark.parametrize(
     ("task", "resumes"),
     [

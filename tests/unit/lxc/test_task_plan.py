@@ -68,6 +68,14 @@ def planned(*pairs):
     return outcomes, order
 
 
+def test_what_the_host_lacks_refuses_a_real_run_and_not_a_prediction():
+    task = {"devices": {"/dev/gone": {}}}
+    with pytest.raises(BerthError, match="/dev/gone does not exist"):
+        planned((task, stopped(), {}))
+    (outcome,), _order = planned((task, stopped(), {"host": {"predicting": True}}))
+    assert outcome.plan.missing
+
+
 def raw(line):
     return {"container_config": [line]}, stopped(name="b"), {}
 

@@ -210,6 +210,12 @@ def test_refusal(row):
         decide(row)
 
 
+@pytest.mark.parametrize(("containerd", "warns"), [(STOCK, True), (program("systemd", client=True), False)])
+def test_a_cri_that_is_left_is_named_if_its_driver_differs(containerd, warns):
+    warnings = decide(Row(node(containerd=containerd, docker=OLD))).warnings
+    assert any("containerd is left alone" in each for each in warnings) == warns
+
+
 def test_planning_does_no_io(monkeypatch):
     calls, refused = [], 0
     doors = {
