@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .system import GUESTS, HOME, LabError, call, end_process, identity, locked, poll
 
-ID_RANGE = 262144
+ID_RANGE = 8 * 65536  # the guest's own ids, and subordinate ids for root and a few users
 FIRST_ID = 1048576
 
 

@@ -2,10 +2,12 @@
 
 import json
 import random
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._formats.lxc_config import LxcConfig
+from lab.nspawn import ID_RANGE
 from lxc_host import QUICK
 
 ROOT = "/var/lib/lxc/a/rootfs"
@@ -34,6 +36,18 @@ def test_ssh_cut_in_mid_task(host, tmp_path, pipelining):
     assert (host.inside("a", "cat /runs"), host.info("a")["bootstrapped"]) == ("run", True)
     ignored = host.sh(f"awk '/^SigIgn/ {{print $2}}' /proc/{host.pid('a')}/status")
     assert not int(ignored, 16) & 1, "init inherited an ignored SIGHUP"
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize("any_lxc", ["lxc-forky"], ids=["lxc7"], indirect=True)
+def test_a_failed_clean_up_does_not_hide_why_the_creation_failed(host):
+    host.sh("useradd -m unmapped; chmod 755 /home/unmapped")
+    host.module("lxc_host_settings", {"unprivileged_users": ["unmapped"]})
+    # The range ends beyond the guest's ids, so that no user namespace can be made for it.
+    host.sh(f"sed -i 's/^unmapped:[0-9]*/unmapped:{ID_RANGE - 1000}/' /etc/subuid /etc/subgid")
+    result = host.attempt(prefix="cd /; sudo -u unmapped", name="mine", **QUICK, state="stopped")
+    host.sh("loginctl disable-linger unmapped; systemctl stop user@$(id -u unmapped); userdel -rf unmapped")
+    assert re.search(r"lxc-create failed: .*\. Cleaning up failed too: lxc-usernsexec", result["msg"])
 
 
 @once

@@ -208,9 +208,15 @@ class _Run:
 
     def _recover(self, left: Sequence[Step], error: Exception) -> None:
         """Undoes what the failed step, the first of those left, would otherwise leave behind."""
+        if self._on_trial and isinstance(left[0], (Start, Restart, Wait)):
+            raise ContainerError(f"{describe(error)}. {roll_back(self._actual, self._context)}") from None
+        try:
+            self._clean_up(left)
+        except (BerthError, OSError) as second:
+            raise ContainerError(f"{describe(error)}. Cleaning up failed too: {describe(second)}") from None
+
+    def _clean_up(self, left: Sequence[Step]) -> None:
         step, context = left[0], self._context
-        if self._on_trial and isinstance(step, (Start, Restart, Wait)):
-            raise ContainerError(f"{describe(error)}. {roll_back(self._actual, context)}") from None
         if isinstance(step, Create):
             observer = Observer([context.location], context.host)
             actual = observer.observe(context.location)
