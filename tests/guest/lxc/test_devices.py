@@ -49,7 +49,7 @@ def test_devices_open_and_containers_start_in_order_after_a_reboot(host):
 
 
 def test_a_device_is_refused_added_and_taken_away(host):
-    host.apply(name="a", **QUICK, container_config=[COMMON])
+    host.apply(name="a", **QUICK, container_config=[COMMON.strip()])
     before = host.config("a")
     host.refused("/dev/gone does not exist", name="a", devices={"/dev/gone": {}})
     host.refused("could not open /dev/vda", name="b", **QUICK, unprivileged=True, devices={"/dev/vda": {}})
@@ -67,7 +67,7 @@ def test_an_ordinary_users_containers_start_in_order(host):
     task = {**QUICK, "autostart": True, "container_config": [STAMP], "state": "stopped"}
     host.apply(prefix="cd /; sudo -u owner", containers=containers, **task)
     host.sh("systemctl restart user@$(id -u owner)")
-    host.wait_for("test $(pgrep -cx init) -ge 2", 300)
+    host.wait_for("test $(cd /; sudo -u owner lxc-ls -1 --running | wc -l) = 2", 300)
     assert (started(host), gaps(host)[0] >= 3) == (["b", "a"], True)
     host.sh("systemctl stop user@$(id -u owner)")
 
