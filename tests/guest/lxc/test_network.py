@@ -101,6 +101,14 @@ def test_a_new_address_that_fails_the_wait_is_undone_in_the_guest_too(host):
     assert host.apply(name="a", wait_for=ADDRESS)["ips"][0] != "10.0.3.20"
 
 
+def test_the_host_reaches_a_new_container_at_the_address_of_a_deleted_one(host):
+    host.apply(name="keeps-the-bridge-up", **QUICK)
+    for _round in range(2):
+        host.apply(name="a", **QUICK, network=static("10.0.3.40"))
+        host.sh("busybox ping -c 1 -W 10 10.0.3.40")
+        host.apply(name="a", state="absent", stop_timeout=0)
+
+
 def test_an_address_is_not_free_until_its_holder_has_restarted(host):
     host.apply(name="a", **QUICK, network=static("10.0.3.30"))
     swap = [{"name": "b", "network": static("10.0.3.30")}, {"name": "a", "network": static("10.0.3.31")}]

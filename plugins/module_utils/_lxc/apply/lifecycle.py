@@ -8,7 +8,7 @@ from typing import Iterable
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host import systemd
-from ..._host.commands import run
+from ..._host.commands import run, which
 from ..._host.files import make_directories, remove, remove_directory, write_atomically
 from ..._host.paths import exists
 from ..._host.processes import cgroups_of, command_line
@@ -16,6 +16,7 @@ from ..._host.waiting import wait_until
 from ..boot_order import boot_files, read_boot_order
 from ..cli import SAY_ERRORS, command, lxc, reason
 from ..errors import ContainerError
+from ..features.network.statics import static_nics
 from ..location import Location
 from ..model import Actual
 from ..observe.host import Host
@@ -39,6 +40,7 @@ def start(location: Location, config: LxcConfig, host: Host, *, timeout: float, 
         ReadinessWait(location, timeout).until_commands_run()
     except ContainerError as error:
         raise type(error)(logs.explain(str(error))) from None
+    _forget_old_macs(config)
     return logs
 
 
@@ -109,6 +111,14 @@ def install_boot_order() -> None:
             make_directories(os.path.dirname(path))
             write_atomically(path, text)
         systemctl("daemon-reload")
+
+
+def _forget_old_macs(config: LxcConfig) -> None:
+    """For most of a minute the host would send to the MAC that had a static address last: nothing announces it."""
+    addresses = [address for nic in static_nics(config) for address in nic.addresses]
+    if addresses and not os.geteuid() and which("ip"):
+        for address in addresses:
+            run(["ip", "neighbour", "flush", "to", address])
 
 
 def _start_directly(location: Location, host: Host, log_options: list[str], timeout: float) -> None:
