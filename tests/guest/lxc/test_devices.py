@@ -79,9 +79,12 @@ def confinement(host):
 @pytest.mark.parametrize("unprivileged", [False, True], ids=["privileged", "unprivileged"])
 def test_docker_runs_inside_a_nesting_container_under_apparmor(host, unprivileged):
     host.write("/etc/lxc/default.conf", "lxc.net.0.type = veth\nlxc.net.0.link = lxcbr0\n")
-    host.sh("modprobe -a overlay br_netfilter")
+    host.sh("modprobe -a overlay br_netfilter tun")
     mounts = {**DOCKER, "/etc/apparmor.d": {"source": "/etc/apparmor.d", "read_only": True}}
-    host.apply(name="a", **DEBIAN, unprivileged=unprivileged, mounts=mounts, wait_for={"timeout": 600})
+    task = {**DEBIAN, "unprivileged": unprivileged, "mounts": mounts, "wait_for": {"timeout": 600}}
+    if not unprivileged and host.succeeds("test -d /sys/fs/cgroup/devices"):
+        task["devices"] = {"/dev/net/tun": {}}  # as the manual says
+    host.apply(name="a", **task)
     before = confinement(host)
     docker = """
         trap 'journalctl -n 30 -o cat >&2' EXIT
