@@ -102,7 +102,8 @@ def _observe_settled(wanted: Wanted, host: Host, observer: Observer) -> tuple[Ac
     for each in (actual, facts.clone[0]) if facts.clone else (actual,):
         if each.record.phase == CREATING and not host.predicting:
             with lock_container(each.location):
-                actual, facts = observe(wanted, host)
+                observer.look_again()
+                actual, facts = observe(wanted, host, observer)
     return actual, facts
 
 

@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from lab.guest import CODE, PACKAGE
 from lxc_host import QUICK
 
 L = "/var/lib/lxc"
@@ -162,6 +163,24 @@ def test_a_container_that_runs_under_another_name(host):
     host.sh(f"mv {L}/c1 {L}/c2; sed -i s/c1/c2/ {L}/c2/config")
     for state in ("started", "absent"):
         host.refused("the container c1 .* already runs on its rootfs", name="c2", state=state)
+
+
+@pytest.mark.matrix
+def test_a_container_that_starts_between_two_questions_is_not_its_own_rival(host):
+    host.apply(containers=[{"name": "early"}, {"name": "late", "state": "stopped"}], **QUICK)
+    script = f"""
+import os, subprocess
+from {PACKAGE}.module_utils._host.mounts import read_mounts
+from {PACKAGE}.module_utils._host.places import locate
+from {PACKAGE}.module_utils._lxc.configs import read_config
+from {PACKAGE}.module_utils._lxc.location import Location
+from {PACKAGE}.module_utils._lxc.observe.usage import Usage, layers_of
+usage, late = Usage({{}}), Location("late", "{L}")
+print(bool(usage.users(late, [locate("{L}/early/rootfs", read_mounts(os.getpid()))])))
+subprocess.run(["lxc-start", "late"], check=True)
+print(usage.rivals(late, layers_of(read_config(late.file("config")))))
+"""
+    assert host.sh(f"PYTHONPATH={CODE} python3 -", stdin=script).split() == ["True", "()"]
 
 
 def test_a_rootfs_that_is_a_bind_mount_is_not_emptied(host):

@@ -27,10 +27,15 @@ class Observer:
     """Reads many containers, and asks once for all of them which run and what their units do."""
 
     def __init__(self, locations: Sequence[Location], host: Host) -> None:
-        self._host = host
-        self._instances = find_instances(locations)
-        self._units = unit_states(locations) if host.has_systemd else {}
+        self._host, self._locations = host, locations
+        self.look_again()
+
+    def look_again(self) -> None:
+        """Forgets what it has seen, which a wait for another run outdates."""
+        self._instances = find_instances(self._locations)
+        self._units = unit_states(self._locations) if self._host.has_systemd else {}
         self.usage = Usage(self._instances)
+        vars(self).pop("mounts", None)
 
     @cached_property
     def mounts(self) -> list[Mount]:

@@ -27,13 +27,14 @@ class Usage:
     """One look at /proc, which serves any number of containers."""
 
     def __init__(self, known: Mapping[str, Instance]) -> None:
-        self._known = known  # the socket of a container with a long path does not name it
+        # Each is read after the processes that it is to name: a container that starts in between would be a stranger.
+        self._root_owners, self._use_owners = _Owners(known), _Owners(known)
 
     def rivals(self, location: Location, layers: Layers) -> tuple[Rival, ...]:
         """What runs on storage that a start of this container would write to, or would read while it is written."""
         rivals = []
         for pid in sorted({pid for layer in (*layers.written, *layers.read) for pid in self._pids.get(layer, ())}):
-            clash, owner = layers.clash(self._roots[pid]), self._owner(pid)
+            clash, owner = layers.clash(self._roots[pid]), self._root_owners.of(pid)
             if clash and (owner.key != location.key if owner else process(pid)):
                 own_folder = owner is not None and ids_of([owner.directory]) <= ids_of([location.directory])
                 rivals.append(Rival(_name(pid, owner), owner, clash, is_itself=clash == SAME and own_folder))
@@ -41,7 +42,7 @@ class Usage:
 
     def users(self, location: Location, places: Sequence[Place]) -> tuple[LiveUser, ...]:
         """Whoever else has something in these places mounted or open."""
-        found = ((use, self._owner(use.pid)) for use in self._uses.within(places))
+        found = ((use, self._use_owners.of(use.pid)) for use in self._uses.within(places))
         return tuple(
             LiveUser(_name(use.pid, owner), owner, use)
             for use, owner in found
@@ -64,6 +65,13 @@ class Usage:
     def _uses(self) -> PlaceIndex[Use]:
         return PlaceIndex((use.place, use) for use in read_uses())
 
+
+class _Owners:
+    """Tells which container a process belongs to, of those that ran when it was first asked."""
+
+    def __init__(self, known: Mapping[str, Instance]) -> None:
+        self._known = known  # the socket of a container with a long path does not name it
+
     @cached_property
     def _containers(self) -> dict[object, Location]:
         """The running containers, by their monitor and by their process namespace."""
@@ -72,7 +80,7 @@ class Usage:
             owners.update(dict.fromkeys(filter(None, (instance.monitor, _namespace(instance.init))), instance.location))
         return owners
 
-    def _owner(self, pid: int) -> Location | None:
+    def of(self, pid: int) -> Location | None:
         while pid > 1:
             owner, found = self._containers.get(pid) or self._containers.get(_namespace(pid)), process(pid)
             if owner or not found:
