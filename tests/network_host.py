@@ -59,7 +59,7 @@ class NetworkHost(LxcHost):
         predicted = self.module("lxc_host_settings", options, check=True)
         result = self.module("lxc_host_settings", options)
         assert not result.get("failed"), result["msg"]
-        assert result["actions"] == predicted["actions"]
+        assert result["actions"] == predicted["actions"], (result["actions"], predicted["actions"])
         assert self.module("lxc_host_settings", options)["actions"] == []
         return result
 

@@ -220,6 +220,7 @@ def test_the_owners_rules_keep_their_order_and_their_say(host):
     assert host.reach("web", "fixed.lxc")
     assert host.ask("web", OUTSIDE) == []
     host.sh(f"sed -i 's/ip daddr {OUTSIDE}/tcp dport 25/' /etc/nftables.conf; systemctl reload nftables")
+    host.reach("web", OUTSIDE)  # a prediction made before the service has put its rules back would include them
     assert_further_bridges_are_opened_and_closed(host, "nft list ruleset")
 
 
