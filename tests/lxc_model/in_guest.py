@@ -185,8 +185,21 @@ def interfere(kind, name, other):
 
 
 def look():
-    wait_while(is_ending)
-    running, names, fresh = inits(), {}, []
+    """Looks again if a container went down meanwhile, so that the model gets to judge that."""
+    fresh = []
+    while True:
+        wait_while(is_ending)
+        running = inits()
+        try:
+            return look_once(running, fresh)
+        except OSError:
+            wait_while(is_ending)
+            if inits() == running:
+                raise
+
+
+def look_once(running, fresh):
+    names = {}
     frozen = {name for name in running if sh(f"lxc-info -sH -n {name}").strip() == "FROZEN"}
     for name in (path.parent.name for path in L.glob("*/config")):
         rootfs, whole = rootfs_of(name), phase(name) == "ready"
