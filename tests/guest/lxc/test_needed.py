@@ -166,8 +166,11 @@ def test_a_container_that_runs_under_another_name(host):
 
 
 @pytest.mark.matrix
-def test_a_container_that_starts_between_two_questions_is_not_its_own_rival(host):
-    host.apply(containers=[{"name": "early"}, {"name": "late", "state": "stopped"}], **QUICK)
+@pytest.mark.parametrize("folder", [L, f"/srv/test/{'x' * 100}"], ids=["short", "too long for a socket"])
+def test_a_container_that_starts_between_two_questions_is_not_its_own_rival(host, folder):
+    host.sh(f"mkdir -p {folder}")
+    host.apply(name="early", **QUICK)
+    host.apply(name="late", lxc_path=folder, **STOPPED)
     script = f"""
 import os, subprocess
 from {PACKAGE}.module_utils._host.mounts import read_mounts
@@ -175,12 +178,14 @@ from {PACKAGE}.module_utils._host.places import locate
 from {PACKAGE}.module_utils._lxc.configs import read_config
 from {PACKAGE}.module_utils._lxc.location import Location
 from {PACKAGE}.module_utils._lxc.observe.usage import Usage, layers_of
-usage, late = Usage({{}}), Location("late", "{L}")
+usage, late = Usage({{}}), Location("late", "{folder}")
 print(bool(usage.users(late, [locate("{L}/early/rootfs", read_mounts(os.getpid()))])))
-subprocess.run(["lxc-start", "late"], check=True)
+subprocess.run(["lxc-start", "-P", "{folder}", "late"], check=True)
 print(usage.rivals(late, layers_of(read_config(late.file("config")))))
 """
-    assert host.sh(f"PYTHONPATH={CODE} python3 -", stdin=script).split() == ["True", "()"]
+    answers = host.sh(f"PYTHONPATH={CODE} python3 -", stdin=script).split()
+    host.apply(name="late", lxc_path=folder, **GONE)
+    assert answers == ["True", "()"]
 
 
 def test_a_rootfs_that_is_a_bind_mount_is_not_emptied(host):

@@ -14,6 +14,7 @@ from ..location import Instance, Location
 from ..model import LiveUser, Rival
 from ..storage.kinds import storage_of
 from .instances import all_instances
+from .sockets import hashed
 
 
 def layers_of(config: LxcConfig) -> Layers:
@@ -35,7 +36,7 @@ class Usage:
         rivals = []
         for pid in sorted({pid for layer in (*layers.written, *layers.read) for pid in self._pids.get(layer, ())}):
             clash, owner = layers.clash(self._roots[pid]), self._root_owners.of(pid)
-            if clash and (owner.key != location.key if owner else process(pid)):
+            if clash and (_is_other(owner, location) if owner else process(pid)):
                 own_folder = owner is not None and ids_of([owner.directory]) <= ids_of([location.directory])
                 rivals.append(Rival(_name(pid, owner), owner, clash, is_itself=clash == SAME and own_folder))
         return tuple(rivals)
@@ -46,7 +47,7 @@ class Usage:
         return tuple(
             LiveUser(_name(use.pid, owner), owner, use)
             for use, owner in found
-            if (owner.key != location.key if owner else not use.pid or process(use.pid))
+            if (_is_other(owner, location) if owner else not use.pid or process(use.pid))
         )
 
     @cached_property
@@ -87,6 +88,10 @@ class _Owners:
                 return owner
             pid = found.parent
         return None
+
+
+def _is_other(owner: Location, location: Location) -> bool:
+    return owner.key != location.key and owner != hashed(location)
 
 
 def _namespace(pid: int) -> FileId | None:
