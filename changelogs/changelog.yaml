@@ -36,7 +36,7 @@ releases:
         - lxc_container_ext - an option that the final config would not honour is refused,
           and a raw key can no longer take away the rootfs or the confinement unnoticed.
         - lxc_container_ext - a clone keeps ACLs, an adopted guest keeps its routes and DNS, and a rollback restores the guest's files.
-        - lxc_container_ext - the host reaches a new container at once at the static address of a deleted one.
+        - lxc_container_ext - the host reaches a new container of root's at once at the static address of a deleted one.
         - lxc_attach - text reaches an ordinary user's container unchanged on systemd 258 and later.
         - lxc_host role - installs no second firewall, keeps the host's IPv6 route, and enables ``lxc.service`` for ``autostart``.
         - cleanup - a list that is given as text, as a survey delivers it, is read as that list. An exclusion such as ``db, cache`` spared only the first.

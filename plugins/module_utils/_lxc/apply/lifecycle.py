@@ -9,6 +9,7 @@ from typing import Iterable
 from ..._formats.lxc_config import LxcConfig
 from ..._host import systemd
 from ..._host.commands import run, which
+from ..._host.errors import BerthError
 from ..._host.files import make_directories, remove, remove_directory, write_atomically
 from ..._host.paths import exists
 from ..._host.processes import cgroups_of, command_line
@@ -118,7 +119,8 @@ def _forget_old_macs(config: LxcConfig) -> None:
     addresses = [address for nic in static_nics(config) for address in nic.addresses]
     if addresses and not os.geteuid() and which("ip"):
         for address in addresses:
-            run(["ip", "neighbour", "flush", "to", address])
+            with suppress(BerthError, OSError):  # the container runs, and the entry expires by itself
+                run(["ip", "neighbour", "flush", "to", address])
 
 
 def _start_directly(location: Location, host: Host, log_options: list[str], timeout: float) -> None:
