@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 from contextlib import contextmanager
-from typing import Any, Iterable, Iterator
+from typing import Any, Callable, Iterable, Iterator
 
 from .paths import decode
 
@@ -32,6 +32,30 @@ def error_context(where: str) -> Iterator[None]:
     except BerthError as error:
         error.args = (f"{where}: {error}",)
         raise
+
+
+@contextmanager
+def on_error(undo: Callable[[], object], doing: str = "Cleaning up") -> Iterator[None]:
+    """Calls `undo` if the block fails. If that fails too, the error tells of both, the cause first."""
+    try:
+        yield
+    except BaseException as error:
+        try:
+            undo()
+        except (BerthError, OSError) as second:
+            both = f"{describe(error)}. {doing} failed too: {describe(second)}"
+            if not isinstance(error, BerthError):
+                raise BerthError(both) from None
+            error.args = (both,)
+        raise
+
+
+@contextmanager
+def afterwards(undo: Callable[[], object], doing: str = "Cleaning up") -> Iterator[None]:
+    """A `finally` whose own failure does not hide that of the block."""
+    with on_error(undo, doing):
+        yield
+    undo()
 
 
 def describe(error: BaseException) -> str:

@@ -1,11 +1,11 @@
-"""Stops a container for some work, and puts it back in its state afterwards, also if the run fails or is killed."""
+"""Stops a container for some work, and puts it back in its state on `resume`, or if the run fails or is killed."""
 
 from __future__ import annotations
 
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import Sequence
 
-from .._host.errors import BerthError
+from .._host.errors import on_error
 from .._lxc.apply import lifecycle
 from .._lxc.apply.recovery import on_death, restart_script
 from .._lxc.cli import lxc
@@ -33,7 +33,7 @@ class Downtime(ExitStack):
             # A container that is held stays down.
             script = restart_script(self._actual.location, stop_timeout=self._stop_timeout, stock_unit=self._stock_unit)
             self.enter_context(on_death(script, keep_open=self._locks))
-            self.callback(self._try_to_resume)
+            self.enter_context(on_error(self.resume, "Starting it again"))
         lifecycle.stop(self._actual.location, self._host, timeout=self._stop_timeout, stock_unit=self._stock_unit)
 
     def resume(self) -> None:
@@ -42,7 +42,3 @@ class Downtime(ExitStack):
             lifecycle.start(now.location, now.config, self._host, timeout=_START_TIMEOUT, stock_unit=self._stock_unit)
             if self.state == FROZEN:
                 lxc("lxc-freeze", now.location)
-
-    def _try_to_resume(self) -> None:
-        with suppress(BerthError):  # the error that is on its way says more
-            self.resume()

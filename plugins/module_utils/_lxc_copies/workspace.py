@@ -10,6 +10,7 @@ from typing import Iterable, Iterator
 from .._formats.lxc_config import LxcConfig
 from .._host import guard
 from .._host.commands import output_of
+from .._host.errors import afterwards
 from .._host.mounts import read_mounts
 from .._host.paths import encode, exists, read_link
 from .._host.places import locate
@@ -58,11 +59,8 @@ def discarded(path: str, copier: Copier) -> Iterator[None]:
             output_of(["sh", "-c", _DISCARD, path], timeout=copier.timeout)
 
     discard()
-    with on_death(when_unlocked(["sh", "-c", _END_SCRATCH + _DISCARD, path], copier)):
-        try:
-            yield
-        finally:
-            discard()
+    with on_death(when_unlocked(["sh", "-c", _END_SCRATCH + _DISCARD, path], copier)), afterwards(discard):
+        yield
 
 
 def when_unlocked(argv: Iterable[str], copier: Copier) -> str:

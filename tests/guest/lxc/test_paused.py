@@ -54,6 +54,15 @@ def test_a_removal_whose_archive_fails_starts_the_container_again(host):
     assert ("No space left" in result["msg"], host.state("a")) == (True, "RUNNING")
 
 
+def test_a_container_that_cannot_be_started_again_says_so_after_the_cause(host):
+    host.apply(name="a", **QUICK)
+    host.write("/srv/test/bin/tar", "#!/bin/sh\necho 'No space left on device' >&2\nexit 2\n", 0o755)
+    host.write("/srv/test/bin/lxc-start", "#!/bin/sh\necho 'Out of memory' >&2\nexit 1\n", 0o755)
+    result = host.attempt(name="a", state="absent", **ARCHIVE, prefix="PATH=/srv/test/bin:$PATH")
+    cause, _separator, second = result["msg"].partition(". Starting it again failed too: ")
+    assert ("No space left" in cause, "Out of memory" in second, host.state("a")) == (True, True, "STOPPED")
+
+
 def test_what_a_crash_of_the_host_left_is_removed(host):
     host.apply(name="a", **QUICK, state="stopped")
     left = f"{L}/a/.berth-x.tmp /srv/test/backups/.berth-a.tar.tgz.part"

@@ -10,6 +10,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from typing import Iterator
 
 from ..._host.commands import run, search_path
+from ..._host.errors import afterwards
 from ..._host.files import make_directories, remove, rename
 from ..._host.mounts import mount_points
 from ..._host.paths import encode, real_path
@@ -39,13 +40,10 @@ def archive(step: Archive, context: Context) -> None:
             raise ContainerError(f"{step.path} was written by someone else while the task ran; run again")
         remove(temporary)  # left by a crash of the host
         fd = os.open(encode(temporary), os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-        try:
+        with afterwards(lambda: remove(temporary)), open(fd, "wb"):
             _pack(step, context, fd)
             os.fsync(fd)
             rename(temporary, step.path)
-        finally:
-            os.close(fd)
-            remove(temporary)
     context.outcome.details["archive"] = step.path
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import replace
-from typing import Sequence
+from typing import NoReturn, Sequence
 
 from ..._host import guard, progress
-from ..._host.errors import BerthError, describe, error_context
+from ..._host.errors import BerthError, describe, error_context, on_error
 from ..._host.files import remove_temporary_files
 from ..errors import ContainerError
 from ..features.bootstrap import RunBootstrap
@@ -142,7 +142,6 @@ class _Run:
                     if logs and isinstance(step, (Wait, RunBootstrap, RunCommand)) and not self._is_up():
                         error.args = (logs.explain(describe(error)),)
                     self._recover(steps[position:], error)
-                    raise
                 self._outcome.actions += filter(None, [step.action])
                 return
             self._outcome.actions += filter(None, [step.action])
@@ -206,14 +205,12 @@ class _Run:
         only_started = len(changes) <= 1 and all(isinstance(step, Start) for step in changes)
         return settings is not None and is_ephemeral(settings.config) and only_started
 
-    def _recover(self, left: Sequence[Step], error: Exception) -> None:
-        """Undoes what the failed step, the first of those left, would otherwise leave behind."""
+    def _recover(self, left: Sequence[Step], error: Exception) -> NoReturn:
+        """Undoes what the failed step, the first of those left, would otherwise leave behind, and raises its error."""
         if self._on_trial and isinstance(left[0], (Start, Restart, Wait)):
             raise ContainerError(f"{describe(error)}. {roll_back(self._actual, self._context)}") from None
-        try:
-            self._clean_up(left)
-        except (BerthError, OSError) as second:
-            raise ContainerError(f"{describe(error)}. Cleaning up failed too: {describe(second)}") from None
+        with on_error(lambda: self._start_again(left[0]), "Starting it again"), on_error(lambda: self._clean_up(left)):
+            raise error
 
     def _clean_up(self, left: Sequence[Step]) -> None:
         step, context = left[0], self._context
@@ -226,13 +223,13 @@ class _Run:
             restore_settings(self._actual.config, self._actual.record, self._actual, context)
         elif isinstance(step, (WaitForAddress, RunBootstrap, RunCommand, Clone)):
             self._restore_state(left)
-        if self._resume and not isinstance(step, (Start, Restart)) and not self._is_up():
-            with suppress(BerthError):
-                self._run_steps([self._resume])
+
+    def _start_again(self, failed: Step) -> None:
+        if self._resume and not isinstance(failed, (Start, Restart)) and not self._is_up():
+            self._run_steps([self._resume])
 
     def _restore_state(self, left: Sequence[Step]) -> None:
         """Puts the container in the state that it was taken out of for the work that failed."""
         final = [step for step in left if isinstance(step, (Start, Stop, Freeze))][-1:]
         if final and self._is_up() != isinstance(final[0], Start):
-            with suppress(BerthError):
-                self._run_steps(final)
+            self._run_steps(final)

@@ -6,12 +6,11 @@ import glob
 import ipaddress
 import os
 import re
-from contextlib import suppress
 from shlex import quote
 from typing import Mapping, Sequence
 
 from ..._formats.lxc_config import LxcConfig
-from ..._host.errors import BerthError
+from ..._host.errors import BerthError, on_error
 from ..._host.files import read_text
 from ..._host.paths import decode, encode, is_file, is_link, real_path
 from ..._host.processes import read_proc
@@ -74,12 +73,8 @@ def set_up_guest(step: SetUpGuest, context: Context) -> None:
     config, running = step.settings.config, find_instance(context.location) is not None
     changes = _changes(_read_inside(context.location, running=running), config)
     context.outcome.guest_files = changes
-    try:
+    with on_error(lambda: restore_guest(context), "Restoring its files"):
         _write({path: after for path, (_before, after) in changes.items()}, context.location)
-    except BerthError:
-        with suppress(BerthError):
-            restore_guest(context)
-        raise
     record = step.settings.record
     due = {"stale_instance": record.stale_instance, "loaded_config": record.loaded_config} if running else {}
     context.update_record(guest_network=fingerprint(static_nics(config)), **due)

@@ -9,6 +9,7 @@ from typing import Iterator, Sequence
 
 from ..._host import systemd
 from ..._host.commands import run
+from ..._host.errors import afterwards
 from ..._host.paths import exists
 from ..cli import SAY_ERRORS, command, lxc, reason
 from ..errors import ContainerError
@@ -52,12 +53,10 @@ def on_death(script: str, *, keep_open: Sequence[int] = ()) -> Iterator[int]:
 def frozen(location: Location, *, keep_open: Sequence[int] = ()) -> Iterator[None]:
     """Freezes a running container for the length of the block."""
     thaw = command("lxc-unfreeze", location, *SAY_ERRORS)
-    with on_death(shlex.join(thaw), keep_open=keep_open) as alive:
-        try:
-            lxc("lxc-freeze", location, keep_open=[alive])
-            yield
-        finally:
-            lxc("lxc-unfreeze", location)
+    unfreeze = afterwards(lambda: lxc("lxc-unfreeze", location), "Thawing it")
+    with on_death(shlex.join(thaw), keep_open=keep_open) as alive, unfreeze:
+        lxc("lxc-freeze", location, keep_open=[alive])
+        yield
 
 
 def restart_script(location: Location, *, stop_timeout: float, stock_unit: bool = False, own_unit: bool = False) -> str:

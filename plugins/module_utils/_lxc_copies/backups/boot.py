@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 
 from ..._formats.lxc_config import LxcConfig
+from ..._host.errors import afterwards
 from ..._host.files import make_directories, write_atomically
 from ..._host.waiting import wait_until
 from ..._lxc.apply import lifecycle
@@ -44,12 +45,11 @@ def boot(
         copies = {source: scratch.file(name) for name, source in sources.items()}
         confined = scratch_config(config, scratch.file("rootfs"), copies, host.shared_directory)
         write_atomically(scratch.file("config"), confined.text)
-        try:
-            _try(scratch, confined, request, host)
-        except ContainerError as error:
-            raise ContainerError(str(error).replace("wait_for.command", "verify_command")) from None
-        finally:
-            lifecycle.stop(scratch, host, timeout=0)
+        with afterwards(lambda: lifecycle.stop(scratch, host, timeout=0)):
+            try:
+                _try(scratch, confined, request, host)
+            except ContainerError as error:
+                raise ContainerError(str(error).replace("wait_for.command", "verify_command")) from None
 
 
 def _try(scratch: Location, config: LxcConfig, request: Request, host: Host) -> None:

@@ -13,7 +13,7 @@ from typing import Any, Mapping
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host import guard, progress
-from ..._host.errors import BerthError, describe
+from ..._host.errors import BerthError, afterwards, describe
 from ..._host.files import make_directories, remove, rename
 from ..._host.mounts import read_mounts
 from ..._host.paths import encode, exists, is_directory
@@ -157,7 +157,7 @@ class _Job:
         partial_path, unverified = f"{request.dest}/.{self._own}.partial", f"{request.dest}/{self._own}.unverified"
         make_directories(request.dest, mode=0o700)
         remove(partial_path)
-        with on_death(when_unlocked(["rm", "-f", partial_path], copier)):
+        with on_death(when_unlocked(["rm", "-f", partial_path], copier)), afterwards(partial(remove, partial_path)):
             try:
                 write.pack(actual, config, manifest, partial_path, work=self._work, copier=copier, pause=pause)
                 progress.at(actual.location.name, f"verify by {request.verify}")
@@ -168,7 +168,6 @@ class _Job:
                     raise ContainerError(f"another host has just written {new.path}; set dest for each host apart")
                 rename(partial_path, new.path)
             finally:
-                remove(partial_path)
                 self._entry.result.update(paused=round(pause.seconds, 3))
         size = os.path.getsize(encode(new.path))
         self._entry.result.update(changed=True, path=new.path, size=size, verified=request.verify)

@@ -9,7 +9,7 @@ from typing import Any, ContextManager, Iterator
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host import guard, stored
-from ..._host.errors import BerthError, describe
+from ..._host.errors import BerthError, describe, on_error
 from ..._host.files import make_directories, remove_directory, rename, write_atomically
 from ..._lxc.errors import ContainerError
 from ..._lxc.hold import held
@@ -73,12 +73,8 @@ class Restore:
         """Returns the snapshot of the old state, which is no longer needed."""
         with self._down:
             old = self._keep_old_state()
-            try:
+            with on_error(lambda: self._drop_unless_earlier(old)):
                 guard.check(scope)
-            except BerthError:
-                if not old_state(self._config):
-                    remove(self._actual, old, guard.Scope(()), self._copier)
-                raise
             try:
                 self._put(snapshot, old)
             except (BerthError, OSError) as error:
@@ -93,6 +89,10 @@ class Restore:
             return earlier
         name = timed_name("before-restore", datetime.now(timezone.utc), snapshots.snapshot_names(location))
         return take(self._actual, self._config, name, self._copier, self._stopped(), automatic=False)
+
+    def _drop_unless_earlier(self, old: Snapshot) -> None:
+        if not old_state(self._config):
+            remove(self._actual, old, guard.Scope(()), self._copier)
 
     @contextmanager
     def _stopped(self) -> Iterator[None]:

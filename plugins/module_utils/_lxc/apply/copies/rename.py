@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
+from functools import partial
 from shlex import quote
 
-from ...._host.errors import BerthError
+from ...._host.errors import on_error
 from ...._host.files import read_text, rename, write_atomically
 from ...location import Location
 from ...record import write_record
@@ -26,17 +27,13 @@ def rename_container(step: Rename, context: Context) -> None:
     if read_text(old.location.file("config")) != config.text:
         write_atomically(old.location.file("config"), config.text)
     restart = restart_script(old.location, stop_timeout=timeout, stock_unit=stock)
+    start_again = partial(lifecycle.start, old.location, config, host, timeout=120, stock_unit=stock)
     with on_death(restart, keep_open=[context.lock]) if ran else nullcontext():
-        try:
+        with on_error(start_again, "Starting it again") if ran else nullcontext():
             if lifecycle.stop(old.location, host, timeout=timeout, stock_unit=stock):
                 context.outcome.warnings.append(f"it did not shut down within {timeout:g} s and was killed")
             script = name_script(context.location.name, old.location.name)
             prepare(old.location, script, running=False, purpose="give it its new host name")
-        except BerthError:
-            with suppress(BerthError):
-                if ran:
-                    lifecycle.start(old.location, config, host, timeout=120, stock_unit=stock)
-            raise
         write_record(old.location, step.new.record)
         lifecycle.install_unit(context.location, step.unit, step.new.unit)
         lifecycle.install_unit(old.location, old.unit, Unit())
