@@ -148,7 +148,7 @@ backups:
 from typing import Any
 
 from ..module_utils._host.adapter import Module, run_module
-from ..module_utils._lxc_copies.backups.run import back_up
+from ..module_utils._lxc.backups.run import back_up
 
 ARGUMENT_SPEC: dict[str, Any] = {
     "containers": {"type": "list", "elements": "str", "default": ["*"]},

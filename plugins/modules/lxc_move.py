@@ -125,7 +125,7 @@ ended:
 from typing import Any
 
 from ..module_utils._host.adapter import Module, run_module
-from ..module_utils._lxc_copies.move.run import move
+from ..module_utils._lxc.move.run import move
 
 ARGUMENT_SPEC: dict[str, Any] = {
     "step": {

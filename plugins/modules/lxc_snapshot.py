@@ -115,7 +115,7 @@ containers:
 from typing import Any
 
 from ..module_utils._host.adapter import Module, run_module
-from ..module_utils._lxc_copies.snapshots.run import manage_snapshots
+from ..module_utils._lxc.snapshots.run import manage_snapshots
 
 ARGUMENT_SPEC: dict[str, Any] = {
     "containers": {"type": "list", "elements": "str", "required": True},

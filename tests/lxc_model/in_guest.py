@@ -16,9 +16,9 @@ from pathlib import Path
 
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
 from ansible_collections.berth.containers.plugins.module_utils._lxc.apply import schedule  # noqa: F401  # compiled once
+from ansible_collections.berth.containers.plugins.module_utils._lxc.backups.run import back_up
 from ansible_collections.berth.containers.plugins.module_utils._lxc.run import manage_containers
-from ansible_collections.berth.containers.plugins.module_utils._lxc_copies.backups.run import back_up
-from ansible_collections.berth.containers.plugins.module_utils._lxc_copies.snapshots.run import manage_snapshots
+from ansible_collections.berth.containers.plugins.module_utils._lxc.snapshots.run import manage_snapshots
 from ansible_collections.berth.containers.plugins.modules import lxc_backup, lxc_snapshot
 
 L, DATA = Path("/var/lib/lxc"), Path("/srv/test")

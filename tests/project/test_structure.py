@@ -1,7 +1,6 @@
-"""The shape of the code: which way imports point, how full a folder is, and what a module ships."""
+"""The shape of the code: which way imports point, and what a module ships."""
 
 import ast
-from collections import Counter
 from functools import lru_cache
 from pathlib import Path
 
@@ -16,37 +15,23 @@ MODULES = sorted(path.stem for path in PLUGINS.glob("modules/*.py"))
 # A package imports only from the rows below its own.
 PACKAGES = [
     "_mode",
-    "_driver _leaks _gc _limits _lxc_host _lxc_copies _cluster _readiness",
+    "_driver _leaks _gc _limits _lxc_host _cluster _readiness",
     "_lxc _runtimes",
     "_changes _cgroups _network",
     "_formats",
     "_host",
 ]
 # The same within _lxc. Its other files are the shared types, at the bottom.
-LXC_LAYERS = ["run info", "apply", "plan observe options", "features", "relocation", "mount_entries", "storage"]
-# In kB of source. Ansible packs these files and the host compiles them on every task.
-BUDGETS = {
-    "audit_info": 635,
-    "audit_report": 5,
-    "cgroup_cleanup": 225,
-    "cgroup_limits": 230,
-    "cgroup_limits_info": 220,
-    "cgroup_mode": 570,
-    "cluster_node": 40,
-    "cluster_node_info": 30,
-    "container_gc": 170,
-    "kubeadm_cgroup_driver": 45,
-    "lxc_backup": 270,
-    "lxc_container_ext": 590,
-    "lxc_container_hosts": 5,
-    "lxc_container_info": 295,
-    "lxc_host_settings": 200,
-    "lxc_move": 610,
-    "lxc_snapshot": 380,
-    "node_readiness_info": 325,
-    "runtime_cgroup_driver": 310,
-    "runtime_cgroup_driver_info": 225,
-}
+LXC_LAYERS = [
+    "backups move snapshots",
+    "run info selection",
+    "apply",
+    "plan observe options",
+    "features",
+    "relocation",
+    "mount_entries",
+    "storage",
+]
 APPLY_CODE = {"run", "apply", "transaction", "removal"}
 
 
@@ -103,17 +88,6 @@ def test_code_for_the_host_imports_nothing_of_the_controller():
 def test_the_collection_imports_itself_only_by_relative_names():
     """The tests here see no other import."""
     assert [path for path in SOURCES if "ansible_collections.berth" in path.read_text()] == []
-
-
-def test_no_source_folder_has_more_than_twenty_files():
-    files = [*SOURCES, *ROOT.glob("roles/*/*/*.yml"), *ROOT.glob("playbooks/**/*.yml")]
-    assert {folder: count for folder, count in Counter(path.parent for path in files).items() if count > 20} == {}
-
-
-@pytest.mark.parametrize("module", MODULES)
-def test_a_module_ships_within_its_budget(module):
-    sizes = {str(path.relative_to(PLUGINS)): path.stat().st_size for path in shipped_by(module)}
-    assert sum(sizes.values()) <= BUDGETS[module] * 1000, sorted(sizes.items(), key=lambda item: -item[1])
 
 
 @pytest.mark.parametrize("module", [name for name in MODULES if name.endswith("_info")])

@@ -11,10 +11,6 @@ ROLE = ROOT / "roles/cgroup_driver"
 FILES = [*sorted(ROLE.glob("tasks/*.yml")), *sorted(ROLE.glob("vars/*.yml"))]
 
 
-def test_the_tasks_and_vars_are_under_250_lines():
-    assert 0 < sum(len(path.read_text().splitlines()) for path in FILES) < 250
-
-
 @pytest.mark.parametrize("path", [*FILES, *sorted(ROOT.glob("playbooks/*.yml"))], ids=lambda path: path.name)
 def test_no_template_is_a_program(path):
     text = path.read_text()

@@ -5,9 +5,9 @@ from datetime import datetime, timedelta, timezone
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._formats.lxc_config import LxcConfig
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
+from ansible_collections.berth.containers.plugins.module_utils._lxc.backups import plan
+from ansible_collections.berth.containers.plugins.module_utils._lxc.selection import data_mounts
 from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.last_backup import LastBackup
-from ansible_collections.berth.containers.plugins.module_utils._lxc_copies.backups import plan
-from ansible_collections.berth.containers.plugins.module_utils._lxc_copies.selection import data_mounts
 from ansible_collections.berth.containers.plugins.modules.lxc_backup import ARGUMENT_SPEC
 from hypothesis import given
 from hypothesis import strategies as st

@@ -5,8 +5,8 @@ from ipaddress import IPv4Interface
 
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._lxc.model import AddressFacts
+from ansible_collections.berth.containers.plugins.module_utils._lxc.move import plan
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import Record
-from ansible_collections.berth.containers.plugins.module_utils._lxc_copies.move import plan
 from ansible_collections.berth.containers.plugins.module_utils._network.ports import parse_port
 from ansible_collections.berth.containers.plugins.module_utils._network.settings import Bridge
 from lxc_plans import config, facts_of, location, stopped, wanted_of

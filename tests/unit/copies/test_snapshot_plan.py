@@ -7,8 +7,8 @@ from ansible_collections.berth.containers.plugins.module_utils._formats.lxc_conf
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
 from ansible_collections.berth.containers.plugins.module_utils._lxc.hold import held
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import Policy, Record
+from ansible_collections.berth.containers.plugins.module_utils._lxc.snapshots import plan
 from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.snapshots import Snapshot, SnapshotManifest
-from ansible_collections.berth.containers.plugins.module_utils._lxc_copies.snapshots import plan
 from lxc_plans import config, half_made, running, stopped
 
 NEW = "auto-20260304T120000Z"

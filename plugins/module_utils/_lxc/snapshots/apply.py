@@ -11,22 +11,22 @@ from ..._formats.lxc_config import LxcConfig
 from ..._host import guard, stored
 from ..._host.errors import BerthError, describe, on_error
 from ..._host.files import make_directories, remove_directory, rename, write_atomically
-from ..._lxc.errors import ContainerError
-from ..._lxc.hold import held
-from ..._lxc.model import FOLDER_OF_SNAPSHOTS, Actual
-from ..._lxc.observe.containers import observe_one, present_files
-from ..._lxc.observe.host import Host
-from ..._lxc.record import FILE, write_record
-from ..._lxc.record import FORMAT as RECORD_FORMAT
-from ..._lxc.storage import snapshots
-from ..._lxc.storage.copying import Copier
-from ..._lxc.storage.kinds import storage_of
-from ..._lxc.storage.snapshots import Snapshot, SnapshotManifest
-from ..._lxc.storage.times import spell_time
-from ..._lxc.storage.views import pair
-from ..capture import capture
-from ..downtime import Downtime
-from ..workspace import NAME, discarded, workspace
+from ..apply.copies.capture import capture
+from ..apply.copies.downtime import Downtime
+from ..apply.copies.workspace import NAME, discarded, workspace
+from ..errors import ContainerError
+from ..hold import held
+from ..model import FOLDER_OF_SNAPSHOTS, Actual
+from ..observe.containers import observe_one, present_files
+from ..observe.host import Host
+from ..record import FILE, write_record
+from ..record import FORMAT as RECORD_FORMAT
+from ..storage import snapshots
+from ..storage.copying import Copier
+from ..storage.kinds import storage_of
+from ..storage.snapshots import Snapshot, SnapshotManifest
+from ..storage.times import spell_time
+from ..storage.views import pair
 from .plan import RESTORING, Request, old_state, restored_config, restored_record, timed_name
 
 

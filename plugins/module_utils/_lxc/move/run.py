@@ -6,10 +6,10 @@ from typing import Any, Callable, Mapping
 
 from ..._host.errors import BerthError, error_context
 from ..._host.quantities import parse_duration
-from ..._lxc.location import Location
-from ..._lxc.observe.host import Host
-from ..._lxc.values import container_name, one_line, script_text
+from ..location import Location
+from ..observe.host import Host
 from ..selection import container_folder
+from ..values import container_name, one_line, script_text
 from . import source, target
 from .model import Request, unpack_parcel
 

@@ -11,17 +11,17 @@ from ..._host import stored
 from ..._host.commands import which
 from ..._host.files import make_directories, write_atomically
 from ..._host.paths import encode
-from ..._lxc import record
-from ..._lxc.model import Actual
-from ..._lxc.storage import tarballs
-from ..._lxc.storage.base import Storage
-from ..._lxc.storage.copying import TAR_CREATE, Copier
-from ..._lxc.storage.directory import Directory
-from ..._lxc.storage.kinds import storage_of
-from ..._lxc.storage.tarballs import BackupManifest
-from ..._lxc.storage.views import TOP, view
-from ..capture import Pause, capture
-from ..workspace import workspace
+from .. import record
+from ..apply.copies.capture import Pause, capture
+from ..apply.copies.workspace import workspace
+from ..model import Actual
+from ..storage import tarballs
+from ..storage.base import Storage
+from ..storage.copying import TAR_CREATE, Copier
+from ..storage.directory import Directory
+from ..storage.kinds import storage_of
+from ..storage.tarballs import BackupManifest
+from ..storage.views import TOP, view
 
 _COMPRESSORS = {".tar.zst": "zstd -T2", ".tar.gz": "gzip -1"}
 NO_ROOM = "free some, or name a larger place as work_dir"

@@ -12,22 +12,22 @@ from ..._host import stored
 from ..._host.commands import run
 from ..._host.files import remove, write_atomically
 from ..._host.paths import decode, encode
-from ..._lxc import record
-from ..._lxc.apply.locks import lock_container
-from ..._lxc.errors import ContainerError
-from ..._lxc.features.ephemeral import is_ephemeral
-from ..._lxc.features.startup import STARTUP
-from ..._lxc.hold import held, hold_of, released
-from ..._lxc.model import ABSENT, Actual
-from ..._lxc.observe.containers import observe_one, present_files
-from ..._lxc.observe.host import Host
-from ..._lxc.storage.copying import TAR_CREATE, Copier
-from ..._lxc.storage.kinds import storage_of
-from ..._lxc.storage.snapshots import snapshot_names
-from ..._lxc.storage.tarballs import origin_of
-from ..._lxc.storage.views import TOP, view
+from .. import record
+from ..apply.copies.workspace import size_of
+from ..apply.locks import lock_container
+from ..errors import ContainerError
+from ..features.ephemeral import is_ephemeral
+from ..features.startup import STARTUP
+from ..hold import held, hold_of, released
+from ..model import ABSENT, Actual
+from ..observe.containers import observe_one, present_files
+from ..observe.host import Host
 from ..selection import check_storage, data_mounts, unfinished
-from ..workspace import size_of
+from ..storage.copying import TAR_CREATE, Copier
+from ..storage.kinds import storage_of
+from ..storage.snapshots import snapshot_names
+from ..storage.tarballs import origin_of
+from ..storage.views import TOP, view
 from .model import FILE, Journal, Parcel, Request, converge, read_journal, write_journal
 from .transfer import senders
 

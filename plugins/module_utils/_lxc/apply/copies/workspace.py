@@ -7,18 +7,18 @@ from contextlib import contextmanager
 from shlex import join
 from typing import Iterable, Iterator
 
-from .._formats.lxc_config import LxcConfig
-from .._host import guard
-from .._host.commands import output_of
-from .._host.errors import afterwards
-from .._host.mounts import read_mounts
-from .._host.paths import encode, exists, read_link
-from .._host.places import locate
-from .._host.quantities import is_number
-from .._lxc.apply.recovery import on_death
-from .._lxc.errors import ContainerError
-from .._lxc.relocation import root_of
-from .._lxc.storage.copying import Copier
+from ...._formats.lxc_config import LxcConfig
+from ...._host import guard
+from ...._host.commands import output_of
+from ...._host.errors import afterwards
+from ...._host.mounts import read_mounts
+from ...._host.paths import encode, exists, read_link
+from ...._host.places import locate
+from ...._host.quantities import is_number
+from ...errors import ContainerError
+from ...relocation import root_of
+from ...storage.copying import Copier
+from ..recovery import on_death
 
 NAME = ".berth-work"
 SUBVOLUME_INODE = 256

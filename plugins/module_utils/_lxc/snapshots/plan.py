@@ -12,16 +12,16 @@ from ..._formats.lxc_config import LxcConfig
 from ..._host.errors import BerthError
 from ..._host.inputs import check_globs, parse_list
 from ..._host.quantities import parse_duration
-from ..._lxc.errors import ContainerError
-from ..._lxc.features.ephemeral import is_ephemeral
-from ..._lxc.hold import hold_of
-from ..._lxc.model import Actual
-from ..._lxc.record import Record
-from ..._lxc.relocation import renamed
-from ..._lxc.storage.kinds import storage_of
-from ..._lxc.storage.snapshots import Snapshot
-from ..._lxc.values import container_name, whole_number
+from ..errors import ContainerError
+from ..features.ephemeral import is_ephemeral
+from ..hold import hold_of
+from ..model import Actual
+from ..record import Record
+from ..relocation import renamed
 from ..selection import check_storage, unfinished
+from ..storage.kinds import storage_of
+from ..storage.snapshots import Snapshot
+from ..values import container_name, whole_number
 
 # The reason of the hold while a container's files are overwritten. The snapshot of its old state follows.
 RESTORING = "a restore was cut short; restore any snapshot, such as its old state "

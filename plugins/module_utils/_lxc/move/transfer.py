@@ -9,9 +9,9 @@ from __future__ import annotations
 from shlex import join, quote
 
 from ..._host.commands import search_path
-from ..._lxc.storage.base import Storage
-from ..._lxc.storage.copying import CHANGED_UNDER_RSYNC, RSYNC, list_written, rsync_listed
-from ..._lxc.storage.views import IN_NAMESPACE, TOP, mount_script
+from ..storage.base import Storage
+from ..storage.copying import CHANGED_UNDER_RSYNC, RSYNC, list_written, rsync_listed
+from ..storage.views import IN_NAMESPACE, TOP, mount_script
 
 _ROOT = f"{TOP}/rootfs"
 _DAEMON = (

@@ -8,19 +8,19 @@ from ..._formats.lxc_config import LxcConfig
 from ..._host.errors import afterwards
 from ..._host.files import make_directories, write_atomically
 from ..._host.waiting import wait_until
-from ..._lxc.apply import lifecycle
-from ..._lxc.apply.readiness import ReadinessWait
-from ..._lxc.errors import ContainerError
-from ..._lxc.location import Location
-from ..._lxc.model import WaitFor
-from ..._lxc.observe.host import Host
-from ..._lxc.observe.instances import find_instance
-from ..._lxc.storage.copying import Copier
-from ..._lxc.storage.directory import Directory
-from ..._lxc.storage.kinds import storage_of
-from ..._lxc.storage.tarballs import BackupManifest, unpacked
-from ..._lxc.storage.views import TOP, view
-from ..workspace import check_room, size_of, workspace
+from ..apply import lifecycle
+from ..apply.copies.workspace import check_room, size_of, workspace
+from ..apply.readiness import ReadinessWait
+from ..errors import ContainerError
+from ..location import Location
+from ..model import WaitFor
+from ..observe.host import Host
+from ..observe.instances import find_instance
+from ..storage.copying import Copier
+from ..storage.directory import Directory
+from ..storage.kinds import storage_of
+from ..storage.tarballs import BackupManifest, unpacked
+from ..storage.views import TOP, view
 from .plan import Request, scratch_config
 from .write import NO_ROOM
 

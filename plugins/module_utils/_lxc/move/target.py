@@ -11,26 +11,26 @@ from ..._formats.lxc_config import LxcConfig
 from ..._host.commands import output_of
 from ..._host.files import make_directories, write_atomically
 from ..._host.paths import encode, exists
-from ..._lxc.apply.locks import lock_container
-from ..._lxc.cli import parse_error
-from ..._lxc.errors import ContainerError
-from ..._lxc.hold import hold_of
-from ..._lxc.location import Location
-from ..._lxc.model import ABSENT, Actual
-from ..._lxc.observe.containers import observe_one
-from ..._lxc.observe.facts import address_facts, observe
-from ..._lxc.observe.host import Host
-from ..._lxc.observe.ids import missing_ids
-from ..._lxc.observe.saved import parse_saved
-from ..._lxc.options.layers import merged_options
-from ..._lxc.options.wanted import parse_containers
-from ..._lxc.record import CREATING, READY, Record, parse_record, write_record
-from ..._lxc.relocation import renamed, root_of, without_own_includes
-from ..._lxc.storage.copying import TAR_EXTRACT, Copier
-from ..._lxc.storage.directory import Directory
-from ..._lxc.storage.tarballs import origin_of
 from ..._network.ports import listeners
-from ..workspace import check_room
+from ..apply.copies.workspace import check_room
+from ..apply.locks import lock_container
+from ..cli import parse_error
+from ..errors import ContainerError
+from ..hold import hold_of
+from ..location import Location
+from ..model import ABSENT, Actual
+from ..observe.containers import observe_one
+from ..observe.facts import address_facts, observe
+from ..observe.host import Host
+from ..observe.ids import missing_ids
+from ..observe.saved import parse_saved
+from ..options.layers import merged_options
+from ..options.wanted import parse_containers
+from ..record import CREATING, READY, Record, parse_record, write_record
+from ..relocation import renamed, root_of, without_own_includes
+from ..storage.copying import TAR_EXTRACT, Copier
+from ..storage.directory import Directory
+from ..storage.tarballs import origin_of
 from .model import Journal, Parcel, Request, converge, read_journal, write_journal
 from .plan import Target, carried_options, needed_paths, objections
 from .transfer import receiver

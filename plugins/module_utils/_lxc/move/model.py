@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from ..._host import stored
 from ..._host.files import read_text, write_atomically
 from ..._host.paths import decode, encode
-from ..._lxc.errors import ContainerError
-from ..._lxc.location import Location
-from ..._lxc.run import manage_containers
+from ..errors import ContainerError
+from ..location import Location
+from ..run import manage_containers
 
 FORMAT = 1
 FILE = "berth-move.json"

@@ -5,13 +5,13 @@ from __future__ import annotations
 from contextlib import ExitStack
 from typing import Sequence
 
-from .._host.errors import on_error
-from .._lxc.apply import lifecycle
-from .._lxc.apply.recovery import on_death, restart_script
-from .._lxc.cli import lxc
-from .._lxc.model import FROZEN, RUNNING, STOPPED, Actual
-from .._lxc.observe.containers import observe_one
-from .._lxc.observe.host import Host
+from ...._host.errors import on_error
+from ...cli import lxc
+from ...model import FROZEN, RUNNING, STOPPED, Actual
+from ...observe.containers import observe_one
+from ...observe.host import Host
+from .. import lifecycle
+from ..recovery import on_death, restart_script
 
 _START_TIMEOUT = 120
 

@@ -15,16 +15,16 @@ from .._host.errors import BerthError, describe
 from .._host.inputs import check_globs
 from .._host.paths import is_within, status
 from .._host.usage import SAME
-from .._lxc.errors import ContainerError
-from .._lxc.hold import hold_of
-from .._lxc.location import Location
-from .._lxc.model import Actual
-from .._lxc.mount_entries import all_mounts, bound_sources
-from .._lxc.observe.containers import defined_in
-from .._lxc.observe.host import Host
-from .._lxc.record import CREATING
-from .._lxc.storage.kinds import storage_of
-from .._lxc.values import absolute_path
+from .errors import ContainerError
+from .hold import hold_of
+from .location import Location
+from .model import Actual
+from .mount_entries import all_mounts, bound_sources
+from .observe.containers import defined_in
+from .observe.host import Host
+from .record import CREATING
+from .storage.kinds import storage_of
+from .values import absolute_path
 
 _NOT_DATA = ("/dev", "/proc", "/sys", "/run")
 

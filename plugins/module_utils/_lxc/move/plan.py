@@ -8,19 +8,19 @@ from typing import Any, Collection, Iterator, NamedTuple
 from ..._formats.lxc_config import LxcConfig
 from ..._host.errors import BerthError
 from ..._host.paths import is_within
-from ..._lxc.features.network.devices import missing_links
-from ..._lxc.features.network.nics import read_nics
-from ..._lxc.location import Location
-from ..._lxc.model import STOPPED, Actual, AddressFacts, Facts, Wanted
-from ..._lxc.mount_entries import all_mounts
-from ..._lxc.outcome import Outcome
-from ..._lxc.plan.addresses import taken_address
-from ..._lxc.plan.ports import check_ports, new_ports
-from ..._lxc.plan.settings import plan_settings
-from ..._lxc.record import READY, Record
-from ..._lxc.relocation import own_files
-from ..._lxc.steps import Plan
 from ..._network.ports import Port
+from ..features.network.devices import missing_links
+from ..features.network.nics import read_nics
+from ..location import Location
+from ..model import STOPPED, Actual, AddressFacts, Facts, Wanted
+from ..mount_entries import all_mounts
+from ..outcome import Outcome
+from ..plan.addresses import taken_address
+from ..plan.ports import check_ports, new_ports
+from ..plan.settings import plan_settings
+from ..record import READY, Record
+from ..relocation import own_files
+from ..steps import Plan
 
 
 class Target(NamedTuple):

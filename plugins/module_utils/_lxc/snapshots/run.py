@@ -12,21 +12,21 @@ from ..._formats.lxc_config import LxcConfig
 from ..._host.guard import Need, Scope
 from ..._host.mounts import read_mounts
 from ..._host.places import locate
-from ..._lxc.apply.locks import lock_container
-from ..._lxc.cli import parse_error
-from ..._lxc.errors import ContainerError
-from ..._lxc.model import Actual, User
-from ..._lxc.mount_entries import bound_sources
-from ..._lxc.observe.containers import observe_one
-from ..._lxc.observe.facts import address_facts
-from ..._lxc.observe.host import Host
-from ..._lxc.observe.neighbours import neighbours
-from ..._lxc.plan.addresses import taken_address
-from ..._lxc.storage.copying import Copier
-from ..._lxc.storage.kinds import storage_of
-from ..._lxc.storage.snapshots import Snapshot, read_snapshots
-from ..capture import Pause
+from ..apply.copies.capture import Pause
+from ..apply.locks import lock_container
+from ..cli import parse_error
+from ..errors import ContainerError
+from ..model import Actual, User
+from ..mount_entries import bound_sources
+from ..observe.containers import observe_one
+from ..observe.facts import address_facts
+from ..observe.host import Host
+from ..observe.neighbours import neighbours
+from ..plan.addresses import taken_address
 from ..selection import Entry, container_folder, select, unfinished, work_through
+from ..storage.copying import Copier
+from ..storage.kinds import storage_of
+from ..storage.snapshots import Snapshot, read_snapshots
 from . import apply
 from .plan import Request, plan_snapshots, read_request, restored_config
 

@@ -7,22 +7,22 @@ import time
 from contextlib import contextmanager
 from typing import Any, ContextManager, Iterator, Mapping, NamedTuple
 
-from .._host.commands import output_of, run, which
-from .._host.files import make_directories, remove, write_atomically
-from .._host.mounts import read_mounts
-from .._host.paths import encode, file_id
-from .._host.places import locate
-from .._lxc.apply.recovery import frozen
-from .._lxc.errors import ContainerError
-from .._lxc.location import Location
-from .._lxc.observe.host import Host
-from .._lxc.observe.instances import find_instance
-from .._lxc.observe.payload import is_frozen
-from .._lxc.storage.base import Storage
-from .._lxc.storage.copying import Copier
-from .._lxc.storage.directory import Directory
-from .._lxc.storage.views import TOP, view
-from .._lxc.storage.volumes import Lvm
+from ...._host.commands import output_of, run, which
+from ...._host.files import make_directories, remove, write_atomically
+from ...._host.mounts import read_mounts
+from ...._host.paths import encode, file_id
+from ...._host.places import locate
+from ...errors import ContainerError
+from ...location import Location
+from ...observe.host import Host
+from ...observe.instances import find_instance
+from ...observe.payload import is_frozen
+from ...storage.base import Storage
+from ...storage.copying import Copier
+from ...storage.directory import Directory
+from ...storage.views import TOP, view
+from ...storage.volumes import Lvm
+from ..recovery import frozen
 from .workspace import SUBVOLUME_INODE, check_room, size_of
 
 # Others cannot be mounted beside their snapshot, which has the same UUID.

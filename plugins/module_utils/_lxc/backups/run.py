@@ -18,21 +18,21 @@ from ..._host.files import make_directories, remove, rename
 from ..._host.mounts import read_mounts
 from ..._host.paths import encode, exists, is_directory
 from ..._host.places import locate
-from ..._lxc.apply.locks import lock_container
-from ..._lxc.apply.recovery import on_death
-from ..._lxc.errors import ContainerError
-from ..._lxc.features.startup import STARTUP
-from ..._lxc.model import Actual
-from ..._lxc.observe.containers import observe_one, present_files
-from ..._lxc.observe.host import Host
-from ..._lxc.storage.copying import Copier
-from ..._lxc.storage.kinds import storage_of
-from ..._lxc.storage.last_backup import LastBackup, read_last_backup, write_last_backup
-from ..._lxc.storage.tarballs import BackupManifest, backup_paths, origin_of, read_tarball
-from ..._lxc.storage.times import parse_time, spell_time
-from ..capture import Pause
+from ..apply.copies.capture import Pause
+from ..apply.copies.workspace import NAME, when_unlocked
+from ..apply.locks import lock_container
+from ..apply.recovery import on_death
+from ..errors import ContainerError
+from ..features.startup import STARTUP
+from ..model import Actual
+from ..observe.containers import observe_one, present_files
+from ..observe.host import Host
 from ..selection import Entry, check_storage, container_folder, data_mounts, select, unfinished, work_through
-from ..workspace import NAME, when_unlocked
+from ..storage.copying import Copier
+from ..storage.kinds import storage_of
+from ..storage.last_backup import LastBackup, read_last_backup, write_last_backup
+from ..storage.tarballs import BackupManifest, backup_paths, origin_of, read_tarball
+from ..storage.times import parse_time, spell_time
 from . import write
 from .boot import boot
 from .plan import Backup, Request, read_request, to_prune, young_enough

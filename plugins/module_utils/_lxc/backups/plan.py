@@ -11,8 +11,8 @@ from ..._formats.lxc_config import LxcConfig
 from ..._host.errors import BerthError
 from ..._host.paths import is_within
 from ..._host.quantities import parse_duration
-from ..._lxc.mount_entries import KEY, MountEntry, escape
-from ..._lxc.values import absolute_path, script_text, whole_number
+from ..mount_entries import KEY, MountEntry, escape
+from ..values import absolute_path, script_text, whole_number
 
 # In the order in which they are applied.
 PERIODS: dict[str, Callable[[datetime], object]] = {
