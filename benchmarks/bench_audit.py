@@ -9,12 +9,11 @@ import time
 from functools import partial
 from pathlib import Path
 
-import audit_samples
 import lab
-import released
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.host import judge as judge_host
 from lab import leaks
 from lab.system import CHECKOUT
+from support import audit_samples, released
 from timing import PING, in_turns, judge, time_playbook, time_task
 
 CONTAINERS = 100

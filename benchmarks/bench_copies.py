@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import lab
 from lab.guest import module_input
-from lxc_host import DEBIAN, LxcHost
+from support.lxc_host import DEBIAN, LxcHost
 from timing import judge
 
 MEGABYTES = int(os.environ.get("BERTH_BENCH_MEGABYTES", "1000"))

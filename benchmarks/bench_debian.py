@@ -6,7 +6,7 @@ from functools import partial
 
 import lab
 from bench_lxc import WITH_PEER, install_peer, names
-from lxc_host import DEBIAN, WIPE, LxcHost
+from support.lxc_host import DEBIAN, WIPE, LxcHost
 from timing import in_turns, judge, time_task
 
 COUNT = 10

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import yaml
-from controller import run_ansible, write_files
+from support.controller import run_ansible, write_files
 from timing import in_turns, judge
 
 SIZE = 100

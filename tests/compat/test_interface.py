@@ -2,7 +2,7 @@
 
 import re
 
-from released import PROMISED, ROOT, interface
+from support.released import PROMISED, ROOT, interface
 
 OFFERED = set(interface(ROOT))
 

@@ -6,7 +6,6 @@ import subprocess
 import sys
 from datetime import datetime, timezone
 
-import audit_samples
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._formats.lxc_config import LxcConfig
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
@@ -21,7 +20,8 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.record impor
 from ansible_collections.berth.containers.plugins.module_utils._lxc_host import kernel, lxc_net
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.fleet import fleet_report
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.host import judge
-from released import PLUGINS, ROOT, STORED
+from support import audit_samples
+from support.released import PLUGINS, ROOT, STORED
 
 VALUES = json.loads((STORED / "values.json").read_text(encoding="utf-8"))
 JOURNAL = "var/lib/berth/cgroup-driver/journal.json"

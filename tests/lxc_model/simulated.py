@@ -18,7 +18,7 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.task im
     plan_task,
 )
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import CONFIGURING, CREATING, READY, Record
-from lxc_plans import facts_of, location, place, wanted_of
+from support.lxc_plans import facts_of, location, place, wanted_of
 
 
 class Killed(BaseException):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 from ansible_collections.berth.containers.plugins.filter.audit_findings import audit_findings
-from manual import playbook_variables
+from support.manual import playbook_variables
 
 ROOT = Path(__file__).resolve().parents[2]
 PROJECT = ROOT / "examples/awx"

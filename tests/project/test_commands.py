@@ -19,9 +19,9 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.copy
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.fleet import fleet_report
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.host import judge
 from ansible_runner.__main__ import DEFAULT_CLI_ARGS
-from audit_samples import down, results
 from lab.recipes import all_recipes
-from manual import PAGES, PREFIX, ROOT, blocks, check_variable, inline, module, playbook_variables
+from support.audit_samples import down, results
+from support.manual import PAGES, PREFIX, ROOT, blocks, check_variable, inline, module, playbook_variables
 
 AWX = ROOT / "examples/awx"
 

@@ -18,7 +18,7 @@ from ansible_collections.berth.containers.plugins.inventory import lxc
 from ansible_collections.berth.containers.plugins.module_utils._lxc.options.layers import merged_options
 from ansible_collections.berth.containers.plugins.module_utils._lxc.options.wanted import parse_containers
 from ansible_collections.berth.containers.plugins.plugin_utils._inventory.entries import module_entries
-from manual import PREFIX, ROOT, all_variables, blocks, check_variable, module, role_variables
+from support.manual import PREFIX, ROOT, all_variables, blocks, check_variable, module, role_variables
 
 # test_samples.py has the one block that is no input.
 EXAMPLES = [block for block in blocks("yaml") if not block.text.startswith("- kind: ")]

@@ -2,7 +2,7 @@
 
 import json
 
-from controller import run_ansible, write_files
+from support.controller import run_ansible, write_files
 
 PLUGIN = "plugin: berth.containers.lxc\n"
 FLEET = {

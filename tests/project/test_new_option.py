@@ -6,14 +6,14 @@ import subprocess
 import sys
 from pathlib import Path
 
-from manual import blocks
+from support.manual import blocks
 
 ROOT = Path(__file__).resolve().parents[2]
 IMPORTS = "from ..values import one_line\nfrom .base import Feature\n"
 PLAN = """
 import json
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.container import plan_container
-from lxc_plans import facts_of, running, wanted_of
+from support.lxc_plans import facts_of, running, wanted_of
 (wanted,) = wanted_of({"hostname": "www"})
 plan = plan_container(wanted, running(), facts_of(wanted, running()))
 print(json.dumps([plan.actions, plan.settings.config.get("lxc.uts.name")]))

@@ -4,7 +4,7 @@ import subprocess
 import sys
 import zipfile
 
-from controller import ROOT
+from support.controller import ROOT
 
 PACK = """
 import datetime, io, sys, zipfile

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 import yaml
-from manual import PAGES, ROOT, all_variables, blocks, inline, tokens
+from support.manual import PAGES, ROOT, all_variables, blocks, inline, tokens
 
 
 def sources(*patterns):

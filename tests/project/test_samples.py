@@ -9,9 +9,9 @@ from ansible_collections.berth.containers.plugins.module_utils._limits.model imp
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.fleet import fleet_report, table
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.host import judge
 from ansible_collections.berth.containers.plugins.plugin_utils._summaries import backup, cleanup
-from audit_samples import down, pin, readiness, results
-from copies import NIGHT
-from manual import blocks
+from support.audit_samples import down, pin, readiness, results
+from support.copies import NIGHT
+from support.manual import blocks
 
 
 def audit_table():

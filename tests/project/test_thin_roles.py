@@ -4,8 +4,8 @@ import re
 
 import pytest
 import yaml
-from controller import run_ansible
-from manual import ROOT
+from support.controller import run_ansible
+from support.manual import ROOT
 
 ROLE = ROOT / "roles/cgroup_driver"
 FILES = [*sorted(ROLE.glob("tasks/*.yml")), *sorted(ROLE.glob("vars/*.yml"))]

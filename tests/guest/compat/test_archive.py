@@ -4,9 +4,9 @@ import json
 
 import lab
 import pytest
-import released
-from lxc_host import QUICK, LxcHost
-from trees import listing, plant
+from support import released
+from support.lxc_host import QUICK, LxcHost
+from support.trees import listing, plant
 
 pytestmark = pytest.mark.matrix
 

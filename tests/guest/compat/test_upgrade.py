@@ -5,8 +5,8 @@ import re
 
 import lab
 import pytest
-import released
-from lxc_host import SET_UP
+from support import released
+from support.lxc_host import SET_UP
 
 VARIABLES = {
     "lxc_host_subnet": "10.20.0.0/22",

@@ -5,9 +5,9 @@ import re
 
 import lab
 import pytest
-from controller import run_ansible, write_files
-from lxc_host import LxcHost
-from manual import blocks
+from support.controller import run_ansible, write_files
+from support.lxc_host import LxcHost
+from support.manual import blocks
 
 pytestmark = pytest.mark.matrix
 INSIDE = """

@@ -12,7 +12,7 @@ import pytest
 from lab.images import image
 from lab.recipes.site import SITE
 from lab.system import CHECKOUT
-from manual import blocks
+from support.manual import blocks
 
 pytestmark = pytest.mark.matrix
 CACHED = "/var/cache/lxc/download/debian/bookworm/amd64/default/rootfs.tar.xz"

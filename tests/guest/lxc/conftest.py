@@ -1,6 +1,6 @@
 import lab
 import pytest
-from lxc_host import LxcHost
+from support.lxc_host import LxcHost
 
 VERSIONS = [
     pytest.param("lxc-bookworm", id="lxc5"),

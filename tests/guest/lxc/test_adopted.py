@@ -1,7 +1,7 @@
 """A container keeps what its config and its guest already say, and so does one made from a config or a clone."""
 
 import pytest
-from lxc_host import DEBIAN, QUICK
+from support.lxc_host import DEBIAN, QUICK
 
 ADDRESS = {"address": True, "timeout": 600}
 STATIC = {"eth0": {"ipv4": "10.0.3.20/24", "gateway": "10.0.3.1"}}

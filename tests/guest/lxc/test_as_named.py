@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from lxc_host import QUICK
+from support.lxc_host import QUICK
 
 L = "/var/lib/lxc"
 STOPPED = {**QUICK, "state": "stopped"}

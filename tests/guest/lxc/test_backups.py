@@ -1,9 +1,9 @@
 import json
 
 import pytest
-from copies import DEST, back_up, killed, refused, run
-from lxc_host import DEBIAN, QUICK
-from trees import listing, listing_at, plant
+from support.copies import DEST, back_up, killed, refused, run
+from support.lxc_host import DEBIAN, QUICK
+from support.trees import listing, listing_at, plant
 
 matrix = pytest.mark.matrix
 BOOTSTRAP = {"script": "echo once >> /bootstraps"}

@@ -2,7 +2,7 @@ import json
 import threading
 
 import pytest
-from lxc_host import DEBIAN, QUICK
+from support.lxc_host import DEBIAN, QUICK
 
 SECRET = "s3cr3t-'$(value)"
 HASH = "$6$salt$" + "Zq/x." * 17

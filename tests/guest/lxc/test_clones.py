@@ -1,6 +1,6 @@
 import pytest
-from lxc_host import QUICK
-from trees import listing, plant
+from support.lxc_host import QUICK
+from support.trees import listing, plant
 
 
 @pytest.mark.parametrize("unprivileged", [False, True], ids=["privileged", "unprivileged"])

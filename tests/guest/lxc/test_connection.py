@@ -4,7 +4,7 @@ from pathlib import Path
 
 import ansible
 import pytest
-from lxc_host import DEBIAN
+from support.lxc_host import DEBIAN
 
 PLAYBOOK = r"""
 - hosts: lxc_hosts

@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from copies import DEST, back_up, killed, snapshot
-from lxc_host import QUICK
+from support.copies import DEST, back_up, killed, snapshot
+from support.lxc_host import QUICK
 
 pytestmark = pytest.mark.matrix
 OPTIONS = {

@@ -2,9 +2,9 @@
 
 import lab
 import pytest
-from copies import DEST, back_up, snapshot
-from lxc_host import QUICK, LxcHost
-from trees import listing, plant
+from support.copies import DEST, back_up, snapshot
+from support.lxc_host import QUICK, LxcHost
+from support.trees import listing, plant
 
 pytestmark = [pytest.mark.vm, pytest.mark.matrix]
 GROUP = "truncate -s 600M /{0}.img; vgcreate {0} $(losetup --find --show /{0}.img)"

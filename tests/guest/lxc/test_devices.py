@@ -2,8 +2,8 @@
 
 import lab
 import pytest
-from lxc_host import DEBIAN, QUICK, LxcHost
-from start_times import STAMP, gaps, started
+from support.lxc_host import DEBIAN, QUICK, LxcHost
+from support.start_times import STAMP, gaps, started
 
 pytestmark = [pytest.mark.vm, pytest.mark.matrix]
 COMMON = "lxc.include = /usr/share/lxc/config/common.conf\n"

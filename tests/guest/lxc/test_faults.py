@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._formats.lxc_config import LxcConfig
 from lab.nspawn import ID_RANGE
-from lxc_host import QUICK
+from support.lxc_host import QUICK
 
 ROOT = "/var/lib/lxc/a/rootfs"
 once = pytest.mark.parametrize("any_lxc", ["lxc-bookworm"], ids=["lxc5"], indirect=True)

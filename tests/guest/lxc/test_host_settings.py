@@ -1,5 +1,5 @@
 import pytest
-from lxc_host import QUICK
+from support.lxc_host import QUICK
 
 SETTINGS = "/etc/default/lxc-net"
 

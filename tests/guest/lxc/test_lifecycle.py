@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from lxc_host import DEBIAN, QUICK
+from support.lxc_host import DEBIAN, QUICK
 
 
 def test_every_state_and_no_cgroup_left_behind(host):

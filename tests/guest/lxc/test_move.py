@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from lxc_host import QUICK
-from trees import listing, plant
+from support.lxc_host import QUICK
+from support.trees import listing, plant
 
 matrix = pytest.mark.matrix
 OLD = "/srv/test/old"

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from lab.guest import CODE, PACKAGE
-from lxc_host import QUICK
+from support.lxc_host import QUICK
 
 L = "/var/lib/lxc"
 STOPPED = {**QUICK, "state": "stopped"}

@@ -1,5 +1,5 @@
 import pytest
-from lxc_host import DEBIAN, QUICK
+from support.lxc_host import DEBIAN, QUICK
 
 ADDRESS = {"address": True, "timeout": 600}
 

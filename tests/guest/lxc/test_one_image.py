@@ -2,7 +2,7 @@
 
 import pytest
 from lab.guest import module_input
-from lxc_host import DEBIAN
+from support.lxc_host import DEBIAN
 
 pytestmark = pytest.mark.parametrize(
     "any_lxc",

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from lxc_host import QUICK
+from support.lxc_host import QUICK
 
 pytestmark = pytest.mark.parametrize("any_lxc", ["lxc-bookworm"], ids=["lxc5"], indirect=True)
 DEFAULT_OUTPUT = {"ANSIBLE_CALLBACK_RESULT_FORMAT": "json"}

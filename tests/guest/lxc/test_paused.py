@@ -2,7 +2,7 @@
 
 import pytest
 from lab.guest import module_input
-from lxc_host import QUICK
+from support.lxc_host import QUICK
 
 L = "/var/lib/lxc"
 ARCHIVE = {"archive": True, "archive_path": "/srv/test/backups"}

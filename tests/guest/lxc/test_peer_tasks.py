@@ -1,7 +1,7 @@
 """Each use that community.general.lxc_container documents, with its options as they are."""
 
 import pytest
-from lxc_host import DEBIAN, QUICK
+from support.lxc_host import DEBIAN, QUICK
 
 
 def members(host, path):

@@ -2,7 +2,7 @@
 
 import lab
 import pytest
-from lxc_host import QUICK, LxcHost
+from support.lxc_host import QUICK, LxcHost
 
 pytestmark = pytest.mark.vm
 matrix = pytest.mark.matrix

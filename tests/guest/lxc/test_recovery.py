@@ -3,7 +3,7 @@ import threading
 
 import pytest
 from lab.guest import module_input
-from lxc_host import QUICK
+from support.lxc_host import QUICK
 
 MOMENTS = 20
 # Runs the module, and kills it after so many seconds: alone, as when SSH is cut, or with all that it started.

@@ -1,6 +1,6 @@
 import pytest
-from copies import killed, snapshot
-from lxc_host import QUICK
+from support.copies import killed, snapshot
+from support.lxc_host import QUICK
 
 pytestmark = pytest.mark.matrix
 NETWORK = {"eth0": {"ipv4": "10.0.3.20/24"}}

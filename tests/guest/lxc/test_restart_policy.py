@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from lxc_host import QUICK
+from support.lxc_host import QUICK
 
 
 def policy(name, retries=5):

@@ -1,7 +1,7 @@
 import pytest
-from copies import killed, refused, run, snapshot
-from lxc_host import QUICK
-from trees import listing, plant
+from support.copies import killed, refused, run, snapshot
+from support.lxc_host import QUICK
+from support.trees import listing, plant
 
 matrix = pytest.mark.matrix
 FROZEN = 'test "$(lxc-info -sH -n a)" = FROZEN'

@@ -1,5 +1,5 @@
 import pytest
-from lxc_host import DEBIAN, QUICK
+from support.lxc_host import DEBIAN, QUICK
 
 
 @pytest.mark.parametrize("snapshot", [False, True], ids=["copy", "snapshot"])

@@ -1,8 +1,8 @@
 """The order in which containers start: within a task, and when systemd brings up its default target."""
 
 import pytest
-from lxc_host import QUICK
-from start_times import STAMP, gaps, started
+from support.lxc_host import QUICK
+from support.start_times import STAMP, gaps, started
 
 POLICY = {"restart_policy": {"name": "always"}}
 

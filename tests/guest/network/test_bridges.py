@@ -3,7 +3,7 @@
 import lab
 import pytest
 from lab.system import poll
-from network_host import HOST, OUTSIDE, WEB, NetworkHost
+from support.network_host import HOST, OUTSIDE, WEB, NetworkHost
 
 pytestmark = pytest.mark.matrix
 NETWORKS = {"backend": {"subnet": "10.0.4.0/24", "nat": False}, "dmz": {"subnet": "10.0.5.0/24", "domain": "dmz"}}

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import lab
 import pytest
 from lab.system import poll
-from lxc_host import QUICK
-from network_host import FROM_OUTSIDE, HOST, OUTSIDE, WEB, NetworkHost
+from support.lxc_host import QUICK
+from support.network_host import FROM_OUTSIDE, HOST, OUTSIDE, WEB, NetworkHost
 
 pytestmark = pytest.mark.matrix
 NFT_RULES = """flush ruleset

@@ -4,7 +4,7 @@ import json
 
 import lab
 import pytest
-from network_host import DEAD_SOURCE, FROM_OUTSIDE, HOST, OUTSIDE, WEB, NetworkHost
+from support.network_host import DEAD_SOURCE, FROM_OUTSIDE, HOST, OUTSIDE, WEB, NetworkHost
 
 pytestmark = pytest.mark.matrix
 ONE = {"lxc_container_list": [{"name": "a", **WEB, "autostart": True}]}

@@ -2,7 +2,7 @@
 
 import lab
 import pytest
-from network_host import DEAD_SOURCE, FROM_OUTSIDE, OUTSIDE, WEB, NetworkHost
+from support.network_host import DEAD_SOURCE, FROM_OUTSIDE, OUTSIDE, WEB, NetworkHost
 
 pytestmark = pytest.mark.matrix
 ADVERTISE = f"""

@@ -5,7 +5,7 @@ import json
 import lab
 import pytest
 from lab.system import poll
-from network_host import FROM_OUTSIDE, HOST, OUTSIDE, WEB, NetworkHost
+from support.network_host import FROM_OUTSIDE, HOST, OUTSIDE, WEB, NetworkHost
 
 PORTS = ["8080:80", "127.0.0.1:8081:80", f"{HOST}:8090-8091:79-80", "5000-5001:5000-5001/udp"]
 ECHO = """import socket

@@ -7,7 +7,7 @@ import pytest
 from guest.runtimes.probes import assert_pod_is_confined
 from guest.runtimes.test_switch_playbook import READ_MAP, add_kubeadm_map, api_pod, cordoned, play, write_hooks
 from lab import cluster, workloads
-from lxc_host import QUICK, LxcHost
+from support.lxc_host import QUICK, LxcHost
 
 pytestmark = [pytest.mark.matrix, pytest.mark.vm]
 

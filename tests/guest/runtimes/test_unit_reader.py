@@ -4,9 +4,9 @@ import json
 
 import lab
 import pytest
-import unit_samples
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
-from fuzzing import tally
+from support import unit_samples
+from support.fuzzing import tally
 
 SAY = '#!/bin/sh\nfor word do printf "%s\\0" "$word"; done > "/run/fuzz/$UNIT.out"\n'
 ASK = """

@@ -12,7 +12,7 @@ from ansible_collections.berth.containers.plugins.module_utils._runtimes.finding
 from ansible_collections.berth.containers.plugins.modules import cgroup_limits_info, lxc_container_info
 from ansible_collections.berth.containers.plugins.plugin_utils._audit import host, model, sources
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.codes import CODES
-from manual import ROOT
+from support.manual import ROOT
 
 
 def codes_made_in(module):

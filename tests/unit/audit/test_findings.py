@@ -9,7 +9,7 @@ from ansible_collections.berth.containers.plugins.module_utils._host.errors impo
 from ansible_collections.berth.containers.plugins.module_utils._host.inputs import check_globs, parse_list
 from ansible_collections.berth.containers.plugins.module_utils._limits.containers import _no_answer
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.host import by_source, entry_of, judge
-from audit_samples import component, container, down, driver_fault, limit, pin, readiness, results
+from support.audit_samples import component, container, down, driver_fault, limit, pin, readiness, results
 
 FAILED = {"failed": True, "msg": "it broke"}
 HOSTS = {

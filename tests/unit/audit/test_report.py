@@ -12,7 +12,7 @@ from ansible_collections.berth.containers.plugins.plugin_utils._audit.fleet impo
 )
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.host import judge
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.page import render
-from audit_samples import container, down, driver_fault, fleet, limit, pin, readiness, results
+from support.audit_samples import container, down, driver_fault, fleet, limit, pin, readiness, results
 
 
 def report_of(hosts):

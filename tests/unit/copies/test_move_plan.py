@@ -9,7 +9,7 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.move import 
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import Record
 from ansible_collections.berth.containers.plugins.module_utils._network.ports import parse_port
 from ansible_collections.berth.containers.plugins.module_utils._network.settings import Bridge
-from lxc_plans import config, facts_of, location, stopped, wanted_of
+from support.lxc_plans import config, facts_of, location, stopped, wanted_of
 
 BRIDGES = (Bridge("lxcbr0", IPv4Interface("10.0.3.1/24")),)
 OTHER = stopped("lxc.net.0.ipv4.address = 10.0.3.5/24", name="b", record=Record(ports=("80:80",)))

@@ -14,7 +14,7 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.contain
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.ports import check_ports, new_ports, publishes
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import Record
 from ansible_collections.berth.containers.plugins.module_utils._network.settings import Bridge
-from lxc_plans import absent, config, facts_of, half_made, running, stopped, user, wanted_of
+from support.lxc_plans import absent, config, facts_of, half_made, running, stopped, user, wanted_of
 
 BRIDGES = (Bridge("lxcbr0", IPv4Interface("10.0.3.1/24")),)
 LINES = (

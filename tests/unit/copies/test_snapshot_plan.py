@@ -9,7 +9,7 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.hold import 
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import Policy, Record
 from ansible_collections.berth.containers.plugins.module_utils._lxc.snapshots import plan
 from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.snapshots import Snapshot, SnapshotManifest
-from lxc_plans import config, half_made, running, stopped
+from support.lxc_plans import config, half_made, running, stopped
 
 NEW = "auto-20260304T120000Z"
 CUT = stopped(config=held(config(), plan.RESTORING + "old"))

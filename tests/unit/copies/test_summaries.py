@@ -3,7 +3,7 @@
 import pytest
 from ansible_collections.berth.containers.plugins.filter.backup_summary import backup_summary
 from ansible_collections.berth.containers.plugins.filter.move_summary import move_summary
-from copies import NIGHT, made
+from support.copies import NIGHT, made
 
 AGAIN = "next       put that right, and run it again"
 PLACE = "dest is in /lxc/db, which is part of the container"

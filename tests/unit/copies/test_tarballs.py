@@ -8,7 +8,7 @@ import tarfile
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
 from ansible_collections.berth.containers.plugins.module_utils._lxc.observe.saved import observe_saved
-from lxc_plans import wanted_of
+from support.lxc_plans import wanted_of
 
 CONFIG = "lxc.uts.name = a\nlxc.rootfs.path = dir:/lxc/a/rootfs\nlxc.mount.entry = /srv/data data none bind 0 0\n"
 OLD, NEW = "a-20260101T000000Z.tar.gz", "a-20260102T000000Z.tar.gz"

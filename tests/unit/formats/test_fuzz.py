@@ -5,13 +5,13 @@ import signal
 import sys
 
 import pytest
-import unit_samples
 import yaml
 from ansible_collections.berth.containers.plugins.module_utils._cgroups.hierarchies import Hierarchy, parse_hierarchies
 from ansible_collections.berth.containers.plugins.module_utils._formats import json_text, kubelet_yaml, toml, toml_edit
 from ansible_collections.berth.containers.plugins.module_utils._formats.source_text import BOM
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
-from fuzzing import ODD, damaged, tally
+from support import unit_samples
+from support.fuzzing import ODD, damaged, tally
 
 if sys.version_info >= (3, 11):
     import tomllib

@@ -17,8 +17,8 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.options.want
 )
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.container import plan_container
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import Record, read_record, write_record
-from fuzzing import SCALE
-from lxc_plans import facts_of, running, stopped
+from support.fuzzing import SCALE
+from support.lxc_plans import facts_of, running, stopped
 
 CASES = 2000 * SCALE
 WORDS = [

@@ -11,7 +11,7 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.apply import
 from ansible_collections.berth.containers.plugins.module_utils._lxc.apply.context import Context
 from ansible_collections.berth.containers.plugins.module_utils._lxc.location import Location
 from ansible_collections.berth.containers.plugins.module_utils._lxc.outcome import Outcome
-from lxc_plans import stopped, wanted_of
+from support.lxc_plans import stopped, wanted_of
 
 
 @pytest.mark.parametrize("kind", [steps.Destroy, steps.Discard])

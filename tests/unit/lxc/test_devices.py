@@ -7,7 +7,7 @@ from ansible_collections.berth.containers.plugins.module_utils._host.errors impo
 from ansible_collections.berth.containers.plugins.module_utils._lxc.features.devices import DEVICES
 from ansible_collections.berth.containers.plugins.module_utils._lxc.features.nesting import NESTING
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.container import plan_container
-from lxc_plans import HOST, facts_of, stopped, wanted_of
+from support.lxc_plans import HOST, facts_of, stopped, wanted_of
 
 V1 = {"host": {"cgroups": replace(HOST.cgroups, unified=False)}}
 DENY, DENY_V1 = "lxc.cgroup2.devices.deny = a", "lxc.cgroup.devices.deny = a"

@@ -11,7 +11,7 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.features.net
     StaticNic,
     static_nics,
 )
-from lxc_plans import config
+from support.lxc_plans import config
 
 NIC = StaticNic("eth0", "lxcbr0", ("10.0.3.5/24",), (), ("10.0.3.1",))
 FOLDER = "/etc/systemd/network/"

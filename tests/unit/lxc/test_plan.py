@@ -18,7 +18,7 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.model import
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.container import plan_container
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import CONFIGURING, Policy, Record
 from ansible_collections.berth.containers.plugins.module_utils._lxc.units import Unit, UnitState, unit_text
-from lxc_plans import (
+from support.lxc_plans import (
     HOST,
     absent,
     config,

@@ -17,7 +17,7 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.ports i
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import Record
 from ansible_collections.berth.containers.plugins.module_utils._network.ports import parse_port
 from ansible_collections.berth.containers.plugins.module_utils._network.settings import Bridge
-from lxc_plans import facts_of, running, stopped, wanted_of
+from support.lxc_plans import facts_of, running, stopped, wanted_of
 
 BRIDGE = Bridge("lxcbr0", IPv4Interface("10.0.3.1/24"))
 

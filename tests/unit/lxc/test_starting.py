@@ -10,7 +10,7 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.outcome impo
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.container import plan_container
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.waves import delay_after, plan_waves
 from ansible_collections.berth.containers.plugins.module_utils._lxc.units import UnitState
-from lxc_plans import HOST, NIC, absent, facts_of, running, stopped, wanted_of
+from support.lxc_plans import HOST, NIC, absent, facts_of, running, stopped, wanted_of
 
 AUTO, WEB, ONBOOT = "lxc.start.auto = 1", "lxc.group = web", "lxc.group = onboot"
 GROUP = {"container_config": {"lxc.group": "web"}}

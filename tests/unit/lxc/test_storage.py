@@ -1,7 +1,7 @@
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._formats.lxc_config import LxcConfig
 from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.kinds import kind_named, storage_of
-from lxc_plans import wanted_of
+from support.lxc_plans import wanted_of
 
 
 @pytest.mark.parametrize(

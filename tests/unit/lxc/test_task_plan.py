@@ -18,7 +18,7 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.contain
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.order import plan_order
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.task import leave_dependants, plan_task
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import CONFIGURING, Record
-from lxc_plans import absent, facts_of, location, running, stopped, user, wanted_of
+from support.lxc_plans import absent, facts_of, location, running, stopped, user, wanted_of
 
 GONE = {"state": "absent"}
 CUT_SHORT = stopped(name="b", record=Record(created=True, phase=CONFIGURING))

@@ -3,7 +3,7 @@ from ansible.errors import AnsibleFilterError
 from ansible_collections.berth.containers.plugins.filter.rollout_outcome import rollout_outcome
 from ansible_collections.berth.containers.plugins.plugin_utils._rollout.progress import read_progress
 from ansible_collections.berth.containers.plugins.plugin_utils._rollout.turn import plan_turn
-from rollout_samples import SKIPPED, cluster, plan, settings
+from support.rollout_samples import SKIPPED, cluster, plan, settings
 
 WAITS = "not_reached"
 OPENED = rollout_outcome({"host": "a"}, "opened")

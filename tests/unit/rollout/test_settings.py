@@ -2,7 +2,7 @@ import pytest
 from ansible.errors import AnsibleFilterError
 from ansible_collections.berth.containers.plugins.filter.rollout_settings import rollout_settings
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
-from rollout_samples import settings
+from support.rollout_samples import settings
 
 
 @pytest.mark.parametrize(

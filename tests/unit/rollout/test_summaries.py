@@ -6,7 +6,7 @@ from ansible_collections.berth.containers.plugins.filter.provision_summary impor
 from ansible_collections.berth.containers.plugins.filter.rollout_outcome import rollout_outcome
 from ansible_collections.berth.containers.plugins.filter.switch_summary import switch_summary
 from ansible_collections.berth.containers.plugins.plugin_utils._rollout.turn import plan_turn
-from rollout_samples import SKIPPED, boot, cluster, settings
+from support.rollout_samples import SKIPPED, boot, cluster, settings
 
 COUNTS = {"removed": 1, "moved": 0, "pinned": 1, "kept": 2, "dying": 3}
 PINNED = {"name": "lxc.monitor.b", "processes": [{"name": "sh", "pid": 7, "unit": None, "reason": "it starts one"}]}

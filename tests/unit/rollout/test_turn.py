@@ -1,6 +1,6 @@
 import pytest
 from ansible_collections.berth.containers.plugins.plugin_utils._rollout.turn import plan_turn
-from rollout_samples import SKIPPED, boot, cluster, plan, settings
+from support.rollout_samples import SKIPPED, boot, cluster, plan, settings
 
 NOTHING = plan(files=[], restarted=[])
 SERVER = "kube-system/kube-apiserver-n1"

@@ -1,5 +1,5 @@
 import pytest
-from driver_images import Image
+from support.driver_images import Image
 
 
 @pytest.fixture

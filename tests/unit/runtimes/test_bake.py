@@ -2,7 +2,7 @@
 
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
-from driver_images import DAEMON, KUBEADM, KUBELET, LOCAL, OLD, TOML, YAML, handler
+from support.driver_images import DAEMON, KUBEADM, KUBELET, LOCAL, OLD, TOML, YAML, handler
 
 CONFIG, ON_CGROUPFS = "version = 2\n" + handler(OLD), f"{KUBELET}cgroupDriver: cgroupfs\n"
 UNJOINED = {**KUBEADM, TOML: CONFIG}

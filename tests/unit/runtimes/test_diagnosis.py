@@ -8,7 +8,7 @@ from ansible_collections.berth.containers.plugins.module_utils._driver.diagnosis
 from ansible_collections.berth.containers.plugins.module_utils._runtimes.findings import SEVERITIES
 from ansible_collections.berth.containers.plugins.module_utils._runtimes.services import failure_of
 from ansible_collections.berth.containers.plugins.modules.runtime_cgroup_driver_info import RETURN
-from driver_nodes import FAILED, STOPPED, container, node, pod, program
+from support.driver_nodes import FAILED, STOPPED, container, node, pod, program
 
 OLD, NEW = program(), program("systemd")
 REMARK = program(config={"remarks": ["a table is ignored"]})

@@ -14,7 +14,7 @@ from ansible_collections.berth.containers.plugins.module_utils._driver.plan impo
 from ansible_collections.berth.containers.plugins.module_utils._driver.refusals import check_plan
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
 from ansible_collections.berth.containers.plugins.module_utils._runtimes.launch import Launch
-from driver_nodes import BOUND, BY_HAND, FAILED, STOPPED, container, node, pod, program
+from support.driver_nodes import BOUND, BY_HAND, FAILED, STOPPED, container, node, pod, program
 
 
 @dataclass

@@ -4,7 +4,7 @@ from unittest.mock import MagicMock
 
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._runtimes.clients import grpc
-from fuzzing import damaged, tally
+from support.fuzzing import damaged, tally
 
 
 def test_huffman_coded_headers_are_read():

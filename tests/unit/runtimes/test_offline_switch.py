@@ -10,7 +10,7 @@ from ansible_collections.berth.containers.plugins.module_utils._driver.stages im
 from ansible_collections.berth.containers.plugins.module_utils._host import files
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
 from ansible_collections.berth.containers.plugins.module_utils._runtimes.observation import observe
-from driver_images import DAEMON, KUBEADM, KUBELET, LOCAL, NEW, OLD, TOML, VENDOR, YAML, handler
+from support.driver_images import DAEMON, KUBEADM, KUBELET, LOCAL, NEW, OLD, TOML, VENDOR, YAML, handler
 
 
 # Each holds @ where the driver stands, and is switched from either to the other.

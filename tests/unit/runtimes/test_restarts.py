@@ -10,7 +10,7 @@ from ansible_collections.berth.containers.plugins.module_utils._driver.model imp
 from ansible_collections.berth.containers.plugins.module_utils._driver.stages import Switch
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
 from ansible_collections.berth.containers.plugins.module_utils._runtimes.clients.docker_api import DockerError
-from driver_nodes import BOUND, FAILED, node, program
+from support.driver_nodes import BOUND, FAILED, node, program
 
 
 def host(root, running, bound):

@@ -4,7 +4,8 @@ from ansible_collections.berth.containers.plugins.module_utils._changes.tree imp
 from ansible_collections.berth.containers.plugins.module_utils._formats.command_line import plain
 from ansible_collections.berth.containers.plugins.module_utils._host.paths import encode
 from ansible_collections.berth.containers.plugins.module_utils._runtimes.launch import UNRESOLVED, read_launch
-from fuzzing import ODD, damaged
+
+from support.fuzzing import ODD, damaged
 
 _TOKENS = [*ODD, *"\"\"''  $%#;=[]{}:ABx", "\\\n", "\\\r\n", "$A", "${B}", "$$", "%%", "%t", r"\x41", r"\s", r"\101"]
 _ARGUMENTS = [

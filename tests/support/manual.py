@@ -12,7 +12,7 @@ from ansible_collections.berth.containers.plugins.module_utils._host.quantities 
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.host import parse_fail_on
 from markdown_it import MarkdownIt
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 PREFIX = "berth.containers."
 PAGES = [
     str(path.relative_to(ROOT))

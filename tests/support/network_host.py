@@ -7,7 +7,8 @@ from lab.guest import Guest
 from lab.images import image
 from lab.recipes.firewalls import FIREWALLS
 from lab.system import poll
-from lxc_host import QUICK, SET_UP, LxcHost
+
+from support.lxc_host import QUICK, SET_UP, LxcHost
 
 HOST, OUTSIDE = "192.0.2.1", "192.0.2.2"
 FROM_OUTSIDE = "ip netns exec outside"

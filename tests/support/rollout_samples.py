@@ -5,7 +5,7 @@ from pathlib import Path
 import yaml
 from ansible_collections.berth.containers.plugins.plugin_utils._rollout.settings import parse_settings
 
-DEFAULTS = yaml.safe_load((Path(__file__).resolve().parents[1] / "roles/cgroup_driver/defaults/main.yml").read_text())
+DEFAULTS = yaml.safe_load((Path(__file__).resolve().parents[2] / "roles/cgroup_driver/defaults/main.yml").read_text())
 SKIPPED = {"changed": False, "skipped": True}
 
 
