@@ -2,8 +2,9 @@
 
 import re
 
-from support.released import PROMISED, ROOT, interface
+from support.released import ROOT, interface, promised
 
+PROMISED = promised("0.1.0")
 OFFERED = set(interface(ROOT))
 
 

@@ -21,8 +21,9 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc_host import 
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.fleet import fleet_report
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.host import judge
 from support import audit_samples
-from support.released import PLUGINS, ROOT, STORED
+from support.released import FIXTURES, PLUGINS, ROOT
 
+STORED = FIXTURES / "format-1"
 VALUES = json.loads((STORED / "values.json").read_text(encoding="utf-8"))
 JOURNAL = "var/lib/berth/cgroup-driver/journal.json"
 DROP_IN = "etc/systemd/system/docker.service.d/00-berth-cgroup-driver.conf"

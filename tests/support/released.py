@@ -1,4 +1,4 @@
-"""Release 0.1.0: its code, what it stored, and its public interface as a list of facts."""
+"""The releases: their code, what they stored, and their public interfaces as lists of facts."""
 
 import importlib
 import io
@@ -11,19 +11,26 @@ from pathlib import Path
 import yaml
 
 ROOT = Path(__file__).resolve().parents[2]
-COMMIT = "1cbeb23dff3c0cdb78ae2e7dbaf59d05525e3096"
-STORED = ROOT / "tests/fixtures/format-1"
-PROMISED = (ROOT / "tests/fixtures/interface-0.1.0.txt").read_text().splitlines()
+COMMITS = {
+    "0.1.0": "1cbeb23dff3c0cdb78ae2e7dbaf59d05525e3096",
+    "0.2.0": "91cbf40904fc17416fb28a5554b18ecfe5d6c926",
+}
+FIXTURES = ROOT / "tests/fixtures"
 PLUGINS = "ansible_collections.berth.containers.plugins"
 
 
-def install(folder):
-    """Unpacks the release from the history, and gives the path in which Ansible finds it."""
-    packed = subprocess.run(["git", "archive", COMMIT], cwd=ROOT, capture_output=True, check=False)
+def install(directory, version):
+    """Unpacks a release from the git history, and returns the path to use as ANSIBLE_COLLECTIONS_PATH."""
+    packed = subprocess.run(["git", "archive", COMMITS[version]], cwd=ROOT, capture_output=True, check=False)
     assert packed.returncode == 0, f"this test needs the full history (git fetch --unshallow): {packed.stderr!r}"
     with tarfile.open(fileobj=io.BytesIO(packed.stdout)) as archive:
-        archive.extractall(folder / "ansible_collections/berth/containers")
-    return str(folder)
+        archive.extractall(directory / "ansible_collections/berth/containers")
+    return str(directory)
+
+
+def promised(version):
+    """The frozen `interface` of a release."""
+    return (FIXTURES / f"interface-{version}.txt").read_text().splitlines()
 
 
 def interface(root):

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.matrix
 
 
 def test_the_tarball_of_the_release_restores(tmp_path):
-    env = {"ANSIBLE_COLLECTIONS_PATH": released.install(tmp_path)}
+    env = {"ANSIBLE_COLLECTIONS_PATH": released.install(tmp_path, "0.1.0")}
 
     def in_the_release(**task):
         play = {"hosts": "all", "gather_facts": False, "tasks": [{"berth.containers.lxc_container_ext": task}]}

@@ -56,7 +56,7 @@ SHOW_STATS = {"ANSIBLE_SHOW_CUSTOM_STATS": "1", "ANSIBLE_CALLBACK_RESULT_FORMAT"
 
 @pytest.fixture(scope="module")
 def guest(tmp_path_factory):
-    env = {"ANSIBLE_COLLECTIONS_PATH": released.install(tmp_path_factory.mktemp("released"))}
+    env = {"ANSIBLE_COLLECTIONS_PATH": released.install(tmp_path_factory.mktemp("released"), "0.1.0")}
     with lab.running("upgrade", "lxc-bookworm") as guest:
         guest.sh(f"{SET_UP}\nmkdir -p /srv/test/lxc")
         run = guest.playbook("berth.containers.provision", "-vv", variables=VARIABLES, env=env)
@@ -74,7 +74,7 @@ def published(guest, playbook, *options):
 
 
 def lost_keys(playbook, stats):
-    promised = [fact.split()[-1] for fact in released.PROMISED if fact.startswith(f"stat berth_{playbook} ")]
+    promised = [fact.split()[-1] for fact in released.promised("0.1.0") if fact.startswith(f"stat berth_{playbook} ")]
     nested = {f"{key}.{inner}" for key, value in stats.items() if isinstance(value, dict) for inner in value}
     assert promised
     return set(promised) - set(stats) - nested
