@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import Any, Iterator
 
-from .._runtimes.findings import WARNING, Finding, listed
+from .._host.codes import DRIVERS, WARNING
+from .._host.findings import Finding
+from .._runtimes.findings import listed
 from .._runtimes.node import Node
 from .._runtimes.runtime import Runtime
 
@@ -19,13 +21,19 @@ def report(node: Node) -> dict[str, Any]:
         found += node.kubelet.faults_before_joining()
     if node.installation.tree.root and not node.components:
         found.append(Finding("unknown_driver", "", f"no runtime and no kubelet is under {node.installation.tree.root}"))
-    findings = sorted({each.reason: each for each in found}.values(), key=lambda each: each.severity == WARNING)
+    unique = {each.reason: _describe(each) for each in found}
+    findings = sorted(unique.values(), key=lambda each: each["severity"] == WARNING)
     return {
         "components": {name: component.describe() for name, component in node.components.items()},
-        "consistent": all(each.severity == WARNING for each in findings),
-        "problems": [each.reason for each in findings],
-        "findings": [each.describe() for each in findings],
+        "consistent": all(each["severity"] == WARNING for each in findings),
+        "problems": [each["reason"] for each in findings],
+        "findings": findings,
     }
+
+
+def _describe(finding: Finding) -> dict[str, Any]:
+    code = DRIVERS[finding.code]
+    return {**finding.describe("subject", "count"), "severity": code.severity, "cure": code.cure}
 
 
 def _findings_of(component: Runtime) -> Iterator[Finding]:
@@ -49,11 +57,11 @@ def _misplaced(node: Node) -> Iterator[Finding]:
         names = [one.name for one in node.containers if one.placement and one.placement.runtime_driver != live]
         if names:
             reason = f"Docker runs with {live}, but these containers still sit in the other's cgroups: {listed(names)}"
-            yield Finding("misplaced", "docker", reason, len(names))
+            yield Finding("misplaced", "docker", reason, count=len(names))
     kubelet, runtime = node.kubelet, node.runtime
     if kubelet and runtime:
         in_force = {runtime.live, kubelet.live, *runtime.live_handlers.values()}
         names = [pod.name for pod in node.pods if pod.placement and kubelet.drivers_of(pod, ()) - in_force]
         if names:
             reason = f"these pods still sit in the cgroups of a driver that is no longer in force: {listed(names)}"
-            yield Finding("misplaced", runtime.name, reason, len(names))
+            yield Finding("misplaced", runtime.name, reason, count=len(names))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Callable, Collection, Iterator, Mapping
 
@@ -15,7 +15,7 @@ from .._runtimes.clients import grpc
 from .._runtimes.clients.cri import Cri, running_runtimes
 from .._runtimes.clients.docker_api import running_docker
 from .kernel import Cgroups, Kernel, parse_value
-from .model import UNLIMITED, Finding, Subject, Unit, Value, plain
+from .model import UNLIMITED, LimitFinding, Subject, Unit, Value, plain
 
 _POD_CGROUP = re.compile(r"[^/:]*pod[0-9a-f][0-9a-f_-]{31,35}(\.slice)?")
 _DOCKER_FLAGS = {"cpus": "cpus", "cpuset": "cpuset-cpus", "pids": "pids-limit"}
@@ -38,7 +38,7 @@ class Running:
     update: Callable[[str, Value], str] | None = None  # the runtime's command that changes a limit
 
 
-def running_containers(kinds: Collection[str]) -> Iterator[Running | Finding]:
+def running_containers(kinds: Collection[str]) -> Iterator[Running | LimitFinding]:
     """The containers that run. Docker is asked whatever the kinds, as it may run pods too."""
     docker = running_docker(timeout=_TIMEOUT)
     try:
@@ -88,7 +88,7 @@ def from_cri(container_id: str, labels: Mapping[str, str], info: Mapping[str, An
     return Running("kubernetes", _pod_owner(labels), container_id, info.get("pid", 0), intended, parent)
 
 
-def examine(container: Running, units: Mapping[str, Unit], kernel: Kernel) -> Iterator[Subject | Finding]:
+def examine(container: Running, units: Mapping[str, Unit], kernel: Kernel) -> Iterator[Subject | LimitFinding]:
     cgroups = cgroups_of(container.pid)
     # An init inside may have moved below the cgroup that holds the limits.
     matches = {key: re.match(rf".*?{re.escape(container.id)}[^/]*", path) for key, path in cgroups.items()}
@@ -101,7 +101,7 @@ def examine(container: Running, units: Mapping[str, Unit], kernel: Kernel) -> It
     if not own:
         reason = f"its process is in {cgroups.get(tracking)}, which is not the container's own cgroup"
         cure = "restart the container; under a runtime with a kernel of its own, check the limits in there"
-        yield Finding(container.kind, container.owner, "all", "outside_cgroup", reason, cure)
+        yield LimitFinding("outside_cgroup", container.owner, reason, cure, kind=container.kind)
         return
     path = own.get(tracking, "")
     yield from misplaced(container, path) if path else ()
@@ -109,15 +109,16 @@ def examine(container: Running, units: Mapping[str, Unit], kernel: Kernel) -> It
     yield Subject(container.kind, container.owner, container.intended, live, setter, units.get(path), cgroups=own)
 
 
-def misplaced(container: Running, path: str) -> Iterator[Finding]:
+def misplaced(container: Running, path: str) -> Iterator[LimitFinding]:
     pod = _POD_CGROUP.search(container.parent) if container.kind == "kubernetes" else None
     if pod and pod.group() not in path.split("/"):
         reason = "it runs outside its pod's cgroup, so the limits of the pod and of the node miss it"
         cure = "give kubelet and its runtime one cgroup driver, with the playbook berth.containers.switch_cgroup_driver"
-        yield Finding("kubernetes", container.owner, "placement", "outside_pod", reason, cure, pod.group(), None, path)
+        finding = LimitFinding("outside_pod", container.owner, reason, cure, kind="kubernetes", limit="placement")
+        yield replace(finding, intended=pod.group(), kernel=path)
 
 
-def _ask_cri(cri: Cri) -> Iterator[Running | Finding]:
+def _ask_cri(cri: Cri) -> Iterator[Running | LimitFinding]:
     for container in cri.containers():
         status = cri.container_status(container.id) if container.state == "running" else None
         if status and status.state == "running":
@@ -126,15 +127,13 @@ def _ask_cri(cri: Cri) -> Iterator[Running | Finding]:
                 yield found
             else:
                 reason = "its runtime does not tell the container's process and limits"
-                yield Finding(
-                    "kubernetes", found.owner, "all", "limits_untold", reason, f"crictl inspect {container.id}"
-                )
+                cure = f"crictl inspect {container.id}"
+                yield LimitFinding("limits_untold", found.owner, reason, cure, kind="kubernetes")
 
 
-def _no_answer(kind: str, service: str, error: BerthError) -> Finding:
-    return Finding(
-        kind, service, "all", "daemon_silent", str(error), f"see why it does not answer: journalctl -u {service}"
-    )
+def _no_answer(kind: str, service: str, error: BerthError) -> LimitFinding:
+    cure = f"see why the daemon does not answer: journalctl -u {service}"
+    return LimitFinding("daemon_silent", service, str(error), cure, kind=kind)
 
 
 def _given(**limits: Value | None) -> dict[str, Value]:

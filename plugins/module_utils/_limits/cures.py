@@ -10,7 +10,7 @@ from .model import (
     PROPERTIES,
     UNLIMITED,
     WILL_REVERT,
-    Finding,
+    LimitFinding,
     Subject,
     Value,
     Values,
@@ -22,7 +22,7 @@ from .model import (
 _V1_SUBSTITUTES = {"memory_high": ", or use MemoryMax instead", "cpuset": ", or use CPUAffinity instead"}
 
 
-def cure_for(finding: Finding, findings: Sequence[Finding], subject: Subject, *, unified: bool) -> str:
+def cure_for(finding: LimitFinding, findings: Sequence[LimitFinding], subject: Subject, *, unified: bool) -> str:
     """The cure of one of the owner's `findings`."""
     controller = CONTROLLERS[finding.limit]
     if finding.code == "enforced":
@@ -45,14 +45,14 @@ def set_property(unit: str, values: Values, *, lasting: bool = False) -> list[st
     return ["set-property", *runtime, *(["--"] if unit.startswith("-") else []), unit, *settings]
 
 
-def wanted_value(finding: Finding, subject: Subject) -> Value:
+def wanted_value(finding: LimitFinding, subject: Subject) -> Value:
     """What the owner's definition says; or, where it says nothing, the value that somebody gave the kernel."""
     undefined = not subject.defines(finding.limit) and finding.kernel not in (None, UNLIMITED)
     value = finding.kernel if undefined else finding.intended
     return UNLIMITED if value is None else value
 
 
-def _command(finding: Finding, findings: Sequence[Finding], subject: Subject, unified: bool) -> str:
+def _command(finding: LimitFinding, findings: Sequence[LimitFinding], subject: Subject, unified: bool) -> str:
     limit, value = finding.limit, wanted_value(finding, subject)
     if subject.unit is None:
         return subject.setter(limit, value)
@@ -69,7 +69,7 @@ def _command(finding: Finding, findings: Sequence[Finding], subject: Subject, un
     return _systemctl(subject.unit.name, values, lasting=not all(map(subject.defines, values)))
 
 
-def _only_the_kernel_has(finding: Finding, subject: Subject) -> bool:
+def _only_the_kernel_has(finding: LimitFinding, subject: Subject) -> bool:
     """Whether the kernel has the wanted value, and systemd would write another."""
     if finding.verdict != WILL_REVERT or finding.systemd is None or finding.kernel is None:
         return False

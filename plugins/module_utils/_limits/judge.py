@@ -7,18 +7,18 @@ from typing import Collection, Iterator
 
 from .._cgroups.limit_files import cpus_of
 from .cures import cure_for
-from .model import CONTROLLERS, PROPERTIES, UNLIMITED, Finding, Subject, Value, plain, same, systemd_writes
+from .model import CONTROLLERS, PROPERTIES, UNLIMITED, LimitFinding, Subject, Value, plain, same, systemd_writes
 
 _REPAIRABLE = ("kernel_differs", "systemd_not_told", "written_directly")
 
 
-def judge(subject: Subject, *, offered: Collection[str], unified: bool, cpus: str = "") -> list[Finding]:
+def judge(subject: Subject, *, offered: Collection[str], unified: bool, cpus: str = "") -> list[LimitFinding]:
     """One finding for each limit that any of the three has. `cpus` are all that the host has."""
     found = list(_compare_all(subject, offered, unified, cpus))
     return [replace(finding, cure=cure_for(finding, found, subject, unified=unified)) for finding in found]
 
 
-def _compare_all(subject: Subject, offered: Collection[str], unified: bool, cpus: str) -> Iterator[Finding]:
+def _compare_all(subject: Subject, offered: Collection[str], unified: bool, cpus: str) -> Iterator[LimitFinding]:
     for limit in PROPERTIES:
         setting = subject.unit.limits.get(limit) if subject.unit else None
         intended = subject.intended.get(limit, UNLIMITED if setting is None else setting)
@@ -38,7 +38,17 @@ def _compare_all(subject: Subject, offered: Collection[str], unified: bool, cpus
             setting = setting if written else None
             code, reason = _compare(subject, limit, intended, setting, kernel)
         repairable = code in _REPAIRABLE and (subject.defines(limit) or kernel == UNLIMITED)
-        yield Finding(subject.kind, subject.owner, limit, code, reason, "", intended, setting, kernel, repairable)
+        yield LimitFinding(
+            code,
+            subject.owner,
+            reason,
+            kind=subject.kind,
+            limit=limit,
+            intended=intended,
+            systemd=setting,
+            kernel=kernel,
+            repairable=repairable,
+        )
 
 
 def _kernel_value(subject: Subject, limit: str, unified: bool) -> Value | None:

@@ -19,12 +19,12 @@ from .._lxc.observe.host import Host
 from .._lxc.observe.instances import find_instances
 from .._lxc.observe.payload import payload_path
 from .kernel import Kernel
-from .model import Finding, Subject, Value, plain
+from .model import LimitFinding, Subject, Value, plain
 
 _LIMITS = ("memory", "swap", "cpus", "cpuset", "pids")
 
 
-def lxc_subjects(lxc_path: str | None, kernel: Kernel) -> Iterator[Subject | Finding]:
+def lxc_subjects(lxc_path: str | None, kernel: Kernel) -> Iterator[Subject | LimitFinding]:
     host = Host()
     folder = lxc_path or host.default_path
     for instance in find_instances(Location(name, folder) for name in list_directory(folder)).values():
@@ -35,7 +35,7 @@ def lxc_subjects(lxc_path: str | None, kernel: Kernel) -> Iterator[Subject | Fin
                 raise BerthError(f"{path} is missing")
             intended, ignored = intent(config, kernel.support)
         except (BerthError, OSError) as error:
-            yield Finding("lxc", name, "all", "config_unreadable", describe(error), f"repair {path}")
+            yield LimitFinding("config_unreadable", name, describe(error), f"repair {path}", kind="lxc")
             continue
         # Where LXC has given it no cgroup of its own, it shares its monitor's, and so that of others.
         shared = cgroups_of(instance.monitor).items()

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any, Callable, Mapping, Union
 
 from .._cgroups.limit_files import PAGE_SIZE, normal
+from .._host.codes import LIMITS
+from .._host.findings import Finding
 
 # Bytes, CPUs or tasks; a cpuset is its text. Swap is swap alone, also where a file holds memory plus swap.
 Value = Union[float, str]
@@ -29,23 +31,6 @@ CONTROLLERS = {
 }
 ENFORCED, NOT_ENFORCED, WILL_REVERT = "enforced", "not_enforced", "will_revert"
 UNSUPPORTED, UNKNOWN = "unsupported", "unknown"
-# Programs judge by a finding's code, so it never changes. The module's documentation lists them.
-CODES = {
-    "enforced": ENFORCED,
-    "kernel_differs": NOT_ENFORCED,
-    "controller_off": NOT_ENFORCED,
-    "ignored_key": NOT_ENFORCED,
-    "outside_pod": NOT_ENFORCED,
-    "systemd_not_told": WILL_REVERT,
-    "written_directly": WILL_REVERT,
-    "only_in_cgroup": WILL_REVERT,
-    "needs_v2": UNSUPPORTED,
-    "no_controller": UNSUPPORTED,
-    "daemon_silent": UNKNOWN,
-    "limits_untold": UNKNOWN,
-    "outside_cgroup": UNKNOWN,
-    "config_unreadable": UNKNOWN,
-}
 VERDICTS = (NOT_ENFORCED, WILL_REVERT, UNSUPPORTED, UNKNOWN, ENFORCED)  # worst first
 
 
@@ -84,13 +69,11 @@ class Subject:
 
 
 @dataclass(frozen=True)
-class Finding:
-    kind: str
-    owner: str
-    limit: str
-    code: str
-    reason: str = ""
-    cure: str = ""
+class LimitFinding(Finding):
+    """A finding with the values that were compared. The subject is the limit's owner."""
+
+    kind: str = ""
+    limit: str = "all"
     intended: Value | None = None
     systemd: Value | None = None
     kernel: Value | None = None
@@ -98,14 +81,15 @@ class Finding:
 
     @property
     def key(self) -> tuple[str, str, str]:
-        return self.kind, self.owner, self.limit
+        return self.kind, self.subject, self.limit
 
     @property
     def verdict(self) -> str:
-        return CODES[self.code]
+        return LIMITS[self.code].verdict
 
     def described(self) -> dict[str, Any]:
-        return {"verdict": self.verdict, **{key: plain(value) for key, value in vars(self).items()}}
+        values = {side: plain(getattr(self, side)) for side in ("intended", "systemd", "kernel")}
+        return {"owner": self.subject, **self.describe("verdict", "kind", "limit", "repairable"), **values}
 
 
 def plain(value: Value | None) -> Value | None:

@@ -15,20 +15,20 @@ from .._runtimes.daemons import find_daemons
 from .judge import judge
 from .kernel import Kernel
 from .lxc import lxc_subjects
-from .model import VERDICTS, Finding, Subject, Unit, Value, Values
+from .model import VERDICTS, LimitFinding, Subject, Unit, Value, Values
 from .units import default_tasks, find_units, has_stock_user_tasks, unit_subjects
 
 
 @dataclass(frozen=True)
 class Observed:
-    judged: list[tuple[Subject, list[Finding]]] = field(default_factory=list)
-    unjudged: list[Finding] = field(default_factory=list)  # of owners whose limits could not be compared
+    judged: list[tuple[Subject, list[LimitFinding]]] = field(default_factory=list)
+    unjudged: list[LimitFinding] = field(default_factory=list)  # of owners whose limits could not be compared
 
     @property
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list[LimitFinding]:
         """All of them, the worst first."""
         found = [*self.unjudged, *(finding for _subject, findings in self.judged for finding in findings)]
-        return sorted(found, key=lambda finding: (VERDICTS.index(finding.verdict), finding.kind, finding.owner))
+        return sorted(found, key=lambda finding: (VERDICTS.index(finding.verdict), finding.kind, finding.subject))
 
 
 class Observer:
@@ -48,7 +48,7 @@ class Observer:
     def observe(self) -> Observed:
         kernel, seen = self.kernel, Observed()
         for each in (each for each in self._owners() if each.kind in self._kinds):
-            if isinstance(each, Finding):
+            if isinstance(each, LimitFinding):
                 seen.unjudged.append(each)
                 continue
             found = judge(each, offered=kernel.offered, unified=kernel.unified, cpus=kernel.support.cpus)
@@ -56,7 +56,7 @@ class Observer:
             seen.judged.append((each, [one for one in asked_for if not is_moot(one, has_swap=self._has_swap)]))
         return seen
 
-    def _owners(self) -> Iterator[Subject | Finding]:
+    def _owners(self) -> Iterator[Subject | LimitFinding]:
         if "lxc" in self._kinds:
             yield from lxc_subjects(self._lxc_path, self.kernel)
         if self._kinds == {"lxc"}:
@@ -68,7 +68,10 @@ class Observer:
             from .containers import examine, running_containers  # compiled only on a host that needs the clients
 
             for container in running_containers(self._kinds):
-                for each in [container] if isinstance(container, Finding) else examine(container, units, self.kernel):
+                if isinstance(container, LimitFinding):
+                    yield container
+                    continue
+                for each in examine(container, units, self.kernel):
                     if isinstance(each, Subject) and each.unit:
                         claimed.add(each.unit.name)
                     yield each
@@ -77,14 +80,14 @@ class Observer:
                 {path: unit for path, unit in units.items() if unit.name not in claimed}, daemons.get("kubelet")
             )
 
-    def _units(self, units: Mapping[str, Unit], kubelet: int | None) -> Iterator[Subject | Finding]:
+    def _units(self, units: Mapping[str, Unit], kubelet: int | None) -> Iterator[Subject | LimitFinding]:
         reserved: dict[str, Values] = {}
         try:
             reserved = self._reserved(kubelet) if kubelet else {}
         except (BerthError, OSError) as error:
             kind = "kubernetes" if "kubernetes" in self._kinds else "unit"
             reason = f"its reservations cannot be read: {describe(error)}"
-            yield Finding(kind, "kubelet", "all", "config_unreadable", reason, "correct kubelet's configuration")
+            yield LimitFinding("config_unreadable", "kubelet", reason, "correct kubelet's configuration", kind=kind)
         yield from unit_subjects(units, reserved, self.kernel)
 
     def _reserved(self, kubelet: int) -> dict[str, Values]:
@@ -99,7 +102,7 @@ class Observer:
         return reserved
 
 
-def is_a_default(finding: Finding, subject: Subject, defaults: Sequence[Value]) -> bool:
+def is_a_default(finding: LimitFinding, subject: Subject, defaults: Sequence[Value]) -> bool:
     """Whether it is about a TasksMax that nobody asked for: every service, scope and user's slice has one."""
     if finding.limit != "pids" or "pids" in subject.intended:
         return False
@@ -108,6 +111,6 @@ def is_a_default(finding: Finding, subject: Subject, defaults: Sequence[Value]) 
     return finding.systemd in defaults[:1] and finding.kernel in (None, *defaults)
 
 
-def is_moot(finding: Finding, *, has_swap: bool) -> bool:
+def is_moot(finding: LimitFinding, *, has_swap: bool) -> bool:
     """Whether it is about the ban on swap that every pod gets unasked, on a node that has none."""
     return (finding.kind, finding.limit) == ("kubernetes", "swap") and not has_swap

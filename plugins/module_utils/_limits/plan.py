@@ -5,19 +5,19 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Sequence
 
-from .model import ENFORCED, UNLIMITED, WILL_REVERT, Finding, Subject, Value, plain, same
+from .model import ENFORCED, UNLIMITED, WILL_REVERT, LimitFinding, Subject, Value, plain, same
 
 
 @dataclass(frozen=True)
 class Repair:
-    repaired: list[Finding] = field(default_factory=list)
-    left: list[tuple[Finding, str]] = field(default_factory=list)  # each with the reason
+    repaired: list[LimitFinding] = field(default_factory=list)
+    left: list[tuple[LimitFinding, str]] = field(default_factory=list)  # each with the reason
     properties: dict[str, Value] = field(default_factory=dict)  # what systemd is told, first
     values: dict[str, Value] = field(default_factory=dict)  # what the kernel's files must hold afterwards
 
 
 def plan_repair(
-    subject: Subject, findings: Sequence[Finding], *, unified: bool, memory_needed: int, swapped: int = 0
+    subject: Subject, findings: Sequence[LimitFinding], *, unified: bool, memory_needed: int, swapped: int = 0
 ) -> Repair:
     """`memory_needed` is what the owner holds and the kernel cannot take back; `swapped` is its share of swap."""
     wrong = [finding for finding in findings if finding.verdict != ENFORCED]
@@ -39,20 +39,20 @@ def plan_repair(
     return Repair(repaired, left, properties, subject.with_total(values, unified=unified))
 
 
-def why_left(finding: Finding) -> str:
+def why_left(finding: LimitFinding) -> str:
     if finding.verdict == WILL_REVERT:
         return "nothing defines this limit, and a value is never taken from the kernel"
     return finding.reason
 
 
-def _systemd_differs(finding: Finding) -> bool:
+def _systemd_differs(finding: LimitFinding) -> bool:
     told, intended = finding.systemd, finding.intended
     return told is not None and intended is not None and not same(finding.limit, told, intended)
 
 
 def _would_kill(
-    subject: Subject, repaired: Sequence[Finding], memory_needed: int, swapped: int
-) -> list[tuple[Finding, int]]:
+    subject: Subject, repaired: Sequence[LimitFinding], memory_needed: int, swapped: int
+) -> list[tuple[LimitFinding, int]]:
     """The limits that are too low to be put back, each with the bytes that would not fit."""
     written = {each.limit: each for each in repaired if each.code != "systemd_not_told"}
     memory, swap = (

@@ -13,7 +13,7 @@ from .._host.inputs import check_globs
 from .._host.paths import encode
 from .cures import set_property
 from .kernel import Kernel
-from .model import ENFORCED, Finding, Subject, plain
+from .model import ENFORCED, LimitFinding, Subject, plain
 from .observe import Observer
 from .plan import Repair, plan_repair, why_left
 
@@ -27,7 +27,7 @@ def repair_limits(
     observer = Observer(kinds, lxc_path)
     seen = observer.observe()
     # A daemon that is silent may hide any owner.
-    unread = [each for each in seen.unjudged if each.code == "daemon_silent" or _matches(each.owner, owners)]
+    unread = [each for each in seen.unjudged if each.code == "daemon_silent" or _matches(each.subject, owners)]
     repairs = [
         (
             subject,
@@ -49,7 +49,7 @@ def repair_limits(
     left += [(finding, failed[finding.key]) for finding in repaired if finding.key in failed]
     repaired = [finding for finding in repaired if finding.key not in failed]
 
-    names = {*(subject.owner for subject, _findings in seen.judged), *(each.owner for each in unread)}
+    names = {*(subject.owner for subject, _findings in seen.judged), *(each.subject for each in unread)}
     unmatched = [glob for glob in owners if not any(fnmatchcase(name, glob) for name in names)]
     result: dict[str, Any] = {
         "changed": changed,
@@ -64,7 +64,7 @@ def repair_limits(
         },
     }
     if left:
-        examples = "; ".join(f"{finding.limit} of {finding.owner}: {reason}" for finding, reason in left[:3])
+        examples = "; ".join(f"{finding.limit} of {finding.subject}: {reason}" for finding, reason in left[:3])
         result["warnings"].append(f"not every limit was repaired ({len(left)} left): {examples}")
     if failed:
         (_kind, owner, limit), reason = next(iter(failed.items()))
@@ -123,6 +123,6 @@ def _write(path: str, text: str) -> None:
         raise BerthError(f"the kernel refuses {text} for {path}: {error.strerror}") from None
 
 
-def _line(finding: Finding, setting: Any, kernel: Any) -> str:
+def _line(finding: LimitFinding, setting: Any, kernel: Any) -> str:
     told = "" if setting is None else f", systemd {plain(setting)}"
-    return f"{finding.kind} {finding.owner} {finding.limit}: kernel {plain(kernel)}{told}\n"
+    return f"{finding.kind} {finding.subject} {finding.limit}: kernel {plain(kernel)}{told}\n"

@@ -7,13 +7,14 @@ from typing import Any, Iterable, Iterator
 
 from .._formats.lxc_legacy import is_legacy
 from .._host.errors import BerthError, describe
+from .._host.findings import Finding
 from .._host.quantities import parse_duration
 from .cli import adopt_user_environment, parse_error
 from .features.registry import FEATURES
 from .hold import hold_of
 from .host_facts import HostFacts
 from .location import Location
-from .model import Actual, Problem
+from .model import Actual
 from .observe.containers import Observer, defined_in
 from .observe.host import Host
 from .record import CREATING
@@ -38,12 +39,12 @@ def _entry(location: Location, observer: Observer, host: HostFacts, max_age: flo
         actual = observer.observe(location)
         last, problems = read_last_backup(location), list(_problems(actual, host))
         if actual.config and not (hold_of(actual.config) or actual.new):  # as lxc_backup passes over the others
-            problems += last.problems(datetime.now(timezone.utc), max_age)
+            problems += last.problems(location.name, datetime.now(timezone.utc), max_age)
         snapshots = [{"name": each.name, "created": each.manifest.created} for each in read_snapshots(location)]
         copies = {"snapshots": snapshots, "last_backup": last.describe()}
         return {**_description(actual, host), **copies, **_findings_result(problems)}
     except (BerthError, OSError) as error:
-        problem = Problem("unreadable", describe(error), "look at the container on its host")
+        problem = Finding("unreadable", location.name, describe(error), "look at the container on its host")
         copies = {"snapshots": [], "last_backup": LastBackup().describe()}
         return {**_description(Actual(location, state="unknown"), host), **copies, **_findings_result([problem])}
 
@@ -55,34 +56,34 @@ def _description(actual: Actual, host: HostFacts) -> dict[str, Any]:
     return description
 
 
-def _findings_result(problems: Iterable[Problem]) -> dict[str, Any]:
-    findings = [problem._asdict() for problem in problems]
+def _findings_result(problems: Iterable[Finding]) -> dict[str, Any]:
+    findings = [problem.describe() for problem in problems]
     return {"findings": findings, "problems": [f"{each['reason']}; {each['cure']}" for each in findings]}
 
 
-def _problems(actual: Actual, host: HostFacts) -> Iterator[Problem]:
-    config = actual.config
+def _problems(actual: Actual, host: HostFacts) -> Iterator[Finding]:
+    name, config = actual.location.name, actual.config
     if actual.record.phase == CREATING or "partial" in actual.files:
-        yield Problem("half_made", "it is being created, or its creation was cut short", "run its task again")
+        yield Finding("half_made", name, "it is being created, or its creation was cut short", "run its task again")
     elif config is None:
-        yield Problem("no_config", "it has no config", "remove it with state: absent")
+        yield Finding("no_config", name, "it has no config", "remove it with state: absent")
     elif any(is_legacy(line.key) for line in config.lines):
         reason = "its config has keys of LXC 2, which LXC cannot load"
-        yield Problem("legacy_config", reason, "run its task with migrate_config: true")
+        yield Finding("legacy_config", name, reason, "run its task with migrate_config: true")
     elif host.lxc_missing:
         reason, _separator, cure = host.lxc_missing.partition("; ")
-        yield Problem("bad_config", f"LXC cannot load its config: {reason}", cure)
+        yield Finding("bad_config", name, f"LXC cannot load its config: {reason}", cure)
     elif error := parse_error(config):
-        yield Problem("bad_config", f"LXC cannot load its config: {error}", "correct the config")
+        yield Finding("bad_config", name, f"LXC cannot load its config: {error}", "correct the config")
     else:
         if not config.get("lxc.rootfs.path"):
-            yield Problem("no_rootfs", "its config has no lxc.rootfs.path", "set it, or remove the container")
+            yield Finding("no_rootfs", name, "its config has no lxc.rootfs.path", "set it, or remove the container")
         for rival in (rival for rival in actual.rivals if rival.is_itself):
-            yield Problem("runs_elsewhere", f"{rival.who} runs on its rootfs", "stop that, or use its name")
+            yield Finding("runs_elsewhere", name, f"{rival.who} runs on its rootfs", "stop that, or use its name")
         if hold_of(config):
             reason, _separator, cure = hold_of(config).partition("; ")
-            yield Problem("held", f"it is kept from starting: {reason}", cure)
+            yield Finding("held", name, f"it is kept from starting: {reason}", cure)
         if actual.restart_due:
-            yield Problem("restart_due", "a change waits for a restart", "use state: restarted")
+            yield Finding("restart_due", name, "a change waits for a restart", "use state: restarted")
         for feature in FEATURES:
             yield from feature.problems(actual, config, host)

@@ -252,11 +252,3 @@ class Settings:
 
     def with_missing(self, *missing: str) -> Settings:
         return replace(self, missing=(*self.missing, *missing)) if missing else self
-
-
-class Problem(NamedTuple):
-    """Something wrong with a container, as lxc_container_info reports it."""
-
-    code: str  # programs judge by it, so it never changes; the module's documentation lists them
-    reason: str
-    cure: str

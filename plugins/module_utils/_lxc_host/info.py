@@ -11,9 +11,10 @@ from .._host import systemd
 from .._host.bridges import host_bridges
 from .._host.errors import BerthError, describe
 from .._host.files import list_directory, read_text
+from .._host.findings import Finding
 from .._host.paths import exists
 from .._lxc.features.network.nics import field_of, read_nics
-from .._network.findings import Finding, blocked, without_nat
+from .._network.findings import blocked, without_nat
 from .._network.rulesets import read_rulesets
 from .._network.settings import dnsmasq_of, read_network
 from .._network.unit import UNIT, UNIT_FILE, in_service
@@ -32,7 +33,7 @@ def _host_findings(containers: Sequence[Mapping[str, Any]]) -> list[dict[str, st
         found = [*_network(containers), *_boot(containers)]
     except (BerthError, OSError) as error:
         found = [Finding("network_unreadable", "", describe(error), "cure that, and look again")]
-    return [finding._asdict() for finding in found]
+    return [finding.describe("subject") for finding in found]
 
 
 def _links_in_use(containers: Sequence[Mapping[str, Any]]) -> set[str]:

@@ -9,9 +9,9 @@ from .._cgroups.limit_files import V2_FILES, CgroupSupport
 from .._changes.tree import Tree
 from .._formats.lxc_config import LxcConfig
 from .._host.errors import BerthError, describe
+from .._host.findings import Finding
 from .._lxc.features.limit_keys import configured_limits, limit_files
 from .._readiness.guests import ConfigReader
-from .._readiness.model import Finding
 
 _V1_CONTROLLERS = {"io": "blkio"}
 

@@ -8,10 +8,11 @@ from typing import Iterable, Iterator, Mapping
 
 from .._changes.tree import Tree
 from .._host.errors import BerthError
+from .._host.findings import Finding
 from .._readiness import upstream
 from .._readiness.info import assess
 from .._readiness.judge_host import judge_host
-from .._readiness.model import BLOCKER, WARNING, Finding, Host, Target, branch
+from .._readiness.model import BLOCKER, WARNING, Host, Target, branch, describe_finding
 from .._readiness.observe import observe_host
 from .._runtimes.installation import Installation
 from .arguments import Choice
@@ -35,7 +36,7 @@ def find_obstacles(tree: Tree, mode: str, driver: str | None) -> list[dict[str, 
         cured = (*_CARRIED_OVER, *(["cgroupfs_driver"] if driver == "systemd" else []))
         return [each for each in assess(cgroup_mode=V2, root=tree.root or "/")["findings"] if each["code"] not in cured]
     host = replace(observe_host(tree.as_stored()), mode=mode)
-    return [each.described() for each in against_v1(host, time.strftime("%Y-%m-%d"))]
+    return [describe_finding(each) for each in against_v1(host, time.strftime("%Y-%m-%d"))]
 
 
 def against_v1(host: Host, today: str) -> Iterator[Finding]:

@@ -16,6 +16,7 @@ from .._host.errors import BerthError, describe
 from .._host.files import make_directories, read_text
 from .._host.locks import locked
 from .._readiness.guests import guest_locations
+from .._readiness.model import describe_finding
 from .._readiness.versions import find_systemd, systemd_version
 from .._runtimes.node import Node
 from .._runtimes.observation import observe
@@ -144,7 +145,7 @@ def _bring_along(plan: Plan, request: Request) -> None:
         folders = dict.fromkeys([*(each.directory for each in guest_locations(tree, None)), *plan.census.guests])
         plan.findings = find_obstacles(tree, request.mode, request.driver)
         lost = draft_limits(tree, folders, to_v2=request.mode == V2, overwrite=previous is not None)
-        plan.findings += [each.described() for each in lost]
+        plan.findings += [describe_finding(each) for each in lost]
     try:
         plan.warnings += weigh(plan.findings, request.mode, force=request.force, image=bool(tree.root))
     except BerthError as error:

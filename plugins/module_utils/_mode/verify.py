@@ -10,6 +10,7 @@ from typing import Any, Iterator
 from .._changes import units
 from .._driver.diagnosis import report
 from .._host import commands
+from .._host.codes import WARNING
 from .._host.errors import BerthError, error_context
 from .._host.waiting import wait_until
 from .._lxc.apply import lifecycle
@@ -19,7 +20,7 @@ from .._lxc.location import Location
 from .._lxc.observe.host import Host
 from .._lxc.observe.instances import find_instance
 from .._runtimes.clients.docker_api import Docker
-from .._runtimes.findings import WARNING, listed
+from .._runtimes.findings import listed
 from .._runtimes.node import Node
 from .._runtimes.observation import observe
 from .census import docker_of, read_limits

@@ -2,20 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Iterator, NamedTuple, Sequence
+from typing import Iterator, Sequence
 
+from .._host.findings import Finding
 from .openings import FIREWALLD_TABLE, admits, default_drop, names_subnet, rules_reached
 from .rulesets import IPTABLES, Chain, Rulesets
 from .settings import Bridge
 
 _RUN_THE_ROLE = "run the playbook provision, or the role lxc_host, with lxc_host_firewall: auto"
-
-
-class Finding(NamedTuple):
-    code: str
-    subject: str
-    reason: str
-    cure: str
 
 
 def blocked(bridges: Sequence[Bridge], rulesets: Rulesets) -> Iterator[Finding]:

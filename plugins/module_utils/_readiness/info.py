@@ -10,10 +10,11 @@ from typing import Any
 
 from .._changes.tree import Tree
 from .._host.errors import BerthError
+from .._host.findings import Finding
 from .._host.paths import is_directory
 from .judge_host import judge_host, needs_v2
 from .judge_workloads import judge_workloads
-from .model import BLOCKER, SEVERITIES, WARNING, Finding, Host, Target, Workloads
+from .model import BLOCKER, SEVERITIES, WARNING, Host, Target, Workloads, describe_finding, severity_of
 from .observe import observe_host, observe_workloads
 
 
@@ -34,10 +35,10 @@ def assess(
     return {
         "changed": False,
         "target": str(target),
-        "ready": all(finding.severity == WARNING for finding in findings),
+        "ready": all(severity_of(finding) == WARNING for finding in findings),
         "cgroup_mode": host.mode,
         "versions": dict(host.versions),
-        "findings": [finding.described() for finding in findings],
+        "findings": [describe_finding(finding) for finding in findings],
     }
 
 
@@ -52,8 +53,8 @@ def parse_target(kubernetes: str | None, cgroup_mode: str | None) -> Target:
 
 def judge(host: Host, workloads: Workloads, target: Target, today: str) -> list[Finding]:
     """Every finding once, the worst first."""
-    of_workloads = list(judge_workloads(workloads))
+    found = list(judge_workloads(workloads))
     if host.mode == "v2" and not target.v2:  # they are on v2 already, and a later kubelet makes nothing worse
-        of_workloads = [replace(one, code="unaware_of_v2") if one.severity == BLOCKER else one for one in of_workloads]
-    findings = dict.fromkeys([*judge_host(host, target, today), *of_workloads])
-    return sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))
+        found = [replace(each, code="unaware_of_v2") if severity_of(each) == BLOCKER else each for each in found]
+    findings = dict.fromkeys([*judge_host(host, target, today), *found])
+    return sorted(findings, key=lambda finding: SEVERITIES.index(severity_of(finding)))

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any, Iterator, Mapping
 
+from .._host.findings import Finding
 from . import upstream
-from .model import Finding, Host, Target, branch, is_older
+from .model import Host, Target, branch, is_older
 
 _SWITCH_MODE = "move it to cgroup v2, with the playbook berth.containers.switch_cgroup_mode"
 _SWITCH_DRIVER = "switch to the systemd driver, with the playbook berth.containers.switch_cgroup_driver"

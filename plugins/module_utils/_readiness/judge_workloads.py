@@ -6,8 +6,9 @@ import posixpath
 from typing import Iterator, Sequence
 
 from .._cgroups.limit_files import V1_FILES, V2_FILES
+from .._host.findings import Finding
 from . import upstream
-from .model import Finding, Guest, Program, Workloads, is_older
+from .model import Guest, Program, Workloads, is_older
 
 _MOUNT_POINT = "/sys/fs/cgroup"
 _V1_HIERARCHIES = {

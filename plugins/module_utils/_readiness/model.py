@@ -3,56 +3,23 @@
 from __future__ import annotations
 
 import re
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Mapping, Sequence
 
+from .._host import codes
+from .._host.findings import Finding
+
 BLOCKER, UNKNOWN, WARNING = SEVERITIES = ("blocker", "unknown", "warning")  # worst first
-# Programs judge by a finding's code, so it never changes. docs/readiness.md lists them.
-CODES = {
-    "cgroup_v1": BLOCKER,
-    "cri_disabled": BLOCKER,
-    "dockershim": BLOCKER,
-    "driver_mismatch": BLOCKER,
-    "limit_lost": BLOCKER,
-    "lxc_v1_keys": BLOCKER,
-    "missing_controller": BLOCKER,
-    "old_containerd": BLOCKER,
-    "old_guest_systemd": BLOCKER,
-    "old_jvm": BLOCKER,
-    "old_kernel": BLOCKER,
-    "old_nodejs": BLOCKER,
-    "old_program": BLOCKER,
-    "removed_setting": BLOCKER,
-    "v1_mount": BLOCKER,
-    "beyond_table": UNKNOWN,
-    "unread": UNKNOWN,
-    "below_advised": WARNING,
-    "cgroup_v1_allowed": WARNING,
-    "cgroupfs_driver": WARNING,
-    "deprecated_setting": WARNING,
-    "docker_driver_flips": WARNING,
-    "end_of_life": WARNING,
-    "group_oom_kill": WARNING,
-    "lxc_v1_limits": WARNING,
-    "planned_release": WARNING,
-    "unaware_of_v2": WARNING,
-    "untested_containerd": WARNING,
-}
+_SEVERITY_NAMES = {codes.CRITICAL: BLOCKER, codes.INCOMPLETE: UNKNOWN, codes.WARNING: WARNING}
 
 
-@dataclass(frozen=True)
-class Finding:
-    code: str
-    subject: str
-    reason: str
-    cure: str
+def severity_of(finding: Finding) -> str:
+    """The severity, under the name that node_readiness_info gives it."""
+    return _SEVERITY_NAMES[codes.READINESS[finding.code].severity]
 
-    @property
-    def severity(self) -> str:
-        return CODES[self.code]
 
-    def described(self) -> dict[str, str]:
-        return {"severity": self.severity, **asdict(self)}
+def describe_finding(finding: Finding) -> dict[str, str]:
+    return {"severity": severity_of(finding), **finding.describe("subject")}
 
 
 @dataclass(frozen=True)

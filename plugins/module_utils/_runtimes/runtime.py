@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Collection, Iterator, TypeVar
 from .._changes.tree import Tree
 from .._host.commands import run
 from .._host.errors import BerthError
+from .._host.findings import Finding
 from .config import Config
-from .findings import Finding
 from .installation import Installation, parse_release
 from .launch import Launch, read_launch
 from .workloads import Client, Workload

@@ -6,10 +6,11 @@ from collections import Counter
 from datetime import datetime
 from typing import Any, Iterator, Mapping, Sequence
 
+from ...module_utils._host.codes import SEVERITIES
 from .._summaries.model import row
 from .._summaries.model import table as in_columns
 from .._variables import name_variables
-from .model import SEVERITIES, SOURCES, STATUSES, TROUBLES, USUAL_SOURCES, counted, some
+from .model import SOURCES, STATUSES, TROUBLES, USUAL_SOURCES, counted, some
 
 FORMAT = 1
 _ARTIFACT_FINDINGS = 20

@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 from typing import Any, Collection, Iterator, Mapping, Sequence
 
+from ...module_utils._host.codes import SEVERITIES
 from ...module_utils._host.errors import unknown
+from ...module_utils._host.findings import Finding
 from ...module_utils._host.inputs import parse_list
 from .._summaries.model import message_of
 from .causes import one_for_each_cause
-from .model import SEVERITIES, SOURCES, TROUBLES, USUAL_SOURCES, Finding
+from .model import SOURCES, TROUBLES, USUAL_SOURCES, Row, as_row
 from .sources import READERS, Result
 
 _LISTED_PER_SOURCE = 100
@@ -46,12 +48,12 @@ def judge(results: Mapping[str, Result], host: str, fail_on: Collection[str] = (
         if not any(result.get(flag) for flag in ("failed", "unreachable", "skipped"))
     }
     found = list(_source_failures(results))
-    found += [finding for source, result in read.items() for finding in READERS[source](result, host)]
+    found += [as_row(source, each) for source, result in read.items() for each in READERS[source](result, host)]
     warnings = {text: source for source, result in results.items() for text in _warnings(result)}
-    told = {finding.detail for finding in found}
+    told = {finding["detail"] for finding in found}
     found += [
-        Finding(of, "source_warned", of, text, "Act on it if it applies.")
-        for text, of in warnings.items()
+        as_row(source, Finding("source_warned", source, text, "Act on the warning if it applies."))
+        for text, source in warnings.items()
         if text not in told
     ]
     entry = {**_entry(found, read, fail_on), "warnings": list(warnings)}
@@ -76,8 +78,8 @@ def entry_of(registered: Result | None, fail_on: Collection[str] = ()) -> dict[s
         entry = {key: value for key, value in registered.items() if key not in _ADDED_BY_ANSIBLE}
         return {**entry, "warnings": _warnings(registered)}
     reason = _message(registered) if registered else "a task failed"
-    finding = Finding("host", "audit_unfinished", "", reason, "Read the playbook's output.")
-    return {**_entry([finding], {}, fail_on), "warnings": []}
+    finding = Finding("audit_unfinished", "", reason, "Read the playbook's output.")
+    return {**_entry([as_row("host", finding)], {}, fail_on), "warnings": []}
 
 
 def _warnings(result: Result) -> list[str]:
@@ -86,27 +88,27 @@ def _warnings(result: Result) -> list[str]:
     return [str(text) for text in result.get("warnings") or () if not (interpreter and interpreter in str(text))]
 
 
-def _upgrade(result: Result | None, found: Sequence[Finding]) -> dict[str, Any]:
+def _upgrade(result: Result | None, found: Sequence[Row]) -> dict[str, Any]:
     """Whether the host can take the target, and the titles of what keeps it back."""
     if result is None:
-        failure = next(each for each in found if each.source in ("host", "readiness"))
-        return {"target": None, "verdict": "unknown", "reasons": [failure.title]}
+        failure = next(each for each in found if each["source"] in ("host", "readiness"))
+        return {"target": None, "verdict": "unknown", "reasons": [failure["title"]]}
     for verdict, severity in (("blocked", "critical"), ("unknown", "incomplete")):
-        titles = {each.title for each in found if each.source == "readiness" and each.severity == severity}
+        titles = {each["title"] for each in found if each["source"] == "readiness" and each["severity"] == severity}
         if titles:
             return {"target": result["target"], "verdict": verdict, "reasons": sorted(titles)}
     return {"target": result["target"], "verdict": "ready", "reasons": []}
 
 
-def _source_failures(results: Mapping[str, Result]) -> Iterator[Finding]:
+def _source_failures(results: Mapping[str, Result]) -> Iterator[Row]:
     lost = next((result for result in results.values() if result.get("unreachable")), None)
     if lost:
         cure = "Check that it is up, and that Ansible's user can log in."
-        yield Finding("host", "host_unreachable", "", _message(lost), cure)
+        yield as_row("host", Finding("host_unreachable", "", _message(lost), cure))
     for source, result in results.items():
         if result.get("failed") and not result.get("unreachable"):
             cure = "Remove the cause and audit again. Until then, findings of this kind are missing."
-            yield Finding(source, "source_failed", source, _message(result), cure)
+            yield as_row(source, Finding("source_failed", source, _message(result), cure))
 
 
 def _message(result: Result) -> str:
@@ -114,26 +116,26 @@ def _message(result: Result) -> str:
     return text if len(text) <= _LONGEST_MESSAGE else f"{text[:_LONGEST_MESSAGE]}…"
 
 
-def _entry(found: list[Finding], read: Mapping[str, Result], fail_on: Collection[str]) -> dict[str, Any]:
-    of_concern = (finding for finding in found if finding.severity in TROUBLES)
-    fails = any(finding.source in fail_on or finding.severity in fail_on for finding in of_concern)
-    found = sorted(one_for_each_cause(found), key=lambda finding: SEVERITIES.index(finding.severity))
-    troubles = [finding for finding in found if finding.severity in TROUBLES]
+def _entry(found: list[Row], read: Mapping[str, Result], fail_on: Collection[str]) -> dict[str, Any]:
+    of_concern = (finding for finding in found if finding["severity"] in TROUBLES)
+    fails = any(finding["source"] in fail_on or finding["severity"] in fail_on for finding in of_concern)
+    found = sorted(one_for_each_cause(found), key=lambda finding: SEVERITIES.index(finding["severity"]))
+    troubles = [finding for finding in found if finding["severity"] in TROUBLES]
     seen = dict.fromkeys((*SOURCES, "host"), 0)
     listed = []
     for finding in found:
-        seen[finding.source] += 1
-        if seen[finding.source] <= _LISTED_PER_SOURCE:
-            listed.append(finding.described())
+        seen[finding["source"]] += 1
+        if seen[finding["source"]] <= _LISTED_PER_SOURCE:
+            listed.append(finding)
     return {
-        "status": troubles[0].severity if troubles else "ok",
+        "status": troubles[0]["severity"] if troubles else "ok",
         "fails": fails,
         "summary": {
-            source: sum(finding.count for finding in troubles if finding.source == source) if source in read else None
+            source: sum(each["count"] for each in troubles if each["source"] == source) if source in read else None
             for source in SOURCES
             if source in USUAL_SOURCES or source in read
         },
-        "severities": {severity: sum(each.severity == severity for each in found) for severity in SEVERITIES},
+        "severities": {severity: sum(each["severity"] == severity for each in found) for severity in SEVERITIES},
         "findings": listed,
         "omitted": len(found) - len(listed),
         **_description(read),

@@ -2,39 +2,29 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
 from typing import Any, Sequence
 
-from .codes import meaning
+from ...module_utils._host.codes import AUDIT, BY_SOURCE, INCOMPLETE, SEVERITIES, Code
+from ...module_utils._host.findings import Finding
 
-# Worst first. A host's status is the severity of its worst finding; notes alone leave it ok.
-TROUBLES = ("unreachable", "critical", "incomplete", "warning")
-SEVERITIES = (*TROUBLES, "note")
+# A host's status is the severity of its worst finding. A host with only notes is ok.
+TROUBLES = SEVERITIES[:-1]
 STATUSES = (*TROUBLES, "ok")
 USUAL_SOURCES = ("drivers", "leaks", "limits", "lxc")
-SOURCES = (*USUAL_SOURCES, "readiness")  # the last is read only for a target
+SOURCES = (*USUAL_SOURCES, "readiness")  # readiness is read only if a target is given
 _EXAMPLES = 5
+# Results that were saved by another release may have a code that this release lacks.
+_UNKNOWN = Code(INCOMPLETE, "Finding is not understood")
+
+Row = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Finding:
-    source: str  # one of SOURCES, or "host"
-    code: str
-    subject: str
-    detail: str
-    cure: str
-    count: int = 1  # how many things it stands for
-
-    @property
-    def severity(self) -> str:
-        return meaning(self.source, self.code)[0]
-
-    @property
-    def title(self) -> str:
-        return meaning(self.source, self.code)[1]
-
-    def described(self) -> dict[str, Any]:
-        return {"severity": self.severity, "title": self.title, **asdict(self)}
+def as_row(source: str, finding: Finding) -> Row:
+    """The finding as the report lists it. `source` is one of SOURCES, or "host"."""
+    code = BY_SOURCE[source].get(finding.code) or AUDIT.get(finding.code, _UNKNOWN)
+    row = {"severity": code.severity, "title": code.title, "source": source, **finding.describe("subject", "count")}
+    row["detail"] = row.pop("reason")
+    return row
 
 
 def some(names: Sequence[str], count: int) -> str:

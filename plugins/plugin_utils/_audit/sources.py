@@ -7,7 +7,8 @@ import re
 import shlex
 from typing import Any, Callable, Iterator, Mapping, Sequence
 
-from .model import Finding, counted, some
+from ...module_utils._host.findings import Finding
+from .model import counted, some
 
 Result = Mapping[str, Any]
 _CURED_BY_A_SWITCH = ("cri_broken", "driver_mismatch", "handler_mismatch", "invalid_driver")
@@ -17,19 +18,19 @@ def drivers(result: Result, host: str) -> Iterator[Finding]:
     switch = f"Correct the setting named, or preview a switch: {_playbook('switch_cgroup_driver', host)} --check"
     for each in result["findings"]:
         cure = switch if each["code"] in _CURED_BY_A_SWITCH else each["cure"]
-        yield Finding("drivers", each["code"], each["subject"], each["reason"], cure, each.get("count", 1))
+        yield Finding(each["code"], each["subject"], each["reason"], cure, each.get("count", 1))
 
 
 def leaks(result: Result, host: str) -> Iterator[Finding]:
     summary, cleanup = result["summary"], _playbook("cleanup", host)
     for problem in result["problems"]:
-        yield Finding("leaks", "unjudged", "", problem, "Put that right, and audit again.")
+        yield Finding("unjudged", "", problem, "Put that right, and audit again.")
     if count := summary["removed"]:
         # A list that was cut short may hide a kind.
         whole = len(result["removed"]) == count
         kinds = sorted({each["kind"] for each in result["removed"]}) if whole else ["docker", "kubernetes", "lxc"]
         cure = f"{cleanup} -e berth_cleanup_kinds={','.join(kinds)}"
-        yield Finding("leaks", "leaked", counted(count, "cgroup"), some(_names(result["removed"]), count), cure, count)
+        yield Finding("leaked", counted(count, "cgroup"), some(_names(result["removed"]), count), cure, count)
     for cgroup in result["pinned"]:
         processes = cgroup["processes"]
         holders = ", ".join(
@@ -37,17 +38,17 @@ def leaks(result: Result, host: str) -> Iterator[Finding]:
         )
         obstacle = next((each["reason"] for each in processes if each.get("reason")), None)
         cure = f"Wait, as a move cannot free it: {obstacle}" if obstacle else f"{cleanup} -e berth_cleanup_pinned=move"
-        yield Finding("leaks", "pinned", cgroup["name"], f"held by {holders}", cure)
+        yield Finding("pinned", cgroup["name"], f"held by {holders}", cure)
     if more := summary["pinned"] - len(result["pinned"]):
         cure = f"{cleanup} -e berth_cleanup_pinned=move"
-        yield Finding("leaks", "pinned", counted(more, "cgroup"), "besides those listed", cure, more)
+        yield Finding("pinned", counted(more, "cgroup"), "besides those listed", cure, more)
     doubts: dict[str, list[Result]] = {}
     for cgroup in result["kept"]:
         if cgroup["doubt"]:
             doubts.setdefault(cgroup["reason"], []).append(cgroup)
     for reason, cgroups in doubts.items():
         cure = "Cleanup keeps such cgroups. Audit again when the cause has passed."
-        yield Finding("leaks", "in_doubt", some(_names(cgroups), len(cgroups)), reason, cure, len(cgroups))
+        yield Finding("in_doubt", some(_names(cgroups), len(cgroups)), reason, cure, len(cgroups))
 
 
 def limits(result: Result, host: str) -> Iterator[Finding]:
@@ -60,20 +61,20 @@ def limits(result: Result, host: str) -> Iterator[Finding]:
             )
             detail = f"{each['reason']} ({each['limit']}: {values})" if values else each["reason"]
             cure = _repair(each, host, result["lxc_path"]) if each["repairable"] else each["cure"]
-            yield Finding("limits", each["code"], f"{each['kind']} {each['owner']}", detail, cure)
+            yield Finding(each["code"], f"{each['kind']} {each['owner']}", detail, cure)
 
 
 def lxc(result: Result, _host: str) -> Iterator[Finding]:
     for container in result["containers"]:
         for each in container["findings"]:
-            yield Finding("lxc", each["code"], container["name"], each["reason"], each["cure"])
+            yield Finding(each["code"], container["name"], each["reason"], each["cure"])
     for each in result.get("host_findings", ()):
-        yield Finding("lxc", each["code"], each["subject"], each["reason"], each["cure"])
+        yield Finding(each["code"], each["subject"], each["reason"], each["cure"])
 
 
 def readiness(result: Result, _host: str) -> Iterator[Finding]:
     for each in result["findings"]:
-        yield Finding("readiness", each["code"], each["subject"], each["reason"], each["cure"])
+        yield Finding(each["code"], each["subject"], each["reason"], each["cure"])
 
 
 READERS: dict[str, Callable[[Result, str], Iterator[Finding]]] = {

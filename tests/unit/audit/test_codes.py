@@ -1,4 +1,4 @@
-"""The audit's table has every code that a source gives, and no other."""
+"""The table of codes has every code that a source gives, and no other."""
 
 import ast
 import inspect
@@ -6,43 +6,41 @@ import re
 
 import pytest
 import yaml
+from ansible_collections.berth.containers.plugins.module_utils._host.codes import BY_SOURCE as CODES
+from ansible_collections.berth.containers.plugins.module_utils._host.codes import SEVERITIES
+from ansible_collections.berth.containers.plugins.module_utils._host.findings import Finding
 from ansible_collections.berth.containers.plugins.module_utils._limits import model as limits
 from ansible_collections.berth.containers.plugins.module_utils._readiness import model as readiness
-from ansible_collections.berth.containers.plugins.module_utils._runtimes.findings import SEVERITIES
 from ansible_collections.berth.containers.plugins.modules import cgroup_limits_info, lxc_container_info
 from ansible_collections.berth.containers.plugins.plugin_utils._audit import host, model, sources
-from ansible_collections.berth.containers.plugins.plugin_utils._audit.codes import CODES
 from support.manual import ROOT
 
 
 def codes_made_in(module):
     """The codes that stand as text in its calls of Finding."""
     calls = (node for node in ast.walk(ast.parse(inspect.getsource(module))) if isinstance(node, ast.Call))
-    codes = (call.args[1] for call in calls if getattr(call.func, "id", "") == "Finding")
+    codes = (call.args[0] for call in calls if getattr(call.func, "id", "") == "Finding")
     return {code.value for code in codes if isinstance(code, ast.Constant)}
 
 
 def test_every_source_has_a_table_of_known_severities():
     assert set(CODES) == {"host", *model.SOURCES}
-    assert {severity for table in CODES.values() for severity, _title in table.values()} <= set(model.SEVERITIES)
+    assert {code.severity for table in CODES.values() for code in table.values()} <= set(SEVERITIES)
 
 
-def test_the_codes_of_the_drivers_have_the_severity_that_their_module_gives():
-    assert {code: severity for code, (severity, _title) in CODES["drivers"].items()} == SEVERITIES
+def test_every_code_of_the_drivers_has_a_cure():
+    assert [name for name, code in CODES["drivers"].items() if not code.cure] == []
 
 
 def test_the_codes_of_limits():
-    assert {*CODES["limits"], "enforced"} == set(limits.CODES)
+    assert {code.verdict for code in CODES["limits"].values()} == set(limits.VERDICTS)
     documented = yaml.safe_load(cgroup_limits_info.RETURN)["findings"]["contains"]["code"]["description"]
-    assert set(re.findall(r"V\((\w+)\)", " ".join(documented))) == {*limits.CODES, *limits.VERDICTS}
+    assert set(re.findall(r"V\((\w+)\)", " ".join(documented))) == {*CODES["limits"], *limits.VERDICTS}
 
 
 def test_the_codes_of_readiness():
-    severities = {"blocker": "critical", "unknown": "incomplete", "warning": "warning"}
-    wanted = {code: severities[severity] for code, severity in readiness.CODES.items()}
-    assert {code: severity for code, (severity, _title) in CODES["readiness"].items()} == wanted
     rows = re.findall(r"(?m)^\| `(\w+)` \| (blocker|unknown|warning) \|", (ROOT / "docs/readiness.md").read_text())
-    assert dict(rows) == readiness.CODES
+    assert dict(rows) == {code: readiness.severity_of(Finding(code, "", "")) for code in CODES["readiness"]}
 
 
 LXC_RETURNS = yaml.safe_load(lxc_container_info.RETURN)
@@ -56,7 +54,7 @@ def test_the_codes_of_lxc():
 
 def test_the_codes_that_lxc_gives_are_judged():
     code = "\n".join(path.read_text() for path in ROOT.glob("plugins/module_utils/_lxc/**/*.py"))
-    assert set(re.findall(r'Problem\(\s*"(\w+)"', code)) == OF_CONTAINERS
+    assert set(re.findall(r'Finding\(\s*"(\w+)"', code)) == OF_CONTAINERS
 
 
 def test_the_codes_that_the_lxc_host_gives_are_judged():

@@ -142,4 +142,4 @@ def test_the_scratch_container_reaches_nothing(line, kept):
     ],
 )
 def test_what_the_audit_finds(last, max_age, codes):
-    assert [problem.code for problem in last.problems(NOW, max_age)] == codes
+    assert [problem.code for problem in last.problems("web", NOW, max_age)] == codes

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 import yaml
 from ansible_collections.berth.containers.plugins.module_utils._driver.diagnosis import report
-from ansible_collections.berth.containers.plugins.module_utils._runtimes.findings import SEVERITIES
+from ansible_collections.berth.containers.plugins.module_utils._host.codes import DRIVERS
 from ansible_collections.berth.containers.plugins.module_utils._runtimes.services import failure_of
 from ansible_collections.berth.containers.plugins.modules.runtime_cgroup_driver_info import RETURN
 from support.driver_nodes import FAILED, STOPPED, container, node, pod, program
@@ -79,7 +79,7 @@ def test_findings(host, expected):
 
 def test_every_code_is_documented_and_has_a_row():
     documented = yaml.safe_load(RETURN)["findings"]["contains"]["code"]["choices"]
-    assert set(documented) == set(SEVERITIES) == {each.split()[1] for _host, found in ROWS.values() for each in found}
+    assert set(documented) == set(DRIVERS) == {each.split()[1] for _host, found in ROWS.values() for each in found}
 
 
 def test_one_cause_has_a_count():

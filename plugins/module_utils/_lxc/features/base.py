@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Any, Generic, Iterable, Mapping, Sequence, TypeVar
 
 from ..._formats.lxc_config import LxcConfig
+from ..._host.findings import Finding
 from ..host_facts import HostFacts
-from ..model import Actual, Facts, Problem, Settings, Wanted
+from ..model import Actual, Facts, Settings, Wanted
 from ..steps import Step
 
 T = TypeVar("T")
@@ -76,6 +77,6 @@ class Feature(Generic[T]):
         """Its keys in the result of lxc_container_info."""
         return {}
 
-    def problems(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterable[Problem]:
+    def problems(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterable[Finding]:
         """What lxc_container_info reports as wrong, given a config that LXC can load."""
         return ()

@@ -11,10 +11,11 @@ from typing import Any, Iterator, Mapping, Optional
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host.errors import BerthError
+from ..._host.findings import Finding
 from ..._host.inputs import parse_lines
 from ..._host.quantities import parse_duration
 from ..host_facts import HostFacts
-from ..model import Actual, Facts, Problem, Settings, Wanted
+from ..model import Actual, Facts, Settings, Wanted
 from ..steps import Step
 from ..values import one_line, script_text
 from .base import Feature
@@ -101,10 +102,11 @@ class FirstSetUp(Feature[Optional[Bootstrap]]):
     def describe(self, actual: Actual, host: HostFacts) -> Mapping[str, Any]:
         return {"bootstrapped": bool(actual.record.bootstrap)}
 
-    def problems(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterator[Problem]:
+    def problems(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterator[Finding]:
         if actual.record.bootstrap_due:
             reason = "its bootstrap failed, was cut short, or is still running"
-            yield Problem("bootstrap_unfinished", reason, "run its task again, which shows the script's output")
+            cure = "run its task again, which shows the script's output"
+            yield Finding("bootstrap_unfinished", actual.location.name, reason, cure)
 
 
 BOOTSTRAP = FirstSetUp()

@@ -7,9 +7,10 @@ from typing import Any, Iterator, Mapping, NamedTuple
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host.errors import BerthError
+from ..._host.findings import Finding
 from ..._host.quantities import parse_duration
 from ..host_facts import HostFacts
-from ..model import Actual, Facts, Problem, Settings, Wanted
+from ..model import Actual, Facts, Settings, Wanted
 from ..record import Policy
 from ..units import Unit, unit_text
 from ..values import whole_number
@@ -80,15 +81,16 @@ class Startup(Feature[StartupOptions]):
             "restart_policy": {"name": policy.name, "count": count, "gave_up": actual.gave_up},
         }
 
-    def problems(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterator[Problem]:
+    def problems(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterator[Finding]:
+        name = actual.location.name
         if actual.gave_up:
-            yield Problem("gave_up", "its restart policy gave up", "cure the crash and use state: restarted")
+            yield Finding("gave_up", name, "its restart policy gave up", "cure the crash and use state: restarted")
         elif not (actual.up or actual.restart_pending) and _starts_at_boot(actual, host):
             reason = "it is to start at boot, but it is not running"
-            yield Problem("autostart_down", reason, "start it, or set autostart: false if it is to stay down")
+            yield Finding("autostart_down", name, reason, "start it, or set autostart: false if it is to stay down")
         if actual.up and not actual.restart_due and runs_outside_unit(actual.record.policy, actual):
             reason = "it was started outside its unit, so its restart policy is not in force"
-            yield Problem("outside_unit", reason, "restart it")
+            yield Finding("outside_unit", name, reason, "restart it")
 
 
 STARTUP = Startup()

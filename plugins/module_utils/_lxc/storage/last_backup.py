@@ -8,9 +8,9 @@ from typing import Any, Iterator
 
 from ..._host import stored
 from ..._host.files import read_text, write_atomically
+from ..._host.findings import Finding
 from ..errors import ContainerError
 from ..location import Location
-from ..model import Problem
 from .times import parse_time
 
 FORMAT = 1
@@ -28,12 +28,12 @@ class LastBackup:
     def describe(self) -> dict[str, str]:
         return {"created": self.created, "path": self.path, "verified": self.verified, "error": self.error}
 
-    def problems(self, now: datetime, max_age: float | None) -> Iterator[Problem]:
+    def problems(self, name: str, now: datetime, max_age: float | None) -> Iterator[Finding]:
         if self.error:
-            yield Problem("backup_failed", f"its last backup failed: {self.error}", "cure that, and back it up again")
+            yield Finding("backup_failed", name, f"its last backup failed: {self.error}", "fix that, and back up again")
         if max_age is not None and not (self.created and (now - parse_time(self.created)).total_seconds() <= max_age):
             reason = f"its last backup is from {self.created[:19]}Z" if self.created else "it has never been backed up"
-            yield Problem("backup_too_old", reason, "run the playbook backup")
+            yield Finding("backup_too_old", name, reason, "run the playbook backup")
 
 
 def read_last_backup(location: Location) -> LastBackup:

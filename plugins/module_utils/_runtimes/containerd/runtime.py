@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import Any, Collection, Iterator
 
 from ..._host.commands import run
+from ..._host.findings import Finding
 from ..clients import grpc
 from ..clients.cri import Cri
 from ..config import Config
 from ..cri_runtime import CriRuntime
-from ..findings import Finding, listed
+from ..findings import listed
 from ..installation import parse_release
 from ..launch import Launch
 from ..placement import started_at
@@ -67,7 +68,7 @@ class Containerd(CriRuntime):
         apart = [handler for handler, driver in config.handlers.items() if driver != config.driver]
         if apart:
             reason = f"{self._settings_of(apart)}, but {config.main_handler} to {config.driver}"
-            yield Finding("handler_mismatch", name, reason, len(apart))
+            yield Finding("handler_mismatch", name, reason, count=len(apart))
         # If the main handler awaits a restart too, that has been said.
         due = [
             handler
@@ -76,7 +77,7 @@ class Containerd(CriRuntime):
         ]
         if due:
             reason = f"{self._settings_of(due)}, which is not in force: it needs a restart"
-            yield Finding("restart_due", name, reason, len(due))
+            yield Finding("restart_due", name, reason, count=len(due))
 
     def validate(self) -> str:
         binary = self.config.launch.binary

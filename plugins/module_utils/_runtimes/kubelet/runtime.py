@@ -9,8 +9,8 @@ from typing import Any, Collection, Iterator, Mapping
 
 from ..._host import systemd
 from ..._host.errors import BerthError
+from ..._host.findings import Finding
 from ..config import CGROUPFS, DEFAULT, SYSTEMD, Config
-from ..findings import Finding
 from ..installation import CRI_DOCKER
 from ..launch import Launch
 from ..placement import started_at
@@ -156,7 +156,7 @@ class Kubelet(Runtime):
                 reason = f"kubelet {verb} {ours} but {name} {verb} {theirs}: {symptom or 'kubelet or its pods fail'}"
                 count = sum(pod.running for pod in self.pods) if (ours, theirs) == live else 0
                 reason += f" (pods that run: {count})" if count else ""
-                yield Finding("driver_mismatch", self.name, reason, max(count, 1))
+                yield Finding("driver_mismatch", self.name, reason, count=max(count, 1))
         if runtime.answer and runtime.live and runtime.answer != runtime.live:
             reason = f"{name} runs with {runtime.live} but tells kubelet {runtime.answer}"
             yield Finding("driver_mismatch", name, reason)

@@ -7,8 +7,9 @@ from typing import Any, Iterator, Mapping
 
 from ...._formats.lxc_config import LxcConfig
 from ...._host.bridges import fallback_bridge
+from ...._host.findings import Finding
 from ...host_facts import HostFacts
-from ...model import Actual, Facts, Problem, Settings, Wanted
+from ...model import Actual, Facts, Settings, Wanted
 from ..base import Feature
 from ..raw_config import RAW_CONFIG
 from .devices import missing_links, plan_nics
@@ -63,13 +64,14 @@ class NetworkDevices(Feature[Network]):
         field = overruled_field(read_nics(final.config), self.wanted(wanted)) if raw else ""
         return field and f"network and container_config contradict each other: both set {field}; keep one"
 
-    def problems(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterator[Problem]:
+    def problems(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterator[Finding]:
+        name = actual.location.name
         for reason in missing_links(read_nics(config), host.links, host.switches):
-            yield Problem("bad_link", reason, "create it, or name another link in the network option")
+            yield Finding("bad_link", name, reason, "create it, or name another link in the network option")
         if actual.up and not actual.restart_due:
             for address in missing_addresses(config, actual.addresses):
                 reason = f"it runs without its static address {address}"
-                yield Problem("address_lost", reason, "give it in the network option")
+                yield Finding("address_lost", name, reason, "give it in the network option")
 
 
 NETWORK = NetworkDevices()
