@@ -47,7 +47,7 @@ def interface(root):
             yield from _returns(f"{kind} {path.stem} returns ", yaml.safe_load(getattr(plugin, "RETURN", "{}")))
     for path in sorted(root.glob("roles/*/meta/argument_specs.yml")):
         variables = yaml.safe_load(path.read_text())["argument_specs"]["main"]["options"]
-        yield from _options(f"role {path.parents[2].name} variable ", variables)
+        yield from _options(f"role {path.parents[1].name} variable ", variables)
     for path in sorted(root.glob("playbooks/*.yml")):
         text = path.read_text()
         for name, default in sorted(set(re.findall(r"\b(berth_\w+) \| default\((.*?)\)", text))):
