@@ -12,6 +12,7 @@ from typing import Iterator
 from ..._host.commands import run, search_path
 from ..._host.errors import afterwards
 from ..._host.files import make_directories, remove, rename
+from ..._host.guardian import on_death
 from ..._host.mounts import mount_points
 from ..._host.paths import encode, real_path
 from ..._host.waiting import wait_until
@@ -25,7 +26,7 @@ from ..storage.kinds import storage_of
 from .context import Context
 from .inside import rootfs_shell_command
 from .locks import claim
-from .recovery import frozen, on_death
+from .recovery import frozen
 
 _COMPRESSION = {".tgz": ["--gzip"], ".bz2": ["--bzip2"], ".tar": []}
 

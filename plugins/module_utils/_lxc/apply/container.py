@@ -10,6 +10,7 @@ from typing import NoReturn, Sequence
 from ..._host import guard, progress
 from ..._host.errors import BerthError, describe, error_context, on_error
 from ..._host.files import remove_temporary_files
+from ..._host.guardian import on_death
 from ..errors import ContainerError
 from ..features.bootstrap import RunBootstrap
 from ..features.ephemeral import is_ephemeral
@@ -46,7 +47,7 @@ from .handlers import HANDLERS
 from .lifecycle import runs_under_stock_unit
 from .locks import lock_container
 from .readiness import Ended
-from .recovery import on_death, restart_script
+from .recovery import restart_script
 from .rollback import restore_settings, roll_back
 from .sole_use import sole_use
 

@@ -4,49 +4,15 @@ from __future__ import annotations
 
 import os
 import shlex
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Iterator, Sequence
 
-from ..._host import systemd
-from ..._host.commands import run
 from ..._host.errors import afterwards
+from ..._host.guardian import on_death
 from ..._host.paths import exists
-from ..cli import SAY_ERRORS, command, lxc, reason
-from ..errors import ContainerError
+from ..cli import SAY_ERRORS, command, lxc
 from ..location import Location
 from ..units import stock_unit_name, unit_name, unit_path
-
-# In the background, so that it is no descendant of the run. The kernel closes the pipe however the run ends.
-_GUARDIAN = """\
-(trap "" HUP INT TERM; read -r word < /proc/self/fd/{fd} && exit; trap - HUP INT TERM
-{script}
-) >/dev/null 2>&1 &
-"""
-# From the environment, as systemd-run would expand a ${NAME} in its arguments.
-_LAUNCH = ("/bin/sh", "-c", 'script=$BERTH_GUARDIAN; unset BERTH_GUARDIAN; eval "$script"')
-
-
-@contextmanager
-def on_death(script: str, *, keep_open: Sequence[int] = ()) -> Iterator[int]:
-    """Has the shell script run if this process dies within the block. An exception is not a death.
-
-    The guardian holds the locks in `keep_open` until it is done. A program that is handed the descriptor which this
-    gives is waited for first.
-    """
-    read, write = os.pipe()
-    try:
-        # In a scope of its own it also outlives the end of a login session, and an out-of-memory kill of that.
-        scope = ("systemd-run", "--scope", "--quiet", "--collect") if not os.geteuid() and systemd.is_running() else ()
-        text = _GUARDIAN.format(fd=read, script=script)
-        done = run([*scope, *_LAUNCH], env={"BERTH_GUARDIAN": text}, keep_open=[read, *keep_open])
-        if done.rc:
-            raise ContainerError(f"could not start the process that would undo a pause: {reason(done.stderr)}")
-        yield write
-    finally:
-        with suppress(OSError):
-            os.write(write, b"\n")
-        os.close(read)
-        os.close(write)
 
 
 @contextmanager

@@ -15,13 +15,13 @@ from ..._formats.lxc_config import LxcConfig
 from ..._host import guard, progress
 from ..._host.errors import BerthError, afterwards, describe
 from ..._host.files import make_directories, remove, rename
+from ..._host.guardian import on_death
 from ..._host.mounts import read_mounts
 from ..._host.paths import encode, exists, is_directory
 from ..._host.places import locate
 from ..apply.copies.capture import Pause
 from ..apply.copies.workspace import NAME, when_unlocked
 from ..apply.locks import lock_container
-from ..apply.recovery import on_death
 from ..errors import ContainerError
 from ..features.startup import STARTUP
 from ..model import Actual

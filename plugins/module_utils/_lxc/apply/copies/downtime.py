@@ -6,12 +6,13 @@ from contextlib import ExitStack
 from typing import Sequence
 
 from ...._host.errors import on_error
+from ...._host.guardian import on_death
 from ...cli import lxc
 from ...model import FROZEN, RUNNING, STOPPED, Actual
 from ...observe.containers import observe_one
 from ...observe.host import Host
 from .. import lifecycle
-from ..recovery import on_death, restart_script
+from ..recovery import restart_script
 
 _START_TIMEOUT = 120
 

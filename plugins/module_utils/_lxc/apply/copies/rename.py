@@ -8,6 +8,7 @@ from shlex import quote
 
 from ...._host.errors import on_error
 from ...._host.files import read_text, rename, write_atomically
+from ...._host.guardian import on_death
 from ...location import Location
 from ...record import write_record
 from ...steps import Rename
@@ -16,7 +17,7 @@ from .. import lifecycle
 from ..context import Context
 from ..creation.identity import name_script
 from ..inside import prepare
-from ..recovery import on_death, restart_script
+from ..recovery import restart_script
 
 
 def rename_container(step: Rename, context: Context) -> None:

@@ -11,6 +11,7 @@ from ...._formats.lxc_config import LxcConfig
 from ...._host import guard
 from ...._host.commands import output_of
 from ...._host.errors import afterwards
+from ...._host.guardian import on_death
 from ...._host.mounts import read_mounts
 from ...._host.paths import encode, exists, read_link
 from ...._host.places import locate
@@ -18,7 +19,6 @@ from ...._host.quantities import is_number
 from ...errors import ContainerError
 from ...relocation import root_of
 from ...storage.copying import Copier
-from ..recovery import on_death
 
 NAME = ".berth-work"
 SUBVOLUME_INODE = 256

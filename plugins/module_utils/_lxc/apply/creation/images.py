@@ -17,6 +17,7 @@ from ...._host import guard
 from ...._host.commands import output_of, search_path, which
 from ...._host.errors import BerthError
 from ...._host.files import list_directory, write_atomically
+from ...._host.guardian import on_death
 from ...._host.mounts import read_mounts
 from ...._host.paths import encode
 from ...._host.places import locate
@@ -24,7 +25,6 @@ from ...location import Location
 from ...relocation import root_of
 from ...steps import Create
 from ..locks import claim
-from ..recovery import on_death
 
 Image = Tuple[str, Tuple[str, ...], Tuple[str, ...]]  # the lxcpath, the template's options and the id map
 FOLDER = ".berth-image-"
