@@ -4,13 +4,13 @@ requires_ansible: ">=2.15.0"
 action_groups:
   # lxc_path
   lxc:
+    - _lxc_move
     - audit_info
     - cgroup_limits
     - cgroup_limits_info
     - lxc_backup
     - lxc_container_ext
     - lxc_container_info
-    - lxc_move
     - lxc_snapshot
     - node_readiness_info
   # root

@@ -25,7 +25,7 @@
     __berth_going: "{{ __berth_steps.values() | selectattr('msg', 'defined') | list | length == 0 }}"
     __berth_summary: "{{ __berth_steps | berth.containers.move_summary(berth_move_container, berth_move_to, ansible_check_mode) }}"
   module_defaults:
-    berth.containers.lxc_move:
+    berth.containers._lxc_move:
       container: "{{ berth_move_container | default(omit) }}"
       to: "{{ berth_move_to | default(omit) }}"
       lxc_path: "{{ berth_move_lxc_path | default(omit) }}"
@@ -49,13 +49,13 @@
       ignore_errors: true
       block:
         - name: Check the container
-          berth.containers.lxc_move:
+          berth.containers._lxc_move:
             step: offer
           register: __berth_offer
           failed_when: false
 
         - name: Check the target, and make room there
-          berth.containers.lxc_move:
+          berth.containers._lxc_move:
             step: prepare
             parcel: "{{ __berth_offer.parcel }}"
           delegate_to: "{{ berth_move_to }}"
@@ -68,7 +68,7 @@
           when: __berth_prepare.move_id is defined
 
         - name: Retire the source
-          berth.containers.lxc_move:
+          berth.containers._lxc_move:
             step: finish
           register: __berth_finish
           failed_when: false

@@ -1,4 +1,4 @@
-"""Writes docs/reference from the plugins' own documentation."""
+"""Writes docs/reference from the documentation of the public plugins: those without a leading underscore."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ def pages() -> dict[str, str]:
 
 
 def _ansible_doc(kind: str) -> dict[str, Any]:
-    names = [PREFIX + path.stem for path in sorted(ROOT.glob(f"plugins/{KINDS[kind]}/*.py"))]
+    names = [PREFIX + path.stem for path in sorted(ROOT.glob(f"plugins/{KINDS[kind]}/[!_]*.py"))]
     names += [SSH] * (kind == "connection")
     done = subprocess.run(
         [Path(sys.executable).with_name("ansible-doc"), "--json", "--type", kind, *names],

@@ -3,14 +3,14 @@
   when: __berth_going | bool
   block:
     - name: Copy its files while it runs
-      berth.containers.lxc_move:
+      berth.containers._lxc_move:
         step: send
         receiver: "{{ __berth_prepare.receiver }}"
       register: __berth_first_pass
       failed_when: false
 
     - name: Copy what has changed meanwhile
-      berth.containers.lxc_move:
+      berth.containers._lxc_move:
         step: send
         receiver: "{{ __berth_prepare.receiver }}"
         since: "{{ __berth_first_pass.mark }}"
@@ -18,7 +18,7 @@
       failed_when: false
 
     - name: Stop it, and copy the last difference
-      berth.containers.lxc_move:
+      berth.containers._lxc_move:
         step: stop
         receiver: "{{ __berth_prepare.receiver }}"
         since: "{{ __berth_second_pass.mark }}"
@@ -27,7 +27,7 @@
       failed_when: false
 
     - name: Start and verify it on the target
-      berth.containers.lxc_move:
+      berth.containers._lxc_move:
         step: start
         parcel: "{{ __berth_stop.parcel }}"
       delegate_to: "{{ berth_move_to }}"
@@ -38,7 +38,7 @@
   when: not (__berth_going | bool)
   block:
     - name: Remove the copy from the target
-      berth.containers.lxc_move:
+      berth.containers._lxc_move:
         step: abort
         move_id: "{{ __berth_prepare.move_id }}"
       delegate_to: "{{ berth_move_to }}"
@@ -47,7 +47,7 @@
 
     # A target that was told to start it, and does not answer, may be running it.
     - name: Start it again on the source
-      berth.containers.lxc_move:
+      berth.containers._lxc_move:
         step: resume
       register: __berth_resume
       failed_when: false

@@ -13,7 +13,7 @@ description:
 positional: container, to, check_mode
 options:
   _input:
-    description: The registered results of M(berth.containers.lxc_move), by step. One with a C(msg) has failed.
+    description: The registered results of a move, by step. One with a C(msg) has failed.
     type: dict
     required: true
   container:

@@ -1,7 +1,7 @@
 ---
 # add_host and meta run once for the whole play, so each host first notes what it has. An entry's vars may be secret.
 - name: Note how the containers are reached
-  berth.containers.lxc_container_hosts:
+  berth.containers._lxc_container_hosts:
     result: "{{ lxc_container_result }}"
     entries: "{{ lxc_container_list }}"
     add: "{{ lxc_container_add_to_inventory }}"

@@ -85,15 +85,15 @@ def test_a_target_that_cannot_run_it_is_refused_and_a_cut_move_goes_on(host, mov
         f"{OLD}/a/config", config.replace("lxcbr0", "br9") + "lxc.idmap = u 0 77000000 10\nlxc.hook.stop = /no/hook\n"
     )
     common = {"container": "a", "to": "other", "lxc_path": OLD, "stop_timeout": 0}
-    parcel = host.module("lxc_move", {"step": "offer", **common})["parcel"]
-    refusal = host.module("lxc_move", {"step": "prepare", "parcel": parcel, **common})["msg"]
+    parcel = host.module("_lxc_move", {"step": "offer", **common})["parcel"]
+    refusal = host.module("_lxc_move", {"step": "prepare", "parcel": parcel, **common})["msg"]
     assert all(word in refusal for word in ("br9", "root:77000000:10", "/no/hook")), refusal
     host.write(f"{OLD}/a/config", config)
 
     # As if the controller had died after the stop.
-    parcel = host.module("lxc_move", {"step": "offer", **common})["parcel"]
-    move_id = host.module("lxc_move", {"step": "prepare", "parcel": parcel, **common})["move_id"]
-    assert host.module("lxc_move", {"step": "stop", "move_id": move_id, "since": 0, **common})["changed"]
+    parcel = host.module("_lxc_move", {"step": "offer", **common})["parcel"]
+    move_id = host.module("_lxc_move", {"step": "prepare", "parcel": parcel, **common})["move_id"]
+    assert host.module("_lxc_move", {"step": "stop", "move_id": move_id, "since": 0, **common})["changed"]
     host.refused("has not ended", name="a", lxc_path=OLD)
     done = move()
     says(done, "not moved  the files of its mount /srv/test/data")

@@ -1,4 +1,4 @@
-"""One step of lxc_move."""
+"""One step of _lxc_move."""
 
 from __future__ import annotations
 

@@ -4,8 +4,8 @@
 from __future__ import annotations
 
 DOCUMENTATION = r"""
-module: lxc_container_hosts
-short_description: Work out how later plays reach a host's containers
+module: _lxc_container_hosts
+short_description: "[INTERNAL] Work out how later plays reach a host's containers"
 version_added: 0.2.0
 description:
   - The role C(berth.containers.lxc_container) gives the result to M(ansible.builtin.add_host). It runs on the
@@ -32,7 +32,7 @@ options:
 
 EXAMPLES = r"""
 - name: Work out how the containers are reached
-  berth.containers.lxc_container_hosts:
+  berth.containers._lxc_container_hosts:
     result: {user: root, containers: []}
   register: reached
 """

@@ -4,8 +4,8 @@
 from __future__ import annotations
 
 DOCUMENTATION = r"""
-module: lxc_move
-short_description: Carry out one step of moving an LXC container to another host
+module: _lxc_move
+short_description: "[INTERNAL] Carry out one step of moving an LXC container to another host"
 version_added: 0.2.0
 author: The berth.containers maintainers (!UNKNOWN)
 description:
@@ -75,7 +75,7 @@ options:
 
 EXAMPLES = r"""
 - name: See what a move of db would leave behind
-  berth.containers.lxc_move:
+  berth.containers._lxc_move:
     step: offer
     container: db
     to: lxc2.example.org

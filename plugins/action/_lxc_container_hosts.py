@@ -8,7 +8,7 @@ from typing import Any, Mapping
 
 from ansible.plugins.action import ActionBase
 
-from ..modules.lxc_container_hosts import ARGUMENT_SPEC
+from ..modules._lxc_container_hosts import ARGUMENT_SPEC
 from ..plugin_utils._inventory.dry_run import note_not_running
 from ..plugin_utils._inventory.entries import entries_by_name, groups_and_vars
 from ..plugin_utils._inventory.route import GROUP, container_variables, route_through
