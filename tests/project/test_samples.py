@@ -5,7 +5,7 @@ from datetime import datetime
 import pytest
 import yaml
 from ansible_collections.berth.containers.plugins.module_utils._limits import judge as limits
-from ansible_collections.berth.containers.plugins.module_utils._limits.model import UNLIMITED, Subject, Unit
+from ansible_collections.berth.containers.plugins.module_utils._limits.model import UNLIMITED, Subject, UnitLimits
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.fleet import fleet_report, table
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.host import judge
 from ansible_collections.berth.containers.plugins.plugin_utils._summaries import backup, cleanup
@@ -34,7 +34,7 @@ def cleanup_summary():
 
 
 def direct_write():
-    unit = Unit("db.service", {"memory": UNLIMITED})
+    unit = UnitLimits("db.service", {"memory": UNLIMITED})
     subject = Subject("unit", unit.name, {}, {"memory": 64 << 20}, None, unit)
     findings = [each.described() for each in limits.judge(subject, offered=["memory"], unified=True)]
     return yaml.safe_dump(findings, width=200)

@@ -3,7 +3,7 @@
 from ansible_collections.berth.containers.plugins.module_utils._changes.tree import Tree
 from ansible_collections.berth.containers.plugins.module_utils._runtimes.installation import Installation, Service
 from ansible_collections.berth.containers.plugins.module_utils._runtimes.kubelet.runtime import Kubelet
-from ansible_collections.berth.containers.plugins.module_utils._runtimes.node import Node
+from ansible_collections.berth.containers.plugins.module_utils._runtimes.node import ObservedNode
 from ansible_collections.berth.containers.plugins.module_utils._runtimes.observation import RUNTIMES
 from ansible_collections.berth.containers.plugins.module_utils._runtimes.workloads import (
     CONTAINER,
@@ -43,7 +43,7 @@ def node(*, root="/", offline=False, has_systemd=True, **programs):
     kubelet = found.pop("kubelet", None)
     if kubelet:
         kubelet.runtime = found.get(kubelet.runtime_name)
-    return Node(installation, found, kubelet)
+    return ObservedNode(installation, found, kubelet)
 
 
 def _component(component, given):

@@ -7,13 +7,13 @@ from typing import Any, Iterator
 from .._host.codes import DRIVERS, WARNING
 from .._host.findings import Finding
 from .._runtimes.findings import listed
-from .._runtimes.node import Node
+from .._runtimes.node import ObservedNode
 from .._runtimes.runtime import Runtime
 
 REPORT_KEYS = ("components", "consistent", "problems", "findings")
 
 
-def report(node: Node) -> dict[str, Any]:
+def report(node: ObservedNode) -> dict[str, Any]:
     """The part of a result that describes the host. Remarks come after faults."""
     found = [finding for component in node.components.values() for finding in _findings_of(component)]
     found += _misplaced(node)
@@ -51,7 +51,7 @@ def _findings_of(component: Runtime) -> Iterator[Finding]:
         yield from component.faults()
 
 
-def _misplaced(node: Node) -> Iterator[Finding]:
+def _misplaced(node: ObservedNode) -> Iterator[Finding]:
     if node.containers:
         live = node.runtimes["docker"].live
         names = [one.name for one in node.containers if one.placement and one.placement.runtime_driver != live]

@@ -11,7 +11,7 @@ from .._host.errors import BerthError
 from .._runtimes.clients.docker_api import Docker, socket_of
 from .._runtimes.config import SYSTEMD
 from .._runtimes.docker.config import is_slice
-from .._runtimes.node import Node
+from .._runtimes.node import ObservedNode
 from .._runtimes.runtime import Runtime
 from . import eks
 from .containers import inspect_all, keeps_temporary_containers
@@ -19,7 +19,7 @@ from .journal import DriverJournal
 from .model import Draft, Obstacles, Plan, Request
 
 
-def draft_edits(node: Node, request: Request, selected: Collection[str]) -> Draft:
+def draft_edits(node: ObservedNode, request: Request, selected: Collection[str]) -> Draft:
     """Edits the files in memory, and reads each component's back as its program would."""
     installation, tree = node.installation, node.installation.tree
     edited, warnings = {}, []
@@ -40,7 +40,7 @@ def draft_edits(node: Node, request: Request, selected: Collection[str]) -> Draf
     return Draft(list(tree.edits.values()), edited, warnings)
 
 
-def find_obstacles(node: Node, request: Request, plan: Plan) -> Obstacles:
+def find_obstacles(node: ObservedNode, request: Request, plan: Plan) -> Obstacles:
     """Asks the daemons that the plan touches whether it can work."""
     answering = {
         name: component

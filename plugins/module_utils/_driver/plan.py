@@ -7,13 +7,13 @@ from typing import Collection
 from .._runtimes.config import DEFAULT, Config
 from .._runtimes.findings import listed
 from .._runtimes.installation import CRI_DOCKER
-from .._runtimes.node import Node
+from .._runtimes.node import ObservedNode
 from .._runtimes.workloads import Workload
 from .model import EDITABLE, RESTART_ORDER, Draft, Plan, Request, Selection
 from .refusals import check_draft, check_host, check_involved, check_named, why_no_driver
 
 
-def select(node: Node, request: Request) -> Selection:
+def select(node: ObservedNode, request: Request) -> Selection:
     """The components to switch. Raises if the host or one of them rules a switch out."""
     check_host(node, request)
     check_named(node, request)
@@ -37,7 +37,9 @@ def select(node: Node, request: Request) -> Selection:
     return Selection(selected, warnings)
 
 
-def plan_switch(node: Node, request: Request, selection: Selection, draft: Draft, due: Collection[str] = ()) -> Plan:
+def plan_switch(
+    node: ObservedNode, request: Request, selection: Selection, draft: Draft, due: Collection[str] = ()
+) -> Plan:
     """The steps that put the draft in force. `due` are services that an interrupted switch may have left stopped."""
     selected, warnings = selection.names, selection.warnings + draft.warnings
     after = {name: draft.edited.get(name, component.config) for name, component in node.components.items()}
@@ -59,17 +61,17 @@ def plan_switch(node: Node, request: Request, selection: Selection, draft: Draft
     return Plan(draft.edits, warnings, [name for name in RESTART_ORDER if name in restarts], pods, containers)
 
 
-def stale_pods(node: Node, request: Request) -> list[Workload]:
+def stale_pods(node: ObservedNode, request: Request) -> list[Workload]:
     """The pods that were made under another driver."""
     excluded, allowed = request.exclude_handlers, {request.driver, None}
     return [pod for pod in node.pods if node.kubelet and node.kubelet.drivers_of(pod, excluded) - allowed]
 
 
-def pods_made_since(node: Node, moment: float) -> list[Workload]:
+def pods_made_since(node: ObservedNode, moment: float) -> list[Workload]:
     return [pod for pod in node.pods if pod.created_at >= int(moment)]
 
 
-def _only_serves_docker(node: Node, request: Request) -> bool:
+def _only_serves_docker(node: ObservedNode, request: Request) -> bool:
     """Whether a running containerd is to be spared its restart, as Docker does not use its CRI and nothing else does.
 
     Someone who has given it a driver has meant it to match, so it still goes along when Docker is switched.
@@ -96,7 +98,7 @@ def _exclusion_warnings(config: Config, request: Request) -> list[str]:
 
 
 def _runtime_restarts(
-    node: Node, driver: str, selected: list[str], after: dict[str, Config], due: Collection[str]
+    node: ObservedNode, driver: str, selected: list[str], after: dict[str, Config], due: Collection[str]
 ) -> set[str]:
     restarts = {
         name
@@ -113,7 +115,7 @@ def _runtime_restarts(
     return restarts
 
 
-def _containers_to_restart(node: Node, driver: str, selected: list[str], restarts: set[str]) -> list[Workload]:
+def _containers_to_restart(node: ObservedNode, driver: str, selected: list[str], restarts: set[str]) -> list[Workload]:
     if "docker" in restarts:
         return node.containers
     if "docker" in selected:
@@ -122,7 +124,7 @@ def _containers_to_restart(node: Node, driver: str, selected: list[str], restart
 
 
 def _kubelet_restarts(
-    node: Node, driver: str | None, restarts: set[str], due: Collection[str], loses_pods: bool
+    node: ObservedNode, driver: str | None, restarts: set[str], due: Collection[str], loses_pods: bool
 ) -> bool:
     kubelet = node.components["kubelet"]
     if not kubelet.service.wanted:

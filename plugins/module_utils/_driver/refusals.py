@@ -9,13 +9,13 @@ from typing import Collection, Iterable, Mapping
 from .._host.errors import BerthError
 from .._runtimes.config import SYSTEMD, Config
 from .._runtimes.findings import listed
-from .._runtimes.node import Node
+from .._runtimes.node import ObservedNode
 from .._runtimes.runtime import Runtime
 from .._runtimes.workloads import CONTAINER, Workload
 from .model import EDITABLE, Draft, Obstacles, Plan, Request
 
 
-def check_host(node: Node, request: Request) -> None:
+def check_host(node: ObservedNode, request: Request) -> None:
     installation = node.installation
     if installation.offline and node.kubelet and node.kubelet.service.pid:
         raise BerthError("offline is for machine images, and kubelet is running here; stop it, or drop offline")
@@ -32,7 +32,7 @@ def check_host(node: Node, request: Request) -> None:
         )
 
 
-def check_named(node: Node, request: Request) -> None:
+def check_named(node: ObservedNode, request: Request) -> None:
     """Raises unless what the options name is there."""
     if request.components is not None and not request.components:
         raise BerthError("components is empty; name at least one, or omit it for all that are installed")
@@ -53,7 +53,7 @@ def why_no_driver(component: Runtime, request: Request) -> str:
     return "" if request.enable_cri and component.config.cri_disabled else component.config.not_applicable
 
 
-def check_involved(node: Node, request: Request, chosen: Collection[str]) -> None:
+def check_involved(node: ObservedNode, request: Request, chosen: Collection[str]) -> None:
     """Raises unless the chosen components, and those that must agree with them, could be read and asked."""
     involved, pair = set(chosen), {"kubelet", node.runtime_name}
     if involved & pair:
@@ -72,7 +72,7 @@ def check_involved(node: Node, request: Request, chosen: Collection[str]) -> Non
 
 
 def check_draft(
-    node: Node, request: Request, selected: Collection[str], draft: Draft, after: Mapping[str, Config]
+    node: ObservedNode, request: Request, selected: Collection[str], draft: Draft, after: Mapping[str, Config]
 ) -> None:
     """Raises unless the edited files give the driver, and kubelet and its runtime agree afterwards."""
     for name, config in draft.edited.items():
@@ -94,7 +94,7 @@ def check_draft(
         )
 
 
-def check_plan(node: Node, request: Request, plan: Plan, obstacles: Obstacles) -> None:
+def check_plan(node: ObservedNode, request: Request, plan: Plan, obstacles: Obstacles) -> None:
     """Raises unless the plan may be carried out, and can be."""
     for path, reason in obstacles.unwritable.items():
         raise BerthError(f"{path} cannot be written: {reason}")
@@ -147,7 +147,9 @@ def _refuse_misspelt(config: Config, request: Request) -> None:
                 raise BerthError(f"exclude_handlers: containerd has no handler {name}. Did you mean {meant}?")
 
 
-def _refuse_mismatch(node: Node, request: Request, selected: Collection[str], after: Mapping[str, Config]) -> None:
+def _refuse_mismatch(
+    node: ObservedNode, request: Request, selected: Collection[str], after: Mapping[str, Config]
+) -> None:
     name, runtime = node.runtime_name, node.runtime
     if runtime is None:
         if name not in (*EDITABLE, "crio") and node.components["kubelet"].config.driver != request.driver:
@@ -178,7 +180,7 @@ def _refuse_foreign_pods(workloads: list[Workload]) -> None:
         )
 
 
-def _check_restart(node: Node, name: str, rejection: str) -> None:
+def _check_restart(node: ObservedNode, name: str, rejection: str) -> None:
     """Raises if a running daemon would not come back, not even by a rollback."""
     service, component = node.service(name), node.components.get(name)
     if service.pid and not service.managed:

@@ -15,7 +15,7 @@ from .._host.errors import BerthError, describe
 from .._host.files import make_directories
 from .._host.locks import locked
 from .._runtimes.findings import listed
-from .._runtimes.node import Node
+from .._runtimes.node import ObservedNode
 from .._runtimes.observation import observe
 from .._runtimes.workloads import Workload
 from .diagnosis import REPORT_KEYS, report
@@ -63,11 +63,11 @@ def _take_over(request: Request) -> str:
         return _carry_out(request, journal).get("msg") or f"the switch to {request.driver} was finished"
 
 
-def _observe(request: Request) -> Node:
+def _observe(request: Request) -> ObservedNode:
     return observe(request.root, offline=request.offline, driver=request.driver, timeout=request.timeout)
 
 
-def _observe_at_rest(request: Request, journal: DriverJournal | None) -> Node:
+def _observe_at_rest(request: Request, journal: DriverJournal | None) -> ObservedNode:
     """The node, once systemd has ended the restarts that a killed run began."""
     node = _observe(request)
     if journal and journal.services and not node.installation.offline:
@@ -82,7 +82,7 @@ def _goal(request: Request) -> dict[str, Any]:
     return {**goal, "enable_cri": True} if request.enable_cri else goal
 
 
-def _plan(node: Node, request: Request, journal: DriverJournal | None = None) -> tuple[Plan, dict[str, Any]]:
+def _plan(node: ObservedNode, request: Request, journal: DriverJournal | None = None) -> tuple[Plan, dict[str, Any]]:
     """The steps to take, and the result that they promise."""
     result = report(node)
     try:
@@ -111,7 +111,7 @@ def _plan(node: Node, request: Request, journal: DriverJournal | None = None) ->
     return plan, result
 
 
-def _resume(node: Node, request: Request, journal: DriverJournal) -> tuple[Plan, dict[str, Any]] | None:
+def _resume(node: ObservedNode, request: Request, journal: DriverJournal) -> tuple[Plan, dict[str, Any]] | None:
     """The plan that finishes an interrupted switch, or None if it must be undone."""
     if (journal.services or journal.containers) and (node.installation.offline or not request.restart_services):
         raise BerthError("an interrupted switch has left services to restart; run once with restarts allowed")

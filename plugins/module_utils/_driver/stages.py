@@ -13,7 +13,7 @@ from .._runtimes.clients.docker_api import Docker, socket_of
 from .._runtimes.findings import listed
 from .._runtimes.installation import CRI_DOCKER
 from .._runtimes.launch import unit_files
-from .._runtimes.node import Node
+from .._runtimes.node import ObservedNode
 from .._runtimes.observation import observe
 from .._runtimes.workloads import LONGEST_GRACE, STATIC_POD, Workload
 from . import containers
@@ -31,7 +31,7 @@ _NO_RESTART = {"Name": "no"}
 class Switch:
     """A plan as a transaction. With an empty plan it can still undo what the journal records."""
 
-    def __init__(self, node: Node, request: Request, journal: DriverJournal, plan: Plan) -> None:
+    def __init__(self, node: ObservedNode, request: Request, journal: DriverJournal, plan: Plan) -> None:
         self.node, self.request, self.journal, self.plan = node, request, journal, plan
         self.tree = node.installation.tree
         self.transaction = Transaction(self.tree, journal)
@@ -107,7 +107,7 @@ class Switch:
                 found.append(other)
         return found[1:]
 
-    def _observe(self) -> Node:
+    def _observe(self) -> ObservedNode:
         return observe(driver=self.request.driver, earlier=self.node.installation, timeout=self.request.timeout)
 
     def _remove_old_pods(self) -> None:
@@ -131,7 +131,7 @@ class Switch:
         now = self._observe()
         self._remove_pods(now, pods_made_since(now, self.journal.started))
 
-    def _remove_pods(self, now: Node, pods: list[Workload]) -> None:
+    def _remove_pods(self, now: ObservedNode, pods: list[Workload]) -> None:
         if pods and now.runtime and now.runtime.client:
             remove_pods(now.runtime.client.with_timeout(self.request.timeout + LONGEST_GRACE), pods)
 
@@ -232,7 +232,7 @@ class Switch:
         if not kubelet and _deviation(node, name):
             raise BerthError(_deviation(node, name))
 
-    def _pod_error(self, node: Node) -> str:
+    def _pod_error(self, node: ObservedNode) -> str:
         """Why kubelet's pods are not yet as they should be; empty if they are."""
         kubelet = node.components["kubelet"]
         driver, excluded = kubelet.configured, self.request.exclude_handlers
@@ -246,16 +246,16 @@ class Switch:
         return f"these static pods have not come back: {listed(sorted(missing))}" if missing else ""
 
 
-def _runs_as_configured(node: Node, name: str) -> bool:
+def _runs_as_configured(node: ObservedNode, name: str) -> bool:
     """Whether it is seen to. With CRI disabled in its files, containerd is not asked."""
     return not (_probe_error(node, name) or _deviation(node, name) or node.components[name].config.cri_disabled)
 
 
-def _probe_error(node: Node, name: str) -> str:
+def _probe_error(node: ObservedNode, name: str) -> str:
     component = node.components[name]
     return component.probe_error if component.service.pid else f"{name} does not run"
 
 
-def _deviation(node: Node, name: str) -> str:
+def _deviation(node: ObservedNode, name: str) -> str:
     component = node.components[name]
     return component.deviation(component.config)

@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Callable, Mapping
 
+from .._runtimes.workloads import NAME_LABELS, POD_UID
+
 DOCKER, KUBERNETES = "docker", "kubernetes"
 GONE = "something else removed it meanwhile"
 RESTARTED = "it was started again meanwhile"
-POD_UID, POD_NAME = "io.kubernetes.pod.uid", "io.kubernetes.pod.name"
-_POD_PARTS = ("io.kubernetes.pod.namespace", POD_NAME, "io.kubernetes.container.name")
 
 
 @dataclass(frozen=True)
@@ -32,11 +32,11 @@ class Container:
     @property
     def names(self) -> tuple[str, ...]:
         """All that `exclude` is matched against."""
-        of_pod = (self.labels.get(key, "") for key in (*_POD_PARTS[1:], POD_UID))
+        of_pod = (self.labels.get(key, "") for key in (*NAME_LABELS[1:], POD_UID))
         return tuple(filter(None, (self.name, self.id, self.id[:12], *of_pod)))
 
 
 def name_in_pod(labels: Mapping[str, str]) -> str:
     """NAMESPACE/POD/CONTAINER; empty unless kubelet's labels are complete."""
-    parts = [labels.get(key, "") for key in _POD_PARTS]
+    parts = [labels.get(key, "") for key in NAME_LABELS]
     return "/".join(parts) if all(parts) and labels.get(POD_UID) else ""

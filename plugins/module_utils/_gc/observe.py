@@ -9,22 +9,23 @@ from .._host.errors import BerthError
 from .._runtimes.clients import grpc
 from .._runtimes.clients.cri import running_runtimes
 from .._runtimes.clients.docker_api import running_docker
-from .._runtimes.kubelet.census import Census, take_census
+from .._runtimes.kubelet.census import PodCensus, take_census
+from .._runtimes.workloads import POD_UID
 from .engines import cri_containers, docker_containers, from_docker, new_docker_containers
-from .model import DOCKER, GONE, KUBERNETES, POD_UID, Container
+from .model import DOCKER, GONE, KUBERNETES, Container
 from .plan import Policy, recheck
 from .pods import Pods, observe_pods, pod_directories
 
 _SECOND_READ_DELAY = 3  # seconds: a static pod whose manifest is being replaced is briefly gone
 
 
-class Node:
+class Inventory:
     """The host's containers and pods. The pods are read last, so a new container is never seen without its pod."""
 
     def __init__(self, policy: Policy) -> None:
         self.containers: list[Container] = []
         self.problems: list[str] = []
-        self._census: Census | None = None
+        self._census: PodCensus | None = None
         self._pods: list[Pods] = []
         self._doubt = ""
         self._policy = policy
@@ -58,13 +59,13 @@ class Node:
         return "its pod came back" if container.labels[POD_UID] in pod_directories(self._census) else ""
 
     def _list_docker(self, *, wanted: bool) -> None:
-        docker = self._docker
         try:
-            self.containers += docker_containers(docker) if docker else []
+            if self._docker:
+                self.containers += docker_containers(self._docker)
+            elif wanted and which("dockerd"):
+                raise BerthError("Docker is not running")
         except BerthError as error:
             self.problems.append(f"no container of Docker was removed: {error}")
-        if wanted and not docker and which("dockerd"):
-            self.problems.append("no container of Docker was removed: Docker is not running")
 
     def _list_pods(self) -> None:
         try:
@@ -72,8 +73,7 @@ class Node:
         except BerthError as error:
             self._doubt = str(error)
         # Without a census nothing goes, and the listing only tells what is kept.
-        usual = [cri for name, cri in running_runtimes(timeout=10).items() if name != "cri-dockerd"]
-        for cri in self._census.clients if self._census else usual:
+        for cri in self._census.clients if self._census else running_runtimes(timeout=10).values():
             try:
                 self.containers += cri_containers(cri)
             except grpc.RpcError as error:

@@ -12,11 +12,12 @@ from typing import Collection, Iterator, Sequence
 from .._host.errors import BerthError, describe
 from .._host.files import read_text
 from .._host.paths import decode, encode, is_file
-from .._runtimes.clients.docker_api import ENDED
-from .._runtimes.kubelet.census import Census
+from .._runtimes.clients.docker_api import ENDED, POD_MEMBER
+from .._runtimes.kubelet.census import PodCensus
 from .._runtimes.kubelet.config import KubeletConfig
 from .._runtimes.kubelet.running import health_error, serves_health
-from .model import POD_NAME, POD_UID, Container, name_in_pod
+from .._runtimes.workloads import POD_NAME, POD_UID
+from .model import Container, name_in_pod
 
 _STATIC_UID = re.compile("[0-9a-f]{32}")  # a hash of the manifest; the API server's have dashes
 _NAME = re.compile(r"""\bname["']?\s*:\s*["']?([a-z0-9.-]+)""")
@@ -42,12 +43,12 @@ class Pods:
             return "a static pod's manifest has its pod's name"
         if container.created < self.records_since:
             return "it is older than kubelet's directory of pods, so its pod may exist"
-        if container.labels.get("io.kubernetes.docker.type") == "podsandbox":
+        if container.labels.get(POD_MEMBER) == "podsandbox":
             return "it is a sandbox, whose network only kubelet can release"
         return ""
 
 
-def observe_pods(census: Census, containers: Sequence[Container]) -> Pods:
+def observe_pods(census: PodCensus, containers: Sequence[Container]) -> Pods:
     """Reads which pods exist. Raises BerthError wherever the answer would be a guess."""
     if not serves_health(census.config):
         raise BerthError("kubelet's healthzPort is 0, so it cannot be asked whether it works")
@@ -63,7 +64,7 @@ def observe_pods(census: Census, containers: Sequence[Container]) -> Pods:
         raise BerthError(describe(error)) from None
 
 
-def pod_directories(census: Census) -> list[str]:
+def pod_directories(census: PodCensus) -> list[str]:
     """The UIDs in kubelet's directory of pods. A test for one name could mistake a failure for absence."""
     try:
         return [decode(name) for name in os.listdir(encode(census.pods_directory))]
@@ -92,4 +93,5 @@ def _manifest_names(config: KubeletConfig) -> Iterator[str]:
     path = os.path.join(os.path.dirname(config.path or "/"), given)
     names = (name for name in config.tree.names(path) if not name.startswith("."))
     for file in map(config.tree.real, (path, *(f"{path}/{name}" for name in names))):
-        yield from _NAME.findall(read_text(file) or "") if is_file(file) else ()
+        if is_file(file):
+            yield from _NAME.findall(read_text(file) or "")

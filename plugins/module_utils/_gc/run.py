@@ -14,7 +14,7 @@ from .._host.quantities import parse_duration
 from .._runtimes.clients import grpc
 from .._runtimes.clients.docker_api import DockerError
 from .model import GONE, KUBERNETES, Container
-from .observe import Node
+from .observe import Inventory
 from .plan import Plan, Policy, age, lent_to, plan
 
 LOCK = "/run/berth/container_gc.lock"
@@ -52,10 +52,10 @@ def collect(policy: Policy, *, check_mode: bool) -> dict[str, Any]:
         raise BerthError("only root can tell which containers are still needed; run with become: true")
     # Two runs with different policies could each remove what the other counts as kept.
     with nullcontext() if check_mode else locked(LOCK, what="dead containers", timeout=_LOCK_TIMEOUT):
-        node = Node(policy)
+        inventory = Inventory(policy)
         now = time.time()
-        decided = plan(node.containers, policy, now, node.pod_objection)
-        spared, errors = ({}, []) if check_mode else _apply(decided, node)
+        decided = plan(inventory.containers, policy, now, inventory.pod_objection)
+        spared, errors = ({}, []) if check_mode else _apply(decided, inventory)
     removed = [each for each in decided.remove if each.id not in spared]
     kept = decided.keep + [(each, spared[each.id]) for each in decided.remove if spared.get(each.id, GONE) != GONE]
     result: dict[str, Any] = {
@@ -63,8 +63,8 @@ def collect(policy: Policy, *, check_mode: bool) -> dict[str, Any]:
         "removed": [_entry(each, _why_removed(each, now)) for each in removed],
         "kept": [_entry(*pair) for pair in kept],
         "summary": {"removed": len(removed), "kept": len(kept)},
-        "problems": node.problems,
-        "warnings": node.problems,
+        "problems": inventory.problems,
+        "warnings": inventory.problems,
         "diff": {"before": "".join(f"{each.engine} {each.name} {each.id[:12]}\n" for each in removed), "after": ""},
     }
     if errors:
@@ -72,14 +72,16 @@ def collect(policy: Policy, *, check_mode: bool) -> dict[str, Any]:
     return result
 
 
-def _apply(decided: Plan, node: Node) -> tuple[dict[str, str], list[str]]:
+def _apply(decided: Plan, inventory: Inventory) -> tuple[dict[str, str], list[str]]:
     """Removes the planned containers. Returns the reason for each that was not removed, by id, and the errors."""
     spared: dict[str, str] = {}
     errors: list[str] = []
     ended_early = ""
     for container in decided.remove:
         try:
-            reason = spared.get(container.id) or ended_early or node.last_objection(container) or container.remove()
+            reason = (
+                spared.get(container.id) or ended_early or inventory.last_objection(container) or container.remove()
+            )
         except BerthError as error:
             reason = str(error)
             errors.append(f"{container.name}: {error}")

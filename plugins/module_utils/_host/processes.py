@@ -38,6 +38,12 @@ def process(pid: int) -> Process | None:
     return Process(pid, head.partition("(")[2], fields[0], int(fields[1]), int(fields[19]))
 
 
+def live_process(pid: int) -> Process | None:
+    """The process, unless it has ended or is a zombie."""
+    found = process(pid)
+    return found if found and found.state != "Z" else None
+
+
 def command_line(pid: int) -> list[str]:
     text = read_proc(pid, "cmdline").rstrip("\0")
     return text.split("\0") if text else []

@@ -15,11 +15,10 @@ from .._host.files import list_directory
 from .._host.paths import decode, encode, is_directory, is_within, read_link
 from .._host.processes import cgroups_of, process, read_proc
 from . import tree
-from .model import Cgroup, Occupant, Place, ancestry
+from .lxc.layout import PIVOT
+from .model import Cgroup, CgroupDir, Occupant, ancestry
 from .plan import Destination
 
-# Where LXC itself parks a monitor that must leave its cgroup.
-PARKING = "lxc.pivot"
 _UNIT = re.compile(r"/([^/]+\.(?:service|scope))(?=/|$)")
 _USER_MANAGER = re.compile(r".*?/user@([0-9]+)\.service(?=/)")
 _SYSTEMD_HIERARCHIES = ("name=systemd", "")
@@ -28,11 +27,11 @@ _SYSTEMD_HIERARCHIES = ("name=systemd", "")
 class Destinations:
     """Infers where a process belongs from systemd and its parents: the kernel does not record where it came from."""
 
-    def __init__(self, roots: Sequence[Place], found: Sequence[Cgroup]) -> None:
+    def __init__(self, roots: Sequence[CgroupDir], found: Sequence[Cgroup]) -> None:
         self._hierarchies = {root.hierarchy.controllers: root.hierarchy for root in roots}
         self._found = {cgroup.name: cgroup for cgroup in found}
 
-    def of(self, pid: int, places: Sequence[Place]) -> Destination:
+    def of(self, pid: int, places: Sequence[CgroupDir]) -> Destination:
         """Where to put a process that must leave `places`."""
         fallback = {place.hierarchy.controllers: self._outside(place.path) for place in reversed(places)}
         for paths in self._guesses(pid):
@@ -115,7 +114,7 @@ class Destinations:
         return any("/".join(parts[start:]) in self._found for start in range(len(parts)))
 
 
-def obstacle(occupant: Occupant, destination: Destination, places: Collection[Place]) -> str | None:
+def obstacle(occupant: Occupant, destination: Destination, places: Collection[CgroupDir]) -> str | None:
     """Why the process cannot be moved there; None if it can."""
     if occupant.pid == 0:
         return "it cannot be reached from this PID namespace"
@@ -129,14 +128,14 @@ def obstacle(occupant: Occupant, destination: Destination, places: Collection[Pl
     return None
 
 
-def move_process(occupant: Occupant, destination: Destination, places: Sequence[Place]) -> bool:
+def move_process(occupant: Occupant, destination: Destination, places: Sequence[CgroupDir]) -> bool:
     """Moves all its threads out of `places`. False if it had ended or left."""
     moved = False
     for place in places:
         target = place.hierarchy.directory(destination.paths[place.hierarchy.controllers])
         if not target or occupant not in tree.occupants([place]):
             continue
-        if target.endswith(f"/{PARKING}"):
+        if target.endswith(f"/{PIVOT}"):
             with suppress(FileExistsError):
                 os.mkdir(encode(target))
         try:
@@ -155,7 +154,7 @@ def _nearest_joinable(hierarchy: Hierarchy, path: str) -> str:
     directory = hierarchy.directory(path) or hierarchy.mount_point
     if hierarchy.unified and (not _UNIT.search(path) or tree.read(directory, "cgroup.subtree_control").strip()):
         holds_processes = path != hierarchy.root and tree.read(directory, "cgroup.threads")
-        return path if holds_processes else f"{path.rstrip('/')}/{PARKING}"
+        return path if holds_processes else f"{path.rstrip('/')}/{PIVOT}"
     return path
 
 

@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import Any, Mapping, Sequence
 
 from .._host.errors import BerthError
-from .._host.processes import all_pids, process, read_proc
+from .._host.processes import all_pids, live_process, read_proc
 from .._runtimes.clients.docker_api import ENDED, Docker, running_docker
 from .boundaries import namespace
-from .model import Cgroup, Keep, Kind, Match, Place, Role
+from .model import Cgroup, CgroupDir, Keep, Kind, Match, Role
 
 _CONTAINER = re.compile(r"docker-([0-9a-f]{64})\.scope|([0-9a-f]{64})")
 # Those of kubelet, of users' rootless daemons, of builds, and of daemons inside LXC containers.
@@ -33,7 +33,7 @@ class DockerOwners(Kind):
         self._docker: Docker | None = None
         self._doubt: Keep | None = None
 
-    def recognise(self, parent: Place, leaf: str) -> Match | None:
+    def recognise(self, parent: CgroupDir, leaf: str) -> Match | None:
         found = _CONTAINER.fullmatch(leaf)
         if not found:
             return None
@@ -44,7 +44,7 @@ class DockerOwners(Kind):
             return Match(leaf, Role.PAYLOAD, (container_id, name) if name else (container_id,))
         return None
 
-    def may_search(self, place: Place) -> bool:
+    def may_search(self, place: CgroupDir) -> bool:
         return not _NOT_THE_DAEMONS.fullmatch(place.path.rpartition("/")[2]) and super().may_search(place)
 
     def observe(self, found: Sequence[Cgroup]) -> None:
@@ -81,6 +81,6 @@ class DockerOwners(Kind):
 
     @cached_property
     def _other_daemon_runs(self) -> bool:
-        named = [each.pid for each in map(process, all_pids()) if each and each.name == "dockerd" and each.state != "Z"]
+        named = [each.pid for each in map(live_process, all_pids()) if each and each.name == "dockerd"]
         ours = namespace(1, "pid")
         return sum(namespace(pid, "pid") == ours and "\nUid:\t0\t" in read_proc(pid, "status") for pid in named) > 1

@@ -7,14 +7,14 @@ from typing import Sequence
 
 from .._host.files import read_text
 from . import tree
-from .model import Place
+from .model import CgroupDir
 from .search import on_bare_host
 
 _V1_MEMORY = ("memory.usage_in_bytes", "cache", "memory.swappiness", "memory.force_empty")
 _V2_MEMORY = ("memory.current", "file", "memory.swap.max", "memory.reclaim")
 
 
-def count_dying(roots: Sequence[Place]) -> int:
+def count_dying(roots: Sequence[CgroupDir]) -> int:
     total = 0
     for root in roots:
         if root.hierarchy.unified:
@@ -27,7 +27,7 @@ def count_dying(roots: Sequence[Place]) -> int:
     return total
 
 
-def holds_page_cache(place: Place) -> bool:
+def holds_page_cache(place: CgroupDir) -> bool:
     if not (place.hierarchy.unified or _has_v1_memory(place)):
         return False
     usage, cache, _swap, _reclaim = _V2_MEMORY if place.hierarchy.unified else _V1_MEMORY
@@ -38,7 +38,7 @@ def holds_page_cache(place: Place) -> bool:
         return False
 
 
-def release_page_cache(place: Place) -> None:
+def release_page_cache(place: CgroupDir) -> None:
     """Frees its cached files if it can: after a removal they would keep it dying until memory runs short."""
     usage, _cache, swap, reclaim = _V2_MEMORY if place.hierarchy.unified else _V1_MEMORY
     directory = place.directory
@@ -55,11 +55,11 @@ def release_page_cache(place: Place) -> None:
                 tree.write(directory, swap, allowed)
 
 
-def _has_v1_memory(place: Place) -> bool:
+def _has_v1_memory(place: CgroupDir) -> bool:
     return "memory" in place.hierarchy.controllers.split(",")
 
 
-def _count_directories(root: Place) -> int:
+def _count_directories(root: CgroupDir) -> int:
     count = 1
     pending = [root]
     while pending:

@@ -27,7 +27,7 @@ class Match(NamedTuple):
     certain: bool = True  # False if the directory may be another owner's, whose settings chose this name
 
 
-class Place(NamedTuple):
+class CgroupDir(NamedTuple):
     """One directory of one hierarchy."""
 
     hierarchy: Hierarchy
@@ -35,8 +35,8 @@ class Place(NamedTuple):
     directory: str
     inode: int
 
-    def child(self, leaf: str, inode: int) -> Place:
-        return Place(self.hierarchy, f"{self.path.rstrip('/')}/{leaf}", f"{self.directory}/{leaf}", inode)
+    def child(self, leaf: str, inode: int) -> CgroupDir:
+        return CgroupDir(self.hierarchy, f"{self.path.rstrip('/')}/{leaf}", f"{self.directory}/{leaf}", inode)
 
 
 class Cgroup:
@@ -46,17 +46,17 @@ class Cgroup:
 
     def __init__(self, match: Match, leaf: str) -> None:
         self.name, self.role, self.owners, self.certain = match
-        self.inner: tuple[Place, ...] = ()  # plain directories in a monitor or parent, outermost first
+        self.inner: tuple[CgroupDir, ...] = ()  # plain directories in a monitor or parent, outermost first
         self.nested: tuple[str, ...] = ()  # names of others' cgroups in a monitor or parent
         self._leaf = leaf
-        self._parents: list[Place] = []
+        self._parents: list[CgroupDir] = []
         self._inodes = array("Q")
 
-    def add(self, parent: Place, inode: int) -> None:
+    def add(self, parent: CgroupDir, inode: int) -> None:
         self._parents.append(parent)
         self._inodes.append(inode)
 
-    def places(self) -> Iterator[Place]:
+    def places(self) -> Iterator[CgroupDir]:
         return (parent.child(self._leaf, inode) for parent, inode in zip(self._parents, self._inodes))
 
 
@@ -82,10 +82,10 @@ class Kind(ABC):
         self.boundaries = Boundaries()
 
     @abstractmethod
-    def recognise(self, parent: Place, leaf: str) -> Match | None:
+    def recognise(self, parent: CgroupDir, leaf: str) -> Match | None:
         """Reads the directory's name; None if it is not of this kind."""
 
-    def may_search(self, place: Place) -> bool:
+    def may_search(self, place: CgroupDir) -> bool:
         return not self.boundaries.is_container(place.hierarchy.controllers, place.path)
 
     @abstractmethod

@@ -6,15 +6,15 @@ from typing import Sequence
 
 from . import tree
 from .destinations import Destinations, obstacle
-from .model import Cgroup, Keep, Kind, Occupant, Place, Role
-from .plan import Observed, Pin, excluded_or_mounted
+from .model import Cgroup, CgroupDir, Keep, Kind, Occupant, Role
+from .plan import ObservedCgroups, Pin, excluded_or_mounted
 from .search import search
 
 
-def observe(kind: Kind, roots: Sequence[Place], exclude: Sequence[str]) -> Observed:
+def observe(kind: Kind, roots: Sequence[CgroupDir], exclude: Sequence[str]) -> ObservedCgroups:
     found = search(roots, kind)
     if not found:
-        return Observed(kind.name)
+        return ObservedCgroups(kind.name)
     kind.observe(found)
     any_mounted = any(root.hierarchy.mounted for root in roots)
     present = []
@@ -40,7 +40,7 @@ def observe(kind: Kind, roots: Sequence[Place], exclude: Sequence[str]) -> Obser
     pinned = [cgroup for cgroup in occupied if cgroup.role is Role.MONITOR and cgroup not in kept]
     destinations = Destinations(roots, found if pinned else ())
     pins = {cgroup: [_pin(kind, destinations, cgroup, each) for each in occupied[cgroup]] for cgroup in pinned}
-    return Observed(kind.name, present, kept, occupied, pins)
+    return ObservedCgroups(kind.name, present, kept, occupied, pins)
 
 
 def _pin(kind: Kind, destinations: Destinations, cgroup: Cgroup, occupant: Occupant) -> Pin:

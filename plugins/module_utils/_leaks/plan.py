@@ -24,7 +24,7 @@ class Pin(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Observed:
+class ObservedCgroups:
     """The cgroups of one kind, and what was seen of them."""
 
     kind: str
@@ -54,7 +54,7 @@ def excluded_or_mounted(cgroup: Cgroup, exclude: Sequence[str], *, any_mounted: 
     return None
 
 
-def make_plan(seen: Observed, *, move: bool) -> Plan:
+def make_plan(seen: ObservedCgroups, *, move: bool) -> Plan:
     kept, occupied, pins = seen.kept, seen.occupied, seen.pins
     plan = Plan(seen.kind, occupied=occupied)
     empty_or_movable: list[Cgroup] = []

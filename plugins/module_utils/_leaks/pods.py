@@ -12,8 +12,8 @@ from typing import Collection, Mapping, NamedTuple, Sequence
 from .._host import systemd
 from .._host.errors import BerthError
 from .._host.files import read_text
-from .._runtimes.kubelet.census import Census, take_census
-from .model import Cgroup, Keep, Kind, Match, Occupant, Place, Role
+from .._runtimes.kubelet.census import PodCensus, take_census
+from .model import Cgroup, CgroupDir, Keep, Kind, Match, Occupant, Role
 
 _QOS = "burstable|besteffort"
 _UID = r"[0-9a-f][0-9a-f_-]{31,35}"
@@ -50,13 +50,13 @@ def read_path(path: str) -> Claim | None:
     return claim._replace(container=container.group(1)) if container else None
 
 
-def confirms_driver(claims: Collection[Claim], census: Census) -> bool:
+def confirms_driver(claims: Collection[Claim], census: PodCensus) -> bool:
     """Whether the cgroups agree with the census: kubelet may have its driver from an earlier run of the runtime."""
     strays = any(claim.container in census.unfinished and claim.driver != census.driver for claim in claims)
     return Claim(census.driver) in claims and not strays
 
 
-def judge(claim: Claim, census: Census) -> Keep | None:
+def judge(claim: Claim, census: PodCensus) -> Keep | None:
     """Why a cgroup with this claim must stay."""
     if claim.container in census.unfinished:
         return Keep("the runtime still has this container", in_use=True)
@@ -80,10 +80,10 @@ class PodOwners(Kind):
     def __init__(self) -> None:
         super().__init__()
         self._claims: dict[str, Claim] = {}
-        self._censuses: list[Census] = []
+        self._censuses: list[PodCensus] = []
         self._doubt: Keep | None = None
 
-    def recognise(self, parent: Place, leaf: str) -> Match | None:
+    def recognise(self, parent: CgroupDir, leaf: str) -> Match | None:
         path = f"{parent.path.rstrip('/')}/{leaf}"
         claim = read_path(path)
         if claim is None or (claim.driver is None and not _is_a_volume_mount(leaf)):
@@ -96,7 +96,7 @@ class PodOwners(Kind):
         role = Role.PARENT if claim.driver and not claim.container else Role.PAYLOAD
         return Match(name, role, tuple(filter(None, (claim.pod, claim.container))))
 
-    def may_search(self, place: Place) -> bool:
+    def may_search(self, place: CgroupDir) -> bool:
         return not place.path.endswith(("/user.slice", "/lxc", "/lxc.payload")) and super().may_search(place)
 
     def observe(self, found: Sequence[Cgroup]) -> None:
@@ -113,7 +113,7 @@ class PodOwners(Kind):
             name = self._censuses[0].pod_names.get(self._claims[cgroup.name].pod or "")
             cgroup.owners += (name,) if name else ()
 
-    def _observe(self) -> Census:
+    def _observe(self) -> PodCensus:
         census = take_census()
         if not confirms_driver(self._claims.values(), census):
             census.driver = None

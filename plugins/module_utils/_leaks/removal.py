@@ -15,7 +15,7 @@ from .._host.waiting import wait_until
 from . import tree
 from .destinations import move_process
 from .dying import holds_page_cache, release_page_cache
-from .model import Cgroup, Keep, Kind, Place
+from .model import Cgroup, CgroupDir, Keep, Kind
 from .plan import Plan
 
 _EXIT_TIMEOUT = 2  # seconds: a cgroup stays busy for a moment after its last process has left the list
@@ -35,7 +35,8 @@ class Removal:
         try:
             self._run()
         finally:
-            self.plan.remove = [each for each in self.plan.remove if each in self._touched and not self._stays(each)]
+            kept = self.plan.kept
+            self.plan.remove = [each for each in self.plan.remove if each in self._touched and each not in kept]
 
     def _run(self) -> None:
         tracked = _tracked_units(self.plan.remove)
@@ -48,9 +49,6 @@ class Removal:
         wait_until(retry, timeout=_EXIT_TIMEOUT)
         for cgroup in busy:
             self._keep(cgroup, _CAME_INTO_USE)
-
-    def _stays(self, cgroup: Cgroup) -> bool:
-        return cgroup in self.plan.kept
 
     def _keep(self, cgroup: Cgroup, why: Keep) -> None:
         self.plan.kept[cgroup] = why
@@ -123,7 +121,7 @@ class Removal:
         self._touched.add(cgroup)
         return None
 
-    def _remove_directories(self, cgroup: Cgroup, places: list[Place]) -> None:
+    def _remove_directories(self, cgroup: Cgroup, places: list[CgroupDir]) -> None:
         # The kernel guards one directory at a time; a process in one hierarchy must save the others too.
         if len(places) > 1:
             _require_vacant(places)
@@ -137,12 +135,12 @@ def _path_of(error: OSError) -> object:
     return decode(error.filename) if isinstance(error.filename, bytes) else error.filename
 
 
-def _require_vacant(places: list[Place]) -> None:
+def _require_vacant(places: list[CgroupDir]) -> None:
     if not tree.is_vacant(places):
         raise OSError(errno.EBUSY, os.strerror(errno.EBUSY))
 
 
-def _remove_if_present(place: Place) -> bool:
+def _remove_if_present(place: CgroupDir) -> bool:
     try:
         remove_directory(place.directory)
     except FileNotFoundError:

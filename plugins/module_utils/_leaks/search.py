@@ -11,7 +11,7 @@ from .._host.paths import encode
 from .._host.processes import cgroups_of
 from . import tree
 from .boundaries import without_init_scope
-from .model import Cgroup, Kind, Place, Role
+from .model import Cgroup, CgroupDir, Kind, Role
 
 _FIRST_PID_NAMESPACE = "pid:[4026531836]"
 
@@ -20,7 +20,7 @@ def on_bare_host() -> bool:
     return os.readlink("/proc/self/ns/pid") == _FIRST_PID_NAMESPACE
 
 
-def search_roots(hierarchies: Sequence[Hierarchy]) -> list[Place]:
+def search_roots(hierarchies: Sequence[Hierarchy]) -> list[CgroupDir]:
     """The top of each hierarchy. In a container that is its init's cgroup: the owners of others cannot be seen."""
     of_init = None if on_bare_host() else cgroups_of(1)
     roots = []
@@ -29,13 +29,13 @@ def search_roots(hierarchies: Sequence[Hierarchy]) -> list[Place]:
         directory = hierarchy.directory(path)
         if directory:
             with suppress(FileNotFoundError):
-                roots.append(Place(hierarchy, path, directory, os.stat(encode(directory)).st_ino))
+                roots.append(CgroupDir(hierarchy, path, directory, os.stat(encode(directory)).st_ino))
     return roots
 
 
-def search(roots: Sequence[Place], kind: Kind) -> list[Cgroup]:
+def search(roots: Sequence[CgroupDir], kind: Kind) -> list[Cgroup]:
     found: dict[str, Cgroup] = {}
-    pending: list[tuple[Place, Cgroup | None]] = [(root, None) for root in reversed(roots)]
+    pending: list[tuple[CgroupDir, Cgroup | None]] = [(root, None) for root in reversed(roots)]
     while pending:
         parent, holder = pending.pop()
         for leaf, inode in tree.children(parent.directory):

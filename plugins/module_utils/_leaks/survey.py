@@ -13,7 +13,7 @@ from .._cgroups.hierarchies import find_hierarchies
 from .._host.errors import BerthError
 from .._host.inputs import check_globs
 from .dying import count_dying
-from .model import Cgroup, Kind, Place
+from .model import Cgroup, CgroupDir, Kind
 from .observe import observe
 from .plan import Plan, make_plan
 from .report import report
@@ -54,7 +54,7 @@ class Survey:
         return {**found, "problems": problems, "warnings": problems}
 
 
-def _refuse_read_only(roots: Sequence[Place], plans: Sequence[Plan]) -> None:
+def _refuse_read_only(roots: Sequence[CgroupDir], plans: Sequence[Plan]) -> None:
     if not any(root.hierarchy.read_only for root in roots):
         return
     needed = (place.hierarchy for plan in plans for cgroup in plan.remove for place in cgroup.places())

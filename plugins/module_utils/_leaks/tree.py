@@ -8,7 +8,7 @@ from typing import Iterator
 
 from .._host.paths import decode, encode
 from .._host.processes import process, read_proc
-from .model import Cgroup, Occupant, Place, Role
+from .model import Cgroup, CgroupDir, Occupant, Role
 
 # A file of a removed cgroup gives ENODEV if it was already open.
 VANISHED = (errno.ENOENT, errno.ENODEV)
@@ -26,7 +26,7 @@ def children(directory: str) -> Iterator[tuple[str, int]]:
             raise
 
 
-def link_count(place: Place) -> int:
+def link_count(place: CgroupDir) -> int:
     """The directory's link count, two more than its subdirectories. 0 if it is gone, replaced or mounted on."""
     try:
         status = os.lstat(encode(place.directory))
@@ -37,7 +37,7 @@ def link_count(place: Place) -> int:
     return status.st_nlink if status.st_ino == place.inode else 0
 
 
-def has_children(place: Place) -> bool:
+def has_children(place: CgroupDir) -> bool:
     try:
         return link_count(place) > 2
     except OSError as error:
@@ -73,7 +73,7 @@ def write(directory: str, name: str, value: object) -> None:
         os.close(fd)
 
 
-def own_places(cgroup: Cgroup) -> list[Place]:
+def own_places(cgroup: Cgroup) -> list[CgroupDir]:
     """The directories that would go with this cgroup and still exist, each parent before its children."""
     places = []
     pending = [*cgroup.places(), *cgroup.inner]
@@ -87,13 +87,13 @@ def own_places(cgroup: Cgroup) -> list[Place]:
     return sorted(places, key=lambda place: len(place.path)) if cgroup.inner else places
 
 
-def threads(place: Place) -> list[int]:
+def threads(place: CgroupDir) -> list[int]:
     """The ids of the threads in it. Under cgroup v1, those of one process can sit in different cgroups."""
     listed = read(place.directory, "cgroup.threads" if place.hierarchy.unified else "tasks")
     return [int(thread) for thread in listed.split()] if listed and link_count(place) else []
 
 
-def is_vacant(places: list[Place]) -> bool:
+def is_vacant(places: list[CgroupDir]) -> bool:
     """Whether they hold no process, and no cgroup but each other."""
     own = {place.directory for place in places}
     inside = (
@@ -105,7 +105,7 @@ def is_vacant(places: list[Place]) -> bool:
     return own.issuperset(inside) and not any(map(threads, places))
 
 
-def occupants(places: list[Place]) -> list[Occupant]:
+def occupants(places: list[CgroupDir]) -> list[Occupant]:
     found = {}
     for thread in {thread for place in places for thread in threads(place)}:
         if thread == 0:

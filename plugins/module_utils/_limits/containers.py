@@ -10,12 +10,13 @@ from typing import Any, Callable, Collection, Iterator, Mapping
 
 from .._cgroups.limit_files import PERIOD
 from .._host.errors import BerthError
-from .._host.processes import cgroups_of, process
+from .._host.processes import cgroups_of, live_process
 from .._runtimes.clients import grpc
 from .._runtimes.clients.cri import Cri, running_runtimes
 from .._runtimes.clients.docker_api import running_docker
+from .._runtimes.workloads import NAME_LABELS
 from .kernel import Cgroups, Kernel, parse_value
-from .model import UNLIMITED, LimitFinding, Subject, Unit, Value, plain
+from .model import UNLIMITED, LimitFinding, Subject, UnitLimits, Value, plain
 
 _POD_CGROUP = re.compile(r"[^/:]*pod[0-9a-f][0-9a-f_-]{31,35}(\.slice)?")
 _DOCKER_FLAGS = {"cpus": "cpus", "cpuset": "cpuset-cpus", "pids": "pids-limit"}
@@ -46,9 +47,11 @@ def running_containers(kinds: Collection[str]) -> Iterator[Running | LimitFindin
             yield from map(from_docker, filter(None, (docker.inspect(each["Id"]) for each in docker.containers())))
     except BerthError as error:
         yield _no_answer("docker" if "docker" in kinds else "kubernetes", "docker", error)
-    for name, cri in running_runtimes(timeout=_TIMEOUT).items() if "kubernetes" in kinds else ():
+    if "kubernetes" not in kinds:
+        return
+    for name, cri in running_runtimes(timeout=_TIMEOUT).items():
         try:
-            yield from _ask_cri(cri) if name != "cri-dockerd" else ()
+            yield from _ask_cri(cri)
         except grpc.RpcError as error:
             if error.code != grpc.UNIMPLEMENTED:
                 yield _no_answer("kubernetes", name, error)
@@ -88,14 +91,13 @@ def from_cri(container_id: str, labels: Mapping[str, str], info: Mapping[str, An
     return Running("kubernetes", _pod_owner(labels), container_id, info.get("pid", 0), intended, parent)
 
 
-def examine(container: Running, units: Mapping[str, Unit], kernel: Kernel) -> Iterator[Subject | LimitFinding]:
+def examine(container: Running, units: Mapping[str, UnitLimits], kernel: Kernel) -> Iterator[Subject | LimitFinding]:
     cgroups = cgroups_of(container.pid)
     # An init inside may have moved below the cgroup that holds the limits.
     matches = {key: re.match(rf".*?{re.escape(container.id)}[^/]*", path) for key, path in cgroups.items()}
     own = {key: match.group() for key, match in matches.items() if match}
     live = kernel.parse(kernel.read(own))
-    state = process(container.pid)
-    if state is None or state.state == "Z":
+    if not live_process(container.pid):
         return
     tracking = kernel.tracking.controllers if kernel.tracking else next(iter(own), "")
     if not own:
@@ -104,7 +106,8 @@ def examine(container: Running, units: Mapping[str, Unit], kernel: Kernel) -> It
         yield LimitFinding("outside_cgroup", container.owner, reason, cure, kind=container.kind)
         return
     path = own.get(tracking, "")
-    yield from misplaced(container, path) if path else ()
+    if path:
+        yield from misplaced(container, path)
     setter = partial(_setter, container, kernel, own)
     yield Subject(container.kind, container.owner, container.intended, live, setter, units.get(path), cgroups=own)
 
@@ -142,7 +145,7 @@ def _given(**limits: Value | None) -> dict[str, Value]:
 
 
 def _pod_owner(labels: Mapping[str, str]) -> str:
-    return "/".join(labels.get(f"io.kubernetes.{key}", "?") for key in ("pod.namespace", "pod.name", "container.name"))
+    return "/".join(labels.get(key, "?") for key in NAME_LABELS)
 
 
 def _memory_and_swap(memory: int | None, total: int | None) -> dict[str, Value]:

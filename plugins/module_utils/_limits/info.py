@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any, Collection
 
 from .model import VERDICTS
-from .observe import Observer
+from .observe import LimitsObserver
 
 
 def describe_limits(kinds: Collection[str], lxc_path: str | None) -> dict[str, Any]:
-    observer = Observer(kinds, lxc_path)
+    observer = LimitsObserver(kinds, lxc_path)
     findings = observer.observe().findings
     return {
         "changed": False,

@@ -35,7 +35,7 @@ VERDICTS = (NOT_ENFORCED, WILL_REVERT, UNSUPPORTED, UNKNOWN, ENFORCED)  # worst 
 
 
 @dataclass(frozen=True)
-class Unit:
+class UnitLimits:
     name: str
     limits: Values  # each that systemd has a setting for
     drop_ins: tuple[str, ...] = ()
@@ -51,7 +51,7 @@ class Subject:
     intended: Values  # only the limits that the owner's own settings name
     kernel: Values  # a limit whose file is missing is left out
     setter: Callable[[str, Value], str]  # the command that gives this owner a limit by its own means
-    unit: Unit | None = None  # the unit whose cgroup this is
+    unit: UnitLimits | None = None  # the unit whose cgroup this is
     ignored: Mapping[str, str] = field(default_factory=dict)  # limit -> why the setting for it has no effect
     cgroups: Mapping[str, str] = field(default_factory=dict)  # its path in each hierarchy
 

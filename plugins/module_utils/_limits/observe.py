@@ -15,12 +15,12 @@ from .._runtimes.daemons import find_daemons
 from .judge import judge
 from .kernel import Kernel
 from .lxc import lxc_subjects
-from .model import VERDICTS, LimitFinding, Subject, Unit, Value, Values
+from .model import VERDICTS, LimitFinding, Subject, UnitLimits, Value, Values
 from .units import default_tasks, find_units, has_stock_user_tasks, unit_subjects
 
 
 @dataclass(frozen=True)
-class Observed:
+class ObservedLimits:
     judged: list[tuple[Subject, list[LimitFinding]]] = field(default_factory=list)
     unjudged: list[LimitFinding] = field(default_factory=list)  # of owners whose limits could not be compared
 
@@ -31,7 +31,7 @@ class Observed:
         return sorted(found, key=lambda finding: (VERDICTS.index(finding.verdict), finding.kind, finding.subject))
 
 
-class Observer:
+class LimitsObserver:
     def __init__(self, kinds: Collection[str], lxc_path: str | None) -> None:
         if not kinds:
             raise BerthError("kinds is empty, so nothing would be read; leave it out to look at every kind")
@@ -45,8 +45,8 @@ class Observer:
         self._default_tasks = default_tasks()
         self._has_swap = len((read_text("/proc/swaps") or "").splitlines()) > 1
 
-    def observe(self) -> Observed:
-        kernel, seen = self.kernel, Observed()
+    def observe(self) -> ObservedLimits:
+        kernel, seen = self.kernel, ObservedLimits()
         for each in (each for each in self._owners() if each.kind in self._kinds):
             if isinstance(each, LimitFinding):
                 seen.unjudged.append(each)
@@ -80,7 +80,7 @@ class Observer:
                 {path: unit for path, unit in units.items() if unit.name not in claimed}, daemons.get("kubelet")
             )
 
-    def _units(self, units: Mapping[str, Unit], kubelet: int | None) -> Iterator[Subject | LimitFinding]:
+    def _units(self, units: Mapping[str, UnitLimits], kubelet: int | None) -> Iterator[Subject | LimitFinding]:
         reserved: dict[str, Values] = {}
         try:
             reserved = self._reserved(kubelet) if kubelet else {}

@@ -14,7 +14,7 @@ from .._host.paths import encode
 from .cures import set_property
 from .kernel import Kernel
 from .model import ENFORCED, LimitFinding, Subject, plain
-from .observe import Observer
+from .observe import LimitsObserver
 from .plan import Repair, plan_repair, why_left
 
 
@@ -24,24 +24,12 @@ def repair_limits(
     if not owners:
         raise BerthError("owners is empty; name the units or containers to repair, or write '*' for all")
     check_globs(owners, option="owners")
-    observer = Observer(kinds, lxc_path)
+    observer = LimitsObserver(kinds, lxc_path)
     seen = observer.observe()
     # A daemon that is silent may hide any owner.
     unread = [each for each in seen.unjudged if each.code == "daemon_silent" or _matches(each.subject, owners)]
-    repairs = [
-        (
-            subject,
-            plan_repair(
-                subject,
-                findings,
-                unified=observer.kernel.unified,
-                memory_needed=_memory_needed(subject, observer.kernel),
-                swapped=_swapped(subject, observer.kernel),
-            ),
-        )
-        for subject, findings in seen.judged
-        if _matches(subject.owner, owners)
-    ]
+    matching = [(subject, findings) for subject, findings in seen.judged if _matches(subject.owner, owners)]
+    repairs = [(subject, _plan(subject, findings, observer.kernel)) for subject, findings in matching]
     repaired = [finding for _subject, repair in repairs for finding in repair.repaired]
     left = [pair for _subject, repair in repairs for pair in repair.left] + [(each, why_left(each)) for each in unread]
     changed = bool(repaired)
@@ -76,23 +64,20 @@ def _matches(owner: str, globs: Sequence[str]) -> bool:
     return any(fnmatchcase(owner, glob) for glob in globs)
 
 
-def _memory_needed(subject: Subject, kernel: Kernel) -> int:
-    """The memory that is not page cache. 0 on cgroup v1, where the kernel refuses a limit rather than kill."""
+def _plan(subject: Subject, findings: Sequence[LimitFinding], kernel: Kernel) -> Repair:
+    """Reads how much memory the owner needs, and plans its repair."""
     path = kernel.path_of(subject.cgroups, "memory.max") if kernel.unified else None
-    if not path:
-        return 0
+    if not path:  # on cgroup v1, the kernel refuses a limit that is too low, and kills nothing
+        return plan_repair(subject, findings, unified=kernel.unified, memory_needed=0)
     directory = os.path.dirname(path)
     rows = (line.split() for line in (read_text(f"{directory}/memory.stat") or "").splitlines())
     reclaimable = sum(int(row[1]) for row in rows if row[0] in ("active_file", "inactive_file", "slab_reclaimable"))
-    return int(read_text(f"{directory}/memory.current") or 0) - reclaimable
+    needed = int(read_text(f"{directory}/memory.current") or 0) - reclaimable
+    swapped = int(read_text(f"{directory}/memory.swap.current") or 0)
+    return plan_repair(subject, findings, unified=True, memory_needed=needed, swapped=swapped)
 
 
-def _swapped(subject: Subject, kernel: Kernel) -> int:
-    path = kernel.path_of(subject.cgroups, "memory.max") if kernel.unified else None
-    return int(read_text(f"{os.path.dirname(path)}/memory.swap.current") or 0) if path else 0
-
-
-def _apply(repairs: Sequence[tuple[Subject, Repair]], observer: Observer) -> dict[tuple[str, str, str], str]:
+def _apply(repairs: Sequence[tuple[Subject, Repair]], observer: LimitsObserver) -> dict[tuple[str, str, str], str]:
     """Carries the repairs out. Returns the reason for each limit that does not hold afterwards, by its key."""
     errors = {}
     for subject, repair in repairs:

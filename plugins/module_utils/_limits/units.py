@@ -11,7 +11,7 @@ from .._host import systemd
 from .._host.files import list_directory, read_text
 from .._host.paths import is_directory
 from .kernel import Cgroups, Kernel
-from .model import UNLIMITED, Subject, Unit, Value, Values
+from .model import UNLIMITED, Subject, UnitLimits, Value, Values
 
 _TYPES = (".slice", ".service", ".scope", ".socket", ".mount", ".swap")
 _NEWER_MEMORY = ("MemoryMax", "MemoryHigh", "MemorySwapMax")
@@ -19,7 +19,7 @@ _LIMITS = (*_NEWER_MEMORY, "MemoryLimit", "CPUQuotaPerSecUSec", "AllowedCPUs", "
 _SECONDS = {"us": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": 3600}
 
 
-def find_units(kernel: Kernel, defaults: Sequence[Value]) -> dict[str, Unit]:
+def find_units(kernel: Kernel, defaults: Sequence[Value]) -> dict[str, UnitLimits]:
     """The units that have a cgroup, by its path. Asking systemd for all its units would take several times as long."""
     if not systemd.is_running():
         return {}
@@ -28,7 +28,7 @@ def find_units(kernel: Kernel, defaults: Sequence[Value]) -> dict[str, Unit]:
     units = {}
     for each in (each for each in shown if each.get("ControlGroup")):
         limits, drop_ins = parse_limits(each), tuple(each.get("DropInPaths", "").split())
-        units[each["ControlGroup"]] = Unit(each["Id"], limits, drop_ins, limits["pids"] in defaults[:1])
+        units[each["ControlGroup"]] = UnitLimits(each["Id"], limits, drop_ins, limits["pids"] in defaults[:1])
     return units
 
 
@@ -50,7 +50,7 @@ def parse_limits(properties: Mapping[str, str]) -> dict[str, Value]:
     }
 
 
-def unit_subjects(units: Mapping[str, Unit], reserved: Mapping[str, Values], kernel: Kernel) -> Iterator[Subject]:
+def unit_subjects(units: Mapping[str, UnitLimits], reserved: Mapping[str, Values], kernel: Kernel) -> Iterator[Subject]:
     """The units, and the cgroups of kubelet's reservations, which need not be units."""
     for path in {**units, **reserved}:
         cgroups, unit = kernel.everywhere(path), units.get(path)
@@ -74,7 +74,7 @@ def default_tasks() -> tuple[Value, ...]:
     return (int(text), (pid_max_at_boot - 1) * 15 // 100, pid_max_at_boot * 15 // 100) if text.isdigit() else ()
 
 
-def has_stock_user_tasks(unit: Unit) -> bool:
+def has_stock_user_tasks(unit: UnitLimits) -> bool:
     """Whether it is a user's slice whose TasksMax is still the one that systemd ships."""
     if not re.fullmatch(r"user-[0-9]+\.slice", unit.name):
         return False

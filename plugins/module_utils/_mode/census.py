@@ -15,7 +15,7 @@ from .._lxc.location import Location
 from .._lxc.observe.instances import find_instances
 from .._readiness.guests import every_guest
 from .._runtimes.clients.docker_api import Docker
-from .._runtimes.node import Node
+from .._runtimes.node import ObservedNode
 from .._runtimes.workloads import CONTAINER, STATIC_POD
 
 
@@ -28,7 +28,7 @@ class Census:
     static_pods: list[str] = field(default_factory=list)
 
 
-def take_census(node: Node) -> Census:
+def take_census(node: ObservedNode) -> Census:
     census = Census()
     for component in node.components.values():
         if component.probe_error:
@@ -54,7 +54,7 @@ def take_census(node: Node) -> Census:
     return census
 
 
-def docker_of(node: Node) -> Docker | None:
+def docker_of(node: ObservedNode) -> Docker | None:
     client = node.runtimes["docker"].client if "docker" in node.runtimes else None
     return client if isinstance(client, Docker) else None
 

@@ -10,11 +10,11 @@ from .._driver.refusals import check_plan
 from .._host.errors import BerthError
 from .._runtimes.config import DEFAULT
 from .._runtimes.docker.config import DockerConfig
-from .._runtimes.node import Node
+from .._runtimes.node import ObservedNode
 from .model import Request
 
 
-def draft_drivers(node: Node, request: Request, *, changes_version: bool) -> list[str]:
+def draft_drivers(node: ObservedNode, request: Request, *, changes_version: bool) -> list[str]:
     """Puts the edits into the node's tree, and returns warnings."""
     tree, warnings = node.installation.tree, []
     if DriverJournal.load(tree):
@@ -36,7 +36,7 @@ def draft_drivers(node: Node, request: Request, *, changes_version: bool) -> lis
     return warnings
 
 
-def drivers_left(node: Node, request: Request) -> list[str]:
+def drivers_left(node: ObservedNode, request: Request) -> list[str]:
     """The warnings for a host that needs no reboot. containerd's driver matters only through kubelet's."""
     names = [name for name in ("docker", "kubelet") if name in (request.components or model.EDITABLE)]
     return [

@@ -12,7 +12,7 @@ from .._host.findings import Finding
 from .._readiness import upstream
 from .._readiness.info import assess
 from .._readiness.judge_host import judge_host
-from .._readiness.model import BLOCKER, WARNING, Host, Target, branch, describe_finding
+from .._readiness.model import BLOCKER, WARNING, NodeFacts, Target, branch, describe_finding
 from .._readiness.observe import observe_host
 from .._runtimes.installation import Installation
 from .arguments import Choice
@@ -39,7 +39,7 @@ def find_obstacles(tree: Tree, mode: str, driver: str | None) -> list[dict[str, 
     return [describe_finding(each) for each in against_v1(host, time.strftime("%Y-%m-%d"))]
 
 
-def against_v1(host: Host, today: str) -> Iterator[Finding]:
+def against_v1(host: NodeFacts, today: str) -> Iterator[Finding]:
     """Why the kubelet that is installed would not start in the host's mode. Pure."""
     if "kubelet" not in host.versions:
         return

@@ -18,7 +18,7 @@ from .._host.locks import locked
 from .._readiness.guests import guest_locations
 from .._readiness.model import describe_finding
 from .._readiness.versions import find_systemd, systemd_version
-from .._runtimes.node import Node
+from .._runtimes.node import ObservedNode
 from .._runtimes.observation import observe
 from .arguments import Choice
 from .census import Census, read_limits, take_census
@@ -34,7 +34,7 @@ from .verify import Verification
 class Plan:
     """The edits are in the node's tree."""
 
-    node: Node
+    node: ObservedNode
     loader: Loader
     edits_loader: bool
     reboot_required: bool = False
@@ -96,7 +96,7 @@ def _finish(tree: Tree, request: Request, *, check_mode: bool) -> dict[str, Any]
     return _revert(tree, expected, request, check_mode=check_mode)
 
 
-def _survey(request: Request, unstated: str | None = None) -> tuple[Node, Loader]:
+def _survey(request: Request, unstated: str | None = None) -> tuple[ObservedNode, Loader]:
     node = observe(request.root, driver=request.driver, timeout=request.timeout)
     tree, live = node.installation.tree, node.installation.cgroup_mode
     program = find_systemd(tree) if node.installation.has_systemd else None

@@ -21,7 +21,7 @@ from .._lxc.observe.host import Host
 from .._lxc.observe.instances import find_instance
 from .._runtimes.clients.docker_api import Docker
 from .._runtimes.findings import listed
-from .._runtimes.node import Node
+from .._runtimes.node import ObservedNode
 from .._runtimes.observation import observe
 from .census import docker_of, read_limits
 from .model import Expectation, Request, boot_id
@@ -73,7 +73,7 @@ class Verification:
         except BerthError as error:
             raise BerthError(f"on cgroup {self.expected.mode}, {error}", changed=bool(self.started)) from None
 
-    def _observe(self) -> Node:
+    def _observe(self) -> ObservedNode:
         self.node = observe(timeout=self.request.timeout)
         return self.node
 

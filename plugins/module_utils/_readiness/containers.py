@@ -8,9 +8,9 @@ from .._host.errors import BerthError
 from .._runtimes.clients import grpc
 from .._runtimes.clients.cri import Cri, running_runtimes
 from .._runtimes.clients.docker_api import Docker, running_docker
+from .._runtimes.workloads import NAME_LABELS
 
 _TIMEOUT = 20
-_POD_LABELS = [f"io.kubernetes.{key}" for key in ("pod.namespace", "pod.name", "container.name")]
 
 
 @dataclass
@@ -20,7 +20,7 @@ class Containers:
     unread: dict[str, str] = field(default_factory=dict)
 
     def add(self, container_id: str, name: str, labels: dict[str, str], sources: list[str]) -> None:
-        name = "/".join(labels[key] for key in _POD_LABELS) if labels.keys() >= {*_POD_LABELS} else name
+        name = "/".join(labels[key] for key in NAME_LABELS) if labels.keys() >= {*NAME_LABELS} else name
         self.names[container_id], self.mounts[name] = name, sources
 
 
@@ -33,8 +33,7 @@ def running_containers() -> Containers:
         found.unread["docker"] = f"its containers cannot be listed: {error}"
     for name, cri in running_runtimes(timeout=_TIMEOUT).items():
         try:
-            if name != "cri-dockerd":
-                _ask_cri(cri, found)
+            _ask_cri(cri, found)
         except grpc.RpcError as error:
             if error.code != grpc.UNIMPLEMENTED:
                 found.unread[name] = f"its containers cannot be listed: {error}"

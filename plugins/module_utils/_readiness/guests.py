@@ -14,7 +14,7 @@ from .._lxc.location import Location
 from .._lxc.observe.instances import find_instances
 from .._lxc.observe.sockets import sockets_seen_by
 from .._lxc.storage.kinds import storage_of
-from .model import Guest, Workloads
+from .model import GuestFacts, Workloads
 from .versions import find_systemd, systemd_version
 
 _DEEPEST_INCLUDE = 16
@@ -49,7 +49,7 @@ def observe_guests(tree: Tree, lxc_path: str | None) -> Workloads:
             if not layers:
                 unread[location.name] = "it is stopped, and its root file system is not mounted, or is no directory"
             keys = frozenset(filter(config.get, named))
-            guests.append(Guest(location.name, keys, *_systemd(layers, config), _v1_devices(config)))
+            guests.append(GuestFacts(location.name, keys, *_systemd(layers, config), _v1_devices(config)))
         except (BerthError, OSError) as error:
             unread[location.name] = describe(error)
     return Workloads(mounts=mounts, guests=guests, unread=unread)

@@ -14,7 +14,7 @@ from .._host.findings import Finding
 from .._host.paths import is_directory
 from .judge_host import judge_host, needs_v2
 from .judge_workloads import judge_workloads
-from .model import BLOCKER, SEVERITIES, WARNING, Host, Target, Workloads, describe_finding, severity_of
+from .model import BLOCKER, SEVERITIES, WARNING, NodeFacts, Target, Workloads, describe_finding, severity_of
 from .observe import observe_host, observe_workloads
 
 
@@ -51,7 +51,7 @@ def parse_target(kubernetes: str | None, cgroup_mode: str | None) -> Target:
     return Target(f"{int(match.group(1))}.{int(match.group(2))}" if match else "", cgroup_mode == "v2")
 
 
-def judge(host: Host, workloads: Workloads, target: Target, today: str) -> list[Finding]:
+def judge(host: NodeFacts, workloads: Workloads, target: Target, today: str) -> list[Finding]:
     """Every finding once, the worst first."""
     found = list(judge_workloads(workloads))
     if host.mode == "v2" and not target.v2:  # they are on v2 already, and a later kubelet makes nothing worse

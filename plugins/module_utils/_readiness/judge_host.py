@@ -6,14 +6,14 @@ from typing import Any, Iterator, Mapping
 
 from .._host.findings import Finding
 from . import upstream
-from .model import Host, Target, branch, is_older
+from .model import NodeFacts, Target, branch, is_older
 
 _SWITCH_MODE = "move it to cgroup v2, with the playbook berth.containers.switch_cgroup_mode"
 _SWITCH_DRIVER = "switch to the systemd driver, with the playbook berth.containers.switch_cgroup_driver"
 _RUNTIMES = ("containerd", "crio", "docker")
 
 
-def judge_host(host: Host, target: Target, today: str) -> Iterator[Finding]:
+def judge_host(host: NodeFacts, target: Target, today: str) -> Iterator[Finding]:
     for name, reason in host.unread.items():
         yield Finding("unread", name, reason, "put that right, and check again")
     if (target.kubernetes or host.kubelet) and (runtime := _runtime(host)) not in host.versions:
@@ -38,7 +38,7 @@ def _release(minor: str) -> upstream.Kubernetes:
     )
 
 
-def _kubernetes(host: Host, minor: str, today: str) -> Iterator[Finding]:
+def _kubernetes(host: NodeFacts, minor: str, today: str) -> Iterator[Finding]:
     release, name = _release(minor), f"Kubernetes {minor}"
     if minor not in upstream.KUBERNETES:
         first, *_others, last = upstream.KUBERNETES
@@ -62,12 +62,12 @@ def _kubernetes(host: Host, minor: str, today: str) -> Iterator[Finding]:
         yield from _containerd(host, minor, release, today)
 
 
-def _runtime(host: Host) -> str:
+def _runtime(host: NodeFacts) -> str:
     """Kubelet's runtime, or the one that it would get."""
     return host.kubelet.runtime if host.kubelet else next((name for name in _RUNTIMES if name in host.versions), "")
 
 
-def _mode(host: Host, minor: str, release: upstream.Kubernetes) -> Iterator[Finding]:
+def _mode(host: NodeFacts, minor: str, release: upstream.Kubernetes) -> Iterator[Finding]:
     if host.mode == "v2" or not is_older(host.versions.get("systemd") or "0", upstream.SYSTEMD_ONLY_V2):
         return
     layout = "cgroup v1" if host.mode == "v1" else "hybrid cgroups, which count as v1"
@@ -84,7 +84,7 @@ def _mode(host: Host, minor: str, release: upstream.Kubernetes) -> Iterator[Find
         yield Finding("beyond_table", "cgroup mode", reason, _SWITCH_MODE)
 
 
-def _containerd(host: Host, minor: str, release: upstream.Kubernetes, today: str) -> Iterator[Finding]:
+def _containerd(host: NodeFacts, minor: str, release: upstream.Kubernetes, today: str) -> Iterator[Finding]:
     version = host.versions["containerd"]
     if version is None:
         yield _no_version("containerd")
@@ -135,7 +135,7 @@ def _removed(key: tuple[str, ...], value: object) -> str:
     return f"{key[-1]} = {value}" if value in upstream.REMOVED_VALUES.get(key[-1], ()) else ""
 
 
-def _v2(host: Host, target: Target) -> Iterator[Finding]:
+def _v2(host: NodeFacts, target: Target) -> Iterator[Finding]:
     minimum = dict(upstream.V2_MINIMUM)
     if host.kubelet or target.kubernetes:
         minimum["kernel"] = upstream.V2_KUBERNETES_KERNEL
@@ -161,7 +161,7 @@ def _v2(host: Host, target: Target) -> Iterator[Finding]:
         yield Finding("group_oom_kill", "kubelet", reason, cure)
 
 
-def _drivers(host: Host, target: Target) -> Iterator[Finding]:
+def _drivers(host: NodeFacts, target: Target) -> Iterator[Finding]:
     if host.kubelet is None:
         return
     runtime = host.kubelet.runtime

@@ -8,7 +8,7 @@ from typing import Iterator, Sequence
 from .._cgroups.limit_files import V1_FILES, V2_FILES
 from .._host.findings import Finding
 from . import upstream
-from .model import Guest, Program, Workloads, is_older
+from .model import GuestFacts, Program, Workloads, is_older
 
 _MOUNT_POINT = "/sys/fs/cgroup"
 _V1_HIERARCHIES = {
@@ -62,7 +62,7 @@ def _mounts(owner: str, sources: Sequence[str]) -> Iterator[Finding]:
         yield Finding("unaware_of_v2", owner, reason, "make sure that this release of it reads cgroup v2")
 
 
-def _guest_systemd(guest: Guest) -> Iterator[Finding]:
+def _guest_systemd(guest: GuestFacts) -> Iterator[Finding]:
     if guest.systemd is None and guest.boots_systemd:
         yield Finding("unread", guest.name, "the version of its systemd cannot be told", "check it by hand")
     elif guest.systemd and is_older(guest.systemd, upstream.GUEST_SYSTEMD):
@@ -74,7 +74,7 @@ def _guest_systemd(guest: Guest) -> Iterator[Finding]:
             yield Finding("unaware_of_v2", guest.name, f"{reason}; for now it has another init", cure)
 
 
-def _guest_keys(guest: Guest) -> Iterator[Finding]:
+def _guest_keys(guest: GuestFacts) -> Iterator[Finding]:
     """LXC ignores lxc.cgroup.* on cgroup v2. Only a key that has no counterpart there is lost."""
     names = sorted(key[len(_V1) :] for key in guest.keys if key.startswith(_V1))
     files = [name for name in names if name.partition(".")[0] in _V1_HIERARCHIES]  # lxc.cgroup.dir is no file

@@ -33,7 +33,7 @@ class Target:
 
 
 @dataclass(frozen=True)
-class Kubelet:
+class KubeletFacts:
     runtime: str  # the name of a program, or an endpoint
     dockershim: bool = False  # it talks to Docker itself
     allows_v1: bool = False
@@ -42,13 +42,13 @@ class Kubelet:
 
 
 @dataclass(frozen=True)
-class Host:
+class NodeFacts:
     """The node itself."""
 
     mode: str | None  # None for an image
     versions: Mapping[str, str | None]  # of each program that is installed; None if it cannot be told
     controllers: frozenset[str] | None = None
-    kubelet: Kubelet | None = None
+    kubelet: KubeletFacts | None = None
     drivers: Mapping[str, str | None] = field(default_factory=dict)  # as configured
     docker_has_default_driver: bool = False
     without_cri: Mapping[str, str] = field(default_factory=dict)  # runtime -> why it serves no CRI
@@ -67,7 +67,7 @@ class Program:
 
 
 @dataclass(frozen=True)
-class Guest:
+class GuestFacts:
     """An LXC container, whether it runs or not."""
 
     name: str
@@ -81,7 +81,7 @@ class Guest:
 class Workloads:
     programs: Sequence[Program] = ()
     mounts: Mapping[str, Sequence[str]] = field(default_factory=dict)  # container -> the host's paths that it mounts
-    guests: Sequence[Guest] = ()
+    guests: Sequence[GuestFacts] = ()
     unread: Mapping[str, str] = field(default_factory=dict)  # daemon or container -> why
 
 

@@ -10,24 +10,25 @@ from .._host.files import read_text
 from .._runtimes.config import DEFAULT
 from .._runtimes.containerd import files
 from .._runtimes.containerd.config import ContainerdConfig
-from .._runtimes.node import Node
+from .._runtimes.launch import find_program
+from .._runtimes.node import ObservedNode
 from .._runtimes.observation import observe
 from .containers import running_containers
 from .guests import observe_guests
-from .model import Host, Kubelet, Workloads
+from .model import KubeletFacts, NodeFacts, Workloads
 from .programs import running_programs
-from .versions import find_program, find_systemd, kernel_version, program_version, systemd_version
+from .versions import find_systemd, kernel_version, program_version, systemd_version
 
 _TIMEOUT = 20
 _OTHER_PROGRAMS = {"runc": "runc", "crun": "crun", "lxc": "lxc-start"}
 
 
-def observe_host(tree: Tree) -> Host:
+def observe_host(tree: Tree) -> NodeFacts:
     node = observe(tree.root or "/", timeout=_TIMEOUT)
     components, mode = node.components, node.installation.cgroup_mode
     unread = {name: each.config.refusal for name, each in components.items() if each.config.refusal}
     docker = components.get("docker")
-    return Host(
+    return NodeFacts(
         mode=mode,
         versions=_versions(node, tree),
         controllers=_controllers(mode),
@@ -55,7 +56,7 @@ def observe_workloads(tree: Tree, lxc_path: str | None) -> Workloads:
     return replace(of_lxc, programs=programs, mounts=mounts, unread={**containers.unread, **of_lxc.unread})
 
 
-def _versions(node: Node, tree: Tree) -> dict[str, str | None]:
+def _versions(node: ObservedNode, tree: Tree) -> dict[str, str | None]:
     versions = {"kernel": kernel_version(tree)}
     if systemd := find_systemd(tree):
         versions["systemd"] = systemd_version(tree, systemd)
@@ -79,7 +80,7 @@ def _controllers(mode: str | None) -> frozenset[str] | None:
     return frozenset(row[0] for row in rows if row[-1:] == ["1"])
 
 
-def _kubelet(node: Node) -> Kubelet | None:
+def _kubelet(node: ObservedNode) -> KubeletFacts | None:
     settings = node.kubelet.settings if node.kubelet else None
     if settings is None or not node.runtime_name:
         return None
@@ -88,7 +89,7 @@ def _kubelet(node: Node) -> Kubelet | None:
         for key, flag in (("failCgroupV1", "fail-cgroupv1"), ("singleProcessOOMKill", "single-process-oom-kill"))
     )
     fatal = {"failCgroupV1: true": fails == "true", "singleProcessOOMKill: false": singly == "false"}
-    return Kubelet(
+    return KubeletFacts(
         runtime=node.runtime_name,
         dockershim=node.runtime_name == "docker" and "cri-dockerd" not in settings.setting("containerRuntimeEndpoint"),
         allows_v1=fails == "false",
@@ -97,9 +98,11 @@ def _kubelet(node: Node) -> Kubelet | None:
     )
 
 
-def _containerd_tables(node: Node, tree: Tree) -> Iterator[tuple[str, Mapping[str, Any]]]:
+def _containerd_tables(node: ObservedNode, tree: Tree) -> Iterator[tuple[str, Mapping[str, Any]]]:
     config = node.runtimes["containerd"].config if "containerd" in node.runtimes else None
-    for file in files.load(tree, config.path, config.release) if isinstance(config, ContainerdConfig) else ():
-        for plugin in (files.SHORT, files.GRPC, files.RUNTIME, "io.containerd.cri.v1.images"):
+    if not isinstance(config, ContainerdConfig):
+        return
+    for file in files.load(tree, config.path, config.release):
+        for plugin in (files.SHORT, files.GRPC, files.RUNTIME, files.IMAGES):
             if isinstance(table := files.dig(file.data, "plugins", plugin), dict):
                 yield file.path, table

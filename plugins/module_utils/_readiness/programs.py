@@ -65,10 +65,8 @@ def _version(tree: Tree, path: str, family: str) -> str | None:
         text = _search(tree.real(path), rb" JRE \(([0-9][^)\0]*)\)") if family == "OpenJDK" else None
         folder = os.path.dirname(path)
         while text is None and folder != "/":
-            text, folder = (
-                search_file(tree.real(f"{folder}/release"), rb'JAVA_VERSION="([^"]+)"'),
-                os.path.dirname(folder),
-            )
+            text = search_file(tree.real(f"{folder}/release"), rb'JAVA_VERSION="([^"]+)"')
+            folder = os.path.dirname(folder)
     except OSError:
         return None
     return java_version(text or "")

@@ -13,7 +13,6 @@ from .._host.errors import BerthError
 from .._host.files import read_text
 from .._host.paths import decode, encode, is_file
 
-_PROGRAM_DIRECTORIES = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin", "/opt/bin")
 _SYSTEMD = ("/usr/lib/systemd/systemd", "/lib/systemd/systemd")
 _PACKAGES = {
     "containerd": ("containerd", "containerd.io"),
@@ -29,11 +28,6 @@ def parse_version(text: str) -> str | None:
     if not match:
         return None
     return f"{match.group(1)}-rc{match.group(2)}" if match.group(2) else match.group(1)
-
-
-def find_program(tree: Tree, name: str) -> str | None:
-    paths = (f"{directory}/{name}" for directory in _PROGRAM_DIRECTORIES)
-    return next((path for path in paths if is_file(tree.real(path))), None)
 
 
 def program_version(tree: Tree, name: str, path: str | None) -> str | None:
@@ -68,9 +62,10 @@ def systemd_version(tree: Tree, program: str) -> str | None:
     numbers = re.findall(r"libsystemd-shared-([0-9]+)", " ".join(libraries))
     if numbers:
         return str(max(map(int, numbers)))
-    return search_file(tree.real(program), rb"systemd ([0-9]{2,3})\b") or _leading_number(
-        package_version(tree, "systemd")
-    )
+    if greeting := search_file(tree.real(program), rb"systemd ([0-9]{2,3})\b"):
+        return greeting
+    packaged = re.match("[0-9]+", package_version(tree, "systemd"))
+    return packaged.group() if packaged else None
 
 
 def kernel_version(tree: Tree) -> str | None:
@@ -90,8 +85,3 @@ def search_file(path: str, pattern: bytes) -> str | None:
         match = re.search(pattern, content)
         return decode(match.group(1)) if match else None
     return None
-
-
-def _leading_number(text: str) -> str | None:
-    match = re.match("[0-9]+", text)
-    return match.group() if match else None

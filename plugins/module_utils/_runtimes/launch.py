@@ -30,7 +30,7 @@ _UNIT_DIRECTORIES = (
     "/etc/systemd/system.control", "/run/systemd/transient", "/etc/systemd/system", "/run/systemd/system",
     "/run/systemd/generator", "/usr/local/lib/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system",
 )  # fmt: skip
-_BINARY_DIRECTORIES = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin", "/opt/bin")
+_PROGRAM_DIRECTORIES = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin", "/opt/bin")
 _VENDOR = ("/usr/", "/lib/", "/run/")
 # Stands for a specifier such as the machine's id, which matters only in a value that is read.
 UNRESOLVED = "\ue000"
@@ -130,11 +130,14 @@ def read_launch(tree: Tree, program: str, unit: str, running: Sequence[str] = ()
         _refuse_ambiguous(launch, names, tree)
     launch.direct = position is not None and not launch.wrapper
     launch.words = [trace(word) for word in running[1:]] if position is None else command[position + 1 :]
-    candidates = [f"{directory}/{program}" for directory in _BINARY_DIRECTORIES]
-    if position is not None and names[position].startswith("/"):
-        candidates.insert(0, names[position])
-    launch.binary = next((path for path in candidates if paths.is_file(tree.real(path))), None)
+    named = names[position] if position is not None else ""
+    launch.binary = named if named.startswith("/") and paths.is_file(tree.real(named)) else find_program(tree, program)
     return launch
+
+
+def find_program(tree: Tree, name: str) -> str | None:
+    candidates = (f"{directory}/{name}" for directory in _PROGRAM_DIRECTORIES)
+    return next((path for path in candidates if paths.is_file(tree.real(path))), None)
 
 
 def _command(tree: Tree, launch: Launch) -> list[Traced]:

@@ -11,7 +11,7 @@ from .workloads import CONTAINER, Workload
 
 
 @dataclass(frozen=True)
-class Node:
+class ObservedNode:
     installation: Installation
     runtimes: dict[str, Runtime]  # those that are installed
     kubelet: Kubelet | None = None

@@ -12,7 +12,7 @@ from .crio import Crio
 from .docker.runtime import Dockerd
 from .installation import CRI_DOCKER, Installation, Service
 from .kubelet.runtime import Kubelet
-from .node import Node
+from .node import ObservedNode
 from .runtime import Runtime
 from .services import read_services
 
@@ -30,7 +30,7 @@ def observe(
     driver: str | None = None,
     earlier: Installation | None = None,
     timeout: float = _LONGEST_ANSWER,
-) -> Node:
+) -> ObservedNode:
     """Reads the host, or the image at `root`. The target `driver` only spares a question.
 
     An `earlier` look gives the releases, and the flags of a daemon that has been stopped since.
@@ -49,7 +49,7 @@ def observe(
             kubelet.check_following(driver)
             if kubelet.service.pid:
                 kubelet.ask(timeout)
-    return Node(installation, runtimes, kubelet)
+    return ObservedNode(installation, runtimes, kubelet)
 
 
 def _installation(tree: Tree, offline: bool, earlier: Installation | None) -> Installation:

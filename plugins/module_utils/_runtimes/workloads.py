@@ -9,6 +9,8 @@ POD, STATIC_POD, CONTAINER = "pod", "static_pod", "container"
 LONGEST_GRACE = 30  # seconds
 POD_SOURCE = "kubernetes.io/config.source"
 POD_GRACE = "io.kubernetes.pod.terminationGracePeriod"
+POD_UID, POD_NAME = "io.kubernetes.pod.uid", "io.kubernetes.pod.name"
+NAME_LABELS = ("io.kubernetes.pod.namespace", POD_NAME, "io.kubernetes.container.name")  # NAMESPACE/POD/CONTAINER
 
 
 @dataclass(frozen=True)

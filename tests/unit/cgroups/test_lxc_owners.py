@@ -13,7 +13,7 @@ from ansible_collections.berth.containers.plugins.module_utils._leaks.lxc.livene
     title_names,
 )
 from ansible_collections.berth.containers.plugins.module_utils._leaks.lxc.owners import judge
-from ansible_collections.berth.containers.plugins.module_utils._leaks.model import Cgroup, Match, Place, Role
+from ansible_collections.berth.containers.plugins.module_utils._leaks.model import Cgroup, CgroupDir, Match, Role
 from ansible_collections.berth.containers.plugins.module_utils._lxc.observe.sockets import parse_sockets
 from hypothesis import given
 from hypothesis import strategies as st
@@ -154,6 +154,6 @@ def test_a_hashed_socket_is_named_by_its_monitors_title_or_not_at_all():
 )
 def test_verdicts(living, used, certain, words):
     cgroup = Cgroup(Match("lxc.monitor.web-1", Role.MONITOR, ("web-1", "web"), certain), "lxc.monitor.web-1")
-    cgroup.add(Place(Hierarchy("", "/m"), "/", "/m", 1), 2)
+    cgroup.add(CgroupDir(Hierarchy("", "/m"), "/", "/m", 1), 2)
     keep = judge(cgroup, living, used)
     assert words in keep.reason if words else keep is None

@@ -4,14 +4,14 @@ import pytest
 from ansible_collections.berth.containers.plugins.module_utils._cgroups.hierarchies import Hierarchy
 from ansible_collections.berth.containers.plugins.module_utils._leaks.model import (
     Cgroup,
+    CgroupDir,
     Keep,
     Match,
     Occupant,
-    Place,
     Role,
 )
 from ansible_collections.berth.containers.plugins.module_utils._leaks.plan import (
-    Observed,
+    ObservedCgroups,
     Pin,
     Plan,
     excluded_or_mounted,
@@ -27,7 +27,7 @@ STATES = st.sampled_from(["empty", "live", "movable", "immovable", "payload"])
 
 def directory(name, role=Role.MONITOR, owners=(), mounted=()):
     made = Cgroup(Match(name, role, owners), name)
-    made.add(Place(Hierarchy("", "/m", mounted=frozenset(mounted)), "/", "/m", 1), 2)
+    made.add(CgroupDir(Hierarchy("", "/m", mounted=frozenset(mounted)), "/", "/m", 1), 2)
     return made
 
 
@@ -49,7 +49,7 @@ def test_what_becomes_of_a_cgroup(role, seen, move, outcome):
     kept = {one: Keep("runs")} if "kept" in seen else {}
     occupied = {one: [PROCESS]} if "occupied" in seen else {}
     pins = {one: [Pin(PROCESS), Pin(PROCESS, obstacle="frozen" if "stuck" in seen else None)]}
-    plan = make_plan(Observed("lxc", [one], kept, occupied, pins), move=move)
+    plan = make_plan(ObservedCgroups("lxc", [one], kept, occupied, pins), move=move)
     assert {part for part in ("remove", "pinned", "kept") if one in getattr(plan, part)} == outcome
 
 
@@ -81,7 +81,7 @@ def test_a_cgroup_goes_only_after_all_that_is_in_it(shapes, move):
         if holder < index:
             found[holder].nested += (str(index),)
     state = {cgroup: shape[0] for cgroup, shape in zip(found, shapes)}
-    seen = Observed(
+    seen = ObservedCgroups(
         "lxc",
         found,
         kept={cgroup: Keep("runs") for cgroup in found if state[cgroup] == "live"},
@@ -106,9 +106,9 @@ def test_a_pin_gives_the_reason_when_a_move_would_not_free_its_cgroup():
     outer, inner = (Cgroup(Match(name, Role.MONITOR, ()), name) for name in ("outer", "inner"))
     outer.nested = ("inner",)
     seen = {"kept": {inner: Keep("runs")}, "occupied": {outer: [PROCESS]}, "pins": {outer: [Pin(PROCESS)]}}
-    (entry,) = report([make_plan(Observed("lxc", [outer, inner], **seen), move=False)], moved=(), dying=0, limit=9)[
-        "pinned"
-    ]
+    (entry,) = report(
+        [make_plan(ObservedCgroups("lxc", [outer, inner], **seen), move=False)], moved=(), dying=0, limit=9
+    )["pinned"]
     assert entry["processes"][0]["reason"] == "it holds inner, which stays"
 
 
@@ -119,7 +119,7 @@ def test_the_result_stays_small_with_long_names_in_thirteen_hierarchies():
         name = f"lxc.monitor.task-{number:036}"
         plan.remove.append(Cgroup(Match(name, Role.MONITOR, ()), name))
         for _each in range(13):
-            plan.remove[-1].add(Place(Hierarchy("net_cls", mount), "/", mount, 1), number)
+            plan.remove[-1].add(CgroupDir(Hierarchy("net_cls", mount), "/", mount, 1), number)
     result = report([plan], moved=(), dying=0, limit=100)
     assert len(json.dumps(result)) < 60_000
     assert [len(entry["paths"]) + entry.get("more_paths", 0) for entry in result["removed"]] == [13] * 100

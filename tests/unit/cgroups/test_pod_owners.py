@@ -5,7 +5,7 @@ from ansible_collections.berth.containers.plugins.module_utils._leaks.pods impor
     judge,
     read_path,
 )
-from ansible_collections.berth.containers.plugins.module_utils._runtimes.kubelet.census import Census
+from ansible_collections.berth.containers.plugins.module_utils._runtimes.kubelet.census import PodCensus
 
 UID = "11111111-2222-3333-4444-555555555555"
 SLICE = f"kubepods-burstable-pod{UID.replace('-', '_')}.slice"
@@ -53,7 +53,7 @@ def test_paths(path, claim):
 )
 def test_verdicts(tmp_path, claim, facts, stays):
     (tmp_path / "on-disk").mkdir()
-    assert bool(judge(claim, Census(None, None, str(tmp_path), **facts))) == stays
+    assert bool(judge(claim, PodCensus(None, None, str(tmp_path), **facts))) == stays
 
 
 @pytest.mark.parametrize(
@@ -65,4 +65,4 @@ def test_verdicts(tmp_path, claim, facts, stays):
     ],
 )
 def test_a_driver_is_believed_only_if_its_tree_is_there_and_the_other_runs_nothing(claims, believed):
-    assert confirms_driver(claims, Census(None, None, "", unfinished={ID}, driver="systemd")) == believed
+    assert confirms_driver(claims, PodCensus(None, None, "", unfinished={ID}, driver="systemd")) == believed

@@ -1,7 +1,7 @@
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._cgroups.hierarchies import Hierarchy
 from ansible_collections.berth.containers.plugins.module_utils._leaks import removal
-from ansible_collections.berth.containers.plugins.module_utils._leaks.model import Cgroup, Keep, Match, Place, Role
+from ansible_collections.berth.containers.plugins.module_utils._leaks.model import Cgroup, CgroupDir, Keep, Match, Role
 from ansible_collections.berth.containers.plugins.module_utils._leaks.plan import Plan
 
 BACK = Keep("it runs again", in_use=True)
@@ -25,7 +25,7 @@ def leak(tmp_path):
 
 def why_kept(leak):
     cgroup = Cgroup(Match(leak.name, Role.PAYLOAD, ()), leak.name)
-    cgroup.add(Place(Hierarchy("", str(leak.parent)), "/", str(leak.parent), 0), leak.stat().st_ino)
+    cgroup.add(CgroupDir(Hierarchy("", str(leak.parent)), "/", str(leak.parent), 0), leak.stat().st_ino)
     plan = Plan("docker", remove=[cgroup])
     removal.Removal(plan, ComesBackDuringReclaim(leak)).run()
     return plan.kept[cgroup]

@@ -8,7 +8,12 @@ from ansible_collections.berth.containers.plugins.module_utils._cgroups.limit_fi
 from ansible_collections.berth.containers.plugins.module_utils._limits import containers
 from ansible_collections.berth.containers.plugins.module_utils._limits.judge import judge
 from ansible_collections.berth.containers.plugins.module_utils._limits.kernel import Kernel
-from ansible_collections.berth.containers.plugins.module_utils._limits.model import PROPERTIES, UNLIMITED, Subject, Unit
+from ansible_collections.berth.containers.plugins.module_utils._limits.model import (
+    PROPERTIES,
+    UNLIMITED,
+    Subject,
+    UnitLimits,
+)
 from ansible_collections.berth.containers.plugins.module_utils._limits.plan import plan_repair
 
 M = 1 << 20
@@ -20,13 +25,13 @@ def docker(given, kernel, systemd=None):
     running = containers.from_docker(
         {"Id": "d", "Name": "/app", "State": {"Pid": 1}, "Config": {}, "HostConfig": given}
     )
-    unit = None if systemd is None else Unit("d.scope", {**dict.fromkeys(PROPERTIES, UNLIMITED), **systemd})
+    unit = None if systemd is None else UnitLimits("d.scope", {**dict.fromkeys(PROPERTIES, UNLIMITED), **systemd})
     return Subject("docker", "app", running.intended, kernel, running.update, unit)
 
 
 def unit(systemd, kernel, name="db.service", reserved=(), **more):
     limits = {**dict.fromkeys(PROPERTIES, UNLIMITED), **systemd}
-    return Subject("unit", name, dict(reserved), kernel, None, Unit(name, limits, **more))
+    return Subject("unit", name, dict(reserved), kernel, None, UnitLimits(name, limits, **more))
 
 
 judged = partial(judge, offered=PROPERTIES)

@@ -14,7 +14,12 @@ from ansible_collections.berth.containers.plugins.module_utils._limits import (
     units,
 )
 from ansible_collections.berth.containers.plugins.module_utils._limits.info import describe_limits
-from ansible_collections.berth.containers.plugins.module_utils._limits.model import PROPERTIES, UNLIMITED, Subject, Unit
+from ansible_collections.berth.containers.plugins.module_utils._limits.model import (
+    PROPERTIES,
+    UNLIMITED,
+    Subject,
+    UnitLimits,
+)
 from ansible_collections.berth.containers.plugins.module_utils._limits.observe import is_a_default, is_moot
 from hypothesis import given
 from hypothesis import strategies as st
@@ -28,7 +33,7 @@ def subject(limit, intended, systemd, live):
     def only(value):
         return {} if value is None else {limit: value}
 
-    unit = None if systemd is None else Unit("a.scope", only(systemd))
+    unit = None if systemd is None else UnitLimits("a.scope", only(systemd))
     return Subject("docker", "a", only(intended), only(live), lambda name, value: f"set {name} {value}", unit)
 
 

@@ -3,9 +3,9 @@ from ansible_collections.berth.containers.plugins.module_utils._formats import t
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
 from ansible_collections.berth.containers.plugins.module_utils._readiness.info import judge, parse_target
 from ansible_collections.berth.containers.plugins.module_utils._readiness.model import (
-    Guest,
-    Host,
-    Kubelet,
+    GuestFacts,
+    KubeletFacts,
+    NodeFacts,
     Program,
     Workloads,
 )
@@ -13,13 +13,13 @@ from ansible_collections.berth.containers.plugins.module_utils._readiness.model 
 TODAY = "2026-09-01"
 VERSIONS = {"kernel": "6.1.0", "systemd": "252", "runc": "1.1.5", "containerd": "2.2.0", "kubelet": "1.27.0"}
 ON_SYSTEMD = {"kubelet": "systemd", "containerd": "systemd"}
-ALLOWS_V1 = Kubelet("containerd", allows_v1=True, kills_singly=True)
+ALLOWS_V1 = KubeletFacts("containerd", allows_v1=True, kills_singly=True)
 
 
 def node(mode="v2", versions=(), cri="", **fields):
-    usual = {"kubelet": Kubelet("containerd", kills_singly=True), "drivers": ON_SYSTEMD}
+    usual = {"kubelet": KubeletFacts("containerd", kills_singly=True), "drivers": ON_SYSTEMD}
     tables = [("config.toml", toml.parse(cri, "config.toml").data)]
-    return Host(mode, {**VERSIONS, **dict(versions)}, containerd_tables=tables, **{**usual, **fields})
+    return NodeFacts(mode, {**VERSIONS, **dict(versions)}, containerd_tables=tables, **{**usual, **fields})
 
 
 def codes(target, host, workloads=None):
@@ -70,13 +70,13 @@ HOSTS = {
     "mirrors": ("1.35", node(cri='registry.mirrors.a.endpoint = ["b"]'), "deprecated_setting"),
     "dockershim": (
         "1.24",
-        node(versions={"docker": "20.10.0"}, kubelet=Kubelet("docker", dockershim=True)),
+        node(versions={"docker": "20.10.0"}, kubelet=KubeletFacts("docker", dockershim=True)),
         "dockershim",
     ),
     "no CRI": ("1.35", node(without_cri={"containerd": "CRI is disabled"}), "cri_disabled"),
-    "a runtime that is not known": ("1.35", node(kubelet=Kubelet("unix:///x.sock")), "unread"),
-    "nor is it known to work on v2": ("v2", node("v1", kubelet=Kubelet("unix:///x.sock")), "unread"),
-    "no runtime": ("1.29", Host("v2", {"kernel": "6.1.0"}), "unread"),
+    "a runtime that is not known": ("1.35", node(kubelet=KubeletFacts("unix:///x.sock")), "unread"),
+    "nor is it known to work on v2": ("v2", node("v1", kubelet=KubeletFacts("unix:///x.sock")), "unread"),
+    "no runtime": ("1.29", NodeFacts("v2", {"kernel": "6.1.0"}), "unread"),
     "a config that cannot be read": ("v2", node(unread={"docker": "it does not parse"}), "unread"),
     "no memory controller": ("1.29", node(controllers=frozenset({"cpu", "cpuset", "pids"})), "missing_controller"),
     "Kubernetes asks for Linux 5.8": ("v2", node("v1", {"kernel": "5.4.0"}), "old_kernel"),
@@ -89,7 +89,7 @@ HOSTS = {
     "drivers apart": ("1.29", node(drivers={**ON_SYSTEMD, "kubelet": "cgroupfs"}), "driver_mismatch"),
     "Docker's default follows the mode": ("v2", node("hybrid", docker_has_default_driver=True), "docker_driver_flips"),
     "and has on v2": ("v2", node(docker_has_default_driver=True), ""),
-    "OOM kills": ("v2", node("v1", {"kubelet": "1.28.0"}, kubelet=Kubelet("containerd")), "group_oom_kill"),
+    "OOM kills": ("v2", node("v1", {"kubelet": "1.28.0"}, kubelet=KubeletFacts("containerd")), "group_oom_kill"),
 }
 
 
@@ -114,7 +114,7 @@ def test_programs(family, old, current):
 
 
 def guest(*keys, **fields):
-    return Workloads(guests=[Guest("web", frozenset(f"lxc.{key}" for key in keys), **fields)])
+    return Workloads(guests=[GuestFacts("web", frozenset(f"lxc.{key}" for key in keys), **fields)])
 
 
 WORKLOADS = {

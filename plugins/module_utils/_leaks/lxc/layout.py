@@ -9,7 +9,7 @@ from typing import Callable, Iterable, Mapping
 from ..._host.files import list_directory, read_text
 from ..model import Match, Role
 
-PIVOT = "lxc.pivot"
+PIVOT = "lxc.pivot"  # where LXC puts a monitor that must leave its cgroup
 _PREFIXES = {"lxc.monitor.": Role.MONITOR, "lxc.payload.": Role.PAYLOAD}
 _FOLDERS = {"lxc.monitor": Role.MONITOR, "lxc.payload": Role.PAYLOAD}  # LXC 3.0.4 to 3.2, and Proxmox
 _OLD_PATTERN = "lxc/%n"

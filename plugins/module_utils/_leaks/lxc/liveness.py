@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Callable, Iterable, Mapping
 
 from ..._host.errors import BerthError
-from ..._host.processes import all_pids, cgroups_of, process, read_proc, sockets_of
+from ..._host.processes import all_pids, cgroups_of, live_process, process, read_proc, sockets_of
 from ..._lxc.location import Location
 from ..._lxc.observe.sockets import is_hashed, sockets_seen_by
 from ..boundaries import inner_inits, namespace
@@ -95,8 +95,8 @@ def _see_processes() -> dict[int, Seen]:
     inits = inner_inits()
     seen = {}
     for pid in all_pids():
-        running = process(pid)
-        if not running or running.state == "Z":
+        running = live_process(pid)
+        if not running:
             continue
         names = title_names(read_proc(pid, "cmdline"))
         is_monitor = bool(names) or running.name in _MONITOR_PROGRAMS

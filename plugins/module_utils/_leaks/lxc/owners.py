@@ -11,7 +11,7 @@ from typing import Mapping, Sequence
 
 from ..._host.waiting import wait_until
 from .. import tree
-from ..model import Cgroup, Keep, Kind, Match, Occupant, Place, Role, ancestry
+from ..model import Cgroup, CgroupDir, Keep, Kind, Match, Occupant, Role, ancestry
 from .layout import Layout, read_layout
 from .liveness import Living, Seen, command_sockets, observe_living, why_immovable
 
@@ -47,7 +47,7 @@ class LxcOwners(Kind):
     def _layout(self) -> Layout:
         return read_layout()
 
-    def recognise(self, parent: Place, leaf: str) -> Match | None:
+    def recognise(self, parent: CgroupDir, leaf: str) -> Match | None:
         def children() -> list[str]:
             place = parent.child(leaf, 0)
             return [name for name, _inode in tree.children(place.directory)] if self.may_search(place) else []

@@ -34,12 +34,11 @@ class Sandbox:
 
 
 @dataclass(frozen=True)
-class Container:
+class CriContainer:
     id: str
     sandbox_id: str
     name: str
     image: str
-    image_ref: str
     state: str  # created, running, exited or unknown
     created_at: float
     labels: dict[str, str]
@@ -51,7 +50,6 @@ class ContainerStatus:
     state: str
     started_at: float  # 0 if it never ran
     finished_at: float
-    exit_code: int
     image: str
     info: dict[str, Any]  # the runtime's own details, such as pid and runtimeSpec
 
@@ -88,8 +86,8 @@ class Cri:
         }
 
     def remove_pod(self, pod_id: str) -> None:
-        self.stop_sandbox(pod_id)
-        self.remove_sandbox(pod_id)
+        self._call_unless(grpc.NOT_FOUND, "StopPodSandbox", pod_id)  # kills what still runs in the pod
+        self._call_unless(grpc.NOT_FOUND, "RemovePodSandbox", pod_id)
 
     def version(self) -> tuple[str, str]:
         """The runtime's name and version."""
@@ -114,23 +112,11 @@ class Cri:
     def sandboxes(self) -> list[Sandbox]:
         return [_sandbox(item) for item in self._call("ListPodSandbox").children(1)]
 
-    def sandbox_info(self, sandbox_id: str) -> dict[str, Any] | None:
-        """The runtime's own details, such as pid, config and runtimeOptions. None if the sandbox is gone."""
-        answer = self._call_unless(grpc.NOT_FOUND, "PodSandboxStatus", sandbox_id, True)
-        return None if answer is None else _details(answer).get("info", {})
-
     def on_host_network(self, pod_id: str) -> bool:
         answer = self._call_unless(grpc.NOT_FOUND, "PodSandboxStatus", pod_id)
         return answer is not None and answer.child(1).child(6).child(1).child(2).number(1) == _NODE_NAMESPACE
 
-    def stop_sandbox(self, sandbox_id: str) -> None:
-        """Kills what still runs in it."""
-        self._call_unless(grpc.NOT_FOUND, "StopPodSandbox", sandbox_id)
-
-    def remove_sandbox(self, sandbox_id: str) -> None:
-        self._call_unless(grpc.NOT_FOUND, "RemovePodSandbox", sandbox_id)
-
-    def containers(self) -> list[Container]:
+    def containers(self) -> list[CriContainer]:
         return [_container(item) for item in self._call("ListContainers").children(1)]
 
     def container_status(self, container_id: str) -> ContainerStatus | None:
@@ -143,7 +129,6 @@ class Cri:
             state=_STATES.get(status.number(3), "unknown"),
             started_at=status.number(5) / 1e9,
             finished_at=status.number(6) / 1e9,
-            exit_code=status.number(7),
             image=status.child(8).text(1),
             info=_details(answer).get("info", {}),
         )
@@ -180,9 +165,12 @@ class Cri:
         return grpc.call(self.path, name, grpc.request(*fields), timeout=self._timeout)
 
 
-def running_runtimes(*, timeout: float = 30) -> dict[str, Cri]:
-    """Program name -> client, for each runtime that runs and has its usual socket."""
-    running = find_daemons(SOCKETS)
+def running_runtimes(*, timeout: float = 30, names: Collection[str] = ("containerd", "crio")) -> dict[str, Cri]:
+    """Program name -> client, for each runtime that runs and has its usual socket.
+
+    cri-dockerd is left out by default, because Docker's own API lists the same containers.
+    """
+    running = find_daemons(names)
     return {
         name: Cri(path, timeout=timeout) for name, path in SOCKETS.items() if name in running and paths.exists(path)
     }
@@ -213,13 +201,12 @@ def _sandbox(item: grpc.Message) -> Sandbox:
     )
 
 
-def _container(item: grpc.Message) -> Container:
-    return Container(
+def _container(item: grpc.Message) -> CriContainer:
+    return CriContainer(
         id=item.text(1),
         sandbox_id=item.text(2),
         name=item.child(3).text(1),
         image=item.child(4).text(1),
-        image_ref=item.text(5),
         state=_STATES.get(item.number(6), "unknown"),
         created_at=item.number(7) / 1e9,
         labels=item.mapping(8),

@@ -12,7 +12,7 @@ from urllib.parse import urlencode
 from ..._host.errors import BerthError
 from ..._host.files import read_text
 from ..._host.paths import encode
-from ..._host.processes import command_line, process
+from ..._host.processes import command_line, live_process
 from ..daemons import find_daemons
 from ..workloads import CONTAINER, POD_GRACE, POD_SOURCE, Workload, grace_period, pod_kind
 
@@ -91,8 +91,7 @@ class Docker:
     def request(self, method: str, resource: str, content: object = None, **query: object) -> Any:
         """The decoded answer, or None if it has no body."""
         what = f"Docker ({method} {resource} on {self.path})"
-        daemon = process(self.pid)
-        if daemon is None or daemon.state == "Z":
+        if not live_process(self.pid):
             raise DockerError(f"{what} has stopped")
         try:
             with closing(HTTPConnection("localhost")) as connection:

@@ -11,7 +11,7 @@ from ..._formats import toml
 from ..._host.errors import BerthError
 
 SHORT, GRPC, RUNTIME = "cri", "io.containerd.grpc.v1.cri", "io.containerd.cri.v1.runtime"
-_IMAGES = "io.containerd.cri.v1.images"
+IMAGES = "io.containerd.cri.v1.images"
 _NEWEST_CONFIG = 4
 
 
@@ -93,7 +93,7 @@ def ignored_tables(files: list[File], used: list[Layer]) -> list[Layer]:
 
 def cri_plugins(files: list[File], release: tuple[int, ...]) -> set[str]:
     """The names in disabled_plugins that turn CRI off."""
-    return {SHORT} if release < (2,) and _last_version(files) < 2 else {SHORT, GRPC, RUNTIME, _IMAGES}
+    return {SHORT} if release < (2,) and _last_version(files) < 2 else {SHORT, GRPC, RUNTIME, IMAGES}
 
 
 def cri_disabled_in(files: list[File], release: tuple[int, ...]) -> str | None:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Iterator
 from ..._host import paths
 from ..._host.errors import BerthError, describe
 from ..._host.files import list_directory
-from ..._host.processes import Process, process
+from ..._host.processes import Process, live_process
 from ..clients import grpc
-from ..clients.cri import Cri, running_runtimes
+from ..clients.cri import SOCKETS, Cri, running_runtimes
 from ..clients.docker_api import ENDED, Docker, running_docker
 from ..containerd.handlers import default_driver
 from ..daemons import find_daemons
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Census:
+class PodCensus:
     kubelet: Process
     config: KubeletConfig
     pods_directory: str
@@ -35,14 +35,14 @@ class Census:
         return uid in self.pod_names or paths.is_directory(f"{self.pods_directory}/{uid}")
 
     def is_current(self) -> bool:
-        now = process(self.kubelet.pid)
-        return now is not None and now.started == self.kubelet.started and now.state != "Z"
+        now = live_process(self.kubelet.pid)
+        return now is not None and now.started == self.kubelet.started
 
 
-def take_census() -> Census:
+def take_census() -> PodCensus:
     """Asks kubelet's runtime. Raises BerthError wherever the answer would be a guess."""
     pid = find_daemons(["kubelet"]).get("kubelet")
-    kubelet = process(pid) if pid else None
+    kubelet = live_process(pid) if pid else None
     if not kubelet:
         raise BerthError("kubelet is not running, so it cannot be told which pods exist")
     from ..placement import started_at  # these and the readers of configs are compiled only where kubelet runs
@@ -51,7 +51,7 @@ def take_census() -> Census:
     try:
         config = config_of(kubelet.pid)
         root = config.launch.path("root-dir") or "/var/lib/kubelet"
-        census = Census(kubelet, config, config.tree.real(f"{root}/pods"))
+        census = PodCensus(kubelet, config, config.tree.real(f"{root}/pods"))
     except OSError as error:
         raise BerthError(f"kubelet's settings cannot be read: {describe(error)}") from None
     drivers = list(_ask_runtimes(census))
@@ -65,7 +65,7 @@ def take_census() -> Census:
     return census
 
 
-def _ask_runtimes(census: Census) -> Iterator[str | None]:
+def _ask_runtimes(census: PodCensus) -> Iterator[str | None]:
     """Fills the census, and gives the cgroup driver of each runtime that may be kubelet's."""
     endpoint = census.config.setting("containerRuntimeEndpoint")
     docker = running_docker()
@@ -77,7 +77,7 @@ def _ask_runtimes(census: Census) -> Iterator[str | None]:
     else:
         # The default was Docker up to kubelet 1.23, and is containerd now. Only the one in use has pods.
         drivers = {}
-        for name, cri in running_runtimes().items():
+        for name, cri in running_runtimes(names=SOCKETS).items():
             try:
                 drivers[name] = _ask_cri(census, cri)
             except grpc.RpcError as error:
@@ -92,7 +92,7 @@ def _ask_runtimes(census: Census) -> Iterator[str | None]:
             yield agreed.pop() if len(agreed) == 1 else None
 
 
-def _ask_cri(census: Census, cri: Cri) -> str | None:
+def _ask_cri(census: PodCensus, cri: Cri) -> str | None:
     census.unfinished.update(container.id for container in cri.containers() if container.state != "exited")
     for sandbox in cri.sandboxes():
         census.pod_names[sandbox.uid] = sandbox.name
@@ -103,7 +103,7 @@ def _ask_cri(census: Census, cri: Cri) -> str | None:
     return cri.cgroup_driver() or default_driver(cri.status())
 
 
-def _ask_docker(census: Census, docker: Docker) -> str | None:
+def _ask_docker(census: PodCensus, docker: Docker) -> str | None:
     for container in docker.containers(stopped_too=True):
         labels = container.get("Labels") or {}
         uid = labels.get("io.kubernetes.pod.uid")
