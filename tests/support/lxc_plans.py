@@ -19,7 +19,6 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.observe.fact
     may_delete,
     named_paths,
     needed_paths,
-    source_files,
 )
 from ansible_collections.berth.containers.plugins.module_utils._lxc.options.layers import merged_options
 from ansible_collections.berth.containers.plugins.module_utils._lxc.options.wanted import parse_containers
@@ -115,7 +114,7 @@ def facts_of(wanted, actual, *, host=None, places=(), clone=None, **parts):
     needs = tuple(aliases.get(path) or place(path) for path in needed_paths(wanted, new=new))
     facts = replace(facts, folder=place(wanted.location.directory), needs=needs, archived=parts.pop("archived", None))
     if new:
-        facts = replace(facts, reads=tuple(map(place, source_files(wanted))))
+        facts = replace(facts, reads=tuple(map(place, wanted.source.files)))
         original = absent(wanted.source.clone_from) if wanted.source.clone_from else None
         usual = model.CreationFacts(LxcConfig.parse(NIC), None, original, programs={"rsync"}, templates=("busybox",))
         facts = replace(

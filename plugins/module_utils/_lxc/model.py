@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from enum import Enum
 from ipaddress import IPv4Address
 from typing import Any, Mapping, NamedTuple
 
@@ -17,6 +18,24 @@ from .units import Unit, UnitState
 
 ABSENT, STOPPED, RUNNING, FROZEN = "absent", "stopped", "running", "frozen"
 FOLDER_OF_SNAPSHOTS = "berth-snapshots"  # in the container's own
+
+
+class How(Enum):
+    """The ways in which a container is copied."""
+
+    CLONE = "clone"  # of a container or of its snapshot
+    RESTORE = "restore"  # of a backup or an archive, under the original name
+    RESTORE_AS = "restore under another name"
+    REVERT = "restore of a snapshot"  # over the container itself
+    MOVE = "move"
+
+
+# The copies that get a setting from their source. In any other copy, the setting is the destination's own: the
+# default for a new container, and today's value when a snapshot is restored.
+WITH_STATE = frozenset(How) - {How.CLONE}  # it describes the container's files, but a clone starts afresh
+WITH_IDENTITY = WITH_STATE - {How.RESTORE_AS}  # only one container may have it
+NOT_REVERTED = WITH_IDENTITY - {How.REVERT}  # the same, but a snapshot does not take it back in time
+NEVER: frozenset[How] = frozenset()
 
 
 class StorageRequest(NamedTuple):
@@ -48,6 +67,21 @@ class Source(NamedTuple):
     log_level: str = ""  # no log if empty
     timeout: float = 1800
     unused: tuple[str, ...] = ()  # options that were given, and that mean nothing for such a container
+
+    @property
+    def is_copy(self) -> bool:
+        return bool(self.clone_from or self.restore_from)
+
+    @property
+    def is_saved(self) -> bool:
+        """Whether the source is a backup, an archive or a snapshot."""
+        return bool(self.restore_from or self.clone_snapshot)
+
+    @property
+    def files(self) -> list[str]:
+        """The paths on the host that the creation reads."""
+        named = (self.image, self.base_config, self.restore_from, self.template, *self.template_options)
+        return [path for path in named if path.startswith("/")]
 
 
 class WaitFor(NamedTuple):
@@ -158,6 +192,29 @@ class Saved(NamedTuple):
     mounts: tuple[str, ...] = ()  # the sources that it holds; in a plan, where each goes, if anywhere
     mounts_left_out: tuple[str, ...] = ()
     rootfs: str = ""  # a snapshot's
+
+
+class Copying(NamedTuple):
+    """One copy of a container, as `Feature.carry` sees it."""
+
+    how: How
+    directory: str  # the source's
+    config: LxcConfig  # the source's
+    record: Record | None  # the source's; an archive has none
+    destination: Actual  # before the copy; of a new container, only what is already decided
+    wanted: Wanted | None = None  # if a task creates the copy
+
+
+class Carried(NamedTuple):
+    """What a copy starts with."""
+
+    config: LxcConfig
+    record: Record
+    options: Mapping[str, Any] = {}  # their effect depends on the host, so the target of a move applies them again
+    warnings: tuple[str, ...] = ()
+
+    def with_options(self, **options: Any) -> Carried:
+        return self._replace(options={**self.options, **options})
 
 
 class CreationFacts(NamedTuple):

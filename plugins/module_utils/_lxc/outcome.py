@@ -43,19 +43,8 @@ class Outcome:
                 result["state"] = self.plan.state
         return {**result, **self.details, **failure}
 
-    def diffs(self) -> list[dict[str, str]]:
-        """Of its config, and of the files that are changed inside it."""
-        location = self.wanted.location
-        texts = [(location.file("config"), _summary(self.before), _summary(self.after or self._predicted()))]
-        texts += [(f"{location.name}:{path}", old or "", new or "") for path, (old, new) in self.guest_files.items()]
-        texts += [(f"{location.name}:", "", step.inside()) for step in self.plan.steps if step.action in self.actions]
-        return [
-            {"before_header": path, "after_header": path, "before": before, "after": after}
-            for path, before, after in texts
-            if before != after
-        ]
-
-    def _predicted(self) -> Actual:
+    def predicted(self) -> Actual:
+        """The container once its plan has run."""
         settings = self.plan.settings
         if settings is None or self.plan.state == ABSENT:
             return Actual(self.before.location)
@@ -67,7 +56,6 @@ def report(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     result: dict[str, Any] = {
         "changed": any(outcome.actions for outcome in outcomes),
         "containers": [outcome.result() for outcome in outcomes],
-        "diff": [diff for outcome in outcomes if outcome.actions for diff in outcome.diffs()],
         "warnings": [
             f"container {outcome.wanted.name}: {text}"
             for outcome in outcomes
@@ -80,20 +68,3 @@ def report(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     if failures:
         result.update(failed=True, msg="\n".join(failures))
     return result
-
-
-def _summary(actual: Actual) -> str:
-    """The config, under comment lines for what is kept elsewhere."""
-    policy = actual.record.policy
-    notes = [f"state: {actual.state}"]
-    if actual.record.protected:
-        notes.append("protected")
-    if actual.record.ports:
-        notes.append(f"ports: {', '.join(actual.record.ports)}")
-    if actual.unit.enabled:
-        notes.append("started at boot by its unit")
-    if policy.name != "never":
-        notes.append(
-            f"restart_policy: {policy.name}, {policy.retries} in {policy.window:g} s, after {policy.delay:g} s"
-        )
-    return "".join(f"# {note}\n" for note in notes) + (actual.config.text if actual.config else "")

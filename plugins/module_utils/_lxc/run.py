@@ -64,6 +64,7 @@ def manage_containers(params: Mapping[str, Any], *, check_mode: bool) -> dict[st
             carry_out(outcomes, order, host, parallel=parallel)
     result = report(outcomes)
     result["changed"] |= installed
+    result["diff"] = [diff for outcome in outcomes if outcome.actions for diff in _diffs(outcome)]
     if host.lxc_missing:
         note = "only a prediction, which holds if LXC is installed first, as provision does"
         result["warnings"].insert(0, f"{note}. For now, {host.lxc_missing}")
@@ -73,6 +74,12 @@ def manage_containers(params: Mapping[str, Any], *, check_mode: bool) -> dict[st
     else:
         result["unlisted"] = _unlisted(containers, host)
     return result
+
+
+def _diffs(outcome: Outcome) -> list[dict[str, str]]:
+    from .plan.diff import diffs  # compiled only for a change
+
+    return diffs(outcome)
 
 
 def _unlisted(containers: Sequence[Wanted], host: Host) -> list[str]:

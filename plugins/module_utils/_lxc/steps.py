@@ -50,6 +50,7 @@ class Create(Step):
     staging: str  # if `directory` was there before: the folder within it that the template fills
     saved: Saved | None = None
     final_record: Record | None = None  # once it is filled from that
+    keeps_identity: bool = False  # its host name, machine id and host keys stay the source's
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import pytest
 from ansible_collections.berth.containers.plugins.module_utils._formats.lxc_config import LxcConfig
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
 from ansible_collections.berth.containers.plugins.module_utils._lxc.backups import plan
+from ansible_collections.berth.containers.plugins.module_utils._lxc.features.scratch import scratch_config
 from ansible_collections.berth.containers.plugins.module_utils._lxc.selection import data_mounts
 from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.last_backup import LastBackup
 from ansible_collections.berth.containers.plugins.modules.lxc_backup import ARGUMENT_SPEC
@@ -126,7 +127,7 @@ SCRATCH = {
 
 @pytest.mark.parametrize(("line", "kept"), SCRATCH.items())
 def test_the_scratch_container_reaches_nothing(line, kept):
-    config = plan.scratch_config(LxcConfig.parse(line), "/w/rootfs", {"/srv/data": "/w/mounts/0"}, "/share")
+    config = scratch_config(LxcConfig.parse(line), "/w/rootfs", {"/srv/data": "/w/mounts/0"}, "/share")
     expected = {kept.replace("the same", line), "lxc.net.0.type = empty", "lxc.rootfs.path = dir:/w/rootfs"}
     assert set(config.text.splitlines()) == expected - {""}
 

@@ -24,8 +24,10 @@ def device(path):
 
 
 def objections(lines=(), ports=(), machine="x86_64", bridges=BRIDGES):
-    moving, record = config(*lines), Record(created=True, ports=tuple(ports))
-    (wanted,) = wanted_of(plan.carried_options(moving, record))
+    moving, record, options, _ = plan.moved(
+        "/lxc/a", config(*lines), Record(created=True, ports=tuple(ports)), location()
+    )
+    (wanted,) = wanted_of(options)
     facts = facts_of(wanted, stopped())
     facts = replace(facts, features={**facts.features, "ports": bridges})
     there = {"/srv/data", "/dev/net/tun"}
@@ -62,5 +64,6 @@ def test_objection(parts, said):
 def test_only_a_device_whose_rule_names_it_gets_the_targets_rules():
     numbered = [bind("/dev/fuse", "bind,optional"), "lxc.cgroup2.devices.allow = c 10:1 rwm # /dev/fuse"]
     moving = config(*device("/dev/net/tun"), *numbered, bind("/dev/kvm"))
-    assert plan.carried_options(moving, Record()) == {"devices": {"/dev/net/tun": {}, "/dev/fuse": {}}}
+    options = plan.moved("/lxc/a", moving, Record(), location()).options
+    assert options == {"devices": {"/dev/net/tun": {}, "/dev/fuse": {}}}
     assert plan.needed_paths(moving, location()) == ["/dev/net/tun", "/dev/kvm"]

@@ -3,10 +3,8 @@
 from datetime import datetime
 
 import pytest
-from ansible_collections.berth.containers.plugins.module_utils._formats.lxc_config import LxcConfig
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
 from ansible_collections.berth.containers.plugins.module_utils._lxc.hold import held
-from ansible_collections.berth.containers.plugins.module_utils._lxc.record import Policy, Record
 from ansible_collections.berth.containers.plugins.module_utils._lxc.snapshots import plan
 from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.snapshots import Snapshot, SnapshotManifest
 from support.lxc_plans import config, half_made, running, stopped
@@ -77,30 +75,3 @@ def test_a_restore_that_was_cut_short_can_be_made_again():
 def test_refusal(options, actual, said):
     with pytest.raises(BerthError, match=said):
         planned(options, "v1 old", actual, {"v1": ["b"]})
-
-
-@pytest.mark.parametrize(
-    ("then", "now", "key", "values"),
-    [
-        (["lxc.tty.max = 1"], ["lxc.tty.max = 2"], "lxc.tty.max", ["1"]),
-        (["lxc.start.auto = 1"], [], "lxc.start.auto", []),
-        (["lxc.group = web"], ["lxc.group = db"], "lxc.group", ["web"]),
-        (["lxc.group = web"], ["lxc.start.auto = 1"], "lxc.group", []),
-        (["lxc.hook.stop = /lxc/z/hook"], [], "lxc.hook.stop", ["/lxc/a/hook"]),
-        ([], [], "lxc.rootfs.path", ["dir:/lxc/a/rootfs"]),
-    ],
-)
-def test_the_config_goes_back_but_for_its_name_storage_and_start_at_boot(then, now, key, values):
-    assert list(plan.restored_config(config(*then, name="z"), "/lxc/z", config(*now), "/lxc/a").values(key)) == values
-
-
-def test_an_upper_layer_is_not_put_on_other_lower_ones():
-    then, now = (LxcConfig.parse(f"lxc.rootfs.path = overlay:/lxc/{base}/rootfs:/lxc/a/delta") for base in "bc")
-    with pytest.raises(BerthError, match="lower layers"):
-        plan.restored_config(then, "/lxc/a", now, "/lxc/a")
-
-
-def test_the_bootstrap_goes_back_and_ports_protection_and_policy_stay():
-    kept = {"protected": True, "policy": Policy("always"), "ports": ("81:80",)}
-    saved, current = Record(bootstrap="old", ports=("80:80",)), Record(bootstrap="new", **kept)
-    assert plan.restored_record(saved, current) == Record(bootstrap="old", **kept)

@@ -12,6 +12,7 @@ from ..apply import lifecycle
 from ..apply.copies.workspace import check_room, size_of, workspace
 from ..apply.readiness import ReadinessWait
 from ..errors import ContainerError
+from ..features.scratch import scratch_config
 from ..location import Location
 from ..model import WaitFor
 from ..observe.host import Host
@@ -21,7 +22,7 @@ from ..storage.directory import Directory
 from ..storage.kinds import storage_of
 from ..storage.tarballs import BackupManifest, unpacked
 from ..storage.views import TOP, view
-from .plan import Request, scratch_config
+from .plan import Request
 from .write import NO_ROOM
 
 _STAYS_UP = 2  # seconds: an init that ends at once is there long enough for one command

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any, Generic, Iterable, Mapping, Sequence, TypeVar
+from typing import Any, Collection, Generic, Iterable, Mapping, Sequence, TypeVar
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host.findings import Finding
 from ..host_facts import HostFacts
-from ..model import Actual, Facts, Settings, Wanted
+from ..model import Actual, Carried, Copying, Facts, How, Settings, Wanted
+from ..record import Record
 from ..steps import Step
 
 T = TypeVar("T")
@@ -17,10 +18,14 @@ class Feature(Generic[T]):
     """The hooks come in this order, and one that is left out does nothing. All but `observe` are pure."""
 
     options: Mapping[str, Mapping[str, Any]]  # its part of the argument spec, without defaults
+    # The copies that get each of its fields of `Record`, and the config keys that match each pattern, from the source.
+    # Every field needs an entry. A key without an entry goes with every copy.
+    carried_fields: Mapping[str, Collection[How]] = {}
+    carried_keys: Mapping[str, Collection[How]] = {}
 
     @property
     def name(self) -> str:
-        return next(iter(self.options))
+        return next(iter(self.options), type(self).__name__)
 
     def wanted(self, wanted: Wanted) -> T:
         """What `parse` returned for this container."""
@@ -42,8 +47,12 @@ class Feature(Generic[T]):
         """The paths of the host that the container is to rely on, which no step may delete."""
         return ()
 
-    def observe(self, wanted: Wanted) -> Any:
-        """Reads what its other hooks need to know of the host."""
+    def observe(self, wanted: Wanted, record: Record) -> Any:
+        """Reads what the other hooks need to know about the host. A new container has the record of its source."""
+
+    def carry(self, carried: Carried, copying: Copying) -> Carried:
+        """Adjusts what a copy starts with, where `carried_fields` and `carried_keys` cannot express the rule."""
+        return carried
 
     def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
         """Puts what is wanted into the config, the unit or the record."""
@@ -72,6 +81,10 @@ class Feature(Generic[T]):
 
     def check_removal(self, wanted: Wanted, actual: Actual) -> None:
         """Raises if the container must not be removed."""
+
+    def diff_notes(self, actual: Actual) -> Iterable[str]:
+        """The lines that show, in the diff, what the feature keeps outside the config."""
+        return ()
 
     def describe(self, actual: Actual, host: HostFacts) -> Mapping[str, Any]:
         """Its keys in the result of lxc_container_info."""

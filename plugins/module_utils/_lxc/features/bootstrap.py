@@ -6,7 +6,7 @@ import hashlib
 import ipaddress
 import json
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Iterator, Mapping, Optional
 
 from ..._formats.lxc_config import LxcConfig
@@ -15,7 +15,7 @@ from ..._host.findings import Finding
 from ..._host.inputs import parse_lines
 from ..._host.quantities import parse_duration
 from ..host_facts import HostFacts
-from ..model import Actual, Facts, Settings, Wanted
+from ..model import WITH_IDENTITY, WITH_STATE, Actual, Carried, Copying, Facts, Settings, Wanted
 from ..steps import Step
 from ..values import one_line, script_text
 from .base import Feature
@@ -82,9 +82,17 @@ class FirstSetUp(Feature[Optional[Bootstrap]]):
             },
         }
     }
+    carried_fields = {"bootstrap": WITH_STATE, "bootstrap_due": WITH_IDENTITY}
 
     def parse(self, options: Mapping[str, Any]) -> Bootstrap | None:
         return _parse(options["bootstrap"]) if "bootstrap" in options else None
+
+    def carry(self, carried: Carried, copying: Copying) -> Carried:
+        """An archive has no record, and its container counts as bootstrapped."""
+        bootstrap = self.wanted(copying.wanted) if copying.wanted else None
+        if bootstrap and copying.record is None:
+            return carried._replace(record=replace(carried.record, bootstrap=bootstrap.digest))
+        return carried
 
     def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
         due = due_bootstrap(wanted, actual)

@@ -14,8 +14,9 @@ from ..._host.paths import encode, status
 from ..._host.quantities import is_number
 from ..host_facts import HostFacts
 from ..location import Location
-from ..model import Actual, Facts, Settings, Wanted
+from ..model import Actual, Carried, Copying, Facts, How, Settings, Wanted
 from ..mount_entries import KEY, MountEntry, all_mounts
+from ..record import Record
 from ..values import absolute_path, flag
 from .base import Feature
 from .mounts import MOUNTS
@@ -56,9 +57,16 @@ class HostDevices(Feature[Devices]):
         if targets:
             refuse_replaced(wanted, "devices", KEY, *(family + "allow" for family in (_V1, _V2)))
 
-    def observe(self, wanted: Wanted) -> dict[str, Node | None]:
+    def observe(self, wanted: Wanted, record: Record) -> dict[str, Node | None]:
         """What is at each path; None if nothing is."""
         return {path: _read_node(path) for path in self.wanted(wanted)}
+
+    def carry(self, carried: Carried, copying: Copying) -> Carried:
+        """A device that a rule names by its path may have other numbers on another host."""
+        rules = (value for key, value in carried.config.entries if key.endswith(".devices.allow"))
+        named = {word for rule in rules for word in rule.split()}
+        devices: dict[str, object] = {each.source: {} for each in all_mounts(carried.config) if each.source in named}
+        return carried.with_options(devices=devices) if devices and copying.how is How.MOVE else carried
 
     def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
         # Those that go come first, as another may take their place.

@@ -7,7 +7,7 @@ from typing import Any, Mapping, Optional
 from ..._formats.lxc_config import LxcConfig
 from ..._host.errors import BerthError
 from ..._host.paths import is_within
-from ..model import Actual, Facts, Settings, Wanted
+from ..model import NOT_REVERTED, Actual, Facts, Settings, Wanted
 from ..storage.kinds import storage_of
 from .base import Feature
 
@@ -27,6 +27,7 @@ def _is_borrowed(settings: Settings, wanted: Wanted) -> bool:
 
 class Ephemeral(Feature[Optional[bool]]):
     options = {"ephemeral": {"type": "bool"}}
+    carried_keys = {r"lxc\.ephemeral": NOT_REVERTED}
 
     def parse(self, options: Mapping[str, Any]) -> bool | None:
         return options.get("ephemeral")

@@ -14,8 +14,9 @@ from ..._host.quantities import is_number
 from ..cli import userns_prefix
 from ..host_facts import HostFacts
 from ..location import Location
-from ..model import Actual, Facts, Settings, Wanted
-from ..mount_entries import KEY, MountEntry, all_mounts, escape
+from ..model import Actual, Carried, Copying, Facts, Settings, Wanted
+from ..mount_entries import KEY, MountEntry, all_mounts, escape, with_target
+from ..record import Record
 from ..steps import Execute, Step
 from ..values import absolute_path, flag, whole_number
 from .base import Feature
@@ -53,7 +54,7 @@ class BindMounts(Feature[Mounts]):
     def needs(self, wanted: Wanted) -> list[str]:
         return [mount.source for mount in self.wanted(wanted).values() if mount]
 
-    def observe(self, wanted: Wanted) -> dict[str, SourceState | None]:
+    def observe(self, wanted: Wanted, record: Record) -> dict[str, SourceState | None]:
         """What is at each source; None if nothing is."""
         found = {path: status(path) for path in self.needs(wanted)}
         return {
@@ -67,6 +68,18 @@ class BindMounts(Feature[Mounts]):
             path: state or (made if path in directories else None) for path, state in self.observed(facts).items()
         }
         return replace(facts, features={**facts.features, self.name: states})
+
+    def carry(self, carried: Carried, copying: Copying) -> Carried:
+        """A new container has another rootfs, so a target given as a full path in the source's becomes relative."""
+        if copying.wanted is None:
+            return carried
+        lxc_path, name = posixpath.split(copying.directory)
+        source, lines = Location(name, lxc_path, lxc_path), []
+        for line in carried.config.lines:
+            mount = MountEntry.parse(line.value if line.key == KEY else "")
+            inside = mount.target.startswith("/") and mount.inside(copying.config, source)
+            lines.append(line.changed(KEY, with_target(line.value, inside)) if inside else line)
+        return carried._replace(config=carried.config.with_lines(lines))
 
     def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
         mounts = self.wanted(wanted)

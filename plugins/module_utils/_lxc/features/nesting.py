@@ -9,6 +9,7 @@ from ..._host.errors import BerthError
 from ..._host.files import read_text
 from ..host_facts import HostFacts
 from ..model import Actual, Facts, Settings, Wanted
+from ..record import Record
 from .base import Feature
 from .devices import refuse_replaced
 from .raw_config import RAW_CONFIG
@@ -34,7 +35,7 @@ class Nesting(Feature[Optional[bool]]):
         if self.wanted(wanted):
             refuse_replaced(wanted, "nesting", _ENTRY)
 
-    def observe(self, wanted: Wanted) -> bool:
+    def observe(self, wanted: Wanted, record: Record) -> bool:
         """Whether the host runs AppArmor."""
         return bool(self.wanted(wanted)) and (read_text(_SWITCH) or "").startswith("Y")
 

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import ipaddress
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from itertools import combinations
-from typing import TYPE_CHECKING, Any, Mapping, Optional, Sequence, Tuple
+from os.path import basename
+from typing import TYPE_CHECKING, Any, Iterator, Mapping, Optional, Sequence, Tuple
 
 from ..._host.errors import BerthError, error_context
 from ..._host.paths import encode
 from ..._network.ports import Port, parse_port
 from ..host_facts import HostFacts
-from ..model import Actual, Facts, Settings, Wanted
+from ..model import NOT_REVERTED, WITH_STATE, Actual, Carried, Copying, Facts, How, Settings, Wanted
+from ..record import READY, Record
 from .base import Feature
 from .network.feature import manages_network
 from .network.nics import Fields, field_of, read_nics
@@ -26,6 +29,7 @@ _LONGEST_FOLDER = 90  # beyond that LXC hashes the name of the socket by which t
 
 class Ports(Feature[Optional[Tuple[Port, ...]]]):
     options = {"ports": {"type": "list", "elements": "raw"}}
+    carried_fields = {"ports": NOT_REVERTED}
 
     def parse(self, options: Mapping[str, Any]) -> tuple[Port, ...] | None:
         if "ports" not in options:
@@ -36,17 +40,26 @@ class Ports(Feature[Optional[Tuple[Port, ...]]]):
                 raise BerthError(f"ports: {first} and {second} want the same port of the host")
         return ports
 
-    def observe(self, wanted: Wanted) -> Sequence[Bridge] | None:
-        ports = self.wanted(wanted)
-        if ports is None and manages_network(wanted):
-            from ..._network.members import ports_in
+    def observe(self, wanted: Wanted, record: Record) -> Sequence[Bridge] | None:
+        kept = self.wanted(wanted) is None and record.ports and (manages_network(wanted) or record.phase != READY)
+        return _routed_bridges() if (self.wanted(wanted) or kept) and wanted.state != "absent" else None
 
-            ports = ports_in(wanted.location.directory)
-        return _routed_bridges() if (ports or wanted.source.restore_from) and wanted.state != "absent" else None
+    def carry(self, carried: Carried, copying: Copying) -> Carried:
+        ports = copying.record.ports if copying.record else ()
+        if ports and copying.how is How.MOVE:  # as an option, so that the target checks that they are free
+            return carried._replace(record=replace(carried.record, ports=())).with_options(ports=list(ports))
+        omitted = copying.wanted is not None and self.wanted(copying.wanted) is None
+        if ports and omitted and copying.how in WITH_STATE and not carried.record.ports:
+            warning = (
+                f"under another name it does not get the ports of {basename(copying.directory)} ({', '.join(ports)}); "
+                "name its own in ports"
+            )
+            return carried._replace(warnings=(*carried.warnings, warning))
+        return carried
 
     def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
         ports = self.wanted(wanted)
-        if ports is None and actual.new and wanted.source.restore_from:  # this host may not be the backup's
+        if ports is None and actual.new and settings.record.ports:  # they may come from another host
             ports = tuple(map(parse_port, settings.record.ports))
         if ports is None:
             return _check_kept(settings, actual, self.observed(facts), facts.host)
@@ -56,6 +69,10 @@ class Ports(Feature[Optional[Tuple[Port, ...]]]):
             settings = _check_reachable(ports, settings, self.observed(facts), facts.host)
         texts = tuple(map(str, ports))
         return settings if set(texts) == set(settings.record.ports) else settings.with_record(ports=texts)
+
+    def diff_notes(self, actual: Actual) -> Iterator[str]:
+        if actual.record.ports:
+            yield f"ports: {', '.join(actual.record.ports)}"
 
     def describe(self, actual: Actual, host: HostFacts) -> Mapping[str, Any]:
         return {"ports": list(actual.record.ports)}

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any, Mapping, Optional
+from typing import Any, Iterator, Mapping, Optional
 
 from ..errors import ContainerError
 from ..host_facts import HostFacts
-from ..model import Actual, Facts, Settings, Wanted
+from ..model import NOT_REVERTED, Actual, Facts, Settings, Wanted
 from .base import Feature
 
 
 class Protected(Feature[Optional[bool]]):
     options = {"protected": {"type": "bool"}}
+    carried_fields = {"protected": NOT_REVERTED}
 
     def parse(self, options: Mapping[str, Any]) -> bool | None:
         return options.get("protected")
@@ -24,6 +25,10 @@ class Protected(Feature[Optional[bool]]):
         protected = self.wanted(wanted)
         if actual.record.protected if protected is None else protected:
             raise ContainerError("it is protected; set protected: false to remove it")
+
+    def diff_notes(self, actual: Actual) -> Iterator[str]:
+        if actual.record.protected:
+            yield "protected"
 
     def describe(self, actual: Actual, host: HostFacts) -> Mapping[str, Any]:
         return {"protected": actual.record.protected}

@@ -12,6 +12,7 @@ from ..._host.inputs import parse_lines
 from ..configs import read_fstabs, read_includes
 from ..model import Actual, Facts, Settings, Wanted
 from ..mount_entries import KEY, MountEntry
+from ..record import Record
 from ..values import one_line
 from .base import Feature
 from .confinement import keep_confinement, on_host_root
@@ -33,7 +34,7 @@ class RawConfig(Feature[Edits]):
     def parse(self, options: Mapping[str, Any]) -> Edits:
         return parse_edits(options.get("container_config", ()))
 
-    def observe(self, wanted: Wanted) -> Includes:
+    def observe(self, wanted: Wanted, record: Record) -> Includes:
         """Reads the files that the task includes, and the fstab that it names."""
         include, fstab = (self.wanted(wanted).get(key, Edit((), False)) for key in ("lxc.include", "lxc.mount.fstab"))
         return {**read_includes(include.values), **read_fstabs(fstab.values)}

@@ -6,6 +6,7 @@ from typing import Any
 
 from . import bootstrap, devices, ephemeral, limits, mounts, nesting, ports, protected, raw_config, start_order, startup
 from .base import Feature
+from .identity import IDENTITY
 from .network import feature as network
 
 # Each configures what those before it have left.
@@ -22,4 +23,5 @@ FEATURES: tuple[Feature[Any], ...] = (
     startup.STARTUP,
     start_order.START_ORDER,
     bootstrap.BOOTSTRAP,
+    IDENTITY,
 )

@@ -12,6 +12,7 @@ from ..._host.quantities import parse_duration
 from ..boot_order import BootOrder, read_boot_order
 from ..host_facts import HostFacts
 from ..model import Actual, Facts, Settings, Wanted
+from ..record import Record
 from ..steps import Step
 from .base import Feature
 from .raw_config import RAW_CONFIG
@@ -49,7 +50,7 @@ class StartOrder(Feature[Dict[str, int]]):
             if _KEYS[name] in RAW_CONFIG.wanted(wanted):
                 raise BerthError(f"{name} and container_config both set {_KEYS[name]}; keep one")
 
-    def observe(self, wanted: Wanted) -> BootOrder:
+    def observe(self, wanted: Wanted, record: Record) -> BootOrder:
         return _boot_order()
 
     def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:

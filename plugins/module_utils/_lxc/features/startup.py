@@ -10,7 +10,7 @@ from ..._host.errors import BerthError
 from ..._host.findings import Finding
 from ..._host.quantities import parse_duration
 from ..host_facts import HostFacts
-from ..model import Actual, Facts, Settings, Wanted
+from ..model import NOT_REVERTED, Actual, Carried, Copying, Facts, How, Settings, Wanted
 from ..record import Policy
 from ..units import Unit, unit_text
 from ..values import whole_number
@@ -38,6 +38,8 @@ class Startup(Feature[StartupOptions]):
             },
         },
     }
+    carried_fields = {"policy": NOT_REVERTED}
+    carried_keys = {r"lxc\.start\.auto": NOT_REVERTED}
 
     def parse(self, options: Mapping[str, Any]) -> StartupOptions:
         return StartupOptions(options.get("autostart"), _policy(options) if "restart_policy" in options else None)
@@ -46,15 +48,23 @@ class Startup(Feature[StartupOptions]):
         if self.wanted(wanted).autostart is not None and _FLAG in RAW_CONFIG.wanted(wanted):
             raise BerthError("autostart and container_config both set lxc.start.auto; keep one")
 
+    def carry(self, carried: Carried, copying: Copying) -> Carried:
+        """Whether lxc.service starts a container also depends on its groups, so those stay with the flag."""
+        current = copying.destination.config
+        if copying.how is not How.REVERT or current is None or current.get(_FLAG) != "1":
+            return carried
+        if carried.config.values("lxc.group") == current.values("lxc.group"):
+            return carried
+        return carried._replace(config=carried.config.assign("lxc.group", current.values("lxc.group")))
+
     def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
         """Sees to it that at most one of lxc.service, lxc@NAME.service and its own unit starts it at boot."""
         (autostart, policy), set_raw = self.wanted(wanted), _FLAG in RAW_CONFIG.wanted(wanted)
-        if autostart is None and actual.new and not set_raw and wanted.source.restore_from:
-            autostart = settings.config.get(_FLAG) == "1"
-        elif autostart is None and actual.new and not set_raw:
-            # The flag stays where `config` or default.conf sets it. A unit is a leftover, and a clone starts apart.
-            keeps_flag = settings.config.get(_FLAG) == "1" and not wanted.source.clone_from
-            settings, autostart = (replace(settings, unit=Unit()), None) if keeps_flag else (settings, False)
+        if autostart is None and actual.new and not set_raw:
+            autostart = settings.config.get(_FLAG) == "1" and not wanted.source.clone_from  # an include may set it
+            if autostart and not wanted.source.is_copy:
+                # The flag stays where `config` or default.conf sets it. A unit is a leftover of an earlier container.
+                settings, autostart = replace(settings, unit=Unit()), None
         if policy is not None:
             settings = settings.with_record(policy=replace(policy, unknown=settings.record.policy.unknown))
         # A copy of its folder has the policy in its record, and no unit.
@@ -71,6 +81,13 @@ class Startup(Feature[StartupOptions]):
                 f"restart_policy, and autostart outside the default lxc_path, need systemd{whose}"
             )
         return settings
+
+    def diff_notes(self, actual: Actual) -> Iterator[str]:
+        policy = actual.record.policy
+        if actual.unit.enabled:
+            yield "started at boot by its unit"
+        if policy.name != "never":
+            yield f"restart_policy: {policy.name}, {policy.retries} in {policy.window:g} s, after {policy.delay:g} s"
 
     def describe(self, actual: Actual, host: HostFacts) -> Mapping[str, Any]:
         policy, restarts = actual.record.policy, actual.unit_state.restarts

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import Any, Collection, Iterator, NamedTuple
+from typing import Collection, Iterator, NamedTuple
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host.errors import BerthError
 from ..._host.paths import is_within
 from ..._network.ports import Port
+from ..features.carrying import carry
 from ..features.network.devices import missing_links
 from ..features.network.nics import read_nics
 from ..location import Location
-from ..model import STOPPED, Actual, AddressFacts, Facts, Wanted
+from ..model import STOPPED, Actual, AddressFacts, Carried, Copying, Facts, How, Wanted
 from ..mount_entries import all_mounts
 from ..outcome import Outcome
 from ..plan.addresses import taken_address
 from ..plan.ports import check_ports, new_ports
 from ..plan.settings import plan_settings
-from ..record import READY, Record
+from ..record import Record
 from ..relocation import own_files
 from ..steps import Plan
 
@@ -31,13 +31,10 @@ class Target(NamedTuple):
     existing: Collection[str]  # which of the `needed_paths` are there
 
 
-def carried_options(config: LxcConfig, record: Record) -> dict[str, Any]:
-    """The options whose effect depends on the host, and that the target therefore applies afresh."""
-    rules = (value for key, value in config.entries if key.endswith(".devices.allow"))
-    named = {word for rule in rules for word in rule.split()}
-    devices = [each.source for each in all_mounts(config) if each.source in named]
-    options: dict[str, Any] = {"ports": list(record.ports), "devices": {path: {} for path in devices}}
-    return {name: value for name, value in options.items() if value}
+def moved(directory: str, config: LxcConfig, record: Record, location: Location) -> Carried:
+    """The settings with which the container from this directory arrives."""
+    rootfs = LxcConfig.parse("").add("lxc.rootfs.path", [f"dir:{location.file('rootfs')}"])
+    return carry(Copying(How.MOVE, directory, config, record, Actual(location, rootfs)))
 
 
 def needed_paths(config: LxcConfig, location: Location) -> list[str]:
@@ -49,7 +46,7 @@ def needed_paths(config: LxcConfig, location: Location) -> list[str]:
 
 
 def objections(wanted: Wanted, config: LxcConfig, record: Record, machine: str, target: Target) -> Iterator[str]:
-    """`wanted` has the `carried_options`."""
+    """`wanted`, `config` and `record` are what `moved` returned."""
     location, host = wanted.location, target.facts.host
     if machine != target.machine:
         yield f"it is for {machine}, and that host is {target.machine}"
@@ -57,7 +54,7 @@ def objections(wanted: Wanted, config: LxcConfig, record: Record, machine: str, 
     absent = [path for path in needed_paths(config, location) if path not in target.existing]
     yield from (f"{path}, which its config names, does not exist" for path in absent)
     yield from filter(None, [taken_address(config, location, target.addresses)])
-    arrived = Actual(location, config, replace(record, phase=READY, ports=()), STOPPED)
+    arrived = Actual(location, config, record, STOPPED)
     try:
         settings = plan_settings(config, wanted, arrived, target.facts)
         yield from (text for text in settings.missing if not any(path in text for path in absent))

@@ -16,10 +16,11 @@ from .. import record
 from ..apply.copies.workspace import size_of
 from ..apply.locks import lock_container
 from ..errors import ContainerError
+from ..features.carrying import carry
 from ..features.ephemeral import is_ephemeral
 from ..features.startup import STARTUP
 from ..hold import held, hold_of, released
-from ..model import ABSENT, Actual
+from ..model import ABSENT, Actual, Copying, How
 from ..observe.containers import observe_one, present_files
 from ..observe.host import Host
 from ..selection import check_storage, data_mounts, unfinished
@@ -106,7 +107,9 @@ def finish(request: Request, host: Host) -> dict[str, Any]:
         with lock_container(location):
             reason = f"it has moved to {request.to}; take it off this host's list, or remove it with state: absent"
             write_atomically(location.file("config"), held(_config(actual), reason).text)
-            record.write_record(location, replace(actual.record, ports=()))  # others may have them now
+            # The record loses what the target has taken over as options, which others here may now have.
+            left = carry(Copying(How.MOVE, location.directory, _config(actual), actual.record, actual))
+            record.write_record(location, left.record)
             write_journal(location, replace(journal, finished=True))
     warnings = converge(location, state="absent", check_mode=host.predicting) if request.remove_source else []
     changed = request.remove_source or not journal.finished

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import base64
 import os
-from dataclasses import replace
 from typing import Any, Iterator
 
-from ..._formats.lxc_config import LxcConfig
 from ..._host.commands import output_of
 from ..._host.files import make_directories, write_atomically
 from ..._host.paths import encode, exists
@@ -18,7 +16,7 @@ from ..cli import parse_error
 from ..errors import ContainerError
 from ..hold import hold_of
 from ..location import Location
-from ..model import ABSENT, Actual
+from ..model import ABSENT, Actual, Carried
 from ..observe.containers import observe_one
 from ..observe.facts import address_facts, observe
 from ..observe.host import Host
@@ -26,13 +24,13 @@ from ..observe.ids import missing_ids
 from ..observe.saved import parse_saved
 from ..options.layers import merged_options
 from ..options.wanted import parse_containers
-from ..record import CREATING, READY, Record, parse_record, write_record
-from ..relocation import renamed, root_of, without_own_includes
+from ..record import CREATING, Record, parse_record, write_record
+from ..relocation import root_of, without_own_includes
 from ..storage.copying import TAR_EXTRACT, Copier
 from ..storage.directory import Directory
 from ..storage.tarballs import origin_of
 from .model import Journal, Parcel, Request, converge, read_journal, write_journal
-from .plan import Target, carried_options, needed_paths, objections
+from .plan import Target, moved, needed_paths, objections
 from .transfer import receiver
 
 
@@ -50,8 +48,8 @@ def prepare(request: Request, host: Host, parcel: Parcel) -> dict[str, Any]:
     leftover = ours and actual.record.phase == CREATING
     if (actual.state != ABSENT or actual.files) and not leftover:
         raise ContainerError(f"{request.to} has {location.directory} already; remove that with state: absent")
-    config = _config(parcel, location)
-    problems = list(_problems(config, parcel, location, host))
+    carried = _moved(parcel, location)
+    problems = list(_problems(carried, parcel, location, host))
     if problems:
         raise ContainerError(f"it cannot run on {request.to}: {'; '.join(problems)}")
     if leftover and not host.predicting:
@@ -64,7 +62,7 @@ def prepare(request: Request, host: Host, parcel: Parcel) -> dict[str, Any]:
         os.mkdir(encode(location.directory), 0o770)
         write_record(location, Record(created=True, phase=CREATING))
         write_journal(location, journal)
-        os.chown(encode(location.directory), root_of(config), -1)
+        os.chown(encode(location.directory), root_of(carried.config), -1)
         make_directories(location.file("rootfs"))
     script = receiver(Directory(location.file("rootfs")))
     return {"arrived": False, "changed": True, "move_id": journal.token, "receiver": script}
@@ -80,9 +78,9 @@ def start(request: Request, host: Host, parcel: Parcel) -> dict[str, Any]:
         if parcel.files:
             output_of([*TAR_EXTRACT, "--file=-", "-C", location.directory], stdin=base64.b64decode(parcel.files))
         Copier(timeout=3600).flush(location.directory)
-        write_atomically(location.file("config"), _config(parcel, location).text)
-        # It gets its ports from the start, which sees that they are still free.
-        write_record(location, replace(parse_record(parcel.record, "its record"), storage="", phase=READY, ports=()))
+        carried = _moved(parcel, location)
+        write_atomically(location.file("config"), carried.config.text)
+        write_record(location, carried.record)
     return {"changed": True, "warnings": _run(request, parcel)}
 
 
@@ -103,30 +101,31 @@ def _run(request: Request, parcel: Parcel) -> list[str]:
     journal = parcel.journal
     wait = {"command": request.verify_command or None, "timeout": request.verify_timeout}
     state = "started" if journal.running else "stopped"
-    carried = carried_options(_config(parcel, request.location), parse_record(parcel.record, "its record"))
+    carried = _moved(parcel, request.location).options
     warnings = converge(request.location, state=state, autostart=journal.autostart, wait_for=wait, **carried)
     if request.verify_command and not journal.running:
         warnings.append("it was stopped and stays so; verify_command was not run")
     return warnings
 
 
-def _config(parcel: Parcel, location: Location) -> LxcConfig:
-    config = renamed(parse_saved(parcel.config, parcel.folder), parcel.folder, location.directory)
-    return config.replace("lxc.rootfs.managed", ()).assign("lxc.rootfs.path", [f"dir:{location.file('rootfs')}"])
+def _moved(parcel: Parcel, location: Location) -> Carried:
+    config, record = parse_saved(parcel.config, parcel.folder), parse_record(parcel.record, "its record")
+    return moved(parcel.folder, config, record, location)
 
 
-def _problems(config: LxcConfig, parcel: Parcel, location: Location, host: Host) -> Iterator[str]:
+def _problems(carried: Carried, parcel: Parcel, location: Location, host: Host) -> Iterator[str]:
     if host.lxc_missing:
         yield host.lxc_missing
         return
-    record, loadable = parse_record(parcel.record, "its record"), without_own_includes(config, location.directory)
+    config = carried.config
+    loadable = without_own_includes(config, location.directory)
     if problem := parse_error(loadable):
         yield f"LXC cannot load its config: {problem}"
     yield from missing_ids(config)
     everyone = address_facts(host)
     # The two hosts of the inventory may be one, with a folder of containers for each.
     others = tuple(each for each in everyone.containers if origin_of(each.location) != parcel.journal.source)
-    params = {"name": location.name, "lxc_path": location.lxc_path, **carried_options(config, record)}
+    params = {"name": location.name, "lxc_path": location.lxc_path, **carried.options}
     (wanted,) = parse_containers(merged_options(params), host.default_path)
     found = Target(
         machine=os.uname().machine,
@@ -135,7 +134,7 @@ def _problems(config: LxcConfig, parcel: Parcel, location: Location, host: Host)
         listeners=listeners(),
         existing=frozenset(filter(exists, needed_paths(config, location))),
     )
-    yield from objections(wanted, loadable, record, parcel.machine, found)
+    yield from objections(wanted, loadable, carried.record, parcel.machine, found)
 
 
 def _upwards(path: str) -> Iterator[str]:

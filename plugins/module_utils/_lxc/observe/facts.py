@@ -6,6 +6,7 @@ import fcntl
 import os
 import struct
 from contextlib import suppress
+from dataclasses import replace
 
 from ..._formats.lxc_config import LxcConfig
 from ..._formats.lxc_legacy import migrate
@@ -41,13 +42,15 @@ def observe(wanted: Wanted, host: Host, observer: Observer | None = None) -> tup
     new = not (removed or former) and (half_made or actual.state == ABSENT)
     creation = _creation_facts(wanted, host, observer) if new else None
     needs = needed_paths(wanted, new=new)
+    saved_record = creation.saved.record if creation and creation.saved else None
+    record = replace(saved_record, phase=CREATING) if saved_record else actual.record
     return actual, Facts(
         host=host.facts,
         seed=int.from_bytes(os.urandom(16), "big"),
-        features={feature.name: feature.observe(wanted) for feature in FEATURES},
+        features={feature.name: feature.observe(wanted, record) for feature in FEATURES},
         folder=locate(wanted.location.directory, observer.mounts) if needs else None,
         needs=tuple(locate(path, observer.mounts) for path in needs),
-        reads=tuple(locate(path, observer.mounts) for path in source_files(wanted)) if new else (),
+        reads=tuple(locate(path, observer.mounts) for path in wanted.source.files) if new else (),
         archived=_archived_rootfs(wanted.archive) if wanted.archive else None,
         creation=creation,
         former=former,
@@ -74,15 +77,6 @@ def needed_paths(wanted: Wanted, *, new: bool) -> list[str]:
     """The paths that the task names, and that must outlive it."""
     paths = [wanted.archive, *([wanted.location.lxc_path, wanted.source.storage.directory] if new else [])]
     return [*filter(None, paths), *(path for feature in FEATURES for path in feature.needs(wanted))]
-
-
-def source_files(wanted: Wanted) -> list[str]:
-    source = wanted.source
-    return [
-        path
-        for path in (source.image, source.base_config, source.restore_from, source.template, *source.template_options)
-        if path[:1] == "/"
-    ]
 
 
 def named_paths(actual: Actual) -> list[str]:
@@ -139,7 +133,7 @@ def _creation_facts(wanted: Wanted, host: Host, observer: Observer) -> CreationF
     existing = [*filter(is_file, (source.image, source.base_config))]
     existing += filter(exists, (directory, kind.new_volume(source.storage)))
     owner = neighbours(host).owner_of(locate(directory, observer.mounts), location) if directory else ""
-    saved, lacking = _saved(wanted) if source.restore_from or source.clone_snapshot else (None, ())
+    saved, lacking = _saved(wanted) if source.is_saved else (None, ())
     copied = source.clone_from and not source.clone_snapshot
     return CreationFacts(
         saved=saved,

@@ -17,7 +17,7 @@ from ..relocation import without_own_includes
 from ..steps import Clone, Plan, SetUpGuest, Start, Step
 from .creation import plan_creation
 from .existing import plan_existing
-from .origin import creation_warnings, source_differences
+from .origin import source_differences
 from .removal import plan_discard, plan_ephemeral_stop, plan_removal
 from .rename import plan_rename
 from .sharing import refuse_rivals
@@ -55,7 +55,7 @@ def plan_container(
             f"{wanted.location.directory} holds files but no config, and a failed creation would delete them; "
             "move the folder away"
         )
-    create, missing = plan_creation(wanted, actual, facts.creation, facts.host, pending)
+    create, missing, warnings = plan_creation(wanted, actual, facts.creation, facts.host, pending)
     # The template adds to this config, so the rest is planned again once it has run.
     kind = "overlay" if wanted.source.snapshot else wanted.source.storage.kind or "dir"
     config = create.base.assign("lxc.rootfs.path", [f"{kind}:{wanted.location.file('rootfs')}"])
@@ -65,7 +65,7 @@ def plan_container(
     record = create.final_record or Record(created=True, phase=CONFIGURING)
     expected = Actual(wanted.location, config, record, STOPPED, unit=actual.unit)
     rest = plan_existing(wanted, expected, facts, clone_due=_clone_due(wanted, facts))
-    warnings = (*creation_warnings(wanted, create.base, create.saved), *rest.warnings)
+    warnings = (*warnings, *rest.warnings)
     return replace(rest, steps=(*first, create, *rest.steps), missing=(*missing, *rest.missing), warnings=warnings)
 
 

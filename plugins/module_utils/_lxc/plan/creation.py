@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from os.path import basename, dirname
+from dataclasses import replace
 from typing import Collection, Iterator
 
 from ..._formats.lxc_config import LxcConfig
@@ -12,31 +11,24 @@ from ..._host.errors import BerthError
 from ..._host.usage import SAME
 from ..errors import ContainerError
 from ..features.ephemeral import EPHEMERAL
-from ..features.raw_config import RAW_CONFIG, with_edits
+from ..features.raw_config import RAW_CONFIG, Edits, with_edits
 from ..hold import hold_of
 from ..host_facts import HostFacts
-from ..location import Location
-from ..model import Actual, CreationFacts, Source, Wanted
-from ..mount_entries import KEY, MountEntry, with_target
-from ..record import CREATING, Record
+from ..model import WITH_IDENTITY, Actual, Carried, Copying, CreationFacts, How, Source, Wanted
+from ..record import CONFIGURING, CREATING, Record
 from ..steps import Create
 from ..storage.kinds import kind_named
-from .restore import is_same_machine, saved_config, saved_record, with_mount_places
+from .origin import creation_warnings
+from .restore import check_saved, copying_saved, with_mount_places
 from .sharing import refuse_rivals
-
-# What belongs to one container only. A clone that kept it would collide with its source.
-_NOT_INHERITED = re.compile(
-    r"lxc\.(net\.\d+\.(hwaddr|veth\.pair|ipv[46]\.(address|gateway))|start\.auto|ephemeral|rootfs\.managed"
-    r"|log\.file|console\.logfile|cgroup\.dir\.(container|monitor).*)"
-)
 
 
 def plan_creation(
     wanted: Wanted, actual: Actual, facts: CreationFacts, host: HostFacts, pending: Collection[str]
-) -> tuple[Create, list[str]]:
-    """The step, and what the host lacks for it. Raises for what no role could provide."""
+) -> tuple[Create, list[str], tuple[str, ...]]:
+    """The step, what the host lacks for it, and warnings. Raises for what no role could provide."""
     source, directory = wanted.source, wanted.source.storage.directory
-    if not (source.template or source.image or source.clone_from or source.restore_from):
+    if not (source.template or source.image or source.is_copy):
         raise BerthError("it does not exist, and the task gives no template, image or clone_from to make it from")
     volume = "" if facts.original else kind_named(source.storage.kind).new_volume(source.storage)
     # The storage of a half-made container goes before this step.
@@ -52,39 +44,56 @@ def plan_creation(
             f"directory {directory} holds a system already (it has etc/passwd), which would be overwritten; "
             "name an empty one, or run that system as it is with template: none"
         )
-    if source.restore_from and directory in existing:
-        raise BerthError(f"directory {directory} exists, and a restore writes only to a new one; move it away")
-    if (source.restore_from or source.clone_snapshot) and host.uid:
-        raise BerthError("a container is made from a backup or a snapshot by root alone")
+    if source.is_saved:
+        check_saved(wanted, facts.saved, existing, host)
     if source.unprivileged is False and host.uid:
         raise BerthError("an ordinary user's containers are always unprivileged; run as root for a privileged one")
     missing = [*_missing_files(source, facts), *facts.lacking]
     if facts.original:
         missing += _check_original(source, facts.original, pending)
-    base = _base_config(wanted, facts, host)
-    missing += _missing_on_host(source, base, facts, host)
     staging = f"{directory}/.berth-{wanted.name}" if directory in existing else ""
     record = Record(created=True, phase=CREATING, storage=volume or staging or directory, cloned_from=source.clone_from)
-    final = saved_record(wanted, facts.saved, record.storage) if facts.saved else None
-    saved = with_mount_places(wanted, facts.saved, base) if facts.saved else None
-    return Create(source, base, record, staging, saved, final), missing
+    copying = _copying(wanted, facts, replace(record, phase=CONFIGURING))
+    warnings: tuple[str, ...] = ()
+    if copying:
+        base, final, _options, warnings = _carried(wanted, copying, facts)
+        saved = with_mount_places(wanted, facts.saved, base) if facts.saved else None
+        create = Create(source, base, record, staging, saved, final, keeps_identity=copying.how in WITH_IDENTITY)
+    else:
+        create = Create(source, _base_config(wanted, facts, host), record, staging)
+    missing += _missing_on_host(source, create.base, facts, host)
+    return create, missing, (*creation_warnings(wanted, create.base, create.saved), *warnings)
+
+
+def _copying(wanted: Wanted, facts: CreationFacts, record: Record) -> Copying | None:
+    if facts.saved:
+        return copying_saved(wanted, facts.saved, Actual(wanted.location, record=record))
+    if facts.original is None:
+        return None
+    # lxc-copy is given a config that still names the source's directory and rootfs, and replaces both.
+    location, config = facts.original.location, facts.original.config or facts.default_config
+    rootfs = LxcConfig.parse("").add("lxc.rootfs.path", config.values("lxc.rootfs.path"))
+    return Copying(
+        How.CLONE, location.directory, config, facts.original.record, Actual(location, rootfs, record), wanted
+    )
+
+
+def _carried(wanted: Wanted, copying: Copying, facts: CreationFacts) -> Carried:
+    from ..features.carrying import carry  # compiled only for a copy
+
+    carried, known = carry(copying), facts.saved or (facts.original and facts.original.config)
+    if known and with_edits(carried.config, _id_map(wanted)).values("lxc.idmap") != carried.config.values("lxc.idmap"):
+        raise BerthError("a copy's files keep their owners, so container_config cannot give it another lxc.idmap")
+    return carried
+
+
+def _id_map(wanted: Wanted) -> Edits:
+    return {key: edit for key, edit in RAW_CONFIG.wanted(wanted).items() if key == "lxc.idmap"}
 
 
 def _base_config(wanted: Wanted, facts: CreationFacts, host: HostFacts) -> LxcConfig:
-    """The files get their owners at creation, so the task's id map is in it from the start."""
-    source, id_map = wanted.source, {k: edit for k, edit in RAW_CONFIG.wanted(wanted).items() if k == "lxc.idmap"}
-    if facts.saved:
-        saved, above = facts.saved, dirname(facts.saved.folder)
-        config = _relative_mounts(saved.config, Location(basename(saved.folder), above, above))
-        config = saved_config(wanted, saved, config if is_same_machine(wanted, saved) else _for_another(config))
-        if with_edits(config, id_map).values("lxc.idmap") != config.values("lxc.idmap"):
-            raise BerthError("its files keep their owners, so container_config cannot give it another lxc.idmap")
-        return config
-    if facts.original:
-        config = _inherited(facts.original.config or facts.default_config, facts.original.location)
-        if facts.original.config and with_edits(config, id_map).values("lxc.idmap") != config.values("lxc.idmap"):
-            raise BerthError("a clone's files keep their owners, so container_config cannot give it another lxc.idmap")
-        return config
+    """The files get their owners at creation, so the task's id map is in the config from the start."""
+    source, id_map = wanted.source, _id_map(wanted)
     config = facts.given_config or facts.default_config
     if any(is_legacy(line.key) for line in config.lines):
         raise BerthError(
@@ -99,24 +108,6 @@ def _base_config(wanted: Wanted, facts: CreationFacts, host: HostFacts) -> LxcCo
     if (source.unprivileged or host.uid) and not config.values("lxc.idmap"):
         return config.add("lxc.idmap", host.id_map)
     return config
-
-
-def _inherited(config: LxcConfig, source: Location) -> LxcConfig:
-    """The source's config, without what would collide with it or still point into it."""
-    return _relative_mounts(_for_another(config), source)
-
-
-def _for_another(config: LxcConfig) -> LxcConfig:
-    return config.without(lambda line: _NOT_INHERITED.fullmatch(line.key))
-
-
-def _relative_mounts(config: LxcConfig, source: Location) -> LxcConfig:
-    lines = []
-    for line in config.lines:
-        mount = MountEntry.parse(line.value if line.key == KEY else "")
-        inside = mount.target.startswith("/") and mount.inside(config, source)
-        lines.append(line.changed(KEY, with_target(line.value, inside)) if inside else line)
-    return config.with_lines(lines)
 
 
 def _missing_files(source: Source, facts: CreationFacts) -> Iterator[str]:

@@ -8,7 +8,6 @@ from typing import Iterator
 
 from ..._formats.lxc_config import LxcConfig
 from ..features.mounts import MOUNTS
-from ..features.ports import PORTS
 from ..model import Actual, Saved, Wanted
 from ..mount_entries import all_mounts
 from ..storage.kinds import storage_of
@@ -22,9 +21,6 @@ def creation_warnings(wanted: Wanted, base: LxcConfig, saved: Saved | None) -> I
     for path in saved.mounts_left_out if saved else ():
         yield f"the backup does not hold its mount source {path}, which is used as it is on this host"
     original = source.clone_from or (posixpath.basename(saved.folder) if saved else wanted.name)
-    ports = saved.record.ports if saved and saved.record and source.restore_from else ()
-    if ports and original != wanted.name and PORTS.wanted(wanted) is None:
-        yield f"under another name it does not get the ports of {original} ({', '.join(ports)}); name its own in ports"
     for mount in all_mounts(base) if original != wanted.name else ():
         inside = mount.inside(base, wanted.location)
         private = not mount.source.startswith(("/dev/", "/sys/", "/proc/")) and mount.source.startswith("/")

@@ -1,36 +1,39 @@
-"""Decides what a container keeps of the backup, archive or snapshot that it is made from."""
+"""Plans the creation of a container from a backup, an archive or a snapshot."""
 
 from __future__ import annotations
 
-from dataclasses import replace
 from os.path import basename, normpath
+from typing import Collection
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host.errors import BerthError
-from ..features.bootstrap import BOOTSTRAP
 from ..features.mounts import MOUNTS
-from ..model import Saved, Wanted
+from ..host_facts import HostFacts
+from ..model import Actual, Copying, How, Saved, Wanted
 from ..mount_entries import all_mounts
-from ..record import CONFIGURING, Record
-from ..relocation import renamed
 
 
-def is_same_machine(wanted: Wanted, saved: Saved) -> bool:
-    return bool(wanted.source.restore_from) and basename(saved.folder) == wanted.name
-
-
-def saved_config(wanted: Wanted, saved: Saved, config: LxcConfig) -> LxcConfig:
-    """What is left of the saved config, for the new folder. The rootfs is added once it is made."""
+def check_saved(wanted: Wanted, saved: Saved | None, existing: Collection[str], host: HostFacts) -> None:
+    """Raises if the container cannot be created from this source. `saved` is None if the source is missing."""
     source = wanted.source
-    if source.unprivileged not in (None, bool(config.values("lxc.idmap"))):
+    if source.storage.directory in existing:
+        raise BerthError(
+            f"directory {source.storage.directory} exists, and a restore writes only to a new one; move it away"
+        )
+    if host.uid:
+        raise BerthError("a container is made from a backup or a snapshot by root alone")
+    if saved and source.unprivileged not in (None, bool(saved.config.values("lxc.idmap"))):
         raise BerthError(f"its files keep their owners, so unprivileged cannot differ from {saved.path}")
-    if source.snapshot and saved.rootfs.startswith("lvm:"):
+    if saved and source.snapshot and saved.rootfs.startswith("lvm:"):
         raise BerthError(f"{saved.path} is a logical volume, which no overlay can lie on; leave snapshot out")
-    config = renamed(config, saved.folder, wanted.location.directory)
-    config = config.without(lambda line: line.key in ("lxc.rootfs.path", "lxc.rootfs.managed"))
-    if not is_same_machine(wanted, saved):
-        return config.assign("lxc.uts.name", [wanted.name])
-    return config.assign("lxc.start.auto", ["1"]) if saved.autostart else config
+
+
+def copying_saved(wanted: Wanted, saved: Saved, destination: Actual) -> Copying:
+    restore = How.RESTORE if basename(saved.folder) == wanted.name else How.RESTORE_AS
+    how = restore if wanted.source.restore_from else How.CLONE
+    # The backup's manifest also knows of an autostart by a unit, which the config does not show.
+    config = saved.config.assign("lxc.start.auto", ["1"]) if saved.autostart else saved.config
+    return Copying(how, saved.folder, config, saved.record, destination, wanted)
 
 
 def with_mount_places(wanted: Wanted, saved: Saved, config: LxcConfig) -> Saved:
@@ -45,15 +48,3 @@ def with_mount_places(wanted: Wanted, saved: Saved, config: LxcConfig) -> Saved:
         return next((mount.source for mount in map(given.get, targets) if mount), "")
 
     return saved._replace(mounts=tuple(map(place, saved.mounts)))
-
-
-def saved_record(wanted: Wanted, saved: Saved, storage: str) -> Record:
-    """A clone is bootstrapped like any new container. What is restored has been."""
-    bootstrap, record = BOOTSTRAP.wanted(wanted), saved.record
-    if not wanted.source.restore_from:
-        record = Record(created=True, cloned_from=wanted.source.clone_from)
-    elif record is None:
-        record = Record(bootstrap=bootstrap.digest if bootstrap else "")
-    elif not is_same_machine(wanted, saved):
-        record = Record(created=record.created, bootstrap=record.bootstrap)
-    return replace(record, phase=CONFIGURING, storage=storage)

@@ -27,7 +27,7 @@ from ..storage.kinds import storage_of
 from ..storage.snapshots import Snapshot, SnapshotManifest
 from ..storage.times import spell_time
 from ..storage.views import pair
-from .plan import RESTORING, Request, old_state, restored_config, restored_record, timed_name
+from .plan import RESTORING, Request, old_state, restored, timed_name
 
 
 def take(
@@ -101,8 +101,7 @@ class Restore:
 
     def _put(self, snapshot: Snapshot, old: Snapshot) -> None:
         location, copier = self._actual.location, self._copier
-        saved, record = snapshot.settings()
-        config = restored_config(saved, snapshot.manifest.folder, self._config, location.directory)
+        config, record, _options, _warnings = restored(snapshot, *snapshot.settings(), self._actual)
         write_atomically(location.file("config"), held(self._config, RESTORING + old.name).text)
         if observe_one(location, self._host).up:  # a failed start may have left it so
             self._down.stop()
@@ -110,7 +109,7 @@ class Restore:
             inside.overwrite(source, target)
             inside.flush(target)
         copier.copy_files(snapshot.manifest.files, f"{snapshot.path}/files", location.directory)
-        write_record(location, restored_record(record, self._actual.record))
+        write_record(location, record)
         write_atomically(location.file("config"), config.text)
         self._down.resume()
 

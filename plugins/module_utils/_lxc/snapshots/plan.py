@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from datetime import datetime
 from fnmatch import fnmatchcase
 from itertools import count
@@ -13,19 +12,17 @@ from ..._host.errors import BerthError
 from ..._host.inputs import check_globs, parse_list
 from ..._host.quantities import parse_duration
 from ..errors import ContainerError
+from ..features.carrying import carry
 from ..features.ephemeral import is_ephemeral
 from ..hold import hold_of
-from ..model import Actual
+from ..model import Actual, Carried, Copying, How
 from ..record import Record
-from ..relocation import renamed
 from ..selection import check_storage, unfinished
-from ..storage.kinds import storage_of
 from ..storage.snapshots import Snapshot
 from ..values import container_name, whole_number
 
 # The reason of the hold while a container's files are overwritten. The snapshot of its old state follows.
 RESTORING = "a restore was cut short; restore any snapshot, such as its old state "
-_NOT_RESTORED = ("lxc.rootfs.path", "lxc.rootfs.options", "lxc.rootfs.managed", "lxc.start.auto", "lxc.ephemeral")
 
 
 class Request(NamedTuple):
@@ -110,22 +107,9 @@ def old_state(config: LxcConfig | None) -> str:
     return reason[len(RESTORING) :] if reason.startswith(RESTORING) else ""
 
 
-def restored_config(saved: LxcConfig, folder: str, current: LxcConfig, directory: str) -> LxcConfig:
-    """The config that was saved in `folder`, but with today's name, storage and autostart."""
-    then, now = storage_of(saved), storage_of(current)
-    if then.with_layer(now.layer).text != now.text:
-        raise ContainerError(f"the snapshot is of the storage {then.text}, whose lower layers {now.text} does not have")
-    config = renamed(saved, folder, directory)
-    # Whether lxc.service starts it depends on its groups too.
-    for key in (*_NOT_RESTORED, *(["lxc.group"] if current.get("lxc.start.auto") == "1" else [])):
-        config = config if config.values(key) == current.values(key) else config.assign(key, current.values(key))
-    return config
-
-
-def restored_record(saved: Record, current: Record) -> Record:
-    """What the record says of the container's files goes back with them. Its protection, policy and ports stay."""
-    kept = replace(saved, storage=current.storage, protected=current.protected, policy=current.policy)
-    return replace(kept, ports=current.ports).restarted()
+def restored(snapshot: Snapshot, config: LxcConfig, record: Record, actual: Actual) -> Carried:
+    """The container's settings once the snapshot, which holds this config and record, is restored."""
+    return carry(Copying(How.REVERT, snapshot.manifest.folder, config, record, actual))
 
 
 def _check_container(actual: Actual, *, restoring: bool) -> None:

@@ -28,7 +28,7 @@ from ..storage.copying import Copier
 from ..storage.kinds import storage_of
 from ..storage.snapshots import Snapshot, read_snapshots
 from . import apply
-from .plan import Request, plan_snapshots, read_request, restored_config
+from .plan import Request, plan_snapshots, read_request, restored
 
 
 def manage_snapshots(params: Mapping[str, Any], *, check_mode: bool) -> dict[str, Any]:
@@ -97,7 +97,7 @@ def _prunes(request: Request) -> bool:
 def _check_restore(snapshot: Snapshot, actual: Actual, current: LxcConfig, host: Host) -> tuple[LxcConfig, Scope]:
     """The config that it would get, and what the restore overwrites. Raises if that would do harm."""
     location, mounts = actual.location, read_mounts(os.getpid())
-    config = restored_config(snapshot.settings()[0], snapshot.manifest.folder, current, location.directory)
+    config = restored(snapshot, *snapshot.settings(), actual).config
     layer = storage_of(current).layer
     scope = _scope(layer.path, actual, host)
     own = (Need(locate(path, mounts), f"the mount source {path} lies in its rootfs") for path in bound_sources(current))

@@ -65,7 +65,7 @@ def create(step: Create, context: Context) -> None:
     # The staging folder is gone, and the directory that it was in is not the container's own.
     record = replace(step.record, storage="") if step.staging else step.record
     old_name = os.path.basename(step.saved.folder) if step.saved else source.clone_from
-    if not source.template and not (source.restore_from and old_name == location.name):
+    if not source.template and not step.keeps_identity:
         script = identity_script(location.name, old_name if _PLAIN_NAME.fullmatch(old_name) else "")
         prepare(location, script, running=False, purpose="give it a host name, machine id and host keys of its own")
     write_record(location, step.final_record or replace(record, phase=CONFIGURING))

@@ -9,7 +9,7 @@ from ...._formats.lxc_config import LxcConfig
 from ...._host.bridges import fallback_bridge
 from ...._host.findings import Finding
 from ...host_facts import HostFacts
-from ...model import Actual, Facts, Settings, Wanted
+from ...model import WITH_IDENTITY, Actual, Facts, Settings, Wanted
 from ..base import Feature
 from ..raw_config import RAW_CONFIG
 from .devices import missing_links, plan_nics
@@ -21,6 +21,8 @@ from .statics import missing_addresses
 
 class NetworkDevices(Feature[Network]):
     options = {"network": {"type": "dict", "aliases": ["nic_opts"]}, "network_profile": {"type": "str"}}
+    carried_fields = {"guest_network": WITH_IDENTITY}
+    carried_keys = {r"lxc\.net\.\d+\.(hwaddr|veth\.pair|ipv[46]\.(address|gateway))": WITH_IDENTITY}
 
     def parse(self, options: Mapping[str, Any]) -> Network:
         return parse_network(options.get("network", {}))
@@ -81,11 +83,7 @@ def _is_chosen(wanted: Wanted, facts: Facts) -> bool:
     """Whether a new container starts from a config that the task names, and not from LXC's defaults."""
     original = facts.creation.original if facts.creation else None
     # Until the task has made the source of a clone, the defaults stand in for its config.
-    return (
-        original.config is not None
-        if original
-        else bool(wanted.source.clone_from or wanted.source.base_config or wanted.source.restore_from)
-    )
+    return original.config is not None if original else wanted.source.is_copy or bool(wanted.source.base_config)
 
 
 def manages_network(wanted: Wanted) -> bool:
