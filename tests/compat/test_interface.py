@@ -1,10 +1,11 @@
-"""A playbook that was written for release 0.1.0 keeps working."""
+"""A playbook that was written for a release keeps working."""
 
 import re
 
-from support.released import ROOT, interface, promised
+import pytest
+from support.released import COMMITS, ROOT, interface, promised
 
-PROMISED = promised("0.1.0")
+pytestmark = pytest.mark.parametrize("version", COMMITS)
 OFFERED = set(interface(ROOT))
 
 
@@ -14,12 +15,13 @@ def still_holds(fact):
     return bool({fact, as_raw} & OFFERED)
 
 
-def test_every_released_name_type_choice_and_default_is_there():
-    # The keys of the published stats show only in a real run: tests/guest/compat has it.
-    assert [fact for fact in PROMISED if not fact.startswith("stat ") and not still_holds(fact)] == []
+def test_every_released_name_type_choice_and_default_is_there(version):
+    # The keys of the published stats show only in a real run, so tests/guest/compat checks them.
+    assert [fact for fact in promised(version) if not fact.startswith("stat ") and not still_holds(fact)] == []
 
 
-def test_no_released_plugin_or_role_requires_more():
-    released = {tuple(fact.split()[:2]) for fact in PROMISED}
+def test_no_released_plugin_or_role_requires_more(version):
+    facts = set(promised(version))
+    released = {tuple(fact.split()[:2]) for fact in facts}
     required = {fact for fact in OFFERED if fact.endswith(" required") and "." not in fact}
-    assert [fact for fact in required - set(PROMISED) if tuple(fact.split()[:2]) in released] == []
+    assert [fact for fact in required - facts if tuple(fact.split()[:2]) in released] == []

@@ -21,7 +21,7 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc_host import 
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.fleet import fleet_report
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.host import judge
 from support import audit_samples
-from support.released import FIXTURES, PLUGINS, ROOT
+from support.released import FIXTURES, PLUGINS, ROOT, lost_values
 
 STORED = FIXTURES / "format-1"
 VALUES = json.loads((STORED / "values.json").read_text(encoding="utf-8"))
@@ -35,13 +35,6 @@ def frozen(name):
 
 def changed(name, **fields):
     return json.dumps({**json.loads(frozen(name)), **fields})
-
-
-def missing(old, new, path=""):
-    """The paths at which `new` lacks a key of `old`, or has another value. It may have more keys."""
-    if isinstance(old, dict) and isinstance(new, dict):
-        return [lost for key in old for lost in missing(old[key], new.get(key, KeyError), f"{path}/{key}")]
-    return [] if old == new else [path]
 
 
 def key_types(value, path=""):
@@ -79,13 +72,13 @@ def rewritten_record(folder, text):
 
 @pytest.mark.parametrize("name", ["record.json", "record-half-made.json"])
 def test_a_record_loses_nothing(name, tmp_path):
-    assert missing(json.loads(frozen(name)), rewritten_record(tmp_path, frozen(name))) == []
+    assert lost_values(json.loads(frozen(name)), rewritten_record(tmp_path, frozen(name))) == []
 
 
 def test_a_record_keeps_the_keys_of_a_later_release(tmp_path):
     policy = {**json.loads(frozen("record.json"))["policy"], "later": 1}
     text = changed("record.json", later={"kept": [1, "two"]}, policy=policy)
-    assert missing(json.loads(text), rewritten_record(tmp_path, text)) == []
+    assert lost_values(json.loads(text), rewritten_record(tmp_path, text)) == []
 
 
 def test_a_newer_record_is_refused(tmp_path):

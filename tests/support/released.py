@@ -9,6 +9,7 @@ import tarfile
 from pathlib import Path
 
 import yaml
+from lab.guest import CODE, Guest
 
 ROOT = Path(__file__).resolve().parents[2]
 COMMITS = {
@@ -16,21 +17,56 @@ COMMITS = {
     "0.2.0": "91cbf40904fc17416fb28a5554b18ecfe5d6c926",
 }
 FIXTURES = ROOT / "tests/fixtures"
+SHOW_STATS = {"ANSIBLE_SHOW_CUSTOM_STATS": "1", "ANSIBLE_CALLBACK_RESULT_FORMAT": "json"}
 PLUGINS = "ansible_collections.berth.containers.plugins"
 
 
 def install(directory, version):
     """Unpacks a release from the git history, and returns the path to use as ANSIBLE_COLLECTIONS_PATH."""
-    packed = subprocess.run(["git", "archive", COMMITS[version]], cwd=ROOT, capture_output=True, check=False)
-    assert packed.returncode == 0, f"this test needs the full history (git fetch --unshallow): {packed.stderr!r}"
-    with tarfile.open(fileobj=io.BytesIO(packed.stdout)) as archive:
-        archive.extractall(directory / "ansible_collections/berth/containers")
+    with tarfile.open(fileobj=io.BytesIO(_tarball(version))) as archive:
+        archive.extractall(directory)
     return str(directory)
+
+
+class ReleasedGuest(Guest):
+    """The same guest, on which `module` runs the modules of a release."""
+
+    def __init__(self, guest, version):
+        super().__init__(guest.name)
+        self._code = f"{CODE}-{version}"
+        guest.module_command("lxc_container_info")  # uploads Ansible's module_utils
+        self.sh(f"mkdir -p {self._code}; cd {self._code}; ln -sfn {CODE}/ansible .; tar -x", stdin=_tarball(version))
+
+    def module_command(self, name):
+        return f"env PYTHONPATH={self._code} python3 -m {PLUGINS}.modules.{name}"
+
+
+def _tarball(version):
+    command = ["git", "archive", "--prefix=ansible_collections/berth/containers/", COMMITS[version]]
+    packed = subprocess.run(command, cwd=ROOT, capture_output=True, check=False)
+    assert packed.returncode == 0, f"this test needs the full history (git fetch --unshallow): {packed.stderr!r}"
+    return packed.stdout
 
 
 def promised(version):
     """The frozen `interface` of a release."""
     return (FIXTURES / f"interface-{version}.txt").read_text().splitlines()
+
+
+def lost_values(old, new, path=""):
+    """The paths at which `new` lacks a key of `old`, or has another value. It may have more keys."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return [lost for key in old for lost in lost_values(old[key], new.get(key, KeyError), f"{path}/{key}")]
+    return [] if old == new else [path]
+
+
+def lost_stats(playbook, stats):
+    """The keys that a release published for a host and that `stats` lacks."""
+    facts = (fact for version in COMMITS for fact in promised(version))
+    keys = {fact.split()[-1] for fact in facts if fact.startswith(f"stat berth_{playbook} ")}
+    assert keys
+    nested = {f"{key}.{inner}" for key, value in stats.items() if isinstance(value, dict) for inner in value}
+    return keys - set(stats) - nested
 
 
 def interface(root):
@@ -39,7 +75,7 @@ def interface(root):
         module = importlib.import_module(f"{PLUGINS}.modules.{path.stem}")
         yield from _options(f"module {path.stem} option ", module.ARGUMENT_SPEC)
         yield from _returns(f"module {path.stem} returns ", yaml.safe_load(module.RETURN))
-    for kind in ("connection", "filter"):
+    for kind in ("connection", "filter", "inventory"):
         for path in sorted(root.glob(f"plugins/{kind}/*.py")):
             plugin = importlib.import_module(f"{PLUGINS}.{kind}.{path.stem}")
             documented = yaml.safe_load(getattr(plugin, "DOCUMENTATION", "{}"))

@@ -9,6 +9,7 @@ from support import released
 from support.lxc_host import SET_UP
 
 VARIABLES = {
+    "berth_backup_dest": "/srv/test/backups",
     "lxc_host_subnet": "10.20.0.0/22",
     "lxc_host_dhcp_range": "10.20.2.1,10.20.2.99",
     "lxc_container_profiles": {"small": {"template": "quick", "stop_timeout": "20s"}},
@@ -51,7 +52,6 @@ cat /var/lib/lxc/*/config /var/lib/lxc/*/berth.json /srv/test/lxc/*/config /etc/
     /etc/default/lxc-net /etc/lxc/*.conf /var/lib/lxc/web/rootfs/ran /run/lxc/dnsmasq.pid
 lxc-ls --fancy --fancy-format=name,state,pid
 """
-SHOW_STATS = {"ANSIBLE_SHOW_CUSTOM_STATS": "1", "ANSIBLE_CALLBACK_RESULT_FORMAT": "json"}
 
 
 @pytest.fixture(scope="module")
@@ -68,23 +68,16 @@ def guest(tmp_path_factory):
 def published(guest, playbook, *options):
     """Runs a playbook, and gives its output and what it published of the guest."""
     options = (f"berth.containers.{playbook}", "-e", "berth_hosts=all", *options)
-    run = guest.playbook(*options, variables=VARIABLES, env=SHOW_STATS)
+    run = guest.playbook(*options, variables=VARIABLES, env=released.SHOW_STATS)
     assert run.returncode == 0, run.stdout
     return run.stdout, json.loads(run.stdout.partition("\tRUN: ")[2])[f"berth_{playbook}"][guest.name]
-
-
-def lost_keys(playbook, stats):
-    promised = [fact.split()[-1] for fact in released.promised("0.1.0") if fact.startswith(f"stat berth_{playbook} ")]
-    nested = {f"{key}.{inner}" for key, value in stats.items() if isinstance(value, dict) for inner in value}
-    assert promised
-    return set(promised) - set(stats) - nested
 
 
 def test_provision_finds_nothing_to_change(guest):
     before = guest.sh(STATE)
     output, stats = published(guest, "provision", "--diff")
     assert re.search(r" changed=0 ", output), output
-    assert (stats["status"], stats["restart_required"], lost_keys("provision", stats)) == ("ok", [], set())
+    assert (stats["status"], stats["restart_required"], released.lost_stats("provision", stats)) == ("ok", [], set())
     assert guest.sh(STATE) == before
 
 
@@ -94,6 +87,6 @@ def test_what_the_release_stored_is_in_force(guest):
     assert (web["state"], web["autostart"], web["findings"]) == ("running", True, [])
 
 
-@pytest.mark.parametrize("playbook", ["audit", "cleanup", "switch_cgroup_driver"])
+@pytest.mark.parametrize("playbook", ["audit", "backup", "cleanup", "switch_cgroup_driver", "switch_cgroup_mode"])
 def test_a_playbook_publishes_what_it_did_in_the_release(guest, playbook):
-    assert lost_keys(playbook, published(guest, playbook, "--check")[1]) == set()
+    assert released.lost_stats(playbook, published(guest, playbook, "--check")[1]) == set()
