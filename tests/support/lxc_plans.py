@@ -12,6 +12,8 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc import model
 from ansible_collections.berth.containers.plugins.module_utils._lxc.boot_order import BootOrder
 from ansible_collections.berth.containers.plugins.module_utils._lxc.features.devices import Node
 from ansible_collections.berth.containers.plugins.module_utils._lxc.features.mounts import SourceState
+from ansible_collections.berth.containers.plugins.module_utils._lxc.features.network.addresses import ADDRESS
+from ansible_collections.berth.containers.plugins.module_utils._lxc.features.ports import PORT
 from ansible_collections.berth.containers.plugins.module_utils._lxc.features.registry import FEATURES
 from ansible_collections.berth.containers.plugins.module_utils._lxc.host_facts import HostFacts
 from ansible_collections.berth.containers.plugins.module_utils._lxc.location import Instance, Location
@@ -23,6 +25,7 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.observe.fact
 from ansible_collections.berth.containers.plugins.module_utils._lxc.options.layers import merged_options
 from ansible_collections.berth.containers.plugins.module_utils._lxc.options.wanted import parse_containers
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import CREATING, Record
+from ansible_collections.berth.containers.plugins.module_utils._network.ports import parse_port
 
 NIC = "lxc.net.0.type = veth\nlxc.net.0.link = lxcbr0\nlxc.net.0.flags = up\n"
 INCLUDES = {
@@ -94,6 +97,10 @@ def user(name, path, **aliases):
     return model.User(location(name), place(path, **aliases), is_storage=False)
 
 
+def claim_facts(*containers, own=(), listening=(), dhcp_pools=None):
+    return model.ClaimFacts(containers, own, {ADDRESS: dhcp_pools or {}, PORT: [*map(parse_port, listening)]})
+
+
 def wanted_of(*entries):
     return parse_containers(merged_options({"containers": [{"name": "a", **entry} for entry in entries]}), "/lxc")
 
@@ -109,7 +116,8 @@ def facts_of(wanted, actual, *, host=None, places=(), clone=None, **parts):
         "nesting": parts.pop("apparmor", True),
         "start_order": parts.pop("boot_order", BootOrder()),
     }
-    facts = model.Facts(HOST._replace(**(host or {})), 1, {each.name: observed.get(each.name) for each in FEATURES})
+    seed = ord(wanted.name[0])
+    facts = model.Facts(HOST._replace(**(host or {})), seed, {each.name: observed.get(each.name) for each in FEATURES})
     new = not removed and (unfinished or actual.state == "absent")
     needs = tuple(aliases.get(path) or place(path) for path in needed_paths(wanted, new=new))
     facts = replace(facts, folder=place(wanted.location.directory), needs=needs, archived=parts.pop("archived", None))

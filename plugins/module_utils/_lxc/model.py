@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from enum import Enum
-from ipaddress import IPv4Address
 from typing import Any, Mapping, NamedTuple
 
 from .._formats.lxc_config import LxcConfig
@@ -263,12 +262,12 @@ class RemovalFacts(NamedTuple):
     being_created: bool = False  # an lxc-create holds it
 
 
-class AddressFacts(NamedTuple):
-    """Who has which addresses."""
+class ClaimFacts(NamedTuple):
+    """What a new claim is checked against."""
 
     containers: tuple[Actual, ...]
-    own: tuple[str, ...] = ()  # the host's
-    dhcp_pools: Mapping[str, tuple[IPv4Address, IPv4Address]] | None = None  # by the variable that sets each
+    host_addresses: tuple[str, ...] = ()
+    observed: Mapping[object, Any] = {}  # what each `ClaimKind` observed
 
 
 @dataclass(frozen=True)

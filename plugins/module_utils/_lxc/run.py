@@ -4,28 +4,26 @@ from __future__ import annotations
 
 import pwd
 from contextlib import nullcontext, suppress
-from typing import Any, ContextManager, Mapping, Sequence
+from typing import Any, Mapping, Sequence
 
 from .._host.errors import BerthError, error_context
-from .._host.paths import real_path
-from .._network.ports import listeners
 from .._network.unit import in_service
 from .apply.locks import claim, lock_container
 from .cli import adopt_user_environment, parse_error
 from .errors import ContainerError
+from .features.ports import PORT
 from .model import Actual, Facts, Wanted
 from .observe.containers import Observer, defined_in
-from .observe.facts import address_facts, observe
+from .observe.facts import claim_facts, observe
 from .observe.host import Host
 from .options.layers import merged_options
 from .options.wanted import parse_containers
 from .outcome import Outcome, report
-from .plan.addresses import changing_addresses, check_claims, new_claims, order_handovers
-from .plan.ports import check_ports, new_ports, order_port_handovers, publishes, refuse_shared
+from .plan.claims import TaskClaims
 from .plan.task import leave_dependants, plan_task
 from .record import CREATING
 from .relocation import without_own_includes
-from .steps import Create, Plan, Rename, SetUpGuest
+from .steps import Plan, Rename, SetUpGuest
 from .values import whole_number
 
 
@@ -42,26 +40,24 @@ def manage_containers(params: Mapping[str, Any], *, check_mode: bool) -> dict[st
     order = plan_task(outcomes, facts)
     for outcome in outcomes:
         _check_with_lxc(outcome, host)
-    claims = new_claims(outcomes)
-    order_handovers(claims, outcomes, order)
-    refuse_shared(outcomes)
-    ports = new_ports(outcomes)
-    order_port_handovers(ports, outcomes, order)
+    claims = TaskClaims(outcomes)
+    claims.order_handovers(order)
     leave_dependants(outcomes, order)
 
-    with _claim(outcomes, ports=bool(ports)) if not check_mode else nullcontext():
-        if claims:
-            check_claims(claims, {outcome.key: outcome.plan for outcome in outcomes}, address_facts(host))
-        if ports:
-            check_ports(ports, outcomes, address_facts(host), listeners())
-        installed = _install_service(outcomes, check_mode=check_mode)
+    lock_names = () if check_mode else claims.lock_names()
+    with claim(lock_names) if lock_names else nullcontext():
+        if claims.new:
+            claims.check(claim_facts(host, claims.new_kinds))
+        installed = PORT in claims.given_kinds and _install_service(check_mode=check_mode)
         if check_mode:
             _predict(outcomes, host)
         elif any(outcome.plan.steps for outcome in outcomes):
             # Compiling the code that changes things is a good part of the cost of a run that changes nothing.
+            from .apply.ports import publish
             from .apply.schedule import carry_out
 
             carry_out(outcomes, order, host, parallel=parallel)
+            publish(outcomes)
     result = report(outcomes)
     result["changed"] |= installed
     result["diff"] = [diff for outcome in outcomes if outcome.actions for diff in _diffs(outcome)]
@@ -131,16 +127,9 @@ def _check_with_lxc(outcome: Outcome, host: Host) -> None:
         raise BerthError(f"container {outcome.wanted.name!r}: LXC refuses the config that it would get: {problem}")
 
 
-def _claim(outcomes: Sequence[Outcome], *, ports: bool) -> ContextManager[None]:
-    """Keeps other runs from giving out what this one does, from the check until the task's end."""
-    directories = (each.wanted.source.storage.directory for each in outcomes if each.plan.has(Create))
-    names = {*changing_addresses(outcomes), *map(real_path, filter(None, directories)), *(["ports"] if ports else [])}
-    return claim(names) if names else nullcontext()
-
-
-def _install_service(outcomes: Sequence[Outcome], *, check_mode: bool) -> bool:
-    """Installs the service that publishes ports, if one needs it. Says whether that is a change."""
-    if not publishes(outcomes) or in_service():
+def _install_service(*, check_mode: bool) -> bool:
+    """Installs the service that publishes ports. Returns whether that is a change."""
+    if in_service():
         return False
     from .._network.install import install_service  # compiled only for this
 

@@ -166,6 +166,7 @@ class Plan:
     steps: tuple[Step, ...] = ()
     state: str = ABSENT  # afterwards
     settings: Settings | None = None
+    starts_from: Actual | None = None  # the container before the steps, if not the one at the wanted location
     previous: LxcConfig | None = None  # what it ran with last, if the new settings differ from that
     restart_required: bool = False
     warnings: tuple[str, ...] = ()

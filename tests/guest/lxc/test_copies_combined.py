@@ -48,7 +48,7 @@ def test_a_second_container_gets_neither_port_nor_address_and_a_restored_one_get
 
     snapshot(host, name="v1", state="absent")
     host.apply(name="a", state="absent", stop_timeout=0)
-    host.refused("8080:80 is taken by the container b", name="a", restore_from=DEST)
+    host.refused("8080:80 is in use by the container b", name="a", restore_from=DEST)
     host.apply(name="b", ports=[])
     host.sh(NO_SERVICE)
     host.converge(name="a", restore_from=DEST)
@@ -82,7 +82,7 @@ def test_a_move_needs_its_port_free_on_the_target_and_takes_it_from_the_source(h
     first = host.apply(name="a", lxc_path=old, **QUICK, **OPTIONS)["init_pid"]
     host.sh("mv /srv/b /var/lib/lxc/b")
     done = move()
-    assert (done.returncode, " ".join(done.stdout.split()).count("is taken by the container b")) == (2, 1), done.stdout
+    assert (done.returncode, " ".join(done.stdout.split()).count("is in use by the container b")) == (2, 1), done.stdout
     assert host.info("a", lxc_path=old)["init_pid"] == first
 
     host.apply(name="b", state="absent")

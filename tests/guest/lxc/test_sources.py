@@ -95,7 +95,12 @@ def test_what_another_container_uses_is_neither_overwritten_nor_deleted(host):
     host.apply(name="b", **stopped, mounts={"/data": {"source": "/var/lib/lxc/a/rootfs/home"}})
     host.refused("b uses /var/lib/lxc/a/rootfs/home", name="a", state="absent")
     host.refused("overlaps the storage of the container a", name="c", **stopped, directory="/var/lib/lxc/a/rootfs")
-    host.refused("would share", containers=[{"name": "c"}, {"name": "d"}], **stopped, directory="/srv/test")
+    host.refused(
+        "the directory /srv/test is given twice",
+        containers=[{"name": "c"}, {"name": "d"}],
+        **stopped,
+        directory="/srv/test",
+    )
     host.write("/srv/test/disk.img", "mine")
     host.write("/var/lib/lxc/c/config", "lxc.rootfs.path = loop:/srv/test/disk.img\n")
     host.converge(containers=[{"name": name} for name in "abc"], state="absent")

@@ -150,9 +150,9 @@ def test_a_clone_gets_no_port(host):
 
 
 def test_bad_ports_change_nothing(host):
-    host.refused("taken by the container web", name="other", ports=["8080:81"])
-    host.refused("taken by a program of the host, on 0.0.0.0:22", name="other", ports=["22:22"])
-    host.refused("taken by a program of the host, on 10.0.3.1:53", name="other", ports=["53:53/udp"])
+    host.refused("in use by the container web", name="other", ports=["8080:81"])
+    host.refused("in use by a program on the host, on 0.0.0.0:22", name="other", ports=["22:22"])
+    host.refused("in use by a program on the host, on 10.0.3.1:53", name="other", ports=["53:53/udp"])
     host.refused("is not text", name="other", ports=[133342])
     host.refused("is not text", containers=[{"name": "other", "ports": [133342]}])
 

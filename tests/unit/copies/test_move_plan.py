@@ -4,12 +4,10 @@ from dataclasses import replace
 from ipaddress import IPv4Interface
 
 import pytest
-from ansible_collections.berth.containers.plugins.module_utils._lxc.model import AddressFacts
 from ansible_collections.berth.containers.plugins.module_utils._lxc.move import plan
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import Record
-from ansible_collections.berth.containers.plugins.module_utils._network.ports import parse_port
 from ansible_collections.berth.containers.plugins.module_utils._network.settings import Bridge
-from support.lxc_plans import config, facts_of, location, stopped, wanted_of
+from support.lxc_plans import claim_facts, config, facts_of, location, stopped, wanted_of
 
 BRIDGES = (Bridge("lxcbr0", IPv4Interface("10.0.3.1/24")),)
 OTHER = stopped("lxc.net.0.ipv4.address = 10.0.3.5/24", name="b", record=Record(ports=("80:80",)))
@@ -31,7 +29,7 @@ def objections(lines=(), ports=(), machine="x86_64", bridges=BRIDGES):
     facts = facts_of(wanted, stopped())
     facts = replace(facts, features={**facts.features, "ports": bridges})
     there = {"/srv/data", "/dev/net/tun"}
-    target = plan.Target("x86_64", facts, AddressFacts((OTHER,), ("192.0.2.1",)), [parse_port("22:22")], there)
+    target = plan.Target("x86_64", facts, claim_facts(OTHER, own=("192.0.2.1",), listening=["22:22"]), there)
     return list(plan.objections(wanted, moving, record, machine, target))
 
 
@@ -47,9 +45,9 @@ ROWS = {
     "a hook that comes along": ({"lines": ["lxc.hook.stop = /lxc/a/hook"]}, ""),
     "a device that is there": ({"lines": device("/dev/net/tun")}, ""),
     "a device that is not": ({"lines": device("/dev/ttyUSB0")}, "/dev/ttyUSB0, which"),
-    "an address": ({"lines": ["lxc.net.0.ipv4.address = 10.0.3.5/24"]}, "its address 10.0.3.5 now belongs to b"),
-    "a container's port": ({"ports": ["80:1"]}, "the port 80:1 is taken by the container b"),
-    "the host's port": ({"ports": ["22:22"]}, "taken by a program of the host"),
+    "an address": ({"lines": ["lxc.net.0.ipv4.address = 10.0.3.5/24"]}, "10.0.3.5 is in use by the container b"),
+    "a container's port": ({"ports": ["80:1"]}, "the port 80:1 is in use by the container b"),
+    "the host's port": ({"ports": ["22:22"]}, "in use by a program on the host"),
     "a port on the source's address": ({"ports": ["192.0.2.9:81:80"]}, "an address that this host does not have"),
     "no bridge for a port": ({"ports": ["81:80"], "bridges": ()}, "ports need an interface"),
 }

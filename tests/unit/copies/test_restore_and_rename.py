@@ -6,15 +6,15 @@ from ipaddress import IPv4Interface
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
 from ansible_collections.berth.containers.plugins.module_utils._lxc.features.bootstrap import RunBootstrap
+from ansible_collections.berth.containers.plugins.module_utils._lxc.features.ports import PORT
 from ansible_collections.berth.containers.plugins.module_utils._lxc.hold import held
-from ansible_collections.berth.containers.plugins.module_utils._lxc.model import AddressFacts, Saved
+from ansible_collections.berth.containers.plugins.module_utils._lxc.model import Saved
 from ansible_collections.berth.containers.plugins.module_utils._lxc.outcome import Outcome
-from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.addresses import check_claims, new_claims
+from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.claims import TaskClaims
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.container import plan_container
-from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.ports import check_ports, new_ports, publishes
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import Record
 from ansible_collections.berth.containers.plugins.module_utils._network.settings import Bridge
-from support.lxc_plans import absent, config, facts_of, half_made, running, stopped, user, wanted_of
+from support.lxc_plans import absent, claim_facts, config, facts_of, half_made, running, stopped, user, wanted_of
 
 BRIDGES = (Bridge("lxcbr0", IPv4Interface("10.0.3.1/24")),)
 LINES = (
@@ -48,9 +48,7 @@ def renamed(task, old=WEB, new=None, **parts):
 
 
 def check(found, *others):
-    facts = AddressFacts(others)
-    check_claims(new_claims([found]), {found.key: found.plan}, facts)
-    check_ports(new_ports([found]), [found], facts, [])
+    TaskClaims([found]).check(claim_facts(*others))
 
 
 def traits(found):
@@ -96,8 +94,8 @@ def test_ports_that_stay_behind_are_named(name, task, warned):
 
 
 def test_the_ports_of_a_backup_are_checked_and_get_the_service():
-    assert (publishes([made("a", RESTORE)]), publishes([made("b", RESTORE)])) == (True, False)
-    with pytest.raises(BerthError, match="80:80 is taken by the container c"):
+    assert [PORT in TaskClaims([made(name, RESTORE)]).given_kinds for name in "ab"] == [True, False]
+    with pytest.raises(BerthError, match="80:80 is in use by the container c"):
         check(made("a", RESTORE), stopped(name="c", record=RECORD))
     with pytest.raises(BerthError, match="ports need an interface"):
         made("a", RESTORE, bridges=())
@@ -159,7 +157,7 @@ def test_ports_and_addresses_follow_a_rename(task, ports):
 
 
 def test_a_rename_gives_no_port_of_another():
-    with pytest.raises(BerthError, match="taken by the container c"):
+    with pytest.raises(BerthError, match="in use by the container c"):
         check(renamed({"ports": ["81:80"]}), WEB, stopped(name="c", record=Record(ports=("81:1",))))
 
 

@@ -5,19 +5,13 @@ from ipaddress import IPv4Interface
 
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
-from ansible_collections.berth.containers.plugins.module_utils._lxc.model import AddressFacts
+from ansible_collections.berth.containers.plugins.module_utils._lxc.features.ports import PORT
 from ansible_collections.berth.containers.plugins.module_utils._lxc.outcome import Outcome
+from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.claims import TaskClaims
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.container import plan_container
-from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.ports import (
-    check_ports,
-    new_ports,
-    publishes,
-    refuse_shared,
-)
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import Record
-from ansible_collections.berth.containers.plugins.module_utils._network.ports import parse_port
 from ansible_collections.berth.containers.plugins.module_utils._network.settings import Bridge
-from support.lxc_plans import facts_of, running, stopped, wanted_of
+from support.lxc_plans import claim_facts, facts_of, running, stopped, wanted_of
 
 BRIDGE = Bridge("lxcbr0", IPv4Interface("10.0.3.1/24"))
 
@@ -63,7 +57,7 @@ def test_plan(task, actual, actions, ports):
     ],
 )
 def test_only_a_task_that_names_a_port_needs_the_service(task, needed):
-    assert publishes([outcome(task, having("80:80"))]) == needed
+    assert (PORT in TaskClaims([outcome(task, having("80:80"))]).given_kinds) == needed
 
 
 def test_a_folder_that_the_service_cannot_find_is_refused():
@@ -119,12 +113,12 @@ def test_a_new_network_must_suit_the_ports_that_stay(fields, bridge, said):
 B = having("80:80", name="b", state=stopped)
 # The tasks for a and for b, what listens on the host, and the refusal.
 CLASHES = {
-    "a stopped container keeps its port": (["80:1"], None, [], "taken by the container b, as 80:80"),
+    "a stopped container keeps its port": (["80:1"], None, [], "in use by the container b as 80:80"),
     "another protocol": (["80:1/udp"], None, [], ""),
     "it moves within one task": (["80:1"], {"ports": []}, [], ""),
     "its holder goes": (["80:1"], {"state": "absent"}, [], ""),
-    "it is given twice": (["81:1"], {"ports": ["81:2"]}, [], "taken by the container b"),
-    "the host listens": (["20-30:20-30"], None, ["22:22"], "program of the host, on 0.0.0.0:22"),
+    "it is given twice": (["81:1"], {"ports": ["81:2"]}, [], "81:1 is given twice: to a, and to b as 81:2"),
+    "the host listens": (["20-30:20-30"], None, ["22:22"], "program on the host, on 0.0.0.0:22"),
     "on another address": (["192.0.2.1:53:53"], None, ["10.0.3.1:53:53"], ""),
     "an address of another host": (["192.0.2.9:81:80"], None, [], "does not have"),
 }
@@ -135,26 +129,26 @@ def test_clash(ports, task_of_b, listening, said):
     outcomes = [outcome({"ports": ports}, having())]
     if task_of_b:
         outcomes.append(outcome(task_of_b, B))
-    arguments = new_ports(outcomes), outcomes, AddressFacts((B,), ("192.0.2.1",)), [*map(parse_port, listening)]
+    facts = claim_facts(B, own=("192.0.2.1",), listening=listening)
     if said:
         with pytest.raises(BerthError, match=said):
-            check_ports(*arguments)
+            TaskClaims(outcomes).check(facts)
     else:
-        check_ports(*arguments)
+        TaskClaims(outcomes).check(facts)
 
 
 def test_a_port_that_it_has_is_not_judged_again():
-    assert new_ports([outcome({"ports": ["80:80"]}, B)]) == []
+    assert TaskClaims([outcome({"ports": ["80:80"]}, B)]).new == []
 
 
 def test_a_port_that_two_have_already_is_still_refused():
     first = outcome({"ports": ["80:80"]}, having("80:80"))
-    with pytest.raises(BerthError, match="given twice: to a as 80:80, and to b as 80:80"):
-        refuse_shared([first, outcome({"ports": ["80:80"]}, B)])
-    refuse_shared([first, outcome({"ports": ["80:80"], "state": "absent"}, B)])
+    with pytest.raises(BerthError, match="the port 80:80 is given twice: to a, and to b"):
+        TaskClaims([first, outcome({"ports": ["80:80"]}, B)])
+    TaskClaims([first, outcome({"ports": ["80:80"], "state": "absent"}, B)])
 
 
 def test_a_neighbours_spoilt_entry_is_passed_over():
-    outcomes, facts = [outcome({"ports": ["80:80"]}, having())], AddressFacts((having("x", "80:1", name="b"),))
-    with pytest.raises(BerthError, match="taken by the container b, as 80:1"):
-        check_ports(new_ports(outcomes), outcomes, facts, [])
+    outcomes, facts = [outcome({"ports": ["80:80"]}, having())], claim_facts(having("x", "80:1", name="b"))
+    with pytest.raises(BerthError, match="in use by the container b as 80:1"):
+        TaskClaims(outcomes).check(facts)

@@ -6,19 +6,13 @@ from ipaddress import IPv4Address
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
 from ansible_collections.berth.containers.plugins.module_utils._host.usage import Layers
-from ansible_collections.berth.containers.plugins.module_utils._lxc.model import AddressFacts
 from ansible_collections.berth.containers.plugins.module_utils._lxc.outcome import Outcome
-from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.addresses import (
-    changing_addresses,
-    check_claims,
-    new_claims,
-    order_handovers,
-)
+from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.claims import TaskClaims
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.container import plan_container
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.order import plan_order
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.task import leave_dependants, plan_task
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import CONFIGURING, Record
-from support.lxc_plans import absent, facts_of, location, running, stopped, user, wanted_of
+from support.lxc_plans import absent, claim_facts, facts_of, location, running, stopped, user, wanted_of
 
 GONE = {"state": "absent"}
 CUT_SHORT = stopped(name="b", record=Record(created=True, phase=CONFIGURING))
@@ -63,7 +57,7 @@ def planned(*pairs):
     outcomes = [Outcome(wanted, pair[1]) for wanted, pair in zip(containers, pairs)]
     facts = {each.key: facts_of(each.wanted, each.before, **pair[2]) for each, pair in zip(outcomes, pairs)}
     order = plan_task(outcomes, facts)
-    order_handovers(new_claims(outcomes), outcomes, order)
+    TaskClaims(outcomes).order_handovers(order)
     leave_dependants(outcomes, order)
     return outcomes, order
 
@@ -149,6 +143,15 @@ def test_a_source_is_not_removed_for_a_clone_name_that_may_be_no_copy(clone, sai
         plan_container(wanted, stopped(), facts)
 
 
+def new_in(directory, name):
+    return {"template": "busybox", "directory": directory}, absent(name), {}
+
+
+def test_the_directories_of_new_containers_are_locked():
+    outcomes, _order = planned(new_in("/nowhere/a", "a"), new_in("/nowhere/ab", "b"))
+    assert {"/nowhere/a", "/nowhere/ab"} <= TaskClaims(outcomes).lock_names()
+
+
 BASE, TOP = Layers(frozenset([1])), Layers(frozenset([2]), frozenset([1]))
 
 
@@ -171,6 +174,8 @@ def test_of_two_names_for_one_rootfs_the_one_to_run_comes_last():
             ({"template": "busybox", "directory": "/lxc/a/rootfs"}, absent("b"), {}),
             "overlaps the storage of the container a",
         ),
+        (new_in("/srv/a", "a"), new_in("/srv/a", "b"), "the directory /srv/a is given twice: to a, and to b$"),
+        (new_in("/srv/a/x", "a"), new_in("/srv/a", "b"), "given twice: to a, and to b as /srv/a$"),
         ((GONE, stopped(), {}), raw("lxc.mount.entry = /lxc/a/x d none bind 0 0"), "storage of a"),
         ((GONE, stopped(), {}), raw("lxc.rootfs.path = dir:/lxc/a/rootfs"), "storage of a"),
         (({}, stopped(layers=BASE), {}), ({}, stopped(name="b", layers=TOP), {}), "cannot both be started"),
@@ -190,7 +195,7 @@ def test_an_address_is_given_up_before_it_is_taken_and_a_swap_is_no_circle(addre
     six = stopped(FIVE.replace("3.5", "3.6"), name="b")
     outcomes, order = planned((moves(address), stopped(FIVE), {}), (moves(5), six, {}))
     assert order.after == {"/lxc/a": [], "/lxc/b": ["/lxc/a"]}
-    assert {"the address 10.0.3.5 on lxcbr0", "the address 10.0.3.6 on lxcbr0"} <= changing_addresses(outcomes)
+    assert {"the address 10.0.3.5 on lxcbr0", "the address 10.0.3.6 on lxcbr0"} <= TaskClaims(outcomes).lock_names()
 
 
 def claim(address, other, task_of_other=None, **facts):
@@ -201,8 +206,7 @@ def claim(address, other, task_of_other=None, **facts):
         Outcome(wanted, actual, plan_container(wanted, actual, facts_of(wanted, actual)))
         for wanted, actual in zip(wanted_of(*entries), (stopped(), other))
     ]
-    plans = {outcome.key: outcome.plan for outcome in outcomes}
-    check_claims(new_claims(outcomes), plans, AddressFacts((stopped(), other), **facts))
+    TaskClaims(outcomes).check(claim_facts(stopped(), other, **facts))
     return outcomes[0].warnings
 
 

@@ -10,8 +10,8 @@ from ..._host.files import write_atomically
 from ..features.ephemeral import is_ephemeral
 from ..features.network.statics import fingerprint, static_nics
 from ..model import Actual, Settings
-from ..observe.facts import address_facts
-from ..plan.addresses import taken_address
+from ..observe.facts import claim_facts
+from ..plan.claims import claim_conflict
 from ..record import Record, read_record, write_record
 from ..steps import SetUpGuest, Stop
 from .context import Context
@@ -38,7 +38,7 @@ def roll_back(actual: Actual, context: Context) -> str:
         fit_for = record.guest_network or fingerprint(static_nics(actual.config or previous))
         if fit_for != fingerprint(static_nics(previous)):
             set_up_guest(SetUpGuest(Settings(previous, actual.unit, record)), context)
-        taken = taken_address(previous, location, address_facts(context.host)) if actual.up else ""
+        taken = claim_conflict(previous, location, claim_facts(context.host)) if actual.up else ""
         if taken:
             return f"The old config was restored, but not started: {taken}"
         if actual.up:

@@ -16,7 +16,6 @@ from ..plan.waves import delay_after, plan_waves, starts
 from ..steps import Create
 from .container import converge
 from .creation.images import Images
-from .ports import publish
 
 
 def carry_out(outcomes: Sequence[Outcome], order: Order, host: Host, *, parallel: int) -> None:
@@ -42,7 +41,6 @@ def carry_out(outcomes: Sequence[Outcome], order: Order, host: Host, *, parallel
             for job in jobs:
                 job.result()
             next_start = max(next_start, time.monotonic() + delay_after(wave))
-    publish(outcomes)
 
 
 def _one_at_a_time(outcomes: Sequence[Outcome], done: list[Outcome], work: Callable[[Outcome], None]) -> None:

@@ -2,16 +2,58 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, field
 from typing import Any, Collection, Generic, Iterable, Mapping, Sequence, TypeVar
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host.findings import Finding
 from ..host_facts import HostFacts
-from ..model import Actual, Carried, Copying, Facts, How, Settings, Wanted
+from ..model import Actual, Carried, ClaimFacts, Copying, Facts, How, Settings, Wanted
 from ..record import Record
 from ..steps import Step
 
 T = TypeVar("T")
+
+
+class ClaimKind(Generic[T]):
+    """Something on the host that only one container may have, such as an address. plan/claims.py enforces that."""
+
+    noun: str
+
+    def text(self, value: T) -> str:
+        return str(value)
+
+    def overlaps(self, one: T, other: T) -> bool:
+        return one == other
+
+    def scope(self, value: T) -> str:
+        """Only values with the same scope are compared."""
+        return f"the {self.noun} assignments"
+
+    def lock_name(self, value: T) -> str:
+        """The lock that a run holds from the check until its task ends."""
+        return self.scope(value)
+
+    def in_use(self, actual: Actual) -> Iterable[T]:
+        """What a running container holds until it stops, whatever its settings say."""
+        return ()
+
+    def observe(self) -> Any:
+        """Reads what `check` needs to know about the host."""
+
+    def check(self, value: T, facts: ClaimFacts) -> Sequence[str]:
+        """Raises if the host itself rules the value out. Returns warnings."""
+        return ()
+
+
+@dataclass(frozen=True)
+class Claim:
+    kind: ClaimKind[Any]
+    value: Any
+    named: bool = field(default=False, compare=False)  # by the task, which may then name it for no other container
+
+    def __str__(self) -> str:
+        return f"the {self.kind.noun} {self.kind.text(self.value)}"
 
 
 class Feature(Generic[T]):
@@ -68,6 +110,10 @@ class Feature(Generic[T]):
 
     def check_settings(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> None:
         """Raises if what all the features together made of the settings will not do."""
+
+    def claims(self, actual: Actual, wanted: Wanted | None) -> Iterable[Claim]:
+        """What a container with these settings has for itself alone. `wanted` is given if the settings are planned."""
+        return ()
 
     def apply_live(
         self, running: LxcConfig, wanted: Wanted, actual: Actual, facts: Facts

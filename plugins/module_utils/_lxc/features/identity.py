@@ -4,11 +4,27 @@ from __future__ import annotations
 
 from typing import Any, Mapping
 
+from ..._host.paths import is_within, real_path
 from ..errors import ContainerError
-from ..model import NEVER, WITH_IDENTITY, WITH_STATE, Carried, Copying, How
+from ..model import NEVER, WITH_IDENTITY, WITH_STATE, Actual, Carried, Copying, How, Wanted
 from ..relocation import renamed
 from ..storage.kinds import storage_of
-from .base import Feature
+from .base import Claim, ClaimKind, Feature
+
+
+class DirectoryClaims(ClaimKind[str]):
+    """The rootfs directories of new containers. plan/creation.py checks them against the storage that exists."""
+
+    noun = "directory"
+
+    def overlaps(self, one: str, other: str) -> bool:
+        return is_within(one, other) or is_within(other, one)
+
+    def lock_name(self, value: str) -> str:
+        return real_path(value)
+
+
+DIRECTORY = DirectoryClaims()
 
 
 class Identity(Feature[None]):
@@ -44,6 +60,10 @@ class Identity(Feature[None]):
         if copying.how not in WITH_IDENTITY:
             config = config.assign("lxc.uts.name", [location.name])
         return carried._replace(config=config)
+
+    def claims(self, actual: Actual, wanted: Wanted | None) -> list[Claim]:
+        directory = wanted.source.storage.directory if wanted and actual.new else ""
+        return [Claim(DIRECTORY, directory, named=True)] if directory else []
 
 
 IDENTITY = Identity()

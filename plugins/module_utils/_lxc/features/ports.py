@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any, Iterator, Mapping, Optional, Sequence, Tu
 
 from ..._host.errors import BerthError, error_context
 from ..._host.paths import encode
-from ..._network.ports import Port, parse_port
+from ..._network.ports import Port, listeners, parse_port
 from ..host_facts import HostFacts
-from ..model import NOT_REVERTED, WITH_STATE, Actual, Carried, Copying, Facts, How, Settings, Wanted
+from ..model import NOT_REVERTED, WITH_STATE, Actual, Carried, ClaimFacts, Copying, Facts, How, Settings, Wanted
 from ..record import READY, Record
-from .base import Feature
+from .base import Claim, ClaimKind, Feature
 from .network.feature import manages_network
 from .network.nics import Fields, field_of, read_nics
 from .network.statics import static_addresses, static_nics
@@ -25,6 +25,27 @@ if TYPE_CHECKING:
     from ..._network.settings import Bridge
 
 _LONGEST_FOLDER = 90  # beyond that LXC hashes the name of the socket by which the service finds a container
+
+
+class PortClaims(ClaimKind[Port]):
+    noun = "port"
+
+    def overlaps(self, one: Port, other: Port) -> bool:
+        return one.overlaps(other)
+
+    def observe(self) -> list[Port]:
+        return listeners()
+
+    def check(self, value: Port, facts: ClaimFacts) -> Sequence[str]:
+        if value.address and not value.on_loopback and value.address not in facts.host_addresses:
+            raise BerthError(f"the port {value} names an address that this host does not have")
+        if listener := next(filter(value.overlaps, facts.observed[self]), None):
+            where = f"{listener.address or '0.0.0.0'}:{listener.outer[0]}"
+            raise BerthError(f"the port {value} is in use by a program on the host, on {where}; see 'ss -tulpn'")
+        return ()
+
+
+PORT = PortClaims()
 
 
 class Ports(Feature[Optional[Tuple[Port, ...]]]):
@@ -69,6 +90,12 @@ class Ports(Feature[Optional[Tuple[Port, ...]]]):
             settings = _check_reachable(ports, settings, self.observed(facts), facts.host)
         texts = tuple(map(str, ports))
         return settings if set(texts) == set(settings.record.ports) else settings.with_record(ports=texts)
+
+    def claims(self, actual: Actual, wanted: Wanted | None) -> Iterator[Claim]:
+        """A stopped container keeps its ports."""
+        for text in actual.record.ports:
+            with suppress(BerthError):  # an entry that was damaged by hand must not block other containers
+                yield Claim(PORT, parse_port(text), named=bool(wanted and self.wanted(wanted)))
 
     def diff_notes(self, actual: Actual) -> Iterator[str]:
         if actual.record.ports:

@@ -7,16 +7,14 @@ from typing import Collection, Iterator, NamedTuple
 from ..._formats.lxc_config import LxcConfig
 from ..._host.errors import BerthError
 from ..._host.paths import is_within
-from ..._network.ports import Port
 from ..features.carrying import carry
 from ..features.network.devices import missing_links
 from ..features.network.nics import read_nics
 from ..location import Location
-from ..model import STOPPED, Actual, AddressFacts, Carried, Copying, Facts, How, Wanted
+from ..model import STOPPED, Actual, Carried, ClaimFacts, Copying, Facts, How, Wanted
 from ..mount_entries import all_mounts
 from ..outcome import Outcome
-from ..plan.addresses import taken_address
-from ..plan.ports import check_ports, new_ports
+from ..plan.claims import TaskClaims, claim_conflict
 from ..plan.settings import plan_settings
 from ..record import Record
 from ..relocation import own_files
@@ -26,8 +24,7 @@ from ..steps import Plan
 class Target(NamedTuple):
     machine: str
     facts: Facts
-    addresses: AddressFacts
-    listeners: Collection[Port]
+    claims: ClaimFacts
     existing: Collection[str]  # which of the `needed_paths` are there
 
 
@@ -53,12 +50,11 @@ def objections(wanted: Wanted, config: LxcConfig, record: Record, machine: str, 
     yield from missing_links(read_nics(config), host.links, host.switches)
     absent = [path for path in needed_paths(config, location) if path not in target.existing]
     yield from (f"{path}, which its config names, does not exist" for path in absent)
-    yield from filter(None, [taken_address(config, location, target.addresses)])
+    yield from filter(None, [claim_conflict(config, location, target.claims)])
     arrived = Actual(location, config, record, STOPPED)
     try:
         settings = plan_settings(config, wanted, arrived, target.facts)
         yield from (text for text in settings.missing if not any(path in text for path in absent))
-        outcomes = [Outcome(wanted, arrived, Plan(state=STOPPED, settings=settings))]
-        check_ports(new_ports(outcomes), outcomes, target.addresses, target.listeners)
+        TaskClaims([Outcome(wanted, arrived, Plan(state=STOPPED, settings=settings))]).check(target.claims)
     except BerthError as error:
         yield str(error).replace(f"container {location.name!r}: ", "")

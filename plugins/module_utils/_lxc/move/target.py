@@ -9,7 +9,6 @@ from typing import Any, Iterator
 from ..._host.commands import output_of
 from ..._host.files import make_directories, write_atomically
 from ..._host.paths import encode, exists
-from ..._network.ports import listeners
 from ..apply.copies.workspace import check_room
 from ..apply.locks import lock_container
 from ..cli import parse_error
@@ -18,12 +17,13 @@ from ..hold import hold_of
 from ..location import Location
 from ..model import ABSENT, Actual, Carried
 from ..observe.containers import observe_one
-from ..observe.facts import address_facts, observe
+from ..observe.facts import claim_facts, observe
 from ..observe.host import Host
 from ..observe.ids import missing_ids
 from ..observe.saved import parse_saved
 from ..options.layers import merged_options
 from ..options.wanted import parse_containers
+from ..plan.claims import claims_of
 from ..record import CREATING, Record, parse_record, write_record
 from ..relocation import root_of, without_own_includes
 from ..storage.copying import TAR_EXTRACT, Copier
@@ -122,7 +122,8 @@ def _problems(carried: Carried, parcel: Parcel, location: Location, host: Host) 
     if problem := parse_error(loadable):
         yield f"LXC cannot load its config: {problem}"
     yield from missing_ids(config)
-    everyone = address_facts(host)
+    source = Actual(location, config, parse_record(parcel.record, "its record"))
+    everyone = claim_facts(host, {claim.kind for claim in claims_of(source)})
     # The two hosts of the inventory may be one, with a folder of containers for each.
     others = tuple(each for each in everyone.containers if origin_of(each.location) != parcel.journal.source)
     params = {"name": location.name, "lxc_path": location.lxc_path, **carried.options}
@@ -130,8 +131,7 @@ def _problems(carried: Carried, parcel: Parcel, location: Location, host: Host) 
     found = Target(
         machine=os.uname().machine,
         facts=observe(wanted, host)[1],
-        addresses=everyone._replace(containers=others),
-        listeners=listeners(),
+        claims=everyone._replace(containers=others),
         existing=frozenset(filter(exists, needed_paths(config, location))),
     )
     yield from objections(wanted, loadable, carried.record, parcel.machine, found)

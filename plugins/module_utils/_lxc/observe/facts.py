@@ -7,20 +7,21 @@ import os
 import struct
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any, Iterable
 
 from ..._formats.lxc_config import LxcConfig
 from ..._formats.lxc_legacy import migrate
-from ..._host.bridges import dhcp_pools
 from ..._host.commands import which
 from ..._host.errors import BerthError
 from ..._host.files import list_directory
 from ..._host.paths import encode, exists, is_executable, is_file, is_link
 from ..._host.places import locate
 from ..configs import read_config
+from ..features.base import ClaimKind
 from ..features.ephemeral import is_ephemeral
 from ..features.limits import LIMITS
 from ..features.registry import FEATURES
-from ..model import ABSENT, Actual, AddressFacts, CreationFacts, Facts, RemovalFacts, Saved, Wanted
+from ..model import ABSENT, Actual, ClaimFacts, CreationFacts, Facts, RemovalFacts, Saved, Wanted
 from ..mount_entries import bound_sources
 from ..record import CREATING
 from ..storage.kinds import kind_named, storage_of
@@ -105,14 +106,14 @@ def removal_facts(actual: Actual, host: Host, observer: Observer) -> RemovalFact
     )
 
 
-def address_facts(host: Host) -> AddressFacts:
-    """Reads every container that can be found."""
+def claim_facts(host: Host, kinds: Iterable[ClaimKind[Any]] = ()) -> ClaimFacts:
+    """Reads every container that can be found, and what these kinds of claim need to know about the host."""
     everyone = [location for folder in known_folders(host) for location in defined_in(folder)]
     observer, containers = Observer(everyone, host), []
     for location in everyone:
         with suppress(BerthError, OSError):  # a neighbour's broken files are not this task's concern
             containers.append(observer.observe(location))
-    return AddressFacts(tuple(containers), tuple(addresses_of(os.getpid())), dhcp_pools())
+    return ClaimFacts(tuple(containers), tuple(addresses_of(os.getpid())), {kind: kind.observe() for kind in kinds})
 
 
 def _archived_rootfs(path: str) -> str | None:

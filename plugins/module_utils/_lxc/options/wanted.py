@@ -65,11 +65,6 @@ def parse_containers(merged: Sequence[Mapping[str, Any]], default_path: str) -> 
     for path, count in Counter(real_path(wanted.archive) for wanted in containers if wanted.archive).items():
         if count > 1:
             raise BerthError(f"{count} containers would be archived to {path}; give each lxc_path an archive_path")
-    directories = ((w.source.storage.directory, w.name) for w in containers if w.state != "absent")
-    folders = sorted((directory + "/", name) for directory, name in directories if directory)
-    for (outer, first), (inner, second) in zip(folders, folders[1:]):
-        if inner.startswith(outer):
-            raise BerthError(f"directory: {first} and {second} would share {inner}; give each a rootfs of its own")
     return containers
 
 

@@ -19,10 +19,10 @@ from ..errors import ContainerError
 from ..model import Actual, User
 from ..mount_entries import bound_sources
 from ..observe.containers import observe_one
-from ..observe.facts import address_facts
+from ..observe.facts import claim_facts
 from ..observe.host import Host
 from ..observe.neighbours import neighbours
-from ..plan.addresses import taken_address
+from ..plan.claims import claim_conflict
 from ..selection import Entry, container_folder, select, unfinished, work_through
 from ..storage.copying import Copier
 from ..storage.kinds import storage_of
@@ -103,7 +103,7 @@ def _check_restore(snapshot: Snapshot, actual: Actual, current: LxcConfig, host:
     own = (Need(locate(path, mounts), f"the mount source {path} lies in its rootfs") for path in bound_sources(current))
     # What is mounted inside the rootfs is not seen by the copy.
     scope = Scope(scope.doomed, (*scope.kept, *own), frozenset(mount.point for mount in mounts))
-    problems = [scope.objection(mounts), taken_address(config, location, address_facts(host))]
+    problems = [scope.objection(mounts), claim_conflict(config, location, claim_facts(host))]
     for problem in filter(None, problems):
         raise ContainerError(f"the snapshot {snapshot.name} cannot be restored: {problem}")
     if problem := parse_error(config):

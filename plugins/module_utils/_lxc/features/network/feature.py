@@ -10,8 +10,9 @@ from ...._host.bridges import fallback_bridge
 from ...._host.findings import Finding
 from ...host_facts import HostFacts
 from ...model import WITH_IDENTITY, Actual, Facts, Settings, Wanted
-from ..base import Feature
+from ..base import Claim, Feature
 from ..raw_config import RAW_CONFIG
+from .addresses import ADDRESS, configured_addresses
 from .devices import missing_links, plan_nics
 from .nics import field_of, is_device, is_network_key, read_nics, write_nics
 from .options import Network, parse_network
@@ -65,6 +66,10 @@ class NetworkDevices(Feature[Network]):
         raw = any(map(is_network_key, RAW_CONFIG.wanted(wanted)))
         field = overruled_field(read_nics(final.config), self.wanted(wanted)) if raw else ""
         return field and f"network and container_config contradict each other: both set {field}; keep one"
+
+    def claims(self, actual: Actual, wanted: Wanted | None) -> list[Claim]:
+        named = wanted is not None and manages_network(wanted)
+        return [Claim(ADDRESS, address, named) for address in configured_addresses(actual.config)]
 
     def problems(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterator[Finding]:
         name = actual.location.name
