@@ -35,7 +35,7 @@ _FLOW_PLAIN = re.compile(rf"""(?![#&*!|>'"%@`?:]|-{_WORD_END}){_FLOW_CHAR}(?:(?:
 
 
 @dataclass
-class Entry:
+class TopLevelValue:
     colon: int  # just after it
     start: int  # of the value; equal to `end` if there is none
     end: int
@@ -45,7 +45,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Outline:
-    entries: dict[str, Entry]  # of two keys with one name the last counts
+    entries: dict[str, TopLevelValue]  # of two keys with one name the last counts
     indent: int
     end: int  # of the last line that holds a value
 
@@ -75,9 +75,9 @@ class _Scanner:
         self.levels: list[tuple[int, bool]] = []  # the open collections: column, and whether it is a list
         self.awaits_value = True
         self.marked = False  # the awaited value has an anchor or a tag already
-        self.entries: dict[str, Entry] = {}
+        self.entries: dict[str, TopLevelValue] = {}
         self.anchors: set[str] = set()
-        self.current = Entry(0, 0, 0)
+        self.current = TopLevelValue(0, 0, 0)
 
     def scan(self) -> Outline:
         odd = _UNPRINTABLE.search(self.text, self.at)
@@ -121,7 +121,7 @@ class _Scanner:
             name = _scalar(key.group(1))
             if name is None or key.group(1) == "<<":
                 raise self.error("a merge key, or a key with escapes, is not supported at the top")
-            self.current = self.entries[name] = Entry(self.at, self.at, self.at)
+            self.current = self.entries[name] = TopLevelValue(self.at, self.at, self.at)
         properties = self.properties()
         marked = self.at > properties
         if marked and self.marked and not key and self.at > first == properties:

@@ -87,14 +87,15 @@ class LxcConfig:
         values = self.values(key)
         return values[-1] if values else ""
 
-    def behind(self, path: str) -> Sequence[Entry]:
+    def entries_in(self, path: str) -> Sequence[Entry]:
         """The settings in a file that the config includes, or the mounts in its fstab."""
         return self._includes.get(path, ())
 
     def origin(self, key: str, value: str) -> str:
         """The included file or the fstab that has this setting; empty if none has."""
         files = (line.value for line in reversed(self.lines) if line.key == "lxc.include")
-        return next((path for path in (*files, self.get("lxc.mount.fstab")) if (key, value) in self.behind(path)), "")
+        paths = (*files, self.get("lxc.mount.fstab"))
+        return next((path for path in paths if (key, value) in self.entries_in(path)), "")
 
     def with_lines(self, lines: Iterable[Line]) -> LxcConfig:
         return LxcConfig(lines, self._includes)

@@ -20,28 +20,28 @@ class Need(NamedTuple):
     """A place that must outlive the step, and what to say if it would not."""
 
     place: Place
-    objection: str
+    refusal: str
 
 
 @dataclass(frozen=True)
 class Scope:
     """What a step deletes, and what it must leave."""
 
-    doomed: tuple[Place, ...]
+    to_delete: tuple[Place, ...]
     kept: tuple[Need, ...] = ()
     own_mounts: frozenset[str] = frozenset()  # real paths of mount points that go with the storage
 
     def holds(self, place: Place) -> bool:
-        return any(doomed.holds(place) for doomed in self.doomed)
+        return any(deleted.holds(place) for deleted in self.to_delete)
 
-    def objection(self, mounts: Sequence[Mount]) -> str:
+    def refusal(self, mounts: Sequence[Mount]) -> str:
         """Why the step must not run; empty if it may. Pure."""
         for need in self.kept:
             if self.holds(need.place):
-                return need.objection
+                return need.refusal
         # A removal stops at another file system, but not at a bind mount of the same one.
         for point in (mount.point for mount in mounts if mount.point not in self.own_mounts):
-            if any(is_within(point, doomed.real) for doomed in self.doomed):
+            if any(is_within(point, deleted.real) for deleted in self.to_delete):
                 return f"something is mounted on {point}, inside it; unmount that first"
         return ""
 
@@ -52,19 +52,19 @@ class Scope:
 def check(scope: Scope) -> None:
     """Looks at the host again, just before the step, and raises if the plan no longer holds."""
     mounts = read_mounts(os.getpid())
-    doomed = tuple(locate(place.path, mounts) for place in scope.doomed)
-    for planned, found in zip(scope.doomed, doomed):
+    to_delete = tuple(locate(place.path, mounts) for place in scope.to_delete)
+    for planned, found in zip(scope.to_delete, to_delete):
         if found.id not in (None, planned.id):
             raise BerthError(f"{planned.path} was replaced while the task ran, so it was not deleted; run again")
-    kept = tuple(Need(locate(need.place.path, mounts), need.objection) for need in scope.kept)
-    now = Scope(doomed, kept, scope.own_mounts)
-    objection = now.objection(mounts)
-    if objection:
-        raise BerthError(objection)
-    if doomed and not wait_until(lambda: not _uses(now), timeout=_PATIENCE):
+    kept = tuple(Need(locate(need.place.path, mounts), need.refusal) for need in scope.kept)
+    now = Scope(to_delete, kept, scope.own_mounts)
+    refusal = now.refusal(mounts)
+    if refusal:
+        raise BerthError(refusal)
+    if to_delete and not wait_until(lambda: not _uses(now), timeout=_PATIENCE):
         for use in _uses(now):
             raise BerthError(f"it is in use, so it was not deleted: {user_name(use.pid)} {use.how}")
 
 
 def _uses(scope: Scope) -> list[Use]:
-    return [use for use in read_uses(scope.doomed) if scope.is_used_by(use)]
+    return [use for use in read_uses(scope.to_delete) if scope.is_used_by(use)]

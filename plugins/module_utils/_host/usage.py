@@ -28,7 +28,7 @@ class Layers(NamedTuple):
     written: frozenset[FileId] = frozenset()
     read: frozenset[FileId] = frozenset()  # only read, and so they must not change
 
-    def clash(self, other: Layers) -> str:
+    def conflict(self, other: Layers) -> str:
         """Which of the two this root would be to the other, if they cannot both run; else empty."""
         if self.written & other.written:
             return SAME

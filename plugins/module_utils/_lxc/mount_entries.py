@@ -47,7 +47,7 @@ class MountEntry(NamedTuple):
 
 def all_mounts(config: LxcConfig) -> list[MountEntry]:
     """In the order that LXC makes them."""
-    fstab = [value for _key, value in config.behind(config.get("lxc.mount.fstab"))]
+    fstab = [value for _key, value in config.entries_in(config.get("lxc.mount.fstab"))]
     return [MountEntry.parse(text) for text in (*fstab, *config.values(KEY))]
 
 

@@ -532,14 +532,14 @@ def test_a_deferred_restart_is_noted_and_a_real_one_can_be_undone():
 )
 def test_a_removal_takes_only_storage_that_is_its_own(rootfs, record, doomed, managed):
     (step,) = Row(GONE, stopped(f"lxc.rootfs.path = {rootfs}", EPHEMERAL, record=record), "").plan().steps
-    assert sorted(each.path for each in step.scope.doomed) == doomed
+    assert sorted(each.path for each in step.scope.to_delete) == doomed
     assert (step.config.get("lxc.rootfs.managed"), step.config.get("lxc.ephemeral")) == (managed, "")
 
 
 def test_a_removal_leaves_files_that_are_not_its_own():
     (leftovers,) = Row(GONE, absent(unit=Unit("text"), files=frozenset({"data"})), "").plan().steps
     (unmanaged,) = Row(GONE, stopped("lxc.rootfs.managed = 0"), "").plan().steps
-    assert (leftovers.scope.doomed, unmanaged.keeps_files) == ((), True)
+    assert (leftovers.scope.to_delete, unmanaged.keeps_files) == ((), True)
 
 
 def test_a_clone_inherits_nothing_that_would_collide():

@@ -33,7 +33,7 @@ def destroy(step: Destroy, context: Context) -> None:
     install_unit(location, actual.unit, Unit())
     _destroy_storage(step, context)
     remove(console_file(location))
-    if step.scope.doomed:
+    if step.scope.to_delete:
         _remove_folder(step, context)
 
 

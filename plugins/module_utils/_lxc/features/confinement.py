@@ -32,7 +32,7 @@ def keep_confinement(before: LxcConfig, after: LxcConfig, named: Collection[str]
     """Puts back each include without which a confining key would be lost, and warns. `named` are the task's keys."""
     warnings = []
     for path in reversed([line.value for line in before.lines if line.key == "lxc.include"]):
-        given = {key for key, _value in before.behind(path)}
+        given = {key for key, _value in before.entries_in(path)}
         lost = [key for key in _lost(before, after, named) if key in given]
         if lost and path not in after.values("lxc.include"):
             own = [index for index, line in enumerate(after.lines) if line.key == "lxc.include"]

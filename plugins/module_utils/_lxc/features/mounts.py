@@ -24,7 +24,7 @@ from .base import Feature
 _FIELDS = ("source", "read_only", "create", "owner", "group")
 
 
-class Mount(NamedTuple):
+class BindMount(NamedTuple):
     source: str
     read_only: bool | None = None
     create: bool = False
@@ -38,7 +38,7 @@ class SourceState(NamedTuple):
     gid: int
 
 
-Mounts = Dict[str, Optional[Mount]]  # the path inside -> what is bound there; None removes
+Mounts = Dict[str, Optional[BindMount]]  # the path inside -> what is bound there; None removes
 
 
 class PrepareMounts(Execute):
@@ -150,7 +150,7 @@ def with_mounts(
 
 
 def _source_commands(
-    target: str, mount: Mount, state: SourceState | None, config: LxcConfig, host: HostFacts
+    target: str, mount: BindMount, state: SourceState | None, config: LxcConfig, host: HostFacts
 ) -> list[tuple[str, ...]]:
     if state is None and not mount.create:
         raise BerthError(f"mounts.{target}: the source {mount.source} does not exist; make it, or set create: true")
@@ -165,14 +165,14 @@ def _source_commands(
     return [] if uid in (-1, state.uid) and gid in (-1, state.gid) else [chown]
 
 
-def _parse(fields: object, option: str) -> Mount:
+def _parse(fields: object, option: str) -> BindMount:
     if not isinstance(fields, dict) or not fields.get("source"):
         raise BerthError(f"{option} needs a source, as in {{source: /srv/data}}")
     for key in fields:
         if key not in _FIELDS:
             raise unknown(f"key of {option}", key, _FIELDS)
     given = {key: value for key, value in fields.items() if value is not None}
-    return Mount(
+    return BindMount(
         absolute_path(given["source"], option=f"{option}.source"),
         flag(given["read_only"], option=f"{option}.read_only") if "read_only" in given else None,
         flag(given.get("create", False), option=f"{option}.create"),
@@ -180,15 +180,15 @@ def _parse(fields: object, option: str) -> Mount:
     )
 
 
-def _has_source(mount: Mount, entry: MountEntry) -> bool:
+def _has_source(mount: BindMount, entry: MountEntry) -> bool:
     return entry.is_bind and posixpath.normpath(entry.source) == mount.source
 
 
-def _is_met(mount: Mount, entry: MountEntry) -> bool:
+def _is_met(mount: BindMount, entry: MountEntry) -> bool:
     return _has_source(mount, entry) and mount.read_only in (None, "ro" in entry.options)
 
 
-def _entry(target: str, mount: Mount, old: MountEntry, is_directory: bool) -> str:
+def _entry(target: str, mount: BindMount, old: MountEntry, is_directory: bool) -> str:
     """The value of the mount's line. It keeps the options of the old one that the task does not speak of."""
     options = list(old.options) if old.is_bind else ["bind"]
     if not _has_source(mount, old):

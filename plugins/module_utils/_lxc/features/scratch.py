@@ -23,7 +23,7 @@ _IN_MEMORY = ("tmpfs", "proc", "sysfs", "devpts", "mqueue")
 def scratch_config(config: LxcConfig, rootfs: str, copies: Mapping[str, str], shared_directory: str) -> LxcConfig:
     """The config under which a restored copy can reach nothing. `copies` stand in for the sources of mounts."""
     scratch = LxcConfig.parse("")
-    config = config.add(KEY, [value for _key, value in config.behind(config.get("lxc.mount.fstab"))])
+    config = config.add(KEY, [value for _key, value in config.entries_in(config.get("lxc.mount.fstab"))])
     for line in config.lines:
         stock = line.key == "lxc.include" and is_within(line.value, shared_directory)
         for key, value in config.with_lines([line]).entries:

@@ -35,7 +35,7 @@ class Usage:
         """What runs on storage that a start of this container would write to, or would read while it is written."""
         rivals = []
         for pid in sorted({pid for layer in (*layers.written, *layers.read) for pid in self._pids.get(layer, ())}):
-            clash, owner = layers.clash(self._roots[pid]), self._root_owners.of(pid)
+            clash, owner = layers.conflict(self._roots[pid]), self._root_owners.of(pid)
             if clash and (_is_other(owner, location) if owner else process(pid)):
                 own_folder = owner is not None and ids_of([owner.directory]) <= ids_of([location.directory])
                 rivals.append(Rival(_name(pid, owner), owner, clash, is_itself=clash == SAME and own_folder))

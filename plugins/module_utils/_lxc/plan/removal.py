@@ -78,7 +78,7 @@ def plan_removal(
     warnings = [f"its rootfs {spared} is kept, as it may have been there before the container"] if spared else []
     uncopied = wanted.clone.name if wanted.clone and not clone_due else ""
     warnings += [f"it is removed without a new copy, as {uncopied} exists already"] if uncopied else []
-    return Plan(tuple(builder.steps), settings=settings, warnings=tuple(warnings), deletes=destroy.scope.doomed)
+    return Plan(tuple(builder.steps), settings=settings, warnings=tuple(warnings), deletes=destroy.scope.to_delete)
 
 
 def outdated_copy(source: Actual, copy: Actual) -> str:
@@ -114,7 +114,7 @@ def plan_ephemeral_stop(actual: Actual, facts: RemovalFacts, pending: Collection
     spared = _spared_storage(actual, config, facts)
     if spared:
         raise ContainerError(f"it is ephemeral, so LXC would delete {spared} when it stops; stop it by hand")
-    return _scope(actual, config, facts, pending).doomed
+    return _scope(actual, config, facts, pending).to_delete
 
 
 def plan_discard(actual: Actual, facts: RemovalFacts, pending: Collection[str] = ()) -> Discard:
@@ -171,11 +171,11 @@ def _scope(actual: Actual, config: LxcConfig, facts: RemovalFacts, pending: Coll
     ]
     roots = [actual.location.file("rootfs")] if storage.mounted_on_host else []
     scope = Scope(
-        doomed=(facts.folder, *(facts.places[path] for path in sorted(owned) if path in facts.places)),
+        to_delete=(facts.folder, *(facts.places[path] for path in sorted(owned) if path in facts.places)),
         kept=tuple(kept),
         own_mounts=frozenset(facts.places[path].real for path in roots if path in facts.places),
     )
-    objection = scope.objection(facts.mounts)
+    objection = scope.refusal(facts.mounts)
     if objection:
         raise ContainerError(objection)
     for user in facts.live_users:

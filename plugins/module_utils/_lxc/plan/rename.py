@@ -35,7 +35,7 @@ def plan_rename(
         f"it is held: {hold_of(before)}": hold_of(before),
         "it is ephemeral, so the stop would delete it": is_ephemeral(before) and old.up,
         "lxc-snapshot has snapshots of it, which hold its name": "snaps" in old.files and facts.has_snapshots,
-        in_folder.objection(facts.mounts): in_folder.objection(facts.mounts),
+        in_folder.refusal(facts.mounts): in_folder.refusal(facts.mounts),
     }
     for obstacle in (text for text, holds in obstacles.items() if holds):
         raise ContainerError(f"renamed_from: {name} cannot be renamed: {obstacle}")

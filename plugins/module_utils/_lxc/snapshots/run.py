@@ -102,8 +102,8 @@ def _check_restore(snapshot: Snapshot, actual: Actual, current: LxcConfig, host:
     scope = _scope(layer.path, actual, host)
     own = (Need(locate(path, mounts), f"the mount source {path} lies in its rootfs") for path in bound_sources(current))
     # What is mounted inside the rootfs is not seen by the copy.
-    scope = Scope(scope.doomed, (*scope.kept, *own), frozenset(mount.point for mount in mounts))
-    problems = [scope.objection(mounts), claim_conflict(config, location, claim_facts(host))]
+    scope = Scope(scope.to_delete, (*scope.kept, *own), frozenset(mount.point for mount in mounts))
+    problems = [scope.refusal(mounts), claim_conflict(config, location, claim_facts(host))]
     for problem in filter(None, problems):
         raise ContainerError(f"the snapshot {snapshot.name} cannot be restored: {problem}")
     if problem := parse_error(config):
