@@ -187,7 +187,7 @@ def main() -> None:
         options = {name: value for name, value in module.params.items() if value is not None}
         options["timeout"] = parse_duration(module.params["timeout"], option="timeout")
         if options["timeout"] < 10:
-            raise BerthError("timeout: no daemon can be seen to be healthy in under 10 s; allow more")
+            raise BerthError("timeout: no daemon can be seen to be healthy in under 10 s; allow more", option="timeout")
         return set_mode(Request(**options), check_mode=module.check_mode)
 
     run_module(module, work)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Collection
 
+from .._host.errors import option_name
 from .._runtimes.config import DEFAULT, Config
 from .._runtimes.findings import listed
 from .._runtimes.installation import CRI_DOCKER
@@ -31,7 +32,10 @@ def select(node: ObservedNode, request: Request) -> Selection:
     if "containerd" in selected and _only_serves_docker(node, request):
         selected.remove("containerd")
         if components["containerd"].config.driver != request.driver:
-            warnings.append("containerd is left alone, as nothing uses its CRI; to switch it, name it in components")
+            warnings.append(
+                "containerd is left alone, as nothing uses its CRI; "
+                f"to switch it, name it in {option_name('components')}"
+            )
     if "containerd" in selected:
         warnings += _exclusion_warnings(components["containerd"].config, request)
     return Selection(selected, warnings)
@@ -88,7 +92,7 @@ def _exclusion_warnings(config: Config, request: Request) -> list[str]:
     for name in request.exclude_handlers:
         if name not in config.handlers and name not in config.other_handlers:
             known = listed([*config.handlers, *config.other_handlers])
-            warnings.append(f"exclude_handlers: containerd has no handler {name}, only {known}")
+            warnings.append(f"{option_name('exclude_handlers')}: containerd has no handler {name}, only {known}")
         elif config.handlers.get(name, request.driver) != request.driver:
             warnings.append(
                 f"containerd's handler {name} stays on {config.handlers[name]}, so for its pods the runtime "

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from typing import Collection, Iterable, Mapping
 
-from .._host.errors import BerthError
+from .._host.errors import BerthError, option_name
 from .._runtimes.config import SYSTEMD, Config
 from .._runtimes.findings import listed
 from .._runtimes.node import ObservedNode
@@ -18,7 +18,10 @@ from .model import EDITABLE, Draft, Obstacles, Plan, Request
 def check_host(node: ObservedNode, request: Request) -> None:
     installation = node.installation
     if installation.offline and node.kubelet and node.kubelet.service.pid:
-        raise BerthError("offline is for machine images, and kubelet is running here; stop it, or drop offline")
+        raise BerthError(
+            f"offline is for machine images, and kubelet is running here; stop it, or drop {option_name('offline')}",
+            option="offline",
+        )
     if installation.offline and not node.components:
         raise BerthError(
             f"there is no Docker, containerd or kubelet under {request.root}; root must be the top of an image in "
@@ -28,22 +31,30 @@ def check_host(node: ObservedNode, request: Request) -> None:
         if installation.offline:
             raise BerthError("the systemd driver needs systemd, and this image boots another init; use cgroupfs")
         raise BerthError(
-            "the systemd driver needs systemd, which does not run on this host; use cgroupfs, or offline for an image"
+            "the systemd driver needs systemd, which does not run on this host; "
+            f"use cgroupfs, or {option_name('offline')} for an image"
         )
 
 
 def check_named(node: ObservedNode, request: Request) -> None:
     """Raises unless what the options name is there."""
     if request.components is not None and not request.components:
-        raise BerthError("components is empty; name at least one, or omit it for all that are installed")
+        raise BerthError(
+            "components is empty; name at least one, or omit it for all that are installed", option="components"
+        )
     for option, names in (("components", request.components or ()), ("require", request.require)):
         absent = [name for name in names if name not in node.components]
         if absent:
-            raise BerthError(f"{option}: {listed(absent)} is not installed (no program, unit or configuration file)")
+            raise BerthError(
+                f"{option}: {listed(absent)} is not installed (no program, unit or configuration file)", option=option
+            )
     containerd = node.runtimes.get("containerd")
     if request.components and "containerd" not in request.components:
         if request.enable_cri and containerd and containerd.config.cri_disabled:
-            raise BerthError("enable_cri would edit containerd, which components leaves out; name it there")
+            raise BerthError(
+                f"enable_cri would edit containerd, which {option_name('components')} leaves out; name it there",
+                option="enable_cri",
+            )
     elif containerd:
         _refuse_misspelt(containerd.config, request)
 
@@ -67,7 +78,7 @@ def check_involved(node: ObservedNode, request: Request, chosen: Collection[str]
     if node.kubelet and node.kubelet.prospect and node.installation.offline:
         runtime, verb = node.kubelet.prospect, "will use"
     if runtime and involved & {"kubelet", runtime.name} and why_no_driver(runtime, request):
-        cure = "set enable_cri" if runtime.config.cri_disabled else "mend that first"
+        cure = f"set {option_name('enable_cri')}" if runtime.config.cri_disabled else "mend that first"
         raise BerthError(f"kubelet {verb} {runtime.name}, but {runtime.config.not_applicable}; {cure}")
 
 
@@ -90,7 +101,7 @@ def check_draft(
     if prospect and prospect.name in selected and after[prospect.name].driver != request.driver:
         raise BerthError(
             f"this would leave {prospect.name} on {after[prospect.name].driver} for a kubelet that joins with "
-            f"{request.driver}; take its default handler out of exclude_handlers"
+            f"{request.driver}; take its default handler out of {option_name('exclude_handlers')}"
         )
 
 
@@ -129,7 +140,8 @@ def refuse_disruption(
     if blocking:
         raise BerthError(
             f"{what or f'switching to {request.driver}'} would restart what is running here: {listed(blocking)}. "
-            f"Stop or drain them first, or set allow_disruption{f'. With that, {loss(lost)}' if lost else ''}"
+            f"Stop or drain them first, or set {option_name('allow_disruption')}"
+            f"{f'. With that, {loss(lost)}' if lost else ''}"
         )
 
 
@@ -144,7 +156,10 @@ def _refuse_misspelt(config: Config, request: Request) -> None:
         if name not in config.handlers and name not in config.other_handlers:
             switched = [each for each, driver in config.handlers.items() if driver != request.driver]
             for meant in get_close_matches(name.lower(), set(switched) - spared, n=1, cutoff=0.8):
-                raise BerthError(f"exclude_handlers: containerd has no handler {name}. Did you mean {meant}?")
+                raise BerthError(
+                    f"exclude_handlers: containerd has no handler {name}. Did you mean {meant}?",
+                    option="exclude_handlers",
+                )
 
 
 def _refuse_mismatch(
@@ -164,9 +179,9 @@ def _refuse_mismatch(
         if name == "crio":
             cure = f"CRI-O is never edited: set its cgroup_manager to {request.driver} and restart it first"
         elif {"kubelet", name} <= set(selected):
-            cure = "take its default handler out of exclude_handlers"
+            cure = f"take its default handler out of {option_name('exclude_handlers')}"
         else:
-            cure = f"name both kubelet and {name} in components"
+            cure = f"name both kubelet and {name} in {option_name('components')}"
         ours, theirs = (driver or "an unknown driver" for driver in (ours, theirs))
         raise BerthError(f"this would leave kubelet on {ours} and {name} on {theirs}; {cure}")
 

@@ -92,7 +92,7 @@ def _plan(node: ObservedNode, request: Request, journal: DriverJournal | None = 
         obstacles = find_obstacles(node, request, plan)
         check_plan(node, request, plan, obstacles)
     except BerthError as error:
-        raise BerthError(str(error), **result) from None
+        raise BerthError(describe(error), **result) from None
     deferred = plan.touches_services and (node.installation.offline or not request.restart_services)
     if deferred:
         plan = replace(plan, restarts=[], pods=[], containers=[])

@@ -23,9 +23,9 @@ _LOCK_TIMEOUT = 600
 
 def read_policy(options: Mapping[str, Any], warn: Callable[[str], None]) -> Policy:
     if not options["engines"]:
-        raise BerthError("engines is empty; name docker, kubernetes or both")
+        raise BerthError("engines is empty; name docker, kubernetes or both", option="engines")
     if options["keep_last"] is None or options["keep_last"] < 0:
-        raise BerthError(f"keep_last must be 0 or more, not {options['keep_last']}")
+        raise BerthError(f"keep_last must be 0 or more, not {options['keep_last']}", option="keep_last")
     check_globs(options["exclude"] or (), option="exclude")
     warnings: list[str] = []
     labels = {
@@ -40,7 +40,7 @@ def read_policy(options: Mapping[str, Any], warn: Callable[[str], None]) -> Poli
 
 def _label_value(value: object, option: str, warnings: list[str]) -> str | None:
     if isinstance(value, (list, dict)):
-        raise BerthError(f"{option} must have one value, or null for any")
+        raise BerthError(f"{option} must have one value, or null for any", option=option)
     if isinstance(value, bool):
         value = str(value).lower()
         warnings.append(f"{option} was read by YAML as a boolean, and is taken as {value!r}; quote it")

@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
+import os
 import signal
 import traceback
-from typing import Any, Callable
+from typing import Any, Callable, Mapping
 
 from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from . import progress
-from .errors import BerthError, describe
+from .errors import VARIABLES, BerthError, describe, unknown
 from .inputs import read_options
+
+# A playbook or role uses environment variables with this prefix to say which of its variables set the options:
+# BERTH_VARIABLE_<option> for one option, BERTH_VARIABLE_PREFIX for all options that have a variable of the same name
+# after a prefix, and BERTH_VARIABLE_MAPPING for a variable that holds the remaining options as its keys.
+_NAMING = "BERTH_VARIABLE_"
 
 
 class Module(AnsibleModule):  # type: ignore[misc]
@@ -19,17 +26,37 @@ class Module(AnsibleModule):  # type: ignore[misc]
     def _load_params(self) -> None:
         super()._load_params()
         warnings: list[str] = []
+        naming = {key[len(_NAMING) :]: os.environ.pop(key) for key in list(os.environ) if key.startswith(_NAMING)}
+        VARIABLES.update({name: naming.get(name, naming.get("PREFIX", "") + name) for name in self.argument_spec})
         try:
             self.params: dict[str, Any] = read_options(self.argument_spec, self.params, warnings)
+            if naming:
+                _validate_each(self.argument_spec, self.params, naming.get("MAPPING", ""))
         except BerthError as error:
-            self.fail_json(msg=str(error), invocation={})
+            self.fail_json(msg=describe(error), invocation={})
         for warning in warnings:
             self.warn(warning)
 
 
+def _validate_each(spec: Mapping[str, Any], params: Mapping[str, Any], mapping: str) -> None:
+    """Validates the options one at a time, because Ansible's errors do not say which option they belong to."""
+    spellings = {name: [name, *option.get("aliases", ())] for name, option in spec.items()}
+    known = {key for keys in spellings.values() for key in keys}
+    in_mapping = [name for name in spec if mapping and VARIABLES[name] == name]
+    strangers = [key for key in params if key not in known and not key.startswith("_ansible_")]
+    if strangers and mapping:
+        raise BerthError(f"{mapping}: {unknown('key', strangers[0], in_mapping)}")
+    for name, keys in spellings.items():
+        given = {key: params[key] for key in keys if key in params}
+        if given or spec[name].get("required"):
+            errors = ArgumentSpecValidator({name: spec[name]}).validate(given).errors
+            if errors.messages:
+                raise BerthError(f"{mapping if name in in_mapping else VARIABLES[name]}: {errors.messages[0]}")
+
+
 def run_module(module: AnsibleModule, work: Callable[[], dict[str, Any]]) -> None:
     """Exits with what `work` returns, which may hold `warnings`, `diff`, and `failed` with `msg`."""
-    # A lost connection hangs up the terminal, which would leave the work half done. Not SIG_IGN: containers and
+    # A lost connection hangs up the terminal, which would leave the work incomplete. Not SIG_IGN: containers and
     # scripts would inherit that.
     signal.signal(signal.SIGHUP, lambda _number, _frame: None)
     result = _printable({**result_of(module, work), **progress.for_result()})
@@ -43,7 +70,7 @@ def run_module(module: AnsibleModule, work: Callable[[], dict[str, Any]]) -> Non
 
 
 def result_of(module: AnsibleModule, work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
-    """What `work` returns, or the failure that its error stands for."""
+    """What `work` returns, or a failed result if `work` raises."""
     try:
         return work()
     except Exception as error:

@@ -1,4 +1,4 @@
-"""The one exception family: an error that a user can act on."""
+"""The collection's exception class, for errors that a user can act on, and helpers that build its messages."""
 
 from __future__ import annotations
 
@@ -8,13 +8,27 @@ from typing import Any, Callable, Iterable, Iterator
 
 from .paths import decode
 
+# Module option -> the playbook or role variable that sets it. The adapter fills this in; empty for a plain task.
+VARIABLES: dict[str, str] = {}
+
 
 class BerthError(Exception):
-    """The message names the cause and the cure; `details` join the module's result."""
+    """An error whose message names the cause and the fix.
 
-    def __init__(self, message: str, **details: Any) -> None:
+    `option` is the module option that the message begins with, if any. `details` are added to the module's result.
+    """
+
+    def __init__(self, message: str, *, option: str = "", **details: Any) -> None:
         super().__init__(message)
+        self.option = option
+        self.option_offset = 0  # the length of the context before the message
         self.details = details
+
+
+def option_name(option: str) -> str:
+    """The name under which the user set an option, or a dotted key of one. For use in the middle of a message."""
+    name, dot, key = option.partition(".")
+    return f"{VARIABLES.get(name, name)}{dot}{key}"
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> BerthError:
@@ -26,17 +40,18 @@ def unknown(what: str, name: object, known: Iterable[str]) -> BerthError:
 
 @contextmanager
 def error_context(where: str) -> Iterator[None]:
-    """Puts `where` before the message of an error in the block."""
+    """Prefixes the message of an error in the block with `where`."""
     try:
         yield
     except BerthError as error:
         error.args = (f"{where}: {error}",)
+        error.option_offset += len(f"{where}: ")
         raise
 
 
 @contextmanager
 def on_error(undo: Callable[[], object], doing: str = "Cleaning up") -> Iterator[None]:
-    """Calls `undo` if the block fails. If that fails too, the error tells of both, the cause first."""
+    """Calls `undo` if the block fails. If `undo` fails too, the error reports both failures, the original first."""
     try:
         yield
     except BaseException as error:
@@ -59,10 +74,14 @@ def afterwards(undo: Callable[[], object], doing: str = "Cleaning up") -> Iterat
 
 
 def describe(error: BaseException) -> str:
+    """The message to show to the user."""
     if isinstance(error, BerthError):
-        return str(error)
+        text, start = str(error), error.option_offset
+        if not text.startswith(error.option, start):
+            return text
+        return text[:start] + option_name(error.option) + text[start + len(error.option) :]
     if isinstance(error, OSError) and error.strerror:
-        cure = " (run with become: true)" if isinstance(error, PermissionError) else ""
+        fix = " (run with become: true)" if isinstance(error, PermissionError) else ""
         path = decode(error.filename) if isinstance(error.filename, bytes) else error.filename
-        return f"{path}: {error.strerror}{cure}" if path else f"{error.strerror}{cure}"
+        return f"{path}: {error.strerror}{fix}" if path else f"{error.strerror}{fix}"
     return f"unexpected {type(error).__name__}: {error}. This is a bug in berth.containers; please report it"

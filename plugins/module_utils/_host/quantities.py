@@ -22,7 +22,8 @@ def parse_size(value: object, *, option: str) -> int:
     match = _SIZE.fullmatch(str(value).strip())
     if not match:
         raise BerthError(
-            f"{option}: {value!r} is not a size; write bytes, or a number with a unit such as 512M or 1.5G"
+            f"{option}: {value!r} is not a size; write bytes, or a number with a unit such as 512M or 1.5G",
+            option=option,
         )
     whole, _point, fraction = match.group(1).partition(".")
     unit: int = 1024 ** ("kmgtp".index(match.group(2).lower()) + 1) if match.group(2) else 1
@@ -34,5 +35,7 @@ def parse_duration(value: object, *, option: str) -> float:
     """Seconds."""
     match = _DURATION.fullmatch(str(value).strip())
     if not match:
-        raise BerthError(f"{option}: {value!r} is not a duration; write seconds, or one such as 90s, 15m, 12h or 7d")
+        raise BerthError(
+            f"{option}: {value!r} is not a duration; write seconds, or one such as 90s, 15m, 12h or 7d", option=option
+        )
     return float(match.group(1)) * _SECONDS[match.group(2)]

@@ -59,7 +59,7 @@ def select(globs: Sequence[str], folder: str, *, required: bool) -> tuple[list[E
     """The containers that match, and warnings. With `required`, a plain name must exist."""
     check_globs(globs, option="containers")
     if not globs:
-        raise BerthError("containers is empty; give names, or '*' for all")
+        raise BerthError("containers is empty; give names, or '*' for all", option="containers")
     present = defined_in(folder)
     unmatched = [glob for glob in globs if not any(fnmatchcase(location.name, glob) for location in present)]
     for name in (glob for glob in unmatched if required and not has_magic(glob)):

@@ -16,56 +16,69 @@ def one_line(value: object, *, option: str) -> str:
     if isinstance(value, bool):
         return str(int(value))
     if not isinstance(value, (str, int, float)):
-        raise BerthError(f"{option} must be text or a number, not {type(value).__name__}")
+        raise BerthError(f"{option} must be text or a number, not {type(value).__name__}", option=option)
     if re.search(r"[\r\n\0]", str(value)):
-        raise BerthError(f"{option} holds a line break, which would begin another setting; write it on one line")
+        raise BerthError(
+            f"{option} holds a line break, which would begin another setting; write it on one line", option=option
+        )
     return str(value)
 
 
 def container_name(name: str, *, option: str = "name") -> str:
     if "/" in name or name in (".", ".."):
-        raise BerthError(f"{option} {name!r} is a path; give the bare name, and the folder as lxc_path")
+        raise BerthError(f"{option} {name!r} is a path; give the bare name, and the folder as lxc_path", option=option)
     if name.startswith("-"):
-        raise BerthError(f"{option} {name!r} begins with a dash, which LXC's tools would take for an option")
+        raise BerthError(
+            f"{option} {name!r} begins with a dash, which LXC's tools would take for an option", option=option
+        )
     if len(name) > _LONGEST_NAME:
-        raise BerthError(f"{option} is too long: it has {len(name)} characters, and a host name holds {_LONGEST_NAME}")
+        raise BerthError(
+            f"{option} is too long: it has {len(name)} characters, and a host name holds {_LONGEST_NAME}", option=option
+        )
     if not _NAME.fullmatch(name):
-        raise BerthError(f"{option} {name!r} may hold only letters, digits, '_', '.' and '-', and no leading dot")
+        raise BerthError(
+            f"{option} {name!r} may hold only letters, digits, '_', '.' and '-', and no leading dot", option=option
+        )
     return name
 
 
 def interface_name(name: str, *, option: str) -> str:
     if len(name.encode()) > _LONGEST_INTERFACE:
-        raise BerthError(f"{option} {name!r} is over {_LONGEST_INTERFACE} bytes, and the kernel would cut it short")
+        raise BerthError(
+            f"{option} {name!r} is over {_LONGEST_INTERFACE} bytes, and the kernel would cut it short", option=option
+        )
     if not re.fullmatch(r"\w[\w.@+-]*", name):
-        raise BerthError(f"{option} {name!r} is not an interface name")
+        raise BerthError(f"{option} {name!r} is not an interface name", option=option)
     return name
 
 
 def absolute_path(path: object, *, option: str) -> str:
     text = one_line(path, option=option)
     if not text.startswith("/") or ".." in text.split("/"):
-        raise BerthError(f"{option} {text!r} must be an absolute path without '..'")
+        raise BerthError(f"{option} {text!r} must be an absolute path without '..'", option=option)
     return "/" + "/".join(part for part in text.split("/") if part not in ("", "."))
 
 
 def flag(value: object, *, option: str) -> bool:
     text = str(value).lower()
     if text not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
-        raise BerthError(f"{option} must be true or false, not {value!r}")
+        raise BerthError(f"{option} must be true or false, not {value!r}", option=option)
     return text in ("true", "yes", "on", "1")
 
 
 def whole_number(value: object, *, option: str, lowest: int = 0, highest: int = 2**32 - 2) -> int:
     if not is_number(str(value)) or not lowest <= int(str(value)) <= highest:
-        raise BerthError(f"{option} must be a whole number from {lowest} to {highest}, not {value!r}")
+        raise BerthError(f"{option} must be a whole number from {lowest} to {highest}, not {value!r}", option=option)
     return int(str(value))
 
 
 def script_text(text: str, *, option: str) -> str:
     if "\0" in text:
-        raise BerthError(f"{option} holds a NUL byte; it must be a script, not a binary")
+        raise BerthError(f"{option} holds a NUL byte; it must be a script, not a binary", option=option)
     # A shell takes a BOM and carriage returns for part of a command, and says only "not found".
     if text.startswith("\ufeff") or text.partition("\n")[0].endswith("\r"):
-        raise BerthError(f"{option} has a BOM or Windows line ends, which a shell cannot run; save it as UTF-8 with LF")
+        raise BerthError(
+            f"{option} has a BOM or Windows line ends, which a shell cannot run; save it as UTF-8 with LF",
+            option=option,
+        )
     return text

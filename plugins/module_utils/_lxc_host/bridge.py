@@ -33,7 +33,7 @@ def plan_bridge(plan: Plan, request: Request, facts: Facts) -> None:
         if replace(asked, bridge=None) != BridgeRequest():
             raise BerthError(f"{name} exists and is not lxc-net's, so its subnet, DHCP and domain cannot be set here")
         if name not in facts.bridges:
-            raise BerthError(f"bridge: {name} exists and is not a bridge; choose another name")
+            raise BerthError(f"bridge: {name} exists and is not a bridge; choose another name", option="bridge")
         if not facts.lxc_installed:  # the package would start lxc-net, which takes over a bridge of its name
             plan.write(path, text, with_block(text, {"USE_LXC_BRIDGE": "false"}))
     elif asked == BridgeRequest() and not in_use and (up or (facts.lxc_installed and _usable_bridge(facts))):

@@ -30,7 +30,9 @@ def plan_network(plan: Plan, request: Request, facts: Facts) -> None:
     bridges = bridges_of(settings, plan.lxc_net)
     check_bridges(bridges, facts)
     if request.resolve_names and not any(bridge.domain for bridge in bridges):
-        raise BerthError("resolve_names needs a domain for the names, such as lxc_host_domain: lxc")
+        raise BerthError(
+            "resolve_names needs a domain for the names, such as lxc_host_domain: lxc", option="resolve_names"
+        )
     plan_removals(plan, settings.networks, facts)
     if settings != had:
         plan.write(FILE, facts.text(FILE), settings.text)

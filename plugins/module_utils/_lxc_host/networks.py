@@ -63,7 +63,7 @@ def merged_networks(asked: Mapping[str, Any], stored: Mapping[str, dict[str, Any
             try:
                 networks[name] = _merged(name, fields, stored.get(name, {}))
             except BerthError as error:
-                raise BerthError(f"networks.{name}: {error}") from None
+                raise BerthError(f"networks.{name}: {error}", option="networks") from None
     return networks
 
 
@@ -76,11 +76,16 @@ def plan_removals(plan: Plan, networks: Mapping[str, Mapping[str, Any]], facts: 
         if facts.bridges.get(name):
             change = "removing it" if gone else "another subnet"
             raise BerthError(
-                f"networks.{name}: {change} would cut off its {facts.bridges[name]} running containers; stop them first"
+                f"networks.{name}: {change} would cut off its {facts.bridges[name]} running containers; "
+                "stop them first",
+                option="networks",
             )
         named_by = ", ".join(containers_on(name, facts, static_only=not gone))
         if named_by and gone:
-            raise BerthError(f"networks.{name} is not empty: remove {named_by}, or give them another network, first")
+            raise BerthError(
+                f"networks.{name} is not empty: remove {named_by}, or give them another network, first",
+                option="networks",
+            )
         if named_by:
             plan.warnings.append(f"{named_by} still name the old subnet of {name}; give them a new network")
         files = (unit_file(name), _leases(name))
@@ -90,7 +95,7 @@ def plan_removals(plan: Plan, networks: Mapping[str, Mapping[str, Any]], facts: 
 def check_bridges(bridges: Sequence[Bridge], facts: Facts) -> None:
     for first, second in combinations(bridges, 2):
         if first.name == second.name:
-            raise BerthError(f"networks.{first.name}: that is lxc-net's bridge; choose another name")
+            raise BerthError(f"networks.{first.name}: that is lxc-net's bridge; choose another name", option="networks")
         if first.address.network.overlaps(second.address.network):
             raise BerthError(
                 f"the subnet {second.address.network} of {second.name} overlaps {first.address.network} of "
@@ -101,7 +106,10 @@ def check_bridges(bridges: Sequence[Bridge], facts: Facts) -> None:
     for bridge in (bridge for bridge in bridges if not bridge.of_lxc_net):
         had = facts.settings.networks.get(bridge.name)
         if not had and bridge.name in facts.links:
-            raise BerthError(f"networks.{bridge.name}: the host has a link of this name already; choose another name")
+            raise BerthError(
+                f"networks.{bridge.name}: the host has a link of this name already; choose another name",
+                option="networks",
+            )
         if not had or had["subnet"] != str(bridge.address):
             refuse_overlap(bridge.address.network, facts, ours=ours)
 

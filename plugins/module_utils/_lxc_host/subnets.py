@@ -20,9 +20,12 @@ def parse_subnet(text: str, *, had: str = "") -> ipaddress.IPv4Interface:
     except ValueError:
         given = None
     if given is None or not 8 <= given.network.prefixlen <= 29 or given.ip == given.network.broadcast_address:
-        raise BerthError(f"subnet {text!r} is not an IPv4 network from /8 to /29, such as 10.0.3.0/24")
+        raise BerthError(f"subnet {text!r} is not an IPv4 network from /8 to /29, such as 10.0.3.0/24", option="subnet")
     if any(map(given.network.overlaps, _UNUSABLE)):
-        raise BerthError(f"subnet {text!r} is reserved, as for loopback or multicast; choose one such as 10.0.3.0/24")
+        raise BerthError(
+            f"subnet {text!r} is reserved, as for loopback or multicast; choose one such as 10.0.3.0/24",
+            option="subnet",
+        )
     if given.ip != given.network.network_address:
         return given
     if had and parse_subnet(had).network == given.network:
@@ -37,9 +40,13 @@ def parse_pool(text: str | None, own: ipaddress.IPv4Interface) -> str:
     try:
         first, last = map(ipaddress.IPv4Address, re.split(r"\s*[,-]\s*", text.strip()))
     except ValueError:
-        raise BerthError(f"dhcp_range {text!r} is not two addresses, such as 10.0.3.64,10.0.3.254") from None
+        raise BerthError(
+            f"dhcp_range {text!r} is not two addresses, such as 10.0.3.64,10.0.3.254", option="dhcp_range"
+        ) from None
     if not own.network[1] <= first <= last <= own.network[-2]:
-        raise BerthError(f"dhcp_range {first},{last} must run upwards inside the subnet {own.network}")
+        raise BerthError(
+            f"dhcp_range {first},{last} must run upwards inside the subnet {own.network}", option="dhcp_range"
+        )
     return f"{first},{last}"
 
 
@@ -49,7 +56,7 @@ def most_leases(own: ipaddress.IPv4Interface) -> int:
 
 def parse_domain(domain: str) -> str:
     if len(domain) > 253 or not re.fullmatch(r"(?!-)([A-Za-z0-9-]{1,63}(\.|\Z))*", domain):
-        raise BerthError(f"domain {domain!r} is not a DNS domain such as lxc or lab.example.org")
+        raise BerthError(f"domain {domain!r} is not a DNS domain such as lxc or lab.example.org", option="domain")
     return domain
 
 

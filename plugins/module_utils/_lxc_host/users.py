@@ -17,7 +17,9 @@ def plan_users(plan: Plan, request: Request, facts: Facts) -> None:
     for name in request.users:
         if name not in owners:
             if not request.check_mode:
-                raise BerthError(f"unprivileged_users: there is no user {name!r}; create it first")
+                raise BerthError(
+                    f"unprivileged_users: there is no user {name!r}; create it first", option="unprivileged_users"
+                )
             plan.warnings.append(f"a real run would refuse: there is no user {name!r}")
     subuid = with_ranges(facts.text(SUBUID), owners)
     plan.write(SUBUID, facts.text(SUBUID), subuid)

@@ -7,7 +7,7 @@ from typing import ClassVar, Iterable
 
 from .._changes.tree import Edit, Tree
 from .._host import commands, stored
-from .._host.errors import BerthError
+from .._host.errors import BerthError, option_name
 from .._host.files import read_text
 from .arguments import Choice
 from .defaults import GRUB_DEFAULTS, KERNEL_CMDLINE, edited_grub_defaults, edited_kernel_cmdline
@@ -158,7 +158,9 @@ class Grub(Loader):
         if others := ", ".join(self.choice.other_changes(self.lines()[0], generated[0])):
             reason = f"generating {GRUB_CONFIG} also changes these kernel arguments: {others}"
             if not force:
-                raise BerthError(f"{reason}. Check GRUB's settings and run update-grub first, or set force")
+                raise BerthError(
+                    f"{reason}. Check GRUB's settings and run update-grub first, or set {option_name('force')}"
+                )
             self.warnings.append(reason)
         return config
 

@@ -69,15 +69,15 @@ def boot_id() -> str:
     return (files.read_text("/proc/sys/kernel/random/boot_id") or "").strip()
 
 
-def objection(disrupted: Iterable[Mapping[str, Any]], *, pods_too: bool) -> str:
-    """Why a reboot needs permission; empty if it does not."""
+def objection(disrupted: Iterable[Mapping[str, Any]], *, pods_too: bool, permission: str) -> str:
+    """Why a reboot needs the option or variable `permission`; empty if it does not."""
     ended = [
         f"{item['kind'].replace('_', ' ')} {item['name']}" + (" (which is then lost)" if item.get("lost") else "")
         for item in disrupted
         if pods_too or item["kind"] not in (POD, STATIC_POD)
     ]
     return (
-        f"the reboot would end what is running here: {listed(ended)}. Stop them first, or set allow_disruption"
+        f"the reboot would end what is running here: {listed(ended)}. Stop them first, or set {permission}"
         if ended
         else ""
     )

@@ -12,7 +12,7 @@ from .._changes.transaction import Stage, Transaction
 from .._changes.tree import Edit, Tree
 from .._driver.diagnosis import report
 from .._host import stored
-from .._host.errors import BerthError, describe
+from .._host.errors import BerthError, describe, option_name
 from .._host.files import make_directories, read_text
 from .._host.locks import locked
 from .._readiness.guests import guest_locations
@@ -55,7 +55,9 @@ def set_mode(request: Request, *, check_mode: bool) -> dict[str, Any]:
     if os.geteuid() and not tree.root:
         raise BerthError("only root can read and edit the boot loader; run with become: true")
     if not request.driver and (request.components is not None or request.exclude_handlers):
-        raise BerthError("components and exclude_handlers say where to set the driver; give driver too")
+        raise BerthError(
+            "components and exclude_handlers say where to set the driver; give driver too", option="components"
+        )
     if request.state in ("configured", "prepared") and (check_mode or not ModeJournal.load(tree)):
         plan = _plan(request)
         if check_mode and plan.edits_loader:  # a roll plans so, before it drains a node
@@ -126,7 +128,8 @@ def _plan(request: Request) -> Plan:
     )
     if request.state == "prepared" and (plan.reboot_required or plan.unverified):
         plan.census = take_census(node)
-        if not request.allow_disruption and (reason := objection(plan.census.disrupted, pods_too=False)):
+        reason = objection(plan.census.disrupted, pods_too=False, permission=option_name("allow_disruption"))
+        if reason and not request.allow_disruption:
             raise BerthError(reason)
     if plan.reboot_required or tree.root:
         _bring_along(plan, request)
@@ -149,7 +152,7 @@ def _bring_along(plan: Plan, request: Request) -> None:
     try:
         plan.warnings += weigh(plan.findings, request.mode, force=request.force, image=bool(tree.root))
     except BerthError as error:
-        raise BerthError(str(error), findings=plan.findings) from None
+        raise BerthError(describe(error), findings=plan.findings) from None
 
 
 def _result(plan: Plan, request: Request, *, interrupted: bool = False) -> dict[str, Any]:

@@ -36,7 +36,7 @@ def observe(
     An `earlier` look gives the releases, and the flags of a daemon that has been stopped since.
     """
     if not paths.is_directory(root):
-        raise BerthError(f"root: {root} is not a directory")
+        raise BerthError(f"root: {root} is not a directory", option="root")
     installation = _installation(Tree(root), offline, earlier)
     runtimes = {found.name: found for found in (kind.find(installation) for kind in RUNTIMES) if found}
     kubelet = Kubelet.find(installation)

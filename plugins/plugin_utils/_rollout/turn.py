@@ -57,7 +57,7 @@ def plan_turn(results: Mapping[str, Result], settings: Settings) -> Turn:
     drains = restarts_pods and settings["drain"]
     node = cluster.get("node") or {}
     if mode and not (refusal or settings["allow_disruption"]):
-        refusal = objection(plan["disrupted"], pods_too=not drains)
+        refusal = objection(plan["disrupted"], pods_too=not drains, permission="cgroup_driver_allow_disruption")
     keeps_driver = mode and not boots and kubelet.get("configured") != mode["driver"]
     return {
         "node": name,

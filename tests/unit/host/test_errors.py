@@ -1,7 +1,14 @@
 import errno
 
 import pytest
-from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError, afterwards, on_error
+from ansible_collections.berth.containers.plugins.module_utils._host.errors import (
+    VARIABLES,
+    BerthError,
+    afterwards,
+    describe,
+    error_context,
+    on_error,
+)
 
 FULL = OSError(errno.ENOSPC, "No space left on device", "/a")
 both = pytest.mark.parametrize("undoing", [on_error, afterwards])
@@ -50,3 +57,20 @@ def test_a_second_failure_keeps_a_cause_from_the_system(undoing):
 def test_a_failure_after_success_is_an_error_of_its_own():
     with pytest.raises(Refused, match=r"^busy$"), afterwards(lambda: fail(Refused("busy"))):
         pass
+
+
+@pytest.mark.parametrize(
+    ("message", "option", "shown"),
+    [
+        ("work_dir /srv/work_dir is a file", "work_dir", "berth_backup_work_dir /srv/work_dir is a file"),
+        ("work_dir.a: is a file", "work_dir.a", "berth_backup_work_dir.a: is a file"),
+        ("dest: is a file", "dest", "dest: is a file"),
+        ("work_dir: No such file", "", "work_dir: No such file"),
+        ("grep: work_dir: No such file", "work_dir", "grep: work_dir: No such file"),
+    ],
+)
+def test_only_the_option_that_an_error_begins_with_is_shown_as_its_variable(monkeypatch, message, option, shown):
+    monkeypatch.setitem(VARIABLES, "work_dir", "berth_backup_work_dir")
+    with pytest.raises(BerthError) as caught, error_context("container 'work_dir'"):
+        fail(BerthError(message, option=option))
+    assert describe(caught.value) == f"container 'work_dir': {shown}"

@@ -45,13 +45,14 @@ def run_script(argv: Sequence[str], script: str, *, timeout: float, secrets: Seq
     try:
         done = run(argv, stdin=encode(with_exit_status(script, mark)), timeout=timeout, limit=_KEPT_OUTPUT)
     except CommandTimeout as error:
-        output = _as_result(_masked(error.partial, secrets))
-        raise NoExitStatus(f"did not finish within {timeout:g} s and was ended", **{**output, "rc": None}) from None
+        output: dict[str, Any] = {**_as_result(_masked(error.partial, secrets)), "rc": None}
+        raise NoExitStatus(f"did not finish within {timeout:g} s and was ended", **output) from None
     done = _masked(done, secrets)
     status = re.search(rf"\n{mark} (\d+)\n", done.stdout)
     if status is None:
         why = reason(done.stderr) or "the container stopped, or the shell was killed"
-        raise NoExitStatus(f"gave no exit status: {why}", **{**_as_result(done), "rc": None})
+        output = {**_as_result(done), "rc": None}
+        raise NoExitStatus(f"gave no exit status: {why}", **output)
     return Completed(int(status.group(1)), done.stdout.replace(status.group(), ""), done.stderr)
 
 
@@ -62,7 +63,8 @@ def run_for_result(
     try:
         done = run_script(argv, script, timeout=timeout, secrets=secrets)
     except NoExitStatus as error:
-        raise ContainerError(f"the {key} {error}", **{key: error.details}) from None
+        details: dict[str, Any] = {key: error.details}
+        raise ContainerError(f"the {key} {error}", **details) from None
     context.outcome.details[key] = _as_result(done)
     if done.rc:
         output = (done.stderr.strip() or done.stdout.strip())[-1000:]

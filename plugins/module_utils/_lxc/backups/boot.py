@@ -23,7 +23,7 @@ from ..storage.kinds import storage_of
 from ..storage.tarballs import BackupManifest, unpacked
 from ..storage.views import TOP, view
 from .plan import Request
-from .write import NO_ROOM
+from .write import no_room_fix
 
 _STAYS_UP = 2  # seconds: an init that ends at once is there long enough for one command
 
@@ -36,7 +36,7 @@ def boot(
         sources = {f"mounts/{number}": source for number, source in enumerate(manifest.mounts)}
         originals = {"rootfs": storage_of(config), **{name: Directory(source) for name, source in sources.items()}}
         with view(originals, copier) as inside:
-            check_room(size_of(TOP, inside.copier), folder, cure=NO_ROOM)
+            check_room(size_of(TOP, inside.copier), folder, cure=no_room_fix())
         scratch = Location(f"berth-verify-{time.time_ns():x}", folder)
         trees = {name: Directory(scratch.file(name)) for name in ("rootfs", *sources)}
         for tree in trees.values():

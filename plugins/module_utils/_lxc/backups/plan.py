@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import datetime
 from typing import Any, Callable, Mapping, NamedTuple, Sequence
 
-from ..._host.errors import BerthError
+from ..._host.errors import BerthError, option_name
 from ..._host.quantities import parse_duration
 from ..values import absolute_path, script_text, whole_number
 
@@ -37,7 +37,9 @@ class Backup(NamedTuple):
 
 def read_request(params: Mapping[str, Any]) -> Request:
     if params["verify_command"] and params["verify"] != "boot":
-        raise BerthError("verify_command needs a container to run in; set verify to boot")
+        raise BerthError(
+            f"verify_command needs a container to run in; set {option_name('verify')} to boot", option="verify_command"
+        )
     min_interval, verify_timeout, timeout = (
         parse_duration(params[option], option=option) for option in ("min_interval", "verify_timeout", "timeout")
     )

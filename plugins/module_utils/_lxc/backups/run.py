@@ -13,7 +13,7 @@ from typing import Any, Mapping
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host import guard, progress
-from ..._host.errors import BerthError, afterwards, describe
+from ..._host.errors import BerthError, afterwards, describe, option_name
 from ..._host.files import make_directories, remove, rename
 from ..._host.guardian import on_death
 from ..._host.mounts import read_mounts
@@ -42,9 +42,9 @@ def back_up(params: Mapping[str, Any], *, check_mode: bool) -> dict[str, Any]:
     request, host = read_request(params), Host(predicting=check_mode)
     folder = container_folder(params["lxc_path"], host)
     if exists(request.dest) and not is_directory(request.dest):
-        raise BerthError(f"dest must be a folder, and {request.dest} is a file")
+        raise BerthError(f"dest must be a folder, and {request.dest} is a file", option="dest")
     if request.work_dir and not is_directory(request.work_dir):
-        raise BerthError(f"work_dir {request.work_dir} is no directory; make it first")
+        raise BerthError(f"work_dir {request.work_dir} is no directory; make it first", option="work_dir")
     entries, warnings = select(params["containers"], folder, required=not host.lxc_missing)
     return work_through(
         entries, partial(_back_up, request, host), key="backups", doing="copy and pack", warnings=warnings
@@ -89,7 +89,7 @@ class _Job:
         old = self._old_backups()
         young = young_enough(old, datetime.now(timezone.utc), request.min_interval)
         if young:
-            reason = f"its backup of {young.created:%Y-%m-%d %H:%M} is younger than min_interval"
+            reason = f"its backup of {young.created:%Y-%m-%d %H:%M} is younger than {option_name('min_interval')}"
             entry.result.update(path=young.path, size=os.path.getsize(encode(young.path)), skipped_because=reason)
             return
         new = self._new_backup()
@@ -147,9 +147,13 @@ class _Job:
         packed = [*storage_of(config).uses, *manifest.mounts]
         for path in (actual.location.directory, *packed):
             if place(path).holds(place(self._request.dest)):
-                raise ContainerError(f"dest is in {path}, which is part of the container; choose a place outside")
+                raise ContainerError(
+                    f"dest is in {path}, which is part of the container; choose a place outside", option="dest"
+                )
         for path in (path for path in packed if place(path).holds(place(self._work))):
-            raise ContainerError(f"its copy would be made in {path}, which is copied; name another place as work_dir")
+            raise ContainerError(
+                f"its copy would be made in {path}, which is copied; name another place as {option_name('work_dir')}"
+            )
 
     def _write(self, actual: Actual, config: LxcConfig, manifest: BackupManifest, new: Backup) -> None:
         """The file gets a backup's name only once it is verified."""
@@ -165,7 +169,9 @@ class _Job:
                 if request.verify == "boot":
                     self._boot(partial_path, manifest, config, keep_as=unverified)
                 if exists(new.path):
-                    raise ContainerError(f"another host has just written {new.path}; set dest for each host apart")
+                    raise ContainerError(
+                        f"another host has just written {new.path}; set {option_name('dest')} for each host apart"
+                    )
                 rename(partial_path, new.path)
             finally:
                 self._entry.result.update(paused=round(pause.seconds, 3))

@@ -9,6 +9,7 @@ from typing import Mapping
 from ..._formats.lxc_config import LxcConfig
 from ..._host import stored
 from ..._host.commands import which
+from ..._host.errors import option_name
 from ..._host.files import make_directories, write_atomically
 from ..._host.paths import encode
 from .. import record
@@ -24,7 +25,10 @@ from ..storage.tarballs import BackupManifest
 from ..storage.views import TOP, view
 
 _COMPRESSORS = {".tar.zst": "zstd -T2", ".tar.gz": "gzip -1"}
-NO_ROOM = "free some, or name a larger place as work_dir"
+
+
+def no_room_fix() -> str:
+    return f"free some, or name a larger place as {option_name('work_dir')}"
 
 
 def suffix() -> str:
@@ -41,7 +45,7 @@ def pack(
         # Other containers may write to the sources of its mounts.
         if actual.up or actual.restart_pending or trees:
             folder = held.enter_context(workspace(work, config, copier))
-            _method, copy = capture(storage.layer, folder, copier, pause.at_rest(), others=trees, cure=NO_ROOM)
+            _method, copy = capture(storage.layer, folder, copier, pause.at_rest(), others=trees, cure=no_room_fix())
             storage, trees = storage.with_layer(copy), {name: Directory(f"{folder}/{name}") for name in trees}
         else:
             held.enter_context(pause.at_rest())

@@ -7,6 +7,7 @@ import os
 from typing import Any, Iterator
 
 from ..._host.commands import output_of
+from ..._host.errors import option_name
 from ..._host.files import make_directories, write_atomically
 from ..._host.paths import encode, exists
 from ..apply.copies.workspace import check_room
@@ -104,7 +105,7 @@ def _run(request: Request, parcel: Parcel) -> list[str]:
     carried = _moved(parcel, request.location).options
     warnings = converge(request.location, state=state, autostart=journal.autostart, wait_for=wait, **carried)
     if request.verify_command and not journal.running:
-        warnings.append("it was stopped and stays so; verify_command was not run")
+        warnings.append(f"it was stopped and stays so; {option_name('verify_command')} was not run")
     return warnings
 
 

@@ -6,7 +6,7 @@ from typing import Any, Iterator, Mapping
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
-from ..._host.errors import BerthError, error_context, unknown
+from ..._host.errors import BerthError, error_context, option_name, unknown
 from ..._host.inputs import read_options
 from ..features.network.options import canonical_network
 from .source import SOURCES
@@ -59,7 +59,9 @@ def merged_options(params: Mapping[str, Any]) -> list[dict[str, Any]]:
     merged = []
     for position, entry in enumerate(entries, 1):
         name = entry.get("name", task.get("name"))
-        with error_context(f"entry {position} of containers" if name is None else f"container {name!r}"):
+        with error_context(
+            f"entry {position} of {option_name('containers')}" if name is None else f"container {name!r}"
+        ):
             merged.append(_stack(profiles, networks, task, _layer(entry)))
     return merged
 

@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any, Iterator, Mapping, Sequence
 
-from ..._host.errors import BerthError, error_context
+from ..._host.errors import BerthError, error_context, option_name
 from ..._host.paths import real_path
 from ..._host.quantities import parse_duration
 from ..features.registry import FEATURES
@@ -53,7 +53,7 @@ def parse_containers(merged: Sequence[Mapping[str, Any]], default_path: str) -> 
     containers = []
     for position, options in enumerate(merged, 1):
         if "name" not in options:
-            raise BerthError(f"entry {position} of containers has no name")
+            raise BerthError(f"entry {position} of {option_name('containers')} has no name")
         with error_context(f"container {options['name']!r}"):
             containers.append(_parse(options, default_path))
     seen = set()
