@@ -10,7 +10,7 @@ from ansible_collections.berth.containers.plugins.module_utils._host.paths impor
 from ansible_collections.berth.containers.plugins.module_utils._host.places import Place
 from ansible_collections.berth.containers.plugins.module_utils._lxc import model
 from ansible_collections.berth.containers.plugins.module_utils._lxc.boot_order import BootOrder
-from ansible_collections.berth.containers.plugins.module_utils._lxc.features.devices import Node
+from ansible_collections.berth.containers.plugins.module_utils._lxc.features.devices import DeviceNode
 from ansible_collections.berth.containers.plugins.module_utils._lxc.features.mounts import SourceState
 from ansible_collections.berth.containers.plugins.module_utils._lxc.features.network.addresses import ADDRESS
 from ansible_collections.berth.containers.plugins.module_utils._lxc.features.ports import PORT
@@ -34,10 +34,10 @@ INCLUDES = {
     "/share/data.conf": [("lxc.mount.entry", "/srv n none bind 0 0"), ("lxc.tty.max", "4")],
 }
 NODES = {
-    "/dev/net/tun": Node("c 10:200"),
-    "/dev/fuse": Node("c 10:229"),
-    "/dev/kvm": Node("c 10:232", 0o660, 0, 104),
-    "/dev/dri": Node(""),
+    "/dev/net/tun": DeviceNode("c 10:200"),
+    "/dev/fuse": DeviceNode("c 10:229"),
+    "/dev/kvm": DeviceNode("c 10:232", 0o660, 0, 104),
+    "/dev/dri": DeviceNode(""),
 }
 HOST = HostFacts(
     uid=0,

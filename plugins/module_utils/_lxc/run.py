@@ -22,8 +22,8 @@ from .outcome import Outcome, report
 from .plan.claims import TaskClaims
 from .plan.task import leave_dependants, plan_task
 from .record import CREATING
-from .relocation import without_own_includes
-from .steps import Plan, Rename, SetUpGuest
+from .relocation import renamed
+from .steps import Plan, SetUpGuest
 from .values import whole_number
 
 
@@ -115,11 +115,9 @@ def _check_with_lxc(outcome: Outcome, host: Host) -> None:
     plan, config = outcome.plan, outcome.before.config
     if not (plan.actions and plan.settings) or host.lxc_missing:
         return
-    planned = plan.settings.config
-    # The files of its folder are not under its new name yet.
-    problem = parse_error(
-        without_own_includes(planned, outcome.wanted.location.directory) if plan.has(Rename) else planned
-    )
+    # The files that the config includes are still in the directory that the plan starts from.
+    now = (plan.starts_from or outcome.before).location.directory
+    problem = parse_error(renamed(plan.settings.config, outcome.wanted.location.directory, now))
     if problem and config and parse_error(config) == problem:
         outcome.failure = f"LXC cannot load its config: {problem}; null in container_config removes a key"
         outcome.plan = Plan()

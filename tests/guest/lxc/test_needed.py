@@ -66,8 +66,8 @@ def test_nothing_is_mounted_from_a_folder_that_the_task_renames(host):
     host.apply(name="old", **STOPPED)
     rename = {"name": "new", "renamed_from": "old"}
     mounts = {"mounts": {"/data": {"source": f"{L}/old/rootfs/home", "create": True}}}
-    host.refused("which the task renames", **rename, **mounts)
-    host.refused("which the task renames", containers=[rename, {"name": "other", **QUICK, **mounts}])
+    host.refused("is in the storage of old", **rename, **mounts)
+    host.refused("is in the storage of old", containers=[rename, {"name": "other", **QUICK, **mounts}])
 
 
 def test_an_ephemeral_container_is_archived_before_its_stop(host):
@@ -97,7 +97,7 @@ def test_an_archive_holds_the_files_that_the_config_names_in_its_folder(host):
 def test_an_archive_is_never_deleted_with_its_container_or_written_over_another_file(host):
     archive = {**GONE, "archive": True, "archive_path": "/srv/test/backups"}
     host.apply(name="g", **STOPPED, directory="/srv/test/g")
-    host.refused("would be deleted with it", name="g", **{**archive, "archive_path": "/srv/test/g/backups"})
+    host.refused("is in the storage of g", name="g", **{**archive, "archive_path": "/srv/test/g/backups"})
     twins = [{"name": "a"}, {"name": "a", "lxc_path": "/srv/test/other"}]
     host.apply(containers=twins, **STOPPED)
     host.refused("2 containers would be archived to", containers=twins, **archive)

@@ -389,6 +389,9 @@ REFUSALS = {
     "made ephemeral on borrowed storage": Row(
         {"container_config": [EPHEMERAL]}, stopped("lxc.rootfs.path = /srv/root"), "would delete /srv/root"
     ),
+    "made ephemeral on a volume of another name": Row(
+        {"container_config": [EPHEMERAL]}, stopped("lxc.rootfs.path = lvm:/dev/vg/data"), "would delete /dev/vg/data"
+    ),
     "ephemeral and protected": Row({"protected": True}, running(EPHEMERAL), "cannot be protected"),
     "ephemeral with a policy": Row({"restart_policy": {"name": "always"}}, running(EPHEMERAL), "or restarted"),
     "two starters": Row({"container_config": ["lxc.start.auto = 1"]}, stopped(**SUPERVISED), "use autostart"),

@@ -26,5 +26,6 @@ def publish(outcomes: Sequence[Outcome]) -> None:
         problem = done.reason if done.rc else ""
     except (BerthError, OSError) as error:
         problem = describe(error)
-    for outcome in with_ports if problem else ():
-        outcome.failure = outcome.failure or f"its ports may not be in force: {problem}"
+    if problem:
+        for outcome in with_ports:
+            outcome.failure = outcome.failure or f"its ports may not be in force: {problem}"

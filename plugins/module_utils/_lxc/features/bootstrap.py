@@ -56,10 +56,12 @@ class RunBootstrap(Step):
     def inside(self) -> str:
         bootstrap = self.bootstrap
         lines = [f"authorized key: {key}" for key in bootstrap.authorized_keys]
-        lines += ["root's password is set"] * bool(bootstrap.password_hash)
+        if bootstrap.password_hash:
+            lines.append("root's password is set")
         lines += [f"name server: {server}" for server in bootstrap.nameservers]
         lines += [f"search domain: {domain}" for domain in bootstrap.search_domains]
-        lines += ["the script runs"] * bool(bootstrap.script)
+        if bootstrap.script:
+            lines.append("the script runs")
         return "".join(f"# bootstrap: {line}\n" for line in lines)
 
 

@@ -32,7 +32,7 @@ class Device(NamedTuple):
     optional: bool | None = None
 
 
-class Node(NamedTuple):
+class DeviceNode(NamedTuple):
     numbers: str  # as in a rule: `c 10:200`; empty for a file that is no device
     mode: int = 0o666
     uid: int = 0
@@ -57,7 +57,7 @@ class HostDevices(Feature[Devices]):
         if targets:
             refuse_replaced(wanted, "devices", KEY, *(family + "allow" for family in (_V1, _V2)))
 
-    def observe(self, wanted: Wanted, record: Record) -> dict[str, Node | None]:
+    def observe(self, wanted: Wanted, record: Record) -> dict[str, DeviceNode | None]:
         """What is at each path; None if nothing is."""
         return {path: _read_node(path) for path in self.wanted(wanted)}
 
@@ -85,7 +85,8 @@ class HostDevices(Feature[Devices]):
             own = [row for row in rows if row.source == source]
             if device is None and own:
                 raise BerthError(f"devices: {source} is bound by an include or by container_config; remove it there")
-            for other in (row for row in rows if own and row.target == own[-1].target and row.source != source):
+            other = next((row for row in rows if own and row.target == own[-1].target and row.source != source), None)
+            if other:
                 raise BerthError(f"devices: {source} and {other.source} would both be at {other.target} inside")
 
     def describe(self, actual: Actual, host: HostFacts) -> Mapping[str, Any]:
@@ -142,19 +143,21 @@ def _path(given: object, option: str) -> str:
     return path
 
 
-def _read_node(path: str) -> Node | None:
+def _read_node(path: str) -> DeviceNode | None:
     found = status(path)
     if found is None:
         return None
     kind = "c" if S_ISCHR(found.st_mode) else "b" if S_ISBLK(found.st_mode) else ""
     numbers = kind and f"{kind} {os.major(found.st_rdev)}:{os.minor(found.st_rdev)}"
-    node = Node(numbers, found.st_mode & 0o777, found.st_uid, found.st_gid)
+    node = DeviceNode(numbers, found.st_mode & 0o777, found.st_uid, found.st_gid)
     with suppress(OSError):  # not every file system has attributes
         return node._replace(has_acl="system.posix_acl_access" in os.listxattr(encode(path)))
     return node
 
 
-def _with_access(settings: Settings, source: str, node: Node | None, host: HostFacts, *, optional: bool) -> Settings:
+def _with_access(
+    settings: Settings, source: str, node: DeviceNode | None, host: HostFacts, *, optional: bool
+) -> Settings:
     """Adds the rule that lets the container open the node, if it has rules. Raises if it could not even so."""
     config = settings.config
     if node and not node.numbers:
@@ -189,13 +192,15 @@ def _with_entry(config: LxcConfig, location: Location, source: str, device: Devi
     optional = "optional" in old.options if device.optional is None else device.optional
     if rows and device.path in (None, old.target) and optional == ("optional" in old.options):
         return config, optional
-    options = [each for each in old.options if each != "optional"] + ["optional"] * optional
+    options = [each for each in old.options if each != "optional"]
+    if optional:
+        options.append("optional")
     entry = f"{source} {(device.path or old.target)[1:]} none {','.join(options)} 0 0"
     config = config.without(lambda line: line.key == KEY and line.value == old.text != "")
     return config.add(KEY, [entry]), optional
 
 
-def _without_device(config: LxcConfig, source: str, node: Node | None) -> LxcConfig:
+def _without_device(config: LxcConfig, source: str, node: DeviceNode | None) -> LxcConfig:
     def belongs(line: Line) -> bool:
         if line.key in (_V1 + "allow", _V2 + "allow"):
             by_hand = bound and node is not None and line.value.split()[:2] == node.numbers.split()
@@ -210,7 +215,7 @@ def _names(rule: Line, source: str) -> bool:
     return source in rule.value.split()
 
 
-def _is_allowed(config: LxcConfig, family: str, source: str, node: Node | None) -> bool:
+def _is_allowed(config: LxcConfig, family: str, source: str, node: DeviceNode | None) -> bool:
     """Whether the rules let it read and write. With no rules all is allowed, and on v2 a first rule denies the rest."""
     rules: list[tuple[str, str]] = []
     for key, value in (entry for entry in config.entries if entry[0].startswith(family)):
@@ -226,7 +231,7 @@ def _is_allowed(config: LxcConfig, family: str, source: str, node: Node | None) 
     return allowed
 
 
-def _may_open(config: LxcConfig, node: Node) -> bool:
+def _may_open(config: LxcConfig, node: DeviceNode) -> bool:
     """A bound node keeps its owner, and root inside has no power over the files of an id that is not mapped."""
     ranges = [row for row in map(str.split, config.values("lxc.idmap")) if len(row) == 4]
     mapped = any(

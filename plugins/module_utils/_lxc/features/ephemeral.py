@@ -7,6 +7,7 @@ from typing import Any, Mapping, Optional
 from ..._formats.lxc_config import LxcConfig
 from ..._host.errors import BerthError
 from ..._host.paths import is_within
+from ..location import Location
 from ..model import NOT_REVERTED, Actual, Facts, Settings, Wanted
 from ..storage.kinds import storage_of
 from .base import Feature
@@ -16,13 +17,11 @@ def is_ephemeral(config: LxcConfig) -> bool:
     return config.get("lxc.ephemeral") == "1"
 
 
-def _is_borrowed(settings: Settings, wanted: Wanted) -> bool:
-    """Whether its rootfs lies outside its folder and was not made for it. LXC deletes even an unmanaged one."""
-    storage, location = storage_of(settings.config), wanted.location
-    if storage.is_volume or not storage.owns.startswith("/"):
-        return False
-    made = (location.directory, location.key, settings.record.storage)
-    return not any(is_within(storage.owns, path) for path in made if path)
+def _is_borrowed(settings: Settings, location: Location) -> bool:
+    """Whether the rootfs may have existed before the container. LXC deletes even an unmanaged rootfs."""
+    storage = storage_of(settings.config)
+    inside = any(is_within(storage.owns, path) for path in (location.directory, location.key))
+    return bool(storage.owns) and not inside and not storage.was_created_for(location.name, settings.record.storage)
 
 
 class Ephemeral(Feature[Optional[bool]]):
@@ -48,7 +47,11 @@ class Ephemeral(Feature[Optional[bool]]):
             raise BerthError(
                 "lxc.ephemeral cannot change while it runs: LXC goes by the value that it was started with"
             )
-        if ephemeral and not (actual.config and is_ephemeral(actual.config)) and _is_borrowed(settings, wanted):
+        if (
+            ephemeral
+            and not (actual.config and is_ephemeral(actual.config))
+            and _is_borrowed(settings, wanted.location)
+        ):
             raise BerthError(
                 f"as an ephemeral container it would delete {storage_of(settings.config).owns} when it stops, "
                 "which may have been there before it; leave lxc.ephemeral out"

@@ -38,8 +38,8 @@ class ResourceLimits(Feature[Limits]):
             keys = [f"lxc.cgroup.{file}" for file in V1_FILES[name]] + [
                 f"lxc.cgroup2.{file}" for file in V2_FILES[name]
             ]
-            for key in raw.intersection(keys):
-                raise BerthError(f"limits.{name} and container_config both set {key}; keep one")
+            if both := raw.intersection(keys):
+                raise BerthError(f"limits.{name} and container_config both set {min(both)}; keep one")
 
     def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
         return settings.with_config(with_limits(settings.config, self.wanted(wanted), facts.host.cgroups))

@@ -22,7 +22,7 @@ _FARTHEST = 10**9  # LXC compares two orders by subtracting them in 32 bits
 _LONGEST_DELAY = 3600
 
 
-class Turn(NamedTuple):
+class StartSlot(NamedTuple):
     order: int = 0
     delay: int = 0  # the seconds between its start and the next
 
@@ -66,21 +66,21 @@ class StartOrder(Feature[Dict[str, int]]):
         return [InstallBootOrder()] if due else []
 
     def describe(self, actual: Actual, host: HostFacts) -> Mapping[str, Any]:
-        return dict(zip(_KEYS, turn_of(actual.config) if actual.config else Turn()))
+        return dict(zip(_KEYS, start_slot(actual.config) if actual.config else StartSlot()))
 
     def _needs_script(self, settings: Settings, wanted: Wanted, facts: Facts) -> bool:
         """Raw keys that lxc.service honours by itself are left to it: their owner may rely on groups coming first."""
         by_unit = settings.unit.enabled or settings.unit.stock_enabled
         named = bool(self.wanted(wanted)) and settings.config.get("lxc.start.auto") == "1"
-        return facts.host.has_systemd and (by_unit or named) and turn_of(settings.config) != Turn()
+        return facts.host.has_systemd and (by_unit or named) and start_slot(settings.config) != StartSlot()
 
 
 START_ORDER = StartOrder()
 _boot_order = lru_cache(maxsize=None)(read_boot_order)
 
 
-def turn_of(config: LxcConfig) -> Turn:
-    return Turn(*(_number(config, key) for key in _KEYS.values()))
+def start_slot(config: LxcConfig) -> StartSlot:
+    return StartSlot(*(_number(config, key) for key in _KEYS.values()))
 
 
 def _number(config: LxcConfig, key: str) -> int:

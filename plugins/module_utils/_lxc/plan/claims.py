@@ -53,10 +53,12 @@ class TaskClaims:
 
     def order_handovers(self, order: Order) -> None:
         """Has a container wait for the container that gives the claim up, unless the two swap."""
+        if not self.new:
+            return
         takers = _Holders[str]()
         for claim, outcome in self.new:
             takers.add([claim], outcome.key)
-        for giver in self._outcomes if self.new else ():
+        for giver in self._outcomes:
             for _claim, taker in (found for held in claims_of(_start(giver)) for found in takers.find(held)):
                 if taker != giver.key and not order.waits_for(giver.key, taker):
                     order.add(taker, giver.key, relies=True)

@@ -200,9 +200,9 @@ def _spared_storage(actual: Actual, config: LxcConfig, facts: RemovalFacts) -> s
     path = storage.owns
     if not path or _in_folder(path, facts):
         return ""
-    if path == actual.record.storage:  # a link in its place leads to a directory that the collection did not make
-        return path if facts.rootfs_is_link and not storage.is_volume else ""
-    return "" if storage.is_volume and os.path.basename(path) == actual.location.name else path
+    # A symlink in its place leads to a directory that the collection did not create.
+    replaced = facts.rootfs_is_link and not storage.is_volume
+    return "" if storage.was_created_for(actual.location.name, actual.record.storage) and not replaced else path
 
 
 def _in_folder(path: str, facts: RemovalFacts) -> bool:

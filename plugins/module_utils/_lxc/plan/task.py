@@ -10,13 +10,13 @@ from ..._host.errors import BerthError, error_context
 from ..._host.paths import FileId
 from ..._host.places import Place, PlaceIndex
 from ..errors import ContainerError
-from ..model import ABSENT, Actual, Facts
+from ..model import ABSENT, Facts
 from ..mount_entries import bound_sources
 from ..outcome import Outcome
-from ..steps import Create, Destroy, Plan, Rename, Start
+from ..steps import Create, Destroy, Plan, Start
 from ..storage.kinds import storage_of
 from .container import plan_container
-from .order import Observed, Order, plan_order
+from .order import Order, plan_order
 from .removal import missing_copy, outdated_copy
 from .sharing import makes_overlay, refuse_running_source
 
@@ -39,8 +39,13 @@ def plan_task(outcomes: Sequence[Outcome], facts: Mapping[str, Facts]) -> Order:
             if plan.missing and not own.host.predicting:
                 raise BerthError("; ".join(plan.missing))
             outcome.plan = replace(plan, warnings=(*outcome.wanted.warnings, *plan.warnings))
-    _check_copies(by_key, observed)
-    _keep_uncopied(by_key, observed)
+    clones = _clones_by_source(by_key[key] for key in observed)
+    pairs = [(by_key[key], group) for key, group in clones.items() if key in by_key]
+    for source, group in pairs:
+        for clone in group:
+            _check_clone(source, clone)
+    for source, group in pairs:
+        _keep_uncopied(source, group)
     _check_needs(outcomes, facts)
     _check_directories(outcomes, facts)
     _check_layers(outcomes)
@@ -51,14 +56,14 @@ def leave_dependants(outcomes: Sequence[Outcome], order: Order) -> None:
     """Takes back the plans that rely on a container which has failed, and those that rely on these."""
     by_key = {outcome.key: outcome for outcome in outcomes}
     spreading = any(outcome.failure for outcome in outcomes)
-    heirs: dict[str, list[str]] = {}  # also those that the task would not copy anew: a failed one may be no copy at all
-    for wanted in (outcome.wanted for outcome in outcomes if spreading and outcome.wanted.source.clone_from):
-        heirs.setdefault(wanted.location.sibling(wanted.source.clone_from).key, []).append(wanted.location.key)
+    # Also the clones that the task would not create again: a failed one may be no copy at all.
+    clones = _clones_by_source(outcomes)
     while spreading:
         spreading = False
         for outcome in outcomes:
             keys = [*order.relies_on[outcome.key], *(copy.location.key for copy in order.copies[outcome.key])]
-            keys += heirs.get(outcome.key, []) if outcome.wanted.state == "absent" else []
+            if outcome.wanted.state == "absent":
+                keys += [clone.key for clone in clones.get(outcome.key, ())]
             spreading |= leave_if_failed(outcome, (by_key[key] for key in dict.fromkeys(keys)))
 
 
@@ -70,44 +75,43 @@ def leave_if_failed(outcome: Outcome, others: Iterable[Outcome]) -> bool:
     return True
 
 
-def _check_copies(task: Mapping[str, Outcome], observed: Observed) -> None:
-    """Holds each clone against what the task does to its source."""
-    for key, (actual, _facts) in observed.items():
-        wanted = task[key].wanted
-        source = task.get(wanted.location.sibling(wanted.source.clone_from).key)
-        if source is None:
-            continue
+def _clones_by_source(outcomes: Iterable[Outcome]) -> dict[str, list[Outcome]]:
+    clones: dict[str, list[Outcome]] = {}
+    for outcome in outcomes:
+        wanted = outcome.wanted
+        if wanted.source.clone_from:
+            clones.setdefault(wanted.location.sibling(wanted.source.clone_from).key, []).append(outcome)
+    return clones
+
+
+def _check_clone(source: Outcome, clone: Outcome) -> None:
+    """Checks a clone against what the task does to its source."""
+    wanted = clone.wanted
+    if clone.plan.has(Create) and wanted.source.snapshot and not wanted.source.clone_snapshot:
         with error_context(f"container {wanted.name!r}"):
-            if task[key].plan.has(Create) and wanted.source.snapshot and not wanted.source.clone_snapshot:
-                if source.wanted.state == "absent":
-                    raise BerthError(
-                        f"a snapshot depends on its source, so {source.wanted.name} cannot be removed with it"
-                    )
-                if source.plan.settings and makes_overlay(wanted.source, source.plan.settings.config):
-                    refuse_running_source(source.wanted.name, source.plan.state)
-        outdated = outdated_copy(source.before, actual)
-        if outdated and source.wanted.state == "absent" != wanted.state:
-            # Once the copy had been started, the next run would take it for good.
-            for each in (source, task[key]):
-                each.plan, each.failure = Plan(), outdated
+            if source.wanted.state == "absent":
+                raise BerthError(f"a snapshot depends on its source, so {source.wanted.name} cannot be removed with it")
+            if source.plan.settings and makes_overlay(wanted.source, source.plan.settings.config):
+                refuse_running_source(source.wanted.name, source.plan.state)
+    outdated = outdated_copy(source.before, clone.before)
+    if outdated and source.wanted.state == "absent" != wanted.state:
+        # Once the clone had been started, the next run would take it for a current copy.
+        for each in (source, clone):
+            each.plan, each.failure = Plan(), outdated
 
 
-def _keep_uncopied(task: Mapping[str, Outcome], observed: Observed) -> None:
-    """Fails the removal of a source whose clones' names are all taken by other containers."""
-    clones: dict[str, list[Actual]] = {}
-    for key, (actual, _facts) in observed.items():
-        wanted = task[key].wanted
-        if wanted.source.clone_from and wanted.state != "absent" and not task[key].failure:
-            clones.setdefault(wanted.location.sibling(wanted.source.clone_from).key, []).append(actual)
-    for source in (task[key] for key in clones if key in task and task[key].plan.has(Destroy)):
-        source.failure = missing_copy(source.before, clones[source.key])
+def _keep_uncopied(source: Outcome, clones: Sequence[Outcome]) -> None:
+    """Fails the removal of a source if other containers have the names of all its clones."""
+    staying = [clone.before for clone in clones if clone.wanted.state != "absent" and not clone.failure]
+    if staying and source.plan.has(Destroy):
+        source.failure = missing_copy(source.before, staying)
         if source.failure:
             source.plan = Plan()
 
 
 def _check_needs(outcomes: Sequence[Outcome], facts: Mapping[str, Facts]) -> None:
-    """Refuses to delete or rename, with one container, what the task writes or mounts for any."""
-    if not any(each.plan.deletes or each.plan.has(Rename) for each in outcomes):
+    """Refuses a plan that takes away a path which the task writes or mounts for any container."""
+    if not any(each.plan.deletes for each in outcomes):
         return
     needs = PlaceIndex(
         (place, (place.path, each.wanted.name))
@@ -116,16 +120,11 @@ def _check_needs(outcomes: Sequence[Outcome], facts: Mapping[str, Facts]) -> Non
         for place in (*facts[each.key].needs, *_in_config(each.plan))
     )
     for outcome in outcomes:
-        former = facts[outcome.key].former if outcome.plan.has(Rename) else None
-        for path, name in needs.within(_also_as_named([former[1].folder] if former else [])):
+        if needed := next(iter(needs.within(_also_as_named(outcome.plan.deletes))), None):
+            (path, name), owner = needed, (outcome.plan.starts_from or outcome.before).location.name
             raise BerthError(
-                f"container {name!r}: {path} lies in the folder of {outcome.wanted.renamed_from}, which the task "
-                "renames; choose a place outside"
-            )
-        for path, name in needs.within(_also_as_named(outcome.plan.deletes)):
-            raise BerthError(
-                f"container {name!r}: {path} lies in the storage of {outcome.wanted.name}, and would be deleted "
-                "with it; choose a place outside"
+                f"container {name!r}: {path} is in the storage of {owner}, and would no longer exist after the task; "
+                "choose a path outside that storage"
             )
 
 

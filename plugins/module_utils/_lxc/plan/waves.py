@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Iterator, Mapping, Sequence
 
-from ..features.start_order import turn_of
+from ..features.start_order import start_slot
 from ..outcome import Outcome
 from ..steps import Restart, Start
 
@@ -27,14 +27,14 @@ def starts(outcome: Outcome) -> bool:
 def delay_after(wave: Sequence[Outcome]) -> int:
     """The seconds before the next start. As at boot, a container that has failed holds nobody back."""
     started = (each.plan.settings for each in wave if starts(each) and not each.failure)
-    return max((turn_of(settings.config).delay for settings in started if settings), default=0)
+    return max((start_slot(settings.config).delay for settings in started if settings), default=0)
 
 
 def _ranks(outcomes: Sequence[Outcome]) -> dict[str, int]:
     """LXC goes by order and then by name. Neighbours of one order share a rank, unless a delay lies between them."""
-    turns = {each.key: turn_of(each.plan.settings.config) for each in outcomes if each.plan.settings}
-    keys = sorted(turns, key=lambda key: (turns[key].order, key))
+    slots = {each.key: start_slot(each.plan.settings.config) for each in outcomes if each.plan.settings}
+    keys = sorted(slots, key=lambda key: (slots[key].order, key))
     ranks = dict.fromkeys(keys[:1], 0)
     for before, key in zip(keys, keys[1:]):
-        ranks[key] = ranks[before] + (turns[before].order < turns[key].order or turns[before].delay > 0)
+        ranks[key] = ranks[before] + (slots[before].order < slots[key].order or slots[before].delay > 0)
     return ranks

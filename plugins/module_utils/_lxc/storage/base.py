@@ -48,6 +48,10 @@ class Storage:
         """What lxc-destroy deletes: a path, or the name of a volume."""
         return self.path.rpartition(":")[2]
 
+    def was_created_for(self, name: str, recorded: str) -> bool:
+        """Whether storage outside the directory of this container is its own. `recorded` is `Record.storage`."""
+        return self.owns == recorded or (self.is_volume and self.owns.rpartition("/")[2] == name)
+
     @property
     def layer(self) -> Storage:
         """The part of it that the container writes to."""

@@ -40,10 +40,11 @@ def plan_changes(guest: Guest, statics: Sequence[StaticNic], macs: Mapping[str, 
     files = {path: _unmarked(text) for path, text in guest.files.items() if path not in ours}
     # No glob or path character can be in a name that a task gave.
     handled = [_keep(nic, files, guest, macs, resolver) for nic in statics if re.fullmatch(r"[\w.@+-]+", nic.name)]
-    for program in guest.programs.intersection(_UNSUPPORTED) if statics and not any(handled) else ():
+    unsupported = guest.programs.intersection(_UNSUPPORTED)
+    if unsupported and statics and not any(handled):
         raise ContainerError(
-            f"its network is run by {program}, which would drop the address, and which this module cannot set up; "
-            "set the address inside the guest, or reserve it in the DHCP server for the container's MAC"
+            f"{min(unsupported)} manages the container's network and would drop the address, and this module cannot "
+            "configure that program; set the address inside the container, or reserve it on the DHCP server"
         )
     if resolver.servers and any(nic.ipv4 for nic in statics) and _RESOLV_CONF not in guest.foreign:
         files[_RESOLV_CONF] = _with_resolver(files.get(_RESOLV_CONF, ""), resolver)
