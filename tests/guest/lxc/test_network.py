@@ -82,7 +82,7 @@ def test_ifupdown_is_told_and_an_unknown_manager_is_refused(host):
     host.write("/var/lib/lxc/b/rootfs/sbin/netifd", "", 0o755)
     host.sh("sed -i /udhcpc/d /var/lib/lxc/b/rootfs/etc/init.d/rcS")
     before = host.config("b"), host.read("/var/lib/lxc/b/rootfs/etc/init.d/rcS")
-    assert "run by netifd" in host.attempt(name="b", network=static("10.0.3.21"))["msg"]
+    assert "netifd manages" in host.attempt(name="b", network=static("10.0.3.21"))["msg"]
     assert (host.config("b"), host.read("/var/lib/lxc/b/rootfs/etc/init.d/rcS")) == before
 
 

@@ -102,7 +102,7 @@ def test_a_folder_of_the_host_is_not_written_to():
 
 
 def test_a_manager_that_cannot_be_told():
-    with pytest.raises(ContainerError, match="run by netifd"):
+    with pytest.raises(ContainerError, match="netifd manages"):
         after({}, ["netifd"])
 
 
