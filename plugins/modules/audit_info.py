@@ -5,16 +5,15 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: audit_info
-short_description: Read and judge a host for the audit, in one task
+short_description: Run all checks of the audit on a host, in one task
 version_added: 0.2.0
 author: The berth.containers maintainers (!UNKNOWN)
 description:
-  - Reads what M(berth.containers.runtime_cgroup_driver_info), M(berth.containers.cgroup_cleanup) in check mode,
+  - Runs the checks of M(berth.containers.runtime_cgroup_driver_info), M(berth.containers.cgroup_cleanup) in check mode,
     M(berth.containers.cgroup_limits_info), M(berth.containers.lxc_container_info) and, for a target,
-    M(berth.containers.node_readiness_info) would. It returns what P(berth.containers.audit_findings#filter) makes of
-    that.
+    M(berth.containers.node_readiness_info). The results are combined as by P(berth.containers.audit_findings#filter).
   - A source that fails and a host that is down are findings, and do not fail the task.
-  - Register it as C(berth_audit_result) for M(berth.containers.audit_report).
+  - Register the result as C(berth_audit_result) for M(berth.containers.audit_report).
 extends_documentation_fragment:
   - berth.containers.attributes.info
 options:
@@ -24,24 +23,24 @@ options:
     elements: str
     default: []
   lxc_path:
-    description: The folder that holds the LXC containers. If not given, LXC's default.
+    description: The directory that contains the LXC containers. Defaults to LXC's default path.
     type: str
   backup_max_age:
-    description: An LXC container whose last backup is older than this, or that has none, is a finding.
+    description: Report each LXC container whose last backup is older than this duration, or that has no backup.
     type: raw
   kubernetes:
-    description: A release of Kubernetes, as text, for which to check the readiness.
+    description: Check whether the host is ready for this Kubernetes release, given as a string.
     type: str
   cgroup_mode:
-    description: Check the readiness for this cgroup mode.
+    description: Check whether the host is ready for this cgroup mode.
     type: str
     choices: [v2]
   timeout:
-    description: The seconds that each source may take; V(0) sets no limit.
+    description: The time limit for each source, in seconds; V(0) sets no limit.
     type: int
     default: 300
   fail_on:
-    description: What makes RV(fails) true, as for P(berth.containers.audit_findings#filter).
+    description: The sources and severities that make RV(fails) true, as for P(berth.containers.audit_findings#filter).
     type: raw
     default: never
 """
@@ -63,7 +62,7 @@ fails:
   returned: success
   type: bool
 findings:
-  description: Worst first. P(berth.containers.audit_findings#filter) describes these, and the result's other keys.
+  description: The findings, worst first. P(berth.containers.audit_findings#filter) describes all keys of the result.
   returned: success
   type: list
   elements: dict

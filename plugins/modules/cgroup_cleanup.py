@@ -5,22 +5,23 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: cgroup_cleanup
-short_description: Remove leaked cgroups without touching a live one
+short_description: Remove leaked cgroups and keep every cgroup that is in use
 version_added: 0.1.0
 author: The berth.containers maintainers (!UNKNOWN)
 description:
-  - Removes the cgroups of containers and pods that are proved gone, on cgroup v1, hybrid and v2.
-  - Empty is not enough. A cgroup stays in every hierarchy while its owner runs, is frozen, starts or stops, or while
-    that cannot be told; the result gives the reason.
+  - Removes the cgroups of containers and pods that are confirmed to be gone, on cgroup v1, hybrid and v2.
+  - Being empty is not enough for removal. A cgroup is kept in every hierarchy while its owner is running, frozen,
+    starting or stopping, or while the owner's state is unknown. The result gives the reason.
   - No process is ever signalled. Check mode gives the same report and changes nothing.
 extends_documentation_fragment:
   - berth.containers.attributes
 options:
   kinds:
     description:
-      - Whose cgroups to look at.
+      - The kinds of cgroups to check.
       - V(lxc) is for monitor and payload cgroups of containers in any lxcpath, started by any tool.
-      - V(docker) is for cgroups of containers that the running Docker daemon calls exited or dead, or does not know.
+      - V(docker) is for cgroups of containers that the running Docker daemon reports as exited or dead, or does not
+        know.
       - V(kubernetes) is for cgroups of dead pods and their containers, the tree left by a switch of cgroup driver, and
         empty scopes of volume mounts. Kubelet and its runtime must be running.
     type: list
@@ -29,40 +30,40 @@ options:
     choices: [lxc, docker, kubernetes]
   pinned:
     description:
-      - What to do with a dead container's monitor cgroup that still holds a foreign process, usually the program that
-        started the container through liblxc.
-      - V(report) names the process in RV(pinned) and leaves it.
-      - V(move) moves it, with all its threads, to its own systemd unit, and removes the cgroup. Where the unit cannot
-        be told, it goes just outside the cgroup. An LXC monitor, or a process that is starting a container, never
-        moves.
+      - What to do with a dead container's monitor cgroup that still contains an unrelated process, usually the program
+        that started the container through liblxc.
+      - V(report) names the process in RV(pinned) and does not move it.
+      - V(move) moves the process, with all its threads, to its own systemd unit, and removes the cgroup. If the unit is
+        unknown, the process is moved just outside the cgroup. An LXC monitor, or a process that is starting a
+        container, is never moved.
     type: str
     default: report
     choices: [report, move]
   exclude:
     description:
-      - Shell-style globs of owners whose cgroups must stay.
-      - They are matched against the name of an LXC or Docker container or of a pod, a container's whole id, a pod's
+      - Shell-style globs of owners whose cgroups must be kept.
+      - The globs are matched against the name of an LXC or Docker container or of a pod, a container's full id, a pod's
         UID, and the cgroup's own name. A runtime that has forgotten a container has forgotten its name too.
-      - V(web) also spares C(lxc.monitor.web-1), which may be LXC's second try at a name for that container.
-      - A list, or text with commas or line breaks between the globs. One that no name can match is refused; write
-        C(?) for a blank within a name.
+      - V(web) also keeps C(lxc.monitor.web-1), which may be LXC's second try at a name for that container.
+      - A list, or text with commas or line breaks between the globs. A glob that can match no name is refused;
+        write C(?) for a space within a name.
     type: list
     elements: str
     default: []
   report_limit:
-    description: The longest list returned. The counts in RV(summary) are always whole.
+    description: The maximum length of each returned list. The counts in RV(summary) are always complete.
     type: int
     default: 100
 notes:
-  - It needs root, in check mode too.
-  - A read-only cgroup mount is an error if it holds something to remove.
+  - The module needs root, in check mode too.
+  - A read-only cgroup mount is an error if it contains a cgroup to remove.
 """
 
 EXAMPLES = r"""
 - name: Remove what LXC has leaked
   berth.containers.cgroup_cleanup:
 
-- name: Also free the cgroup that Nomad's LXC driver sits in, and spare the databases
+- name: Also free the cgroup that Nomad's LXC driver is in, and keep the databases' cgroups
   berth.containers.cgroup_cleanup:
     pinned: move
     exclude: ["db-*"]
@@ -89,23 +90,23 @@ removed:
       type: str
       sample: lxc.monitor.web-2
     paths:
-      description: Its directory in each hierarchy.
+      description: The cgroup's directory in each hierarchy.
       type: list
       elements: str
     more_paths:
-      description: How many directories are left out. Later entries of a long list give only their first.
+      description: How many directories are left out. Later entries of a long list have only their first path.
       returned: when some are left out
       type: int
     processes:
-      description: The processes that were moved out of it, as in RV(pinned).
+      description: The processes that were moved out of the cgroup, as in RV(pinned).
       returned: after a move
       type: list
       elements: dict
 pinned:
   description:
-    - Dead containers' monitor cgroups that still hold a process, in the form of RV(removed).
-    - C(processes) has up to ten, each with C(pid), C(name), the C(unit) that it belongs in (null if that cannot be
-      told), and a C(reason) if it cannot be moved or a move would not free the cgroup.
+    - Dead containers' monitor cgroups that still contain a process, in the form of RV(removed).
+    - C(processes) lists up to ten processes, each with C(pid), C(name), the C(unit) that it belongs in (null if
+      unknown), and a C(reason) if the process cannot be moved or a move would not free the cgroup.
   returned: success
   type: list
   elements: dict
@@ -116,23 +117,23 @@ pinned:
       processes: [{pid: 812, name: nomad-driver-lx, unit: nomad.service}]
 kept:
   description:
-    - The cgroups that stay, in the form of RV(removed), each with a C(reason).
-    - C(doubt) is false where the owner plainly lives or is excluded. Those in doubt come first.
+    - The cgroups that were kept, in the form of RV(removed), each with a C(reason).
+    - C(doubt) is false if the owner is clearly alive or is excluded. Entries with C(doubt) come first.
   returned: success
   type: list
   elements: dict
 problems:
-  description: What kept the cgroups of a whole kind from being judged, such as a silent daemon. Each is also a warning.
+  description: Why a whole kind of cgroups could not be checked, such as an unresponsive daemon. Also given as warnings.
   returned: success
   type: list
   elements: str
 summary:
-  description: Counts by cgroup name, however many hierarchies hold it.
+  description: Counts by cgroup name, so a cgroup in several hierarchies counts once.
   returned: success
   type: dict
   contains:
     removed:
-      description: Cgroups removed, with those that a process was moved out of.
+      description: Cgroups removed, including cgroups that a process was moved out of.
       type: int
     pinned:
       description: Cgroups that are still pinned.
@@ -141,7 +142,7 @@ summary:
       description: Cgroups that a process was moved out of.
       type: int
     kept:
-      description: Cgroups that stay.
+      description: Cgroups that were kept.
       type: int
     dying:
       description: Cgroups that were already removed when the run began, but that the kernel still holds in memory.

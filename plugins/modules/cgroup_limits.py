@@ -5,43 +5,44 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: cgroup_limits
-short_description: Make limits hold and last, without a restart
+short_description: Repair resource limits that are not enforced or will revert, without a restart
 version_added: 0.2.0
 author: The berth.containers maintainers (!UNKNOWN)
 description:
-  - Repairs the limits that M(berth.containers.cgroup_limits_info) calls V(not_enforced) or V(will_revert). It writes
-    the kernel's file, and where systemd owns the cgroup and has another value, tells systemd too.
+  - Repairs the limits that M(berth.containers.cgroup_limits_info) reports as V(not_enforced) or V(will_revert).
+    The module writes the kernel's file. If systemd owns the cgroup and has another value, the module also sets the
+    unit's property.
   - The value comes from the owner's own definition, never from the kernel's file. A limit that nothing defines is
-    left as it is, and so is a memory limit below what the owner holds, which would kill a process.
-  - It restarts and reloads nothing, and changes no definition. It reads the limits again afterwards, and fails if one
-    that it repaired does not hold.
+    left unchanged, and so is a memory limit below the owner's current usage, which would kill a process.
+  - The module restarts and reloads nothing, and changes no definition. It reads the limits again afterwards, and
+    fails if a repaired limit is not enforced.
 extends_documentation_fragment:
   - berth.containers.attributes
 options:
   owners:
     description:
       - Shell-style globs of the units and containers to repair; C(NAMESPACE/POD/CONTAINER) in a pod.
-      - One that matches nothing that runs gives a warning.
+      - A glob that matches no running unit or container gives a warning.
     type: list
     elements: str
     required: true
   kinds:
-    description: Among which owners to look, as for M(berth.containers.cgroup_limits_info).
+    description: The kinds of owners to check, as for M(berth.containers.cgroup_limits_info).
     type: list
     elements: str
     default: [unit, lxc, docker, kubernetes]
     choices: [unit, lxc, docker, kubernetes]
   lxc_path:
-    description: Where the LXC containers are. By default, what C(lxc-config lxc.lxcpath) says.
+    description: The directory that contains the LXC containers. Defaults to the output of C(lxc-config lxc.lxcpath).
     type: str
 notes:
-  - It needs root, in check mode too.
-  - A repair lasts while the owner runs. A container whose runtime does not tell systemd a limit needs it again after
-    each start.
+  - The module needs root, in check mode too.
+  - A repair lasts while the owner runs. If a runtime does not pass a limit to systemd, the container needs the repair
+    again after each start.
 """
 
 EXAMPLES = r"""
-- name: Put back the limits of the databases
+- name: Restore the limits of the databases
   berth.containers.cgroup_limits:
     owners: [postgresql@*.service, "db-*"]
 
@@ -62,7 +63,7 @@ repaired:
 left:
   description:
     - The limits of these owners that are still wrong, in the same form. C(reason) says why, and C(cure) what to do.
-    - A daemon that did not answer is listed too. A list that is not empty also gives a warning.
+    - A daemon that did not answer is listed too. The module warns if this list is not empty.
   returned: success
   type: list
   elements: dict

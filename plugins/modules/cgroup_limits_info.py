@@ -5,46 +5,46 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: cgroup_limits_info
-short_description: Find memory, swap, CPU and pids limits that do not hold, or will not last
+short_description: Find memory, swap, CPU and pids limits that are not enforced or will revert
 version_added: 0.1.0
 author: The berth.containers maintainers (!UNKNOWN)
 description:
-  - Sets each intended limit beside systemd's property and the kernel's file, on cgroup v1, hybrid and v2.
+  - Compares each intended limit with systemd's property and the kernel's file, on cgroup v1, hybrid and v2.
   - Also finds a container outside its pod's cgroup, a controller that is not enabled, and an LXC limit written in the
     key family that this host ignores.
-  - It reloads nothing, writes nothing and starts no daemon.
+  - The module reloads nothing, writes nothing and starts no daemon.
 extends_documentation_fragment:
   - berth.containers.attributes.info
 options:
   kinds:
     description:
-      - Whose limits to look at. Only what runs is looked at.
+      - The kinds of owners to check. Only running units and containers are checked.
       - V(unit) is for units of the system manager, with the slices of kubelet, its pods and its reservations.
       - V(lxc) is for LXC containers, against their configs.
-      - V(docker) is for Docker containers, against what the daemon says of them.
+      - V(docker) is for Docker containers, against the settings that the daemon reports.
       - V(kubernetes) is for containers of pods, against what kubelet asked of the runtime, and for a reservation whose
-        cgroup is no unit.
+        cgroup is not a unit.
     type: list
     elements: str
     default: [unit, lxc, docker, kubernetes]
     choices: [unit, lxc, docker, kubernetes]
   lxc_path:
-    description: Where the LXC containers are. By default, what C(lxc-config lxc.lxcpath) says.
+    description: The directory that contains the LXC containers. Defaults to the output of C(lxc-config lxc.lxcpath).
     type: str
 seealso:
   - module: berth.containers.cgroup_limits
 notes:
-  - It needs root.
+  - The module needs root.
   - Rounding to a page of memory, or to a whole percent of a CPU, is not a difference.
-  - A unit that has just systemd's C(DefaultTasksMax) gives no finding for it.
+  - A pids limit that only comes from systemd's C(DefaultTasksMax) gives no finding.
 """
 
 EXAMPLES = r"""
-- name: Look at every limit on the host
+- name: Check every limit on the host
   berth.containers.cgroup_limits_info:
   register: limits
 
-- name: Show those that need attention
+- name: Show the limits that need attention
   ansible.builtin.debug:
     msg: "{{ limits.findings | rejectattr('verdict', 'eq', 'enforced') }}"
 """
@@ -52,7 +52,7 @@ EXAMPLES = r"""
 RETURN = r"""
 findings:
   description:
-    - One for each limit that the owner, systemd or the kernel has, the worst first.
+    - One finding for each limit that the owner, systemd or the kernel has, the worst first.
     - Values are bytes, CPUs, tasks or a list of CPUs. V(max) is no limit. Swap is swap alone, on cgroup v1 too.
   returned: success
   type: list
@@ -70,19 +70,19 @@ findings:
         - V(placement) for a container outside its pod's cgroup, and V(all) where nothing could be compared.
       type: str
     intended:
-      description: What the owner's settings ask for.
+      description: The value in the owner's settings.
       type: raw
     systemd:
       description: The unit's property. Null if systemd does not own the cgroup.
       type: raw
     kernel:
-      description: What the cgroup's file holds. Null if there is no such file.
+      description: The value in the cgroup's file. Null if there is no such file.
       type: raw
     verdict:
       description:
         - The outcome of the comparison.
-        - V(enforced) means that all agree.
-        - V(not_enforced) means that the kernel does not hold the owner to the intended limit.
+        - V(enforced) means that all three values agree.
+        - V(not_enforced) means that the kernel does not enforce the intended limit.
         - V(will_revert) means that the kernel's value lasts only until systemd rewrites the unit, or the container
           restarts.
         - V(unsupported) means that this host cannot enforce the limit.
@@ -91,24 +91,26 @@ findings:
       choices: [enforced, not_enforced, will_revert, unsupported, unknown]
     code:
       description:
-        - The cause of the verdict, for programs; V(enforced) has no other.
-        - Of V(not_enforced), V(kernel_differs), V(controller_off), V(ignored_key) in an LXC config, or V(outside_pod).
-        - Of V(will_revert), V(systemd_not_told), V(written_directly) into a cgroup of systemd's, or V(only_in_cgroup).
-        - Of V(unsupported), V(needs_v2) or V(no_controller).
-        - Of V(unknown), V(daemon_silent), V(limits_untold), V(outside_cgroup) or V(config_unreadable).
+        - The cause of the verdict, for programs; the verdict V(enforced) has the code V(enforced).
+        - For V(not_enforced), the code is V(kernel_differs), V(controller_off), V(ignored_key) in an LXC config, or
+          V(outside_pod).
+        - For V(will_revert), the code is V(systemd_not_told), V(written_directly) into a cgroup of systemd's, or
+          V(only_in_cgroup).
+        - For V(unsupported), the code is V(needs_v2) or V(no_controller).
+        - For V(unknown), the code is V(daemon_silent), V(limits_untold), V(outside_cgroup) or V(config_unreadable).
       type: str
       version_added: 0.2.0
     reason:
-      description: Why. Empty for V(enforced).
+      description: What is wrong. Empty for V(enforced).
       type: str
     cure:
       description:
-        - The command or setting that cures it, and changes no other limit. Empty for V(enforced).
-        - It puts the intended value back. Where nothing defines the limit, it makes the kernel's value last.
+        - The command or setting that fixes the limit, and changes no other limit. Empty for V(enforced).
+        - The fix restores the intended value. If nothing defines the limit, the fix keeps the kernel's value.
       type: str
       sample: systemctl set-property db.service MemoryMax=536870912
     repairable:
-      description: Whether M(berth.containers.cgroup_limits) can cure it.
+      description: Whether M(berth.containers.cgroup_limits) can fix the limit.
       type: bool
       version_added: 0.2.0
 lxc_path:

@@ -10,17 +10,18 @@ version_added: 0.1.0
 author: The berth.containers maintainers (!UNKNOWN)
 description:
   - Removes containers of Docker and Kubernetes that exited long enough ago.
-  - Kubelet reruns a finished container whose record is missing, so a pod's containers go only when the pod is proved
-    deleted. Any doubt keeps them.
-  - It never removes a volume, a container that never ran, one with a restart policy, or one whose volumes or
-    namespaces a remaining container uses. It never forces, so a container that is started meanwhile survives.
-  - Each container is judged again just before its removal. A second run on the host waits for the first.
+  - Kubelet reruns a finished container whose record is missing, so a pod's containers are removed only when the pod is
+    confirmed to be deleted. If in doubt, the module keeps the containers.
+  - The module never removes a volume, a container that never ran, a container with a restart policy, or a container
+    whose volumes or namespaces a remaining container uses. Removal is never forced, so a container that is started
+    during the run is kept.
+  - Each container is checked again just before its removal. A second run on the host waits for the first.
 extends_documentation_fragment:
   - berth.containers.attributes
 options:
   engines:
     description:
-      - Whose containers to look at.
+      - The engines whose containers are checked.
       - V(docker) is for Docker's containers that are not kubelet's.
       - V(kubernetes) is for kubelet's containers, in a CRI runtime or in Docker.
     type: list
@@ -38,23 +39,23 @@ options:
   exclude:
     description:
       - Shell-style globs of containers to keep.
-      - They are matched against the name and the id, and in a pod against the pod's name, its UID and the container's
-        own name too.
-      - A list, or text with commas or line breaks between the globs. One that no name can match is refused; write
-        C(?) for a blank within a name.
+      - The globs are matched against the container's name and id. In a pod, they are also matched against the pod's
+        name, the pod's UID and the container's own name.
+      - A list, or text with commas or line breaks between the globs. A glob that can match no name is refused;
+        write C(?) for a space within a name.
     type: list
     elements: str
     default: []
   labels:
     description:
-      - Labels that a container must all have to be removed. A null value stands for any. Quote a value that looks
+      - Only containers that have all these labels are removed. A null value matches any value. Quote a value that looks
         like a number.
-      - Containers of Compose, Swarm and Nomad are removed only when this selects them.
+      - Containers of Compose, Swarm and Nomad are removed only when this option selects them.
     type: dict
     default: {}
 notes:
-  - It needs root, in check mode too, and starts no daemon.
-  - A removed container's logs and its own writable layer go with it.
+  - The module needs root, in check mode too, and starts no daemon.
+  - A removed container's logs and its own writable layer are removed too.
   - A daemon that is stopped or does not answer gives a warning. A removal that fails also fails the task.
 """
 
@@ -63,7 +64,7 @@ EXAMPLES = r"""
   berth.containers.container_gc:
     engines: [docker, kubernetes]
 
-- name: Remove CI jobs after an hour, but for the last three of each image
+- name: Remove CI jobs after an hour, except the last three of each image
   berth.containers.container_gc:
     engines: [docker]
     min_age: 1h
@@ -85,18 +86,18 @@ removed:
       description: The container's name; C(NAMESPACE/POD/CONTAINER) in a pod.
       type: str
     id:
-      description: Its full id.
+      description: The container's full id.
       type: str
     reason:
-      description: Why it goes or stays.
+      description: Why the container was removed or kept.
       type: str
 kept:
-  description: The containers that stay although they do not run, in the form of RV(removed).
+  description: The containers that were kept although they are not running, in the form of RV(removed).
   returned: success
   type: list
   elements: dict
 problems:
-  description: What kept the containers of a whole engine from being judged. Each is also a warning.
+  description: Why the containers of a whole engine could not be checked. Also given as warnings.
   returned: success
   type: list
   elements: str

@@ -5,48 +5,48 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: node_readiness_info
-short_description: Say what keeps a node from a Kubernetes release, or from cgroup v2
+short_description: Report what blocks a node's upgrade to a Kubernetes release or to cgroup v2
 version_added: 0.2.0
 author: The berth.containers maintainers (!UNKNOWN)
 description:
-  - Holds the node against upstream's requirements for its cgroup mode, kernel, systemd, runc, the runtime's version
+  - Checks the node against upstream's requirements for its cgroup mode, kernel, systemd, runc, the runtime's version
     and settings, and the cgroup driver.
-  - Where the target needs cgroup v2, it also names the JVMs and Node.js in containers that are too old for it,
-    containers that mount paths of cgroup v1, and LXC guests with an old systemd or with C(lxc.cgroup.*) keys.
-  - It asks the host's own programs for their versions. Of a workload it only reads files, and runs nothing.
+  - If the target needs cgroup v2, the module also reports JVMs and Node.js in containers that are too old for v2,
+    containers that mount cgroup v1 paths, and LXC guests with an old systemd or with C(lxc.cgroup.*) keys.
+  - The module runs the host's own programs to get their versions. In a workload it only reads files, and runs nothing.
 extends_documentation_fragment:
   - berth.containers.attributes.info
 options:
   kubernetes:
     description:
       - The release to upgrade to, such as V("1.35") or V(v1.35.2). Quote it, as YAML reads V(1.30) as V(1.3).
-      - One that this collection does not know gives a finding of the severity V(unknown).
+      - A release that this collection does not know gives a finding of the severity V(unknown).
     type: str
   cgroup_mode:
-    description: The mode to move to. At least one of this and O(kubernetes) is needed.
+    description: The cgroup mode to move to. At least one of O(cgroup_mode) and O(kubernetes) is required.
     type: str
     choices: [v2]
   root:
-    description: The folder of a machine image to check in place of the host. Nothing in it is run.
+    description: The directory of a machine image to check instead of the host. Nothing in the image is run.
     type: path
     default: /
   lxc_path:
     description:
-      - Where the LXC containers are. By default, what C(/etc/lxc/lxc.conf) says, or C(/var/lib/lxc); then those that
-        run from another folder are read too.
+      - The directory that contains the LXC containers. Defaults to the path in C(/etc/lxc/lxc.conf), or
+        C(/var/lib/lxc). With the default, running containers from other directories are checked too.
     type: str
 notes:
-  - It needs root.
-  - What could not be read never counts as ready.
+  - The module needs root.
+  - The node is never reported as ready if something could not be read.
 """
 
 EXAMPLES = r"""
-- name: Ask whether the node can take Kubernetes 1.35
+- name: Check whether the node is ready for Kubernetes 1.35
   berth.containers.node_readiness_info:
     kubernetes: "1.35"
   register: readiness
 
-- name: Stop here if it cannot
+- name: Stop if the node is not ready
   ansible.builtin.assert:
     that: readiness.ready
     fail_msg: "{{ readiness.findings | map(attribute='reason') }}"
@@ -67,22 +67,22 @@ cgroup_mode:
   returned: success
   type: str
 versions:
-  description: The version of the kernel and of each program that is installed; null if it cannot be told.
+  description: The version of the kernel and of each program that is installed; null if unknown.
   returned: success
   type: dict
   sample: {kernel: 6.1.0, systemd: "252", containerd: 1.6.20, kubelet: 1.34.3, runc: 1.1.5}
 findings:
-  description: What stands in the way, the worst first.
+  description: The problems that were found, worst first.
   returned: success
   type: list
   elements: dict
   contains:
     code:
-      description: The kind of finding, for programs. It decides the severity; the guide to readiness lists them.
+      description: The kind of finding, for programs. The code sets the severity. The readiness guide lists all codes.
       type: str
       sample: old_jvm
     severity:
-      description: Whether it stops the upgrade, could not be judged, or is only worth knowing.
+      description: Whether the finding blocks the upgrade, could not be checked, or is only a warning.
       type: str
       choices: [blocker, unknown, warning]
     subject:

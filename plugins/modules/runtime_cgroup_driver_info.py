@@ -5,13 +5,13 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: runtime_cgroup_driver_info
-short_description: Tell which cgroup driver Docker, containerd, CRI-O and kubelet use
+short_description: Report which cgroup driver Docker, containerd, CRI-O and kubelet use
 version_added: 0.1.0
 description:
-  - Reports the driver that each component's files give, the file or flag that decides it, the driver that is in force,
+  - Reports the driver that each component's files set, the file or flag that sets it, the driver that is in use,
     and whether kubelet and its runtime agree.
   - Units, drop-ins, environment files and configuration files are read by each program's own rules. The live driver
-    comes from the daemons and from the cgroups in which containers sit. A stopped daemon is never started.
+    comes from the daemons and from the cgroups of the containers. A stopped daemon is never started.
   - A file that cannot be read is reported in RV(problems) and does not fail the task.
 author: The berth.containers maintainers (!UNKNOWN)
 extends_documentation_fragment:
@@ -19,8 +19,8 @@ extends_documentation_fragment:
 options:
   root:
     description:
-      - Read the machine image that is mounted here. Only files under it are read, symbolic links resolve inside it,
-        and nothing is live.
+      - Read the machine image that is mounted here. Only the image's files are read, symbolic links resolve inside the
+        image, and no live driver is reported.
     type: path
     default: /
 seealso:
@@ -33,7 +33,7 @@ EXAMPLES = r"""
   become: true
   register: drivers
 
-- name: Stop if they disagree
+- name: Stop if the drivers are inconsistent
   ansible.builtin.assert:
     that: drivers.consistent
     fail_msg: "{{ drivers.problems }}"
@@ -47,23 +47,23 @@ components:
   contains:
     configured:
       description:
-        - The driver that it would start with.
-        - Null if its files hold no valid one, or if it is Docker's default in an image, which depends on the boot.
+        - The driver that the component would start with.
+        - Null if the files set no valid driver, or for Docker's default in an image, which depends on the boot.
       type: str
     live:
-      description: The driver in force. Null if it does not run, or if that cannot be told.
+      description: The driver in use. Null if the daemon is not running, or if the driver is unknown.
       type: str
     source:
-      description: The file, flag or runtime that decides, or V(default).
+      description: The file, flag or runtime that sets the driver, or V(default).
       type: str
     running:
-      description: Whether its daemon runs.
+      description: Whether the daemon is running.
       type: bool
     not_applicable:
-      description: Why it has no driver to switch, such as containerd with CRI disabled; otherwise null.
+      description: Why the component has no driver to switch, such as containerd with CRI disabled; otherwise null.
       type: str
     refused:
-      description: Why its configuration cannot be read or must not be edited; otherwise null.
+      description: Why the configuration cannot be read or must not be edited; otherwise null.
       type: str
     handlers:
       description: For containerd, C(configured) and C(live) of each handler that runs runc.
@@ -81,9 +81,9 @@ components:
     docker: {configured: systemd, live: cgroupfs, source: /etc/docker/daemon.json, running: true, not_applicable: null}
 consistent:
   description:
-    - Whether kubelet and its runtime agree, all handlers agree, each daemon runs as its files say, and each container
-      sits where its driver puts it. What is failing, or could not be read, makes it false.
-    - Docker may differ from a kubelet that does not use it.
+    - Whether kubelet and its runtime agree, all handlers agree, each daemon runs as configured, and each container
+      is in the cgroup that its driver implies. False if a daemon is failing or something could not be read.
+    - Docker may differ from a kubelet that does not use Docker.
   returned: success
   type: bool
 problems:
@@ -99,7 +99,7 @@ findings:
   elements: dict
   contains:
     code:
-      description: The kind of problem. Unlike the text, it stays the same in every release.
+      description: The kind of problem. Unlike the text, the code stays the same in every release.
       type: str
       choices:
         cri_broken: containerd's files keep CRI or new pods from starting.
@@ -108,18 +108,18 @@ findings:
         failing: A unit has failed or keeps exiting, and is not a kubelet that waits to join.
         handler_mismatch: containerd's handlers disagree.
         invalid_cgroup: kubelet names a cgroup with which it cannot start under its driver.
-        invalid_driver: The files give no single valid driver.
-        misplaced: Containers or pods sit in the cgroups of a driver that is not in force.
+        invalid_driver: The files set no single valid driver.
+        misplaced: Containers or pods are in the cgroups of a driver that is not in use.
         no_runtime: kubelet's runtime is not installed.
-        restart_due: A daemon does not run as its files say.
-        silent: A daemon runs but does not answer.
+        restart_due: A daemon does not run as configured.
+        silent: A daemon is running but does not answer.
         suspect_config: A setting is ignored or doubtful.
-        unknown_driver: A driver that matters cannot be told, or an image holds no component.
+        unknown_driver: A driver that matters is unknown, or an image contains no component.
         unreadable: A configuration cannot be read, or is generated by a distribution.
     severity:
       description:
         - V(critical), V(incomplete) where something is only unknown, or V(warning).
-        - RV(consistent) is true if there is none but V(warning).
+        - RV(consistent) is true if every finding is a V(warning).
       type: str
     subject:
       description: The component.

@@ -15,7 +15,7 @@ from .._host.processes import cgroups_of, read_proc
 class Hierarchy:
     controllers: str  # as /proc/PID/cgroup names it: "cpu,cpuacct", "name=systemd", or "" for cgroup v2
     mount_point: str
-    root: str = "/"  # the cgroup that is seen at the mount point
+    root: str = "/"  # the cgroup that is visible at the mount point
     read_only: bool = False
     mounted: frozenset[str] = frozenset()  # cgroups that are bind-mounted elsewhere, or have something mounted on them
 
@@ -24,7 +24,7 @@ class Hierarchy:
         return not self.controllers
 
     def directory(self, cgroup: str) -> str | None:
-        """Where a cgroup, as /proc/PID/cgroup writes it, is in the file system. None if this mount does not show it."""
+        """The directory of a cgroup path from /proc/PID/cgroup. None if this mount does not show the cgroup."""
         if not is_within(cgroup, self.root) or "/../" in cgroup[len(self.root) - 1 :] + "/":
             return None
         return (self.mount_point + cgroup[len(self.root.rstrip("/")) :]).rstrip("/")
@@ -35,8 +35,8 @@ def find_hierarchies() -> list[Hierarchy]:
 
 
 def parse_hierarchies(mountinfo: str, known: Iterable[str]) -> list[Hierarchy]:
-    """One entry for each of the kernel's hierarchies (`known`) that is mounted, however often."""
-    # A later mount at the same place hides the earlier one.
+    """One entry for each of the kernel's hierarchies (`known`) that is mounted at least once."""
+    # A later mount at the same mount point hides the earlier mount.
     mounts = list({mount.point: mount for mount in parse_mounts(mountinfo)}.values())
     found = []
     for controllers in known:
@@ -60,7 +60,7 @@ def cgroup_mode(hierarchies: Sequence[Hierarchy]) -> str | None:
     unified = next((hierarchy for hierarchy in hierarchies if hierarchy.unified), None)
     if unified is None:
         return "v1" if hierarchies else None
-    # A v2 host stays one when a tool mounts a v1 hierarchy on the side, as VPN clients do with net_cls.
+    # A host is still v2 when a tool mounts an additional v1 hierarchy, as VPN clients do with net_cls.
     return "v2" if unified.mount_point == "/sys/fs/cgroup" or len(hierarchies) == 1 else "hybrid"
 
 
@@ -71,6 +71,6 @@ def _shows(mount: Mount, controllers: str) -> bool:
 
 
 def _preference(mount: Mount) -> tuple[bool, int, bool, bool, int]:
-    """The widest view, at the usual place. A root that starts with /.. lies outside our cgroup namespace."""
+    """Prefers the widest view, at the usual path. A root that starts with /.. is outside our cgroup namespace."""
     elsewhere = not is_within(mount.point, "/sys/fs/cgroup")
     return mount.root.startswith("/.."), len(mount.root), elsewhere, "ro" in mount.options, len(mount.point)

@@ -47,7 +47,7 @@ _UNLIMITED = {
 class CgroupSupport:
     unified: bool  # false on v1 and hybrid hosts, where LXC honours only lxc.cgroup.*
     enforceable: frozenset[str]  # names of limits
-    cpus: str  # all that are online, such as 0-7
+    cpus: str  # the online CPUs, such as 0-7
 
     @property
     def prefix(self) -> str:
@@ -83,12 +83,12 @@ def hierarchy_of(hierarchies: Sequence[Hierarchy], file: str) -> Hierarchy | Non
 
 
 def unlimited(file: str, support: CgroupSupport) -> str:
-    """The value that lifts the file's limit."""
+    """The value that removes the file's limit."""
     return support.cpus if file == "cpuset.cpus" else _UNLIMITED.get(file, MAX)
 
 
 def normal(file: str, value: str) -> object:
-    """A value that is equal for two spellings of one limit, and for a size and its rounding to pages."""
+    """A normalized value: equal for two spellings of a limit, and for a size rounded to whole pages."""
     if file.startswith("memory.") and value:
         size = size_of(value)
         return size if size == float("inf") else size // PAGE_SIZE
@@ -105,7 +105,7 @@ def size_of(text: str) -> float:
 
 
 def cpus_of(text: str) -> frozenset[int]:
-    """The CPUs of a list such as 0-3,8; none if the text is no such list."""
+    """The CPUs of a list such as 0-3,8; empty if the text is not such a list."""
     if not re.fullmatch(r"[0-9]{1,4}(-[0-9]{1,4})?(,[0-9]{1,4}(-[0-9]{1,4})?)*", text):
         return frozenset()
     spans = [range(int(part.partition("-")[0]), int(part.rpartition("-")[2]) + 1) for part in text.split(",")]

@@ -75,8 +75,8 @@ def check_involved(node: ObservedNode, request: Request, chosen: Collection[str]
         if name in involved and (component.config.refusal or component.probe_error):
             raise BerthError(component.config.refusal or component.probe_error)
     runtime, verb = node.runtime, "uses"
-    if node.kubelet and node.kubelet.prospect and node.installation.offline:
-        runtime, verb = node.kubelet.prospect, "will use"
+    if node.kubelet and node.kubelet.expected_runtime and node.installation.offline:
+        runtime, verb = node.kubelet.expected_runtime, "will use"
     if runtime and involved & {"kubelet", runtime.name} and why_no_driver(runtime, request):
         cure = f"set {option_name('enable_cri')}" if runtime.config.cri_disabled else "mend that first"
         raise BerthError(f"kubelet {verb} {runtime.name}, but {runtime.config.not_applicable}; {cure}")
@@ -97,7 +97,7 @@ def check_draft(
         errors = node.kubelet.cgroup_errors(request.driver) if node.kubelet else []
         if errors:
             raise BerthError(errors[0])
-    prospect = node.kubelet.prospect if node.kubelet else None
+    prospect = node.kubelet.expected_runtime if node.kubelet else None
     if prospect and prospect.name in selected and after[prospect.name].driver != request.driver:
         raise BerthError(
             f"this would leave {prospect.name} on {after[prospect.name].driver} for a kubelet that joins with "

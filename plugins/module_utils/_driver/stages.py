@@ -15,7 +15,7 @@ from .._runtimes.installation import CRI_DOCKER
 from .._runtimes.launch import unit_files
 from .._runtimes.node import ObservedNode
 from .._runtimes.observation import observe
-from .._runtimes.workloads import LONGEST_GRACE, STATIC_POD, Workload
+from .._runtimes.workloads import MAX_GRACE, STATIC_POD, Workload
 from . import containers
 from .journal import DriverJournal
 from .model import RESTART_ORDER, Plan, Request
@@ -133,7 +133,7 @@ class Switch:
 
     def _remove_pods(self, now: ObservedNode, pods: list[Workload]) -> None:
         if pods and now.runtime and now.runtime.client:
-            remove_pods(now.runtime.client.with_timeout(self.request.timeout + LONGEST_GRACE), pods)
+            remove_pods(now.runtime.client.with_timeout(self.request.timeout + MAX_GRACE), pods)
 
     def _docker(self) -> Docker:
         """A client of the daemon that runs now, with time for containers to stop."""
@@ -141,7 +141,7 @@ class Switch:
         if not docker.client or docker.probe_error:
             raise BerthError("Docker has stopped answering")
         pid = docker.service.pid
-        return Docker(socket_of(pid), pid, timeout=self.request.timeout + LONGEST_GRACE)
+        return Docker(socket_of(pid), pid, timeout=self.request.timeout + MAX_GRACE)
 
     def _suspend_policies(self) -> None:
         """Takes the restart policy from each stopped container that Docker would start as it starts itself."""

@@ -26,7 +26,7 @@ def docker_containers(docker: Docker) -> list[Container]:
 
 
 def new_docker_containers(docker: Docker, known: Collection[str]) -> list[Container]:
-    """Those whose ids are not `known`. Only the newest are listed, as this is asked before every removal."""
+    """The containers whose ids are not `known`. Lists only the newest, because this runs before every removal."""
     limit = 8
     while len(newest := docker.request("GET", "/containers/json", all=1, limit=limit)) == limit:
         if newest[-1]["Id"] in known:
@@ -42,8 +42,8 @@ def from_docker(docker: Docker, details: Mapping[str, Any]) -> Container:
     of_kubelet = name.startswith("k8s_") or any(key.startswith("io.kubernetes.") for key in labels)
     marks = [*labels, *(config.get("Env") or ())]
     modes = (host.get(key) or "" for key in ("NetworkMode", "PidMode", "IpcMode"))
-    borrows = [mode.partition(":")[2] for mode in modes if mode.startswith("container:")]
-    borrows += [text.partition(":")[0] for key in ("VolumesFrom", "Links") for text in host.get(key) or ()]
+    uses = [mode.partition(":")[2] for mode in modes if mode.startswith("container:")]
+    uses += [text.partition(":")[0] for key in ("VolumesFrom", "Links") for text in host.get(key) or ()]
     volumes = (mount.get("Name") or "" for mount in details.get("Mounts") or ())
     policy = (host.get("RestartPolicy") or {}).get("Name") or "no"
     return Container(
@@ -59,7 +59,7 @@ def from_docker(docker: Docker, details: Mapping[str, Any]) -> Container:
         labels=labels,
         restart_policy="" if policy == "no" else policy,
         manager=next((title for start, title in _MANAGERS.items() if any(m.startswith(start) for m in marks)), ""),
-        borrows=frozenset(filter(None, (text.lstrip("/") for text in borrows))),
+        uses=frozenset(filter(None, (text.lstrip("/") for text in uses))),
         anonymous_volumes=frozenset(volume for volume in volumes if re.fullmatch("[0-9a-f]{64}", volume)),
     )
 
@@ -110,7 +110,7 @@ def _remove_from_docker(docker: Docker, container_id: str) -> str:
 
 
 def _remove_from_cri(cri: Cri, container_id: str) -> str:
-    """Removes it if it has exited. CRI always forces, but has no way to start such a container again."""
+    """Removes the container if it has exited. CRI always forces, but cannot restart an exited container."""
     status = cri.container_status(container_id)
     if status is None or status.state != "exited":
         return RESTARTED if status else GONE

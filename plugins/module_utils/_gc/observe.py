@@ -36,10 +36,10 @@ class Inventory:
         if KUBERNETES in policy.engines:
             self._list_pods()
 
-    def pod_objection(self, container: Container) -> str:
-        return self._doubt or next(filter(None, (pods.objection(container) for pods in self._pods)), "")
+    def pod_keep_reason(self, container: Container) -> str:
+        return self._doubt or next(filter(None, (pods.keep_reason(container) for pods in self._pods)), "")
 
-    def last_objection(self, container: Container) -> str:
+    def last_check(self, container: Container) -> str:
         """Checks again just before a removal: the container or its pod may have changed since the plan."""
         reason = self._pod_came_back(container) if container.engine == KUBERNETES else ""
         if reason or not self._docker or container.id not in self._docker_ids:
@@ -56,7 +56,7 @@ class Inventory:
         """Why the pod may exist again: a static pod can return with its UID."""
         if not self._census or not self._census.is_current():
             return "kubelet stopped during the run"
-        return "its pod came back" if container.labels[POD_UID] in pod_directories(self._census) else ""
+        return "the pod exists again" if container.labels[POD_UID] in pod_directories(self._census) else ""
 
     def _list_docker(self, *, wanted: bool) -> None:
         try:
@@ -65,14 +65,14 @@ class Inventory:
             elif wanted and which("dockerd"):
                 raise BerthError("Docker is not running")
         except BerthError as error:
-            self.problems.append(f"no container of Docker was removed: {error}")
+            self.problems.append(f"no Docker container was removed: {error}")
 
     def _list_pods(self) -> None:
         try:
             self._census = take_census()
         except BerthError as error:
             self._doubt = str(error)
-        # Without a census nothing goes, and the listing only tells what is kept.
+        # Without a census nothing is removed, and the listing only reports what is kept.
         for cri in self._census.clients if self._census else running_runtimes(timeout=10).values():
             try:
                 self.containers += cri_containers(cri)
@@ -82,10 +82,10 @@ class Inventory:
         try:
             if self._census and not self._doubt and ours:
                 self._pods.append(observe_pods(self._census, ours))
-                if not all(map(self.pod_objection, ours)):
+                if not all(map(self.pod_keep_reason, ours)):
                     time.sleep(_SECOND_READ_DELAY)
                     self._pods.append(observe_pods(take_census(), ours))
         except BerthError as error:
             self._doubt = str(error)
         if self._doubt and (ours or which("kubelet")):
-            self.problems.append(f"no container of a pod was removed: {self._doubt}")
+            self.problems.append(f"no pod container was removed: {self._doubt}")

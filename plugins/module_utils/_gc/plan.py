@@ -1,4 +1,4 @@
-"""Decides which dead containers may go. Pure."""
+"""Decides which dead containers can be removed. Pure."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ class Policy:
     min_age: float
     keep_last: int = 0
     exclude: Sequence[str] = ()
-    labels: Mapping[str, str | None] = field(default_factory=dict)  # None stands for any value
+    labels: Mapping[str, str | None] = field(default_factory=dict)  # None matches any value
 
     def selects(self, container: Container) -> bool:
         has = container.labels
@@ -28,52 +28,52 @@ class Policy:
 
 @dataclass(frozen=True)
 class Plan:
-    remove: list[Container]  # the newest first, so that a borrower goes before its lender
+    remove: list[Container]  # newest first, so that a container is removed before its dependencies
     keep: list[tuple[Container, str]]
-    lenders: Mapping[str, Sequence[Container]]  # by the borrower's id
+    dependencies: Mapping[str, Sequence[Container]]  # container id -> the containers that it depends on
 
 
 def plan(
-    containers: Sequence[Container], policy: Policy, now: float, pod_objection: Callable[[Container], str]
+    containers: Sequence[Container], policy: Policy, now: float, pod_keep_reason: Callable[[Container], str]
 ) -> Plan:
     judged = [each for each in containers if each.engine in policy.engines and each.state not in _LIVING]
     reasons = {}
     newer: Counter[tuple[str, str]] = Counter()
     for container in sorted(judged, key=lambda each: (-each.finished, each.id)):
-        reason = _objection(container, policy)
+        reason = _keep_reason(container, policy)
         if not reason:
             newer[container.engine, container.image] += 1
             if container.engine == KUBERNETES:
-                reason = pod_objection(container)
+                reason = pod_keep_reason(container)
             if not reason and now - container.finished < policy.min_age:
-                reason = f"it exited only {age(now - container.finished)} ago"
+                reason = f"the container exited only {age(now - container.finished)} ago"
             if not reason and newer[container.engine, container.image] <= policy.keep_last:
-                reason = f"it is among the last {policy.keep_last} of the image {container.image}"
+                reason = f"the container is among the last {policy.keep_last} of the image {container.image}"
         reasons[container.id] = reason
 
-    lenders = _lenders(containers)
+    dependencies = _dependencies(containers)
     staying = [each for each in containers if reasons.get(each.id) != ""]
-    for borrower in staying:  # grows, as a lender may be a borrower too
-        for lender in lenders[borrower.id]:
-            if reasons.get(lender.id) == "":
-                reasons[lender.id] = lent_to(borrower)
-                staying.append(lender)
+    for dependent in staying:  # the list grows, because a dependency may have dependencies too
+        for dependency in dependencies[dependent.id]:
+            if reasons.get(dependency.id) == "":
+                reasons[dependency.id] = used_by(dependent)
+                staying.append(dependency)
     judged.sort(key=lambda each: -each.created)
     keep = [(each, reasons[each.id]) for each in judged if reasons[each.id]]
-    return Plan([each for each in judged if not reasons[each.id]], keep, lenders)
+    return Plan([each for each in judged if not reasons[each.id]], keep, dependencies)
 
 
 def recheck(planned: Container, now: Container, newcomers: Sequence[Container], policy: Policy) -> str:
-    """Why a container must stay after all, by what it is `now` and by the containers that were made since the plan."""
+    """Why a container must be kept after all, given its state `now` and the containers created since the plan."""
     if now.state not in ENDED or now.finished != planned.finished:
         return RESTARTED
-    lenders = _lenders([now, *newcomers])
-    borrower = next((each for each in newcomers if now in lenders[each.id]), None)
-    return lent_to(borrower) if borrower else _objection(now, policy)
+    dependencies = _dependencies([now, *newcomers])
+    dependent = next((each for each in newcomers if now in dependencies[each.id]), None)
+    return used_by(dependent) if dependent else _keep_reason(now, policy)
 
 
-def lent_to(borrower: Container) -> str:
-    return f"{borrower.name} uses its volumes or namespaces"
+def used_by(dependent: Container) -> str:
+    return f"{dependent.name} uses this container's volumes or namespaces"
 
 
 def age(seconds: float) -> str:
@@ -81,34 +81,34 @@ def age(seconds: float) -> str:
     return f"{max(0, int(seconds // size))}{unit}"
 
 
-def _objection(container: Container, policy: Policy) -> str:
+def _keep_reason(container: Container, policy: Policy) -> str:
     if container.state == "created" or (container.state in ENDED and not container.started):
-        return "it never ran"
+        return "the container never ran"
     if container.state not in ENDED:
-        return f"its state is {container.state}"
+        return f"the container's state is {container.state}"
     if not container.finished:
-        return "the time of its exit is not known"
+        return "the container's exit time is unknown"
     if any(fnmatchcase(name, glob) for glob in policy.exclude for name in container.names):
-        return "it is excluded"
+        return "the container is excluded"
     if not policy.selects(container):
-        return "labels does not select it"
+        return "labels does not select the container"
     if container.restart_policy:
-        return f"it has the restart policy {container.restart_policy}"
+        return f"the container has the restart policy {container.restart_policy}"
     if container.manager and not policy.labels:
-        return f"it belongs to {container.manager}; select it with labels to remove it"
+        return f"the container belongs to {container.manager}; select it with labels to remove it"
     return ""
 
 
-def _lenders(containers: Sequence[Container]) -> dict[str, list[Container]]:
+def _dependencies(containers: Sequence[Container]) -> dict[str, list[Container]]:
     by_name = {each.name: each for each in containers}
-    # An anonymous volume is its oldest user's. That also finds a lender which has been renamed since.
-    makers = {
+    # An anonymous volume belongs to its oldest user. This also finds a dependency that has been renamed.
+    creators = {
         volume: each for each in sorted(containers, key=lambda each: -each.created) for volume in each.anonymous_volumes
     }
-    lenders = {}
-    for borrower in containers:
-        found = [makers[volume] for volume in borrower.anonymous_volumes]
-        for name in borrower.borrows:
+    dependencies = {}
+    for dependent in containers:
+        found = [creators[volume] for volume in dependent.anonymous_volumes]
+        for name in dependent.uses:
             found += [by_name[name]] if name in by_name else [each for each in containers if each.id.startswith(name)]
-        lenders[borrower.id] = [lender for lender in found if lender is not borrower]
-    return lenders
+        dependencies[dependent.id] = [dependency for dependency in found if dependency is not dependent]
+    return dependencies

@@ -15,7 +15,7 @@ from .._runtimes.clients import grpc
 from .._runtimes.clients.docker_api import DockerError
 from .model import GONE, KUBERNETES, Container
 from .observe import Inventory
-from .plan import Plan, Policy, age, lent_to, plan
+from .plan import Plan, Policy, age, plan, used_by
 
 LOCK = "/run/berth/container_gc.lock"
 _LOCK_TIMEOUT = 600
@@ -43,7 +43,7 @@ def _label_value(value: object, option: str, warnings: list[str]) -> str | None:
         raise BerthError(f"{option} must have one value, or null for any", option=option)
     if isinstance(value, bool):
         value = str(value).lower()
-        warnings.append(f"{option} was read by YAML as a boolean, and is taken as {value!r}; quote it")
+        warnings.append(f"{option} was read by YAML as a boolean, and is used as {value!r}; quote it")
     return None if value is None else parse_text(value, option=option, warnings=warnings)
 
 
@@ -54,7 +54,7 @@ def collect(policy: Policy, *, check_mode: bool) -> dict[str, Any]:
     with nullcontext() if check_mode else locked(LOCK, what="dead containers", timeout=_LOCK_TIMEOUT):
         inventory = Inventory(policy)
         now = time.time()
-        decided = plan(inventory.containers, policy, now, inventory.pod_objection)
+        decided = plan(inventory.containers, policy, now, inventory.pod_keep_reason)
         spared, errors = ({}, []) if check_mode else _apply(decided, inventory)
     removed = [each for each in decided.remove if each.id not in spared]
     kept = decided.keep + [(each, spared[each.id]) for each in decided.remove if spared.get(each.id, GONE) != GONE]
@@ -73,15 +73,13 @@ def collect(policy: Policy, *, check_mode: bool) -> dict[str, Any]:
 
 
 def _apply(decided: Plan, inventory: Inventory) -> tuple[dict[str, str], list[str]]:
-    """Removes the planned containers. Returns the reason for each that was not removed, by id, and the errors."""
+    """Removes the planned containers. Returns id -> reason for each container that is left, and the errors."""
     spared: dict[str, str] = {}
     errors: list[str] = []
     ended_early = ""
     for container in decided.remove:
         try:
-            reason = (
-                spared.get(container.id) or ended_early or inventory.last_objection(container) or container.remove()
-            )
+            reason = spared.get(container.id) or ended_early or inventory.last_check(container) or container.remove()
         except BerthError as error:
             reason = str(error)
             errors.append(f"{container.name}: {error}")
@@ -91,8 +89,8 @@ def _apply(decided: Plan, inventory: Inventory) -> tuple[dict[str, str], list[st
         if reason:
             spared[container.id] = reason
         if reason not in ("", GONE):
-            waiting = (each for each in decided.lenders[container.id] if each.created < container.created)
-            spared.update({lender.id: lent_to(container) for lender in waiting})
+            waiting = (each for each in decided.dependencies[container.id] if each.created < container.created)
+            spared.update({dependency.id: used_by(container) for dependency in waiting})
     return spared, errors
 
 
@@ -103,8 +101,8 @@ def _got_no_answer(error: BerthError) -> bool:
 
 
 def _why_removed(container: Container, now: float) -> str:
-    exited = f"it exited {age(now - container.finished)} ago"
-    return f"its pod is deleted, and {exited}" if container.engine == KUBERNETES else exited
+    exited = f"the container exited {age(now - container.finished)} ago"
+    return f"the pod is deleted, and {exited}" if container.engine == KUBERNETES else exited
 
 
 def _entry(container: Container, reason: str) -> dict[str, str]:

@@ -46,14 +46,14 @@ DRIVERS = {
 LEAKS = {
     "leaked": Code(WARNING, "Leaked cgroups"),
     "pinned": Code(WARNING, "Leaked cgroup is pinned"),
-    "unjudged": Code(INCOMPLETE, "Leaks cannot be judged"),
-    "in_doubt": Code(NOTE, "Cgroup cannot be judged"),
+    "unjudged": Code(INCOMPLETE, "Leaks cannot be checked"),
+    "in_doubt": Code(NOTE, "Cgroup cannot be checked"),
 }
 
 _NOT_ENFORCED = Code(CRITICAL, "Limit is not enforced", verdict="not_enforced")
 _WILL_REVERT = Code(WARNING, "Limit will revert", verdict="will_revert")
 _UNSUPPORTED = Code(WARNING, "Limit is not supported", verdict="unsupported")
-_UNJUDGED = Code(INCOMPLETE, "Limit cannot be judged", verdict="unknown")
+_UNCHECKED = Code(INCOMPLETE, "Limit cannot be checked", verdict="unknown")
 LIMITS = {
     "enforced": Code(NOTE, "Limit is enforced", verdict="enforced"),
     "controller_off": _NOT_ENFORCED,
@@ -66,14 +66,14 @@ LIMITS = {
     "needs_v2": _UNSUPPORTED,
     "no_controller": _UNSUPPORTED,
     "daemon_silent": Code(INCOMPLETE, "Runtime's limits cannot be read", verdict="unknown"),
-    "config_unreadable": _UNJUDGED,
-    "limits_untold": _UNJUDGED,
-    "outside_cgroup": _UNJUDGED,
+    "config_unreadable": _UNCHECKED,
+    "limits_untold": _UNCHECKED,
+    "outside_cgroup": _UNCHECKED,
 }
 
 _BAD_CONFIG = Code(CRITICAL, "LXC config cannot be loaded")
 _NO_ADDRESS = Code(CRITICAL, "Containers get no address")
-_NO_WAY_OUT = Code(CRITICAL, "Containers cannot get out")
+_NO_OUTBOUND = Code(CRITICAL, "Containers have no outbound access")
 LXC = {
     "address_lost": Code(CRITICAL, "Static address is lost"),
     "autostart_down": Code(WARNING, "Autostart container is down"),
@@ -83,24 +83,24 @@ LXC = {
     "bad_link": Code(CRITICAL, "Network link is missing"),
     "bootstrap_unfinished": Code(WARNING, "Bootstrap has not succeeded"),
     "gave_up": Code(CRITICAL, "Restart policy gave up"),
-    "half_made": Code(WARNING, "Container is half made"),
+    "half_made": Code(WARNING, "Container is incomplete"),
     "held": Code(WARNING, "Container is kept from starting"),
     "legacy_config": _BAD_CONFIG,
     "no_config": Code(WARNING, "Container has no config"),
     "no_rootfs": Code(CRITICAL, "Container has no root file system"),
-    "outside_unit": Code(WARNING, "Restart policy is not in force"),
+    "outside_unit": Code(WARNING, "Restart policy is not in effect"),
     "restart_due": Code(WARNING, "Change waits for a restart"),
     "runs_elsewhere": Code(WARNING, "Container runs under another name"),
     "unreadable": Code(INCOMPLETE, "Container cannot be read"),
     # Of the host.
     "autostart_off": Code(CRITICAL, "Containers do not start at boot"),
     "dhcp_blocked": _NO_ADDRESS,
-    "forwarding_blocked": _NO_WAY_OUT,
-    "forwarding_off": _NO_WAY_OUT,
-    "network_service_off": Code(CRITICAL, "Ports and names are not kept up"),
+    "forwarding_blocked": _NO_OUTBOUND,
+    "forwarding_off": _NO_OUTBOUND,
+    "network_service_off": Code(CRITICAL, "Ports and DNS are not maintained"),
     "network_unreadable": Code(INCOMPLETE, "Network cannot be read"),
     "no_dhcp": _NO_ADDRESS,
-    "no_nat": _NO_WAY_OUT,
+    "no_nat": _NO_OUTBOUND,
 }
 
 READINESS = {
@@ -109,7 +109,7 @@ READINESS = {
     "cri_disabled": Code(CRITICAL, "Runtime serves no CRI"),
     "dockershim": Code(CRITICAL, "Kubelet uses dockershim"),
     "driver_mismatch": Code(CRITICAL, "Kubelet and its runtime differ"),
-    "lxc_v1_keys": Code(CRITICAL, "LXC config has keys of v1"),
+    "lxc_v1_keys": Code(CRITICAL, "LXC config has cgroup v1 keys"),
     "missing_controller": Code(CRITICAL, "Controller is missing"),
     "old_containerd": Code(CRITICAL, "containerd is too old"),
     "old_guest_systemd": Code(CRITICAL, "Guest's systemd is too old for v2"),
@@ -118,10 +118,10 @@ READINESS = {
     "old_nodejs": Code(CRITICAL, "Node.js is too old for v2"),
     "old_program": Code(CRITICAL, "Program is too old for v2"),
     "removed_setting": Code(CRITICAL, "containerd has a removed setting"),
-    "v1_mount": Code(CRITICAL, "Container mounts a path of v1"),
-    "beyond_table": Code(INCOMPLETE, "Target's needs are not known"),
-    "unread": Code(INCOMPLETE, "Readiness cannot be told"),
-    "below_advised": Code(WARNING, "Version is below the advised"),
+    "v1_mount": Code(CRITICAL, "Container mounts a cgroup v1 path"),
+    "beyond_table": Code(INCOMPLETE, "Target's requirements are unknown"),
+    "unread": Code(INCOMPLETE, "Readiness cannot be checked"),
+    "below_advised": Code(WARNING, "Version is older than recommended"),
     "cgroup_v1_allowed": Code(WARNING, "Kubelet is set to allow v1"),
     "cgroupfs_driver": Code(WARNING, "Driver is not systemd"),
     "deprecated_setting": Code(WARNING, "containerd has a deprecated setting"),
@@ -130,7 +130,7 @@ READINESS = {
     "group_oom_kill": Code(WARNING, "OOM kills will end whole containers"),
     "lxc_v1_limits": Code(WARNING, "LXC limits need translating"),
     "planned_release": Code(WARNING, "Target is not released"),
-    "unaware_of_v2": Code(WARNING, "Workload may not know v2"),
+    "unaware_of_v2": Code(WARNING, "Workload may not support v2"),
     "untested_containerd": Code(WARNING, "containerd is not recommended"),
 }
 

@@ -1,4 +1,4 @@
-"""Where a search must stop: inside a container, names and owners are that container's own business."""
+"""Where a search must stop: the cgroups inside a container belong to that container."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ class Boundaries:
         leaf = path.rpartition("/")[2]
         if _CONTAINER_NAMES.fullmatch(leaf):
             return True
-        # An init sits directly in a slice only where a cgroup v1 controller is not handed further down.
+        # An init is directly in a slice only where a cgroup v1 controller is not delegated further down.
         return not leaf.endswith(".slice") and (controllers, path) in self._of_inits
 
     @cached_property
@@ -47,5 +47,5 @@ def without_init_scope(path: str) -> str:
 
 
 def _nested_pids(pid: int) -> list[str]:
-    """Its id in each PID namespace, from ours inwards."""
+    """The process's id in each PID namespace, from ours inwards."""
     return read_proc(pid, "status").partition("\nNSpid:")[2].partition("\n")[0].split()

@@ -1,4 +1,4 @@
-"""Tells where a process belongs that liblxc pulled into a monitor cgroup, and puts it back."""
+"""Finds the original cgroup of a process that liblxc moved into a monitor cgroup, and moves the process back."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _SYSTEMD_HIERARCHIES = ("name=systemd", "")
 
 
 class Destinations:
-    """Infers where a process belongs from systemd and its parents: the kernel does not record where it came from."""
+    """Infers a process's original cgroup from systemd and its parents, because the kernel does not record it."""
 
     def __init__(self, roots: Sequence[CgroupDir], found: Sequence[Cgroup]) -> None:
         self._hierarchies = {root.hierarchy.controllers: root.hierarchy for root in roots}
@@ -35,7 +35,7 @@ class Destinations:
         """Where to put a process that must leave `places`."""
         fallback = {place.hierarchy.controllers: self._outside(place.path) for place in reversed(places)}
         for paths in self._guesses(pid):
-            # An environment can lie: nobody gets out of the unit that was delegated to them.
+            # The environment can be forged, so a process is never moved out of the unit that was delegated to it.
             if all(is_within(paths.get(key, "/"), _outermost_unit(path)) for key, path in fallback.items()):
                 break
         else:
@@ -64,7 +64,7 @@ class Destinations:
         yield from self._if_present(f"/user.slice/user-{read_proc(pid, 'loginuid')}.slice/{session}")
 
     def _cgroups_of(self, pid: int) -> dict[str, str]:
-        """Its cgroups in the mounted hierarchies. In a container, the kernel lists the host's too."""
+        """The process's cgroups in the mounted hierarchies. In a container, the kernel also lists the host's."""
         return {key: path for key, path in cgroups_of(pid).items() if key in self._hierarchies}
 
     @cached_property
@@ -101,7 +101,7 @@ class Destinations:
         return managed[0].directory(path) if managed else None
 
     def _outside(self, path: str) -> str:
-        """The path up to the first of LXC's directories on it."""
+        """The path up to its first LXC directory."""
         for step in reversed(list(ancestry(path))):
             parent, _slash, leaf = step.rpartition("/")
             if leaf.startswith("lxc.") or self._was_found(step):
@@ -115,13 +115,13 @@ class Destinations:
 
 
 def obstacle(occupant: Occupant, destination: Destination, places: Collection[CgroupDir]) -> str | None:
-    """Why the process cannot be moved there; None if it can."""
+    """Why the process cannot be moved to the destination; None if it can be moved."""
     if occupant.pid == 0:
-        return "it cannot be reached from this PID namespace"
+        return "the process cannot be reached from this PID namespace"
     for place in places:
         target = place.hierarchy.directory(destination.paths[place.hierarchy.controllers])
         if not target:
-            return f"its own cgroup is not visible in {place.hierarchy.mount_point}"
+            return f"the process's own cgroup is not visible in {place.hierarchy.mount_point}"
         for directory in (place.directory, target):
             if tree.is_frozen(directory):
                 return f"{directory} is frozen, and a move would thaw or freeze the process"
@@ -129,7 +129,7 @@ def obstacle(occupant: Occupant, destination: Destination, places: Collection[Cg
 
 
 def move_process(occupant: Occupant, destination: Destination, places: Sequence[CgroupDir]) -> bool:
-    """Moves all its threads out of `places`. False if it had ended or left."""
+    """Moves all threads of the process out of `places`. False if the process had already ended or left."""
     moved = False
     for place in places:
         target = place.hierarchy.directory(destination.paths[place.hierarchy.controllers])
@@ -148,8 +148,8 @@ def move_process(occupant: Occupant, destination: Destination, places: Sequence[
 
 
 def _nearest_joinable(hierarchy: Hierarchy, path: str) -> str:
-    """The nearest cgroup that takes processes."""
-    # Under cgroup v1 systemd makes a unit's directory only for the controllers that the unit needs.
+    """The nearest cgroup that accepts processes."""
+    # Under cgroup v1 systemd creates a unit's directory only for the controllers that the unit needs.
     path = next((step for step in ancestry(path) if is_directory(hierarchy.directory(step) or "")), hierarchy.root)
     directory = hierarchy.directory(path) or hierarchy.mount_point
     if hierarchy.unified and (not _UNIT.search(path) or tree.read(directory, "cgroup.subtree_control").strip()):

@@ -1,4 +1,4 @@
-"""Answers cleanup's questions about the cgroups of Docker containers."""
+"""Decides whether the cgroups of Docker containers are in use."""
 
 from __future__ import annotations
 
@@ -13,14 +13,14 @@ from .boundaries import namespace
 from .model import Cgroup, CgroupDir, Keep, Kind, Match, Role
 
 _CONTAINER = re.compile(r"docker-([0-9a-f]{64})\.scope|([0-9a-f]{64})")
-# Those of kubelet, of users' rootless daemons, of builds, and of daemons inside LXC containers.
-_NOT_THE_DAEMONS = re.compile(r"(.*-)?kubepods(\.slice)?|user\.slice|buildkit|lxc(\.payload)?")
+# The cgroups of kubelet, of rootless daemons, of builds, and of daemons inside LXC containers.
+_NOT_THIS_DAEMON = re.compile(r"(.*-)?kubepods(\.slice)?|user\.slice|buildkit|lxc(\.payload)?")
 
 
 def judge(details: Mapping[str, Any] | None, *, other_daemon: bool) -> Keep | None:
-    """Why a container's cgroup must stay. `details` are Docker's, or None for an id that it does not know."""
+    """Why a container's cgroup must stay. `details` are Docker's, or None if Docker does not know the id."""
     if details is None:
-        return Keep("another Docker daemon runs here, and may own it") if other_daemon else None
+        return Keep("another Docker daemon is running, and may own the cgroup") if other_daemon else None
     state = details["State"]["Status"]
     return None if state in ENDED else Keep(f"the container {details['Name'].lstrip('/')} is {state}", in_use=True)
 
@@ -45,26 +45,26 @@ class DockerOwners(Kind):
         return None
 
     def may_search(self, place: CgroupDir) -> bool:
-        return not _NOT_THE_DAEMONS.fullmatch(place.path.rpartition("/")[2]) and super().may_search(place)
+        return not _NOT_THIS_DAEMON.fullmatch(place.path.rpartition("/")[2]) and super().may_search(place)
 
     def observe(self, found: Sequence[Cgroup]) -> None:
         if self._doubt:
             self.warnings.append(f"no Docker cgroup was removed: {self._doubt.reason}")
 
     def in_use(self, cgroup: Cgroup) -> Keep | None:
-        """Asks for the one container: unlike a listing, that waits for a start which is under way."""
+        """Inspects the container: unlike a listing, an inspection waits for a start that is in progress."""
         if self._doubt or not self._docker:
             return self._doubt
         try:
             details = self._docker.inspect(cgroup.owners[0])
         except BerthError as error:
             self._doubt = Keep(str(error))
-            self.warnings.append(f"some Docker cgroups were not judged: {error}")
+            self.warnings.append(f"some Docker cgroups could not be checked: {error}")
             return self._doubt
         return judge(details, other_daemon=details is None and self._other_daemon_runs)
 
     def last_check(self, cgroup: Cgroup) -> Keep | None:
-        """Asks Docker again: `docker start` takes an exited container back to its old directory."""
+        """Asks Docker again: `docker start` reuses an exited container's old directory."""
         return self.in_use(cgroup)
 
     @cached_property

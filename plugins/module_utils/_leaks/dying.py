@@ -20,7 +20,7 @@ def count_dying(roots: Sequence[CgroupDir]) -> int:
         if root.hierarchy.unified:
             total += tree.counters(root.directory, "cgroup.stat").get("nr_dying_descendants", 0)
         elif _has_v1_memory(root) and root.path == "/" and on_bare_host():
-            # Cgroup v1 only tells how many the kernel holds in all.
+            # Cgroup v1 only reports the total number of cgroups in the kernel.
             rows = (line.split() for line in (read_text("/proc/cgroups") or "").splitlines())
             held = next((int(row[2]) for row in rows if row[0] == "memory"), 0)
             total += max(0, held - _count_directories(root))
@@ -39,10 +39,10 @@ def holds_page_cache(place: CgroupDir) -> bool:
 
 
 def release_page_cache(place: CgroupDir) -> None:
-    """Frees its cached files if it can: after a removal they would keep it dying until memory runs short."""
+    """Tries to free the cgroup's page cache, which would keep the removed cgroup dying until memory runs short."""
     usage, _cache, swap, reclaim = _V2_MEMORY if place.hierarchy.unified else _V1_MEMORY
     directory = place.directory
-    with suppress(OSError):  # memory.reclaim is new in Linux 5.19, and says EAGAIN if it frees less than asked
+    with suppress(OSError):  # memory.reclaim is new in Linux 5.19, and returns EAGAIN if it frees less than asked
         used = int(tree.read(directory, usage) or 0)
         # A process that has left still has its own memory charged here, which must not be swapped out.
         allowed = tree.read(directory, swap)

@@ -1,4 +1,4 @@
-"""The kinds of leaked cgroups, and who judges each."""
+"""The kinds of leaked cgroups, and the class that checks each kind."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ KINDS = ["lxc", "docker", "kubernetes"]
 
 
 def owners(kind: str) -> Kind:
-    """The runtimes' clients are compiled only for a task that needs them."""
+    """The checker of one kind. The runtimes' clients are compiled only for a task that needs them."""
     if kind == "lxc":
         return LxcOwners()
     from .docker import DockerOwners

@@ -1,4 +1,4 @@
-"""What cleanup knows of a cgroup, and what it asks of each kind of owner."""
+"""The data that cleanup keeps for a cgroup, and the interface of each kind of owner."""
 
 from __future__ import annotations
 
@@ -14,12 +14,12 @@ from .boundaries import Boundaries
 
 class Role(Enum):
     PAYLOAD = "payload"  # everything inside is the owner's, and is never searched
-    MONITOR = "monitor"  # may hold a stranger's process, and other owners' cgroups
-    PARENT = "parent"  # holds cgroups that are judged one by one
+    MONITOR = "monitor"  # may contain an unrelated process, and other owners' cgroups
+    PARENT = "parent"  # contains cgroups that are checked one by one
 
 
 class Match(NamedTuple):
-    """What a directory's name says of it."""
+    """What a directory's name shows about the cgroup."""
 
     name: str
     role: Role
@@ -47,7 +47,7 @@ class Cgroup:
     def __init__(self, match: Match, leaf: str) -> None:
         self.name, self.role, self.owners, self.certain = match
         self.inner: tuple[CgroupDir, ...] = ()  # plain directories in a monitor or parent, outermost first
-        self.nested: tuple[str, ...] = ()  # names of others' cgroups in a monitor or parent
+        self.nested: tuple[str, ...] = ()  # names of other owners' cgroups in a monitor or parent
         self._leaf = leaf
         self._parents: list[CgroupDir] = []
         self._inodes = array("Q")
@@ -69,7 +69,7 @@ class Occupant:
 
 class Keep(NamedTuple):
     reason: str
-    in_use: bool = False  # True for the normal case of a living owner, False for doubt
+    in_use: bool = False  # True if the owner is alive, False if that is uncertain
 
 
 class Kind(ABC):
@@ -83,21 +83,21 @@ class Kind(ABC):
 
     @abstractmethod
     def recognise(self, parent: CgroupDir, leaf: str) -> Match | None:
-        """Reads the directory's name; None if it is not of this kind."""
+        """Parses the directory's name; None if the directory is not of this kind."""
 
     def may_search(self, place: CgroupDir) -> bool:
         return not self.boundaries.is_container(place.hierarchy.controllers, place.path)
 
     @abstractmethod
     def observe(self, found: Sequence[Cgroup]) -> None:
-        """Finds out who lives. It follows the search, so whoever made a directory that was found is seen."""
+        """Finds the live owners. Runs after the search, so the creator of every found directory is seen."""
 
     @abstractmethod
     def in_use(self, cgroup: Cgroup) -> Keep | None:
-        """Why this cgroup must stay, whatever is in it."""
+        """Why this cgroup must be kept, even if it is empty."""
 
     def spared_by(self, occupied: Mapping[Cgroup, Sequence[Occupant]], found: Sequence[Cgroup]) -> dict[Cgroup, Keep]:
-        """What else must stay, now that these cgroups of owners who seemed dead turn out to hold processes."""
+        """Other cgroups to keep, because these cgroups of apparently dead owners contain processes."""
         return {}
 
     def last_check(self, cgroup: Cgroup) -> Keep | None:
@@ -110,7 +110,7 @@ class Kind(ABC):
 
 
 def ancestry(path: str) -> Iterator[str]:
-    """The path and each of its parents, short of the root."""
+    """The path and each of its parents, except the root."""
     while path.strip("/"):
         yield path
         path = path.rpartition("/")[0]

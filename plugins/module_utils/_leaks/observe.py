@@ -1,4 +1,4 @@
-"""Finds the cgroups of one kind, and what speaks for keeping each."""
+"""Finds the cgroups of one kind, and the reasons to keep each cgroup."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def observe(kind: Kind, roots: Sequence[CgroupDir], exclude: Sequence[str]) -> O
                 if inside := tree.occupants(places):
                     occupied[cgroup] = inside
             except OSError as error:
-                keep = Keep(f"it cannot be read: {error.strerror}")
+                keep = Keep(f"the cgroup cannot be read: {error.strerror}")
         present.append(cgroup)
         if keep:
             kept[cgroup] = keep

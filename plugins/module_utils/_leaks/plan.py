@@ -25,11 +25,11 @@ class Pin(NamedTuple):
 
 @dataclass(frozen=True)
 class ObservedCgroups:
-    """The cgroups of one kind, and what was seen of them."""
+    """The cgroups of one kind, and their observed state."""
 
     kind: str
     found: Sequence[Cgroup] = ()
-    kept: Mapping[Cgroup, Keep] = field(default_factory=dict)  # for their owner's sake, or by the task's wish
+    kept: Mapping[Cgroup, Keep] = field(default_factory=dict)  # in use by their owner, or excluded by the task
     occupied: Mapping[Cgroup, Sequence[Occupant]] = field(default_factory=dict)
     pins: Mapping[Cgroup, list[Pin]] = field(default_factory=dict)  # of each occupied monitor that is not kept
 
@@ -37,8 +37,8 @@ class ObservedCgroups:
 @dataclass
 class Plan:
     kind: str
-    remove: list[Cgroup] = field(default_factory=list)  # inner cgroups come before those that hold them
-    pinned: dict[Cgroup, list[Pin]] = field(default_factory=dict)  # those that are in `remove` too are moved out of
+    remove: list[Cgroup] = field(default_factory=list)  # inner cgroups come before their parents
+    pinned: dict[Cgroup, list[Pin]] = field(default_factory=dict)  # if also in `remove`, the processes are moved out
     kept: dict[Cgroup, Keep] = field(default_factory=dict)
     occupied: Mapping[Cgroup, Sequence[Occupant]] = field(default_factory=dict)
 
@@ -50,7 +50,7 @@ def excluded_or_mounted(cgroup: Cgroup, exclude: Sequence[str], *, any_mounted: 
     if any_mounted:
         for place in cgroup.places():
             if any(is_within(mounted, place.path) for mounted in place.hierarchy.mounted):
-                return Keep(f"a mount refers to {place.directory}, or to a cgroup in it")
+                return Keep(f"a mount refers to {place.directory}, or to a cgroup below it")
     return None
 
 
@@ -64,7 +64,7 @@ def make_plan(seen: ObservedCgroups, *, move: bool) -> Plan:
         elif cgroup not in occupied:
             empty_or_movable.append(cgroup)
         elif cgroup.role is not Role.MONITOR:
-            plan.kept[cgroup] = Keep("processes still run in it")
+            plan.kept[cgroup] = Keep("processes still run in the cgroup")
         else:
             plan.pinned[cgroup] = pins[cgroup]
             if not any(pin.obstacle for pin in pins[cgroup]):
@@ -72,7 +72,7 @@ def make_plan(seen: ObservedCgroups, *, move: bool) -> Plan:
 
     plan.remove, held = _removal_order(empty_or_movable)
     for cgroup, reason in held.items():
-        if cgroup in plan.pinned:  # a move would not free it
+        if cgroup in plan.pinned:  # a move would not free the cgroup
             plan.pinned[cgroup] = [pin._replace(obstacle=reason) for pin in pins[cgroup]]
     if plan.pinned and not move:
         plan.remove, held = _removal_order([cgroup for cgroup in empty_or_movable if cgroup not in plan.pinned])
@@ -81,7 +81,7 @@ def make_plan(seen: ObservedCgroups, *, move: bool) -> Plan:
 
 
 def _removal_order(going: Sequence[Cgroup]) -> tuple[list[Cgroup], dict[Cgroup, str]]:
-    """Those that can go, in the order of removal, and the reason for each that holds a cgroup which stays."""
+    """The cgroups to remove, in order, and the reason for each cgroup that contains a kept cgroup."""
     remove = [cgroup for cgroup in going if not cgroup.nested]
     gone = {cgroup.name for cgroup in remove}
     holders = [cgroup for cgroup in going if cgroup.nested]
@@ -89,4 +89,6 @@ def _removal_order(going: Sequence[Cgroup]) -> tuple[list[Cgroup], dict[Cgroup, 
         remove += ready
         gone.update(cgroup.name for cgroup in ready)
         holders = [cgroup for cgroup in holders if cgroup.name not in gone]
-    return remove, {cgroup: f"it holds {min(set(cgroup.nested) - gone)}, which stays" for cgroup in holders}
+    return remove, {
+        cgroup: f"the cgroup contains {min(set(cgroup.nested) - gone)}, which is kept" for cgroup in holders
+    }

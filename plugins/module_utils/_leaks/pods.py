@@ -1,6 +1,6 @@
-"""Answers cleanup's questions about the cgroups of kubelet, its pods and their containers.
+"""Decides whether the cgroups of kubelet, its pods and their containers are in use.
 
-Kubelet kills a running pod whose cgroup is missing from one hierarchy, and such a cgroup can well be empty.
+Kubelet kills a running pod whose cgroup is missing from one hierarchy, and such a cgroup may be empty.
 """
 
 from __future__ import annotations
@@ -25,14 +25,14 @@ _POD = re.compile(rf"kubepods(?:[-/](?:{_QOS}))?[-/]pod({_UID})(\.slice)?")
 _CONTAINER = re.compile(r"[/:](?:[a-z-]+[-:])?([0-9a-f]{64})(?:\.scope)?")
 # systemd-run names a scope by a random id, by its D-Bus connection, or from 257 by its process.
 _TRANSIENT_SCOPE = re.compile(r"/system\.slice/run-(r?[0-9a-f]+|u[0-9]+|p[0-9]+-i[0-9]+)\.scope$")
-# Kubelet makes a pod's cgroup before its directory, and a runtime a sandbox's before it lists it.
+# Kubelet creates a pod's cgroup before its directory, and a runtime creates a sandbox's cgroup before listing it.
 _SECOND_CENSUS_DELAY = 3  # seconds
 
 
 class Claim(NamedTuple):
-    """What a path says of its owner."""
+    """What a cgroup's path shows about its owner."""
 
-    driver: str | None = None  # whose tree it is in; None for a scope of a volume mount
+    driver: str | None = None  # the driver of the tree that contains the path; None for a volume mount's scope
     pod: str | None = None
     container: str | None = None
 
@@ -138,6 +138,6 @@ class PodOwners(Kind):
 
 
 def _is_a_volume_mount(scope: str) -> bool:
-    """Whether kubelet made the scope, or systemd has forgotten it and so will never use its name again."""
+    """Whether kubelet created the scope, or systemd has forgotten the scope and so will never reuse its name."""
     unit = read_text(f"/run/systemd/transient/{scope}")
     return systemd.is_running() if unit is None else "\nDescription=Kubernetes transient mount for " in unit

@@ -1,4 +1,4 @@
-"""Carries out a plan, and corrects it to what really happened."""
+"""Carries out a plan, and updates the plan with what really happened."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from .plan import Plan
 
 _EXIT_TIMEOUT = 2  # seconds: a cgroup stays busy for a moment after its last process has left the list
 _UNITS_PER_CALL = 200
-_CAME_INTO_USE = Keep("it came into use during the run")
+_CAME_INTO_USE = Keep("the cgroup came into use during the run")
 
 
 @dataclass
@@ -55,16 +55,16 @@ class Removal:
         self._unpin(cgroup)
 
     def _unpin(self, cgroup: Cgroup) -> None:
-        """Stops listing it as pinned if its process left by itself."""
+        """Stops listing the cgroup as pinned if its process left by itself."""
         if cgroup not in self.moved:
             self.plan.pinned.pop(cgroup, None)
 
     def _attempt(self, cgroup: Cgroup, unit: str | None) -> bool:
-        """Removes the cgroup, or notes why it stays. False if it is busy, and so worth another try."""
+        """Removes the cgroup, or records why it is kept. False if the cgroup is busy and should be retried."""
         try:
-            objection = self.kind.last_check(cgroup) or self._move_out(cgroup) or self._remove(cgroup, unit)
-            if objection:
-                self._keep(cgroup, objection)
+            keep = self.kind.last_check(cgroup) or self._move_out(cgroup) or self._remove(cgroup, unit)
+            if keep:
+                self._keep(cgroup, keep)
             else:
                 self._unpin(cgroup)
         except OSError as error:
@@ -83,31 +83,31 @@ class Removal:
         for pin in self.plan.pinned.get(cgroup, ()):
             reason = self.kind.immovable(pin.occupant.pid)
             if reason:
-                return Keep(f"process {pin.occupant.pid} ({pin.occupant.name}) stays: {reason}")
+                return Keep(f"process {pin.occupant.pid} ({pin.occupant.name}) cannot be moved: {reason}")
             if pin.destination and move_process(pin.occupant, pin.destination, tree.own_places(cgroup)):
                 self.changed = True
                 self.moved.add(cgroup)
         return None
 
     def _remove(self, cgroup: Cgroup, unit: str | None) -> Keep | None:
-        """Removes its directories and stops `unit`, whose directory systemd would otherwise make again."""
+        """Removes the cgroup's directories and stops `unit`, whose directory systemd would otherwise recreate."""
         places = tree.own_places(cgroup)
         if cached := list(filter(holds_page_cache, places)):
             _require_vacant(places)
             for place in reversed(cached):
                 release_page_cache(place)
-            # That can take seconds.
-            if objection := self.kind.last_check(cgroup):
-                return objection
+            # Freeing the cache can take seconds, so check again.
+            if keep := self.kind.last_check(cgroup):
+                return keep
             places = tree.own_places(cgroup)
         if not places:
             return None
         if unit and unit.endswith(".slice"):
             _require_vacant(places)
-            if objection := self._stop(cgroup, unit):
-                return objection
+            if keep := self._stop(cgroup, unit):
+                return keep
             places, unit = tree.own_places(cgroup), None
-        # A stop kills whatever has just entered. Rmdir is refused then, and after it nothing can enter.
+        # Stopping the unit would kill a process that has just entered. Rmdir fails instead, so it comes first.
         self._remove_directories(cgroup, places)
         return self._stop(cgroup, unit) if unit else None
 
@@ -115,14 +115,14 @@ class Removal:
         try:
             systemd.systemctl("stop", "--", unit)
         except BerthError as error:
-            # It may have ended by itself and been forgotten.
+            # The unit may have ended by itself and been unloaded.
             return Keep(str(error)) if _tracked_units([cgroup]) else None
         self.changed = True
         self._touched.add(cgroup)
         return None
 
     def _remove_directories(self, cgroup: Cgroup, places: list[CgroupDir]) -> None:
-        # The kernel guards one directory at a time; a process in one hierarchy must save the others too.
+        # The kernel guards one directory at a time; a process in one hierarchy must protect the other directories too.
         if len(places) > 1:
             _require_vacant(places)
         for place in reversed(places):

@@ -9,9 +9,9 @@ from .model import Cgroup, Occupant
 from .plan import Pin, Plan
 
 _PROCESSES_PER_ENTRY = 10
-# A dozen hierarchies make an entry's paths a kilobyte, so only the first entries of a long list give them all.
+# A dozen hierarchies make an entry's paths a kilobyte, so only the first entries of a long list have all paths.
 _PATH_BYTES_PER_ENTRY = 200
-_LEAST_PATH_BYTES = 20_000
+_MIN_PATH_BYTES = 20_000
 
 
 def report(plans: Sequence[Plan], *, moved: Collection[Cgroup], dying: int, limit: int) -> dict[str, Any]:
@@ -36,7 +36,7 @@ def report(plans: Sequence[Plan], *, moved: Collection[Cgroup], dying: int, limi
 
 
 def _removed(plans: Sequence[Plan], moved: Collection[Cgroup]) -> Iterator[tuple[str, Cgroup, dict[str, Any]]]:
-    """The removed cgroups, first those that a process was moved out of: the limit must not hide a move."""
+    """The removed cgroups, first the ones that a process was moved out of: the limit must not hide a move."""
     for plan in plans:
         for cgroup in filter(moved.__contains__, plan.remove):
             yield plan.kind, cgroup, {"processes": _pins(plan.pinned[cgroup])}
@@ -52,7 +52,7 @@ def _pinned(plans: Sequence[Plan], moved: Collection[Cgroup]) -> Iterator[tuple[
 
 
 def _kept(plans: Sequence[Plan]) -> Iterator[tuple[str, Cgroup, dict[str, Any]]]:
-    """The kept cgroups, doubts first: they are what a reader may have to act on."""
+    """The kept cgroups, the uncertain cases first, because the user may have to act on them."""
     for in_use in (False, True):
         for plan in plans:
             for cgroup, keep in plan.kept.items():
@@ -63,7 +63,7 @@ def _kept(plans: Sequence[Plan]) -> Iterator[tuple[str, Cgroup, dict[str, Any]]]
 
 
 def _listed(entries: Iterable[tuple[str, Cgroup, dict[str, Any]]], limit: int) -> list[dict[str, Any]]:
-    room = max(limit * _PATH_BYTES_PER_ENTRY, _LEAST_PATH_BYTES)
+    room = max(limit * _PATH_BYTES_PER_ENTRY, _MIN_PATH_BYTES)
     listed = []
     for kind, cgroup, details in islice(entries, limit):
         paths = [place.directory for place in cgroup.places()]
@@ -86,5 +86,5 @@ def _pins(pins: Sequence[Pin]) -> list[dict[str, Any]]:
 
 
 def _process(occupant: Occupant) -> dict[str, Any]:
-    """Its id and name, but not its command line, which may hold secrets."""
+    """The process's id and name, but not its command line, which may contain secrets."""
     return {"pid": occupant.pid, "name": occupant.name}

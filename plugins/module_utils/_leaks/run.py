@@ -19,7 +19,7 @@ def clean(kinds: Sequence[Kind], *, move: bool, exclude: Sequence[str], limit: i
     survey = Survey(kinds, move=move, exclude=exclude, limit=limit)
     if check_mode:
         return survey.predict()
-    # Two runs could remove and recheck in turn, and so take a directory that a container has just made anew.
+    # Two runs could remove and recheck in turn, and so remove a directory that a container has just recreated.
     with locked(LOCK, what="cgroups", timeout=_LOCK_TIMEOUT):
         plans = survey.plan()
         moved, outcome = _apply(kinds, plans)

@@ -21,7 +21,7 @@ def on_bare_host() -> bool:
 
 
 def search_roots(hierarchies: Sequence[Hierarchy]) -> list[CgroupDir]:
-    """The top of each hierarchy. In a container that is its init's cgroup: the owners of others cannot be seen."""
+    """The top of each hierarchy. In a container, its init's cgroup: other cgroups' owners are not visible."""
     of_init = None if on_bare_host() else cgroups_of(1)
     roots = []
     for hierarchy in hierarchies:

@@ -1,7 +1,7 @@
-"""Finds the leaked cgroups, and changes nothing: search, ask who lives, plan.
+"""Finds the leaked cgroups, and changes nothing: search, find the live owners, plan.
 
-The order is the proof. An owner shows itself before it makes a cgroup, so a directory that was found first, and
-whose owner was absent afterwards, is dead. Its inode tells it from a later one of the same name.
+The order matters. An owner is visible before it creates a cgroup, so a directory is leaked if it was found first and
+its owner was absent afterwards. The inode distinguishes the directory from a later one with the same name.
 """
 
 from __future__ import annotations
@@ -28,7 +28,7 @@ class Survey:
                 f"report_limit: {limit} is negative; write 0 for counts only, or the longest list you want"
             )
         if os.geteuid():
-            raise BerthError("only root can tell which containers are alive and remove cgroups; run with become: true")
+            raise BerthError("only root can see which containers are alive and remove cgroups; run with become: true")
         self._roots = search_roots(find_hierarchies())
         if not self._roots:
             raise BerthError("no cgroup hierarchy of this host's init is mounted here; run on the host itself")

@@ -1,4 +1,4 @@
-"""Reads cgroup directories. One that vanishes meanwhile gives an empty answer."""
+"""Reads cgroup directories. A directory that vanishes during the read counts as empty."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ def has_children(place: CgroupDir) -> bool:
     try:
         return link_count(place) > 2
     except OSError as error:
-        # Any user with a delegated cgroup can nest that deep, and must not stop the search by it.
+        # Any user with a delegated cgroup can nest that deep, which must not stop the search.
         if error.errno == errno.ENAMETOOLONG:
             return False
         raise
@@ -74,7 +74,7 @@ def write(directory: str, name: str, value: object) -> None:
 
 
 def own_places(cgroup: Cgroup) -> list[CgroupDir]:
-    """The directories that would go with this cgroup and still exist, each parent before its children."""
+    """The existing directories that are removed with this cgroup, each parent before its children."""
     places = []
     pending = [*cgroup.places(), *cgroup.inner]
     for place in pending:
@@ -88,13 +88,13 @@ def own_places(cgroup: Cgroup) -> list[CgroupDir]:
 
 
 def threads(place: CgroupDir) -> list[int]:
-    """The ids of the threads in it. Under cgroup v1, those of one process can sit in different cgroups."""
+    """The ids of the threads in the cgroup. Under cgroup v1, a process's threads can be in different cgroups."""
     listed = read(place.directory, "cgroup.threads" if place.hierarchy.unified else "tasks")
     return [int(thread) for thread in listed.split()] if listed and link_count(place) else []
 
 
 def is_vacant(places: list[CgroupDir]) -> bool:
-    """Whether they hold no process, and no cgroup but each other."""
+    """Whether the directories contain no process, and no cgroup other than each other."""
     own = {place.directory for place in places}
     inside = (
         f"{place.directory}/{leaf}"

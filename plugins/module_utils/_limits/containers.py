@@ -35,12 +35,12 @@ class Running:
     id: str
     pid: int
     intended: Mapping[str, Value]
-    parent: str  # the cgroup that its runtime was asked to put it under
+    parent: str  # the cgroup that was requested as the container's parent
     update: Callable[[str, Value], str] | None = None  # the runtime's command that changes a limit
 
 
 def running_containers(kinds: Collection[str]) -> Iterator[Running | LimitFinding]:
-    """The containers that run. Docker is asked whatever the kinds, as it may run pods too."""
+    """The running containers. Docker is queried for every kind, because Docker may also run pods."""
     docker = running_docker(timeout=_TIMEOUT)
     try:
         if docker:
@@ -84,7 +84,7 @@ def from_cri(container_id: str, labels: Mapping[str, str], info: Mapping[str, An
         ),
     }
     for limit, file in (("memory_high", "memory.high"), ("swap", "memory.swap.max")):
-        if file in files:  # it is written last, so it overrides
+        if file in files:  # this file is written last, so it overrides
             intended[limit] = parse_value(limit, files[file])
     intended = {limit: value for limit, value in intended.items() if value != UNLIMITED}
     parent = linux.get("cgroupsPath", "")
@@ -101,8 +101,8 @@ def examine(container: Running, units: Mapping[str, UnitLimits], kernel: Kernel)
         return
     tracking = kernel.tracking.controllers if kernel.tracking else next(iter(own), "")
     if not own:
-        reason = f"its process is in {cgroups.get(tracking)}, which is not the container's own cgroup"
-        cure = "restart the container; under a runtime with a kernel of its own, check the limits in there"
+        reason = f"the process is in {cgroups.get(tracking)}, which is not the container's own cgroup"
+        cure = "restart the container; if the runtime has its own kernel, check the limits inside the container"
         yield LimitFinding("outside_cgroup", container.owner, reason, cure, kind=container.kind)
         return
     path = own.get(tracking, "")
@@ -115,7 +115,7 @@ def examine(container: Running, units: Mapping[str, UnitLimits], kernel: Kernel)
 def misplaced(container: Running, path: str) -> Iterator[LimitFinding]:
     pod = _POD_CGROUP.search(container.parent) if container.kind == "kubernetes" else None
     if pod and pod.group() not in path.split("/"):
-        reason = "it runs outside its pod's cgroup, so the limits of the pod and of the node miss it"
+        reason = "the container runs outside its pod's cgroup, so the pod's and the node's limits do not apply"
         cure = "give kubelet and its runtime one cgroup driver, with the playbook berth.containers.switch_cgroup_driver"
         finding = LimitFinding("outside_pod", container.owner, reason, cure, kind="kubernetes", limit="placement")
         yield replace(finding, intended=pod.group(), kernel=path)
@@ -129,7 +129,7 @@ def _ask_cri(cri: Cri) -> Iterator[Running | LimitFinding]:
             if found.pid and "runtimeSpec" in status.info:
                 yield found
             else:
-                reason = "its runtime does not tell the container's process and limits"
+                reason = "the runtime does not report the container's process and limits"
                 cure = f"crictl inspect {container.id}"
                 yield LimitFinding("limits_untold", found.owner, reason, cure, kind="kubernetes")
 
@@ -156,7 +156,7 @@ def _memory_and_swap(memory: int | None, total: int | None) -> dict[str, Value]:
 
 
 def _setter(container: Running, kernel: Kernel, cgroups: Cgroups, limit: str, value: Value) -> str:
-    """Where the owner has no setting for a stray limit, the command lifts it."""
+    """The command that sets the limit, or removes it if the owner has no setting for that limit."""
     if command := container.update and container.update(limit, value):
         return command
     if limit in container.intended:

@@ -1,4 +1,4 @@
-"""The findings of one host, as a result."""
+"""Builds the result of cgroup_limits_info."""
 
 from __future__ import annotations
 

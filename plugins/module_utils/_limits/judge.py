@@ -1,4 +1,4 @@
-"""Sets intent, systemd and the kernel side by side. Pure."""
+"""Compares the intended limits with systemd's and the kernel's. Pure."""
 
 from __future__ import annotations
 
@@ -6,16 +6,16 @@ from dataclasses import replace
 from typing import Collection, Iterator
 
 from .._cgroups.limit_files import cpus_of
-from .cures import cure_for
+from .fixes import fix_for
 from .model import CONTROLLERS, PROPERTIES, UNLIMITED, LimitFinding, Subject, Value, plain, same, systemd_writes
 
 _REPAIRABLE = ("kernel_differs", "systemd_not_told", "written_directly")
 
 
 def judge(subject: Subject, *, offered: Collection[str], unified: bool, cpus: str = "") -> list[LimitFinding]:
-    """One finding for each limit that any of the three has. `cpus` are all that the host has."""
+    """One finding for each limit that the owner, systemd or the kernel has. `cpus` lists all CPUs of the host."""
     found = list(_compare_all(subject, offered, unified, cpus))
-    return [replace(finding, cure=cure_for(finding, found, subject, unified=unified)) for finding in found]
+    return [replace(finding, cure=fix_for(finding, found, subject, unified=unified)) for finding in found]
 
 
 def _compare_all(subject: Subject, offered: Collection[str], unified: bool, cpus: str) -> Iterator[LimitFinding]:
@@ -26,7 +26,7 @@ def _compare_all(subject: Subject, offered: Collection[str], unified: bool, cpus
         if intended == UNLIMITED and _limits_nothing(limit, kernel, unified, cpus):
             continue
         written = systemd_writes(limit, unified=unified)
-        # kubelet tells systemd its cpuset and writes the file as well, which then holds.
+        # kubelet passes its cpuset to systemd and also writes the file, so the limit is enforced.
         in_force = limit == "cpuset" and kernel is not None and same(limit, intended, kernel)
         setting_alone = limit not in subject.intended and intended != UNLIMITED and not in_force
         if not written and (setting_alone or limit == "memory_high"):
@@ -52,7 +52,7 @@ def _compare_all(subject: Subject, offered: Collection[str], unified: bool, cpus
 
 
 def _kernel_value(subject: Subject, limit: str, unified: bool) -> Value | None:
-    """On cgroup v1, swap is what the total leaves beside the intended memory: a wrong memory limit is one fault."""
+    """On cgroup v1, swap is the total minus the intended memory, so that a wrong memory limit is one finding."""
     value = subject.kernel.get(limit)
     if limit != "swap" or unified or value is None or value == UNLIMITED or "memory" not in subject.intended:
         return value
@@ -74,18 +74,18 @@ def _compare(
     if limit in subject.ignored:
         return "ignored_key", subject.ignored[limit]
     if kernel is None:
-        return "controller_off", f"the {CONTROLLERS[limit]} controller is not enabled for its cgroup"
+        return "controller_off", f"the {CONTROLLERS[limit]} controller is not enabled for the cgroup"
     if same(limit, intended, kernel):
         if subject.unit is None or setting is None or same(limit, setting, kernel):
             return "enforced", ""
         rewrite = f"when it next rewrites {subject.unit.name}"
-        return "systemd_not_told", f"systemd was not told, and will write {plain(setting)} {rewrite}"
+        return "systemd_not_told", f"systemd does not know this limit, and will write {plain(setting)} {rewrite}"
     # The kernel does not let systemd empty the cpuset of a cgroup that has processes.
     rewritten = (limit, setting) != ("cpuset", UNLIMITED)
     if kernel != UNLIMITED and rewritten and setting is not None and same(limit, setting, intended):
-        reverts = f"systemd will put {plain(setting)} back"
-        return "written_directly", f"it was written straight into the cgroup, and {reverts}"
+        reverts = f"systemd will restore {plain(setting)}"
+        return "written_directly", f"the limit was written directly to the cgroup, and {reverts}"
     if intended == UNLIMITED:
-        return "only_in_cgroup", "it is set only in the cgroup, so a restart loses it"
+        return "only_in_cgroup", "the limit is set only in the cgroup, so a restart loses it"
     held = "no limit" if kernel == UNLIMITED else f"{plain(kernel)} instead"
     return "kernel_differs", f"the kernel has {held}"

@@ -1,4 +1,4 @@
-"""What the kernel's files hold a cgroup to, and what to write to them."""
+"""Reads a cgroup's limits from the kernel's files, and computes what to write to them."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ class Kernel:
         return {hierarchy.controllers: path for hierarchy in self.hierarchies}
 
     def path_of(self, cgroups: Cgroups, file: str) -> str | None:
-        """Where a limit's file is; None if the cgroup is not to be seen in its hierarchy."""
+        """The path of a limit's file; None if the cgroup is not visible in the file's hierarchy."""
         hierarchy = self._hierarchy_of[file]
         path = cgroups.get(hierarchy.controllers) if hierarchy else None
         directory = hierarchy.directory(path) if hierarchy and path else None
@@ -53,7 +53,7 @@ class Kernel:
         texts = {}
         for file in self._hierarchy_of:
             path = self.path_of(cgroups, file)
-            with suppress(OSError):  # the cgroup went while it was read
+            with suppress(OSError):  # the cgroup was removed during the read
                 if path and (text := read_text(path)) is not None:
                     texts[file] = text.strip()
         return texts

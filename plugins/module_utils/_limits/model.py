@@ -1,4 +1,4 @@
-"""The limits that are compared, and whoever sets them."""
+"""The limits that are compared, and their owners."""
 
 from __future__ import annotations
 
@@ -37,9 +37,9 @@ VERDICTS = (NOT_ENFORCED, WILL_REVERT, UNSUPPORTED, UNKNOWN, ENFORCED)  # worst 
 @dataclass(frozen=True)
 class UnitLimits:
     name: str
-    limits: Values  # each that systemd has a setting for
+    limits: Values  # each limit that systemd has a setting for
     drop_ins: tuple[str, ...] = ()
-    default_tasks: bool = False  # its TasksMax is systemd's default
+    default_tasks: bool = False  # the unit's TasksMax is systemd's default
 
 
 @dataclass(frozen=True)
@@ -50,10 +50,10 @@ class Subject:
     owner: str
     intended: Values  # only the limits that the owner's own settings name
     kernel: Values  # a limit whose file is missing is left out
-    setter: Callable[[str, Value], str]  # the command that gives this owner a limit by its own means
+    setter: Callable[[str, Value], str]  # gives the owner's own command to set a limit
     unit: UnitLimits | None = None  # the unit whose cgroup this is
     ignored: Mapping[str, str] = field(default_factory=dict)  # limit -> why the setting for it has no effect
-    cgroups: Mapping[str, str] = field(default_factory=dict)  # its path in each hierarchy
+    cgroups: Mapping[str, str] = field(default_factory=dict)  # the cgroup's path in each hierarchy
 
     def defines(self, limit: str) -> bool:
         """Whether the owner's settings, or its unit's, ask for this limit."""
@@ -63,7 +63,7 @@ class Subject:
         return self.unit.limits.get(limit, UNLIMITED) != UNLIMITED and not is_default
 
     def with_total(self, values: Values, *, unified: bool) -> dict[str, Value]:
-        """The values to write. On cgroup v1 one file holds memory plus swap, so it goes with the memory limit."""
+        """The values to write. On cgroup v1 one file holds memory plus swap, so swap is written with memory."""
         together = not unified and "memory" in values and "swap" in self.intended and "swap" in self.kernel
         return {"swap": self.intended["swap"], **values} if together else dict(values)
 
@@ -93,7 +93,7 @@ class LimitFinding(Finding):
 
 
 def plain(value: Value | None) -> Value | None:
-    """The value as results and commands write it."""
+    """The value as shown in results and commands."""
     if not isinstance(value, float):
         return value
     return "max" if value == UNLIMITED else int(value) if value.is_integer() else round(value, 5)

@@ -1,4 +1,4 @@
-"""Reads and judges the limits of everything that runs on this host."""
+"""Reads and checks the limits of everything that runs on this host."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class ObservedLimits:
 
     @property
     def findings(self) -> list[LimitFinding]:
-        """All of them, the worst first."""
+        """All findings, the worst first."""
         found = [*self.unjudged, *(finding for _subject, findings in self.judged for finding in findings)]
         return sorted(found, key=lambda finding: (VERDICTS.index(finding.verdict), finding.kind, finding.subject))
 
@@ -34,7 +34,7 @@ class ObservedLimits:
 class LimitsObserver:
     def __init__(self, kinds: Collection[str], lxc_path: str | None) -> None:
         if not kinds:
-            raise BerthError("kinds is empty, so nothing would be read; leave it out to look at every kind")
+            raise BerthError("kinds is empty, so nothing would be read; omit the option to check every kind")
         if os.geteuid():
             raise BerthError("only root can see every container's limits; run with become: true")
         if lxc_path and not (os.path.isabs(lxc_path) and is_directory(lxc_path)):
@@ -86,7 +86,7 @@ class LimitsObserver:
             reserved = self._reserved(kubelet) if kubelet else {}
         except (BerthError, OSError) as error:
             kind = "kubernetes" if "kubernetes" in self._kinds else "unit"
-            reason = f"its reservations cannot be read: {describe(error)}"
+            reason = f"kubelet's reservations cannot be read: {describe(error)}"
             yield LimitFinding("config_unreadable", "kubelet", reason, "correct kubelet's configuration", kind=kind)
         yield from unit_subjects(units, reserved, self.kernel)
 
@@ -103,7 +103,7 @@ class LimitsObserver:
 
 
 def is_a_default(finding: LimitFinding, subject: Subject, defaults: Sequence[Value]) -> bool:
-    """Whether it is about a TasksMax that nobody asked for: every service, scope and user's slice has one."""
+    """Whether the finding is about a default TasksMax, which every service, scope and user slice has."""
     if finding.limit != "pids" or "pids" in subject.intended:
         return False
     if finding.kernel is None and subject.unit and has_stock_user_tasks(subject.unit):
@@ -112,5 +112,5 @@ def is_a_default(finding: LimitFinding, subject: Subject, defaults: Sequence[Val
 
 
 def is_moot(finding: LimitFinding, *, has_swap: bool) -> bool:
-    """Whether it is about the ban on swap that every pod gets unasked, on a node that has none."""
+    """Whether the finding is about the default swap limit of a pod, on a node that has no swap."""
     return (finding.kind, finding.limit) == ("kubernetes", "swap") and not has_swap

@@ -1,4 +1,4 @@
-"""The limits that kubelet is set to put on the cgroups of the system and of its own daemons."""
+"""The limits that kubelet is configured to set on the cgroups of the system and of its own daemons."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ def parse_reservation(layers: Sequence[str], key: str) -> dict[str, Value]:
 
 
 def cgroup_paths(name: str) -> tuple[str, str]:
-    """The cgroup that the name stands for under the cgroupfs driver, and under systemd."""
+    """The cgroup that the name refers to under the cgroupfs driver, and under systemd."""
     return f"/{name.strip('/')}", reserved_slice(name)
 
 

@@ -1,4 +1,4 @@
-"""Repairs limits: observes, plans for each owner, applies, and looks again."""
+"""Repairs limits: observes, plans for each owner, applies, and verifies."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from .._host.errors import BerthError, describe
 from .._host.files import read_text
 from .._host.inputs import check_globs
 from .._host.paths import encode
-from .cures import set_property
+from .fixes import set_property
 from .kernel import Kernel
 from .model import ENFORCED, LimitFinding, Subject, plain
 from .observe import LimitsObserver
@@ -26,7 +26,7 @@ def repair_limits(
     check_globs(owners, option="owners")
     observer = LimitsObserver(kinds, lxc_path)
     seen = observer.observe()
-    # A daemon that is silent may hide any owner.
+    # A daemon that does not answer may hide any owner.
     unread = [each for each in seen.unjudged if each.code == "daemon_silent" or _matches(each.subject, owners)]
     matching = [(subject, findings) for subject, findings in seen.judged if _matches(subject.owner, owners)]
     repairs = [(subject, _plan(subject, findings, observer.kernel)) for subject, findings in matching]
@@ -78,7 +78,7 @@ def _plan(subject: Subject, findings: Sequence[LimitFinding], kernel: Kernel) ->
 
 
 def _apply(repairs: Sequence[tuple[Subject, Repair]], observer: LimitsObserver) -> dict[tuple[str, str, str], str]:
-    """Carries the repairs out. Returns the reason for each limit that does not hold afterwards, by its key."""
+    """Applies the repairs. Returns the reason for each limit that is still not enforced, by its key."""
     errors = {}
     for subject, repair in repairs:
         try:
@@ -95,7 +95,7 @@ def _apply_one(subject: Subject, repair: Repair, kernel: Kernel) -> None:
     if subject.unit and repair.properties:
         systemd.systemctl(*set_property(subject.unit.name, repair.properties))
     texts = kernel.read(subject.cgroups) if repair.values else {}
-    if kernel.parse(texts).keys() >= repair.values.keys():  # else it has stopped
+    if kernel.parse(texts).keys() >= repair.values.keys():  # otherwise the owner has stopped
         for file, text in kernel.writes(repair.values, texts).items():
             _write(str(kernel.path_of(subject.cgroups, file)), text)
 
@@ -109,5 +109,5 @@ def _write(path: str, text: str) -> None:
 
 
 def _line(finding: LimitFinding, setting: Any, kernel: Any) -> str:
-    told = "" if setting is None else f", systemd {plain(setting)}"
-    return f"{finding.kind} {finding.subject} {finding.limit}: kernel {plain(kernel)}{told}\n"
+    in_systemd = "" if setting is None else f", systemd {plain(setting)}"
+    return f"{finding.kind} {finding.subject} {finding.limit}: kernel {plain(kernel)}{in_systemd}\n"

@@ -37,7 +37,7 @@ def parse_limits(properties: Mapping[str, str]) -> dict[str, Value]:
         text = properties.get(name, "")
         return int(text) if text.isdigit() and int(text) < 2**62 else UNLIMITED
 
-    # systemd falls back on the old MemoryLimit only while none of the newer settings is made.
+    # systemd falls back on the old MemoryLimit only while none of the newer settings is set.
     newer = any(number(name) != UNLIMITED for name in _NEWER_MEMORY)
     quota = re.findall(r"([0-9.]+)(us|ms|s|min|h)\b", properties.get("CPUQuotaPerSecUSec", ""))
     return {
@@ -56,7 +56,7 @@ def unit_subjects(units: Mapping[str, UnitLimits], reserved: Mapping[str, Values
         cgroups, unit = kernel.everywhere(path), units.get(path)
         live = kernel.parse(kernel.read(cgroups))
         if unit and not (kernel.tracking and is_directory(kernel.tracking.directory(path) or "")):
-            continue  # it has just stopped
+            continue  # the unit has just stopped
         kind, owner = ("unit", unit.name) if unit else ("kubernetes", path)
         setter = partial(_setter, kernel, cgroups)
         yield Subject(kind, owner, reserved.get(path, {}), live, setter, unit, cgroups=cgroups)
@@ -68,14 +68,14 @@ def _setter(kernel: Kernel, cgroups: Cgroups, limit: str, value: Value) -> str:
 
 
 def default_tasks() -> tuple[Value, ...]:
-    """DefaultTasksMax, and what it came to early in the boot: it is 15% of pid_max, which sysctl raises later."""
+    """DefaultTasksMax, and its values early in the boot: the default is 15% of pid_max, which sysctl raises later."""
     text = systemd.systemctl("show", "--property=DefaultTasksMax", "--value").strip() if systemd.is_running() else ""
     pid_max_at_boot = max(32768, 1024 * os.sysconf("SC_NPROCESSORS_CONF"))
     return (int(text), (pid_max_at_boot - 1) * 15 // 100, pid_max_at_boot * 15 // 100) if text.isdigit() else ()
 
 
 def has_stock_user_tasks(unit: UnitLimits) -> bool:
-    """Whether it is a user's slice whose TasksMax is still the one that systemd ships."""
+    """Whether the unit is a user slice that still has the TasksMax that systemd ships."""
     if not re.fullmatch(r"user-[0-9]+\.slice", unit.name):
         return False
     setters = [path for path in unit.drop_ins if re.search(r"^\s*TasksMax\s*=", read_text(path) or "", re.MULTILINE)]
@@ -83,7 +83,7 @@ def has_stock_user_tasks(unit: UnitLimits) -> bool:
 
 
 def _unit_directories(directory: str) -> Iterator[str]:
-    """The names of the units' cgroups. Only slices are searched: what is below another unit is its own."""
+    """The names of the units' cgroups. Only slices are searched: other units own the cgroups below them."""
     for leaf in list_directory(directory):
         name = leaf[1:] if leaf.startswith("_") else leaf  # systemd's escape for a name like a kernel file's
         if name.endswith(_TYPES) and re.fullmatch(r"[\w:.\\-]+(@[\w:.\\@-]+)?\.\w+", name, re.ASCII):

@@ -30,13 +30,13 @@ def running_containers() -> Containers:
         if docker := running_docker(timeout=_TIMEOUT):
             _ask_docker(docker, found)
     except BerthError as error:
-        found.unread["docker"] = f"its containers cannot be listed: {error}"
+        found.unread["docker"] = f"the containers cannot be listed: {error}"
     for name, cri in running_runtimes(timeout=_TIMEOUT).items():
         try:
             _ask_cri(cri, found)
         except grpc.RpcError as error:
             if error.code != grpc.UNIMPLEMENTED:
-                found.unread[name] = f"its containers cannot be listed: {error}"
+                found.unread[name] = f"the containers cannot be listed: {error}"
     return found
 
 
@@ -53,4 +53,4 @@ def _ask_cri(cri: Cri, found: Containers) -> None:
             mounts = (status.info.get("runtimeSpec") or {}).get("mounts") or ()
             found.add(each.id, each.name, each.labels, [mount.get("source") or "" for mount in mounts])
             if "runtimeSpec" not in status.info:
-                found.unread[found.names[each.id]] = "its runtime does not tell what it mounts"
+                found.unread[found.names[each.id]] = "the runtime does not report the container's mounts"

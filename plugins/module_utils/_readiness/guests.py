@@ -17,17 +17,17 @@ from .._lxc.storage.kinds import storage_of
 from .model import GuestFacts, Workloads
 from .versions import find_systemd, systemd_version
 
-_DEEPEST_INCLUDE = 16
+_MAX_INCLUDE_DEPTH = 16
 _ALLOW = "lxc.cgroup.devices.allow"
 
 
 def guest_locations(tree: Tree, lxc_path: str | None) -> list[Location]:
-    folder = lxc_path or LxcConfig.parse(tree.read("/etc/lxc/lxc.conf") or "").get("lxc.lxcpath") or "/var/lib/lxc"
-    return [Location(name, folder) for name in tree.names(folder) if tree.exists(f"{folder}/{name}/config")]
+    directory = lxc_path or LxcConfig.parse(tree.read("/etc/lxc/lxc.conf") or "").get("lxc.lxcpath") or "/var/lib/lxc"
+    return [Location(name, directory) for name in tree.names(directory) if tree.exists(f"{directory}/{name}/config")]
 
 
 def every_guest(tree: Tree) -> list[Location]:
-    """Those of the usual folder, and those that run from any other. A long path is hashed, and so not seen."""
+    """The containers in the default lxcpath, and running containers in any other. A hashed long path is missed."""
     sockets = {} if tree.root else sockets_seen_by(os.getpid()) or {}
     running = [each for each in sockets.values() if each.lxc_path.startswith("/")]
     return list({each.key: each for each in (*running, *guest_locations(tree, None))}.values())
@@ -47,7 +47,7 @@ def observe_guests(tree: Tree, lxc_path: str | None) -> Workloads:
             mounts.setdefault(location.name, []).extend(_mount_sources(tree, config))
             layers = [Tree.seen_by(instance.init)] if instance and instance.init else _layers(tree, config)
             if not layers:
-                unread[location.name] = "it is stopped, and its root file system is not mounted, or is no directory"
+                unread[location.name] = "the container is stopped, and its rootfs is not mounted or not a directory"
             keys = frozenset(filter(config.get, named))
             guests.append(GuestFacts(location.name, keys, *_systemd(layers, config), _v1_devices(config)))
         except (BerthError, OSError) as error:
@@ -70,15 +70,15 @@ def _v1_devices(config: LxcConfig) -> list[str]:
 
 
 def _layers(tree: Tree, config: LxcConfig) -> list[Tree]:
-    """The directories that make up the root file system, the uppermost first; none unless all are there."""
+    """The directories that make up the root file system, the uppermost first; empty if any is missing."""
     paths = [tree.real(path) for path in reversed(storage_of(config).uses)]
-    # An empty folder is the mount point of a volume that is not mounted.
+    # An empty directory is the mount point of a volume that is not mounted.
     whole = paths and all(map(is_directory, paths)) and list_directory(paths[-1])
     return list(map(Tree, paths)) if whole else []
 
 
 def _systemd(layers: list[Tree], config: LxcConfig) -> tuple[str | None, bool]:
-    """The version of the guest's systemd, and whether that is its init."""
+    """The version of the guest's systemd, and whether systemd is the guest's init."""
     command = (config.get("lxc.init.cmd") or "/sbin/init").split()[0]
     init = next((path for layer in layers if (path := layer.resolve(command)) != command or layer.exists(path)), "")
     boots = os.path.basename(init) == "systemd"
@@ -97,7 +97,7 @@ class ConfigReader:
 
     def read(self, path: str, depth: int = 0) -> LxcConfig:
         text = self._tree.read(path)
-        if text is None or depth > _DEEPEST_INCLUDE:
+        if text is None or depth > _MAX_INCLUDE_DEPTH:
             raise BerthError(f"{path} is missing, or includes itself")
         config = LxcConfig.parse(text)
         included = (line.value for line in config.lines if line.key == "lxc.include" and line.value)

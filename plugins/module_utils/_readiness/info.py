@@ -1,4 +1,4 @@
-"""Says what keeps this node from a release of Kubernetes, or from cgroup v2."""
+"""Reports what blocks this node's upgrade to a Kubernetes release or to cgroup v2."""
 
 from __future__ import annotations
 
@@ -47,14 +47,14 @@ def parse_target(kubernetes: str | None, cgroup_mode: str | None) -> Target:
         raise BerthError("there is no target; give kubernetes, cgroup_mode or both")
     match = re.fullmatch(r"v?([0-9]{1,3})\.([0-9]{1,3})(\.[0-9]+\S*)?", (kubernetes or "").strip())
     if kubernetes and not match:
-        raise BerthError(f'kubernetes: {kubernetes!r} is not a version; write one such as "1.35"')
+        raise BerthError(f'kubernetes: {kubernetes!r} is not a version; write a version such as "1.35"')
     return Target(f"{int(match.group(1))}.{int(match.group(2))}" if match else "", cgroup_mode == "v2")
 
 
 def judge(host: NodeFacts, workloads: Workloads, target: Target, today: str) -> list[Finding]:
     """Every finding once, the worst first."""
     found = list(judge_workloads(workloads))
-    if host.mode == "v2" and not target.v2:  # they are on v2 already, and a later kubelet makes nothing worse
+    if host.mode == "v2" and not target.v2:  # the workloads are already on v2, so a newer kubelet makes nothing worse
         found = [replace(each, code="unaware_of_v2") if severity_of(each) == BLOCKER else each for each in found]
     findings = dict.fromkeys([*judge_host(host, target, today), *found])
     return sorted(findings, key=lambda finding: SEVERITIES.index(severity_of(finding)))

@@ -1,4 +1,4 @@
-"""Holds the node's own programs and settings against a target. Pure."""
+"""Checks the node's own programs and settings against a target. Pure."""
 
 from __future__ import annotations
 
@@ -8,16 +8,16 @@ from .._host.findings import Finding
 from . import upstream
 from .model import NodeFacts, Target, branch, is_older
 
-_SWITCH_MODE = "move it to cgroup v2, with the playbook berth.containers.switch_cgroup_mode"
+_SWITCH_MODE = "move the node to cgroup v2, with the playbook berth.containers.switch_cgroup_mode"
 _SWITCH_DRIVER = "switch to the systemd driver, with the playbook berth.containers.switch_cgroup_driver"
 _RUNTIMES = ("containerd", "crio", "docker")
 
 
 def judge_host(host: NodeFacts, target: Target, today: str) -> Iterator[Finding]:
     for name, reason in host.unread.items():
-        yield Finding("unread", name, reason, "put that right, and check again")
+        yield Finding("unread", name, reason, "fix the error, then check again")
     if (target.kubernetes or host.kubelet) and (runtime := _runtime(host)) not in host.versions:
-        reason = f"{runtime or 'a container runtime'} was not found, or is not one that can be checked"
+        reason = f"{runtime or 'a container runtime'} was not found, or cannot be checked"
         yield Finding("unread", "runtime", reason, "install containerd or CRI-O, or check the runtime by hand")
     if target.kubernetes:
         yield from _kubernetes(host, target.kubernetes, today)
@@ -31,7 +31,7 @@ def needs_v2(target: Target) -> bool:
 
 
 def _release(minor: str) -> upstream.Kubernetes:
-    """What is known of a release. One after the table's end is taken to ask at least as much as the last."""
+    """The requirements of a release. A release newer than the table gets the requirements of the last entry."""
     last = list(upstream.KUBERNETES)[-1]
     return upstream.KUBERNETES.get(
         last if minor and is_older(last, minor) else minor, upstream.Kubernetes(containerd="0")
@@ -45,25 +45,25 @@ def _kubernetes(host: NodeFacts, minor: str, today: str) -> Iterator[Finding]:
         reason = f"this collection knows what {first} to {last} need, as of {upstream.READ}"
         yield Finding("beyond_table", name, reason, "upgrade the collection, or read the release notes")
     elif release.planned:
-        reason = f"it was not released in {upstream.READ}, so it is judged by upstream's plans"
-        yield Finding("planned_release", name, reason, "read its release notes")
+        reason = f"this version was not released as of {upstream.READ}, so the check uses upstream's plans"
+        yield Finding("planned_release", name, reason, "read the release notes")
     if release.v1 != "runs":
         yield from _mode(host, minor, release)
     if host.controllers is not None and (missing := [n for n in upstream.CONTROLLERS if n not in host.controllers]):
-        cure = "boot with cgroup_enable= for each, and no cgroup_disable="
+        cure = "boot with cgroup_enable= for each controller, and no cgroup_disable="
         yield Finding("missing_controller", "kernel", f"kubelet needs the controllers {', '.join(missing)}", cure)
     if host.kubelet and host.kubelet.dockershim:
-        reason = f"it talks to Docker directly, which {name} cannot"
-        yield Finding("dockershim", "kubelet", reason, "move it to containerd, or install cri-dockerd")
+        reason = f"kubelet talks to Docker directly, which {name} does not support"
+        yield Finding("dockershim", "kubelet", reason, "move the node to containerd, or install cri-dockerd")
     runtime = _runtime(host)
     if runtime in host.without_cri:
-        yield Finding("cri_disabled", runtime, host.without_cri[runtime], "make it serve CRI, and restart it")
+        yield Finding("cri_disabled", runtime, host.without_cri[runtime], "enable CRI, and restart the runtime")
     if runtime == "containerd" and runtime in host.versions:
         yield from _containerd(host, minor, release, today)
 
 
 def _runtime(host: NodeFacts) -> str:
-    """Kubelet's runtime, or the one that it would get."""
+    """Kubelet's runtime, or the runtime that kubelet would use."""
     return host.kubelet.runtime if host.kubelet else next((name for name in _RUNTIMES if name in host.versions), "")
 
 
@@ -96,28 +96,28 @@ def _containerd(host: NodeFacts, minor: str, release: upstream.Kubernetes, today
         yield Finding("old_containerd", "containerd", reason, "upgrade containerd first")
     elif release.tested and (tested is None or is_older(version, tested)):
         reason = f"{version} is not among the releases that containerd recommends for Kubernetes {minor}"
-        cure = f"use {', '.join(release.tested)}, or a later patch of one"
+        cure = f"use {', '.join(release.tested)}, or a later patch release"
         yield Finding("untested_containerd", "containerd", reason, cure)
     if ended < today:
         reason = f"upstream's support of {branch(version)} ended on {ended}"
-        yield Finding("end_of_life", "containerd", reason, "upgrade it, unless your distribution maintains it")
+        yield Finding("end_of_life", "containerd", reason, "upgrade containerd, unless your distribution maintains it")
     is_due = any(not is_older(each, upstream.CONTAINERD_REMOVAL) for each in (version, release.containerd))
     for path, table in host.containerd_tables:
         settings = dict(_settings(table))
         if removed := sorted({name for key, value in settings.items() if (name := _removed(key, value))}):
             reason = f"{path} sets {', '.join(removed)}, which containerd {upstream.CONTAINERD_REMOVAL} has removed"
-            cure = "replace them as containerd's docs/containerd-2.0.md says"
+            cure = "replace the settings as containerd's docs/containerd-2.0.md says"
             yield Finding("removed_setting" if is_due else "deprecated_setting", "containerd", reason, cure)
         used = {".".join(key[:2]) for key in settings}
         if old := [
             key for key, since in upstream.DEPRECATED_KEYS.items() if key in used and not is_older(version, since)
         ]:
-            reason = f"{path} sets {', '.join(old)}, which a later containerd is to remove"
-            yield Finding("deprecated_setting", "containerd", reason, "`ctr deprecations list` names the successors")
+            reason = f"{path} sets {', '.join(old)}, which a later containerd will remove"
+            yield Finding("deprecated_setting", "containerd", reason, "`ctr deprecations list` names the replacements")
 
 
 def _settings(table: Mapping[str, Any], above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], object]]:
-    """Each key that is given a value. `containerd config default` writes out the removed ones, empty."""
+    """Each key that is given a value. `containerd config default` writes the removed keys with empty values."""
     for key, value in table.items():
         if isinstance(value, dict):
             yield from _settings(value, (*above, key))
@@ -126,7 +126,7 @@ def _settings(table: Mapping[str, Any], above: tuple[str, ...] = ()) -> Iterator
 
 
 def _removed(key: tuple[str, ...], value: object) -> str:
-    """How to name the setting if it is a removed one."""
+    """The setting's name for a message if containerd has removed the setting; otherwise empty."""
     if key[-1] in upstream.REMOVED_KEYS:
         return key[-1]
     # A table for a runtime counts only with its type.
@@ -152,11 +152,11 @@ def _v2(host: NodeFacts, target: Target) -> Iterator[Finding]:
     if host.mode not in ("v1", "hybrid"):
         return
     if host.docker_has_default_driver:
-        reason = "it has no cgroup driver set, so the reboot alone takes it from cgroupfs to systemd"
+        reason = "Docker has no cgroup driver set, so the reboot alone switches it from cgroupfs to systemd"
         yield Finding("docker_driver_flips", "docker", reason, _SWITCH_DRIVER)
     kubelet = target.kubernetes or host.versions.get("kubelet") or "0"
     if host.kubelet and not host.kubelet.kills_singly and not is_older(kubelet, upstream.GROUP_OOM_KILL):
-        reason = "on cgroup v2, one process that runs out of memory ends its whole container"
+        reason = "on cgroup v2, one process that runs out of memory kills its whole container"
         cure = "where that matters, set singleProcessOOMKill: true, which kubelet has from 1.32"
         yield Finding("group_oom_kill", "kubelet", reason, cure)
 
@@ -170,9 +170,9 @@ def _drivers(host: NodeFacts, target: Target) -> Iterator[Finding]:
         reason = f"kubelet is configured for {ours} but {runtime} for {theirs}"
         yield Finding("driver_mismatch", "kubelet", reason, _SWITCH_DRIVER)
     elif "cgroupfs" in (ours, theirs) and needs_v2(target):
-        reason = "it uses the cgroupfs driver, and Kubernetes asks for systemd on cgroup v2"
+        reason = "the node uses the cgroupfs driver, and Kubernetes asks for systemd on cgroup v2"
         yield Finding("cgroupfs_driver", "kubelet", reason, _SWITCH_DRIVER)
 
 
 def _no_version(name: str) -> Finding:
-    return Finding("unread", name, "its version cannot be told", "check it by hand, or check a booted node")
+    return Finding("unread", name, "the version is unknown", "check the version by hand, or check a booted node")

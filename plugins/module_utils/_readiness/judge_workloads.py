@@ -22,7 +22,7 @@ _LIMIT_OF = {file: limit for limit, files in V1_FILES.items() for file in files}
 
 def judge_workloads(workloads: Workloads) -> Iterator[Finding]:
     for name, reason in workloads.unread.items():
-        yield Finding("unread", name, reason, "put that right, and check again")
+        yield Finding("unread", name, reason, "fix the error, then check again")
     for program in workloads.programs:
         yield from _program(program)
     for owner, sources in workloads.mounts.items():
@@ -35,7 +35,7 @@ def judge_workloads(workloads: Workloads) -> Iterator[Finding]:
 def _program(program: Program) -> Iterator[Finding]:
     name, version = program.family, program.version
     if version is None:
-        yield Finding("unread", program.owner, f"it runs {name}, whose version cannot be told", "check it by hand")
+        yield Finding("unread", program.owner, f"the version of {name} is unknown", "check the version by hand")
         return
     newest, *backports = upstream.V2_AWARE[name]
     needed = next((each for each in backports if each.partition(".")[0] == version.partition(".")[0]), newest)
@@ -43,41 +43,41 @@ def _program(program: Program) -> Iterator[Finding]:
         return
     cure = f"use {name} {needed} or later"
     if program.fixed_heap:
-        reason = f"{name} {version} does not see the limits of cgroup v2; its heap has a fixed size, but nothing else"
+        reason = f"{name} {version} does not see the limits of cgroup v2; only its heap has a fixed size"
         yield Finding("unaware_of_v2", program.owner, reason, cure)
     else:
         reason = f"{name} {version} does not see the limits of cgroup v2, and will size itself by the whole node"
         code, flag = ("old_nodejs", "--max-old-space-size") if name == "Node.js" else ("old_jvm", "-Xmx")
-        yield Finding(code, program.owner, reason, f"{cure}, or give it {flag}")
+        yield Finding(code, program.owner, reason, f"{cure}, or start it with {flag}")
 
 
 def _mounts(owner: str, sources: Sequence[str]) -> Iterator[Finding]:
     paths = sorted({"/" + posixpath.normpath(source).lstrip("/") for source in sources})
     below = [path for path in paths if path.startswith(f"{_MOUNT_POINT}/")]
     if gone := [path for path in below if _V1_HIERARCHIES.issuperset(path.split("/")[4].split(","))]:
-        reason = f"it mounts {', '.join(gone)}, which cgroup v2 does not have"
-        yield Finding("v1_mount", owner, reason, "use a release of it that reads cgroup v2, and drop the mount")
+        reason = f"the container mounts {', '.join(gone)}, which cgroup v2 does not have"
+        yield Finding("v1_mount", owner, reason, "use a release that supports cgroup v2, and remove the mount")
     elif _MOUNT_POINT in paths:
-        reason = f"it mounts {_MOUNT_POINT}, and what it reads there cannot be seen"
-        yield Finding("unaware_of_v2", owner, reason, "make sure that this release of it reads cgroup v2")
+        reason = f"the container mounts {_MOUNT_POINT}, and which files it reads there is unknown"
+        yield Finding("unaware_of_v2", owner, reason, "make sure that this release supports cgroup v2")
 
 
 def _guest_systemd(guest: GuestFacts) -> Iterator[Finding]:
     if guest.systemd is None and guest.boots_systemd:
-        yield Finding("unread", guest.name, "the version of its systemd cannot be told", "check it by hand")
+        yield Finding("unread", guest.name, "the guest's systemd version is unknown", "check the version by hand")
     elif guest.systemd and is_older(guest.systemd, upstream.GUEST_SYSTEMD):
-        reason = f"its systemd {guest.systemd} does not boot on cgroup v2, which takes {upstream.GUEST_SYSTEMD}"
+        reason = f"the guest's systemd {guest.systemd} does not boot on cgroup v2, which needs {upstream.GUEST_SYSTEMD}"
         cure = "upgrade the guest's distribution, or move the guest to another host"
         if guest.boots_systemd:
             yield Finding("old_guest_systemd", guest.name, reason, cure)
         else:
-            yield Finding("unaware_of_v2", guest.name, f"{reason}; for now it has another init", cure)
+            yield Finding("unaware_of_v2", guest.name, f"{reason}; the guest currently uses another init", cure)
 
 
 def _guest_keys(guest: GuestFacts) -> Iterator[Finding]:
     """LXC ignores lxc.cgroup.* on cgroup v2. Only a key that has no counterpart there is lost."""
     names = sorted(key[len(_V1) :] for key in guest.keys if key.startswith(_V1))
-    files = [name for name in names if name.partition(".")[0] in _V1_HIERARCHIES]  # lxc.cgroup.dir is no file
+    files = [name for name in names if name.partition(".")[0] in _V1_HIERARCHIES]  # lxc.cgroup.dir is not a file
     v2_files = {key[len(_V2) :] for key in guest.keys if key.startswith(_V2)}
     limits = [file for file in files if file in _LIMIT_OF and V2_FILES[_LIMIT_OF[file]][0] not in v2_files]
     others = [file for file in files if file not in _LIMIT_OF and not _has_counterpart(file, v2_files)]
@@ -90,11 +90,11 @@ def _guest_keys(guest: GuestFacts) -> Iterator[Finding]:
         others += [f"devices.allow = {rule}" for rule in guest.v1_devices]
     if others:
         reason = f"cgroup v2 ignores {_keys(others)}"
-        yield Finding("lxc_v1_keys", guest.name, reason, "add the same as lxc.cgroup2.* keys, or remove them")
+        yield Finding("lxc_v1_keys", guest.name, reason, "add equivalent lxc.cgroup2.* keys, or remove these keys")
 
 
 def _has_counterpart(file: str, v2_files: set[str]) -> bool:
-    """Most files have other names on v2, so any file of the same controller that is no plain limit counts."""
+    """Most files have other names on v2, so any file of the same controller that is not a plain limit counts."""
     controller = file.partition(".")[0]
     if controller in ("devices", "cpuset"):
         return file in v2_files

@@ -1,4 +1,4 @@
-"""What is asked, what was seen, and what can be found."""
+"""The target of a readiness check, and the facts that the check observes."""
 
 from __future__ import annotations
 
@@ -35,10 +35,10 @@ class Target:
 @dataclass(frozen=True)
 class KubeletFacts:
     runtime: str  # the name of a program, or an endpoint
-    dockershim: bool = False  # it talks to Docker itself
+    dockershim: bool = False  # kubelet talks to Docker directly
     allows_v1: bool = False
     kills_singly: bool = False  # singleProcessOOMKill
-    only_on_v2: Sequence[str] = ()  # its settings with which it does not start on cgroup v1
+    only_on_v2: Sequence[str] = ()  # the settings with which kubelet does not start on cgroup v1
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class NodeFacts:
     """The node itself."""
 
     mode: str | None  # None for an image
-    versions: Mapping[str, str | None]  # of each program that is installed; None if it cannot be told
+    versions: Mapping[str, str | None]  # of each installed program; None if the version is unknown
     controllers: frozenset[str] | None = None
     kubelet: KubeletFacts | None = None
     drivers: Mapping[str, str | None] = field(default_factory=dict)  # as configured
@@ -68,13 +68,13 @@ class Program:
 
 @dataclass(frozen=True)
 class GuestFacts:
-    """An LXC container, whether it runs or not."""
+    """An LXC container, running or stopped."""
 
     name: str
-    keys: frozenset[str] = frozenset()  # those of its config that are in force
-    systemd: str | None = ""  # its version; empty if it has none, None if that cannot be told
+    keys: frozenset[str] = frozenset()  # the keys that are in effect in the guest's config
+    systemd: str | None = ""  # the version; empty if the guest has no systemd, None if unknown
     boots_systemd: bool = False
-    v1_devices: Sequence[str] = ()  # rules of its own config that allow a device on cgroup v1 alone
+    v1_devices: Sequence[str] = ()  # rules in the guest's own config that allow a device only on cgroup v1
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,7 @@ def observe_host(tree: Tree) -> NodeFacts:
 
 
 def observe_workloads(tree: Tree, lxc_path: str | None) -> Workloads:
-    """In an image nothing runs, so it has LXC guests at most."""
+    """In an image nothing runs, so only LXC guests are read."""
     of_lxc = observe_guests(tree, lxc_path)
     if tree.root:
         return of_lxc
@@ -71,7 +71,7 @@ def _versions(node: ObservedNode, tree: Tree) -> dict[str, str | None]:
 
 
 def _controllers(mode: str | None) -> frozenset[str] | None:
-    """Those that the kernel has, and that are not turned off."""
+    """The controllers that the kernel has enabled."""
     if mode is None:
         return None
     if mode == "v2":
@@ -94,7 +94,7 @@ def _kubelet(node: ObservedNode) -> KubeletFacts | None:
         dockershim=node.runtime_name == "docker" and "cri-dockerd" not in settings.setting("containerRuntimeEndpoint"),
         allows_v1=fails == "false",
         kills_singly=singly == "true",
-        only_on_v2=[setting for setting, is_made in fatal.items() if is_made],
+        only_on_v2=[setting for setting, is_set in fatal.items() if is_set],
     )
 
 

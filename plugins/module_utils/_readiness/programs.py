@@ -16,12 +16,12 @@ _CONTAINER = re.compile(r"/lxc\.payload[./]([^/\n]+)|/lxc/([^/\n]+)|(?<![0-9a-f]
 _MAPPED = re.compile(r"(?m) (/.*/(libj9vm[0-9]*\.so|libjvm\.so|libnode\.so[.0-9]*|node|nodejs))( \(deleted\))?$")
 _HEAP_FLAGS = re.compile(r"-Xmx[0-9]|-XX:MaxHeapSize=|--max[-_]old[-_]space[-_]size[=\0]")
 _HEAP_VARIABLES = re.compile(r"(?:^|\0)(?:JAVA_TOOL_OPTIONS|JDK_JAVA_OPTIONS|_JAVA_OPTIONS|NODE_OPTIONS)=([^\0]*)")
-_FEWEST_THREADS = 4  # either starts more, and the maps of every process would be slow to read
+_MIN_THREADS = 4  # both programs start more, and reading the maps of every process would be slow
 _SEARCHED: dict[object, str | None] = {}
 
 
 def running_programs(names: Mapping[str, str]) -> list[Program]:
-    """Each once for its container. `names` are those of containers, by id."""
+    """Each program once for each container. `names` maps container ids to names."""
     return list(dict.fromkeys(program for pid in all_pids() for program in _program_of(pid, names)))
 
 
@@ -39,7 +39,7 @@ def _program_of(pid: int, names: Mapping[str, str]) -> Iterator[Program]:
     except ProcessLookupError:
         return
     container = (
-        _CONTAINER.search(read_proc(pid, "cgroup")) if threads and threads.st_nlink - 2 >= _FEWEST_THREADS else None
+        _CONTAINER.search(read_proc(pid, "cgroup")) if threads and threads.st_nlink - 2 >= _MIN_THREADS else None
     )
     mapped = _MAPPED.findall(read_proc(pid, "maps")) if container else []
     if not container or not mapped:
@@ -51,7 +51,7 @@ def _program_of(pid: int, names: Mapping[str, str]) -> Iterator[Program]:
     if version is None and name in ("node", "nodejs") and not deleted:
         return  # another program of that name
     if not read_proc(pid, "cgroup"):
-        return  # it has ended
+        return  # the process has ended
     owner = container.group(1) or container.group(2) or names.get(container.group(3), container.group(3)[:12])
     settings = " ".join([read_proc(pid, "cmdline"), *_HEAP_VARIABLES.findall(read_proc(pid, "environ"))])
     yield Program(owner, family, version, bool(_HEAP_FLAGS.search(settings)))
@@ -61,12 +61,12 @@ def _version(tree: Tree, path: str, family: str) -> str | None:
     try:
         if family == "Node.js":
             return _search(tree.real(path), rb"node\.js/v([0-9]+\.[0-9]+\.[0-9]+)")
-        # Some builds have no file `release`, and OpenJ9's library does not tell the version of Java.
+        # Some builds have no file `release`, and OpenJ9's library does not contain the Java version.
         text = _search(tree.real(path), rb" JRE \(([0-9][^)\0]*)\)") if family == "OpenJDK" else None
-        folder = os.path.dirname(path)
-        while text is None and folder != "/":
-            text = search_file(tree.real(f"{folder}/release"), rb'JAVA_VERSION="([^"]+)"')
-            folder = os.path.dirname(folder)
+        directory = os.path.dirname(path)
+        while text is None and directory != "/":
+            text = search_file(tree.real(f"{directory}/release"), rb'JAVA_VERSION="([^"]+)"')
+            directory = os.path.dirname(directory)
     except OSError:
         return None
     return java_version(text or "")

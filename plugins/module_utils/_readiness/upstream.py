@@ -8,14 +8,14 @@ READ = "2026-09"  # when the sources were last read
 
 
 class Kubernetes(NamedTuple):
-    v1: str = "runs"  # on cgroup v1, kubelet "runs", "refuses" unless told otherwise, or "may be gone"
-    containerd: str = "1.6"  # the oldest that kubelet can work with
+    v1: str = "runs"  # on cgroup v1, kubelet "runs", "refuses" unless configured otherwise, or "may be gone"
+    containerd: str = "1.6"  # the oldest containerd that kubelet can work with
     tested: tuple[str, ...] = ()  # the oldest recommended release of each branch of containerd, where that is known
-    planned: bool = False  # it was not released yet
+    planned: bool = False  # not released yet
 
 
 # v1: KEP-5573, and failCgroupV1 in kubernetes/kubelet, config/v1beta1/types.go.
-# containerd: CRI v1 is required from 1.26, and the call RuntimeConfig is to be from 1.38 (KEP-4033).
+# containerd: CRI v1 is required from 1.26, and the call RuntimeConfig is planned to be from 1.38 (KEP-4033).
 # tested: containerd/containerd, RELEASES.md.
 KUBERNETES = {
     "1.24": Kubernetes(containerd="1.4"),
@@ -39,7 +39,7 @@ CONTROLLERS = ("cpu", "cpuset", "memory", "pids")
 # kubelet sets memory.oom.group on cgroup v2 (kubernetes/kubernetes, pull request 117793).
 GROUP_OOM_KILL = "1.28"
 
-# containerd/containerd, RELEASES.md. For 1.7 and 2.0 it is the end of general support; an extended one is for GKE.
+# containerd/containerd, RELEASES.md. For 1.7 and 2.0 it is the end of general support; extended support is for GKE.
 CONTAINERD_END_OF_LIFE = {
     "1.4": "2022-03-03",
     "1.5": "2023-02-28",
@@ -57,10 +57,10 @@ REMOVED_KEYS = (
     "untrusted_workload_runtime",
 )  # fmt: skip
 REMOVED_VALUES = {"runtime_type": ("io.containerd.runtime.v1.linux", "io.containerd.runc.v1"), "snapshotter": ("aufs",)}
-# Key -> the release from which its successor can be used.
+# Key -> the release from which its replacement can be used.
 DEPRECATED_KEYS = {"registry.auths": "1.3", "registry.configs": "1.5", "registry.mirrors": "1.5", "cni.bin_dir": "2.1"}
 
-# The oldest releases that work on cgroup v2, and those that are advised: opencontainers/runc, docs/cgroup-v2.md;
+# The oldest releases that work on cgroup v2, and the recommended releases: opencontainers/runc, docs/cgroup-v2.md;
 # kubernetes/website, concepts/architecture/cgroups.md; the release notes of Docker 20.10 and LXC 4.0.
 V2_MINIMUM = {
     "kernel": "4.15",
@@ -73,7 +73,7 @@ V2_MINIMUM = {
 }
 V2_ADVISED = {"kernel": "5.2", "systemd": "244"}
 V2_KUBERNETES_KERNEL = "5.8"
-# systemd's NEWS: it boots with nothing else.
+# systemd's NEWS: from this release, systemd boots only with cgroup v2.
 SYSTEMD_ONLY_V2 = "258"
 # proxmox/pve-container, src/PVE/LXC/Setup/Base.pm.
 GUEST_SYSTEMD = "232"

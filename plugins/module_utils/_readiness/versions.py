@@ -1,4 +1,4 @@
-"""Reads the versions of programs from their files, or by asking the host's own."""
+"""Reads the versions of programs from their files, or by running the host's programs with --version."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def parse_version(text: str) -> str | None:
 
 
 def program_version(tree: Tree, name: str, path: str | None) -> str | None:
-    """Asks one of the host's own programs. In an image nothing is run, and dpkg's records tell."""
+    """Runs one of the host's programs with --version. In an image nothing is run, and dpkg's records are read."""
     if tree.root:
         # A program under /usr/local is not the package's.
         packaged = not (path or "").startswith(("/usr/local/", "/opt/"))
@@ -42,7 +42,7 @@ def program_version(tree: Tree, name: str, path: str | None) -> str | None:
 
 
 def package_version(tree: Tree, *names: str) -> str:
-    """What dpkg has installed under any of these names, without the epoch; empty if nothing."""
+    """The version that dpkg has installed under any of these names, without the epoch; empty if none."""
     path = tree.real("/var/lib/dpkg/status")
     for record in (read_text(path) or "").split("\n\n") if is_file(path) else ():
         fields = dict(re.findall(r"(?m)^(Package|Status|Version): (.*)$", record))
@@ -56,9 +56,9 @@ def find_systemd(tree: Tree) -> str | None:
 
 
 def systemd_version(tree: Tree, program: str) -> str | None:
-    """From 231 on it is in the name of a library; before, in the program's greeting."""
-    folders = (os.path.dirname(program), "/usr/lib64/systemd", "/usr/lib/*/systemd")
-    libraries = [path for folder in folders for path in tree.glob(f"{folder}/libsystemd-shared-*")]
+    """systemd's version: from 231 on in the name of a library, and before that in the program's start message."""
+    directories = (os.path.dirname(program), "/usr/lib64/systemd", "/usr/lib/*/systemd")
+    libraries = [path for directory in directories for path in tree.glob(f"{directory}/libsystemd-shared-*")]
     numbers = re.findall(r"libsystemd-shared-([0-9]+)", " ".join(libraries))
     if numbers:
         return str(max(map(int, numbers)))
@@ -69,7 +69,7 @@ def systemd_version(tree: Tree, program: str) -> str | None:
 
 
 def kernel_version(tree: Tree) -> str | None:
-    """The running kernel's, or the oldest that an image could boot."""
+    """The version of the running kernel, or of the oldest kernel that an image could boot."""
     if not tree.root:
         return parse_version(os.uname().release)
     found = filter(None, map(parse_version, {*tree.names("/lib/modules"), *tree.names("/usr/lib/modules")}))

@@ -1,4 +1,4 @@
-"""What the runtimes that serve CRI have in common."""
+"""The base class of the runtimes that serve CRI."""
 
 from __future__ import annotations
 
@@ -27,18 +27,18 @@ class CriRuntime(Runtime):
         self.workloads = placed(cri.workloads())
 
     def ask_status(self, cri: Cri) -> dict[str, Any] | None:
-        """Its CRI status, once it has started up. None if it rightly serves no CRI."""
+        """The runtime's CRI status, after waiting for its start. None if the runtime is known to serve no CRI."""
         try:
             return cri.status()
         except grpc.RpcError as error:
-            # One that hangs would cost as long for each further question.
+            # A retry would wait just as long for a runtime that hangs.
             if error.code in (grpc.DEADLINE_EXCEEDED, grpc.UNIMPLEMENTED):
                 raise
         wait_until(lambda: _has_started(cri), timeout=_STARTUP)
         return cri.status()
 
     def read_status(self, cri: Cri, status: dict[str, Any]) -> None:
-        """Takes what only this runtime tells from its status."""
+        """Reads the fields of the status that are specific to this runtime."""
 
 
 def _has_started(cri: Cri) -> bool:

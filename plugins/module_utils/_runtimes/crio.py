@@ -20,7 +20,7 @@ class CrioConfig(Config):
         super().__init__(tree, launch)
         main = launch.path("config", "c") or plain(launch.variable(tree, "CONTAINER_CONFIG")) or CRIO_CONF
         directory = launch.path("config-dir", "d") or plain(launch.variable(tree, "CONTAINER_CONFIG_DIR"))
-        # Every file there counts, whatever its name ends in.
+        # CRI-O reads every file in the directory, whatever its extension.
         self.inputs = [main, *tree.walk(directory or f"{CRIO_CONF}.d")]
         value, source, self.socket = SYSTEMD, DEFAULT, SOCKETS["crio"]
         for path in self.inputs:

@@ -1,4 +1,4 @@
-"""What is known of a host or an image before the files of any runtime are read."""
+"""The facts about a host or an image that are known before any runtime's config is read."""
 
 from __future__ import annotations
 
@@ -24,15 +24,15 @@ _DISTRIBUTIONS = {
 class Service:
     unit: str
     pid: int = 0
-    managed: bool = False  # systemd runs it, or has tried to
-    bound_to: frozenset[str] = frozenset()  # units whose restart restarts this one
+    managed: bool = False  # systemd runs the daemon, or has tried to
+    bound_to: frozenset[str] = frozenset()  # units whose restart also restarts this unit
     stopping: bool = False
-    locked: bool = False  # it is masked, or refuses to be started or stopped by hand
-    failure: str = ""  # how it fails, if it does and was not stopped on purpose
+    locked: bool = False  # the unit is masked, or refuses a manual start or stop
+    failure: str = ""  # how the unit fails, unless it was stopped on purpose
 
     @property
     def wanted(self) -> bool:
-        """Whether it runs, or has failed while it should."""
+        """Whether the daemon is running, or should be running but has failed."""
         return bool(self.pid) or self.managed
 
 
@@ -41,19 +41,19 @@ class Installation:
     tree: Tree
     services: dict[str, Service]  # of every runtime, installed or not
     offline: bool = False  # no program may be run or asked
-    has_systemd: bool = True  # it runs, or the image would boot it
+    has_systemd: bool = True  # systemd is running, or the image would boot systemd
     cgroup_mode: str | None = None
     command_lines: dict[str, list[str]] = field(default_factory=dict)  # of the daemons that run
-    releases: Releases = field(default_factory=dict)  # filled as they are asked for
+    releases: Releases = field(default_factory=dict)  # a cache, filled on demand
 
     def refuse_generated(self, name: str, launch: Launch) -> None:
         """Raises if a Kubernetes distribution writes this program's configuration."""
         named = " ".join(filter(None, [launch.path("config", "c"), launch.value("container-runtime-endpoint")]))
-        for distribution, folders in _DISTRIBUTIONS.items():
-            embedded = name in ("kubelet", "containerd") and not launch.files and self.tree.exists(folders[0])
-            if embedded or any(folder in named for folder in folders):
+        for distribution, directories in _DISTRIBUTIONS.items():
+            embedded = name in ("kubelet", "containerd") and not launch.files and self.tree.exists(directories[0])
+            if embedded or any(directory in named for directory in directories):
                 raise BerthError(
-                    f"{distribution} writes the configuration of its {name} anew at each start, which would undo "
+                    f"{distribution} rewrites the configuration of its {name} at each start, which would undo "
                     f"an edit; set the driver in {distribution}'s own options or template"
                 )
 

@@ -1,4 +1,4 @@
-"""How systemd would start a daemon, and edits to the flags that it would give."""
+"""Reads the command with which systemd would start a daemon, and edits its flags."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ _UNIT_DIRECTORIES = (
 )  # fmt: skip
 _PROGRAM_DIRECTORIES = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin", "/opt/bin")
 _VENDOR = ("/usr/", "/lib/", "/run/")
-# Stands for a specifier such as the machine's id, which matters only in a value that is read.
+# A placeholder for a specifier such as the machine id. It is an error only in a value that is read.
 UNRESOLVED = "\ue000"
 _SPECIFIERS = {
     **dict.fromkeys("aAbBDfjJmMoPqsvwWyY", UNRESOLVED),
@@ -53,7 +53,7 @@ class Launch:
     words: list[Traced] = field(default_factory=list)  # the arguments, expanded
     binary: str | None = None
     direct: bool = False  # ExecStart names the program itself, and not a script that starts it
-    wrapper: str = ""  # the script that starts it
+    wrapper: str = ""  # the script that starts the program
     missing: list[str] = field(default_factory=list)  # environment files without which the unit fails
 
     @property
@@ -74,7 +74,7 @@ class Launch:
         return os.path.normpath(os.path.join("/", directory, value)) if value else None
 
     def in_force(self, key: str) -> list[Assignment]:
-        """The assignments to a key that count: an empty one drops those before it."""
+        """The effective assignments to a key: an empty assignment resets the earlier ones."""
         kept: list[Assignment] = []
         for item in self.assignments:
             if item.key == key:
@@ -92,12 +92,12 @@ class Launch:
     def _known(self, value: Traced, setting: str) -> Traced:
         if UNRESOLVED in plain(value):
             raise BerthError(
-                f"{setting} in {self.unit} has a % specifier that cannot be resolved here; write its value"
+                f"{setting} in {self.unit} has a % specifier that cannot be resolved here; replace it with its value"
             )
         return value
 
     def variable(self, tree: Tree, name: str) -> Traced:
-        """A variable's value. Environment files win over Environment=, wherever they are named."""
+        """A variable's value. Environment files override Environment=, whatever their order in the unit."""
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
             return []
         for pattern in reversed(self.paths("EnvironmentFile")):
@@ -111,7 +111,7 @@ class Launch:
 
 
 def read_launch(tree: Tree, program: str, unit: str, running: Sequence[str] = (), *, fragment: str = "") -> Launch:
-    """Reads a unit. `running` is the live process's command line, which stands in where no unit shows the flags."""
+    """Reads a unit. `running` is the daemon's command line, which is used if no unit shows the flags."""
     launch = Launch(program, unit, unit_files(tree, unit, fragment))
     for path in launch.files:
         launch.assignments += service_assignments(tree.read(path) or "", path)
@@ -122,7 +122,7 @@ def read_launch(tree: Tree, program: str, unit: str, running: Sequence[str] = ()
     except BerthError:
         if not running:
             raise
-    if running and launch.wrapper:  # the process shows what the script has worked out
+    if running and launch.wrapper:  # the process has the flags that the script computed
         command = []
     names = [plain(word) for word in command]
     position = _position_of(program, names, tree)
@@ -152,7 +152,7 @@ def _command(tree: Tree, launch: Launch) -> list[Traced]:
 
 
 def _unwrap(tree: Tree, launch: Launch, command: list[Traced]) -> list[Traced]:
-    """The command with which a wrapper script starts the program; the same command if there is no such script."""
+    """The command with which a wrapper script starts the program, or `command` if there is no wrapper."""
     program, wrapper = launch.program, find_wrapper(tree, launch.unit, command)
     if wrapper is None:
         return command
@@ -162,12 +162,12 @@ def _unwrap(tree: Tree, launch: Launch, command: list[Traced]) -> list[Traced]:
         launched = position == 0 or (position is not None and os.path.basename(words[0]) in _LAUNCHERS)
         return launched and "--version" not in words
 
-    # A script may stand under the program's name, or be a launcher that is given the program.
+    # A script may have the program's name, or be a launcher that gets the program as an argument.
     named = _position_of(program, [plain(word) for word in command], tree) is not None
     launch.wrapper = wrapper.name
     inner = wrapper.command(starts, partial(launch.variable, tree))
     if inner is None and not named:
-        raise wrapper.unclear(f"none of its commands is plainly {program}")
+        raise wrapper.unclear(f"no command in the script is clearly {program}")
     if inner is None or (named and inner[1:] == list(wrapper.arguments)):
         launch.wrapper = ""
         return command
@@ -175,7 +175,7 @@ def _unwrap(tree: Tree, launch: Launch, command: list[Traced]) -> list[Traced]:
 
 
 def _position_of(program: str, command: list[str], tree: Tree) -> int | None:
-    """Where the program stands in a command. The value of a flag, or a folder of the same name, does not count."""
+    """The index of the program in a command. A flag's value or a directory with the same name is skipped."""
     for position in _positions_of_name(program, command):
         word = command[position]
         if position == 0:
@@ -193,17 +193,17 @@ def _positions_of_name(program: str, command: list[str]) -> list[int]:
 
 
 def _refuse_ambiguous(launch: Launch, command: list[str], tree: Tree) -> None:
-    """Raises if a skipped word may be the program: an edit of the usual file would clash with its flags."""
+    """Raises if a skipped word may be the program, whose flags could conflict with an edit of its config file."""
     for position in _positions_of_name(launch.program, command):
         is_data = "/" in command[position] and tree.exists(command[position])
         if not is_data and any(word.startswith("-") for word in command[position + 1 :]):
             raise BerthError(
-                f"it cannot be told whether {command[position]} in the ExecStart of {launch.unit} is the program, and "
-                "the flags after it its own; name an installed program by its full path"
+                f"cannot determine whether {command[position]} in the ExecStart of {launch.unit} is the program that "
+                "gets the flags after it; name an installed program by its full path"
             )
     if any(re.match(r"--(cgroup[-_]driver|exec-opt)|native\.cgroupdriver", word) for word in command):
         raise BerthError(
-            f"{launch.unit} hands a flag for the driver to {command[0]}, which is not {launch.program} itself; "
+            f"{launch.unit} passes a driver flag to {command[0]}, which is not {launch.program} itself; "
             "start the program directly, or set the driver by hand"
         )
 
@@ -213,15 +213,15 @@ def describe_flag(flag: str, value: Traced) -> str:
 
 
 def replace_values(tree: Tree, launch: Launch, flag: str, values: Sequence[Traced], new: str) -> None:
-    """Rewrites each where it was written: in a unit, a drop-in or an environment file."""
+    """Replaces each value in the file that sets it: a unit, a drop-in or an environment file."""
     spans: dict[str, dict[tuple[int, int], str]] = {}
     for value in values:
         path, start = (value[0].path, value[0].offset) if value else ("", 0)
         if not path or value != trace(plain(value), path, start):
             origin = launch.wrapper or "a script, or in a form that cannot be edited safely"
-            raise BerthError(f"{launch.program} gets {flag} from {origin}; set it to {new} by hand, or remove it")
+            raise BerthError(f"{launch.program} gets {flag} from {origin}; set the flag to {new} by hand, or remove it")
         if re.search(r"^-|\S\s+\S", plain(value)):
-            raise BerthError(f"the value of {flag} in {path} runs into other arguments; correct it and run again")
+            raise BerthError(f"the value of {flag} in {path} includes other arguments; correct the value and run again")
         spans.setdefault(path, {})[start, start + len(value)] = plain(value)
     for path, found in spans.items():
         text = tree.read(path) or ""
@@ -243,11 +243,11 @@ def unit_files(tree: Tree, unit: str, fragment: str = "") -> list[str]:
     found = (f"{directory}/{unit}" for directory in _UNIT_DIRECTORIES)
     fragment = fragment or next((path for path in found if tree.read(path) is not None), "")
     drop_ins: dict[str, str] = {}
-    for folder in (f"{unit}.d", "service.d") if fragment else (f"{unit}.d",):
+    for subdirectory in (f"{unit}.d", "service.d") if fragment else (f"{unit}.d",):
         for directory in _UNIT_DIRECTORIES:
-            for name in tree.names(f"{directory}/{folder}"):
+            for name in tree.names(f"{directory}/{subdirectory}"):
                 if name.endswith(".conf") and not name.startswith("."):
-                    drop_ins.setdefault(name, f"{directory}/{folder}/{name}")
+                    drop_ins.setdefault(name, f"{directory}/{subdirectory}/{name}")
     return [*filter(None, [fragment]), *(drop_ins[name] for name in sorted(drop_ins))]
 
 
@@ -258,15 +258,17 @@ def _store(tree: Tree, launch: Launch, path: str, text: str, change: Setting) ->
         mode &= status.st_mode if status else mode  # the line that is repeated may hold a secret
         text, path = _override(tree.read(path) or "", text, path), _override_path(launch.unit, path)
         if tree.exists(path):
-            raise BerthError(f"{path} exists but no longer decides {change[0]}; remove it and run again")
+            raise BerthError(f"{path} exists but no longer sets {change[0]}; remove the file and run again")
     elif tree.resolve(path).startswith(_VENDOR) and not path.startswith("/usr/local/"):
-        raise BerthError(f"{change[0]} is set in {path}, which a package or a boot script writes; remove it there")
+        raise BerthError(
+            f"{change[0]} is set in {path}, which a package or a boot script writes; remove the flag there"
+        )
     stored.header_format(text, _HEADER, path=path, newest=_FORMAT)
     tree.put(path, text, [change], mode=mode)
 
 
 def _override_path(unit: str, vendor_path: str) -> str:
-    """The drop-in's path. It sorts directly after the vendor's file, so whatever overrode that file still does."""
+    """The drop-in's path. It sorts directly after the vendor's file, so later drop-ins still take precedence."""
     name = os.path.basename(vendor_path)
     stem = f"{name[: -len('.conf')]}_" if name.endswith(".conf") else "00-"
     return f"/etc/systemd/system/{unit}.d/{stem}berth-cgroup-driver.conf"

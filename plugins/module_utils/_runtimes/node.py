@@ -1,4 +1,4 @@
-"""A host or an image as it was observed. Nothing here reads it again."""
+"""The observed runtimes of a host or an image. Nothing here reads the host again."""
 
 from __future__ import annotations
 
@@ -13,12 +13,12 @@ from .workloads import CONTAINER, Workload
 @dataclass(frozen=True)
 class ObservedNode:
     installation: Installation
-    runtimes: dict[str, Runtime]  # those that are installed
+    runtimes: dict[str, Runtime]  # only the installed runtimes
     kubelet: Kubelet | None = None
 
     @property
     def components(self) -> dict[str, Runtime]:
-        """All that have a driver: the runtimes, then kubelet."""
+        """Every component that has a driver: the runtimes, then kubelet."""
         return {**self.runtimes, "kubelet": self.kubelet} if self.kubelet else self.runtimes
 
     @property

@@ -1,4 +1,4 @@
-"""Reads a host: its files, its services, and what its daemons say."""
+"""Reads a host's config files and services, and queries its daemons."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ RUNTIMES: tuple[type[Runtime], ...] = (Containerd, Dockerd, Crio)
 
 _COMPONENTS: tuple[type[Runtime], ...] = (*RUNTIMES, Kubelet)
 _PROGRAMS = {**{kind.name: kind.program for kind in _COMPONENTS}, CRI_DOCKER: "cri-dockerd"}
-_LONGEST_ANSWER = 30  # seconds
+_MAX_TIMEOUT = 30  # seconds
 
 
 def observe(
@@ -29,11 +29,11 @@ def observe(
     offline: bool = False,
     driver: str | None = None,
     earlier: Installation | None = None,
-    timeout: float = _LONGEST_ANSWER,
+    timeout: float = _MAX_TIMEOUT,
 ) -> ObservedNode:
-    """Reads the host, or the image at `root`. The target `driver` only spares a question.
+    """Reads the host, or the image at `root`. The target `driver` only avoids a slow query of kubelet's version.
 
-    An `earlier` look gives the releases, and the flags of a daemon that has been stopped since.
+    An `earlier` observation supplies the versions, and the flags of a daemon that has been stopped since.
     """
     if not paths.is_directory(root):
         raise BerthError(f"root: {root} is not a directory", option="root")
@@ -44,7 +44,7 @@ def observe(
         kubelet.choose_runtime(runtimes)
     if not installation.offline:
         for runtime in runtimes.values():
-            _ask(runtime, min(timeout, _LONGEST_ANSWER))
+            _ask(runtime, min(timeout, _MAX_TIMEOUT))
         if kubelet:
             kubelet.check_following(driver)
             if kubelet.service.pid:
@@ -80,9 +80,9 @@ def _ask(runtime: Runtime, timeout: float) -> None:
     if not runtime.service.pid:
         return
     if runtime.service.stopping:  # a connection now would make systemd start it again
-        runtime.probe_error = f"{runtime.name} is being stopped; try again when it has"
+        runtime.probe_error = f"{runtime.name} is being stopped; try again when it has stopped"
         return
     try:
         runtime.ask(timeout)
     except BerthError as error:
-        runtime.probe_error = f"{runtime.name} runs but does not answer: {error}"
+        runtime.probe_error = f"{runtime.name} is running but does not answer: {error}"

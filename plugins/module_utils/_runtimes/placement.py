@@ -1,4 +1,4 @@
-"""Where containers really sit, from the cgroups of their processes."""
+"""Finds the cgroup driver of each running container from the cgroups of its processes."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _CONTAINER = re.compile(r"^[^:\n]*:[^:\n]*:([^\n]*?)(?<![0-9a-f])([0-9a-f]{64})(
 
 
 def parse_placement(cgroups: str, pid: int) -> tuple[str, Placement] | None:
-    """The container's id and its place, from the text of /proc/PID/cgroup."""
+    """The container's id and placement, from the text of /proc/PID/cgroup."""
     match = _CONTAINER.search(cgroups)
     if not match or match.group(1).endswith("conmon-"):
         return None
@@ -31,7 +31,7 @@ def placements() -> dict[str, Placement]:
 
 
 def placed(workloads: list[Workload]) -> list[Workload]:
-    """The workloads, each with the place of its processes."""
+    """The workloads, each with the placement of its processes."""
     places = placements() if any(item.running for item in workloads) else {}
     return [replace(item, placement=places.get(item.id)) for item in workloads]
 

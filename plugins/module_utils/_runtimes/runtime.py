@@ -1,4 +1,4 @@
-"""The protocol that every runtime follows, and kubelet with them: read, edit, ask, faults, validate, describe."""
+"""The interface of every runtime and of kubelet: read, edit, ask, faults, validate, describe."""
 
 from __future__ import annotations
 
@@ -17,19 +17,19 @@ R = TypeVar("R", bound="Runtime")
 
 
 class Runtime:
-    """One program on one host or image. A subclass gives `read` and `ask`; the other hooks have defaults."""
+    """One program on one host or image. A subclass implements `read` and `ask`; the other hooks have defaults."""
 
     name: ClassVar[str]  # in options and results
     program: ClassVar[str]
-    traces: ClassVar[tuple[str, ...]]  # files which show that it is installed
+    traces: ClassVar[tuple[str, ...]]  # files which show that the program is installed
 
     def __init__(self, installation: Installation) -> None:
         self.installation = installation
         self.service = installation.services[self.name]
         self.config = Config(installation.tree, Launch(self.program, self.service.unit))
-        self.live: str | None = None  # the driver in force
+        self.live: str | None = None  # the driver that the daemon is using
         self.live_handlers: dict[str, str | None] = {}
-        self.answer: str | None = None  # the driver that it tells kubelet to use
+        self.answer: str | None = None  # the driver that the runtime reports to kubelet
         self.probe_error = ""  # why a running daemon gave no answer
         self.client: Client | None = None
         self.workloads: list[Workload] = []
@@ -40,7 +40,7 @@ class Runtime:
 
     @classmethod
     def find(cls: type[R], installation: Installation) -> R | None:
-        """Reads its files; None if it is not installed. Files that cannot be used give a config with a refusal."""
+        """Reads the config; None if the program is not installed. Unusable files give a config with a refusal."""
         found, tree = cls(installation), installation.tree
         running = installation.command_lines.get(cls.name)
         try:
@@ -54,29 +54,29 @@ class Runtime:
         return found
 
     def read(self, launch: Launch) -> Config:
-        """Parses its files. Raises BerthError if they cannot be used."""
+        """Parses the config files. Raises BerthError if they cannot be used."""
         raise NotImplementedError
 
     def edit(self, driver: str, excluded: Collection[str]) -> list[str]:
-        """Puts the smallest edits into the tree, and returns warnings. `find` it again to see their effect."""
+        """Adds the smallest edits to the tree, and returns warnings. Call `find` again to see their effect."""
         return self.config.edit(driver, excluded)
 
     def ask(self, timeout: float) -> None:
-        """Fills in what its running daemon says. Raises BerthError if that gives no answer."""
+        """Queries the running daemon, and fills in its answers. Raises BerthError if the daemon does not answer."""
         raise NotImplementedError
 
     def faults(self) -> Iterator[Finding]:
-        """What is wrong with it, if it has a driver and its files could be read."""
+        """The runtime's findings. Called only if the runtime has a driver and its config could be read."""
         if self.configured and self.live and self.configured != self.live:
             reason = f"{self.name} is configured for {self.configured} but runs with {self.live}: it needs a restart"
             yield Finding("restart_due", self.name, reason)
 
     def validate(self) -> str:
-        """Why its program would reject the present files; empty if it would not, or cannot be asked."""
+        """Why the program would reject the current files; empty if it accepts them or cannot be asked."""
         return ""
 
     def describe(self) -> dict[str, Any]:
-        """Its entry in the result."""
+        """The runtime's entry in `components`."""
         return {
             "configured": self.configured,
             "live": self.live,
@@ -88,34 +88,34 @@ class Runtime:
 
     @property
     def configured(self) -> str | None:
-        """The driver that it would start with."""
+        """The driver that the daemon would start with."""
         return None if self.config.not_applicable else self.config.driver
 
     @property
-    def tells_kubelet(self) -> bool:
-        """Whether it answers kubelet's question for the driver."""
+    def reports_driver(self) -> bool:
+        """Whether the runtime reports its driver to kubelet over CRI."""
         return bool(self.answer)
 
     @property
     def failure(self) -> str:
-        """How its unit fails, if it should run."""
+        """How the unit fails, if the daemon should be running."""
         return self.service.failure
 
     @property
     def can_run_pods(self) -> bool:
-        """Whether any kubelet could use it, as it is installed."""
+        """Whether any kubelet could use the runtime as installed."""
         return not self.config.not_applicable
 
     def deviation(self, config: Config) -> str:
-        """How its running daemon differs from this config; empty if it does not."""
-        return "" if config.driver in (None, self.live) else f"{self.name} runs with {self.live} all the same"
+        """How the running daemon differs from this config; empty if they agree."""
+        return "" if config.driver in (None, self.live) else f"{self.name} still runs with {self.live}"
 
     def drivers_of(self, pod: Workload, excluded: Collection[str]) -> set[str | None]:
-        """The driver with which it made this pod's cgroup; none if a switch does not govern that."""
+        """The driver with which the runtime created this pod's cgroup; empty if a switch does not affect the pod."""
         return {pod.placement.runtime_driver if pod.placement else self.live}
 
     def release(self) -> tuple[int, ...] | None:
-        """Its program's version, asked once. None in an image."""
+        """The program's version, queried once. None in an image."""
         releases, binary = self.installation.releases, self.config.launch.binary
         if self.name not in releases and binary and not self.installation.offline:
             releases[self.name] = parse_release(run([binary, "--version"]).stdout)

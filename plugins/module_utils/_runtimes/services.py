@@ -1,4 +1,4 @@
-"""What systemd and /proc say of the daemons' units."""
+"""Reads the state of the daemons' units from systemd and /proc."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ def failure_of(state: Mapping[str, str], uptime: float) -> str:
     """How a unit with these properties fails; empty if it works, is starting, or was stopped on purpose."""
     activity, restarts, result = state.get("ActiveState"), int(state.get("NRestarts") or 0), state.get("Result")
     if activity == "failed":
-        # systemd would have restarted it, unless it failed only as it was being stopped.
+        # systemd would have restarted the unit, unless it failed only while being stopped.
         stopped = state.get("Restart") in ("always", "on-failure") and not restarts and result != "start-limit-hit"
         return "" if stopped else f"has failed ({result})"
     waits = state.get("SubState", "").startswith("auto-restart")

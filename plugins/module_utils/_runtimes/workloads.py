@@ -1,4 +1,4 @@
-"""Pods and containers, and the methods for them that every client has."""
+"""Pods and containers, and the interface that every runtime's client implements."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Collection, Protocol
 
 POD, STATIC_POD, CONTAINER = "pod", "static_pod", "container"
-LONGEST_GRACE = 30  # seconds
+MAX_GRACE = 30  # seconds
 POD_SOURCE = "kubernetes.io/config.source"
 POD_GRACE = "io.kubernetes.pod.terminationGracePeriod"
 POD_UID, POD_NAME = "io.kubernetes.pod.uid", "io.kubernetes.pod.name"
@@ -15,7 +15,7 @@ NAME_LABELS = ("io.kubernetes.pod.namespace", POD_NAME, "io.kubernetes.container
 
 @dataclass(frozen=True)
 class Placement:
-    parent_driver: str  # of whoever named the parent cgroup, which for a pod is kubelet
+    parent_driver: str  # the driver that named the parent cgroup: for a pod, kubelet's
     runtime_driver: str
     pid: int
 
@@ -28,7 +28,7 @@ class Workload:
     running: bool
     created_at: float
     handler: str = ""
-    orchestrated: bool = False  # something else replaces it when it stops
+    orchestrated: bool = False  # an orchestrator replaces the container when it stops
     paused: bool = False
     placement: Placement | None = None
 
@@ -38,7 +38,7 @@ class Client(Protocol):
         """The same client, with this many seconds for each answer."""
 
     def workloads(self) -> list[Workload]:
-        """Its pods, and the running containers that belong to none."""
+        """The runtime's pods, and the running containers that belong to no pod."""
 
     def network_ready(self) -> bool:
         """Whether the network of a pod can be released now."""
@@ -47,13 +47,13 @@ class Client(Protocol):
         """Whether the pod is known to have no network of its own."""
 
     def running_in(self, pod_ids: Collection[str]) -> dict[str, int]:
-        """The id of each container that runs in these pods -> the seconds that it gets to stop."""
+        """The id of each container that runs in these pods -> its grace period in seconds."""
 
     def stop_container(self, container_id: str, *, grace: int) -> None:
-        """Sends its stop signal, and kills it after `grace` seconds."""
+        """Sends the container's stop signal, and kills the container after `grace` seconds."""
 
     def remove_pod(self, pod_id: str) -> None:
-        """Kills what still runs in it, and removes it. One that is gone is no error."""
+        """Kills the pod's remaining processes, and removes the pod. A pod that is already gone is not an error."""
 
 
 def pod_kind(source: str | None) -> str:
@@ -61,4 +61,4 @@ def pod_kind(source: str | None) -> str:
 
 
 def grace_period(annotation: str | None) -> int:
-    return min(int(annotation), LONGEST_GRACE) if annotation and annotation.isdecimal() else LONGEST_GRACE
+    return min(int(annotation), MAX_GRACE) if annotation and annotation.isdecimal() else MAX_GRACE

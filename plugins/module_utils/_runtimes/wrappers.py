@@ -1,4 +1,4 @@
-"""Shell scripts that a unit runs in a daemon's place, and the flags that they give it."""
+"""Shell scripts that a unit runs to start a daemon, and the flags that they pass."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from .._host.errors import BerthError
 _SHELLS = ("sh", "ash", "bash", "dash", "ksh", "zsh")
 _VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)\}", re.ASCII)
 _ALL_ARGUMENTS = ("$@", "${@}", "$*")
-# A flag that says nothing of the driver may have a value that only the running script knows.
+# The flags that affect the driver. Other flags may have values that only the running script knows.
 _READ_HERE = re.compile(r"config|cgroup|exec-opt|runtime|feature-gates|address|healthz|enforce")
 
 
@@ -27,18 +27,18 @@ class Wrapper:
     arguments: Sequence[Traced]
 
     def command(self, starts: Callable[[list[str]], bool], lookup: Callable[[str], Traced]) -> list[Traced] | None:
-        """Its one command that `starts` the daemon, with the unit's variables; None if it has none."""
+        """The script's one command that `starts` the daemon, with the unit's variables; None if there is none."""
         commands = simple_commands(self.text)
         found = [words for words in commands if starts(words)]
         if len(found) > 1:
-            raise self.unclear("it has several commands that do")
+            raise self.unclear("several commands in the script start the daemon")
         # Such a script may have changed any variable, and its own arguments.
         stateful = any(words[0] in (".", "source", "eval", "shift") or "--" in words[1:2] for words in commands)
         return [part for word in found[0] for part in self._expand(word, lookup, stateful)] if found else None
 
     def unclear(self, cause: str) -> BerthError:
         return BerthError(
-            f"it cannot be told with which flags {self.name} starts the daemon, as {cause}; "
+            f"cannot determine with which flags {self.name} starts the daemon, because {cause}; "
             "put the command and its flags in the unit, or set the driver by hand"
         )
 
@@ -54,12 +54,12 @@ class Wrapper:
         name = (variable.group(1) or variable.group(2)) if variable else ""
         if stateful or not name or name.isdigit() or re.search(rf"(?<![\w${{]){name}\b", self.text):
             shown = flag if variable or flag.startswith("--") else "an argument"  # a value may be secret
-            raise self.unclear(f"it works out {shown} as it runs")
+            raise self.unclear(f"the script computes {shown} at run time")
         return expand([trace(f"${name}")], lookup)
 
 
 def find_wrapper(tree: Tree, unit: str, command: Sequence[Traced]) -> Wrapper | None:
-    """The script that a command runs, be it a file or the text after `sh -c`."""
+    """The script that a command runs: a file, or the text after `sh -c`."""
     words = [plain(word) for word in command]
     for at, word in enumerate(words):
         if os.path.basename(word) in _SHELLS:

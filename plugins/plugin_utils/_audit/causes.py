@@ -1,4 +1,4 @@
-"""Makes one finding of those that have one cause."""
+"""Merges the findings that have the same cause."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ _MISMATCH, _OUTSIDE = ("drivers", "driver_mismatch"), ("limits", "outside_pod")
 _kind = itemgetter("source", "code")
 
 
-def one_for_each_cause(findings: Sequence[Row]) -> list[Row]:
-    """Where kubelet and its runtime differ, their files, their processes and every container of a pod each show it."""
+def merge_by_cause(findings: Sequence[Row]) -> list[Row]:
+    """Merges a driver mismatch, which shows in the config files, the daemons and every container of a pod."""
     mismatches = [each for each in findings if _kind(each) == _MISMATCH]
     outside = [each for each in findings if _kind(each) == _OUTSIDE]
     if len(mismatches) + len(outside) < 2:

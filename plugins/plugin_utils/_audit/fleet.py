@@ -1,4 +1,4 @@
-"""Puts the hosts' entries together: the report, the artifact and the table."""
+"""Combines the hosts' entries into the report, the artifact and the table."""
 
 from __future__ import annotations
 
@@ -39,12 +39,12 @@ def fleet_report(entries: Mapping[str, Mapping[str, Any]], now: datetime) -> dic
 
 
 def sources_of(report: Mapping[str, Any]) -> tuple[str, ...]:
-    """The columns of its tables."""
+    """The sources that are columns in the report's tables."""
     return SOURCES if "upgrade" in report else USUAL_SOURCES
 
 
 def _upgrade(hosts: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    """Which hosts keep the fleet from its targets, by reason: the blockers first, and the most common of those."""
+    """The hosts that are not ready for their targets, by reason: blockers first, then by number of hosts."""
     asked = {host["host"]: host["upgrade"] for host in hosts if "upgrade" in host}
     verdicts = Counter(each["verdict"] for each in asked.values())
     by_reason: dict[tuple[str, str], list[str]] = {}
@@ -90,17 +90,17 @@ def table(report: Mapping[str, Any]) -> list[str]:
     if summary["hosts"] > _TABLE_ROWS:
         lines.append(f"and {summary['hosts'] - _TABLE_ROWS} more")
     lines.append(f"{counted(summary['hosts'], 'host')} ({totals})")
-    return [*lines, *_trouble_lines(report), *_upgrade_lines(report), *_warning_lines(report)]
+    return [*lines, *_problem_lines(report), *_upgrade_lines(report), *_warning_lines(report)]
 
 
 def file_lines(report: Mapping[str, Any], files: Sequence[str]) -> Iterator[str]:
     yield from (row("written", path) for path in files)
     if files and report["summary"]["ok"] < report["summary"]["hosts"]:
-        yield row("next", "open the page, which has each finding with its cure")
+        yield row("next", "open the page, which lists each finding with its fix")
 
 
-def _trouble_lines(report: Mapping[str, Any]) -> Iterator[str]:
-    """Each kind of trouble once, worst first. Where a host was not read, the title alone would not say why."""
+def _problem_lines(report: Mapping[str, Any]) -> Iterator[str]:
+    """Each kind of problem once, worst first. For a host that was not read, the cause follows the title."""
     details: dict[tuple[str, str], dict[str, str]] = {}
     for host in report["hosts"]:
         for each in host["findings"]:

@@ -1,4 +1,4 @@
-"""Judges one host from what the modules said of it."""
+"""Builds one host's entry from the results of the modules."""
 
 from __future__ import annotations
 
@@ -10,18 +10,18 @@ from ...module_utils._host.errors import unknown
 from ...module_utils._host.findings import Finding
 from ...module_utils._host.inputs import parse_list
 from .._summaries.model import message_of
-from .causes import one_for_each_cause
+from .causes import merge_by_cause
 from .model import SOURCES, TROUBLES, USUAL_SOURCES, Row, as_row
 from .sources import READERS, Result
 
 _LISTED_PER_SOURCE = 100
-_LONGEST_MESSAGE = 1000
+_MAX_MESSAGE_LENGTH = 1000
 _ADDED_BY_ANSIBLE = ("changed", "failed", "ansible_facts", "deprecations", "invocation")
 _ALIASES = {"true": "any", "yes": "any", "false": "never", "no": "never", "none": "never"}
 
 
 def parse_fail_on(value: object) -> set[str]:
-    """The sources and severities that fail a host. A severity brings the worse ones with it."""
+    """The sources and severities that fail a host. A severity includes all worse severities."""
     words = [word for item in parse_list(value) for word in str(item).lower().split()]
     meanings = {
         "never": (),
@@ -50,11 +50,11 @@ def judge(results: Mapping[str, Result], host: str, fail_on: Collection[str] = (
     found = list(_source_failures(results))
     found += [as_row(source, each) for source, result in read.items() for each in READERS[source](result, host)]
     warnings = {text: source for source, result in results.items() for text in _warnings(result)}
-    told = {finding["detail"] for finding in found}
+    reported = {finding["detail"] for finding in found}
     found += [
         as_row(source, Finding("source_warned", source, text, "Act on the warning if it applies."))
         for text, source in warnings.items()
-        if text not in told
+        if text not in reported
     ]
     entry = {**_entry(found, read, fail_on), "warnings": list(warnings)}
     if "readiness" in results and not results["readiness"].get("skipped"):
@@ -64,7 +64,7 @@ def judge(results: Mapping[str, Result], host: str, fail_on: Collection[str] = (
 
 
 def by_source(result: Result, *, readiness: bool) -> dict[str, Result]:
-    """What audit_info has found, as if a task had read each source. Its own failure is that of them all."""
+    """audit_info's result, split into one result for each source. If audit_info failed, every source failed."""
     if "sources" not in result:
         return {source: {**result, "failed": True} for source in (SOURCES if readiness else USUAL_SOURCES)}
     found = dict(result["sources"])
@@ -83,13 +83,13 @@ def entry_of(registered: Result | None, fail_on: Collection[str] = ()) -> dict[s
 
 
 def _warnings(result: Result) -> list[str]:
-    """The module's own. Ansible adds one that names the interpreter which it has discovered."""
+    """The module's own warnings, without Ansible's warning about the discovered interpreter."""
     interpreter = (result.get("ansible_facts") or {}).get("discovered_interpreter_python")
     return [str(text) for text in result.get("warnings") or () if not (interpreter and interpreter in str(text))]
 
 
 def _upgrade(result: Result | None, found: Sequence[Row]) -> dict[str, Any]:
-    """Whether the host can take the target, and the titles of what keeps it back."""
+    """Whether the host is ready for the target, and the titles of the findings that block it."""
     if result is None:
         failure = next(each for each in found if each["source"] in ("host", "readiness"))
         return {"target": None, "verdict": "unknown", "reasons": [failure["title"]]}
@@ -103,23 +103,23 @@ def _upgrade(result: Result | None, found: Sequence[Row]) -> dict[str, Any]:
 def _source_failures(results: Mapping[str, Result]) -> Iterator[Row]:
     lost = next((result for result in results.values() if result.get("unreachable")), None)
     if lost:
-        cure = "Check that it is up, and that Ansible's user can log in."
+        cure = "Check that the host is up, and that Ansible's user can log in."
         yield as_row("host", Finding("host_unreachable", "", _message(lost), cure))
     for source, result in results.items():
         if result.get("failed") and not result.get("unreachable"):
-            cure = "Remove the cause and audit again. Until then, findings of this kind are missing."
+            cure = "Fix the error, then run the audit again. Until then, findings of this kind are missing."
             yield as_row(source, Finding("source_failed", source, _message(result), cure))
 
 
 def _message(result: Result) -> str:
     text = " ".join(re.sub("^Task failed: ", "", message_of(result) or "no reason was given").split())
-    return text if len(text) <= _LONGEST_MESSAGE else f"{text[:_LONGEST_MESSAGE]}…"
+    return text if len(text) <= _MAX_MESSAGE_LENGTH else f"{text[:_MAX_MESSAGE_LENGTH]}…"
 
 
 def _entry(found: list[Row], read: Mapping[str, Result], fail_on: Collection[str]) -> dict[str, Any]:
     of_concern = (finding for finding in found if finding["severity"] in TROUBLES)
     fails = any(finding["source"] in fail_on or finding["severity"] in fail_on for finding in of_concern)
-    found = sorted(one_for_each_cause(found), key=lambda finding: SEVERITIES.index(finding["severity"]))
+    found = sorted(merge_by_cause(found), key=lambda finding: SEVERITIES.index(finding["severity"]))
     troubles = [finding for finding in found if finding["severity"] in TROUBLES]
     seen = dict.fromkeys((*SOURCES, "host"), 0)
     listed = []

@@ -1,4 +1,4 @@
-"""The words that an audit uses."""
+"""The sources, the statuses and the findings of an audit's report."""
 
 from __future__ import annotations
 

@@ -1,6 +1,6 @@
 """Renders a report as one HTML page that needs nothing else.
 
-Not through Ansible's templating, which does not escape, and before 2.19 may evaluate a name that looks like Jinja.
+Ansible's templating is not used: it does not escape, and before 2.19 may evaluate a name that looks like Jinja.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ _HERE = Path(__file__).parent
 
 def render(report: Mapping[str, Any]) -> str:
     style, script, template = ((_HERE / name).read_text("utf-8") for name in ("page.css", "page.js", "page.html.j2"))
-    # Should markup ever slip through, the browser still runs and fetches nothing.
+    # Even if markup is not escaped, the browser still runs and fetches nothing.
     policy = f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; base-uri 'none'"
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True

@@ -11,22 +11,22 @@ from ...module_utils._host.findings import Finding
 from .model import counted, some
 
 Result = Mapping[str, Any]
-_CURED_BY_A_SWITCH = ("cri_broken", "driver_mismatch", "handler_mismatch", "invalid_driver")
+_FIXED_BY_A_SWITCH = ("cri_broken", "driver_mismatch", "handler_mismatch", "invalid_driver")
 
 
 def drivers(result: Result, host: str) -> Iterator[Finding]:
     switch = f"Correct the setting named, or preview a switch: {_playbook('switch_cgroup_driver', host)} --check"
     for each in result["findings"]:
-        cure = switch if each["code"] in _CURED_BY_A_SWITCH else each["cure"]
+        cure = switch if each["code"] in _FIXED_BY_A_SWITCH else each["cure"]
         yield Finding(each["code"], each["subject"], each["reason"], cure, each.get("count", 1))
 
 
 def leaks(result: Result, host: str) -> Iterator[Finding]:
     summary, cleanup = result["summary"], _playbook("cleanup", host)
     for problem in result["problems"]:
-        yield Finding("unjudged", "", problem, "Put that right, and audit again.")
+        yield Finding("unjudged", "", problem, "Fix the error, then run the audit again.")
     if count := summary["removed"]:
-        # A list that was cut short may hide a kind.
+        # A truncated list may hide a kind.
         whole = len(result["removed"]) == count
         kinds = sorted({each["kind"] for each in result["removed"]}) if whole else ["docker", "kubernetes", "lxc"]
         cure = f"{cleanup} -e berth_cleanup_kinds={','.join(kinds)}"
@@ -37,11 +37,15 @@ def leaks(result: Result, host: str) -> Iterator[Finding]:
             f"{each['name']} (pid {each['pid']}, {each['unit'] or 'unit unknown'})" for each in processes
         )
         obstacle = next((each["reason"] for each in processes if each.get("reason")), None)
-        cure = f"Wait, as a move cannot free it: {obstacle}" if obstacle else f"{cleanup} -e berth_cleanup_pinned=move"
+        cure = (
+            f"Wait, because a move cannot free the cgroup: {obstacle}"
+            if obstacle
+            else f"{cleanup} -e berth_cleanup_pinned=move"
+        )
         yield Finding("pinned", cgroup["name"], f"held by {holders}", cure)
     if more := summary["pinned"] - len(result["pinned"]):
         cure = f"{cleanup} -e berth_cleanup_pinned=move"
-        yield Finding("pinned", counted(more, "cgroup"), "besides those listed", cure, more)
+        yield Finding("pinned", counted(more, "cgroup"), "in addition to the listed cgroups", cure, more)
     doubts: dict[str, list[Result]] = {}
     for cgroup in result["kept"]:
         if cgroup["doubt"]:
@@ -91,7 +95,7 @@ def _playbook(name: str, host: str) -> str:
 
 
 def _repair(finding: Result, host: str, lxc_path: str | None) -> str:
-    """The command that runs cgroup_limits for the owner. A ? stands for what a glob or a template would misread."""
+    """The command that runs cgroup_limits for the owner. A ? replaces what a glob or a template would misread."""
     options = {"owners": re.sub(r"[^\w.:@/\\-]", "?", finding["owner"]), "kinds": finding["kind"]}
     if lxc_path and finding["kind"] == "lxc":
         options["lxc_path"] = lxc_path

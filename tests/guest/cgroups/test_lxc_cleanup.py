@@ -237,7 +237,7 @@ class Everything(TheLeak):
         start_until_gate(guest, name)
         result = cleanup(guest)
         guest.sh(f"touch /run/gate.open; lxc-wait -n {name} -s RUNNING -t 120; lxc-stop -k {name}")
-        assert "name cannot be told" in reasons(result)["lxc.monitor.any"]
+        assert "with an unknown name" in reasons(result)["lxc.monitor.any"]
         assert result["warnings"]
 
     def test_a_caller_that_is_starting_a_container_is_not_moved(self, guest):
@@ -250,8 +250,8 @@ class Everything(TheLeak):
         assert guest.sh("touch /run/gate.open; cat /run/test-driver.out") == "True"
         assert not result["changed"]
         why = {process["pid"]: process.get("reason") for process in result["pinned"][0]["processes"]}
-        assert why[caller] == "it is starting or monitoring a container"
-        assert "it is an LXC monitor" in why.values()
+        assert why[caller] == "the process is starting or monitoring a container"
+        assert "the process is an LXC monitor" in why.values()
 
     def test_every_layout(self, guest):
         define(guest, "grouped", config="lxc.cgroup.dir = lxc/group\n")
@@ -332,7 +332,7 @@ class Everything(TheLeak):
         make(guest, "lxc.monitor.größe", "lxc.payload.größe/日本", "lxc.monitor.geschützt")
         result = guest.module("cgroup_cleanup", {"exclude": ["geschützt"]}, prefix="LC_ALL=de_DE.ISO-8859-1")
         assert names(result["removed"]) == ["lxc.monitor.größe", "lxc.payload.größe"]
-        assert reasons(result)["lxc.monitor.bär"] == "the running container bär uses it"
+        assert reasons(result)["lxc.monitor.bär"] == "the running container bär uses the cgroup"
         assert directories(guest, "*größe", "*geschützt") == {"/sys/fs/cgroup/lxc.monitor.geschützt"}
 
     def test_lists_are_cut_and_counts_are_whole(self, guest):

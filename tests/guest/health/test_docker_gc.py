@@ -74,7 +74,7 @@ def test_what_is_needed_stays(guest):
     assert set(reasons(result["removed"])) == {"plain", "visitor"}
     kept = reasons(result["kept"])
     words = {
-        "renamed": "uses its volumes", "spared": "excluded", "x/x/x": "kubelet is not running",
+        "renamed": "uses this container's volumes", "spared": "excluded", "x/x/x": "kubelet is not running",
         "policy": "on-failure", "compose": "Compose", "unborn": "never ran",
     }  # fmt: skip
     assert {name: words[name] in reason for name, reason in kept.items()} == dict.fromkeys(words, True)
@@ -104,7 +104,7 @@ def test_containers_that_are_started_meanwhile_survive(guest):
     result = json.loads(guest.sh(f"PYTHONPATH={CODE} python3 - 'docker start one two'", stdin=OVERTAKEN))
     assert (result["removed"], result.get("failed"), present(guest)) == ([], None, {"lender", "one", "two"})
     assert set(guest.sh("docker ps --format '{{.Names}}'").split()) == {"one", "two"}
-    assert reasons(result["kept"])["two"] == "it was started again meanwhile"
+    assert reasons(result["kept"])["two"] == "the container was started again during the run"
 
 
 def test_each_container_is_judged_again_just_before_its_removal(guest):
@@ -118,8 +118,8 @@ def test_each_container_is_judged_again_just_before_its_removal(guest):
     result = json.loads(guest.sh(f"PYTHONPATH={CODE} python3 - '{meanwhile}'", stdin=OVERTAKEN))
     assert set(reasons(result["removed"])) == {"first", "plain"}
     assert reasons(result["kept"]) == {
-        "lender": "heir uses its volumes or namespaces",
-        "restarting": "it has the restart policy always",
+        "lender": "heir uses this container's volumes or namespaces",
+        "restarting": "the container has the restart policy always",
     }
     assert present(guest) >= {"lender", "restarting"}
 

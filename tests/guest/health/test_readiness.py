@@ -78,7 +78,7 @@ class TestDocker:
             ("unjudged", ""),
         ]
         assert (host["status"], report["upgrade"]["summary"]["blocked"]) == ("critical", 1)
-        assert f"Container mounts a path of v1: {guest.name}" in output
+        assert f"Container mounts a cgroup v1 path: {guest.name}" in output
         (warning,) = host["warnings"]
         assert f"warning from {guest.name}: {warning}" in " ".join(output.split())
 

@@ -109,7 +109,7 @@ def test_a_docker_that_hangs(host):
         )
     assert (done.returncode, cleanup["status"], cleanup["removed"]) == (0, "incomplete", [])
     assert "no answer within 30 s" in cleanup["problems"][0]
-    assert (info["consistent"], "docker runs but does not answer" in info["problems"][0]) == (False, True)
+    assert (info["consistent"], "docker is running but does not answer" in info["problems"][0]) == (False, True)
     assert (refused["failed"], refused["changed"], "no answer within 10 s" in refused["msg"]) == (True, False, True)
     assert [(each["owner"], each["verdict"]) for each in limits["findings"]] == [("docker", "unknown")]
     assert (configs(host), starts(host, "docker", "containerd")) == before
@@ -130,7 +130,7 @@ def test_the_playbooks_and_the_collector_while_a_daemon_hangs(host, unit):
         )
     silences = {each["source"] for each in audit["findings"] if "no answer within" in each["detail"]}
     assert (audit["status"] != "ok", silences >= {"drivers", "limits"}) == (True, True), audit
-    assert (done.returncode, f"{unit} runs but does not answer" in switched["msg"]) == (2, True)
+    assert (done.returncode, f"{unit} is running but does not answer" in switched["msg"]) == (2, True)
     assert (collected["changed"], collected.get("failed")) == (False, None)
     if unit == "docker":
         assert (cleanup["status"], len(cleanup["problems"])) == ("incomplete", 2)
@@ -147,8 +147,12 @@ def test_the_playbooks_and_the_collector_while_a_daemon_hangs(host, unit):
     ("unit", "hang", "message"),
     [
         ("docker", "ExecStartPre=/bin/sh -c '{} || sleep infinity'", "docker.service did not restart within 20 s"),
-        ("docker", "ExecStartPost=/bin/sh -c '{} || kill -STOP $MAINPID'", "docker runs but does not answer"),
-        ("containerd", "ExecStartPost=/bin/sh -c '{} || kill -STOP $MAINPID'", "containerd runs but does not answer"),
+        ("docker", "ExecStartPost=/bin/sh -c '{} || kill -STOP $MAINPID'", "docker is running but does not answer"),
+        (
+            "containerd",
+            "ExecStartPost=/bin/sh -c '{} || kill -STOP $MAINPID'",
+            "containerd is running but does not answer",
+        ),
     ],
     ids=["docker never starts", "docker starts and hangs", "containerd starts and hangs"],
 )

@@ -204,7 +204,7 @@ def test_the_cure_of_a_repairable_limit_runs_the_repair_for_its_owner(owner):
     [
         (readiness(), "ok", "ready", []),
         (readiness("end_of_life"), "warning", "ready", []),
-        (readiness("unread", "end_of_life"), "incomplete", "unknown", ["Readiness cannot be told"]),
+        (readiness("unread", "end_of_life"), "incomplete", "unknown", ["Readiness cannot be checked"]),
         (readiness("old_jvm", "old_jvm", "unread"), "critical", "blocked", ["JVM is too old for v2"]),
         ({"readiness": FAILED}, "incomplete", "unknown", ["Source cannot be read"]),
         ({"readiness": down()["drivers"]}, "unreachable", "unknown", ["Host is unreachable"]),

@@ -80,7 +80,7 @@ def test_the_files_are_named_with_what_to_do_next():
     well, ill = report_of({"a": results()}), report_of({"a": results(leaked=1)})
     assert [*file_lines(well, ["/r/audit.html"])] == ["written    /r/audit.html"]
     assert [*file_lines(ill, ["/r/audit.html"])][1:] == [
-        "next       open the page, which has each finding with its cure"
+        "next       open the page, which lists each finding with its fix"
     ]
     assert [*file_lines(ill, [])] == []
 
@@ -99,7 +99,7 @@ def test_which_hosts_block_an_upgrade_is_in_the_table_and_on_the_page():
         "Kubernetes 1.35: 2 blocked, 1 unknown, 1 ready",
         "  JVM is too old for v2: a, b",
         "  Node is on cgroup v1: a",
-        "  Readiness cannot be told: c",
+        "  Readiness cannot be checked: c",
     ]
     assert {("h2", "Kubernetes 1.35"), ("button", "JVM is too old for v2 "), ("p", "a, b")} <= set(Page(hosts).texts)
 

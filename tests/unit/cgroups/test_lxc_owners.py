@@ -7,7 +7,7 @@ from ansible_collections.berth.containers.plugins.module_utils._leaks.lxc.layout
 )
 from ansible_collections.berth.containers.plugins.module_utils._leaks.lxc.liveness import (
     Living,
-    Seen,
+    ProcessFacts,
     find_living,
     names_of,
     title_names,
@@ -108,9 +108,9 @@ def lives(sockets, held, *processes):
     )
 
 
-CALLER = Seen(10, 1, frozenset({"/lxc.monitor.web-1"}))
-MONITOR = Seen(10, 1, CALLER.cgroups, is_monitor=True, title_names=("web",))
-INIT = Seen(11, 10, frozenset({"/lxc.payload.web"}), is_init=True)
+CALLER = ProcessFacts(10, 1, frozenset({"/lxc.monitor.web-1"}))
+MONITOR = ProcessFacts(10, 1, CALLER.cgroups, is_monitor=True, title_names=("web",))
+INIT = ProcessFacts(11, 10, frozenset({"/lxc.payload.web"}), is_init=True)
 
 
 @pytest.mark.parametrize("monitor", [MONITOR, CALLER])
@@ -123,9 +123,9 @@ def test_a_running_container_claims_only_the_cgroups_that_it_sits_in(monitor):
     ("held", "processes"),
     [
         pytest.param({}, [], id="socket-alone"),
-        pytest.param({10: [5]}, [MONITOR, Seen(11, 10, MONITOR.cgroups, is_init=True)], id="init-not-placed"),
-        pytest.param({10: [5]}, [MONITOR, Seen(11, 10, frozenset({"/hook.scope"}))], id="hook-in-a-scope"),
-        pytest.param({10: [5]}, [CALLER, Seen(11, 10, frozenset({"/lxc.payload.db"}))], id="attached-command"),
+        pytest.param({10: [5]}, [MONITOR, ProcessFacts(11, 10, MONITOR.cgroups, is_init=True)], id="init-not-placed"),
+        pytest.param({10: [5]}, [MONITOR, ProcessFacts(11, 10, frozenset({"/hook.scope"}))], id="hook-in-a-scope"),
+        pytest.param({10: [5]}, [CALLER, ProcessFacts(11, 10, frozenset({"/lxc.payload.db"}))], id="attached-command"),
         pytest.param({10: [5, 6]}, [CALLER, INIT], id="two-sockets"),
     ],
 )
@@ -148,8 +148,8 @@ def test_a_hashed_socket_is_named_by_its_monitors_title_or_not_at_all():
         (Living(), {"/lxc.monitor.web": "web"}, True, None),
         (Living(unsettled={"web"}), {}, True, "web is starting or stopping"),
         (Living(unsettled={"db"}), {}, True, None),
-        (Living(unsettled={"db"}), {}, False, "may be set to use this path"),
-        (Living(nameless=1), {}, True, "whose name cannot be told"),
+        (Living(unsettled={"db"}), {}, False, "may be configured to use this path"),
+        (Living(nameless=1), {}, True, "with an unknown name"),
     ],
 )
 def test_verdicts(living, used, certain, words):

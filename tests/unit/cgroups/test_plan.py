@@ -109,7 +109,7 @@ def test_a_pin_gives_the_reason_when_a_move_would_not_free_its_cgroup():
     (entry,) = report(
         [make_plan(ObservedCgroups("lxc", [outer, inner], **seen), move=False)], moved=(), dying=0, limit=9
     )["pinned"]
-    assert entry["processes"][0]["reason"] == "it holds inner, which stays"
+    assert entry["processes"][0]["reason"] == "the cgroup contains inner, which is kept"
 
 
 def test_the_result_stays_small_with_long_names_in_thirteen_hierarchies():

@@ -57,7 +57,7 @@ def test_the_policy(container, policy, goes):
 
 
 def test_a_borrower_goes_before_its_lender():
-    containers = [dead("a", created=1), dead("b", created=2, borrows=frozenset("a"))]
+    containers = [dead("a", created=1), dead("b", created=2, uses=frozenset("a"))]
     assert [each.name for each in plan(containers, ANY_AGE, NOW, str).remove] == ["b", "a"]
 
 
@@ -80,18 +80,18 @@ def test_every_label_must_match():
     st.integers(0, 2),
 )
 def test_no_lender_of_a_survivor_goes_and_a_second_run_finds_nothing(shapes, keep_last):
-    containers = [dead(name, state=state, borrows=borrows) for name, (state, borrows) in zip(NAMES, shapes)]
+    containers = [dead(name, state=state, uses=uses) for name, (state, uses) in zip(NAMES, shapes)]
     policy = replace(ANY_AGE, keep_last=keep_last)
     gone = going(containers, policy)
     left = [each for each in containers if each.name not in gone]
-    assert not any(each.borrows & gone for each in left)
+    assert not any(each.uses & gone for each in left)
     assert going(left, policy) == set()
 
 
 @pytest.mark.parametrize(
     ("container", "pods", "words"),
     [
-        (in_pod(FROM_API), Pods({FROM_API}, (), 0), "its pod exists"),
+        (in_pod(FROM_API), Pods({FROM_API}, (), 0), "the pod exists"),
         (in_pod(STATIC), Pods((), {"web"}, 0), "manifest"),
         (in_pod(FROM_API), Pods((), (), 11), "older than"),
         (in_pod(""), Pods((), (), 0), "labels"),
@@ -99,12 +99,12 @@ def test_no_lender_of_a_survivor_goes_and_a_second_run_finds_nothing(shapes, kee
     ],
 )
 def test_a_pod_that_may_exist_keeps_its_containers(container, pods, words):
-    decided = plan([container], ANY_AGE, NOW, pods.objection)
+    decided = plan([container], ANY_AGE, NOW, pods.keep_reason)
     assert (decided.remove, words in decided.keep[0][1]) == ([], True)
 
 
 def test_a_pod_is_known_by_its_uid_and_not_its_name():
-    assert Pods({STATIC}, {"web"}, 0).objection(in_pod(FROM_API)) == ""
+    assert Pods({STATIC}, {"web"}, 0).keep_reason(in_pod(FROM_API)) == ""
 
 
 def test_kubelets_containers_are_not_dockers():
@@ -119,7 +119,7 @@ def test_kubelets_containers_are_not_dockers():
         pytest.param({"finished": 9}, [], "started again", id="started, and ended again"),
         pytest.param({"name": "keep-a"}, [], "excluded", id="renamed"),
         pytest.param({"restart_policy": "always"}, [], "restart policy", id="given a policy"),
-        pytest.param({}, [dead("b", borrows=frozenset("a"))], "b uses", id="borrowed by name"),
+        pytest.param({}, [dead("b", uses=frozenset("a"))], "b uses", id="borrowed by name"),
         pytest.param({}, [dead("b", created=9, anonymous_volumes=frozenset("v"))], "b uses", id="its volume is used"),
     ],
 )
@@ -144,7 +144,7 @@ def test_times():
 
 
 def test_an_unknown_birth_is_a_doubt():
-    with pytest.raises(BerthError, match="does not tell"):
+    with pytest.raises(BerthError, match="does not record"):
         birth_time("/proc/self")
 
 

@@ -67,17 +67,21 @@ REFUSED = {
     "a script reads its flags": (
         started_by(SCRIPT, ". /etc/flags\nexec kubelet $FLAGS"),
         {},
-        rf"which flags {SCRIPT} starts the daemon, as it works out \$FLAGS",
+        rf"which flags {SCRIPT} starts the daemon, because the script computes \$FLAGS",
     ),
-    "a script sets its flags": (started_by(SCRIPT, "A=--v=2\nkubelet ${A}"), {}, "it works out"),
+    "a script sets its flags": (started_by(SCRIPT, "A=--v=2\nkubelet ${A}"), {}, "the script computes"),
     "a script asks for the driver": (
         started_by(SCRIPT, "kubelet --cgroup-driver=$(docker info -f x)"),
         {},
-        "it works out --cgroup-driver",
+        "the script computes --cgroup-driver",
     ),
     "a script chooses": (started_by(SCRIPT, "if a; then kubelet -a; else kubelet -b; fi"), {}, "several commands"),
-    "a script calls another": (started_by(SCRIPT, "exec /opt/other # kubelet"), {}, "none of its commands"),
-    "a program is handed the flag": (started_by("/opt/run --cgroup-driver=cgroupfs"), {}, "hands a flag.*/opt/run"),
+    "a script calls another": (started_by(SCRIPT, "exec /opt/other # kubelet"), {}, "no command in the script"),
+    "a program is handed the flag": (
+        started_by("/opt/run --cgroup-driver=cgroupfs"),
+        {},
+        "passes a driver flag.*/opt/run",
+    ),
     "a script starts Docker": (
         {
             f"{LOCAL}/docker.service": f"[Service]\nExecStart={SCRIPT}\n",

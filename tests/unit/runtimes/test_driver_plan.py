@@ -135,7 +135,7 @@ PLANS = {
         node(docker=WITH_CONTAINER), "docker", "db", task={"restart_services": False}
     ),
 }
-SILENT = program(service=BOUND, probe_error="docker runs but does not answer")
+SILENT = program(service=BOUND, probe_error="docker is running but does not answer")
 REFUSALS = {
     "a running container": Row(node(docker=WITH_CONTAINER), refusal="running here: container db"),
     "a running pod": Row(node(containerd=WITH_POD, kubelet=OLD), refusal="running here: pod a/web"),
@@ -145,9 +145,11 @@ REFUSALS = {
     "no systemd": Row(node(has_systemd=False, docker=OLD), refusal="does not run on this host"),
     "offline under kubelet": Row(node(offline=True, containerd=OLD, kubelet=OLD), refusal="kubelet is running here"),
     "an absent component": Row(node(docker=OLD), refusal="kubelet is not installed", task=only("kubelet")),
-    "a silent daemon": Row(node(docker=SILENT), refusal="^docker runs but does not answer"),
+    "a silent daemon": Row(node(docker=SILENT), refusal="^docker is running but does not answer"),
     "a silent Docker that is bound to containerd": Row(
-        node(containerd=OLD, docker=SILENT), refusal="would restart docker, and docker runs", task=only("containerd")
+        node(containerd=OLD, docker=SILENT),
+        refusal="would restart docker, and docker is running",
+        task=only("containerd"),
     ),
     "kubelet's runtime cannot be read": Row(
         node(containerd=program(config={"refusal": "line 3"}), kubelet=OLD), refusal="line 3", task=only("kubelet")

@@ -226,9 +226,9 @@ def test_cri_dockerd_ties_kubelet_to_docker(image):
             {},
             "cannot start with both",
         ),
-        ({"/var/lib/rancher/k3s/agent/etc/containerd/config.toml": ""}, {}, "k3s writes"),
-        ({"/var/lib/rancher/rke2/agent/etc/containerd/config.toml": ""}, {}, "RKE2 writes"),
-        ({"/var/snap/microk8s/current/args/containerd.toml": ""}, {}, "MicroK8s writes"),
+        ({"/var/lib/rancher/k3s/agent/etc/containerd/config.toml": ""}, {}, "k3s rewrites"),
+        ({"/var/lib/rancher/rke2/agent/etc/containerd/config.toml": ""}, {}, "RKE2 rewrites"),
+        ({"/var/snap/microk8s/current/args/containerd.toml": ""}, {}, "MicroK8s rewrites"),
         ({DAEMON: "{}", "/sbin/init": "openrc"}, {}, "needs systemd, and this image boots another init"),
         ({TOML: "version = 5\n"}, {}, "knows 1 to 4"),
         ({TOML: "imports = ['gone.toml']\n"}, {}, "imports /etc/containerd/gone.toml, which does not exist"),
@@ -260,7 +260,7 @@ def test_no_result_holds_a_neighbouring_secret(image):
 def test_a_value_that_runs_into_other_arguments_is_neither_replaced_nor_shown(image, arguments):
     unit = f"[Service]\nEnvironmentFile=/e\nExecStart=/bin/kubelet {arguments}\n"
     texts = {f"{LOCAL}/kubelet.service": unit, "/e": "A=--cgroup-driver=cgroupfs --token=hunter2\n"}
-    with pytest.raises(BerthError, match="runs into other arguments") as refusal:
+    with pytest.raises(BerthError, match="includes other arguments") as refusal:
         image.add(texts).run()
     assert image.texts() == texts
     assert "hunter2" not in repr((refusal.value, refusal.value.details, image.info()))
@@ -412,8 +412,8 @@ def test_kubelet_is_found_behind_a_launcher(image, start):
 @pytest.mark.parametrize(
     ("start", "said"),
     [
-        ("/opt/wrapper -v kubelet", "cannot be told whether kubelet"),
-        ("/bin/nice /opt/absent/kubelet", "cannot be told whether /opt/absent/kubelet"),
+        ("/opt/wrapper -v kubelet", "cannot determine whether kubelet"),
+        ("/bin/nice /opt/absent/kubelet", "cannot determine whether /opt/absent/kubelet"),
         ("/bin/kubelet --config=/etc/%m.yaml", "--config in kubelet.service has a % specifier"),
     ],
 )

@@ -11,9 +11,9 @@ from ..model import Match, Role
 
 PIVOT = "lxc.pivot"  # where LXC puts a monitor that must leave its cgroup
 _PREFIXES = {"lxc.monitor.": Role.MONITOR, "lxc.payload.": Role.PAYLOAD}
-_FOLDERS = {"lxc.monitor": Role.MONITOR, "lxc.payload": Role.PAYLOAD}  # LXC 3.0.4 to 3.2, and Proxmox
+_OLD_PARENTS = {"lxc.monitor": Role.MONITOR, "lxc.payload": Role.PAYLOAD}  # LXC 3.0.4 to 3.2, and Proxmox
 _OLD_PATTERN = "lxc/%n"
-# Such a pattern fits every cgroup beside LXC's, so it tells nothing.
+# Such a pattern also matches every sibling of LXC's cgroups, so it identifies nothing.
 _LOOSE_PATTERN = re.compile(r"(.*\.slice/)?%n")
 _UNIT_SUFFIXES = (".service", ".scope", ".slice", ".socket", ".mount", ".swap")
 _RETRY = re.compile(r"(.+)-[1-9][0-9]{0,2}")
@@ -22,7 +22,7 @@ _SETTING = re.compile(r"^[ \t]*(lxc\.[\w.]+)[ \t]*=[ \t]*([\"']?)(.*?)\2[ \t\r]*
 
 
 def possible_owners(name: str) -> tuple[str, ...]:
-    """The containers that a name may stand for: `web-1` is that container, or `web` on its first retry."""
+    """The containers that a name may refer to: `web-1` is that container, or `web` on its first retry."""
     retry = _RETRY.fullmatch(name)
     return (name, retry.group(1)) if retry else (name,)
 
@@ -44,13 +44,13 @@ class Layout:
         if role and leaf[12:]:
             return Match(leaf, role, possible_owners(leaf[12:]))
         path = f"{parent.rstrip('/')}/{leaf}"
-        if leaf == PIVOT or leaf in _FOLDERS or path in self.shared:
+        if leaf == PIVOT or leaf in _OLD_PARENTS or path in self.shared:
             return None
         if path in self.declared:
             return self.declared[path]
-        folder = parent.rpartition("/")[2]
-        if folder in _FOLDERS:
-            return Match(f"{folder}/{leaf}", _FOLDERS[folder], possible_owners(leaf), certain=False)
+        directory = parent.rpartition("/")[2]
+        if directory in _OLD_PARENTS:
+            return Match(f"{directory}/{leaf}", _OLD_PARENTS[directory], possible_owners(leaf), certain=False)
         return self._by_pattern(parent, path, leaf, children)
 
     def _by_pattern(self, parent: str, path: str, leaf: str, children: Callable[[], Iterable[str]]) -> Match | None:
@@ -61,8 +61,8 @@ class Layout:
             if whole := pattern.search(path):
                 inside = list(children())
                 if any(name.startswith("lxc.") and name != PIVOT for name in inside) or inside == [PIVOT]:
-                    return None  # somebody's lxc.cgroup.dir
-                # LXC 3 ran the container in this directory; later versions make two more in it.
+                    return None  # a container's lxc.cgroup.dir
+                # LXC 3 ran the container in this directory; later versions create two subdirectories.
                 role = Role.PARENT if any(map(_UNDER_PATTERN.fullmatch, inside)) else Role.PAYLOAD
                 return Match(whole.group(1), role, possible_owners(whole.group("name")), certain=False)
         return None

@@ -1,4 +1,4 @@
-"""Which LXC containers are alive, in any lxcpath and whoever started them. Only /proc is asked."""
+"""Which LXC containers are alive, in any lxcpath and whoever started them. Reads only /proc."""
 
 from __future__ import annotations
 
@@ -17,13 +17,13 @@ _MONITOR_PROGRAMS = ("lxc-start", "lxc-execute")
 
 
 @dataclass(frozen=True)
-class Seen:
+class ProcessFacts:
     """One process."""
 
     pid: int
     parent: int
     cgroups: frozenset[str]
-    is_monitor: bool = False  # by its title or program; a monitor need have neither
+    is_monitor: bool = False  # by its title or program; some monitors have neither
     title_names: tuple[str, ...] = ()
     is_init: bool = False  # of a PID namespace below ours
 
@@ -31,7 +31,7 @@ class Seen:
 @dataclass
 class Living:
     settled: dict[str, str] = field(default_factory=dict)  # cgroup of a monitor or an init -> the container's name
-    unsettled: set[str] = field(default_factory=set)  # starting or stopping: any cgroup of that name may be theirs
+    unsettled: set[str] = field(default_factory=set)  # starting or stopping, so may own any cgroup of that name
     nameless: int = 0  # unsettled too, and with a path so long that the socket shows only its hash
 
 
@@ -48,12 +48,12 @@ def title_names(title: str) -> tuple[str, ...]:
 
 def find_living(
     sockets: Mapping[int, str | None],
-    processes: Mapping[int, Seen],
+    processes: Mapping[int, ProcessFacts],
     *,
     sockets_of: Callable[[int], Iterable[int]],
-    in_payload: Callable[[Seen], bool],
+    in_payload: Callable[[ProcessFacts], bool],
 ) -> Living:
-    """Sorts the containers. One is settled once its init has left the monitor's cgroup, as all its cgroups exist."""
+    """Classifies the containers. Once its init has left the monitor's cgroup, a container is settled."""
     living = Living()
     waiting = dict(sockets)
     explained = set()
@@ -61,7 +61,7 @@ def find_living(
         monitor = processes.get(child.parent)
         if not monitor or child.cgroups == monitor.cgroups:
             continue
-        # One sign alone also fits a monitor's hook, or a command that a caller of liblxc has attached.
+        # One sign alone also matches a monitor's hook, or a command that a caller of liblxc has attached.
         if monitor.is_monitor + child.is_init + in_payload(child) < 2:
             continue
         held = [inode for inode in sockets_of(monitor.pid) if inode in sockets]
@@ -81,17 +81,17 @@ def find_living(
     return living
 
 
-def observe_living(in_payload: Callable[[Seen], bool]) -> Living:
+def observe_living(in_payload: Callable[[ProcessFacts], bool]) -> Living:
     processes = _see_processes()
     return find_living(names_of(_all_sockets(processes)), processes, sockets_of=sockets_of, in_payload=in_payload)
 
 
 def command_sockets() -> set[int]:
-    """The inodes of those in our network namespace: a quick way to notice a start."""
+    """The inodes of LXC's command sockets in our network namespace: a quick way to notice a start."""
     return set(sockets_seen_by(os.getpid()) or ())
 
 
-def _see_processes() -> dict[int, Seen]:
+def _see_processes() -> dict[int, ProcessFacts]:
     inits = inner_inits()
     seen = {}
     for pid in all_pids():
@@ -100,7 +100,9 @@ def _see_processes() -> dict[int, Seen]:
             continue
         names = title_names(read_proc(pid, "cmdline"))
         is_monitor = bool(names) or running.name in _MONITOR_PROGRAMS
-        seen[pid] = Seen(pid, running.parent, frozenset(cgroups_of(pid).values()), is_monitor, names, pid in inits)
+        seen[pid] = ProcessFacts(
+            pid, running.parent, frozenset(cgroups_of(pid).values()), is_monitor, names, pid in inits
+        )
     return seen
 
 
@@ -109,18 +111,18 @@ def why_immovable(pid: int) -> str | None:
     if not running:
         return None
     if running.name in _MONITOR_PROGRAMS or title_names(read_proc(pid, "cmdline")):
-        return "it is an LXC monitor"
+        return "the process is an LXC monitor"
     try:
         held = sockets_of(pid, strict=True)
     except PermissionError:
-        return "its open files cannot be read, so it may be an LXC monitor"
+        return "the process's open files cannot be read, so it may be an LXC monitor"
     if held.intersection(sockets_seen_by(pid) or ()):
-        return "it is starting or monitoring a container"
+        return "the process is starting or monitoring a container"
     return None
 
 
-def _is_nested(seen: Seen) -> bool:
-    """Whether it runs in a container, and so makes its cgroups where nothing is searched."""
+def _is_nested(seen: ProcessFacts) -> bool:
+    """Whether the process runs in a container, and so creates its cgroups outside the search."""
     return any("/lxc.payload" in path for path in seen.cgroups) and not _we_are_nested()
 
 
@@ -128,11 +130,11 @@ def _we_are_nested() -> bool:
     return "/lxc.payload" in read_proc(1, "cgroup")
 
 
-def _all_sockets(processes: Mapping[int, Seen]) -> dict[int, Location]:
+def _all_sockets(processes: Mapping[int, ProcessFacts]) -> dict[int, Location]:
     """The command sockets of every network namespace, as each has abstract sockets of its own."""
     sockets = sockets_seen_by(os.getpid())
     if sockets is None:
-        raise BerthError("/proc/net/unix cannot be read, so there is no telling which containers are alive")
+        raise BerthError("/proc/net/unix cannot be read, so the live containers cannot be determined")
     done = {namespace(os.getpid(), "net")}
     for seen in processes.values():
         network = namespace(seen.pid, "net")

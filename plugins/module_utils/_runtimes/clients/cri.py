@@ -27,7 +27,7 @@ class Sandbox:
     uid: str
     namespace: str
     ready: bool
-    created_at: float  # seconds since the epoch, as all times here
+    created_at: float  # seconds since the epoch, like all times in this file
     labels: dict[str, str]
     annotations: dict[str, str]
     handler: str
@@ -95,7 +95,7 @@ class Cri:
         return answer.text(2), answer.text(3)
 
     def status(self) -> dict[str, Any]:
-        """The runtime's own details; containerd gives the configuration in force as `config`."""
+        """The runtime's verbose status. containerd reports its active configuration as `config`."""
         return _details(self._call("Status", True))
 
     def network_ready(self) -> bool:
@@ -103,7 +103,7 @@ class Cri:
         return all(condition.number(2) for condition in conditions if condition.text(1) == "NetworkReady")
 
     def cgroup_driver(self) -> str | None:
-        """What the runtime tells kubelet to use. None if it is too old to tell."""
+        """The driver that the runtime reports to kubelet. None if the runtime is too old to report it."""
         answer = self._call_unless(grpc.UNIMPLEMENTED, "RuntimeConfig")
         if answer is None or not answer.has(1):
             return None
@@ -120,7 +120,7 @@ class Cri:
         return [_container(item) for item in self._call("ListContainers").children(1)]
 
     def container_status(self, container_id: str) -> ContainerStatus | None:
-        """Its status; None if it is gone."""
+        """The container's status; None if the container is gone."""
         answer = self._call_unless(grpc.NOT_FOUND, "ContainerStatus", container_id, True)
         if answer is None:
             return None
@@ -137,7 +137,7 @@ class Cri:
         self._call_unless(grpc.NOT_FOUND, "StopContainer", container_id, grace)
 
     def remove_container(self, container_id: str) -> None:
-        """Removes it. The runtime kills it first if it runs."""
+        """Removes the container. The runtime first kills a container that is running."""
         self._call_unless(grpc.NOT_FOUND, "RemoveContainer", container_id)
 
     def _call(self, method: str, *fields: str | int) -> grpc.Message:

@@ -31,7 +31,7 @@ class DockerError(BerthError):
 
 
 class Docker:
-    """A client of one daemon process. Once that has ended calls fail, as a connection would start another."""
+    """A client of one daemon process. Calls fail after that process ends, as a connection would start a new one."""
 
     def __init__(self, path: str, pid: int, *, timeout: float = 30) -> None:
         self.path = path
@@ -42,7 +42,7 @@ class Docker:
         return Docker(self.path, self.pid, timeout=timeout)
 
     def workloads(self) -> list[Workload]:
-        """Its running containers, oldest first; those of a pod count as one."""
+        """The running containers, oldest first. The containers of a pod count as one workload."""
         return list(filter(None, map(_workload, reversed(self.containers()))))
 
     def network_ready(self) -> bool:
@@ -80,7 +80,7 @@ class Docker:
         return list(self.request("GET", "/containers/json", all=int(stopped_too)))
 
     def inspect(self, container_id: str) -> dict[str, Any] | None:
-        """Its details; None if it is gone."""
+        """The container's details; None if the container is gone."""
         try:
             return dict(self.request("GET", f"/containers/{container_id}/json"))
         except DockerError as error:
@@ -117,7 +117,7 @@ class Docker:
 
 
 def running_docker(*, timeout: float = 30) -> Docker | None:
-    """A client of the host's Docker daemon; None while that is stopped, as this never starts it."""
+    """A client of the host's Docker daemon; None if the daemon is stopped. Never starts the daemon."""
     pid = find_daemons(["dockerd"]).get("dockerd")
     return None if pid is None else Docker(socket_of(pid), pid, timeout=timeout)
 
@@ -133,7 +133,7 @@ def socket_of(pid: int) -> str:
 
 
 def _workload(item: dict[str, Any]) -> Workload | None:
-    """The container or pod that an entry of the listing stands for; None for a container inside a pod."""
+    """The container or pod that an entry of the listing represents; None for a container inside a pod."""
     labels = item.get("Labels") or {}
     if POD_MEMBER not in labels:
         name = min(item.get("Names") or [item["Id"]], key=lambda name: name.count("/")).lstrip("/")

@@ -92,13 +92,13 @@ def call(path: str, method: str, body: bytes, *, timeout: float) -> Message:
         with socket.socket(socket.AF_UNIX) as connection:
             connection.settimeout(timeout)
             connection.connect(encode(path))
-            connection.sendall(_opening(method, body))
+            connection.sendall(_request_frames(method, body))
             data, block = _answer(connection, time.monotonic() + timeout)
         headers = decode_headers(block)
         code = int(headers["grpc-status"])
         if code:
             raise RpcError(f"{what} failed: {unquote(headers.get('grpc-message', f'status {code}'))}", code)
-        if data[:5] != _prefix(data[5:]):  # or an answer that is cut short would pass for an empty list
+        if data[:5] != _prefix(data[5:]):  # otherwise a truncated answer would look like an empty list
             raise ValueError
         return Message(data[5:])
     except PermissionError:
@@ -112,7 +112,7 @@ def call(path: str, method: str, body: bytes, *, timeout: float) -> Message:
 
 
 def decode_headers(block: bytes) -> dict[str, str]:
-    """The headers that are spelled out. On a fresh connection gRPC's own always are."""
+    """The literal headers. On a new connection, gRPC's own headers are always literal."""
     headers = {}
     at, entries = 0, _STATIC_ENTRIES
     while block[at : at + 1] and block[at] & 0xE0 == 0x20:  # the table's size
@@ -124,14 +124,14 @@ def decode_headers(block: bytes) -> dict[str, str]:
         index, at = _read_prefixed(block, at, 0x7F if first & 0x80 else 0x3F if first & 0x40 else 0x0F)
         if index > entries or first == 0x80 or first & 0xE0 == 0x20:
             raise ValueError
-        if not first & 0x80:  # or else the whole header is an entry of the table
+        if not first & 0x80:  # otherwise the whole header is an entry of the table
             name, at = (f"#{index}", at) if index else _read_string(block, at)
             headers[name], at = _read_string(block, at)
             entries += bool(first & 0x40)
     return headers
 
 
-def _opening(method: str, body: bytes) -> bytes:
+def _request_frames(method: str, body: bytes) -> bytes:
     headers = (
         ":method", "POST", ":scheme", "http", ":path", method, ":authority", "localhost",
         "content-type", "application/grpc", "te", "trailers",

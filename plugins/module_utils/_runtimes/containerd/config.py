@@ -24,12 +24,12 @@ _OLD_TABLES = {"untrusted": "untrusted_workload_runtime", "default": "default_ru
 @dataclass
 class Handler:
     table: tuple[str, ...]  # below the plugin
-    layer: Layer  # the last that defines it, or where it would be written
+    layer: Layer  # the last layer that defines the handler, or the layer to write it to
     type: str = ""
     has_options: bool = False
     binary: str = ""
     settings: dict[str, tuple[Layer, Any]] = field(default_factory=dict)  # by each spelling of the key
-    implicit: bool = False  # its type is the built-in one, which 1.x forgets once the table is written
+    implicit: bool = False  # the type is the built-in default, which 1.x drops once the table is written
 
 
 class ContainerdConfig(Config):
@@ -75,7 +75,7 @@ class ContainerdConfig(Config):
                     self.default_handler = name if name == "default" else self.default_handler
             for name, keys in tables.items():
                 self._merge(handlers.setdefault(name, Handler(keys, layer)), layer)
-        # The built-in handler counts only as the default; otherwise no file asks for it.
+        # The built-in handler counts only if it is the default handler; otherwise no file uses it.
         return {name: found for name, found in handlers.items() if not found.implicit or name == self.default_handler}
 
     def _merge(self, handler: Handler, layer: Layer) -> None:
@@ -104,7 +104,7 @@ class ContainerdConfig(Config):
         for table in containerd_files.ignored_tables(self._files, self._layers):
             self.remarks.append(
                 f'containerd {".".join(map(str, self.release[:2]))} ignores the handlers under plugins."{table.plugin}"'
-                f" in {table.file.path}: the name does not fit the file's version, or an import replaces the table"
+                f" in {table.file.path}: the name does not match the file's version, or an import replaces the table"
             )
         if len({file.version for file in self._files} - {0}) > 1:
             self.remarks.append(f"{self.path} and its imports mix config versions, which can drop settings")
@@ -115,7 +115,7 @@ class ContainerdConfig(Config):
         ]
         if default and default.type and default.type not in GOVERNED_TYPES:
             self.main_handler = min(self.handlers, default="")
-            self.not_applicable = "" if self.main_handler else "none of its handlers runs runc"
+            self.not_applicable = "" if self.main_handler else "none of containerd's handlers uses runc"
         handler = self._handlers.get(self.main_handler)
         if handler:
             self.driver = self._driver_of(handler)
@@ -139,7 +139,7 @@ class ContainerdConfig(Config):
                 continue
             if handler.type not in GOVERNED_TYPES:
                 warnings.append(
-                    f"containerd's handler {name} ({handler.type or 'no runtime_type'}) is left as it is: runsc, Kata "
+                    f"containerd's handler {name} ({handler.type or 'no runtime_type'}) is left unchanged: runsc, Kata "
                     "and other runtimes take their cgroup driver from a configuration of their own"
                 )
             elif self._driver_of(handler) != driver:

@@ -22,7 +22,7 @@ class File:
 
     @property
     def version(self) -> int:
-        """The version of its config; 0 if it names none."""
+        """The file's config version; 0 if the file has none."""
         return int(self.data.get("version", 0))
 
 
@@ -42,7 +42,7 @@ def dig(table: Any, *keys: str) -> Any:
 
 
 def with_line_feeds(text: str) -> str:
-    """Turns lone CRs into line feeds, as 1.x reads them, unless a comment would swallow the rest of the file."""
+    """Converts lone CRs to line feeds, as 1.x does, unless a comment would then include the rest of the file."""
     return text if "\n" in text or "#" in text else text.replace("\r", "\n")
 
 
@@ -65,18 +65,18 @@ def load(tree: Tree, path: str, release: tuple[int, ...] | None) -> list[File]:
 
 
 def oldest_release(files: list[File]) -> tuple[int, ...]:
-    """The rules to follow when the program is not there to ask."""
+    """The release whose rules apply when containerd's version is unknown."""
     return {3: (2, 0), 4: (2, 3)}.get(max(file.version for file in files), (1, 7))
 
 
 def layers(files: list[File], release: tuple[int, ...]) -> list[Layer]:
-    """The tables that make up the handlers, weakest first. There is always one, if only a place to write."""
+    """The tables that define the handlers, lowest precedence first. Never empty: an edit needs a table."""
     if release < (2,):
         plugin = GRPC if _last_version(files) >= 2 else SHORT
         # An import replaces the whole plugin section.
         return _present([Layer(file, plugin) for file in files])[-1:] or [Layer(files[0], plugin)]
     if release < (2, 3):
-        # Merged first and migrated afterwards. A file with no version passes for the newest, so it is never migrated.
+        # Merged first and migrated afterwards. A file with no version counts as the newest, so it is never migrated.
         new = [Layer(file, RUNTIME) for file in files]
         if _last_version(files, at_least=2) != 2 or any(layer.get("containerd", "runtimes") for layer in new):
             return _present(new) or new[:1]
@@ -86,7 +86,7 @@ def layers(files: list[File], release: tuple[int, ...]) -> list[Layer]:
 
 
 def ignored_tables(files: list[File], used: list[Layer]) -> list[Layer]:
-    """Tables that define handlers in vain."""
+    """Tables that define handlers, but that containerd ignores."""
     tables = (Layer(file, plugin) for file in files for plugin in (SHORT, GRPC, RUNTIME))
     return [table for table in tables if table.get("containerd", "runtimes") and table not in used]
 

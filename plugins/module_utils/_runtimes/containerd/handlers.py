@@ -30,7 +30,7 @@ def live_handlers(status: dict[str, Any], release: tuple[int, ...]) -> dict[str,
 
 
 def default_driver(status: dict[str, Any]) -> str | None:
-    """The driver of the default handler of containerd 1.x, which tells it only as part of its configuration."""
+    """The driver of the default handler of containerd 1.x, which reports it only as part of its configuration."""
     return live_handlers(status, (1,)).get(_section(status).get("defaultRuntimeName", ""))
 
 

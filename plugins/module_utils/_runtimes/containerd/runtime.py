@@ -26,7 +26,7 @@ _MODULES = {b"github.com/containerd/containerd/v2/": (2, 0), b"github.com/contai
 class Containerd(CriRuntime):
     name = program = "containerd"
     traces = (CONFIG_TOML, EKS_CONFIG)
-    _rules: tuple[int, ...] = ()  # the release by whose rules its files were read
+    _rules: tuple[int, ...] = ()  # the release whose rules were used to read the config
 
     def read(self, launch: Launch) -> Config:
         config = ContainerdConfig(self.installation.tree, launch, self.release())
@@ -34,7 +34,7 @@ class Containerd(CriRuntime):
         return config
 
     def release(self) -> tuple[int, ...] | None:
-        """In an image, the major version is read from the program's bytes."""
+        """In an image, the major version is read from the binary."""
         installation, binary = self.installation, self.config.launch.binary
         if installation.offline and binary and self.name not in installation.releases:
             installation.releases[self.name] = _MODULES.get(installation.tree.contains(binary, *_MODULES) or b"")
@@ -47,7 +47,7 @@ class Containerd(CriRuntime):
             if error.code != grpc.UNIMPLEMENTED:
                 raise
         if not self.config.faults and self._has_read_its_files():
-            self.config.not_applicable = "its CRI plugin did not load; `journalctl -u containerd` says why"
+            self.config.not_applicable = "containerd's CRI plugin did not load; `journalctl -u containerd` says why"
         return None
 
     def read_status(self, cri: Cri, status: dict[str, Any]) -> None:
@@ -65,18 +65,18 @@ class Containerd(CriRuntime):
         if self.service.pid and not (self.live or self.probe_error or config.faults):
             reason = "containerd does not serve CRI as its files now describe: it needs a restart"
             yield Finding("restart_due", name, reason)
-        apart = [handler for handler, driver in config.handlers.items() if driver != config.driver]
-        if apart:
-            reason = f"{self._settings_of(apart)}, but {config.main_handler} to {config.driver}"
-            yield Finding("handler_mismatch", name, reason, count=len(apart))
-        # If the main handler awaits a restart too, that has been said.
+        differing = [handler for handler, driver in config.handlers.items() if driver != config.driver]
+        if differing:
+            reason = f"{self._settings_of(differing)}, but {config.main_handler} to {config.driver}"
+            yield Finding("handler_mismatch", name, reason, count=len(differing))
+        # If the main handler needs a restart too, that was reported above.
         due = [
             handler
             for handler, driver in config.handlers.items()
             if self.live and driver == config.driver == self.live != self.live_handlers.get(handler)
         ]
         if due:
-            reason = f"{self._settings_of(due)}, which is not in force: it needs a restart"
+            reason = f"{self._settings_of(due)}, which is not in effect: containerd needs a restart"
             yield Finding("restart_due", name, reason, count=len(due))
 
     def validate(self) -> str:
@@ -94,14 +94,16 @@ class Containerd(CriRuntime):
         return {**super().describe(), "handlers": handlers}
 
     @property
-    def tells_kubelet(self) -> bool:
+    def reports_driver(self) -> bool:
         return bool(self.answer) or self._rules >= (2,)
 
     def deviation(self, config: Config) -> str:
         wrong = [handler for handler, driver in config.handlers.items() if self.live_handlers.get(handler) != driver]
-        if not wrong or config.faults or config.cri_disabled:  # as after a rollback: CRI cannot be expected
+        if (
+            not wrong or config.faults or config.cri_disabled
+        ):  # CRI cannot be expected to work, for example after a rollback
             return ""
-        return f"containerd does not serve the handler {listed(wrong)} as its files say; its log may tell why"
+        return f"containerd does not serve the handler {listed(wrong)} as configured; see its log for the cause"
 
     def drivers_of(self, pod: Workload, excluded: Collection[str]) -> set[str | None]:
         handler = pod.handler or self.config.default_handler

@@ -23,7 +23,7 @@ _ENTRY = re.compile(r"\s*native\.cgroupdriver\s*=\s*(.*?)\s*", re.IGNORECASE | r
 
 class DockerConfig(Config):
     def __init__(self, tree: Tree, launch: Launch, default: str | None) -> None:
-        """Reads its files. `default` depends on how the machine was booted, so an image has none."""
+        """Reads Docker's config. `default` depends on how the machine was booted, so it is None for an image."""
         super().__init__(tree, launch)
         self.path = launch.path("config-file") or (SNAP_DAEMON_JSON if launch.unit == SNAP_UNIT else DAEMON_JSON)
         self.inputs = [self.path]
@@ -55,7 +55,7 @@ class DockerConfig(Config):
             self.set_driver(values.pop(), source)
         else:
             self.source = source
-            self.invalid.append(f"{source} gives several drivers: Docker takes the first until 27, then the last")
+            self.invalid.append(f"{source} sets several drivers: Docker uses the first until version 27, then the last")
 
     def edit(self, driver: str, excluded: Collection[str]) -> list[str]:
         parent = self.launch.value("cgroup-parent") or self._data.get("cgroup-parent")

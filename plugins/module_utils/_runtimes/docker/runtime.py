@@ -1,4 +1,4 @@
-"""Docker, with cri-dockerd where kubelet reaches it through that."""
+"""Docker, and cri-dockerd if kubelet uses it."""
 
 from __future__ import annotations
 
@@ -56,5 +56,5 @@ class Dockerd(Runtime):
             done = run([launch.binary, "--validate", *map(plain, launch.words)])
             return done.stderr.strip()[-500:] if done.rc else ""
         if self._needs_version_23:
-            return f"before version 23 it cannot read {self.config.path}, which is empty or has a byte order mark"
+            return f"Docker before 23 cannot read {self.config.path}, which is empty or has a byte order mark"
         return ""

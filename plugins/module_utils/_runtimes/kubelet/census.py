@@ -1,4 +1,4 @@
-"""What kubelet and its runtime say exists on this node."""
+"""Lists the pods and containers that exist according to kubelet and its runtime."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class PodCensus:
     clients: list[Cri] = field(default_factory=list)  # the CRI runtimes that answered
 
     def has_pod(self, uid: str) -> bool:
-        """Whether the pod exists. kubelet keeps its directory until it has forgotten it and unmounted its volumes."""
+        """Whether the pod exists. kubelet keeps a pod's directory until the pod and its mounts are gone."""
         return uid in self.pod_names or paths.is_directory(f"{self.pods_directory}/{uid}")
 
     def is_current(self) -> bool:
@@ -40,12 +40,12 @@ class PodCensus:
 
 
 def take_census() -> PodCensus:
-    """Asks kubelet's runtime. Raises BerthError wherever the answer would be a guess."""
+    """Queries kubelet's runtime. Raises BerthError if the answer would be a guess."""
     pid = find_daemons(["kubelet"]).get("kubelet")
     kubelet = live_process(pid) if pid else None
     if not kubelet:
-        raise BerthError("kubelet is not running, so it cannot be told which pods exist")
-    from ..placement import started_at  # these and the readers of configs are compiled only where kubelet runs
+        raise BerthError("kubelet is not running, so the existing pods cannot be determined")
+    from ..placement import started_at  # late imports, compiled only where kubelet runs
     from .running import config_of
 
     try:
@@ -59,14 +59,14 @@ def take_census() -> PodCensus:
         raise BerthError("kubelet's container runtime is not running, so it cannot confirm that a pod is gone")
     known = list_directory(census.pods_directory)
     if not paths.is_directory(census.pods_directory) or (census.ready_pods and census.ready_pods.isdisjoint(known)):
-        raise BerthError(f"{census.pods_directory} does not hold the pods that are running")
+        raise BerthError(f"{census.pods_directory} does not contain the pods that are running")
     if config.driver == drivers[0] and config.unchanged_since(started_at(kubelet.pid)):
         census.driver = drivers[0]
     return census
 
 
 def _ask_runtimes(census: PodCensus) -> Iterator[str | None]:
-    """Fills the census, and gives the cgroup driver of each runtime that may be kubelet's."""
+    """Fills the census, and yields the cgroup driver of each runtime that may be kubelet's."""
     endpoint = census.config.setting("containerRuntimeEndpoint")
     docker = running_docker()
     if census.config.launch.value("container-runtime") == "docker" or "docker" in endpoint:
@@ -75,7 +75,7 @@ def _ask_runtimes(census: PodCensus) -> Iterator[str | None]:
     elif endpoint:
         yield _ask_cri(census, Cri(endpoint))
     else:
-        # The default was Docker up to kubelet 1.23, and is containerd now. Only the one in use has pods.
+        # The default was Docker up to kubelet 1.23, and is containerd now. Only the runtime in use has pods.
         drivers = {}
         for name, cri in running_runtimes(names=SOCKETS).items():
             try:

@@ -1,4 +1,4 @@
-"""The cgroups that kubelet's settings name. cgroupfs takes them as written, and the systemd driver by two rules."""
+"""The cgroups that kubelet's settings name. cgroupfs uses a name as written; systemd maps it by two rules."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ _RESERVED = {"kubeReservedCgroup": "kube-reserved", "systemReservedCgroup": "sys
 
 
 def errors_under_systemd(setting: Settings) -> list[str]:
-    """The names with which kubelet exits under the systemd driver, each with its cure."""
+    """An error, with its fix, for each cgroup name with which kubelet exits under the systemd driver."""
     errors, root = [], setting("cgroupRoot")
     if root.strip("/") and (root.endswith("/") or any(part.endswith(".slice") for part in root.split("/"))):
         parts = _slice_parts(root) if root.rstrip("/").endswith(".slice") else root.replace(".slice", "").split("/")
@@ -22,7 +22,7 @@ def errors_under_systemd(setting: Settings) -> list[str]:
     for key, word in _RESERVED.items():
         if setting(key).rstrip("/").endswith((".service", ".scope")) and word in setting("enforceNodeAllocatable"):
             errors.append(
-                f"kubelet cannot start with {key} {setting(key)} under the systemd driver, which takes it for a "
+                f"kubelet cannot start with {key} {setting(key)} under the systemd driver, which expects a "
                 "slice; name a slice"
             )
     return errors
@@ -37,14 +37,14 @@ def warnings_of_a_switch(setting: Settings, driver: str) -> list[str]:
         if written and as_slice != f"/{written}":
             meant = as_slice if driver == "systemd" else f"/{written}"
             warnings.append(
-                f"kubelet's {key} {setting(key)} is left as it is, but names another cgroup under {driver}: "
+                f"kubelet's {key} {setting(key)} is left unchanged, but names another cgroup under {driver}: "
                 f"{meant}. Make sure that cgroup exists"
             )
     return warnings
 
 
 def reserved_slice(name: str) -> str:
-    """The cgroup that the name of a reserved one stands for under the systemd driver."""
+    """The path of a reserved cgroup under the systemd driver."""
     return _slice_path(_slice_parts(name))
 
 

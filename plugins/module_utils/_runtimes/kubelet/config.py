@@ -1,4 +1,4 @@
-"""kubelet's own setting: its file, then its config directory, then its flag."""
+"""kubelet's driver setting: from its config file, then its config directory, then its flag."""
 
 from __future__ import annotations
 
@@ -58,14 +58,16 @@ class KubeletConfig(Config):
             self.driver = CGROUPFS
         else:
             absent = self.path or next(iter(launch.missing), "a configuration file or unit")
-            self.not_applicable = f"it is not set up yet: {absent} is missing, which is written when the node joins"
+            self.not_applicable = (
+                f"kubelet is not set up yet: {absent} is missing, which is written when the node joins"
+            )
 
     def setting(self, key: str) -> str:
         from_files = (settings[key] for settings in reversed(list(self._files.values())) if key in settings)
         return self.launch.value(_FLAGS[key]) or next(from_files, "")
 
     def layers(self, key: str, flag: str) -> list[str]:
-        """Each text that a setting is given, the weakest first. Flags replace all that the files say."""
+        """Each value of a setting, lowest precedence first. Flags replace all values from the files."""
         from_files = [settings[key] for settings in self._files.values() if key in settings]
         return [plain(value) for value in self.launch.values(flag)] or from_files
 

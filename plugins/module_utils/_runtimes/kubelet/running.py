@@ -1,4 +1,4 @@
-"""The settings of a kubelet that runs, and its health."""
+"""The settings and the health of a running kubelet."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from .config import KubeletConfig
 
 
 def config_of(pid: int) -> KubeletConfig:
-    """Reads its own flags, and the files that they name as it sees them now."""
+    """Reads the process's flags, and the files that they name as the process sees them now."""
     launch = Launch("kubelet", "", words=[trace(word) for word in command_line(pid)[1:]], direct=True)
     return KubeletConfig(Tree.seen_by(pid), launch)
 
@@ -23,7 +23,7 @@ def serves_health(config: KubeletConfig) -> bool:
 
 
 def health_error(config: KubeletConfig) -> str:
-    """Asks /healthz, and says what is wrong; empty if it answers ok."""
+    """Queries /healthz, and returns the error; empty if kubelet is healthy."""
     port, address = config.setting("healthzPort") or "10248", config.setting("healthzBindAddress")
     host = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
     try:

@@ -1,4 +1,4 @@
-"""kubelet, which runs nothing itself but has a driver as the runtimes do, and follows their protocol."""
+"""kubelet, which is not a runtime but also has a cgroup driver, and so implements the same interface."""
 
 from __future__ import annotations
 
@@ -30,19 +30,19 @@ _SYMPTOMS = {
 class Kubelet(Runtime):
     name = program = "kubelet"
     traces = USUAL_FILES
-    settings: KubeletConfig | None = None  # its config, if that could be read
+    settings: KubeletConfig | None = None  # None if the config could not be read
     runtime_name = ""  # or the endpoint of a runtime that is not known here
     runtime: Runtime | None = None
-    prospect: Runtime | None = None  # the runtime that it can be expected to use, while it is not set up
+    expected_runtime: Runtime | None = None  # the runtime that kubelet will probably use once it is set up
     _waits_to_join = False
-    follows_runtime = False  # it takes the runtime's answer over its own setting
+    follows_runtime = False  # the driver that the runtime reports overrides kubelet's setting
 
     def read(self, launch: Launch) -> Config:
         self.settings = KubeletConfig(self.installation.tree, launch)
         return self.settings
 
     def choose_runtime(self, runtimes: Mapping[str, Runtime]) -> None:
-        """Works out which of the installed runtimes it uses, or could use once it has joined."""
+        """Determines which installed runtime kubelet uses, or could use after the node has joined."""
         settings = self.settings
         if not settings:
             return
@@ -51,14 +51,14 @@ class Kubelet(Runtime):
             self.runtime_name, self.runtime = name, runtimes.get(name)
             self._waits_to_join = _lacks_credentials(settings)
         elif name in runtimes and not runtimes[name].config.not_applicable:
-            self.prospect = runtimes[name]
-        else:  # joining may still give it an endpoint
-            self.prospect = next((each for each in runtimes.values() if each.can_run_pods), runtimes.get(name))
+            self.expected_runtime = runtimes[name]
+        else:  # joining may still set an endpoint
+            self.expected_runtime = next((each for each in runtimes.values() if each.can_run_pods), runtimes.get(name))
 
     def check_following(self, target: str | None) -> None:
-        """Sets `follows_runtime` once the runtime has been asked, unless both and the target driver are the same."""
+        """Sets `follows_runtime` after the runtime was queried, unless both already have the target driver."""
         runtime, settings = self.runtime, self.settings
-        if not (settings and runtime and runtime.tells_kubelet) or runtime.config.not_applicable:
+        if not (settings and runtime and runtime.reports_driver) or runtime.config.not_applicable:
             return
         if settings.driver and {runtime.config.driver, runtime.answer, target} <= {settings.driver, None}:
             return  # starting kubelet to learn its release is slow
@@ -66,7 +66,7 @@ class Kubelet(Runtime):
         self.follows_runtime = release >= (1, 28) and (release >= (1, 31) if gate is None else gate)
 
     def ask(self, timeout: float) -> None:
-        """Weighs the evidence of its driver, strongest first: kubelet tells nobody without credentials."""
+        """Infers the live driver, from the strongest evidence first. kubelet's API would need credentials."""
         if not self.settings:
             return
         pid = self.service.pid
@@ -81,7 +81,7 @@ class Kubelet(Runtime):
         yield from (Finding("invalid_cgroup", self.name, error) for error in self.cgroup_errors(self.configured))
         runtime, name = self.runtime, self.runtime_name
         if self.service.pid and not (self.live or self.failure or self.installation.offline):
-            yield Finding("unknown_driver", self.name, "kubelet runs, but no pod, file or log shows with which driver")
+            yield Finding("unknown_driver", self.name, "kubelet is running, but no pod, file or log shows its driver")
         if runtime is None and name not in _KNOWN:
             yield Finding("unknown_driver", self.name, f"kubelet uses the runtime at {name}, whose driver is unknown")
         elif runtime is None:
@@ -92,19 +92,21 @@ class Kubelet(Runtime):
             yield from self._disagreements(runtime)
 
     def faults_before_joining(self) -> Iterator[Finding]:
-        """What would keep a kubelet that is not set up yet from working. On a live host that may still be put right."""
-        prospect, in_image = self.prospect, self.installation.offline
+        """Why a kubelet that is not set up yet would fail. Only warnings on a live host, where it can be fixed."""
+        expected_runtime, in_image = self.expected_runtime, self.installation.offline
         if not (self.settings and self.settings.not_applicable):
             return
-        if prospect is None:
-            reason = "kubelet will have no runtime when it joins: none that serves CRI is installed"
+        if expected_runtime is None:
+            reason = "kubelet will have no runtime when it joins: no runtime that serves CRI is installed"
             yield Finding("no_runtime" if in_image else "suspect_config", self.name, reason)
-        elif prospect.config.not_applicable:
-            reason = f"kubelet will use {prospect.name} when it joins, but {prospect.config.not_applicable}"
-            yield Finding("cri_disabled" if in_image else "suspect_config", prospect.name, reason)
+        elif expected_runtime.config.not_applicable:
+            reason = (
+                f"kubelet will use {expected_runtime.name} when it joins, but {expected_runtime.config.not_applicable}"
+            )
+            yield Finding("cri_disabled" if in_image else "suspect_config", expected_runtime.name, reason)
 
     def cgroup_errors(self, driver: str | None) -> list[str]:
-        """The named cgroups with which it would not start under this driver, unless it is seen to run with them."""
+        """The cgroup names that stop kubelet from starting under this driver, unless it already runs with them."""
         proven = self.live == SYSTEMD and not self.failure
         return errors_under_systemd(self.settings.setting) if self.settings and driver == SYSTEMD and not proven else []
 
@@ -127,7 +129,7 @@ class Kubelet(Runtime):
 
     @property
     def failure(self) -> str:
-        """How its unit fails. Until the node joins, kubelet exits again and again by design."""
+        """How the unit fails. Until the node joins, kubelet exits repeatedly by design."""
         return "" if self.config.not_applicable or self._waits_to_join else super().failure
 
     @property
@@ -135,12 +137,12 @@ class Kubelet(Runtime):
         return [item for item in self.runtime.workloads if item.kind != CONTAINER] if self.runtime else []
 
     def drivers_of(self, pod: Workload, excluded: Collection[str]) -> set[str | None]:
-        """Its own and its runtime's. A sandbox keeps them for life; for a dead one they are inferred."""
+        """kubelet's driver and the runtime's. A sandbox keeps both for life; for a dead sandbox they are inferred."""
         theirs = self.runtime.drivers_of(pod, excluded) if self.runtime else set()
         return {pod.placement.parent_driver if pod.placement else self.live, *theirs}
 
     def health_error(self) -> str:
-        """Asks /healthz, if it serves that. Empty if all is well."""
+        """Queries /healthz, if enabled. Empty if kubelet is healthy."""
         return running.health_error(self.settings) if self.settings and running.serves_health(self.settings) else ""
 
     def _disagreements(self, runtime: Runtime) -> Iterator[Finding]:
@@ -155,14 +157,14 @@ class Kubelet(Runtime):
                 symptom = _SYMPTOMS.get((ours, theirs)) if name == "containerd" else None
                 reason = f"kubelet {verb} {ours} but {name} {verb} {theirs}: {symptom or 'kubelet or its pods fail'}"
                 count = sum(pod.running for pod in self.pods) if (ours, theirs) == live else 0
-                reason += f" (pods that run: {count})" if count else ""
+                reason += f" (running pods: {count})" if count else ""
                 yield Finding("driver_mismatch", self.name, reason, count=max(count, 1))
         if runtime.answer and runtime.live and runtime.answer != runtime.live:
-            reason = f"{name} runs with {runtime.live} but tells kubelet {runtime.answer}"
+            reason = f"{name} runs with {runtime.live} but reports {runtime.answer} to kubelet"
             yield Finding("driver_mismatch", name, reason)
 
     def _driver_at_start(self) -> str | None:
-        """The driver that it was started with, if nothing that it consulted has changed since."""
+        """The driver that kubelet started with, if none of its inputs has changed since."""
         started, runtime = started_at(self.service.pid), self.runtime
         if runtime:
             answering = self.installation.services[CRI_DOCKER] if runtime.name == "docker" else runtime.service
@@ -198,7 +200,7 @@ def _defaults_to_docker(settings: KubeletConfig, runtimes: Mapping[str, Runtime]
 
 
 def _lacks_credentials(settings: KubeletConfig) -> bool:
-    """Whether it is to join a cluster, and has no kubeconfig yet to do so with."""
+    """Whether kubelet is configured to join a cluster, but has no kubeconfig yet."""
     named = list(filter(None, map(settings.launch.path, ("kubeconfig", "bootstrap-kubeconfig"))))
     return bool(named) and not any(map(settings.tree.exists, named))
 

@@ -1,4 +1,4 @@
-"""The command that cures a finding and leaves the owner's other limits as they are. Pure."""
+"""Builds the command that fixes a finding and leaves the owner's other limits unchanged. Pure."""
 
 from __future__ import annotations
 
@@ -22,8 +22,8 @@ from .model import (
 _V1_SUBSTITUTES = {"memory_high": ", or use MemoryMax instead", "cpuset": ", or use CPUAffinity instead"}
 
 
-def cure_for(finding: LimitFinding, findings: Sequence[LimitFinding], subject: Subject, *, unified: bool) -> str:
-    """The cure of one of the owner's `findings`."""
+def fix_for(finding: LimitFinding, findings: Sequence[LimitFinding], subject: Subject, *, unified: bool) -> str:
+    """The fix for one of the owner's `findings`."""
     controller = CONTROLLERS[finding.limit]
     if finding.code == "enforced":
         return ""
@@ -31,22 +31,22 @@ def cure_for(finding: LimitFinding, findings: Sequence[LimitFinding], subject: S
         return f"boot with systemd.unified_cgroup_hierarchy=1{_V1_SUBSTITUTES.get(finding.limit, '')}"
     if finding.code == "no_controller":
         wanted = "swapaccount=1" if finding.limit == "swap" else f"cgroup_enable={controller}"
-        return f"boot with {wanted} and no cgroup_disable={controller}; in a container, have it delegated"
+        return f"boot with {wanted} and no cgroup_disable={controller}; in a container, delegate the controller"
     command = _command(finding, findings, subject, unified)
     if finding.code == "controller_off":
-        return f"take {controller} out of DisableControllers= in the slices above it, then: {command}"
+        return f"remove {controller} from DisableControllers= in the parent slices, then: {command}"
     return command
 
 
-def set_property(unit: str, values: Values, *, lasting: bool = False) -> list[str]:
-    """The arguments of systemctl. A scope does not outlive its processes, so its settings never do."""
-    runtime = [] if lasting and not unit.endswith(".scope") else ["--runtime"]
+def set_property(unit: str, values: Values, *, persistent: bool = False) -> list[str]:
+    """The arguments of systemctl. A scope does not outlive its processes, so its settings are never persistent."""
+    runtime = [] if persistent and not unit.endswith(".scope") else ["--runtime"]
     settings = (f"{PROPERTIES[limit]}={_property_text(limit, value)}" for limit, value in values.items())
     return ["set-property", *runtime, *(["--"] if unit.startswith("-") else []), unit, *settings]
 
 
 def wanted_value(finding: LimitFinding, subject: Subject) -> Value:
-    """What the owner's definition says; or, where it says nothing, the value that somebody gave the kernel."""
+    """The value in the owner's definition or, if that has none, the value in the kernel."""
     undefined = not subject.defines(finding.limit) and finding.kernel not in (None, UNLIMITED)
     value = finding.kernel if undefined else finding.intended
     return UNLIMITED if value is None else value
@@ -63,10 +63,10 @@ def _command(finding: LimitFinding, findings: Sequence[LimitFinding], subject: S
     with_swap = limit == "memory" and not unified and "swap" in subject.intended
     if by_runtime or with_swap or not systemd_writes(limit, unified=unified):
         values.pop(limit, None)
-        first = [_systemctl(subject.unit.name, values, lasting=False)] if values else []
+        first = [_systemctl(subject.unit.name, values, persistent=False)] if values else []
         return " && ".join([*first, subject.setter(limit, value)])
     values = {limit: value, **values}
-    return _systemctl(subject.unit.name, values, lasting=not all(map(subject.defines, values)))
+    return _systemctl(subject.unit.name, values, persistent=not all(map(subject.defines, values)))
 
 
 def _only_the_kernel_has(finding: LimitFinding, subject: Subject) -> bool:
@@ -76,8 +76,8 @@ def _only_the_kernel_has(finding: LimitFinding, subject: Subject) -> bool:
     return same(finding.limit, wanted_value(finding, subject), finding.kernel)
 
 
-def _systemctl(unit: str, values: Values, *, lasting: bool) -> str:
-    return shlex.join(["systemctl", *set_property(unit, values, lasting=lasting)])
+def _systemctl(unit: str, values: Values, *, persistent: bool) -> str:
+    return shlex.join(["systemctl", *set_property(unit, values, persistent=persistent)])
 
 
 def _property_text(limit: str, value: Value) -> str:
