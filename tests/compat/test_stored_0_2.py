@@ -6,14 +6,14 @@ import os
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._formats.lxc_config import LxcConfig
 from ansible_collections.berth.containers.plugins.module_utils._lxc import boot_order, units
-from ansible_collections.berth.containers.plugins.module_utils._lxc.hold import hold_of, released
+from ansible_collections.berth.containers.plugins.module_utils._lxc.hold import Hold, held, hold_of, released
 from ansible_collections.berth.containers.plugins.module_utils._lxc.location import Location
 from ansible_collections.berth.containers.plugins.module_utils._lxc.move.model import read_journal, write_journal
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import read_record, write_record
-from ansible_collections.berth.containers.plugins.module_utils._lxc.snapshots.plan import old_state
 from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.last_backup import read_last_backup
 from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.snapshots import read_snapshots
-from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.tarballs import backup_paths, read_tarball
+from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.store import DirectoryStore
+from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.tarballs import read_tarball
 from ansible_collections.berth.containers.plugins.module_utils._lxc_host import lxc_net
 from ansible_collections.berth.containers.plugins.module_utils._network import install, names, settings
 from ansible_collections.berth.containers.plugins.module_utils._network.ports import parse_port
@@ -21,12 +21,12 @@ from support.released import FIXTURES, lost_values
 
 STORED = FIXTURES / "0.2.0"
 HOLDS = {
-    "holds/creating",
-    "holds/removing",
-    "holds/restoring",
-    "move/2-stopped/source/app",
-    "move/3-started/source/app",
-    "move/4-finished/source/app",
+    "holds/creating": Hold("filling"),
+    "holds/removing": Hold("removing"),
+    "holds/restoring": Hold("restoring", "before-restore-20261230T045739Z"),
+    "move/2-stopped/source/app": Hold("moving", "other"),
+    "move/3-started/source/app": Hold("moving", "other"),
+    "move/4-finished/source/app": Hold("moved", "other"),
 }
 
 
@@ -80,7 +80,7 @@ def test_snapshots_have_their_manifest_config_record_and_files():
 
 
 def test_backups_are_found_by_name_newest_first():
-    found = backup_paths(str(STORED / "backups"), "db")
+    found = [each.path for each in DirectoryStore(str(STORED / "backups")).list("db")]
     assert found == [f"{STORED}/backups/db-20261230T{end}" for end in ("045719Z.tar.zst", "045717Z.tar.gz")]
 
 
@@ -108,7 +108,7 @@ def test_the_journal_of_a_move(directory, tmp_path):
     journal = read_journal(location(STORED / directory))
     assert journal.token == "2985576550eaf6e3132fcf2f542d5368"
     assert (journal.source, journal.to, journal.unknown) == ("guest:/srv/old/app", "other", {})
-    assert (journal.running, journal.autostart) == (True, True)
+    assert (journal.state, journal.autostart) == ("running", True)
     assert journal.finished == (directory == "move/4-finished/source/app")
     write_journal(location(tmp_path), journal)
     assert read_journal(location(tmp_path)) == journal
@@ -117,16 +117,25 @@ def test_the_journal_of_a_move(directory, tmp_path):
 @pytest.mark.parametrize("directory", directories_with("config"))
 def test_a_hold_is_recognized_and_releasing_it_removes_only_its_line(directory):
     config = config_of(directory)
-    assert bool(hold_of(config)) == (directory in HOLDS)
+    assert hold_of(config) == HOLDS.get(directory)
     others = [line for line in frozen(f"{directory}/config").splitlines() if "held by berth.containers" not in line]
     assert released(config).text.splitlines() == others
 
 
-def test_only_the_hold_of_a_restore_names_a_snapshot_of_the_old_state():
-    named = {directory: old_state(config_of(directory)) for directory in HOLDS if old_state(config_of(directory))}
-    assert named == {"holds/restoring": "before-restore-20261230T045739Z"}
+@pytest.mark.parametrize("hold", [*HOLDS.values(), Hold("moved", "a b] [format 2: c; \u00e4")], ids=str)
+def test_a_hold_is_read_from_its_mark_and_not_from_its_sentence(hold):
+    text = held(LxcConfig.parse(""), *hold).text
+    assert hold_of(LxcConfig.parse(text.replace(str(hold), "other words"))) == hold
+
+
+def test_a_hold_of_a_later_release_still_holds():
+    text = held(LxcConfig.parse(""), "moved", "b").text.replace("format 2", "format 3")
+    assert hold_of(LxcConfig.parse(text)).code == ""
+
+
+def test_the_hold_of_a_restore_names_a_snapshot_of_the_old_state():
     snapshots = {each.name: each.manifest.state for each in read_snapshots(location(STORED / "holds/restoring"))}
-    assert snapshots[named["holds/restoring"]] == "running"
+    assert snapshots[HOLDS["holds/restoring"].subject] == "running"
 
 
 def test_a_containers_unit_is_written_the_same():

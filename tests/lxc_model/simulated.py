@@ -8,9 +8,10 @@ from ansible_collections.berth.containers.plugins.module_utils._formats.lxc_conf
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
 from ansible_collections.berth.containers.plugins.module_utils._host.usage import SAME, Layers, Use
 from ansible_collections.berth.containers.plugins.module_utils._lxc import model, steps
+from ansible_collections.berth.containers.plugins.module_utils._lxc.batch import report
 from ansible_collections.berth.containers.plugins.module_utils._lxc.location import Instance
 from ansible_collections.berth.containers.plugins.module_utils._lxc.observe.facts import may_delete
-from ansible_collections.berth.containers.plugins.module_utils._lxc.outcome import Outcome, report
+from ansible_collections.berth.containers.plugins.module_utils._lxc.outcome import Outcome
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.container import plan_container
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.task import (
     leave_dependants,
@@ -163,7 +164,7 @@ class SimulatedHost:
             for name in self._resumes:
                 self._start(name)
             return None
-        return report([*outcomes.values()])
+        return report([*outcomes.values()], lambda _outcome: ())
 
     def _converge(self, outcome, *, only_create=False):
         def plan():

@@ -60,7 +60,7 @@ NIGHT = {
     "changed": True,
     "backups": [
         made("db", size=1200 << 20, pruned=["/srv/backups/db-20260222T020000Z.tar.zst"], mounts_left_out=["/srv/db"]),
-        made("old", changed=False, skipped_because="it is half made, or has no config"),
+        made("old", changed=False, skipped_because="the container is incomplete, or has no config"),
         made("web"),
     ],
 }

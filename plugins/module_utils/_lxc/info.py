@@ -80,8 +80,8 @@ def _problems(actual: Actual, host: HostFacts) -> Iterator[Finding]:
             yield Finding("no_rootfs", name, "its config has no lxc.rootfs.path", "set it, or remove the container")
         for rival in (rival for rival in actual.rivals if rival.is_itself):
             yield Finding("runs_elsewhere", name, f"{rival.who} runs on its rootfs", "stop that, or use its name")
-        if hold_of(config):
-            reason, _separator, cure = hold_of(config).partition("; ")
+        if hold := hold_of(config):
+            reason, cure = hold.explain()
             yield Finding("held", name, f"it is kept from starting: {reason}", cure)
         if actual.restart_due:
             yield Finding("restart_due", name, "a change waits for a restart", "use state: restarted")

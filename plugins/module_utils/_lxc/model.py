@@ -158,6 +158,11 @@ class Actual:
         return not self.up and self.unit_state.busy
 
     @property
+    def lasting_state(self) -> str:
+        """The state to go back to after a stop for some work."""
+        return RUNNING if self.restart_pending else self.state
+
+    @property
     def restart_due(self) -> bool:
         """Whether a change waits for a restart."""
         return self.started_with is not None

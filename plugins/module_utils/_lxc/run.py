@@ -9,6 +9,7 @@ from typing import Any, Mapping, Sequence
 from .._host.errors import BerthError, error_context
 from .._network.unit import in_service
 from .apply.locks import claim, lock_container
+from .batch import report
 from .cli import adopt_user_environment, parse_error
 from .errors import ContainerError
 from .features.ports import PORT
@@ -18,7 +19,7 @@ from .observe.facts import claim_facts, observe
 from .observe.host import Host
 from .options.layers import merged_options
 from .options.wanted import parse_containers
-from .outcome import Outcome, report
+from .outcome import Outcome
 from .plan.claims import TaskClaims
 from .plan.task import leave_dependants, plan_task
 from .record import CREATING
@@ -58,9 +59,8 @@ def manage_containers(params: Mapping[str, Any], *, check_mode: bool) -> dict[st
 
             carry_out(outcomes, order, host, parallel=parallel)
             publish(outcomes)
-    result = report(outcomes)
+    result = report(outcomes, _diffs)
     result["changed"] |= installed
-    result["diff"] = [diff for outcome in outcomes if outcome.actions for diff in _diffs(outcome)]
     if host.lxc_missing:
         note = "only a prediction, which holds if LXC is installed first, as provision does"
         result["warnings"].insert(0, f"{note}. For now, {host.lxc_missing}")
@@ -72,7 +72,7 @@ def manage_containers(params: Mapping[str, Any], *, check_mode: bool) -> dict[st
     return result
 
 
-def _diffs(outcome: Outcome) -> list[dict[str, str]]:
+def _diffs(outcome: Outcome) -> list[tuple[str, str, str]]:
     from .plan.diff import diffs  # compiled only for a change
 
     return diffs(outcome)

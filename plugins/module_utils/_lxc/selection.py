@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from glob import has_magic
 from typing import Any, Callable, Sequence
@@ -11,10 +11,12 @@ from typing import Any, Callable, Sequence
 from .._formats.lxc_config import LxcConfig
 from .._host import progress
 from .._host.commands import which
-from .._host.errors import BerthError, describe
+from .._host.errors import BerthError
 from .._host.inputs import check_globs
 from .._host.paths import is_within, status
 from .._host.usage import SAME
+from .apply.runner import Handlers, Job, locked_job
+from .batch import Entry, report
 from .errors import ContainerError
 from .hold import hold_of
 from .location import Location
@@ -30,61 +32,70 @@ _NOT_DATA = ("/dev", "/proc", "/sys", "/run")
 
 
 @dataclass
-class Entry:
-    """What became of one container."""
+class Selected(Entry):
+    """A container that the task names."""
 
     location: Location
     named: bool  # by its own name, and not by a glob
-    result: dict[str, Any] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
-    before: Sequence[str] = ()  # for the diff
+    before: Sequence[str] = ()  # the lines of the diff
     after: Sequence[str] = ()
 
+    def texts(self) -> list[tuple[str, str, str]]:
+        before, after = ("".join(f"{line}\n" for line in lines) for lines in (self.before, self.after))
+        return [] if self.failure else [(self.location.name, before, after)]
 
-def container_folder(lxc_path: str | None, host: Host, *, option: str = "lxc_path") -> str:
-    """The folder that holds the containers. Raises if this run cannot work there."""
-    folder = absolute_path(lxc_path or host.default_path, option=option)
+
+def containers_directory(lxc_path: str | None, host: Host, *, option: str = "lxc_path") -> str:
+    """The directory that holds the containers. Raises if this run cannot work there."""
+    directory = absolute_path(lxc_path or host.default_path, option=option)
     if host.uid:
         raise BerthError("only root can read all the files of a container; run with become: true")
-    found = status(folder)
+    found = status(directory)
     if found and found.st_uid:
-        raise BerthError(f"{folder} belongs to an ordinary user, whose containers root must not start or write to")
+        raise BerthError(f"{directory} belongs to a non-root user, whose containers root must not start or write to")
     if not host.predicting and (host.lxc_missing or not which("rsync")):
         raise BerthError(host.lxc_missing or "the program rsync is not installed; the role lxc_host installs it")
-    host.task_folders.add(folder)
-    return folder
+    host.task_folders.add(directory)
+    return directory
 
 
-def select(globs: Sequence[str], folder: str, *, required: bool) -> tuple[list[Entry], list[str]]:
+def select(globs: Sequence[str], directory: str, *, required: bool) -> tuple[list[Selected], list[str]]:
     """The containers that match, and warnings. With `required`, a plain name must exist."""
     check_globs(globs, option="containers")
     if not globs:
         raise BerthError("containers is empty; give names, or '*' for all", option="containers")
-    present = defined_in(folder)
+    present = defined_in(directory)
     unmatched = [glob for glob in globs if not any(fnmatchcase(location.name, glob) for location in present)]
-    for name in (glob for glob in unmatched if required and not has_magic(glob)):
+    missing = [glob for glob in unmatched if not has_magic(glob)]
+    if missing and required:
         known = ", ".join(location.name for location in present) or "none"
-        raise BerthError(f"there is no container {name!r} in {folder}; it has: {known}")
+        raise BerthError(f"there is no container {missing[0]!r} in {directory}; it has: {known}")
     chosen = (location for location in present if any(fnmatchcase(location.name, glob) for glob in globs))
-    entries = [Entry(location, location.name in globs) for location in chosen]
-    return entries, [f"no container in {folder} matches {glob!r}" for glob in unmatched]
+    entries = [Selected(location, location.name in globs) for location in chosen]
+    return entries, [f"no container in {directory} matches {glob!r}" for glob in unmatched]
 
 
 def unfinished(actual: Actual) -> str:
-    """Why its files are not those of a whole container; empty if they are."""
+    """Why the container's files are not those of a complete container; empty if they are."""
     if actual.config is None or actual.record.phase == CREATING or "partial" in actual.files:
-        return "it is half made, or has no config"
-    for rival in (rival for rival in actual.rivals if rival.clash == SAME):
-        return f"{rival.who} runs on its rootfs"
-    return hold_of(actual.config) and f"it is held: {hold_of(actual.config)}"
+        return "the container is incomplete, or has no config"
+    running = [rival.who for rival in actual.rivals if rival.clash == SAME]
+    if running:
+        return f"{running[0]} runs on the container's rootfs"
+    hold = hold_of(actual.config)
+    return f"the container is held: {hold}" if hold else ""
 
 
-def check_storage(actual: Actual) -> None:
-    if actual.config and not storage_of(actual.config).mount_options:
+def copyable_config(actual: Actual, *allowed_holds: str) -> LxcConfig:
+    """The config of a complete container, on storage that can be copied. Raises for any other container."""
+    resumed = allowed_holds and hold_of(actual.config, *allowed_holds)
+    if actual.config is None or (unfinished(actual) and not resumed):
+        raise ContainerError(unfinished(actual))
+    storage = storage_of(actual.config)
+    if not (storage.has_snapshots and storage.mount_options):
         rootfs = actual.config.get("lxc.rootfs.path") or "missing"
-        raise ContainerError(
-            f"its lxc.rootfs.path is {rootfs}; only directories, overlays, btrfs, LVM and loop will do"
-        )
+        raise ContainerError(f"lxc.rootfs.path is {rootfs}; only directories, overlays, btrfs, LVM and loop will do")
+    return actual.config
 
 
 def data_mounts(config: LxcConfig) -> list[str]:
@@ -95,29 +106,22 @@ def data_mounts(config: LxcConfig) -> list[str]:
 
 
 def work_through(
-    entries: Sequence[Entry], work: Callable[[Entry], None], *, key: str, doing: str, warnings: Sequence[str]
+    entries: Sequence[Selected],
+    work: Callable[[Selected, Job], None],
+    host: Host,
+    handlers: Handlers,
+    *,
+    key: str = "containers",
+    warnings: Sequence[str] = (),
 ) -> dict[str, Any]:
-    """The module's result, with the entries under `key`. One container's failure does not stop the others."""
-    failures = []
+    """Gives each container a job, and returns the module's result. No error of one container stops the others."""
     for entry in entries:
-        entry.result.update(name=entry.location.name, changed=False)
-        progress.begin(entry.location.name, doing)
+        progress.begin(entry.location.name, "wait for its turn")
         try:
-            work(entry)
-        except (BerthError, OSError) as error:
-            entry.result.update(failed=True, msg=describe(error))
-            failures.append(f"container {entry.location.name!r}: {describe(error)}")
-        progress.end(entry.location.name, "failed" if "failed" in entry.result else "done" * entry.result["changed"])
-    return {
-        "changed": any(entry.result["changed"] for entry in entries),
-        key: [entry.result for entry in entries],
-        "diff": [_diff(entry) for entry in entries if entry.before != entry.after],
-        "warnings": [*warnings, *(f"container {e.location.name}: {text}" for e in entries for text in e.warnings)],
-        **({"failed": True, "msg": "\n".join(failures)} if failures else {}),
-    }
-
-
-def _diff(entry: Entry) -> dict[str, str]:
-    sides = {"before": entry.before, "after": entry.after}
-    texts = {side: "".join(f"{line}\n" for line in lines) for side, lines in sides.items()}
-    return {"before_header": entry.location.name, "after_header": entry.location.name, **texts}
+            with locked_job(entry, host, handlers) as job:
+                work(entry, job)
+        except Exception as error:
+            entry.fail(error)
+        progress.end(entry.location.name, "failed" if entry.failure else ", ".join(dict.fromkeys(entry.actions)))
+    result = report(entries, Selected.texts, key)
+    return {**result, "warnings": [*warnings, *result["warnings"]]}

@@ -1,14 +1,14 @@
-"""What a plan consists of. A step is data: apply/handlers.py carries it out."""
+"""What a plan consists of. A step is data: apply/handlers.py carries it out, and names its undo."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Mapping
+from typing import Any, Mapping
 
 from .._formats.lxc_config import LxcConfig
 from .._host.guard import Scope
 from .._host.places import Place
-from .model import ABSENT, Actual, Saved, Settings, Source, WaitFor, Wanted
+from .model import ABSENT, FROZEN, RUNNING, STOPPED, Actual, Saved, Settings, Source, WaitFor, Wanted
 from .record import Record
 from .units import Unit
 
@@ -16,6 +16,19 @@ from .units import Unit
 @dataclass(frozen=True)
 class Step:
     action = ""  # its name in the result; a wait changes nothing and has none
+    leads_to = ""  # the state that it starts, stops or freezes the container into
+    replans = False  # the rest of the plan is made again after it
+
+    def other_container(self) -> str:
+        """The name of another container that must be locked for it."""
+        return ""
+
+    def scopes(self) -> tuple[Scope, ...]:
+        """What it deletes or overwrites. The guard checks that just before the step runs."""
+        return ()
+
+    def report(self, details: dict[str, Any]) -> None:
+        """Adds to the container's result, once it has run or has been predicted."""
 
     def inside(self) -> str:
         """For the diff: what it does within the container, where no file's text can show that."""
@@ -24,9 +37,10 @@ class Step:
 
 @dataclass(frozen=True)
 class Destructive(Step):
-    """A step that deletes. The guard checks its scope just before it runs."""
-
     scope: Scope
+
+    def scopes(self) -> tuple[Scope, ...]:
+        return (self.scope,)
 
 
 @dataclass(frozen=True)
@@ -44,6 +58,7 @@ class Discard(Destroy):
 @dataclass(frozen=True)
 class Create(Step):
     action = "created"
+    replans = True
     source: Source
     base: LxcConfig  # what lxc-create or lxc-copy is given
     record: Record
@@ -51,6 +66,9 @@ class Create(Step):
     saved: Saved | None = None
     final_record: Record | None = None  # once it is filled from that
     keeps_identity: bool = False  # its host name, machine id and host keys stay the source's
+
+    def other_container(self) -> str:
+        return self.source.clone_from
 
 
 @dataclass(frozen=True)
@@ -82,6 +100,7 @@ class SetUpGuest(Step):
 @dataclass(frozen=True)
 class Start(Step):
     action = "started"
+    leads_to = RUNNING
     config: LxcConfig
     timeout: float
     awaits_static_addresses: bool
@@ -90,8 +109,23 @@ class Start(Step):
 @dataclass(frozen=True)
 class Stop(Step):
     action = "stopped"
+    leads_to = STOPPED
     timeout: float
-    resume: Start | None = None  # makes it a pause: it runs again if the work before the next start or removal fails
+    resume: str = ""  # the state to go back to, if the work before the next start or removal fails
+
+
+@dataclass(frozen=True)
+class Suspend(Step):
+    """The stop before a rename. It is no action of its own in the result."""
+
+    container: Actual
+    timeout: float
+
+
+class Resume(Step):
+    """The start after a rename that is to leave the container in its state."""
+
+    replans = True
 
 
 @dataclass(frozen=True)
@@ -104,16 +138,19 @@ class Restart(Step):
 @dataclass(frozen=True)
 class Rename(Step):
     action = "renamed"
+    replans = True
     old: Actual
     unit: Unit  # under the new name, from a run that was killed
     new: Settings
-    stop: Stop
-    start: Start | None  # at once, as no later step starts it
-    resume: Start | None  # if a later step fails
+    resumes: bool  # the container is to run again
+
+    def other_container(self) -> str:
+        return self.old.location.name
 
 
 class Freeze(Step):
     action = "frozen"
+    leads_to = FROZEN
 
 
 class Thaw(Step):
@@ -176,6 +213,11 @@ class Plan:
     @property
     def actions(self) -> list[str]:
         return [step.action for step in self.steps if step.action]
+
+    @property
+    def first_steps(self) -> tuple[Step, ...]:
+        """The steps that create or rename the container, after which the rest is planned again."""
+        return self.steps[: max((number for number, step in enumerate(self.steps, 1) if step.replans), default=0)]
 
     def has(self, *kinds: type[Step]) -> bool:
         return any(isinstance(step, kinds) for step in self.steps)

@@ -85,7 +85,7 @@ def test_a_backup_that_does_not_boot_fails_and_prunes_nothing(host):
         "1",
     )
     host.inside("a", "rm /sbin/init; printf '#!/bin/sh\\nsleep 1\\n' > /sbin/init; chmod +x /sbin/init")
-    failed = refused(host, "lxc_backup", "failed the boot test.*init ended", dest=DEST, verify="boot", keep_last=1)
+    failed = refused(host, "lxc_backup", "failed the boot test.*init exited", dest=DEST, verify="boot", keep_last=1)
     assert failed["changed"]
     assert [name.rpartition(".")[2] for name in files(host) if name not in good["path"]] == ["unverified"]
     assert (host.succeeds(f"test -s {good['path']}"), host.pid("a"), leftovers(host)) == (True, first, "")
@@ -211,3 +211,22 @@ def test_a_damaged_tarball_or_one_that_leads_outside_makes_no_container(host):
         assert not host.succeeds("test -e /srv/test/escaped")
     host.refused("holds no backup of b", name="b", **QUICK, restore_from=DEST)
     host.refused("in use by the container a", name="a", lxc_path="/srv/test/other", restore_from=DEST)
+
+
+def test_neither_a_cut_file_nor_an_unexpected_error_keeps_other_containers_from_their_backup(host):
+    host.apply(containers=[{"name": name} for name in "abc"], **QUICK, state="stopped")
+    host.sh(f"mkdir -p {DEST}; printf '\\037\\213\\010' > {DEST}/a-20200101T000000Z.tar.gz")
+    # A bug that only one container meets.
+    bug = "import os\nreal = os.path.getsize\nos.path.getsize = lambda path: 1 / 0 if b'/b-' in path else real(path)\n"
+    host.module_command("lxc_backup")
+    host.write("/opt/berth/sitecustomize.py", bug)
+    result = host.module("lxc_backup", {"containers": "*", "dest": DEST})
+    host.sh("rm /opt/berth/sitecustomize.py")
+    assert [(each["name"], each["verified"], "failed" in each) for each in result["backups"]] == [
+        ("a", "read", False),
+        ("b", "", True),
+        ("c", "read", False),
+    ]
+    assert (result["changed"], "unexpected ZeroDivisionError" in result["msg"]) == (True, True)
+    assert "truncated, damaged or not a tarball" in result["warnings"][0]
+    assert "ZeroDivisionError" in host.info("b")["last_backup"]["error"]

@@ -94,7 +94,17 @@ def test_a_target_that_cannot_run_it_is_refused_and_a_cut_move_goes_on(host, mov
     parcel = host.module("_lxc_move", {"step": "offer", **common})["parcel"]
     move_id = host.module("_lxc_move", {"step": "prepare", "parcel": parcel, **common})["move_id"]
     assert host.module("_lxc_move", {"step": "stop", "move_id": move_id, "since": 0, **common})["changed"]
-    host.refused("has not ended", name="a", lxc_path=OLD)
+    host.refused("has not finished", name="a", lxc_path=OLD)
     done = move()
     says(done, "not moved  the files of its mount /srv/test/data")
     assert (host.state("a"), host.info("a", lxc_path=OLD)["state"]) == ("RUNNING", "stopped")
+
+
+def test_a_frozen_container_is_frozen_after_a_failed_move_and_after_a_move(host, move):
+    host.apply(name="a", lxc_path=OLD, **QUICK, state="frozen", container_config={"lxc.signal.halt": "SIGWINCH"})
+    done = move(verify_command="false", verify_timeout=2, stop_timeout=1)
+    says(done, "berth_move_verify_command to succeed", failed=True)
+    says(done, "did not shut down within 1 s and was killed", failed=True)
+    assert host.info("a", lxc_path=OLD)["state"] == "frozen"
+    says(move(verify_command="true"), "moved")
+    assert (host.state("a"), host.info("a", lxc_path=OLD)["state"]) == ("FROZEN", "stopped")

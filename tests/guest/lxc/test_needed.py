@@ -29,7 +29,7 @@ def test_a_source_outlives_a_copy_that_fails_or_would_depend_on_it(host):
         host.refused("'old': left as it is, because new failed", containers=entries, check=check)
     host.sh(f"rm -r {L}/new; mv {L}/old/rootfs/bin/sh {L}/old/rootfs/bin/gone")
     host.sh(f"ln -s /nowhere {L}/old/rootfs/bin/sh")
-    assert "its copy new" in host.attempt(containers=entries, wait_for={"timeout": 5})["msg"]
+    assert "its clone new" in host.attempt(containers=entries, wait_for={"timeout": 5})["msg"]
     assert (host.sh(f"ls {L}"), host.state("old")) == ("old", "RUNNING")
 
 

@@ -35,7 +35,7 @@ def test_a_running_container_comes_back_from_a_snapshot_and_so_do_its_clones(hos
         assert host.inside(name, "hostname; ls /bin/yes /time 2>&- || true") == name
     assert len({host.lines(name, "lxc.net.0.hwaddr")[0] for name in ("a", "full", "thin")}) == 3
 
-    refused(host, "lxc_snapshot", "thin depends on it", containers="a", name="v1", state="absent")
+    refused(host, "lxc_snapshot", "the container thin uses", containers="a", name="v1", state="absent")
     host.apply(containers=clones, state="absent", stop_timeout=0)
     host.refused("has snapshots", name="a", state="absent")
     assert snapshot(host, name="*", state="absent")["removed"] == ["v1"]
@@ -63,7 +63,7 @@ def test_a_restore_that_does_not_start_is_taken_back(host):
     task = {"name": "broken", "state": "restored", "stop_timeout": 5}
     refused(host, "lxc_snapshot", r"(?s)'b'.*no snapshot.*Nothing was restored", containers="a, b", **task)
     assert host.pid("a") == first
-    refused(host, "lxc_snapshot", "It is as it was before", containers="a", **task)
+    refused(host, "lxc_snapshot", "The container is as it was before", containers="a", **task)
     assert (host.inside("a", "cat /data"), names(host), host.info("a")["problems"]) == ("new", ["broken"], [])
 
 
@@ -80,9 +80,9 @@ def test_a_killed_snapshot_thaws_and_a_killed_restore_loses_nothing(host):
     killed(host, "lxc_snapshot", task, program="rsync", pattern="*--checksum*")
     host.wait_for("flock -n /run/berth/lxc/a-*.lock true")
     assert not host.succeeds("lxc-start -n a")
-    host.refused("a restore was cut short", name="a")
+    host.refused("a snapshot restore was interrupted", name="a")
     old = names(host)[1]
-    refused(host, "lxc_snapshot", "cut short", containers="a", name=old, state="absent")
+    refused(host, "lxc_snapshot", "was interrupted", containers="a", name=old, state="absent")
     run(host, "lxc_snapshot", **{**task, "name": old})
     assert host.inside("a", "cat /data") == "new"
     run(host, "lxc_snapshot", **task)

@@ -1,4 +1,4 @@
-"""What the target of a move objects to."""
+"""What the target of a move refuses."""
 
 from dataclasses import replace
 from ipaddress import IPv4Interface
@@ -21,30 +21,28 @@ def device(path):
     return [bind(path, "bind,create=file"), f"lxc.cgroup2.devices.allow = {path} rwm"]
 
 
-def objections(lines=(), ports=(), machine="x86_64", bridges=BRIDGES):
-    moving, record, options, _ = plan.moved(
-        "/lxc/a", config(*lines), Record(created=True, ports=tuple(ports)), location()
-    )
-    (wanted,) = wanted_of(options)
+def refusals(lines=(), ports=(), machine="x86_64", bridges=BRIDGES):
+    carried = plan.moved("/lxc/a", config(*lines), Record(created=True, ports=tuple(ports)), location())
+    (wanted,) = wanted_of(carried.options)
     facts = facts_of(wanted, stopped())
     facts = replace(facts, features={**facts.features, "ports": bridges})
     there = {"/srv/data", "/dev/net/tun"}
-    target = plan.Target("x86_64", facts, claim_facts(OTHER, own=("192.0.2.1",), listening=["22:22"]), there)
-    return list(plan.objections(wanted, moving, record, machine, target))
+    target = plan.TargetFacts("x86_64", facts, claim_facts(OTHER, own=("192.0.2.1",), listening=["22:22"]), there)
+    return list(plan.refusals(wanted, carried, machine, target))
 
 
 ROWS = {
     "nothing": ({"lines": [bind("/srv/data")], "ports": ["81:80"]}, ""),
-    "another processor": ({"machine": "aarch64"}, "it is for aarch64, and that host is x86_64"),
+    "another processor": ({"machine": "aarch64"}, "is for aarch64, and the target is x86_64"),
     "a bridge": ({"lines": ["lxc.net.0.link = br9"]}, "br9"),
-    "a mount": ({"lines": [bind("/srv/none")]}, "/srv/none, which its config names, does not exist"),
+    "a mount": ({"lines": [bind("/srv/none")]}, "/srv/none, which the container's config names, does not exist"),
     "an optional mount": ({"lines": [bind("/srv/none", "bind,optional")]}, ""),
-    "a mount from its folder": ({"lines": [bind("/lxc/a/data")]}, "/lxc/a/data, which its config names"),
+    "a mount from its folder": ({"lines": [bind("/lxc/a/data")]}, "/lxc/a/data, which the container's config names"),
     "a mount from its rootfs": ({"lines": [bind("/lxc/a/rootfs/data")]}, ""),
     "a hook": ({"lines": ["lxc.hook.stop = /no/hook now"]}, "/no/hook, which"),
     "a hook that comes along": ({"lines": ["lxc.hook.stop = /lxc/a/hook"]}, ""),
     "a device that is there": ({"lines": device("/dev/net/tun")}, ""),
-    "a device that is not": ({"lines": device("/dev/ttyUSB0")}, "/dev/ttyUSB0, which"),
+    "a device that is not": ({"lines": device("/dev/ttyUSB0")}, "the device /dev/ttyUSB0 does not exist"),
     "an address": ({"lines": ["lxc.net.0.ipv4.address = 10.0.3.5/24"]}, "10.0.3.5 is in use by the container b"),
     "a container's port": ({"ports": ["80:1"]}, "the port 80:1 is in use by the container b"),
     "the host's port": ({"ports": ["22:22"]}, "in use by a program on the host"),
@@ -54,14 +52,14 @@ ROWS = {
 
 
 @pytest.mark.parametrize(("parts", "said"), ROWS.values(), ids=ROWS)
-def test_objection(parts, said):
-    found = objections(**parts)
+def test_refusal(parts, said):
+    found = refusals(**parts)
     assert [said in text for text in found] == [True] * bool(said), found
 
 
 def test_only_a_device_whose_rule_names_it_gets_the_targets_rules():
     numbered = [bind("/dev/fuse", "bind,optional"), "lxc.cgroup2.devices.allow = c 10:1 rwm # /dev/fuse"]
     moving = config(*device("/dev/net/tun"), *numbered, bind("/dev/kvm"))
-    options = plan.moved("/lxc/a", moving, Record(), location()).options
-    assert options == {"devices": {"/dev/net/tun": {}, "/dev/fuse": {}}}
-    assert plan.needed_paths(moving, location()) == ["/dev/net/tun", "/dev/kvm"]
+    carried = plan.moved("/lxc/a", moving, Record(), location())
+    assert carried.options == {"devices": {"/dev/net/tun": {}, "/dev/fuse": {}}}
+    assert plan.needed_paths(carried, location()) == ["/dev/kvm"]

@@ -123,7 +123,11 @@ def test_the_address_of_a_backup_is_checked():
         ({**RESTORE, "directory": "/srv/b"}, {"existing": {"/srv/b"}}, "only to a new one"),
         (RESTORE, {"host": {"uid": 1000}}, "by root alone"),
         ({**CLONE, "snapshot": True}, {"saved": SNAPSHOT._replace(rootfs="lvm:/dev/x/y")}, "no overlay can lie on"),
-        ({"clone_from": "a"}, {"saved": None, "original": stopped(config=held(config(), "cut"))}, "a is held: cut"),
+        (
+            {"clone_from": "a"},
+            {"saved": None, "original": stopped(config=held(config(), "moved", "x"))},
+            "held: it has moved to x",
+        ),
     ],
 )
 def test_a_copy_that_is_refused(task, parts, said):
@@ -136,6 +140,7 @@ def test_a_copy_that_is_refused(task, parts, said):
     [
         ("started", WEB, ["renamed", "started"], "running", True),
         ("present", WEB, ["renamed"], "running", True),
+        ("present", replace(WEB, state="frozen"), ["renamed"], "frozen", True),
         ("stopped", WEB, ["renamed"], "stopped", False),
         ("present", stopped(name="web"), ["renamed"], "stopped", False),
         ("started", stopped(name="web"), ["renamed", "started"], "running", False),
@@ -143,7 +148,7 @@ def test_a_copy_that_is_refused(task, parts, said):
 )
 def test_a_rename(state, old, actions, ends, resumes):
     plan = renamed({"state": state}, old).plan
-    assert (plan.actions, plan.state, bool(plan.steps[0].resume)) == (actions, ends, resumes)
+    assert (plan.actions, plan.state, plan.steps[1].resumes) == (actions, ends, resumes)
     assert plan.settings.config.text == old.config.text.replace("/lxc/web/", "/lxc/a/")
 
 
@@ -166,7 +171,7 @@ def test_a_rename_gives_no_port_of_another():
     [
         ({"new": stopped()}, "web exists too"),
         ({"old": half_made(name="web")}, "half made"),
-        ({"old": replace(WEB, config=held(WEB.config, "it has moved"))}, "held: it has moved"),
+        ({"old": replace(WEB, config=held(WEB.config, "moved", "x"))}, "held: it has moved"),
         ({"old": running("lxc.ephemeral = 1", name="web")}, "ephemeral"),
         ({"old": replace(WEB, files=frozenset({"config", "snaps"})), "has_snapshots": True}, "lxc-snapshot"),
         ({"users": (user("c", "/lxc/web/rootfs"),)}, "the container c uses /lxc/web/rootfs"),

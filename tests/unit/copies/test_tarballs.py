@@ -38,9 +38,9 @@ def found(folder, files, path=""):
 
 
 BAD = {
-    "empty": (b"", "cut, damaged or no tarball"),
-    "text": (b"text\n" * 200, "cut, damaged or no tarball"),
-    "cut in its head": (backup()[:60], "cut, damaged or no tarball"),
+    "empty": (b"", "truncated, damaged or not a tarball"),
+    "text": (b"text\n" * 200, "truncated, damaged or not a tarball"),
+    "cut in its head": (backup()[:60], "truncated, damaged or not a tarball"),
     "cut between two members": (backup("w")[:3072], "its end is missing"),
     "a rootfs alone": (packed({"etc/passwd": "x"}), "neither a backup nor an archive"),
     "a later format": (backup(format=2), "format 2"),
@@ -86,7 +86,10 @@ def test_a_folder(tmp_path, files, chosen):
 
 @pytest.mark.parametrize(
     ("files", "said"),
-    [({OLD: backup(), NEW: b""}, f"{NEW} is cut"), ({OLD: backup(), NEW: backup(host="other")}, "several places")],
+    [
+        ({OLD: backup(), NEW: b""}, f"{NEW} is truncated"),
+        ({OLD: backup(), NEW: backup(host="other")}, "several places"),
+    ],
 )
 def test_an_older_backup_is_never_taken_in_silence(tmp_path, files, said):
     with pytest.raises(BerthError, match=said):

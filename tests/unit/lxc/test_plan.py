@@ -500,7 +500,7 @@ def test_only_a_finished_container_is_compared_with_its_source():
     ],
 )
 def test_a_stop_is_a_pause_if_the_container_must_outlive_a_failure(task, resumes):
-    assert (Row(task, running(), "").plan().steps[0].resume is not None) == resumes
+    assert Row(task, running(), "").plan().steps[0].resume == ("running" if resumes else "")
 
 
 @rows(MISSING)

@@ -84,7 +84,7 @@ def copy_of_a(original, **entry):
 def test_a_copy_is_made_between_the_stop_and_the_removal_of_its_source(reader):
     (source, _copy), order = planned((GONE, running(), {}), reader)
     assert [type(step).__name__ for step in source.plan.steps] == ["Stop", "Copy", "Destroy"]
-    assert (source.plan.steps[0].resume is not None, order.relies_on["/lxc/b"]) == (True, ["/lxc/a"])
+    assert (source.plan.steps[0].resume, order.relies_on["/lxc/b"]) == ("running", ["/lxc/a"])
 
 
 @pytest.mark.parametrize(

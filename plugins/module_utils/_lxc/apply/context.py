@@ -1,29 +1,39 @@
-"""What a step's handler gets beside the step."""
+"""The job of lxc_container_ext: what the handlers of its steps share."""
 
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..._host.paths import exists
 from ..location import Location
-from ..observe.host import Host
+from ..model import Actual
 from ..outcome import Outcome
 from ..record import read_record, write_record
 from .creation.images import Images
 from .logs import StartLogs
+from .runner import Job
 
 
 @dataclass
-class Context:
-    outcome: Outcome  # takes the warnings and details
-    host: Host
-    lock: int  # long-running tools inherit it: if this process is killed, the next run waits for them
-    location: Location  # as LXC's tools know the container now
+class Context(Job):
+    outcome: Outcome
     images: Images | None = None
-    stock_unit: bool = False  # LXC's own lxc@NAME.service runs it
+    actual: Actual = field(init=False)  # as the current plan found the container
     logs: StartLogs | None = None  # of the last start that succeeded
+    untried: bool = False  # the container has settings that no start has used yet
+    on_trial: bool = False  # this run has started the container with new settings, which have yet to prove themselves
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.actual = self.outcome.before
+        self.downtime.location = self.actual.location
+
+    @property
+    def location(self) -> Location:
+        """As LXC's tools know the container now."""
+        return self.downtime.location
 
     def update_record(self, **fields: Any) -> None:
         """Writes only a change, and nothing for an ephemeral container that LXC has deleted or is deleting."""

@@ -15,18 +15,19 @@ from ..observe.containers import observe_one
 from ..observe.instances import find_instance
 from ..record import FILE
 from ..steps import Destroy, Discard
+from ..storage.directory import SUBVOLUME_INODE
 from ..units import Unit
 from .context import Context
 from .lifecycle import install_unit, stop
 from .logs import console_file
 
 _TIMEOUT = 1800
-_SUBVOLUME_INODE = 256
 
 
 def destroy(step: Destroy, context: Context) -> None:
     """Deletes the unit, the storage and the folder."""
     location = context.location
+    context.downtime.end()
     actual = observe_one(location, context.host)
     if actual.unit_state.busy:  # its config is gone, or it came back after the plan
         stop(location, context.host, timeout=0)
@@ -79,7 +80,7 @@ def _remove_tree(path: str, context: Context) -> None:
         remove(path)
         return
     own, parent = file_id(path), file_id(os.path.dirname(path))
-    if own and parent and own.inode == _SUBVOLUME_INODE and own.device != parent.device:
+    if own and parent and own.inode == SUBVOLUME_INODE and own.device != parent.device:
         output_of(["btrfs", "subvolume", "delete", path], timeout=_TIMEOUT)
     else:
         output_of([*userns_prefix(context.host.facts), "rm", "-rf", "--one-file-system", "--", path], timeout=_TIMEOUT)

@@ -1,10 +1,12 @@
-"""The function that carries out each kind of step. One that needs more than a few lines has its own file."""
+"""The handler and the undo of each kind of step. A handler that needs more than a few lines has its own file."""
 
 from __future__ import annotations
 
-from typing import Any, Callable
+from contextlib import contextmanager, nullcontext, suppress
+from typing import ContextManager, Iterator
 
 from ..._host.commands import output_of
+from ..._host.errors import BerthError
 from ..._host.files import write_atomically
 from .. import steps
 from ..cli import lxc, parse_error
@@ -14,18 +16,20 @@ from ..features.ephemeral import is_ephemeral
 from ..features.limit_keys import live_writes
 from ..features.start_order import InstallBootOrder
 from ..observe.containers import observe_one
+from ..observe.instances import find_instance
 from ..record import READY, write_record
-from . import lifecycle
-from .archive import archive
+from . import lifecycle, undo
 from .bootstrap import run_bootstrap
 from .context import Context
-from .copies.rename import rename_container
 from .creation.create import create
 from .destroy import destroy, discard
 from .guest_network import set_up_guest
 from .inside import attach_command, run_for_result
-from .readiness import ReadinessWait
+from .readiness import Ended, ReadinessWait
+from .rename import rename_container, undo_rename
+from .runner import Handler, Handlers
 from .scripts import run_as_file
+from .sole_use import sole_use
 
 _BASH_OR_SH = '"$(command -v bash || echo /bin/sh)"'
 
@@ -60,16 +64,20 @@ def _configure(step: steps.Configure, context: Context) -> None:
 
 
 def _start(step: steps.Start, context: Context) -> None:
-    location = context.outcome.wanted.location
-    if is_ephemeral(step.config):  # once it runs, LXC may be deleting its folder, and a new file would keep that
+    location, downtime = context.outcome.location, context.downtime
+    context.on_trial, context.untried = context.on_trial or context.untried, False
+    # A container that ran when it was observed has its storage already, and a refusal now would leave it down.
+    with nullcontext() if context.actual.up else sole_use(location, step.config), _unless_finished(context):
+        if is_ephemeral(step.config):  # once it runs, LXC may be deleting its directory, and a new file would keep that
+            _record_start(context)
+        context.logs = lifecycle.start(
+            location, step.config, context.host, timeout=step.timeout, stock_unit=downtime.stock_unit
+        )
+        downtime.location = location
+        if step.awaits_static_addresses:
+            ReadinessWait(location, step.timeout).until_static_addresses(step.config)
         _record_start(context)
-    context.logs = lifecycle.start(
-        location, step.config, context.host, timeout=step.timeout, stock_unit=context.stock_unit
-    )
-    context.location = location
-    if step.awaits_static_addresses:
-        ReadinessWait(location, step.timeout).until_static_addresses(step.config)
-    _record_start(context)
+    downtime.end()
 
 
 def _record_start(context: Context) -> None:
@@ -77,46 +85,94 @@ def _record_start(context: Context) -> None:
 
 
 def _stop(step: steps.Stop, context: Context) -> None:
-    if lifecycle.stop(context.location, context.host, timeout=step.timeout, stock_unit=context.stock_unit):
-        context.outcome.warnings.append(f"it did not shut down within {step.timeout:g} s and was killed")
+    if step.resume:
+        context.downtime.begin(step.resume, step.timeout)
+    context.downtime.stop(step.timeout)
+
+
+def _suspend(step: steps.Suspend, context: Context) -> None:
+    context.downtime.manage(step.container, stock_enabled=step.container.unit.stock_enabled)
+    _stop(steps.Stop(step.timeout, step.container.lasting_state), context)
+
+
+def _resume(_step: steps.Resume, context: Context) -> None:
+    context.downtime.resume(context.outcome.wanted.wait_for.timeout)
 
 
 def _restart(step: steps.Restart, context: Context) -> None:
+    context.on_trial = context.on_trial or context.untried
     _stop(step.stop, context)
     _start(step.start, context)
 
 
 def _wait_for_address(step: steps.Wait, context: Context) -> None:
-    ReadinessWait(context.location, step.wait.timeout).until_address(step.wait, step.config)
+    with _inside(context):
+        ReadinessWait(context.location, step.wait.timeout).until_address(step.wait, step.config)
 
 
 def _wait_until_ready(step: steps.Wait, context: Context) -> None:
-    ReadinessWait(context.location, step.wait.timeout).until_ready(step.wait, step.config)
+    with _inside(context):
+        ReadinessWait(context.location, step.wait.timeout).until_ready(step.wait, step.config)
+
+
+def _run_bootstrap(step: RunBootstrap, context: Context) -> None:
+    context.on_trial = False  # a script's failure is not the fault of the settings
+    with _inside(context):
+        run_bootstrap(step, context)
 
 
 def _run_command(step: steps.RunCommand, context: Context) -> None:
+    context.on_trial = False
     script = run_as_file(step.script, {}, shell=_BASH_OR_SH)
-    run_for_result("container_command", attach_command(context.location), script, context, timeout=step.timeout)
+    with _inside(context):
+        run_for_result("container_command", attach_command(context.location), script, context, timeout=step.timeout)
 
 
-HANDLERS: dict[type[steps.Step], Callable[[Any, Context], None]] = {
-    steps.Discard: discard,
-    steps.Create: create,
-    steps.Rename: rename_container,
-    steps.Execute: _execute,
-    steps.Limit: _limit,
-    InstallBootOrder: lambda _step, _context: lifecycle.install_boot_order(),
-    steps.Configure: _configure,
-    steps.SetUpGuest: set_up_guest,
-    steps.Start: _start,
-    steps.Restart: _restart,
-    steps.Thaw: lambda _step, context: lxc("lxc-unfreeze", context.location),
-    steps.WaitForAddress: _wait_for_address,
-    RunBootstrap: run_bootstrap,
-    steps.RunCommand: _run_command,
-    steps.WaitUntilReady: _wait_until_ready,
-    steps.Freeze: lambda _step, context: lxc("lxc-freeze", context.location),
-    steps.Stop: _stop,
-    steps.Archive: archive,
-    steps.Destroy: destroy,
+def _archive(step: steps.Archive, context: Context) -> None:
+    from .copies.archive import archive  # tarfile is slow to import
+
+    archive(step, context)
+
+
+@contextmanager
+def _inside(context: Context) -> Iterator[None]:
+    """For work that needs the container running. If the container has stopped, the error says why."""
+    try:
+        with _unless_finished(context):
+            yield
+    except BerthError as error:
+        if context.logs and find_instance(context.location) is None:
+            error.args = (context.logs.explain(str(error)),)
+        raise
+
+
+def _unless_finished(context: Context) -> ContextManager[None]:
+    """An ephemeral container may do its job, and be gone before it is looked at."""
+    settings = context.outcome.plan.settings
+    may_end = settings and is_ephemeral(settings.config) and not any(step.action for step in context.later_steps)
+    return suppress(Ended) if may_end else nullcontext()
+
+
+HANDLERS: Handlers = {
+    steps.Discard: Handler(discard),
+    steps.Create: Handler(create, undo.discard_incomplete),
+    steps.Suspend: Handler(_suspend),
+    steps.Rename: Handler(rename_container, undo_rename),
+    steps.Resume: Handler(_resume),
+    steps.Execute: Handler(_execute),
+    steps.Limit: Handler(_limit),
+    InstallBootOrder: Handler(lambda _step, _context: lifecycle.install_boot_order()),
+    steps.Configure: Handler(_configure),
+    steps.SetUpGuest: Handler(set_up_guest, undo.restore_settings),
+    steps.Start: Handler(_start, undo.roll_back),
+    steps.Restart: Handler(_restart, undo.roll_back),
+    steps.Thaw: Handler(lambda _step, context: lxc("lxc-unfreeze", context.location)),
+    steps.WaitForAddress: Handler(_wait_for_address, undo.roll_back_or_finish),
+    RunBootstrap: Handler(_run_bootstrap, undo.reach_final_state),
+    steps.RunCommand: Handler(_run_command, undo.reach_final_state),
+    steps.WaitUntilReady: Handler(_wait_until_ready, undo.roll_back),
+    steps.Freeze: Handler(lambda _step, context: lxc("lxc-freeze", context.location)),
+    steps.Stop: Handler(_stop),
+    steps.Archive: Handler(_archive),
+    steps.Destroy: Handler(destroy),
 }

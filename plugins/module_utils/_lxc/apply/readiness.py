@@ -8,6 +8,7 @@ from typing import Callable
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host.commands import CommandTimeout, run
+from ..._host.errors import option_name
 from ..._host.processes import process
 from ..._host.waiting import wait_until
 from ..cli import reason
@@ -78,15 +79,19 @@ class ReadinessWait:
             self.until_address(wait, config)
         if wait.port:
             self._until(lambda init: listening(init, "tcp", wait.port), lambda: f"TCP port {wait.port} to listen")
+        self.until_succeeds(wait.command, option="wait_for.command")
+
+    def until_succeeds(self, script: str, *, option: str) -> None:
+        """Runs the script that this option gives, if there is one, until it succeeds."""
         said = [""]
 
         def succeeds(_init: int) -> bool:
-            done = run_script(attach_command(self._location), run_as_file(wait.command, {}), timeout=self._left())
+            done = run_script(attach_command(self._location), run_as_file(script, {}), timeout=self._left())
             said[0] = done.reason
             return done.rc == 0
 
-        if wait.command:
-            self._until(succeeds, lambda: f"wait_for.command to succeed ({said[0] or 'it did not end'})")
+        if script:
+            self._until(succeeds, lambda: f"{option_name(option)} to succeed ({said[0] or 'it did not end'})")
 
     def _until(self, probe: Callable[[int], bool], what: Callable[[], str]) -> None:
         def ask() -> bool:
@@ -103,7 +108,7 @@ class ReadinessWait:
         if known is None or known.state == "Z":
             instance = find_instance(self._location)
             if instance is None:
-                raise Ended("it stopped by itself: its init ended")
+                raise Ended("the container stopped by itself: its init exited")
             self._init = instance.init
         return self._init
 

@@ -33,6 +33,7 @@ class Request(NamedTuple):
 class Backup(NamedTuple):
     path: str
     created: datetime  # in the time zone whose days count
+    size: int = 0
 
 
 def read_request(params: Mapping[str, Any]) -> Request:

@@ -1,9 +1,9 @@
-"""What the two hosts of a move tell each other, and what each notes of it."""
+"""What the two hosts of a move send each other, and what each host stores of the move."""
 
 from __future__ import annotations
 
 import base64
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from ..._host import stored
@@ -11,9 +11,9 @@ from ..._host.files import read_text, write_atomically
 from ..._host.paths import decode, encode
 from ..errors import ContainerError
 from ..location import Location
-from ..run import manage_containers
+from ..model import RUNNING, STOPPED
 
-FORMAT = 1
+FORMAT = 2
 FILE = "berth-move.json"
 
 
@@ -28,12 +28,12 @@ class Request(NamedTuple):
 
 @dataclass(frozen=True)
 class Journal:
-    """In the container's folder on both hosts. It lets a move that was cut short go on."""
+    """In the container's directory on both hosts. It lets a move that was interrupted go on."""
 
     token: str  # the same on both
-    source: str  # host name and folder
+    source: str  # host name and directory
     to: str
-    running: bool = False  # before the move
+    state: str = STOPPED  # before the move
     autostart: bool = False
     finished: bool = False  # on the source: the target has taken over
     unknown: dict[str, Any] = field(default_factory=dict)
@@ -47,7 +47,7 @@ class Parcel:
     folder: str = ""
     config: str = ""
     record: str = ""
-    files: str = ""  # a tarball of the files in its folder that the config names, in Base64
+    files: str = ""  # a tarball of the files in its directory that the config names, in Base64
     size: int = 0
     machine: str = ""
     unknown: dict[str, Any] = field(default_factory=dict)
@@ -68,21 +68,15 @@ def read_journal(location: Location) -> Journal | None:
     path = location.file(FILE)
     text = read_text(path)
     try:
-        return None if text is None else stored.load(Journal, text, path=path, newest=FORMAT)
+        journal = None if text is None else stored.load(Journal, text, path=path, newest=FORMAT)
     except stored.Damaged as error:
         raise ContainerError(
             f"{path} is damaged ({error}); see on which host the container runs, and remove it"
         ) from None
+    if journal and journal.unknown.pop("running", False):  # format 1 has this in place of the state
+        return replace(journal, state=RUNNING)
+    return journal
 
 
 def write_journal(location: Location, journal: Journal) -> None:
     write_atomically(location.file(FILE), stored.dump(journal, version=FORMAT), mode=0o600)
-
-
-def converge(location: Location, *, check_mode: bool = False, **options: Any) -> list[str]:
-    """Does what a task of lxc_container_ext would, with all its checks. Returns its warnings."""
-    params = {"name": location.name, "lxc_path": location.lxc_path, "parallel": 1, **options}
-    result = manage_containers(params, check_mode=check_mode)
-    if result.get("failed"):
-        raise ContainerError(result["lxc_container"]["msg"].replace("wait_for.command", "verify_command"))
-    return list(result["warnings"])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Collection, Iterator, NamedTuple
 
 from ..._formats.lxc_config import LxcConfig
-from ..._host.errors import BerthError
+from ..._host.errors import BerthError, describe
 from ..._host.paths import is_within
 from ..features.carrying import carry
 from ..features.network.devices import missing_links
@@ -17,11 +17,11 @@ from ..outcome import Outcome
 from ..plan.claims import TaskClaims, claim_conflict
 from ..plan.settings import plan_settings
 from ..record import Record
-from ..relocation import own_files
+from ..relocation import own_files, without_own_includes
 from ..steps import Plan
 
 
-class Target(NamedTuple):
+class TargetFacts(NamedTuple):
     machine: str
     facts: Facts
     claims: ClaimFacts
@@ -34,27 +34,32 @@ def moved(directory: str, config: LxcConfig, record: Record, location: Location)
     return carry(Copying(How.MOVE, directory, config, record, Actual(location, rootfs)))
 
 
-def needed_paths(config: LxcConfig, location: Location) -> list[str]:
-    """The hooks and the sources of mounts that do not come with it."""
+def needed_paths(carried: Carried, location: Location) -> list[str]:
+    """The hooks and the sources of mounts that do not come with the container. The option `devices` checks its own."""
+    config, devices = carried.config, carried.options.get("devices", {})
     hooks = [value.split()[0] for key, value in config.entries if key.startswith("lxc.hook.") and value[:1] == "/"]
     sources = [mount.source for mount in all_mounts(config) if mount.is_bind and "optional" not in mount.options]
     brought = [location.file(name) for name in ("rootfs", *own_files(config, location.directory))]
-    return [path for path in (*hooks, *sources) if path[:1] == "/" and not any(is_within(path, b) for b in brought)]
+    paths = (path for path in (*hooks, *sources) if path[:1] == "/" and path not in devices)
+    return [path for path in paths if not any(is_within(path, top) for top in brought)]
 
 
-def objections(wanted: Wanted, config: LxcConfig, record: Record, machine: str, target: Target) -> Iterator[str]:
-    """`wanted`, `config` and `record` are what `moved` returned."""
+def refusals(wanted: Wanted, carried: Carried, machine: str, target: TargetFacts) -> Iterator[str]:
+    """Why the target cannot run the container. `wanted` has the carried options."""
     location, host = wanted.location, target.facts.host
+    config = without_own_includes(carried.config, location.directory)
     if machine != target.machine:
-        yield f"it is for {machine}, and that host is {target.machine}"
+        yield f"the container is for {machine}, and the target is {target.machine}"
     yield from missing_links(read_nics(config), host.links, host.switches)
-    absent = [path for path in needed_paths(config, location) if path not in target.existing]
-    yield from (f"{path}, which its config names, does not exist" for path in absent)
+    absent = [path for path in needed_paths(carried, location) if path not in target.existing]
+    yield from (f"{path}, which the container's config names, does not exist" for path in absent)
     yield from filter(None, [claim_conflict(config, location, target.claims)])
-    arrived = Actual(location, config, record, STOPPED)
+    arrived = Actual(location, config, carried.record, STOPPED)
     try:
         settings = plan_settings(config, wanted, arrived, target.facts)
-        yield from (text for text in settings.missing if not any(path in text for path in absent))
-        TaskClaims([Outcome(wanted, arrived, Plan(state=STOPPED, settings=settings))]).check(target.claims)
     except BerthError as error:
-        yield str(error).replace(f"container {location.name!r}: ", "")
+        yield describe(error)
+        return
+    yield from settings.missing
+    claims = TaskClaims([Outcome(wanted, arrived, Plan(state=STOPPED, settings=settings))])
+    yield from (conflict for _outcome, conflict in claims.conflicts(target.claims))

@@ -10,131 +10,107 @@ from typing import Any
 from ..._formats.lxc_config import LxcConfig
 from ..._host import stored
 from ..._host.commands import run
-from ..._host.files import remove, write_atomically
 from ..._host.paths import decode, encode
 from .. import record
-from ..apply.copies.workspace import size_of
-from ..apply.locks import lock_container
 from ..errors import ContainerError
 from ..features.carrying import carry
 from ..features.ephemeral import is_ephemeral
 from ..features.startup import STARTUP
-from ..hold import held, hold_of, released
+from ..hold import MOVED, MOVING, held, hold_of, released
 from ..model import ABSENT, Actual, Copying, How
-from ..observe.containers import observe_one, present_files
-from ..observe.host import Host
-from ..selection import check_storage, data_mounts, unfinished
+from ..observe.containers import present_files
+from ..selection import copyable_config, data_mounts
 from ..storage.copying import TAR_CREATE, Copier
 from ..storage.kinds import storage_of
 from ..storage.snapshots import snapshot_names
 from ..storage.tarballs import origin_of
 from ..storage.views import TOP, view
-from .model import FILE, Journal, Parcel, Request, converge, read_journal, write_journal
+from .model import Journal, Parcel, read_journal
+from .side import TASK_STATES, Side
+from .steps import RemoveJournal, WriteJournal, WriteSettings
 from .transfer import senders
 
 _COPIER = Copier(timeout=3600)
 _MOST_OWN_FILES = 8 * 1024 * 1024
 
 
-def offer(request: Request, host: Host) -> dict[str, Any]:
-    """Checks that it can leave, and describes it. Changes nothing."""
-    location, actual = request.location, observe_one(request.location, host)
-    if actual.state == ABSENT:
-        return {"parcel": Parcel(Journal("", origin_of(location), request.to, finished=True)).packed()}
-    journal, config = _leaving(request, actual), _config(actual)
-    if not journal and unfinished(actual):
-        raise ContainerError(unfinished(actual))
-    check_storage(actual)
-    if is_ephemeral(config):
-        raise ContainerError("it is ephemeral, so the stop would delete it")
-    if request.remove_source:
-        converge(location, state="absent", check_mode=True)
-    with view({"rootfs": storage_of(config)}, _COPIER) as inside:
-        size = size_of(f"{TOP}/rootfs", inside.copier)
-    left = [f"the files of its mount {path}" for path in data_mounts(config)]
-    left += [f"its snapshot {name}" for name in snapshot_names(location)]
-    parcel = _parcel(actual, journal or _new_journal(request, actual, host))
-    return {"parcel": replace(parcel, size=size).packed(), "left_behind": left}
+class Source(Side):
+    def offer(self) -> dict[str, Any]:
+        """Checks that the container can leave, and describes it. Changes nothing."""
+        actual = self.observe()
+        if actual.state == ABSENT:
+            return {"parcel": Parcel(Journal("", origin_of(self.location), self.request.to, finished=True)).packed()}
+        journal, config = self._journal(actual) or self._new_journal(actual), _config(actual)
+        if is_ephemeral(config):
+            raise ContainerError("the container is ephemeral, so the stop would delete it")
+        if self.request.remove_source:
+            self.converge(state="absent", dry_run=True)
+        with view({"rootfs": storage_of(config)}, _COPIER) as inside:
+            size = inside.copier.size_of(f"{TOP}/rootfs")
+        left = [f"the files of its mount {path}" for path in data_mounts(config)]
+        left += [f"its snapshot {name}" for name in snapshot_names(self.location)]
+        return {"parcel": replace(_parcel(actual, journal), size=size).packed(), "left_behind": left}
 
+    def send(self, since: float | None) -> dict[str, Any]:
+        """A pass while the container runs."""
+        storage = storage_of(_config(self.observe()))
+        with view({"rootfs": storage.layer}, _COPIER) as inside:
+            mark = inside.copier.mark(f"{TOP}/rootfs")
+        return {"changed": True, "mark": mark, "senders": senders(storage, since, live=True)}
 
-def send(request: Request, host: Host, since: float | None) -> dict[str, Any]:
-    """A pass while it runs."""
-    storage = storage_of(_config(observe_one(request.location, host)))
-    with view({"rootfs": storage.layer}, _COPIER) as inside:
-        mark = inside.copier.mark(f"{TOP}/rootfs")
-    return {"changed": True, "mark": mark, "senders": senders(storage, since, live=True)}
+    def stop(self, since: float | None, token: str) -> dict[str, Any]:
+        """Holds the container first, so that nothing starts it again, and stops it for the last pass."""
+        with self.locked() as job:
+            actual = self.observe()
+            journal = replace(self._journal(actual) or self._new_journal(actual), token=token)
+            job.run([WriteJournal(journal), WriteSettings(held(_config(actual), MOVING, journal.to), actual.record)])
+        self.converge(state="stopped", autostart=False, stop_timeout=self.request.stop_timeout)
+        actual = self.observe()
+        scripts = senders(storage_of(_config(actual)), since, live=False)
+        return {"parcel": _parcel(actual, journal).packed(), "senders": scripts}
 
-
-def stop(request: Request, host: Host, since: float | None, token: str) -> dict[str, Any]:
-    """Holds it first, so that nothing starts it again, and stops it for the last pass."""
-    location = request.location
-    with lock_container(location):
-        actual = observe_one(location, host)
-        journal = _leaving(request, actual)
-        if not journal and unfinished(actual):
-            raise ContainerError(unfinished(actual))
-        journal = replace(journal or _new_journal(request, actual, host), token=token)
-        write_journal(location, journal)
-        reason = f"its move to {request.to} has not ended; run the playbook move again"
-        write_atomically(location.file("config"), held(_config(actual), reason).text)
-    warnings = converge(location, state="stopped", autostart=False, stop_timeout=request.stop_timeout)
-    actual = observe_one(location, host)
-    scripts = senders(storage_of(_config(actual)), since, live=False)
-    return {"changed": True, "parcel": _parcel(actual, journal).packed(), "senders": scripts, "warnings": warnings}
-
-
-def resume(request: Request, host: Host) -> dict[str, Any]:
-    """Takes the move back. The caller knows that the target does not run it."""
-    location = request.location
-    with lock_container(location):
-        actual = observe_one(location, host)
-        journal = _leaving(request, actual)
-        if journal is None or journal.finished:
-            return {}
-        write_atomically(location.file("config"), released(_config(actual)).text)
-        remove(location.file(FILE))
-    state = "started" if journal.running else "stopped"
-    return {"changed": True, "warnings": converge(location, state=state, autostart=journal.autostart)}
-
-
-def finish(request: Request, host: Host) -> dict[str, Any]:
-    """The target has it, so it stays held for good, or goes."""
-    location, actual = request.location, observe_one(request.location, host)
-    journal = _leaving(request, actual)
-    if journal is None:
+    def resume(self) -> dict[str, Any]:
+        """Takes the move back. The caller knows that the target does not run the container."""
+        with self.locked() as job:
+            actual = self.observe()
+            journal = self._journal(actual)
+            if journal is None or journal.finished:
+                return {}
+            job.run([WriteSettings(released(_config(actual)), actual.record), RemoveJournal()])
+        self.converge(state=TASK_STATES[journal.state], autostart=journal.autostart)
         return {}
-    if not (journal.finished or host.predicting):
-        with lock_container(location):
-            reason = f"it has moved to {request.to}; take it off this host's list, or remove it with state: absent"
-            write_atomically(location.file("config"), held(_config(actual), reason).text)
-            # The record loses what the target has taken over as options, which others here may now have.
-            left = carry(Copying(How.MOVE, location.directory, _config(actual), actual.record, actual))
-            record.write_record(location, left.record)
-            write_journal(location, replace(journal, finished=True))
-    warnings = converge(location, state="absent", check_mode=host.predicting) if request.remove_source else []
-    changed = request.remove_source or not journal.finished
-    return {"changed": changed, "removed": request.remove_source, "warnings": warnings}
 
+    def finish(self) -> dict[str, Any]:
+        """The target has the container, so the source's copy stays held for good, or is removed."""
+        with self.locked() as job:
+            actual = self.observe()
+            journal = self._journal(actual)
+            if journal is None:
+                return {}
+            if not journal.finished:
+                config = held(_config(actual), MOVED, journal.to)
+                # The record loses what the target has taken over as options, which other containers here may now have.
+                left = carry(Copying(How.MOVE, self.location.directory, config, actual.record, actual))
+                job.run([WriteSettings(config, left.record), WriteJournal(replace(journal, finished=True))])
+        if self.request.remove_source:
+            self.converge(state="absent")
+        return {"removed": self.request.remove_source}
 
-def _leaving(request: Request, actual: Actual) -> Journal | None:
-    """The journal of a move from here. One without a hold is of its arrival, or of a move that was taken back."""
-    journal = read_journal(actual.location) if hold_of(actual.config) else None
-    if journal is None or f" to {journal.to}" not in hold_of(actual.config):
-        return None
-    if journal.to != request.to:
-        raise ContainerError(f"it may run on {journal.to}, as it is held: {hold_of(actual.config)}")
-    return journal
+    def _journal(self, actual: Actual) -> Journal | None:
+        """The journal of a move from here. A journal without a hold is of an arrival, or of a move that was undone."""
+        hold = hold_of(actual.config, MOVING, MOVED)
+        if hold and hold.subject != self.request.to:
+            raise ContainerError(f"the container may run on {hold.subject}, as it is held: {hold}")
+        return read_journal(actual.location) if hold else None
 
-
-def _new_journal(request: Request, actual: Actual, host: Host) -> Journal:
-    running, autostart = actual.up or actual.restart_pending, STARTUP.describe(actual, host.facts)["autostart"]
-    return Journal(os.urandom(16).hex(), origin_of(request.location), request.to, running, autostart)
+    def _new_journal(self, actual: Actual) -> Journal:
+        copyable_config(actual)
+        autostart = STARTUP.describe(actual, self.host.facts)["autostart"]
+        return Journal(os.urandom(16).hex(), origin_of(self.location), self.request.to, actual.lasting_state, autostart)
 
 
 def _config(actual: Actual) -> LxcConfig:
-    if actual.config is None:
-        raise ContainerError("it has no config")
-    return actual.config
+    return copyable_config(actual, MOVING, MOVED)
 
 
 def _parcel(actual: Actual, journal: Journal) -> Parcel:

@@ -117,7 +117,7 @@ def claim_facts(host: Host, kinds: Iterable[ClaimKind[Any]] = ()) -> ClaimFacts:
 
 
 def _archived_rootfs(path: str) -> str | None:
-    from .archives import archived_rootfs  # tarfile is slow to import
+    from ..storage.tarballs import archived_rootfs  # tarfile is slow to import
 
     return archived_rootfs(path)
 

@@ -15,7 +15,8 @@ from ..record import parse_record
 from ..relocation import without_own_includes
 from ..storage.kinds import storage_of
 from ..storage.snapshots import read_snapshot, snapshot_names
-from ..storage.tarballs import Tarball, backup_paths, origin_of, read_tarball
+from ..storage.store import DirectoryStore
+from ..storage.tarballs import Tarball, origin_of, read_tarball
 from .ids import missing_ids
 
 
@@ -45,7 +46,9 @@ def _find_tarball(path: str, location: Location) -> Tarball | None:
     if not is_directory(path):
         return read_tarball(path) if is_file(path) else None
     others: dict[str, Tarball] = {}
-    for tarball in map(read_tarball, backup_paths(path, location.name)):
+    for tarball in DirectoryStore(path).list(location.name):
+        if isinstance(tarball, ContainerError):
+            raise tarball
         origin = tarball.manifest.origin if tarball.manifest else ""
         if origin == origin_of(location) and not others:
             return tarball

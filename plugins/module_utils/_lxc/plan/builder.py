@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from ..._formats.lxc_config import LxcConfig
 from ..errors import ContainerError
 from ..features.network.feature import manages_network
@@ -18,7 +16,6 @@ class StepBuilder:
         self._wanted = wanted
         self._config = config
         self._start = Start(config, wanted.wait_for.timeout, awaits_static_addresses=manages_network(wanted))
-        self._stop = Stop(wanted.stop_timeout)
 
     def add(self, *steps: Step) -> None:
         self.steps += steps
@@ -36,12 +33,16 @@ class StepBuilder:
         self.state = state
 
     def stop(self, *, pause: bool = False) -> None:
-        self.add(replace(self._stop, resume=self._start) if pause else self._stop)
+        self.add(self._pause() if pause else Stop(self._wanted.stop_timeout))
         self.state = STOPPED
 
     def restart(self) -> None:
-        self.add(self._start if self.state == STOPPED else Restart(self._stop, self._start))
+        self.add(self._start if self.state == STOPPED else Restart(self._pause(), self._start))
         self.state = RUNNING
+
+    def _pause(self) -> Stop:
+        # A container that is stopped for now, and that its unit is about to restart, counts as running.
+        return Stop(self._wanted.stop_timeout, resume=FROZEN if self.state == FROZEN else RUNNING)
 
     def clone(self, *, resumes: bool) -> None:
         """Makes the copy that `clone_name` asks for, which needs the container stopped."""

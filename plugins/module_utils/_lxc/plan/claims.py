@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, Generic, Iterable, Iterator, Sequence, TypeVar
 
 from ..._formats.lxc_config import LxcConfig
-from ..._host.errors import BerthError, error_context
+from ..._host.errors import BerthError, describe
 from ..features.base import Claim, ClaimKind
 from ..features.registry import FEATURES
 from ..location import Location
@@ -75,6 +75,11 @@ class TaskClaims:
 
     def check(self, facts: ClaimFacts) -> None:
         """Raises for a new claim that the host or another container still has once the plans have run."""
+        if found := next(self.conflicts(facts), None):
+            outcome, conflict = found
+            raise BerthError(f"container {outcome.wanted.name!r}: {conflict}")
+
+    def conflicts(self, facts: ClaimFacts) -> Iterator[tuple[Outcome, str]]:
         holders, kinds = _Holders[Location](), self.new_kinds
         planned = {_start(outcome).location.key: outcome for outcome in self._outcomes if not outcome.failure}
         for actual in facts.containers:
@@ -84,10 +89,12 @@ class TaskClaims:
             if not (outcome and outcome.plan.has(Stop, Restart)):
                 holders.add(_in_use(actual, kinds), location)
         for claim, outcome in self.new:
-            with error_context(f"container {outcome.wanted.name!r}"):
+            try:
                 if conflict := _conflict(claim, outcome.wanted.location, holders):
                     raise BerthError(conflict)
                 outcome.warnings += claim.kind.check(claim.value, facts)
+            except BerthError as error:
+                yield outcome, describe(error)
 
 
 def claim_conflict(config: LxcConfig, location: Location, facts: ClaimFacts) -> str:

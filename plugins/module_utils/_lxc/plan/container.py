@@ -38,7 +38,7 @@ def plan_container(
         rename, renamed = plan_rename(wanted, actual, *facts.former, facts.host)
         rest = plan_existing(wanted, renamed, facts, clone_due=_clone_due(wanted, facts))
         return replace(
-            rest, steps=(rename, *rest.steps), starts_from=facts.former[0], deletes=(facts.former[1].folder,)
+            rest, steps=(*rename, *rest.steps), starts_from=facts.former[0], deletes=(facts.former[1].folder,)
         )
     half_made = actual.record.phase == CREATING
     first: list[Step] = [plan_discard(actual, facts.removal, pending)] if half_made and facts.removal else []

@@ -7,16 +7,12 @@ from ..model import Actual
 from ..outcome import Outcome
 
 
-def diffs(outcome: Outcome) -> list[dict[str, str]]:
+def diffs(outcome: Outcome) -> list[tuple[str, str, str]]:
     location, steps = outcome.wanted.location, outcome.plan.steps
     texts = [(location.file("config"), _summary(outcome.before), _summary(outcome.after or outcome.predicted()))]
     texts += [(f"{location.name}:{path}", old or "", new or "") for path, (old, new) in outcome.guest_files.items()]
     texts += [(f"{location.name}:", "", step.inside()) for step in steps if step.action in outcome.actions]
-    return [
-        {"before_header": path, "after_header": path, "before": before, "after": after}
-        for path, before, after in texts
-        if before != after
-    ]
+    return texts
 
 
 def _summary(actual: Actual) -> str:

@@ -15,7 +15,7 @@ from ..._host.places import Place
 from ..errors import ContainerError
 from ..features.ephemeral import is_ephemeral
 from ..features.registry import FEATURES
-from ..hold import held, hold_of
+from ..hold import REMOVING, held, hold_of
 from ..model import ABSENT, FOLDER_OF_SNAPSHOTS, Actual, Facts, RemovalFacts, Settings, Wanted
 from ..mount_entries import bound_sources
 from ..record import CONFIGURING, CREATING, FILE
@@ -25,7 +25,6 @@ from .builder import StepBuilder
 from .settings import readable_config
 
 _EMPTY = LxcConfig.parse("")
-_BEING_REMOVED = "its removal was cut short, after it had been copied"
 # lxc-copy gives a clone its own hooks and fstab, but leaves these files with the source.
 _NOT_CLONED = re.compile(r"lxc\.(include|seccomp\.profile|net\.\d+\.script\..+)")
 
@@ -73,7 +72,7 @@ def plan_removal(
     if clone_due:
         builder.clone(resumes=True)
     if copies and destroy.config:  # from here on the copies are the whole ones, which a later run must know
-        destroy = replace(destroy, config=held(destroy.config, _BEING_REMOVED))
+        destroy = replace(destroy, config=held(destroy.config, REMOVING))
     builder.add(*map(Copy, copies), destroy)
     warnings = [f"its rootfs {spared} is kept, as it may have been there before the container"] if spared else []
     uncopied = wanted.clone.name if wanted.clone and not clone_due else ""
@@ -83,7 +82,7 @@ def plan_removal(
 
 def outdated_copy(source: Actual, copy: Actual) -> str:
     """Why the copy cannot take the place of its source, or nothing. A source comes back after a killed copy."""
-    if source.config is None or copy.record.phase != CONFIGURING or hold_of(source.config) == _BEING_REMOVED:
+    if source.config is None or copy.record.phase != CONFIGURING or hold_of(source.config, REMOVING):
         return ""
     old, new = source.location.name, copy.location.name
     return (

@@ -10,9 +10,9 @@ from ..errors import ContainerError
 from ..features.ephemeral import is_ephemeral
 from ..hold import hold_of
 from ..host_facts import HostFacts
-from ..model import RUNNING, STOPPED, Actual, RemovalFacts, Settings, Wanted
+from ..model import STOPPED, Actual, RemovalFacts, Settings, Wanted
 from ..relocation import renamed
-from ..steps import Rename, Start, Stop
+from ..steps import Rename, Resume, Step, Suspend
 from ..storage.kinds import storage_of
 from ..units import Unit, unit_text
 from .settings import readable_config
@@ -21,8 +21,8 @@ from .sharing import refuse_rivals
 
 def plan_rename(
     wanted: Wanted, actual: Actual, old: Actual, facts: RemovalFacts, host: HostFacts
-) -> tuple[Rename, Actual]:
-    """The step, and the container after it."""
+) -> tuple[list[Step], Actual]:
+    """The steps, and the container after them."""
     name, folder = old.location.name, wanted.location.directory
     if actual.files or actual.up:
         raise ContainerError(f"renamed_from: {name} exists too; remove one of the two, or take renamed_from away")
@@ -30,7 +30,7 @@ def plan_rename(
     before = renamed(readable_config(wanted, old), folder, old.location.directory)
     uses = [f"the container {user.location.name} uses {user.place.real}" for user in facts.users]
     in_folder = Scope((facts.folder,), tuple(Need(user.place, text) for user, text in zip(facts.users, uses)))
-    obstacles = {
+    obstacles: dict[str, object] = {
         "it is half made": old.new or "partial" in old.files,
         f"it is held: {hold_of(before)}": hold_of(before),
         "it is ephemeral, so the stop would delete it": is_ephemeral(before) and old.up,
@@ -47,10 +47,9 @@ def plan_rename(
     unit = old.unit if old.unit != Unit() else actual.unit
     text = unit.text and unit_text(wanted.location, record.policy, user=bool(host.uid), unified=host.cgroups.unified)
     after = Settings(renamed(before, old.location.directory, folder), unit._replace(text=text), record)
-    resumes = (old.up or old.restart_pending) and wanted.state != "stopped"
-    resume = Start(after.config, wanted.wait_for.timeout, awaits_static_addresses=False) if resumes else None
-    runs = resumes and wanted.state in ("present", "clone")
-    start = resume if runs else None
-    step = Rename(replace(old, config=before), actual.unit, after, Stop(wanted.stop_timeout), start, resume)
-    state = RUNNING if runs else STOPPED
-    return step, Actual(wanted.location, after.config, record, state, files=old.files, unit=after.unit)
+    resumes = old.lasting_state != STOPPED and wanted.state != "stopped"
+    steps = [Suspend(old, wanted.stop_timeout), Rename(replace(old, config=before), actual.unit, after, resumes)]
+    state = old.lasting_state if wanted.state in ("present", "clone") else STOPPED
+    if state != STOPPED:  # no later step would start it
+        steps.append(Resume())
+    return steps, Actual(wanted.location, after.config, record, state, files=old.files, unit=after.unit)

@@ -1,123 +1,134 @@
-"""Takes, restores and removes snapshots. A snapshot gets its name only when it is whole, and loses it first."""
+"""Takes, restores and removes snapshots. A snapshot has its name only while it is complete."""
 
 from __future__ import annotations
 
-import os
 from contextlib import contextmanager, suppress
 from datetime import datetime, timezone
 from typing import Any, ContextManager, Iterator
 
-from ..._formats.lxc_config import LxcConfig
 from ..._host import guard, stored
-from ..._host.errors import BerthError, describe, on_error
+from ..._host.errors import BerthError, describe
 from ..._host.files import make_directories, remove_directory, rename, write_atomically
-from ..apply.copies.capture import capture
-from ..apply.copies.downtime import Downtime
-from ..apply.copies.workspace import NAME, discarded, workspace
+from ..._host.paths import exists
+from .. import record
+from ..apply.copies.capture import Pause, capture
+from ..apply.copies.workspace import NAME, Workspace
+from ..apply.runner import Handler, Handlers, Job
 from ..errors import ContainerError
-from ..hold import held
-from ..model import FOLDER_OF_SNAPSHOTS, Actual
-from ..observe.containers import observe_one, present_files
-from ..observe.host import Host
-from ..record import FILE, write_record
-from ..record import FORMAT as RECORD_FORMAT
+from ..hold import RESTORING, held
+from ..model import FOLDER_OF_SNAPSHOTS
+from ..observe.containers import present_files
 from ..storage import snapshots
 from ..storage.copying import Copier
 from ..storage.kinds import storage_of
-from ..storage.snapshots import Snapshot, SnapshotManifest
+from ..storage.snapshots import Snapshot, SnapshotManifest, read_snapshot, snapshot_path
 from ..storage.times import spell_time
 from ..storage.views import pair
-from .plan import RESTORING, Request, old_state, restored, timed_name
+from .plan import Request, restored
+from .steps import DiscardSnapshot, RestoreSnapshot, StopForRestore, TakeSnapshot
 
 
-def take(
-    actual: Actual, config: LxcConfig, name: str, copier: Copier, at_rest: ContextManager[Any], *, automatic: bool
-) -> Snapshot:
-    location = actual.location
-    with workspace(location.file(NAME), config, copier) as work:
-        method, _copy = capture(storage_of(config).layer, work, copier, at_rest, others={})
-        files = present_files(config, location.directory)
-        make_directories(f"{work}/files")
-        copier.copy_files(files, location.directory, f"{work}/files")
-        created = spell_time(datetime.now(timezone.utc))
-        manifest = SnapshotManifest(created, location.directory, method, actual.state, automatic, files)
-        write_atomically(f"{work}/config", config.text, mode=0o600)
-        write_atomically(f"{work}/{FILE}", stored.dump(actual.record.restarted(), version=RECORD_FORMAT), mode=0o600)
-        write_atomically(f"{work}/{snapshots.MANIFEST}", stored.dump(manifest, version=snapshots.FORMAT), mode=0o600)
-        copier.flush(work)
-        make_directories(location.file(FOLDER_OF_SNAPSHOTS), mode=0o711)
-        path = location.file(f"{FOLDER_OF_SNAPSHOTS}/{name}")
-        rename(work, path)
-    return snapshots.snapshot_at(path, manifest)
+class SnapshotWork:
+    """The handlers of the steps, with the time-outs of one task."""
 
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self.handlers: Handlers = {
+            TakeSnapshot: Handler(self._take),
+            StopForRestore: Handler(self._stop, self._discard_old_state),
+            RestoreSnapshot: Handler(self._restore, self._roll_back),
+            DiscardSnapshot: Handler(lambda step, job: self._remove(step.name, job)),
+        }
 
-def remove(actual: Actual, snapshot: Snapshot, scope: guard.Scope, copier: Copier) -> None:
-    guard.check(scope)
-    with discarded(actual.location.file(NAME), copier):
-        rename(snapshot.path, actual.location.file(NAME))
-    with suppress(OSError):  # others are left
-        remove_directory(os.path.dirname(snapshot.path))
+    def _take(self, step: TakeSnapshot, job: Job) -> None:
+        pause = Pause(step.actual.location, job.host)
+        method = self._save(step, job, pause.at_rest())
+        job.outcome.details.update(paused=round(pause.seconds, 3), method=method)
 
+    def _stop(self, step: StopForRestore, job: Job) -> None:
+        actual, timeout = step.old_state.actual, self._request.stop_timeout
+        job.downtime.manage(actual, stock_enabled=actual.unit.stock_enabled)
 
-class Restore:
-    """Overwrites a container with a snapshot. Its old state is a snapshot too, until the new one has started."""
+        @contextmanager
+        def stopped() -> Iterator[None]:
+            job.downtime.begin(step.resume, timeout)
+            job.downtime.stop(timeout)
+            yield
 
-    def __init__(self, actual: Actual, config: LxcConfig, request: Request, host: Host, copier: Copier) -> None:
-        self._actual = actual
-        self._config = config
-        self._host = host
-        self._copier = copier
-        self._down = Downtime(actual, host, copier.keep_open, stop_timeout=request.stop_timeout)
+        if step.is_saved:
+            job.downtime.begin(step.resume, timeout)
+        else:
+            self._save(step.old_state, job, stopped())
+        guard.check(step.overwritten)
 
-    def run(self, snapshot: Snapshot, scope: guard.Scope) -> Snapshot:
-        """Returns the snapshot of the old state, which is no longer needed."""
-        with self._down:
-            old = self._keep_old_state()
-            with on_error(lambda: self._drop_unless_earlier(old)):
-                guard.check(scope)
-            try:
-                self._put(snapshot, old)
-            except (BerthError, OSError) as error:
-                raise ContainerError(f"{describe(error)}. {self._go_back(old)}") from None
-        return old
+    def _discard_old_state(self, step: StopForRestore, job: Job) -> None:
+        if not step.is_saved and exists(snapshot_path(job.outcome.location, step.old_state.name)):
+            self._remove(step.old_state.name, job)
 
-    def _keep_old_state(self) -> Snapshot:
-        location = self._actual.location
-        earlier = old_state(self._config) and snapshots.read_snapshot(location, old_state(self._config))
-        if earlier:
-            self._down.state = earlier.manifest.state
-            return earlier
-        name = timed_name("before-restore", datetime.now(timezone.utc), snapshots.snapshot_names(location))
-        return take(self._actual, self._config, name, self._copier, self._stopped(), automatic=False)
+    def _restore(self, step: RestoreSnapshot, job: Job) -> None:
+        self._overwrite(step.snapshot, step.old_state, job)
 
-    def _drop_unless_earlier(self, old: Snapshot) -> None:
-        if not old_state(self._config):
-            remove(self._actual, old, guard.Scope(()), self._copier)
+    def _roll_back(self, step: RestoreSnapshot, job: Job) -> None:
+        name, outcome = step.old_state.name, job.outcome
+        outcome.actions.append("rolled_back")
+        try:
+            old = read_snapshot(outcome.location, name)
+            if old is None:
+                raise ContainerError("the snapshot is gone")
+            job.downtime.begin(job.downtime.state, self._request.stop_timeout)
+            job.downtime.stop(self._request.stop_timeout)  # a failed start may have left the container running
+            self._overwrite(old, step.old_state, job)
+            self._remove(name, job)
+            outcome.recovery = "The container is as it was before"
+        except (BerthError, OSError) as error:
+            outcome.recovery = f"The old state is the snapshot {name}, and restoring that failed too: {describe(error)}"
 
-    @contextmanager
-    def _stopped(self) -> Iterator[None]:
-        self._down.stop()
-        yield
+    def _save(self, step: TakeSnapshot, job: Job, at_rest: ContextManager[Any]) -> str:
+        """Takes the snapshot, and returns the method."""
+        actual, config, copier = step.actual, step.config, self._copier(job)
+        location = actual.location
+        workspace = Workspace(location.file(NAME))
+        work = workspace.path
+        with workspace.created(config, copier):
+            method, _copy = capture(storage_of(config).layer, workspace, copier, at_rest, others={})
+            files = present_files(config, location.directory)
+            make_directories(f"{work}/files")
+            copier.copy_files(files, location.directory, f"{work}/files")
+            created = spell_time(datetime.now(timezone.utc))
+            manifest = SnapshotManifest(
+                created, location.directory, method, actual.lasting_state, step.automatic, files
+            )
+            texts = {
+                "config": config.text,
+                record.FILE: stored.dump(actual.record.restarted(), version=record.FORMAT),
+                snapshots.MANIFEST: stored.dump(manifest, version=snapshots.FORMAT),
+            }
+            for name, text in texts.items():
+                write_atomically(f"{work}/{name}", text, mode=0o600)
+            copier.flush(work)
+            make_directories(location.file(FOLDER_OF_SNAPSHOTS), mode=0o711)
+            rename(work, snapshot_path(location, step.name))
+        return method
 
-    def _put(self, snapshot: Snapshot, old: Snapshot) -> None:
-        location, copier = self._actual.location, self._copier
-        config, record, _options, _warnings = restored(snapshot, *snapshot.settings(), self._actual)
-        write_atomically(location.file("config"), held(self._config, RESTORING + old.name).text)
-        if observe_one(location, self._host).up:  # a failed start may have left it so
-            self._down.stop()
-        with pair(snapshot.layer, storage_of(config).layer, copier) as (inside, source, target):
+    def _overwrite(self, snapshot: Snapshot, old_state: TakeSnapshot, job: Job) -> None:
+        """The hold keeps the container from starting on a mix of two states."""
+        location, copier = old_state.actual.location, self._copier(job)
+        settings = restored(snapshot, *snapshot.settings(), old_state.actual)
+        write_atomically(location.file("config"), held(old_state.config, RESTORING, old_state.name).text)
+        with pair(snapshot.layer, storage_of(settings.config).layer, copier) as (inside, source, target):
             inside.overwrite(source, target)
             inside.flush(target)
         copier.copy_files(snapshot.manifest.files, f"{snapshot.path}/files", location.directory)
-        write_record(location, record)
-        write_atomically(location.file("config"), config.text)
-        self._down.resume()
+        record.write_record(location, settings.record)
+        write_atomically(location.file("config"), settings.config.text)
+        job.downtime.resume()
 
-    def _go_back(self, old: Snapshot) -> str:
-        try:
-            self._down.stop()
-            self._put(old, old)
-            remove(self._actual, old, guard.Scope(()), self._copier)
-        except (BerthError, OSError) as error:
-            return f"Its old state is the snapshot {old.name}, and going back to that failed too: {describe(error)}"
-        return "It is as it was before"
+    def _remove(self, name: str, job: Job) -> None:
+        location = job.outcome.location
+        with Workspace(location.file(NAME)).discarded(self._copier(job)):
+            rename(snapshot_path(location, name), location.file(NAME))
+        with suppress(OSError):  # other snapshots are left
+            remove_directory(location.file(FOLDER_OF_SNAPSHOTS))
+
+    def _copier(self, job: Job) -> Copier:
+        return Copier(self._request.timeout, [job.lock])

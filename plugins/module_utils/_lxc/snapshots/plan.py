@@ -9,20 +9,20 @@ from typing import Any, Collection, Mapping, NamedTuple, Sequence
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host.errors import BerthError
+from ..._host.guard import Scope
 from ..._host.inputs import check_globs, parse_list
 from ..._host.quantities import parse_duration
 from ..errors import ContainerError
 from ..features.carrying import carry
 from ..features.ephemeral import is_ephemeral
-from ..hold import hold_of
+from ..hold import RESTORING, hold_of
 from ..model import Actual, Carried, Copying, How
 from ..record import Record
-from ..selection import check_storage, unfinished
+from ..selection import copyable_config
+from ..steps import Step
 from ..storage.snapshots import Snapshot
 from ..values import container_name, whole_number
-
-# The reason of the hold while a container's files are overwritten. The snapshot of its old state follows.
-RESTORING = "a restore was cut short; restore any snapshot, such as its old state "
+from .steps import RemoveSnapshot, RestoreSnapshot, StopForRestore, TakeSnapshot
 
 
 class Request(NamedTuple):
@@ -34,16 +34,10 @@ class Request(NamedTuple):
 
 
 class SnapshotPlan(NamedTuple):
-    name: str = ""  # of the snapshot that the task is about
-    take: bool = False
-    restore: Snapshot | None = None
-    remove: tuple[Snapshot, ...] = ()
-    warnings: tuple[str, ...] = ()
-
-    @property
-    def actions(self) -> list[str]:
-        done = {"taken": self.take, "restored": self.restore, "removed": self.remove}
-        return [action for action, planned in done.items() if planned]
+    name: str  # of the snapshot that the task is about
+    steps: Sequence[Step]
+    remaining: Sequence[str]  # the names of the snapshots afterwards
+    warnings: Sequence[str]
 
 
 def read_request(params: Mapping[str, Any]) -> Request:
@@ -65,35 +59,42 @@ def read_request(params: Mapping[str, Any]) -> Request:
 
 
 def plan_snapshots(
-    request: Request, actual: Actual, snapshots: Sequence[Snapshot], users: Mapping[str, Sequence[str]], now: datetime
+    request: Request, actual: Actual, snapshots: Sequence[Snapshot], scopes: Mapping[str, Scope], now: datetime
 ) -> SnapshotPlan:
-    """`snapshots` has the oldest first, and `users` the containers that rely on each."""
-    by_name = {snapshot.name: snapshot for snapshot in snapshots}
-    if request.state == "restored":
-        _check_container(actual, restoring=True)
-        if request.name not in by_name:
-            raise ContainerError(f"it has no snapshot {request.name!r}; it has: {', '.join(by_name) or 'none'}")
-        return SnapshotPlan(request.name, restore=by_name[request.name])
-    name = request.name or (timed_name("auto", now, by_name) if request.state == "present" else "")
-    take = request.state == "present" and name not in by_name
-    if take:
-        _check_container(actual, restoring=False)
-    needed = {each: f"the container {', '.join(others)} depends on it" for each, others in users.items() if others}
-    needed[old_state(actual.config)] = "it holds the state from before a restore that was cut short"
-    named = [each for each in snapshots if request.state == "absent" and fnmatchcase(each.name, name)]
-    for snapshot in (each for each in named if each.name in needed):
-        raise ContainerError(f"the snapshot {snapshot.name} cannot be removed: {needed[snapshot.name]}")
-    automatic = [each for each in reversed(snapshots) if each.manifest.automatic and each not in named]
-    surplus = [] if request.keep_last is None else automatic[request.keep_last - (not request.name and take) :]
-    surplus = [each for each in reversed(surplus) if each.name != name]
-    return SnapshotPlan(
-        name,
-        take=take,
-        remove=(*named, *(each for each in surplus if each.name not in needed)),
-        warnings=tuple(
-            f"the snapshot {each.name} is kept: {needed[each.name]}" for each in surplus if each.name in needed
-        ),
-    )
+    """`snapshots` has the oldest first. `scopes` has what the removal of each would delete, and who needs that."""
+    names = [snapshot.name for snapshot in snapshots]
+    name = request.name or (timed_name("auto", now, names) if request.state == "present" else "")
+    steps: list[Step] = []
+    if request.state == "present" and name not in names:
+        steps.append(TakeSnapshot(actual, _config(actual), name, automatic=not request.name))
+    needed = {each: scope.kept[0].refusal for each, scope in scopes.items() if scope.kept}
+    if interrupted := hold_of(actual.config, RESTORING):
+        needed[interrupted.subject] = "it holds the state from before a restore that was interrupted"
+    named = [each for each in names if request.state == "absent" and fnmatchcase(each, name)]
+    if refused := next((each for each in named if each in needed), ""):
+        raise ContainerError(f"the snapshot {refused} cannot be removed: {needed[refused]}")
+    automatic = [each.name for each in reversed(snapshots) if each.manifest.automatic and each.name not in named]
+    counted = int(bool(steps) and not request.name)  # the new snapshot
+    surplus = [] if request.keep_last is None else automatic[request.keep_last - counted :]
+    surplus = [each for each in reversed(surplus) if each != name]
+    removed = [*named, *(each for each in surplus if each not in needed)]
+    remaining = [each for each in (*names, *([name] if steps else [])) if each not in removed]
+    warnings = [f"the snapshot {each} is kept: {needed[each]}" for each in surplus if each in needed]
+    return SnapshotPlan(name, [*steps, *(RemoveSnapshot(scopes[each], each) for each in removed)], remaining, warnings)
+
+
+def plan_restore(
+    name: str, actual: Actual, snapshots: Sequence[Snapshot], overwritten: Scope, now: datetime
+) -> tuple[StopForRestore, RestoreSnapshot]:
+    """After an interrupted restore, the old state is the snapshot which that restore took."""
+    config, by_name = _config(actual, RESTORING), {snapshot.name: snapshot for snapshot in snapshots}
+    if name not in by_name:
+        raise ContainerError(f"there is no snapshot {name!r}; the container has: {', '.join(by_name) or 'none'}")
+    interrupted = hold_of(config, RESTORING)
+    saved = by_name.get(interrupted.subject) if interrupted else None
+    old_state = TakeSnapshot(actual, config, saved.name if saved else timed_name("before-restore", now, by_name))
+    resume = saved.manifest.state if saved else actual.lasting_state
+    return StopForRestore(old_state, bool(saved), resume, overwritten), RestoreSnapshot(by_name[name], old_state)
 
 
 def timed_name(prefix: str, now: datetime, taken: Collection[str]) -> str:
@@ -101,21 +102,13 @@ def timed_name(prefix: str, now: datetime, taken: Collection[str]) -> str:
     return next(name for name in (f"{first}-{n}" if n > 1 else first for n in count(1)) if name not in taken)
 
 
-def old_state(config: LxcConfig | None) -> str:
-    """The snapshot that a restore which was cut short took first; empty if there was no such restore."""
-    reason = hold_of(config)
-    return reason[len(RESTORING) :] if reason.startswith(RESTORING) else ""
-
-
 def restored(snapshot: Snapshot, config: LxcConfig, record: Record, actual: Actual) -> Carried:
     """The container's settings once the snapshot, which holds this config and record, is restored."""
     return carry(Copying(How.REVERT, snapshot.manifest.folder, config, record, actual))
 
 
-def _check_container(actual: Actual, *, restoring: bool) -> None:
-    reason = "" if restoring and old_state(actual.config) else unfinished(actual)
-    if reason:
-        raise ContainerError(reason)
-    check_storage(actual)
-    if actual.config and is_ephemeral(actual.config):
-        raise ContainerError("it is ephemeral, so its next stop deletes it and its snapshots; use lxc_backup")
+def _config(actual: Actual, *allowed_holds: str) -> LxcConfig:
+    config = copyable_config(actual, *allowed_holds)
+    if is_ephemeral(config):
+        raise ContainerError("the container is ephemeral, so its next stop deletes its snapshots; use lxc_backup")
+    return config

@@ -1,8 +1,21 @@
-"""What every kind of storage tells of itself."""
+"""What every kind of storage says about itself, and can do."""
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING, NamedTuple
+
 from ..model import StorageRequest
+
+if TYPE_CHECKING:
+    from .copying import Copier
+
+
+class NativeSnapshot(NamedTuple):
+    """A snapshot that the storage takes itself, in an instant."""
+
+    method: str
+    argv: tuple[str, ...]  # the command that takes it
+    layer: Storage  # where its files then are
 
 
 class Storage:
@@ -13,6 +26,7 @@ class Storage:
     sized = False  # it takes fs_size and fs_type
     mounted_on_host = False  # the host keeps it mounted, and lxc-destroy unmounts it
     is_volume = False  # lxc-create and lxc-copy name one that they make after the container
+    has_snapshots = True  # lxc_snapshot, lxc_backup and the playbook move take it
 
     def __init__(self, path: str, options: str = "") -> None:
         self.path = path  # what follows the kind
@@ -60,6 +74,15 @@ class Storage:
     def with_layer(self, layer: Storage) -> Storage:
         """The rootfs that a copy of that part makes."""
         return layer
+
+    def snapshot(self, workspace: str, copier: Copier) -> NativeSnapshot | None:
+        """Prepares a snapshot that belongs to the directory `workspace`. None if the files must be copied."""
+        return None
+
+    @classmethod
+    def discard(cls) -> str:
+        """Shell text that deletes such a snapshot of the directory "$0", if there is one. A guardian can run it."""
+        return ""
 
     @classmethod
     def new_volume(cls, request: StorageRequest) -> str:

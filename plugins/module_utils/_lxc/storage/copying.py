@@ -7,9 +7,12 @@ nodes. It does not stop at another file system, which would lose btrfs subvolume
 from __future__ import annotations
 
 import time
+from shlex import join
 from typing import NamedTuple, Sequence
 
 from ..._host.commands import Completed, run
+from ..._host.paths import read_link
+from ..._host.quantities import is_number
 from ..errors import ContainerError
 
 # Without the last option, rsync compares times in whole seconds.
@@ -78,6 +81,18 @@ class Copier(NamedTuple):
 
     def flush(self, path: str) -> None:
         self.must("sync", "--file-system", path, purpose="write the files to disk")
+
+    def size_of(self, directory: str) -> int:
+        """The bytes that a copy of the directory takes. Files may come and go, so du's status says nothing."""
+        done = self.run("du", "--summarize", "--block-size=1", f"{directory}/")
+        total = done.stdout.partition("\t")[0]
+        if not is_number(total):
+            raise ContainerError(f"could not measure the container's files: {done.reason}")
+        return int(total)
+
+    def when_unlocked(self, *argv: str) -> str:
+        """Shell text that waits for the container's lock, which a program that outlives this process still holds."""
+        return join(["flock", read_link(f"/proc/self/fd/{self.keep_open[0]}"), *argv])
 
     @staticmethod
     def _check(done: Completed, *, tolerated: Sequence[int]) -> None:

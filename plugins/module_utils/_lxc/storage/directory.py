@@ -2,8 +2,20 @@
 
 from __future__ import annotations
 
+import os
+from typing import TYPE_CHECKING
+
+from ..._host.commands import which
+from ..._host.mounts import read_mounts
+from ..._host.paths import file_id
+from ..._host.places import locate
 from ..model import StorageRequest
-from .base import Storage
+from .base import NativeSnapshot, Storage
+
+if TYPE_CHECKING:
+    from .copying import Copier
+
+SUBVOLUME_INODE = 256
 
 
 class _OnTheHost(Storage):
@@ -23,6 +35,24 @@ class _OnTheHost(Storage):
     def owns(self) -> str:
         return self.path
 
+    def snapshot(self, workspace: str, copier: Copier) -> NativeSnapshot | None:
+        """Of a subvolume, whichever kind the config calls it."""
+        own, mounts = file_id(self.directory), read_mounts(os.getpid())
+        if not (own and own.inode == SUBVOLUME_INODE and which("btrfs")):
+            return None
+        device = locate(self.directory, mounts).device
+        on_btrfs = any(mount.device == device and mount.file_system == "btrfs" for mount in mounts)
+        if not on_btrfs or locate(workspace, mounts).device != device:
+            return None
+        # A snapshot leaves out the subvolumes within it.
+        nested = ("-mindepth", "1", "-inum", str(SUBVOLUME_INODE), "-print", "-quit")
+        if copier.run("find", f"{self.directory}/", *nested).stdout:
+            return None
+        target = f"{workspace}/rootfs"
+        return NativeSnapshot(
+            "btrfs", ("btrfs", "subvolume", "snapshot", "-r", self.directory, target), Directory(target)
+        )
+
 
 class Directory(_OnTheHost):
     names = ("dir",)
@@ -36,3 +66,8 @@ class Directory(_OnTheHost):
 class Btrfs(_OnTheHost):
     names = ("btrfs",)
     tool = "btrfs"
+
+    @classmethod
+    def discard(cls) -> str:
+        is_plain = f'[ "$(stat -c %i "$0/rootfs" 2>/dev/null)" != {SUBVOLUME_INODE} ]'
+        return f'{is_plain} || btrfs subvolume delete "$0/rootfs" 2>/dev/null\n'

@@ -61,6 +61,10 @@ def snapshot_names(location: Location) -> list[str]:
     return list_directory(location.file(FOLDER_OF_SNAPSHOTS))
 
 
+def snapshot_path(location: Location, name: str) -> str:
+    return location.file(f"{FOLDER_OF_SNAPSHOTS}/{name}")
+
+
 def read_snapshots(location: Location) -> list[Snapshot]:
     """Oldest first."""
     found = (read_snapshot(location, name) for name in snapshot_names(location))
@@ -68,7 +72,7 @@ def read_snapshots(location: Location) -> list[Snapshot]:
 
 
 def read_snapshot(location: Location, name: str) -> Snapshot | None:
-    path = location.file(f"{FOLDER_OF_SNAPSHOTS}/{name}")
+    path = snapshot_path(location, name)
     text = read_text(f"{path}/{MANIFEST}")
     if text is None:
         return None
@@ -78,9 +82,5 @@ def read_snapshot(location: Location, name: str) -> Snapshot | None:
         raise ContainerError(str(error)) from None
     except stored.Damaged as error:
         raise ContainerError(f"{path}/{MANIFEST} is damaged ({error}); repair it, or move {path} away") from None
-    return snapshot_at(path, manifest)
-
-
-def snapshot_at(path: str, manifest: SnapshotManifest) -> Snapshot:
     volume = read_link(f"{path}/volume") if is_link(f"{path}/volume") else ""
-    return Snapshot(path.rpartition("/")[2], path, manifest, volume)
+    return Snapshot(name, path, manifest, volume)

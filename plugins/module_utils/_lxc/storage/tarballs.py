@@ -1,29 +1,31 @@
-"""Reads backups, and the tarballs of `archive`.
+"""Writes and reads backups, and the tarballs of `archive`.
 
 A backup holds, in this order: backup.json, config, berth.json, files/, rootfs/, and mounts/0/, mounts/1/ and so on.
-An archive holds config, files/ if the config names any in its folder, and rootfs/.
+An archive holds config, files/ and rootfs/.
 """
 
 from __future__ import annotations
 
 import os
-import re
 import subprocess
 import tarfile
 import zlib
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any, Iterator, Mapping, NamedTuple
+from typing import Any, ContextManager, Iterator, Mapping, NamedTuple
 
+from ..._formats.lxc_config import LxcConfig
 from ..._host import stored
 from ..._host.commands import which
-from ..._host.files import list_directory
-from ..._host.paths import decode, encode, is_link
+from ..._host.errors import afterwards
+from ..._host.files import list_directory, make_directories, remove, write_atomically
+from ..._host.guardian import on_death
+from ..._host.paths import decode, encode, is_link, status
 from .. import record
 from ..errors import ContainerError
 from ..location import Location
 from .base import Storage
-from .copying import TAR_EXTRACT, Copier
+from .copying import TAR_CREATE, TAR_EXTRACT, Copier
 from .times import parse_time
 from .views import TOP, View, view
 
@@ -58,6 +60,14 @@ class Tarball(NamedTuple):
     manifest: BackupManifest | None  # None for an archive
     config: str
     record: str
+    size: int
+
+
+class Contents(NamedTuple):
+    """What is to be packed."""
+
+    copier: Copier  # its programs see the members below TOP
+    members: tuple[str, ...]
 
 
 def origin_of(location: Location) -> str:
@@ -65,26 +75,51 @@ def origin_of(location: Location) -> str:
     return f"{os.uname().nodename}:{location.key}"
 
 
-def backup_paths(folder: str, name: str) -> list[str]:
-    """The files that are named as backups of this container are, newest first."""
-    pattern = re.compile(re.escape(name) + r"-\d{8}T\d{6}Z\.tar\.(zst|gz)")
-    return [os.path.join(folder, file) for file in reversed(list_directory(folder)) if pattern.fullmatch(file)]
+@contextmanager
+def written(path: str, contents: ContextManager[Contents], compressor: str, copier: Copier) -> Iterator[str]:
+    """Writes a tarball, which is deleted again unless the block renames it, even if the run is killed."""
+    make_directories(os.path.dirname(path), mode=0o700)
+    remove(path)  # left by a crash of the host
+    with on_death(copier.when_unlocked("rm", "-f", "--", path)), afterwards(lambda: remove(path)):
+        with contents as (inside, members):
+            write_atomically(path, "", mode=0o600)
+            compress = [f"--use-compress-program={compressor}"] if compressor else []
+            words = (f"--file={path}", *compress, "-C", TOP, *members)
+            inside.must(*TAR_CREATE, *words, purpose=f"write the tarball in {os.path.dirname(path)}")
+        copier.must("sync", path, purpose="write the tarball to disk")
+        yield path
+
+
+def read_back(path: str, copier: Copier) -> None:
+    """Reads a tarball from the disk, not from memory. The compressor checks its checksum, and tar every header."""
+    with open(encode(path), "rb") as file:
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    copier.must("tar", "--list", f"--file={path}", "--index-file=/dev/null", purpose="read the backup back")
+
+
+def archived_rootfs(path: str) -> str | None:
+    """The lxc.rootfs.path of the container in an archive. Empty for any other file, and None if there is no file."""
+    if status(path, follow_links=False) is None:
+        return None
+    with suppress(ContainerError, OSError):
+        return LxcConfig.parse(read_tarball(path).config).get("lxc.rootfs.path")
+    return ""
 
 
 def read_tarball(path: str) -> Tarball:
-    """Reads the few members before the rootfs, and no further."""
+    """Reads the few members before the rootfs, and no further. The tarballs of community.general have any order."""
     try:
         head = _read_head(path)
         if "config" not in head:
-            raise ContainerError(f"{path} is neither a backup nor an archive: it does not begin with a config")
+            raise ContainerError(f"{path} is neither a backup nor an archive: it holds no config")
         manifest = stored.load(BackupManifest, head[MANIFEST], path=path, newest=FORMAT) if MANIFEST in head else None
         if manifest:
             _check(manifest)
     except stored.NewerFormat as error:
         raise ContainerError(str(error)) from None
-    except (stored.Damaged, tarfile.TarError, EOFError, zlib.error) as error:
-        raise ContainerError(f"{path} is cut, damaged or no tarball: {error}") from None
-    return Tarball(path, manifest, head["config"], head.get(record.FILE, ""))
+    except (stored.Damaged, tarfile.TarError, EOFError, zlib.error, TypeError) as error:  # the last: a cut gzip header
+        raise ContainerError(f"{path} is truncated, damaged or not a tarball: {error}") from None
+    return Tarball(path, manifest, head["config"], head.get(record.FILE, ""), os.path.getsize(encode(path)))
 
 
 @contextmanager
@@ -126,11 +161,13 @@ def _read_head(path: str) -> dict[str, str]:
                 raise EOFError("its end is missing")
         archive = held.enter_context(tarfile.open(fileobj=stream, mode="r|*"))
         for member in archive:
-            wanted = member.name in HEAD and member.isfile() and member.size <= _LONGEST_HEAD
+            name = os.path.normpath(member.name)
+            wanted = name in HEAD and member.isfile() and member.size <= _LONGEST_HEAD
             content = archive.extractfile(member) if wanted else None
-            if content is None:
+            if content:
+                head[name] = decode(content.read())
+            elif "config" in head:
                 break
-            head[member.name] = decode(content.read())
     return head
 
 

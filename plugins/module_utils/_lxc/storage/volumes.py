@@ -2,8 +2,25 @@
 
 from __future__ import annotations
 
+import os
+from typing import TYPE_CHECKING
+
+from ..._host.commands import run, which
+from ..._host.paths import encode
 from ..model import StorageRequest
-from .base import Storage
+from .base import NativeSnapshot, Storage
+
+if TYPE_CHECKING:
+    from .copying import Copier
+
+# Other file systems cannot be mounted beside their snapshot, which has the same UUID.
+_SNAPSHOT_FILE_SYSTEMS = ("ext2", "ext3", "ext4")
+# A logical volume stays busy for a moment after its last mount has gone.
+_REMOVE_VOLUME = """\
+if volume=$(readlink "$0/volume") && lvs "$volume" >/dev/null 2>&1; then
+  lvremove --force "$volume" 2>/dev/null || { sleep 3; lvremove --force "$volume"; } || exit
+fi
+"""
 
 
 class Loop(Storage):
@@ -25,6 +42,31 @@ class Lvm(Storage):
     def mount_options(self) -> list[str]:
         return [self.path]
 
+    def snapshot(self, workspace: str, copier: Copier) -> NativeSnapshot | None:
+        columns = ("--noheadings", "--nosuffix", "--units=b", "--options=vg_name,vg_free,lv_size,lv_attr")
+        found = run(["lvs", *columns, self.path]).stdout.split() if which("lvs") else []
+        if len(found) != 4 or _file_system(self.path) not in _SNAPSHOT_FILE_SYSTEMS:
+            return None
+        group, free, size, kind = found[0], int(found[1]), int(found[2]), found[3][0]
+        # A thick snapshot dies when it is full, so it gets room for every block and for their table.
+        megabytes = (size + size // 100) // 2**20 + 8
+        if kind == "V":
+            room = "--setactivationskip=n"
+        elif kind in "-o" and free >= (megabytes + 32) * 2**20:
+            room = f"--size={megabytes}m"
+        else:
+            return None
+        name = f"berth-{os.urandom(6).hex()}"
+        volume = Lvm(f"/dev/{group}/{name}")
+        os.symlink(encode(volume.path), encode(f"{workspace}/volume"))  # first, so that a killed run's volume is found
+        return NativeSnapshot(
+            "lvm", ("lvcreate", "--snapshot", "--permission=r", f"--name={name}", room, self.path), volume
+        )
+
+    @classmethod
+    def discard(cls) -> str:
+        return _REMOVE_VOLUME
+
     @classmethod
     def new_volume(cls, request: StorageRequest) -> str:
         return f"/dev/{request.volume_group}/{request.volume_name}"
@@ -41,6 +83,12 @@ class Zfs(Storage):
     names = ("zfs",)
     tool = "zfs"
     is_volume = mounted_on_host = True
+    has_snapshots = False
+
+    @property
+    def mount_options(self) -> list[str]:
+        # As LXC mounts it: the helper mount.zfs refuses some datasets, depending on their mountpoint.
+        return ["--internal-only", "-t", "zfs", "-o", "zfsutil", self.path]
 
     @classmethod
     def create_options(cls, request: StorageRequest) -> list[str]:
@@ -50,3 +98,12 @@ class Zfs(Storage):
 class Rbd(Storage):
     names = ("rbd",)
     is_volume = True
+    has_snapshots = False
+
+    @property
+    def mount_options(self) -> list[str]:
+        return [self.path]
+
+
+def _file_system(path: str) -> str:
+    return run(["blkid", "--probe", "--output=value", "--match-tag=TYPE", path]).stdout.strip()

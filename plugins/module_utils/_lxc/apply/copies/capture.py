@@ -1,17 +1,20 @@
-"""Takes a container's files as they are at one instant, and pauses it as briefly as its storage allows."""
+"""Copies a container's files as they are at one instant, and freezes it as briefly as its storage allows."""
 
 from __future__ import annotations
 
 import os
+import shlex
 import time
-from contextlib import contextmanager
-from typing import Any, ContextManager, Iterator, Mapping, NamedTuple
+from contextlib import contextmanager, nullcontext
+from typing import Any, ContextManager, Iterator, Mapping
 
-from ...._host.commands import output_of, run, which
+from ...._host.commands import output_of
+from ...._host.errors import afterwards
 from ...._host.files import make_directories, remove, write_atomically
+from ...._host.guardian import on_death
 from ...._host.mounts import read_mounts
-from ...._host.paths import encode, file_id
 from ...._host.places import locate
+from ...cli import SAY_ERRORS, command, lxc
 from ...errors import ContainerError
 from ...location import Location
 from ...observe.host import Host
@@ -21,16 +24,11 @@ from ...storage.base import Storage
 from ...storage.copying import Copier
 from ...storage.directory import Directory
 from ...storage.views import TOP, view
-from ...storage.volumes import Lvm
-from ..recovery import frozen
-from .workspace import SUBVOLUME_INODE, check_room, size_of
-
-# Others cannot be mounted beside their snapshot, which has the same UUID.
-_SNAPSHOT_FILE_SYSTEMS = ("ext2", "ext3", "ext4")
+from .workspace import Workspace
 
 
 class Pause:
-    """Keeps a container from writing, and counts the time for which that froze it."""
+    """Keeps a container from writing, and counts the seconds for which that froze the container."""
 
     def __init__(self, location: Location, host: Host) -> None:
         self.seconds = 0.0
@@ -40,67 +38,48 @@ class Pause:
     @contextmanager
     def at_rest(self) -> Iterator[None]:
         instance = find_instance(self._location)
-        if instance and not (instance.init and is_frozen(instance.init, self._host.hierarchies)):
-            with self._frozen(instance.location):
-                yield
-                self._check(instance)
-        else:
+        running = instance and not (instance.init and is_frozen(instance.init, self._host.hierarchies))
+        with self._frozen(instance.location) if instance and running else nullcontext():
             yield
-            self._check(instance)
-
-    def _check(self, before: object) -> None:
-        now = find_instance(self._location)
-        if now != before or (now and not is_frozen(now.init, self._host.hierarchies)):
-            raise ContainerError("something started or thawed it while its files were copied; run again")
+            now = find_instance(self._location)
+            if now != instance or (now and not is_frozen(now.init, self._host.hierarchies)):
+                raise ContainerError("something started or thawed the container while its files were copied; run again")
 
     @contextmanager
     def _frozen(self, location: Location) -> Iterator[None]:
+        thaw = afterwards(lambda: lxc("lxc-unfreeze", location), "Thawing the container")
         began = None
         try:
-            with frozen(location):
+            with on_death(shlex.join(command("lxc-unfreeze", location, *SAY_ERRORS))) as alive, thaw:
+                lxc("lxc-freeze", location, keep_open=[alive])
                 began = time.monotonic()
                 yield
         finally:
             self.seconds += time.monotonic() - began if began else 0
 
 
-class _Native(NamedTuple):
-    """A snapshot that the storage takes itself."""
-
-    method: str
-    argv: tuple[str, ...]
-    layer: Storage
-
-
 def capture(
-    layer: Storage,
-    folder: str,
-    copier: Copier,
-    at_rest: ContextManager[Any],
-    *,
-    others: Mapping[str, Storage],
-    cure: str = "free some",
+    layer: Storage, workspace: Workspace, copier: Copier, at_rest: ContextManager[Any], *, others: Mapping[str, Storage]
 ) -> tuple[str, Storage]:
-    """Puts the layer into a workspace, and `others` beside it under their names. Returns the method and the copy."""
-    native = _logical_volume(layer) if isinstance(layer, Lvm) else _subvolume(layer, folder, copier)
+    """Puts the layer into the workspace, and `others` beside it under their names. Returns the method and the copy."""
+    work = workspace.path
+    native = layer.snapshot(work, copier)
     trees = dict(others) if native else {"rootfs": layer, **others}
     mounts = read_mounts(os.getpid())
-    device = locate(folder, mounts).device if _has_reflinks(folder, copier) else None
+    device = locate(work, mounts).device if _has_reflinks(work, copier) else None
     shared = [name for name, tree in trees.items() if tree.directory and locate(tree.path, mounts).device == device]
-    pairs, names = [(f"{TOP}/{name}", f"{folder}/{name}") for name in trees], f"{TOP}/written"
+    pairs, names = [(f"{TOP}/{name}", f"{work}/{name}") for name in trees], f"{TOP}/written"
     with view({"rootfs": layer, **others}, copier) as (inside, _top):
-        check_room(sum(size_of(f"{TOP}/{name}", inside) for name in trees if name not in shared), folder, cure=cure)
+        workspace.check_room(sum(inside.size_of(f"{TOP}/{name}") for name in trees if name not in shared))
         marks = [_copy_live(source, target, inside, names) for source, target in pairs]
-        if native and isinstance(native.layer, Lvm):  # first, so that a killed run's volume is found
-            os.symlink(encode(native.layer.path), encode(f"{folder}/volume"))
-        if native:  # or the storage does that during the pause
+        if native:  # or the storage would flush during the pause
             inside.flush(f"{TOP}/rootfs")
         with at_rest:
             if native:
                 output_of(native.argv, timeout=copier.timeout)
             for (source, target), mark in zip(pairs, marks):
                 inside.catch_up(source, target, mark, names=names, live=False)
-    return (native.method, native.layer) if native else ("copy", Directory(f"{folder}/rootfs"))
+    return (native.method, native.layer) if native else ("copy", Directory(f"{work}/rootfs"))
 
 
 def _copy_live(source: str, target: str, copier: Copier, names: str) -> float:
@@ -113,49 +92,13 @@ def _copy_live(source: str, target: str, copier: Copier, names: str) -> float:
     return second
 
 
-def _has_reflinks(folder: str, copier: Copier) -> bool:
-    """Asks from another mount, as the copy will: older kernels share no blocks between two."""
-    probe = f"{folder}/probe"
+def _has_reflinks(directory: str, copier: Copier) -> bool:
+    """Asks from another mount, as the copy will: older kernels share no blocks between two mounts."""
+    probe = f"{directory}/probe"
     write_atomically(probe, "x")
     try:
-        with view({"work": Directory(folder)}, copier) as inside:
+        with view({"work": Directory(directory)}, copier) as inside:
             return inside.copier.run("cp", "--reflink=always", f"{TOP}/work/probe", f"{probe}.copy").rc == 0
     finally:
         remove(probe)
         remove(f"{probe}.copy")
-
-
-def _subvolume(layer: Storage, folder: str, copier: Copier) -> _Native | None:
-    own, mounts = file_id(layer.directory), read_mounts(os.getpid())
-    if not (own and own.inode == SUBVOLUME_INODE and which("btrfs")):
-        return None
-    device = locate(layer.directory, mounts).device
-    on_btrfs = any(mount.device == device and mount.file_system == "btrfs" for mount in mounts)
-    if not on_btrfs or locate(folder, mounts).device != device:
-        return None
-    # A snapshot leaves out the subvolumes within it.
-    nested = ("-mindepth", "1", "-inum", str(SUBVOLUME_INODE), "-print", "-quit")
-    if copier.run("find", f"{layer.directory}/", *nested).stdout:
-        return None
-    target = f"{folder}/rootfs"
-    return _Native("btrfs", ("btrfs", "subvolume", "snapshot", "-r", layer.directory, target), Directory(target))
-
-
-def _logical_volume(layer: Lvm) -> _Native | None:
-    columns = ("--noheadings", "--nosuffix", "--units=b", "--options=vg_name,vg_free,lv_size,lv_attr")
-    found = run(["lvs", *columns, layer.path]).stdout.split() if which("lvs") else []
-    file_system = run(["blkid", "--probe", "--output=value", "--match-tag=TYPE", layer.path]).stdout.strip()
-    if len(found) != 4 or file_system not in _SNAPSHOT_FILE_SYSTEMS:
-        return None
-    group, free, size, kind = found[0], int(found[1]), int(found[2]), found[3][0]
-    # A thick snapshot dies when it is full, so it gets room for every block and for their table.
-    megabytes = (size + size // 100) // 2**20 + 8
-    if kind == "V":
-        room = "--setactivationskip=n"
-    elif kind in "-o" and free >= (megabytes + 32) * 2**20:
-        room = f"--size={megabytes}m"
-    else:
-        return None
-    name = f"berth-{os.urandom(6).hex()}"
-    argv = ("lvcreate", "--snapshot", "--permission=r", f"--name={name}", room, layer.path)
-    return _Native("lvm", argv, Lvm(f"/dev/{group}/{name}"))

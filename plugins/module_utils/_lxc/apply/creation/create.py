@@ -16,7 +16,7 @@ from ...._host.paths import encode, in_home
 from ...cli import as_file, lxc, parse_error
 from ...configs import parse_config, read_config
 from ...errors import ContainerError
-from ...hold import held
+from ...hold import FILLING, held
 from ...location import Location
 from ...model import Saved, Source
 from ...record import CONFIGURING, write_record
@@ -127,7 +127,7 @@ def _fill(step: Create, saved: Saved, context: Context) -> None:
     if source.snapshot:
         rootfs = restore.lay_overlay(saved, location)
     else:
-        empty = held(LxcConfig.parse("").add("lxc.idmap", step.base.values("lxc.idmap")), "it is half made")
+        empty = held(LxcConfig.parse("").add("lxc.idmap", step.base.values("lxc.idmap")), FILLING)
         _run_template(replace(step, source=source._replace(template="/bin/true"), base=empty), context)
         storage = storage_of(_created_config(location))
         rootfs = storage.text

@@ -1,0 +1,65 @@
+"""Carries out the steps of a backup."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from ..._host import progress, stored
+from ..._host.errors import BerthError, option_name
+from ..._host.paths import exists
+from .. import record
+from ..apply.copies.capture import Pause
+from ..apply.copies.contents import contents_of
+from ..apply.copies.workspace import Workspace
+from ..apply.runner import Handler, Handlers, Job
+from ..storage import tarballs
+from ..storage.copying import Copier
+from ..storage.last_backup import LastBackup, read_last_backup, write_last_backup
+from ..storage.store import Store, Unverified
+from .boot import boot
+from .plan import Request
+from .steps import BackUp, NoteFailure, Prune
+
+
+def handlers(request: Request, store: Store) -> Handlers:
+    return {
+        BackUp: Handler(partial(_back_up, request, store)),
+        Prune: Handler(lambda step, _job: store.remove(step.address)),
+        NoteFailure: Handler(_note_failure),
+    }
+
+
+def _back_up(request: Request, store: Store, step: BackUp, job: Job) -> None:
+    actual, manifest, outcome = step.actual, step.manifest, job.outcome
+    copier, pause = Copier(request.timeout, [job.lock]), Pause(actual.location, job.host)
+    workspace = Workspace(step.work, f"free some space, or name a larger file system as {option_name('work_dir')}")
+    head = {
+        tarballs.MANIFEST: stored.dump(manifest, version=tarballs.FORMAT),
+        "config": step.config.text,
+        record.FILE: stored.dump(actual.record.restarted(), version=record.FORMAT),
+    }
+
+    def test(address: str) -> None:
+        if request.verify == "boot":
+            progress.at(manifest.name, "verify by boot")
+            boot(partial(store.open, address), step, request, workspace=workspace, host=job.host, copier=copier)
+
+    contents = contents_of(actual, step.config, head, manifest.mounts, workspace=workspace, pause=pause, copier=copier)
+    try:
+        size = store.put(step.address, manifest, contents, test, copier)
+    except Unverified:
+        outcome.actions.append("kept_unverified")
+        raise
+    finally:
+        outcome.details.update(paused=round(pause.seconds, 3))
+    outcome.details.update(size=size, verified=request.verify)
+    write_last_backup(actual.location, LastBackup(manifest.created, step.address, request.verify))
+
+
+def _note_failure(step: NoteFailure, job: Job) -> None:
+    location = job.outcome.location
+    if exists(location.file("config")):
+        with suppress(BerthError, OSError):  # the disk may be full
+            write_last_backup(location, replace(read_last_backup(location), error=step.message))

@@ -1,0 +1,54 @@
+"""The steps of lxc_snapshot. apply.py carries them out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from ..._formats.lxc_config import LxcConfig
+from ..._host.guard import Scope
+from ..model import Actual
+from ..steps import Destructive, Step
+from ..storage.snapshots import Snapshot
+
+
+@dataclass(frozen=True)
+class TakeSnapshot(Step):
+    action = "taken"
+    actual: Actual
+    config: LxcConfig
+    name: str
+    automatic: bool = False  # it is named after the time, and keep_last may prune it
+
+
+@dataclass(frozen=True)
+class StopForRestore(Step):
+    """Stops the container, with its state saved in a snapshot."""
+
+    old_state: TakeSnapshot
+    is_saved: bool  # an interrupted restore has taken that snapshot
+    resume: str  # the state to go back to
+    overwritten: Scope  # the guard can check it only once the container is stopped
+
+
+@dataclass(frozen=True)
+class RestoreSnapshot(Step):
+    """Overwrites the stopped container with the snapshot, and starts it again."""
+
+    action = "restored"
+    snapshot: Snapshot
+    old_state: TakeSnapshot
+
+
+@dataclass(frozen=True)
+class DiscardSnapshot(Destructive):
+    """Removes a snapshot that only this run needed."""
+
+    name: str
+
+
+class RemoveSnapshot(DiscardSnapshot):
+    action = "removed"
+
+    def report(self, details: dict[str, Any]) -> None:
+        details["removed"].append(self.name)

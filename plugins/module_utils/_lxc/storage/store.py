@@ -1,0 +1,117 @@
+"""Where backups are kept."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+import time
+from abc import ABC, abstractmethod
+from datetime import datetime, timezone
+from typing import Callable, ContextManager, Iterator, Mapping
+
+from ..._host import guard
+from ..._host.commands import which
+from ..._host.errors import BerthError, describe
+from ..._host.files import list_directory, remove, rename
+from ..._host.mounts import read_mounts
+from ..._host.paths import encode, exists
+from ..._host.places import locate
+from ..errors import ContainerError
+from . import tarballs
+from .base import Storage
+from .copying import Copier
+from .tarballs import BackupManifest, Contents, Tarball
+from .views import View
+
+_COMPRESSORS = {".tar.zst": "zstd -T2", ".tar.gz": "gzip -1"}
+
+
+class Unverified(ContainerError):
+    """A backup failed its test. It is kept apart, as it may be the only copy of the latest data."""
+
+
+class Store(ABC):
+    """A place for the backups of many containers and hosts. A backup is known by its address in the store."""
+
+    @abstractmethod
+    def list(self, name: str) -> Iterator[Tarball | ContainerError]:
+        """The backups of containers with this name, newest first. An error stands for one that cannot be read."""
+
+    @abstractmethod
+    def new_address(self, name: str) -> tuple[str, datetime]:
+        """An address that no backup has, and the time that it stands for."""
+
+    @abstractmethod
+    def put(
+        self,
+        address: str,
+        manifest: BackupManifest,
+        contents: ContextManager[Contents],
+        test: Callable[[str], None],
+        copier: Copier,
+    ) -> int:
+        """Stores a backup, and returns its size. It is listed only once it has been read back and has passed `test`."""
+
+    @abstractmethod
+    def open(self, address: str, storages: Mapping[str, Storage], copier: Copier) -> ContextManager[View]:
+        """Unpacks rootfs/, and each of mounts/N/ that has a storage. Gives the view that has the other members."""
+
+    @abstractmethod
+    def remove(self, address: str) -> None:
+        """Deletes a backup."""
+
+
+class DirectoryStore(Store):
+    """One tarball for each backup, in a directory of the host. An address is a path."""
+
+    def __init__(self, directory: str) -> None:
+        self._directory = directory
+
+    def list(self, name: str) -> Iterator[Tarball | ContainerError]:
+        pattern = re.compile(re.escape(name) + r"-\d{8}T\d{6}Z\.tar\.(zst|gz)")
+        for file in filter(pattern.fullmatch, reversed(list_directory(self._directory))):
+            try:
+                yield tarballs.read_tarball(os.path.join(self._directory, file))
+            except (BerthError, OSError) as error:
+                yield ContainerError(describe(error))
+
+    def new_address(self, name: str) -> tuple[str, datetime]:
+        while True:
+            now = datetime.now(timezone.utc)
+            stem = os.path.join(self._directory, f"{name}-{now:%Y%m%dT%H%M%SZ}")
+            if not any(exists(stem + suffix) for suffix in _COMPRESSORS):
+                return stem + (".tar.zst" if which("zstd") else ".tar.gz"), now
+            time.sleep(0.2)
+
+    def put(
+        self,
+        address: str,
+        manifest: BackupManifest,
+        contents: ContextManager[Contents],
+        test: Callable[[str], None],
+        copier: Copier,
+    ) -> int:
+        # Hosts may share the directory, and have containers of the same name.
+        own = f"{manifest.name}-{hashlib.sha256(encode(manifest.origin)).hexdigest()[:8]}"
+        unverified = f"{self._directory}/{own}.unverified"
+        compressor = next(program for suffix, program in _COMPRESSORS.items() if address.endswith(suffix))
+        with tarballs.written(f"{self._directory}/.{own}.partial", contents, compressor, copier) as partial:
+            tarballs.read_back(partial, copier)
+            try:
+                test(partial)
+            except BerthError as error:
+                rename(partial, unverified)
+                raise Unverified(f"the backup failed the boot test, and is kept as {unverified}: {error}") from None
+            if exists(address):
+                raise ContainerError(f"another host has just written {address}; give each host a directory of its own")
+            rename(partial, address)
+        remove(unverified)
+        return os.path.getsize(encode(address))
+
+    def open(self, address: str, storages: Mapping[str, Storage], copier: Copier) -> ContextManager[View]:
+        return tarballs.unpacked(address, storages, copier)
+
+    def remove(self, address: str) -> None:
+        guard.check(guard.Scope((locate(address, read_mounts(os.getpid())),)))
+        remove(address)
