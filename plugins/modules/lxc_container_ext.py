@@ -8,10 +8,11 @@ module: lxc_container_ext
 short_description: Create, configure and run LXC containers
 version_added: 0.1.0
 description:
-  - Brings one container, or many at once, to a state, with a working network and a bootstrap that runs once to success.
-  - Only what the task names is managed, and containers that are not listed are never touched.
-  - Options stack, from low to high, as the profiles in their order, the task, and the entry of O(containers).
-    Mappings merge key by key; lists and scalars replace. The defaults named below apply after that.
+  - Creates, configures, starts, stops and removes LXC containers, one or many at a time. A new container gets a working
+    network, and a bootstrap that runs until it has succeeded once.
+  - Only the options that the task sets are managed. Containers that the task does not list are never changed.
+  - Options are merged in this order, and later values win. First come the profiles, then the task, then the entry in
+    O(containers). Mappings merge key by key; lists and scalars are replaced. The defaults below apply after the merge.
   - Sizes are bytes or V(512M), V(1.5G), V(1GiB) (powers of 1024). Durations are seconds or V(90s), V(15m), V(12h),
     V(7d).
 author:
@@ -21,325 +22,373 @@ requirements:
 extends_documentation_fragment:
   - berth.containers.attributes
 notes:
-  - In check mode a missing LXC, template or bridge is a warning, as a role may provide it first. A real run refuses.
-  - The task's arguments are neither logged on the host nor returned, as a secret could be anywhere in them.
+  - In check mode, missing LXC tools, a missing template or a missing bridge is only a warning, because a role may
+    provide them first. A real run fails.
+  - The task's arguments are neither logged on the host nor returned, because any argument could contain a secret.
 seealso:
   - module: berth.containers.lxc_container_info
 options:
   name:
-    description: The one container. Up to 63 letters, digits, C(_), C(.) and C(-). Give this or O(containers).
+    description:
+      - The name of a single container. Up to 63 letters, digits, C(_), C(.) and C(-). Set either this option or
+        O(containers).
     type: str
   containers:
     description:
-      - Many containers. An entry has a C(name) and any other option but O(containers), O(parallel) and the definitions.
-      - Bad input in any entry refuses the whole task. A container that fails later fails the task, and the others go
-        on.
+      - A list of containers. Each entry has a C(name), and may set any option except O(containers), O(parallel),
+        O(profile_definitions) and O(network_profile_definitions).
+      - Invalid input in any entry fails the whole task before anything changes. If a container fails later, the task
+        fails, but the other containers are still processed.
     type: list
     elements: dict
   parallel:
-    description: How many containers are worked on at once.
+    description: How many containers are processed at the same time.
     type: int
     default: 8
   state:
     description:
-      - V(started) if not given. V(present) makes and starts a missing container, and leaves an existing one up or down.
-      - V(clone) only sees to O(clone_name).
-      - V(absent) never deletes a mount's source, or a O(directory) that this module did not make.
+      - The desired state. The default is V(started).
+      - V(present) creates and starts a missing container, and leaves an existing container running or stopped.
+      - V(clone) creates the copy named by O(clone_name), and leaves this container's state unchanged.
+      - V(absent) never deletes the source of a mount, or a O(directory) that this module did not create.
     type: str
     choices: [started, stopped, frozen, restarted, absent, present, clone]
   profile:
-    description: Names from O(profile_definitions), lowest first.
+    description:
+      - The profiles to apply, by their names in O(profile_definitions). Later profiles override earlier profiles.
     type: list
     elements: str
   profile_definitions:
-    description: A name and its options, for each profile. A profile cannot hold a name, a state, a profile or a secret.
+    description: Maps each profile's name to its options. A profile cannot set a name, a state, a profile or a secret.
     type: dict
   lxc_path:
-    description: The folder that holds the container. If not given, what C(lxc-config lxc.lxcpath) says for this user.
+    description:
+      - The directory that contains the container. The default is the output of C(lxc-config lxc.lxcpath) for the remote
+        user.
     type: path
   template:
     description:
-      - The LXC template to create it from, by name or by path. There is no default.
-      - O(template), O(image) and O(clone_from) count only at creation, and one from a higher layer replaces the others.
+      - The name or path of the LXC template to create the container from. There is no default.
+      - O(template), O(image) and O(clone_from) apply only at creation. Setting one of the three overrides any of them
+        that was set earlier in the merge order.
     type: str
   template_options:
     description: 'Arguments for the template: a mapping (C(dist: debian) gives C(--dist debian)), a list, or a string.'
     type: raw
     aliases: [options]
   image:
-    description: A tarball of a rootfs, on the host. The container gets its own host name, machine id and SSH host keys.
+    description:
+      - The path of a rootfs tarball on the host. The new container gets its own host name, machine id and SSH host
+        keys.
     type: path
   clone_from:
     description:
-      - A stopped container in the same O(lxc_path) to copy. It may be an entry of the same task with O(state=stopped).
-      - Or C(NAME/SNAPSHOT), a snapshot that M(berth.containers.lxc_snapshot) has taken. Its container may run.
-      - The clone gets its own MAC, host name, machine id, SSH host keys and bootstrap, and no static address of its
-        source.
+      - The name of a stopped container in the same O(lxc_path) to copy. The source may be an entry of the same task
+        with O(state=stopped).
+      - Or C(NAME/SNAPSHOT), to copy a snapshot taken by M(berth.containers.lxc_snapshot). The snapshot's container may
+        be running.
+      - The clone gets its own MAC address, host name, machine id and SSH host keys, and runs its own bootstrap. The
+        source's static addresses are not copied.
     type: str
   restore_from:
     description:
-      - A backup of M(berth.containers.lxc_backup), a tarball of O(archive), or a folder with backups, of which the
-        newest of this name is taken. It counts only at creation, and then in place of any other source.
-      - Under its old name it is the same machine, with its MAC, host keys and bootstrap record. Under another it gets
-        its own identity, as a clone does, but is not bootstrapped again.
+      - The path of a backup from M(berth.containers.lxc_backup), of a tarball from O(archive), or of a directory of
+        backups. From a directory, the newest backup with this container's name is used.
+      - Applies only at creation, and overrides any other source.
+      - Under its original name, the container keeps its MAC address, host keys and bootstrap record. Under another
+        name, the container gets its own identity, like a clone, but is not bootstrapped again.
     type: path
   renamed_from:
     description:
-      - If that container exists and this one does not, it is stopped and takes this name, with its data, MAC, snapshots
-        and unit. If both exist, that is refused.
+      - The container's previous name. If only the previous name exists, that container is stopped and renamed, and
+        keeps its data, MAC address, snapshots and systemd unit. If both names exist, the task fails.
     type: str
   snapshot:
-    description: Makes the clone a snapshot, which is quick and depends on its source.
+    description: Creates the clone as a copy-on-write snapshot, which is fast but depends on its source.
     type: bool
   config:
-    description: A config file on the host for a new container to start from, in place of LXC's C(default.conf).
+    description:
+      - The path of an LXC config on the host that a new container starts from, instead of LXC's C(default.conf).
     type: path
   backing_store:
-    description: The storage of a new container. A directory if not given, or LVM if O(vg_name) is.
+    description: The storage type of a new container. The default is a directory, or LVM if O(vg_name) is set.
     type: str
     choices: [dir, lvm, loop, btrfs, overlayfs, overlay, zfs]
     aliases: [backing]
   lv_name:
-    description: The logical volume to make. The container's name if not given, and always for a clone.
+    description:
+      - The name of the logical volume to create. The default is the container's name, which a clone always uses.
     type: str
     aliases: [lvname]
   vg_name:
-    description: Its volume group, V(lxc) if not given.
+    description: The volume group for the logical volume. The default is V(lxc).
     type: str
     aliases: [vgname]
   thinpool:
-    description: Its thin pool.
+    description: The thin pool for the logical volume.
     type: str
   fs_type:
-    description: The file system for LVM and loop storage, V(ext4) if not given.
+    description: The file system for LVM and loop storage. The default is V(ext4).
     type: str
     aliases: [fstype]
   fs_size:
-    description: The size of LVM and loop storage, V(5G) if not given.
+    description: The size of LVM and loop storage. The default is V(5G).
     type: raw
     aliases: [size]
   directory:
-    description: Where to put the rootfs of a new container. If the directory exists already, it is never deleted.
+    description: The directory for the rootfs of a new container. A directory that already existed is never deleted.
     type: path
   zfs_root:
-    description: The ZFS dataset under which to make the container's own.
+    description: The ZFS dataset under which the container's dataset is created.
     type: str
   unprivileged:
     description:
-      - Maps a new container's ids from its owner's C(subuid) and C(subgid) ranges. An ordinary user's always are.
+      - Creates the container unprivileged, with ids from its owner's C(subuid) and C(subgid) ranges. Containers of
+        non-root users are always unprivileged.
     type: bool
   ephemeral:
-    description: Has a new container deleted when it stops. It is therefore never restarted to apply a change.
+    description:
+      - Creates a container that LXC deletes when the container stops. An ephemeral container is never restarted to
+        apply a change.
     type: bool
   create_timeout:
-    description: How long a creation, a clone or an archive may take, V(30m) if not given.
+    description: The time limit for creating, cloning or archiving a container. The default is V(30m).
     type: raw
   container_log:
-    description: Logs the creation to C(/var/log/lxc/lxc-NAME.log), or for an ordinary user to its home.
+    description: Logs the creation to C(/var/log/lxc/lxc-NAME.log), or to the home directory of a non-root user.
     type: bool
   container_log_level:
-    description: The level of that log, V(INFO) if not given.
+    description: The log level for O(container_log). The default is V(INFO).
     type: str
     choices: [INFO, info, Info, ERROR, error, Error, DEBUG, debug, Debug]
   network_profile:
-    description: A name from O(network_profile_definitions).
+    description: The network profile to apply, by its name in O(network_profile_definitions).
     type: str
   network_profile_definitions:
-    description: A name and a mapping like O(network), for each network profile.
+    description: Maps each network profile's name to a mapping like O(network).
     type: dict
   network:
     description:
-      - For each interface name, any of C(type), C(link), C(flags), C(hwaddr) (or C(mac)), C(ipv4) and C(ipv6) (one or a
-        list, with the prefix length), C(gateway), C(gateway6), C(mtu), C(disable), and other C(lxc.net.N) sub-keys.
-      - Each field comes from here, or else the network profile, or else what the container has. Null removes a field.
-      - With no network option, an existing container's network is untouched, and a new one keeps LXC's default. If that
-        gives it none, it gets C(eth0) on C(lxcbr*), C(br0) or the only bridge.
-      - A MAC is chosen once and kept. No gateway is invented. The guest is set up to keep a static address.
+      - Maps each interface name to any of C(type), C(link), C(flags), C(hwaddr) (or C(mac)), C(ipv4) and C(ipv6) (an
+        address or a list, with the prefix length), C(gateway), C(gateway6), C(mtu), C(disable), and other C(lxc.net.N)
+        sub-keys.
+      - A field that is not set here comes from the network profile, or else keeps its current value. Null removes a
+        field.
+      - Without any network option, an existing container's network is unchanged, and a new container uses LXC's
+        default. If the default has no network, the container gets C(eth0) on C(lxcbr*), C(br0) or the host's only
+        bridge.
+      - A MAC address is generated once and kept. A gateway is set only if you give one. For a static address, the
+        container's own network configuration is edited to keep the address.
     type: dict
     aliases: [nic_opts]
   mounts:
     description:
-      - For each path inside, the C(source) on the host, and any of C(read_only), C(create) (make a missing source as a
-        directory), C(owner) and C(group) (numeric ids as seen inside, given to the source itself).
+      - Maps each path inside the container to a C(source) on the host, and any of C(read_only), C(create) (create a
+        missing source as a directory), C(owner) and C(group) (numeric ids as seen inside the container, applied to the
+        source itself).
       - Null removes a mount.
     type: dict
   devices:
     description:
-      - For each device node of the host, a mapping with any of C(path) (inside; the same for a new one) and C(optional)
-        (start without it when it is missing; false for a new one). Null removes a device.
-      - The node is bound in, and allowed where the container has device rules. It keeps its owner and mode, so one
-        that an unprivileged container could not open is refused.
+      - Maps each device node on the host to any of C(path) (the path inside the container; by default the same as on
+        the host) and C(optional) (start even if the node is missing; by default false). Null removes a device.
+      - The node is bind-mounted, and is allowed in the container's device rules if there are any. The node keeps its
+        owner and mode, so a node that an unprivileged container could not open is refused.
     type: dict
   nesting:
     description:
-      - Lets Docker or LXC run inside. Its capabilities, seccomp filter and device rules stay, and so does AppArmor,
-        with LXC's generated profile for nesting in place of a stock one.
+      - Allows Docker or LXC to run inside the container. The container's capabilities, seccomp filter and device rules
+        are unchanged. AppArmor stays on, with LXC's generated nesting profile instead of a stock profile.
     type: bool
   container_config:
     description:
-      - Raw LXC keys. In a mapping, a value or a list of values replaces the key's lines, and null removes them.
-      - In a list of C(key = value) lines, a single-valued key is replaced, and one that accumulates is added to.
-      - Keys of LXC 2 are translated.
+      - Raw LXC config keys. In a mapping, a value or a list of values replaces the key's lines, and null removes the
+        lines.
+      - In a list of C(key = value) lines, a single-valued key is replaced, and a multi-valued key gets an additional
+        line.
+      - LXC 2 keys are translated to their current names.
     type: raw
   migrate_config:
-    description: Translates the keys of LXC 2 in the container's own config. Without it they are an error.
+    description: Translates LXC 2 keys in the container's existing config. Without this option, LXC 2 keys are an error.
     type: bool
   limits:
     description:
-      - Resource limits, the same on cgroup v1 and v2, applied without a restart. V(max) lifts one.
+      - Resource limits. The same values work on cgroup v1 and v2, and are applied without a restart. V(max) removes a
+        limit.
       - A limit that the host cannot enforce is an error.
     type: dict
     suboptions:
       memory:
-        description: A size.
+        description: The memory limit, as a size.
         type: raw
       swap:
-        description: The swap that it may use beyond O(limits.memory).
+        description: The swap that the container may use in addition to O(limits.memory).
         type: raw
       cpus:
-        description: How many CPUs' worth of time, such as V(0.5).
+        description: The CPU time that the container may use, as a number of CPUs, such as V(0.5).
         type: raw
       cpu_weight:
-        description: Its share when CPUs are contended, from 1 to 10000. Others have 100.
+        description: The container's CPU share under contention, from 1 to 10000. The kernel's default is 100.
         type: raw
       cpuset:
-        description: The CPUs that it may run on, such as V(0-3,8).
+        description: The CPUs that the container may run on, such as V(0-3,8).
         type: raw
       pids:
-        description: The most processes and threads.
+        description: The maximum number of processes and threads.
         type: raw
   autostart:
-    description: Starts it when the host boots. Off for a new one, unless O(config) or C(default.conf) says so.
+    description:
+      - Starts the container when the host boots. Off for a new container, unless O(config) or C(default.conf) turns
+        autostart on.
     type: bool
   start_order:
     description:
-      - Lower starts first, at boot and within a task, with or without O(restart_policy). LXC's default is V(0).
+      - Containers with a lower number start first, at boot and within a task, with or without O(restart_policy). LXC's
+        default is V(0).
     type: int
   start_delay:
-    description: The pause between its start and that of the next container. A duration in whole seconds.
+    description: How long to wait after starting this container before starting the next. A duration in whole seconds.
     type: raw
   restart_policy:
     description:
-      - Has systemd restart the container. An outside C(lxc-stop -k) counts as a crash.
-      - Once it has given up, O(state=started) fails and O(state=restarted) resets it.
+      - Has systemd restart the container. C(lxc-stop -k) from outside this module counts as a crash.
+      - After the policy has given up, O(state=started) fails, and O(state=restarted) resets the policy.
     type: dict
     suboptions:
       name:
-        description: V(on-failure) restarts after a crash, V(always) after a power-off too.
+        description: V(on-failure) restarts the container after a crash. V(always) also restarts it after a power-off.
         type: str
         choices: [never, on-failure, always]
       retries:
-        description: The restarts within O(restart_policy.window) after which it gives up, V(5) if not given.
+        description:
+          - The number of restarts within O(restart_policy.window) after which the policy gives up. The default is V(5).
         type: int
       window:
-        description: A duration, V(10m) if not given.
+        description: The period in which restarts are counted. The default is V(10m).
         type: raw
       delay:
-        description: The pause before each restart, V(1s) if not given.
+        description: How long to wait before each restart. The default is V(1s).
         type: raw
   ports:
     description:
-      - Ports of the host that lead to the container, each as quoted text in Docker's spelling,
-        V("[ADDRESS:]HOST_PORT:PORT[/udp]"), with ranges. The list replaces, and V([]) removes all. It needs no restart.
-      - A port is open to all who reach that address of the host, whatever the host's firewall says of its own ports.
-        One that the host or another container has is refused.
+      - Host ports to forward to the container. Each is a quoted string in Docker's syntax,
+        V("[ADDRESS:]HOST_PORT:PORT[/udp]"), and may use ranges. The list replaces the current ports, and V([]) removes
+        all ports. No restart is needed.
+      - A published port is open to every client that can reach the host's address, regardless of the host firewall's
+        input rules. A port that the host or another container already uses is refused.
     type: list
     elements: raw
     version_added: 0.2.0
   protected:
-    description: Is stored on the host, and refuses O(state=absent) until it is set to false.
+    description:
+      - Protects the container from O(state=absent) until this option is set to false. The setting is stored on the
+        host.
     type: bool
   on_change:
     description:
-      - What to do when a change needs a restart. V(restart), if not given, restarts one container at a time and stops
-        at the first that fails, which gets its old config back.
-      - V(defer) returns RV(containers[].restart_required) on this and later runs, until the restart happens.
+      - What to do when a change needs a restart. V(restart), the default, restarts one container at a time. The first
+        container that fails gets its old config back, and the remaining containers are left unchanged.
+      - V(defer) does not restart, and returns RV(containers[].restart_required) on this run and later runs until the
+        container is restarted.
     type: str
     choices: [restart, defer]
   stop_timeout:
-    description: How long a clean shutdown may take before the container is killed, V(60s) if not given.
+    description: How long to wait for a clean shutdown before killing the container. The default is V(60s).
     type: raw
   wait_for:
     description:
-      - What to wait for. A start always waits until commands run inside.
-      - The address is awaited before a bootstrap, the port and the command after it.
+      - Conditions to wait for. A start always waits until commands can run inside the container.
+      - The module waits for the address before the bootstrap, and for the port and the command after the bootstrap.
     type: dict
     suboptions:
       address:
-        description: V(true) or V(ipv4), V(ipv6), or V(false). If not given, IPv4 is awaited only before a bootstrap.
+        description:
+          - Waits for an IP address. Use V(true) or V(ipv4), V(ipv6), or V(false). By default, the module waits for an
+            IPv4 address only before a bootstrap.
         type: raw
       port:
-        description: A TCP port that must listen inside.
+        description: A TCP port that must be listening inside the container.
         type: int
       command:
-        description: A shell command that must succeed inside.
+        description: A shell command that must succeed inside the container.
         type: str
       timeout:
-        description: A duration, V(2m) if not given.
+        description: How long to wait. The default is V(2m).
         type: raw
   bootstrap:
     description:
-      - First-time set-up inside the container, as root. It runs until it has succeeded once, and then never again.
-      - Its record is kept beside the config, so a clone or an image does not inherit it.
+      - First-time setup inside the container, run as root. The bootstrap runs until it has succeeded once, and then
+        never again.
+      - The record of success is stored beside the config, so a clone or an image does not inherit the record.
     type: dict
     suboptions:
       script:
-        description: Run by C(/bin/sh) unless it has a C(#!) line. Its standard input is empty.
+        description: The script to run, with empty standard input. C(/bin/sh) runs a script that has no C(#!) line.
         type: str
       environment:
-        description: Variables for the script.
+        description: Environment variables for the script.
         type: dict
       secret_environment:
-        description: Variables that reach no output, record, log or process list. Each has at least 8 characters.
+        description:
+          - Environment variables that are kept out of all output, records, logs and process lists. Each value needs at
+            least 8 characters.
         type: dict
       password_hash:
-        description: The crypt hash of root's password. As secret as O(bootstrap.secret_environment).
+        description: The crypt hash of root's password. The hash is hidden like O(bootstrap.secret_environment).
         type: str
       authorized_keys:
         description: SSH public keys to add for root, as text or a list.
         type: raw
       nameservers:
-        description: DNS servers for the guest.
+        description: DNS servers for the container.
         type: list
         elements: str
       search_domains:
-        description: DNS search domains for the guest.
+        description: DNS search domains for the container.
         type: list
         elements: str
       timeout:
-        description: A duration, V(30m) if not given.
+        description: The time limit for the bootstrap. The default is V(30m).
         type: raw
       rerun:
         description:
-          - V(never) if not given. V(when_changed) runs a changed bootstrap again; a secret's value does not count.
+          - The default is V(never). V(when_changed) runs the bootstrap again after the bootstrap changes. A new value
+            of a secret does not count as a change.
         type: str
         choices: [never, when_changed]
       existing:
-        description: For a container that this module did not create. V(skip), with a warning, if not given.
+        description:
+          - Whether to bootstrap a container that this module did not create. The default is V(skip), which gives a
+            warning.
         type: str
         choices: [skip, run]
   container_command:
     description:
-      - A script to run inside on every run, by C(bash) where the guest has it. Its failure fails the task.
-      - A stopped or frozen container is started for it and put back afterwards.
+      - A script to run inside the container on every run, with C(bash) if installed. If the script fails, the task
+        fails.
+      - A stopped or frozen container is started for the script, and returned to its state afterwards.
     type: str
   command_timeout:
-    description: How long O(container_command) may take, V(30m) if not given.
+    description: The time limit for O(container_command). The default is V(30m).
     type: raw
   clone_name:
-    description: A stopped copy of this container to make, unless it exists. This one is stopped while it is copied.
+    description:
+      - Creates a stopped copy of this container with this name, unless the name exists. This container is stopped
+        during the copy.
     type: str
   clone_snapshot:
-    description: Makes that copy a snapshot.
+    description: Creates the O(clone_name) copy as a copy-on-write snapshot.
     type: bool
   archive:
     description: Packs the config and the rootfs into a tarball on every run. A running container is frozen meanwhile.
     type: bool
   archive_path:
-    description: The folder for the tarball, made if it is missing.
+    description: The directory for the tarball. A missing directory is created.
     type: path
   archive_compression:
-    description: V(gzip) if not given. The names end in C(.tar.tgz), C(.tar.bz2) and C(.tar).
+    description:
+      - The compression of the tarball. The default is V(gzip). The file names end in C(.tar.tgz), C(.tar.bz2) and
+        C(.tar).
     type: str
     choices: [gzip, bzip2, none]
 """
@@ -352,7 +401,7 @@ EXAMPLES = r"""
     template_options: {dist: debian, release: trixie, arch: amd64}
     wait_for: {address: true}
 
-- name: Run several from profiles, and remove an old one
+- name: Run several containers from profiles, and remove an old container
   berth.containers.lxc_container_ext:
     profile_definitions:
       debian: {template: download, template_options: {dist: debian, release: trixie, arch: amd64}}
@@ -367,7 +416,7 @@ EXAMPLES = r"""
         bootstrap: {script: "set -e; apt-get update; apt-get install -y python3"}
       - {name: old, state: absent}
 
-- name: Keep a stopped base, and run a snapshot of it with a folder of the host
+- name: Keep a stopped base, and run a snapshot of the base with a host directory mounted
   berth.containers.lxc_container_ext:
     containers:
       - {name: base, template: busybox, state: stopped}
@@ -386,80 +435,84 @@ containers:
   elements: dict
   contains:
     name:
-      description: Its name.
+      description: The container's name.
       type: str
     lxc_path:
-      description: The folder that holds it.
+      description: The directory that contains the container.
       type: str
     state:
-      description: V(running), V(stopped), V(frozen) or V(absent); V(unknown) if it could not be read.
+      description: V(running), V(stopped), V(frozen) or V(absent); V(unknown) if the container could not be read.
       type: str
     changed:
-      description: Whether it was changed.
+      description: Whether the container was changed.
       type: bool
     actions:
-      description: What was done, in order.
+      description: The actions taken, in order.
       type: list
       elements: str
       sample: [created, configured, started, bootstrapped]
     init_pid:
-      description: The process id of its init on the host, or V(-1).
+      description: The host's process id for the container's init, or V(-1) if the container is not running.
       type: int
     interfaces:
-      description: Its network interfaces.
+      description: The container's network interfaces.
       type: list
       elements: str
     ips:
-      description: Its addresses, IPv4 first.
+      description: The container's IP addresses, IPv4 first.
       type: list
       elements: str
     restart_required:
-      description: Whether a change waits for a restart.
+      description: Whether a change takes effect only after a restart.
       type: bool
     bootstrap:
-      description: C(rc), and the last 64 kB of C(stdout) and C(stderr). C(rc) is null if it did not run to its end.
+      description:
+        - The bootstrap's C(rc), and the last 64 kB of its C(stdout) and C(stderr). C(rc) is null if the script did not
+          finish.
       returned: when the bootstrap ran
       type: dict
     container_command:
-      description: The same for O(container_command).
+      description: The result of O(container_command), with the same keys as RV(containers[].bootstrap).
       returned: when the command ran
       type: dict
     archive:
       description: The path of the tarball.
-      returned: when one was written
+      returned: when a tarball was written
       type: str
     cloned:
-      description: That O(clone_name) was made.
-      returned: when it was
+      description: True if the O(clone_name) copy was created.
+      returned: when the copy was created
       type: bool
     rolled_back:
-      description: That it did not come back with its new config, and has its old one again.
-      returned: when that happened
+      description: True if the container failed to start with the new config, and the old config was restored.
+      returned: after a rollback
       type: bool
     gave_up:
-      description: That its restart policy has given up.
-      returned: when that fails the task
+      description: True if the container's restart policy has given up.
+      returned: when the task fails for this reason
       type: bool
     failed:
-      description: That it failed.
+      description: True if this container failed.
       returned: on failure
       type: bool
     msg:
-      description: Why.
+      description: The reason for the failure.
       returned: on failure
       type: str
 unlisted:
-  description: The names of the other containers in the default folder and in those of the task. They are not touched.
+  description:
+    - The names of containers that the task does not list, in the default C(lxc_path) and in each C(lxc_path) of the
+      task. Unlisted containers are not changed.
   returned: with O(containers)
   type: list
   elements: str
   version_added: 0.2.0
 user:
-  description: The user on the host whose containers these are.
+  description: The user on the host who owns the containers.
   returned: unless the input was refused
   type: str
 lxc_container:
-  description: The one entry of RV(containers).
+  description: The single entry of RV(containers).
   returned: with O(name)
   type: dict
 """
@@ -480,26 +533,28 @@ ARGUMENT_SPEC = {
 }
 
 
-class DiscreetModule(Module):
+class SecretHidingModule(Module):
     """AnsibleModule logs and returns its arguments, and its no_log cannot reach into free-form mappings."""
 
     def log(self, msg: str, log_args: dict[str, str] | None = None) -> None:
         super().log("Invoked")
 
     def exit_json(self, **result: Any) -> None:
-        super().exit_json(**self._discreet(result))
+        super().exit_json(**self._hide_secrets(result))
 
     def fail_json(self, msg: str, **result: Any) -> None:
-        super().fail_json(msg, **self._discreet(result))
+        super().fail_json(msg, **self._hide_secrets(result))
 
-    def _discreet(self, result: dict[str, Any]) -> dict[str, Any]:
+    def _hide_secrets(self, result: dict[str, Any]) -> dict[str, Any]:
         self.no_log_values.update(secrets_in(self.params))
         return {**result, "invocation": {}}
 
 
 def main() -> None:
     one_of = [("name", "containers")]
-    module = DiscreetModule(ARGUMENT_SPEC, mutually_exclusive=one_of, required_one_of=one_of, supports_check_mode=True)
+    module = SecretHidingModule(
+        ARGUMENT_SPEC, mutually_exclusive=one_of, required_one_of=one_of, supports_check_mode=True
+    )
     run_module(module, lambda: manage_containers(module.params, check_mode=module.check_mode))
 
 

@@ -8,7 +8,7 @@ module: lxc_container_info
 short_description: Describe LXC containers and their problems
 version_added: 0.1.0
 description:
-  - Lists the containers in a folder, also those that C(lxc-ls) leaves out because it cannot load their config.
+  - Lists the containers in a directory, including containers that C(lxc-ls) omits because LXC cannot load their config.
 author:
   - The berth.containers maintainers (!UNKNOWN)
 extends_documentation_fragment:
@@ -17,110 +17,120 @@ seealso:
   - module: berth.containers.lxc_container_ext
 options:
   name:
-    description: Only this container. The list is empty if it does not exist.
+    description: Describes only this container. The list is empty if the container does not exist.
     type: str
   lxc_path:
-    description: The folder that holds the containers. If not given, what C(lxc-config lxc.lxcpath) says for this user.
+    description:
+      - The directory that contains the containers. The default is the output of C(lxc-config lxc.lxcpath) for the
+        remote user.
     type: path
   backup_max_age:
-    description: Reports a container whose last backup is older than this, or that has none. In seconds, or as V(36h).
+    description:
+      - Reports a problem for a container that has no backup, or whose last backup is older than this duration, such as
+        V(36h). A plain number is seconds.
     type: raw
 """
 
 EXAMPLES = r"""
-- name: Look at every container
+- name: Describe every container
   berth.containers.lxc_container_info:
   register: lxc
 
-- name: Show those with problems
+- name: Show the containers that have problems
   ansible.builtin.debug:
     msg: "{{ lxc.containers | selectattr('problems') | items2dict('name', 'problems') }}"
 """
 
 RETURN = r"""
 lxc_installed:
-  description: Whether the host has LXC's tools.
+  description: Whether the LXC tools are installed on the host.
   returned: success
   type: bool
 containers:
-  description: One entry for each container, by name.
+  description: One entry for each container, sorted by name.
   returned: success
   type: list
   elements: dict
   contains:
     name:
-      description: Its name.
+      description: The container's name.
       type: str
     lxc_path:
-      description: The folder that holds it.
+      description: The directory that contains the container.
       type: str
     state:
-      description: V(running), V(stopped) or V(frozen); V(absent) without a config; V(unknown) if it could not be read.
+      description:
+        - V(running), V(stopped) or V(frozen); V(absent) if there is no config; V(unknown) if the container could not be
+          read.
       type: str
     init_pid:
-      description: The process id of its init on the host, or V(-1).
+      description: The host's process id for the container's init, or V(-1) if the container is not running.
       type: int
     interfaces:
-      description: Its network interfaces.
+      description: The container's network interfaces.
       type: list
       elements: str
     ips:
-      description: Its addresses, IPv4 first.
+      description: The container's IP addresses, IPv4 first.
       type: list
       elements: str
     restart_required:
-      description: Whether a change waits for a restart.
+      description: Whether a change takes effect only after a restart.
       type: bool
     bootstrapped:
       description: Whether a bootstrap has succeeded.
       type: bool
     ports:
-      description: Its published ports.
+      description: The container's published ports.
       type: list
       elements: str
       sample: ["443:443", "127.0.0.1:5353:53/udp"]
       version_added: 0.2.0
     protected:
-      description: Whether its removal is refused.
+      description: Whether the container is protected from removal.
       type: bool
     autostart:
-      description: Whether it is marked to start at boot, in a group and a folder where that takes effect.
+      description:
+        - Whether the container starts at boot. False if its group or C(lxc_path) keeps the autostart flag from taking
+          effect.
       type: bool
     start_order:
-      description: Its place among the containers that start, lowest first.
+      description: The container's position in the start order. Lower numbers start first.
       type: int
     start_delay:
-      description: The seconds between its start and the next.
+      description: The seconds to wait after starting this container before starting the next.
       type: int
     devices:
-      description: The nodes below C(/dev) that its config binds in, by their path on the host.
+      description: The device nodes below C(/dev) that the config bind-mounts, by their path on the host.
       type: dict
       sample: {/dev/net/tun: {path: /dev/net/tun, optional: false}}
     nesting:
-      description: Whether its config allows containers inside, as Debian's C(default.conf) does.
+      description: Whether the config allows nested containers, as Debian's C(default.conf) does.
       type: bool
     limits:
-      description: The limits that its config sets in the keys that this host honours. Sizes are in bytes.
+      description: The resource limits in the config that apply to this host's cgroup version. Sizes are in bytes.
       type: dict
       sample: {memory: 268435456, cpus: 0.5}
     restart_policy:
-      description: Its C(name), the C(count) of restarts since it was last started on purpose, and C(gave_up).
+      description:
+        - The policy's C(name), the C(count) of automatic restarts since the last deliberate start, and C(gave_up).
       type: dict
     snapshots:
-      description: The C(name) and C(created) of each that M(berth.containers.lxc_snapshot) has taken, oldest first.
+      description:
+        - The C(name) and C(created) time of each snapshot taken by M(berth.containers.lxc_snapshot), oldest first.
       type: list
       elements: dict
     last_backup:
       description:
-        - C(created), C(path) and C(verified) of the last good backup by M(berth.containers.lxc_backup), and the
-          C(error) of a later attempt. Each is empty if there is none.
+        - The C(created) time, C(path) and C(verified) level of the last successful backup by
+          M(berth.containers.lxc_backup), and the C(error) of any later attempt. A key without a value is empty.
       type: dict
     problems:
-      description: What is wrong with it, and the cure.
+      description: Each problem of the container and its fix, as text.
       type: list
       elements: str
     findings:
-      description: The same problems in the same order, for programs.
+      description: The same problems in the same order, as structured data.
       type: list
       elements: dict
       contains:
@@ -134,12 +144,12 @@ containers:
           description: What is wrong.
           type: str
         cure:
-          description: What to do.
+          description: How to fix the problem.
           type: str
 host_findings:
   description:
-    - What on the host keeps these containers from an address, from the outside, or from starting at boot.
-    - It is found by reading, and only by root.
+    - Problems on the host that keep containers from getting an address, reaching outside networks, or starting at boot.
+    - The checks change nothing, and run only as root.
   returned: success
   type: list
   elements: dict
@@ -151,13 +161,13 @@ host_findings:
       choices: [autostart_off, dhcp_blocked, forwarding_blocked, forwarding_off, network_service_off,
                 network_unreadable, no_dhcp, no_nat]
     subject:
-      description: The bridge or the unit.
+      description: The affected bridge or systemd unit.
       type: str
     reason:
       description: What is wrong.
       type: str
     cure:
-      description: What to do.
+      description: How to fix the problem.
       type: str
 """
 
