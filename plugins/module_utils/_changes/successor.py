@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import Callable, Iterator, NoReturn
 
 from .._host.errors import describe
+from .._host.guardian import move_to_own_scope
 
 
 @contextmanager
@@ -21,6 +22,7 @@ def successor(take_over: Callable[[], str]) -> Iterator[None]:
         _stand_by(watched, take_over)
     os.close(watched)
     try:
+        move_to_own_scope(pid)
         yield
     except Exception:  # an interrupt ends the module as a kill does
         _dismiss(pid, held)

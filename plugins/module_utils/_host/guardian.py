@@ -16,6 +16,11 @@ _GUARDIAN = """\
 {script}
 ) >/dev/null 2>&1 &
 """
+# systemd-run cannot adopt a running process, so the shell that it starts does, in every hierarchy that has the scope.
+_ADOPT = """\
+for cgroup in $(find /sys/fs/cgroup -type d -name {scope} 2>/dev/null); do echo {pid} > "$cgroup/cgroup.procs"; done
+grep -qF {scope} /proc/{pid}/cgroup
+"""
 # From the environment, as systemd-run would expand a ${NAME} in its arguments.
 _SHELL = ("/bin/sh", "-c", 'script=$BERTH_GUARDIAN; unset BERTH_GUARDIAN; eval "$script"')
 
@@ -36,6 +41,13 @@ def on_death(script: str, *, keep_open: Sequence[int] = ()) -> Iterator[int]:
             os.write(write, b"\n")
         os.close(read)
         os.close(write)
+
+
+def move_to_own_scope(pid: int) -> None:
+    """Gives a forked process the same protection as a guardian."""
+    scope = _new_scope()
+    if scope:
+        _launch(_ADOPT.format(scope=scope, pid=pid), scope)
 
 
 def _new_scope() -> str | None:

@@ -9,6 +9,7 @@ from lab.system import poll
 
 SWITCH, INFO = "runtime_cgroup_driver", "runtime_cgroup_driver_info"
 JOURNAL = "/var/lib/berth/cgroup-driver/journal.json"
+SESSION = "session-test.scope"
 OTHER = {"systemd": "cgroupfs", "cgroupfs": "systemd"}
 POD_PATHS = {
     "systemd": r"/kubepods\.slice/kubepods-burstable\.slice/kubepods-burstable-pod\w+\.slice/[a-z-]+-\w{64}\.scope",
@@ -22,14 +23,18 @@ from {PACKAGE}.module_utils._runtimes.clients import grpc
 
 VERBS = {{"stop", "start", "restart", "daemon-reload"}}
 left, pattern, call, module = int(sys.argv.pop()), sys.argv.pop(), grpc.call, os.getpid()
-if sys.argv.pop() == "True":
-    os.register_at_fork(after_in_child=lambda: os._exit(0))
+victims = sys.argv.pop()
 
 def step(action):
     global left
     left -= bool(re.search(pattern, action))
     if not left and os.getpid() == module:
         os.write(2, action.encode())
+        if victims == "everything":
+            for child in open(f"/proc/self/task/{{module}}/children").read().split():
+                os.kill(int(child), 9)
+        if victims == "session":
+            os.system("systemctl kill --signal=KILL {SESSION}")
         os.killpg(0, 9)
 
 def audit(event, args):
@@ -67,12 +72,18 @@ def refusal(guest, driver, **options):
     return result["msg"]
 
 
-def killed_switch(guest, driver, number, pattern=".", *, power_cut=True, **options):
-    """The action that the run did not get to, or None if it ended first. A power cut ends its successor too."""
+def killed_switch(guest, driver, number, pattern=".", *, victims="everything", **options):
+    """The action that the run did not reach, or None if the run ended first.
+
+    `victims` is "run" for its process group, "session" for the cgroup of its login session, or "everything" for the run
+    and its successor, as in a power cut.
+    """
     guest.module_command(SWITCH)
     guest.write("/tmp/killer.py", KILLER)
     arguments = module_input(SWITCH, {"driver": driver, "allow_disruption": True, "timeout": "8m", **options})
-    killer = f"python3 /tmp/killer.py {power_cut} '{pattern}' {number}"
+    killer = f"python3 /tmp/killer.py {victims} '{pattern}' {number}"
+    if victims == "session":  # as pam_systemd does, which the guests lack
+        killer = f"systemd-run --quiet --collect --scope --slice=user-0.slice --unit={SESSION} {killer}"
     done = guest.run(f"exec env PYTHONPATH={CODE} {killer}", stdin=arguments)
     if done.stdout:
         assert not json.loads(done.stdout).get("failed"), done.stdout

@@ -197,14 +197,21 @@ def test_a_run_killed_at_each_step_is_finished_by_the_next(host):
 
 
 @pytest.mark.parametrize(
-    ("step", "refused"), [((1, "/start"), False), pytest.param((2, "restart docker"), True, marks=pytest.mark.matrix)]
+    ("step", "victims", "refused"),
+    [
+        ((1, "/start"), "session", False),
+        pytest.param((1, "/start"), "run", False, marks=pytest.mark.matrix),
+        pytest.param((2, "restart docker"), "run", True, marks=pytest.mark.matrix),
+    ],
 )
-def test_what_a_killed_run_stopped_comes_back_without_another_run(host, step, refused):
+def test_what_a_killed_run_stopped_comes_back_without_another_run(host, step, victims, refused):
     run_container(host, "web")
     if refused:
         host.write(f"{DROP_INS}/fail.conf", f"[Service]\nExecStartPre=/bin/sh -c '! grep -qs cgroupfs {DAEMON_JSON}'\n")
-    assert killed_switch(host, "cgroupfs", *step, power_cut=False, **ONLY_DOCKER)
-    host.wait_for(f"journalctl -q -t berth | grep 'to cgroupfs was {'undone' if refused else 'finished'}'")
+    cursor = host.sh("journalctl -q -n 0 --show-cursor").removeprefix("-- cursor: ")
+    assert killed_switch(host, "cgroupfs", *step, victims=victims, **ONLY_DOCKER)
+    outcome = f"to cgroupfs was {'undone' if refused else 'finished'}"
+    host.wait_for(f"journalctl -q -t berth --after-cursor='{cursor}' | grep '{outcome}'")
     assert container_driver(host, "web") == ("systemd" if refused else "cgroupfs")
     host.wait_for(f"test ! -e {JOURNAL} && ! pgrep -f '^python3 /tmp/killer'")
 

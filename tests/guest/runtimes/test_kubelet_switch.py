@@ -181,6 +181,18 @@ def test_a_run_killed_at_each_step_is_taken_up_by_the_next():
 
 
 @pytest.mark.matrix
+def test_kubelet_comes_back_when_the_whole_login_session_is_killed():
+    with lab.running("session", "node-bookworm-vm") as node:
+        workloads.start_node(node, "systemd")
+        options = {"victims": "session", "components": ["containerd", "kubelet"]}
+        assert killed_switch(node, "cgroupfs", 1, "^StopContainer", **options)  # kubelet is stopped by then
+        node.wait_for("! pgrep -f '^python3 /tmp/killer'", 600)
+        assert node.run("systemctl is-active kubelet").stdout == "active\n"
+        assert "to cgroupfs was finished" in node.sh("journalctl -q -t berth")
+        assert_pod_is_confined(node, "web", "cgroupfs")
+
+
+@pytest.mark.matrix
 def test_what_can_be_known_is_refused_before_a_pod_is_touched():
     with lab.running("in-time", "node-bookworm-vm") as node:
         pid = workloads.start_node(node, "cgroupfs")
