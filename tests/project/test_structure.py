@@ -26,6 +26,7 @@ LXC_LAYERS = [
     "backups move snapshots",
     "run info selection",
     "apply",
+    "network_service",
     "plan observe options",
     "features",
     "relocation",

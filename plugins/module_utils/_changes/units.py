@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import shlex
 import time
 from typing import Callable, Mapping, Sequence
@@ -26,10 +25,10 @@ def control(verb: str, unit: str, timeout: float) -> None:
     try:
         systemd.systemctl(verb, unit, timeout=timeout)
     except CommandTimeout:
-        said = log_tail(unit, since)
+        said = systemd.log_tail(unit, since)
         raise BerthError(f"{unit} did not {verb} within {timeout:g} s{said and f' (its log ends: {said})'}") from None
     except BerthError as error:
-        raise BerthError(f"{unit} did not {verb}: {log_tail(unit, since) or error}") from None
+        raise BerthError(f"{unit} did not {verb}: {systemd.log_tail(unit, since) or error}") from None
 
 
 def active_dependants(units: Sequence[str]) -> list[str]:
@@ -83,11 +82,11 @@ def await_health(unit: str, health_error: Callable[[], str], *, timeout: float, 
         last = health_error()
         state = systemd.show([unit], ["ActiveState", "NRestarts"])[0] if last else {}
         if state.get("ActiveState") == "failed" or int(state.get("NRestarts") or 0) >= 2:
-            raise BerthError(f"{unit} keeps exiting: {log_tail(unit, since) or last}")
+            raise BerthError(f"{unit} keeps exiting: {systemd.log_tail(unit, since) or last}")
         return not last
 
     if not wait_until(healthy, timeout=timeout, longest_pause=2):
-        raise BerthError(f"after {timeout:g} s {last}. The log of {unit} ends: {log_tail(unit, since)}")
+        raise BerthError(f"after {timeout:g} s {last}. The log of {unit} ends: {systemd.log_tail(unit, since)}")
 
 
 class SteadyHealth:
@@ -104,17 +103,6 @@ class SteadyHealth:
             return error
         self._healthy_since = self._healthy_since or time.monotonic()
         return f"{self._name} has only just started" if time.monotonic() - self._healthy_since < self._seconds else ""
-
-
-def log_tail(unit: str, since: float) -> str:
-    """The end of a unit's log, on one line: the daemon's own words if it had any, else systemd's."""
-    for match in (f"_SYSTEMD_UNIT={unit}", f"--unit={unit}"):
-        lines = systemd.journal_lines(match, since=int(since), last=99)
-        if lines:
-            # A daemon that keeps exiting may have begun its next start, which buries the reason.
-            errors = [line for line in lines[:-3] if re.search(r"^[EF]\d{4} |level=(error|fatal)", line)]
-            return " | ".join(line[:400] for line in errors[-1:] + lines[-3:])
-    return ""
 
 
 def _is_active(state: Mapping[str, str]) -> bool:

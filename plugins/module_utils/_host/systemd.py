@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from contextlib import suppress
 from typing import Sequence
 
@@ -49,3 +50,14 @@ def journal_lines(match: str, *, since: int | None = None, until: int | None = N
     except BerthError:
         return []
     return text.split("\n") if text else []
+
+
+def log_tail(unit: str, since: float, *, count: int = 3) -> str:
+    """The end of a unit's log, on one line: the daemon's own words if it had any, else systemd's."""
+    for match in (f"_SYSTEMD_UNIT={unit}", f"--unit={unit}"):
+        lines = journal_lines(match, since=int(since), last=99)
+        if lines:
+            # A daemon that keeps exiting may have begun its next start, which buries the reason.
+            errors = [line for line in lines[:-count] if re.search(r"^[EF]\d{4} |level=(error|fatal)", line)]
+            return " | ".join(line[:400] for line in errors[-1:] + lines[-count:])
+    return ""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from .._host.paths import encode, real_path
 
-_real_path = lru_cache(maxsize=None)(real_path)
+_real_path = lru_cache(maxsize=1024)(real_path)  # bounded, as the network service runs for months
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from .._host.files import read_text, write_atomically
 from .errors import ContainerError
 from .location import Location
 
-FORMAT = 1
+FORMAT = 1  # raising it updates the installed network service: see network_service/install.py
 FILE = "berth.json"
 CREATING, CONFIGURING, READY = "creating", "configuring", "ready"
 
@@ -39,7 +39,7 @@ class Record:
     # While a restart is due: the running instance, and the config that it was started with.
     stale_instance: str = ""
     loaded_config: str = ""
-    ports: tuple[str, ...] = stored.optional(())  # also read by _network/members.py
+    ports: tuple[str, ...] = stored.optional(())
     unknown: dict[str, Any] = field(default_factory=dict)
 
     def restarted(self) -> Record:

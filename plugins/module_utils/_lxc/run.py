@@ -129,7 +129,7 @@ def _install_service(*, check_mode: bool) -> bool:
     """Installs the service that publishes ports. Returns whether that is a change."""
     if in_service():
         return False
-    from .._network.install import install_service  # compiled only for this
+    from .network_service.install import install_service  # compiled only for this
 
     return install_service(check_mode=check_mode)
 

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import time
 from contextlib import suppress
 
 from .._host import systemd
 from .._host.bridges import dnsmasq_arguments
-from .._host.commands import output_of, run
+from .._host.commands import output_of
 from .._host.errors import BerthError, describe
 from .._host.files import list_directory, read_text, remove
 from .._host.paths import exists
-from .._network.service import reconcile
+from .._lxc.network_service.service import reconcile
 from .._network.steps import Write
 from .lxc_net import UNIT, dhcp_in_force
 from .model import Plan, Reconcile, StartSession, Step, SwitchLxcNet, TakeDown, actions_of
@@ -20,19 +21,19 @@ def apply_plan(plan: Plan) -> None:
     """Stops at the first step that fails; the error's details name those that were done."""
     for count, step in enumerate(plan.steps):
         try:
-            _run_step(step)
+            _run_step(step, plan.warnings)
         except (BerthError, OSError) as error:
             done = actions_of(plan.steps[:count])
             raise BerthError(f"could not {step.summary}: {describe(error)}", changed=bool(done), actions=done) from None
 
 
-def _run_step(step: Step) -> None:
+def _run_step(step: Step, warnings: list[str]) -> None:
     if isinstance(step, SwitchLxcNet):
         _switch_lxc_net(step)
     elif isinstance(step, TakeDown):
         _take_down(step)
     elif isinstance(step, Reconcile):
-        failures = list(reconcile(report=lambda _summary: None))
+        failures = list(reconcile(report=lambda _summary: None, warn=warnings.append))
         if failures:
             raise BerthError("; ".join(failures))
     elif isinstance(step, StartSession):
@@ -57,22 +58,17 @@ def _take_down(step: TakeDown) -> None:
 def _switch_lxc_net(step: SwitchLxcNet) -> None:
     # It finds what to take down in its settings, so it must stop before they change.
     systemd.systemctl("stop", UNIT)
+    since = time.time()
     try:
         step.settings.run()
         systemd.start(UNIT)
         if not dhcp_in_force(step.variables, dnsmasq_arguments()):
             raise BerthError("it ran no dnsmasq")
     except (BerthError, OSError) as error:
-        cause = describe(error) if isinstance(error, OSError) else _last_log() or error
+        cause = describe(error) if isinstance(error, OSError) else systemd.log_tail(UNIT, since, count=12) or error
         raise BerthError(
             f"lxc-net did not bring up {step.variables['LXC_BRIDGE']}, and {_restore_lxc_net(step)}: {cause}"
         ) from None
-
-
-def _last_log() -> str:
-    with suppress(BerthError):
-        return run(["journalctl", f"--unit={UNIT}", "--lines=12", "--output=cat", "--no-pager"]).stdout.strip()
-    return ""
 
 
 def _restore_lxc_net(step: SwitchLxcNet) -> str:

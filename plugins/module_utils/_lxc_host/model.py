@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any, Mapping, Union
 
 from .._formats.lxc_config import LxcConfig
+from .._lxc.network_service.install import Installed, Restart
 from .._network.firewall import Firewalls
-from .._network.install import Installed, Restart
 from .._network.settings import Settings
 from .._network.steps import Command, SetKernelValue, Write
 

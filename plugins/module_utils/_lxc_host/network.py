@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import Sequence
 
 from .._host.errors import BerthError
+from .._lxc.network_service.install import Installed, plan_install
 from .._network.findings import blocked, without_nat
 from .._network.firewall import plan_firewalls
-from .._network.install import Installed, plan_install
 from .._network.settings import FILE, Bridge, Settings, bridges_of
 from . import kernel
 from .lxc_net import NAMES_FILE

@@ -9,11 +9,11 @@ from typing import Any, Mapping, Sequence
 
 from .._host.errors import BerthError, unknown
 from .._host.stored import header_format
+from .._lxc.network_service.install import Restart
 from .._lxc.values import flag, interface_name, one_line
-from .._network.install import HEADER, Restart
 from .._network.settings import RUN, Bridge
 from .._network.steps import Write
-from .._network.unit import UNIT
+from .._network.unit import HEADER, UNIT
 from .bridge import containers_on
 from .model import Facts, Plan, TakeDown
 from .subnets import most_leases, parse_domain, parse_pool, parse_subnet, refuse_overlap

@@ -17,10 +17,10 @@ from .._host.commands import run, which
 from .._host.files import list_directory, read_text
 from .._host.processes import command_line
 from .._lxc.configs import parse_config
+from .._lxc.network_service.install import current, read_installed
 from .._lxc.observe.host import Host
 from .._network import settings
 from .._network.firewall import read_firewalls
-from .._network.install import current, read_installed
 from . import bridge, kernel, lxc_net, networks, users
 from .model import Facts, KernelLimit, LxcNet, Request, Route, User
 from .plan import BOOT_UNIT

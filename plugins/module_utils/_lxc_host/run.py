@@ -10,8 +10,8 @@ from .._host.commands import which
 from .._host.errors import BerthError
 from .._host.files import read_text
 from .._host.locks import locked
-from .._network.install import diff_of
-from .._network.unit import HOST_LOCK
+from .._network.steps import Write
+from .._network.unit import HOST_LOCK, PROGRAM
 from .apply import apply_plan
 from .model import BridgeRequest, Plan, Request, SwitchLxcNet
 from .observe import observe
@@ -65,4 +65,10 @@ def _packages(request: Request, release: Sequence[str]) -> dict[str, Any]:
 
 
 def _diff(plan: Plan) -> list[dict[str, str]]:
-    return diff_of(step.settings if isinstance(step, SwitchLxcNet) else step for step in plan.steps)
+    """The changes to the text files that the plan writes."""
+    steps = (step.settings if isinstance(step, SwitchLxcNet) else step for step in plan.steps)
+    return [
+        {"before_header": step.path, "after_header": step.path, "before": step.before, "after": step.after}
+        for step in steps
+        if isinstance(step, Write) and step.before != step.after and step.path != PROGRAM
+    ]

@@ -6,6 +6,7 @@ from ipaddress import IPv4Address, IPv4Network
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._formats.lxc_config import LxcConfig
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
+from ansible_collections.berth.containers.plugins.module_utils._lxc.network_service.install import Installed
 from ansible_collections.berth.containers.plugins.module_utils._lxc_host import kernel, lxc_net
 from ansible_collections.berth.containers.plugins.module_utils._lxc_host.model import (
     BridgeRequest,
@@ -19,7 +20,6 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc_host.model i
 from ansible_collections.berth.containers.plugins.module_utils._lxc_host.plan import plan_host
 from ansible_collections.berth.containers.plugins.module_utils._network import settings
 from ansible_collections.berth.containers.plugins.module_utils._network.firewall import Firewalls
-from ansible_collections.berth.containers.plugins.module_utils._network.install import Installed
 from ansible_collections.berth.containers.plugins.module_utils._network.rulesets import parse_rulesets
 
 SETTINGS = "/etc/default/lxc-net"

@@ -6,8 +6,8 @@ from ipaddress import IPv4Interface
 
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
+from ansible_collections.berth.containers.plugins.module_utils._lxc.network_service.install import pack_program
 from ansible_collections.berth.containers.plugins.module_utils._network.flows import Flow, misses
-from ansible_collections.berth.containers.plugins.module_utils._network.install import pack_program
 from ansible_collections.berth.containers.plugins.module_utils._network.members import Member
 from ansible_collections.berth.containers.plugins.module_utils._network.names import served_on, with_names
 from ansible_collections.berth.containers.plugins.module_utils._network.ports import parse_port

@@ -5,9 +5,12 @@ from __future__ import annotations
 import os
 from typing import ContextManager, Iterable
 
+from ..._host.errors import error_context
 from ..._host.locks import claimed, locked
 from ..._host.paths import in_home
+from ..._network.unit import UNIT, is_older_than
 from ..location import Location
+from ..record import FORMAT
 
 _PATIENCE = 3600  # longer than a default creation and bootstrap together
 
@@ -26,4 +29,10 @@ def runtime_file(name: str) -> str:
 
 
 def lock_container(location: Location) -> ContextManager[int]:
+    """The holder may write the container's record, so this first ensures that the network service can read it."""
+    if not os.geteuid() and is_older_than(FORMAT):
+        from ..network_service.install import update_service  # compiled only for this
+
+        with error_context(f"could not update {UNIT}, which would lose published ports"):
+            update_service()
     return lock(location.label, what=f"the container {location.name}", timeout=_PATIENCE)

@@ -37,6 +37,18 @@ def all_instances() -> list[Instance]:
     return [_instance(location, holders.get(inode, [])) for inode, location in sockets.items()]
 
 
+def root_instances() -> list[Instance]:
+    """Root's running containers, by directory. Runs no program on a socket's word, as any user can bind its name."""
+    sockets = sockets_seen_by(os.getpid()) or {}
+    holders = _socket_holders() if sockets else {}
+    found = (
+        _with_init(location, filter(_is_roots, holders.get(inode, [])))
+        for inode, location in sockets.items()
+        if location.lxc_path.startswith("/")
+    )
+    return sorted(filter(None, found), key=lambda instance: instance.location.directory)
+
+
 def running_folders() -> set[str]:
     """The lxcpaths that containers run from."""
     return {each.lxc_path for each in (sockets_seen_by(os.getpid()) or {}).values() if each.lxc_path.startswith("/")}
@@ -55,9 +67,15 @@ def interfaces_of(pid: int) -> list[str]:
     return sorted(line.partition(":")[0].strip() for line in read_proc(pid, "net/dev").splitlines()[2:])
 
 
+def ipv4_addresses_of(pid: int) -> tuple[str, ...]:
+    """All IPv4 addresses in the process's network namespace."""
+    found = re.findall(r"-- ([\d.]+)\n(?: +/\d+ .*\n)*? +/32 host LOCAL", read_proc(pid, "net/fib_trie"))
+    return tuple(dict.fromkeys(found))
+
+
 def addresses_of(pid: int) -> list[str]:
     """IPv4 first; without loopback and link-local addresses."""
-    ipv4 = re.findall(r"-- ([\d.]+)\n(?: +/\d+ .*\n)*? +/32 host LOCAL", read_proc(pid, "net/fib_trie"))
+    ipv4 = list(ipv4_addresses_of(pid))
     rows = (line.split() for line in read_proc(pid, "net/if_inet6").splitlines())
     ipv6 = [str(ipaddress.IPv6Address(int(row[0], 16))) for row in rows if row[3] == "00"]
     return [address for address in dict.fromkeys(ipv4 + ipv6) if not address.startswith(("127.", "169.254."))]
@@ -79,11 +97,22 @@ def _socket_holders() -> dict[int, list[int]]:
     return holders
 
 
-def _instance(location: Location, holders: list[int]) -> Instance:
+def _is_roots(monitor: int) -> bool:
+    # With one process id: the monitor of a nested container has two.
+    return bool(re.search(r"^Uid:\t0\t0\t.*^NSpid:\t\d+$", read_proc(monitor, "status"), re.MULTILINE | re.DOTALL))
+
+
+def _with_init(location: Location, holders: Iterable[int]) -> Instance | None:
     for monitor in holders:
         for child in read_proc(monitor, f"task/{monitor}/children").split():
             if re.search(r"^NSpid:\t.*\t1$", read_proc(int(child), "status"), re.MULTILINE):
                 return Instance(location, monitor, int(child), _identity(monitor))
+    return None
+
+
+def _instance(location: Location, holders: list[int]) -> Instance:
+    if found := _with_init(location, holders):
+        return found
     # Started by another liblxc caller, or between two inits.
     answer = run(["lxc-info", "-P", location.lxc_path, "-n", location.name, "-pH"]).stdout.strip()
     init = process(int(answer)) if answer.isdigit() else None

@@ -17,20 +17,24 @@ from contextlib import suppress
 from functools import partial
 from typing import Callable, Collection, Iterator, NamedTuple, Sequence, Union
 
-from .._host.commands import run
-from .._host.errors import BerthError, describe
-from .._host.files import list_directory, read_text
-from .._host.locks import locked
-from .._host.paths import encode, exists
-from .firewall import plan_firewalls, read_firewalls
-from .firewalld import Bind
-from .flows import NETLINK_NETFILTER, ForgetFlows
-from .members import Member, addresses_of, read_members
-from .names import HOSTS, served_on, with_names
-from .rules import is_guarded, own_rules, plan_own_rules, publications
-from .rulesets import read_rulesets
-from .settings import RUN, Bridge, Settings, dnsmasq_of, read_network
-from .steps import SetKernelValue, Step, Write
+from ..._host.commands import run
+from ..._host.errors import BerthError, describe
+from ..._host.files import list_directory, read_text
+from ..._host.locks import locked
+from ..._host.paths import encode, exists
+from ..._network.firewall import plan_firewalls, read_firewalls
+from ..._network.firewalld import Bind
+from ..._network.flows import NETLINK_NETFILTER, ForgetFlows
+from ..._network.members import Member
+from ..._network.names import HOSTS, served_on, with_names
+from ..._network.rules import is_guarded, own_rules, plan_own_rules, publications
+from ..._network.rulesets import read_rulesets
+from ..._network.settings import RUN, Bridge, Settings, dnsmasq_of, read_network
+from ..._network.steps import SetKernelValue, Step, Write
+from ..._network.unit import RUNNING_FORMAT
+from .. import record
+from ..observe.instances import ipv4_addresses_of
+from .members import read_members
 
 _PATIENCE = 30  # seconds between looks when nothing is reported, as for legacy iptables
 _SETTLE = 0.2
@@ -78,9 +82,9 @@ Part = Callable[[Settings, Sequence[Bridge], Sequence[Member]], Iterator[Work]]
 def main() -> None:
     os.umask(0o022)  # dnsmasq reads the names as another user
     if sys.argv[1:] == ["--once"]:
-        sys.exit("; ".join(reconcile(report=_log)) or None)
+        sys.exit("; ".join(reconcile(report=_log, warn=_log)) or None)
     if sys.argv[1:] == ["--ports"]:
-        sys.exit("; ".join(reconcile(report=_log, only=partial(_plan_rules, watched=False))) or None)
+        sys.exit("; ".join(reconcile(report=_log, warn=_log, only=partial(_plan_rules, watched=False))) or None)
     if sys.argv[1:]:
         sys.exit(f"usage: {sys.argv[0]} [--once | --ports]")
     signal.signal(signal.SIGTERM, lambda _number, _frame: sys.exit())
@@ -92,13 +96,13 @@ def main() -> None:
             step.run()
 
 
-def reconcile(*, report: Callable[[str], None], only: Part | None = None) -> Iterator[str]:
+def reconcile(*, report: Callable[[str], None], warn: Callable[[str], None], only: Part | None = None) -> Iterator[str]:
     """Puts the host right, and yields what failed. One failure does not hold up the other parts."""
     try:
         os.makedirs(RUN, exist_ok=True)
         with locked(f"{RUN}/lock", what="the containers' network", timeout=600):
             settings, bridges = read_network()
-            members = read_members()
+            members = read_members(warn)
             for part in (only,) if only else (_plan_rules, _plan_names, _plan_firewalls):
                 yield from _run(part(settings, bridges, members), report)
     except (BerthError, OSError) as error:
@@ -137,7 +141,7 @@ def _plan_rules(
     yield from _plan_hairpins(serving)
     over_udp = tuple(each for each in published if each.port.protocol == "udp")
     if loads and over_udp:
-        yield ForgetFlows(over_udp, addresses_of(os.getpid()))
+        yield ForgetFlows(over_udp, ipv4_addresses_of(os.getpid()))
 
 
 def _plan_hairpins(bridges: Collection[str]) -> Iterator[Hairpin]:
@@ -201,10 +205,12 @@ def _log(line: str) -> None:
 
 def _serve() -> None:
     listeners = _listen()
+    Write(RUNNING_FORMAT, "", str(record.FORMAT)).run()
     logged: list[str] = []
     while True:
         began = time.monotonic()
-        failures = list(reconcile(report=_log))
+        warnings: list[str] = []
+        failures = [*reconcile(report=_log, warn=warnings.append), *warnings]
         for failure in (failure for failure in failures if failure not in logged):
             _log(f"<3>{failure}")
         logged = failures
