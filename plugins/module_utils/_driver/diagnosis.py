@@ -6,7 +6,7 @@ from typing import Any, Iterator
 
 from .._host.codes import DRIVERS, WARNING
 from .._host.findings import Finding
-from .._runtimes.findings import listed
+from .._host.wording import listed
 from .._runtimes.node import ObservedNode
 from .._runtimes.runtime import Runtime
 

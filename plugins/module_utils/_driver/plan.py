@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Collection
 
 from .._host.errors import option_name
+from .._host.wording import listed
 from .._runtimes.config import DEFAULT, Config
-from .._runtimes.findings import listed
 from .._runtimes.installation import CRI_DOCKER
 from .._runtimes.node import ObservedNode
 from .._runtimes.workloads import Workload

@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 from typing import Collection, Iterable, Mapping
 
 from .._host.errors import BerthError, option_name
+from .._host.wording import listed
 from .._runtimes.config import SYSTEMD, Config
-from .._runtimes.findings import listed
 from .._runtimes.node import ObservedNode
 from .._runtimes.runtime import Runtime
 from .._runtimes.workloads import CONTAINER, Workload

@@ -14,7 +14,7 @@ from .._changes.units import await_jobs
 from .._host.errors import BerthError, describe
 from .._host.files import make_directories
 from .._host.locks import locked
-from .._runtimes.findings import listed
+from .._host.wording import listed
 from .._runtimes.node import ObservedNode
 from .._runtimes.observation import observe
 from .._runtimes.workloads import Workload

@@ -9,8 +9,8 @@ from functools import partial
 from .._changes import units
 from .._changes.transaction import Stage, Transaction
 from .._host.errors import BerthError
+from .._host.wording import listed
 from .._runtimes.clients.docker_api import Docker, socket_of
-from .._runtimes.findings import listed
 from .._runtimes.installation import CRI_DOCKER
 from .._runtimes.launch import unit_files
 from .._runtimes.node import ObservedNode

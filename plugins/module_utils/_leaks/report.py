@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import islice
 from typing import Any, Collection, Iterable, Iterator, Sequence
 
+from .._host.wording import shortened
 from .model import Cgroup, Occupant
 from .plan import Pin, Plan
 
@@ -23,9 +24,7 @@ def report(plans: Sequence[Plan], *, moved: Collection[Cgroup], dying: int, limi
         "dying": dying,
     }
     removed = _listed(_removed(plans, moved), limit)
-    lines = [f"{entry['name']}\n" for entry in removed]
-    if summary["removed"] > len(removed):
-        lines.append(f"and {summary['removed'] - len(removed)} more\n")
+    lines = [f"{line}\n" for line in shortened([entry["name"] for entry in removed], len(removed), summary["removed"])]
     return {
         "removed": removed,
         "pinned": _listed(_pinned(plans, moved), limit),

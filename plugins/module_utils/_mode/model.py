@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Iterable, Mapping, Sequence
 from .._changes.journal import Journal
 from .._host import files, stored
 from .._host.errors import BerthError
-from .._runtimes.findings import listed
+from .._host.wording import listed
 from .._runtimes.workloads import POD, STATIC_POD
 
 V2, HYBRID, V1 = "v2", "hybrid", "v1"

@@ -9,6 +9,7 @@ from typing import Iterable, Iterator, Mapping
 from .._changes.tree import Tree
 from .._host.errors import BerthError, option_name
 from .._host.findings import Finding
+from .._host.wording import shortened
 from .._readiness import upstream
 from .._readiness.info import assess
 from .._readiness.judge_host import judge_host
@@ -61,7 +62,6 @@ def weigh(findings: Iterable[Mapping[str, str]], mode: str, *, force: bool, imag
         stops = finding["severity"] == BLOCKER if image else finding["severity"] != WARNING
         (stopping if stops and not force else warnings).append("{subject}: {reason}; {cure}".format(**finding))
     if stopping:
-        more = [f"and {len(stopping) - _NAMED} more"] if stopping[_NAMED:] else []
         opening = f"this system is not ready for cgroup {mode}. Put this right, or set {option_name('force')}:"
-        raise BerthError("\n".join([opening, *stopping[:_NAMED], *more]))
+        raise BerthError("\n".join([opening, *shortened(stopping, _NAMED)]))
     return warnings

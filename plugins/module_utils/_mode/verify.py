@@ -13,6 +13,7 @@ from .._host import commands
 from .._host.codes import WARNING
 from .._host.errors import BerthError, error_context
 from .._host.waiting import wait_until
+from .._host.wording import listed
 from .._lxc.apply import lifecycle
 from .._lxc.apply.locks import lock_container
 from .._lxc.configs import read_config
@@ -20,7 +21,6 @@ from .._lxc.location import Location
 from .._lxc.observe.host import Host
 from .._lxc.observe.instances import find_instance
 from .._runtimes.clients.docker_api import Docker
-from .._runtimes.findings import listed
 from .._runtimes.node import ObservedNode
 from .._runtimes.observation import observe
 from .census import docker_of, read_limits

@@ -12,7 +12,7 @@ from typing import Any, Callable, Mapping, Sequence
 
 from ansible.errors import AnsibleError
 
-from .._summaries.model import some
+from ...module_utils._host.wording import some
 
 FIRST_LOOK = 5  # seconds; a task with nothing to do has ended by then
 _BETWEEN_LOOKS = 3

@@ -5,7 +5,8 @@ from __future__ import annotations
 from operator import itemgetter
 from typing import Sequence
 
-from .model import Row, counted, some
+from ...module_utils._host.wording import some
+from .model import Row, counted
 
 _MISMATCH, _OUTSIDE = ("drivers", "driver_mismatch"), ("limits", "outside_pod")
 _kind = itemgetter("source", "code")

@@ -7,10 +7,11 @@ from datetime import datetime
 from typing import Any, Iterator, Mapping, Sequence
 
 from ...module_utils._host.codes import SEVERITIES
+from ...module_utils._host.wording import shortened, some
 from .._summaries.model import row
 from .._summaries.model import table as in_columns
 from .._variables import name_variables
-from .model import SOURCES, STATUSES, TROUBLES, USUAL_SOURCES, counted, some
+from .model import SOURCES, STATUSES, TROUBLES, USUAL_SOURCES, counted
 
 FORMAT = 1
 _ARTIFACT_FINDINGS = 20
@@ -84,11 +85,10 @@ def table(report: Mapping[str, Any]) -> list[str]:
     for host in report["hosts"][:_TABLE_ROWS]:
         counts = ["-" if count is None else str(count) for count in map(host["summary"].get, sources)]
         rows.append([host["host"], host["status"], *counts])
-    lines = in_columns(rows)
     summary = report["summary"]
+    heading, *hosts = in_columns(rows)
+    lines = [heading, *shortened(hosts, _TABLE_ROWS, summary["hosts"])]
     totals = ", ".join(f"{summary[status]} {status}" for status in STATUSES if summary[status])
-    if summary["hosts"] > _TABLE_ROWS:
-        lines.append(f"and {summary['hosts'] - _TABLE_ROWS} more")
     lines.append(f"{counted(summary['hosts'], 'host')} ({totals})")
     return [*lines, *_problem_lines(report), *_upgrade_lines(report), *_warning_lines(report)]
 

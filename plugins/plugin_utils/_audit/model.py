@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Sequence
+from typing import Any
 
 from ...module_utils._host.codes import AUDIT, BY_SOURCE, INCOMPLETE, SEVERITIES, Code
 from ...module_utils._host.findings import Finding
@@ -12,7 +12,6 @@ TROUBLES = SEVERITIES[:-1]
 STATUSES = (*TROUBLES, "ok")
 USUAL_SOURCES = ("drivers", "leaks", "limits", "lxc")
 SOURCES = (*USUAL_SOURCES, "readiness")  # readiness is read only if a target is given
-_EXAMPLES = 5
 # Results that were saved by another release may have a code that this release lacks.
 _UNKNOWN = Code(INCOMPLETE, "Finding is not understood")
 
@@ -25,12 +24,6 @@ def as_row(source: str, finding: Finding) -> Row:
     row = {"severity": code.severity, "title": code.title, "source": source, **finding.describe("subject", "count")}
     row["detail"] = row.pop("reason")
     return row
-
-
-def some(names: Sequence[str], count: int) -> str:
-    """The first few names, and how many of `count` are left out."""
-    shown = ", ".join(names[:_EXAMPLES])
-    return f"{shown} and {count - _EXAMPLES:,} more" if count > _EXAMPLES else shown
 
 
 def counted(count: int, noun: str) -> str:

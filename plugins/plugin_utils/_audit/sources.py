@@ -8,7 +8,8 @@ import shlex
 from typing import Any, Callable, Iterator, Mapping, Sequence
 
 from ...module_utils._host.findings import Finding
-from .model import counted, some
+from ...module_utils._host.wording import some
+from .model import counted
 
 Result = Mapping[str, Any]
 _FIXED_BY_A_SWITCH = ("cri_broken", "driver_mismatch", "handler_mismatch", "invalid_driver")

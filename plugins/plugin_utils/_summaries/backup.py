@@ -5,8 +5,9 @@ from __future__ import annotations
 from posixpath import basename, dirname
 from typing import Any, Iterator, Mapping
 
+from ...module_utils._host.wording import some
 from .._variables import name_variables
-from .model import Result, Summary, message_of, row, some, summary, table
+from .model import Result, Summary, message_of, row, summary, table
 
 _OPTIONS = (
     "dest containers lxc_path min_interval keep_last keep_daily keep_weekly keep_monthly "

@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Any, Iterator, Mapping
 
 from ...module_utils._host.inputs import parse_list
+from ...module_utils._host.wording import SHOWN, some
 from .._variables import name_variables
-from .model import SHOWN, Result, Summary, message_of, row, some, summary
+from .model import Result, Summary, message_of, row, summary
 
 _PUBLISHED = 100
 _KINDS = ("lxc", "docker", "kubernetes")

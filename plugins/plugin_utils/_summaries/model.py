@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from typing import Any, Iterable, Mapping, Sequence, TypedDict
 
-SHOWN = 5  # names in a row, or rows of a kind
 Result = Mapping[str, Any]  # as a task registers it; empty or skipped if the task has not run
 _SSH_CLOSED = re.compile(r"(Shared c|C)onnection to \S+ closed")
 
@@ -30,12 +29,6 @@ def message_of(result: Result) -> str:
 def row(label: str, text: str) -> str:
     """A row of the table. Further lines of the text stay in its column."""
     return f"{label:<10} " + f"\n{'':<11}".join(text.splitlines())
-
-
-def some(names: Sequence[str], total: int = 0) -> str:
-    """The first few names, and how many more there are. `total` is for a list that has been cut already."""
-    more = max(total, len(names)) - len(names[:SHOWN])
-    return ", ".join(names[:SHOWN]) + (f" and {more} more" if more else "")
 
 
 def table(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any, Iterator, Mapping
 
+from ...module_utils._host.wording import some
 from .._variables import name_variables
-from .model import Result, Summary, message_of, row, some, summary
+from .model import Result, Summary, message_of, row, summary
 
 _FORWARD = ("offer", "prepare", "first_pass", "second_pass", "stop", "start", "finish")
 _OPTIONS = "container lxc_path to_lxc_path remove_source verify_command verify_timeout stop_timeout"

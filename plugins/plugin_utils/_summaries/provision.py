@@ -6,8 +6,9 @@ import re
 from typing import Any, Iterator, Mapping, Sequence
 
 from ...module_utils._host.errors import unknown
+from ...module_utils._host.wording import some
 from .._variables import name_variables
-from .model import Result, Summary, message_of, row, some, summary, table
+from .model import Result, Summary, message_of, row, summary, table
 
 _UNCHANGED_ROWS = 20
 _HOST_OPTIONS = "bridge subnet dhcp_range domain networks firewall resolve_names unprivileged_users"

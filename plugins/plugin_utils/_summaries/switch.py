@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Iterator, Sequence
 
-from .model import SHOWN, Result, Summary, row, some, summary
+from ...module_utils._host.wording import SHOWN, some
+from .model import Result, Summary, row, summary
 
 
 def summarise(outcomes: Sequence[Result], broken: Sequence[str] = ()) -> Summary:

@@ -8,7 +8,7 @@ from support.network_host import HOST, WEB, NetworkHost
 
 RECORD = "/var/lib/lxc/web/berth.json"
 FILES = "/usr/local/lib/berth/network.pyz /etc/systemd/system/berth-network.service"
-RESTORE = f"systemctl stop berth-network; tar -xPf /root/released.tar; systemctl daemon-reload"
+RESTORE = "systemctl stop berth-network; tar -xPf /root/released.tar; systemctl daemon-reload"
 STARTED = "systemctl show --value -p InvocationID berth-network"
 VARIABLES = {"lxc_container_list": [{"name": "web", "ports": ["8080:80"], **WEB}]}
 
@@ -71,7 +71,7 @@ def test_a_task_updates_the_service_before_it_writes_a_record(host):
 
 def test_so_does_restoring_a_snapshot(host):
     for state in ("present", "restored"):
-        result = host.module("lxc_container_snapshot", {"name": "web", "snapshot": "first", "state": state})
+        result = host.module("lxc_snapshot", {"name": "web", "snapshot": "first", "state": state})
         assert not result.get("failed"), result["msg"]
     assert '"format": 2' in host.read(RECORD)
     host.reach("outside", f"{HOST}:8080")

@@ -208,10 +208,10 @@ def test_what_a_killed_run_stopped_comes_back_without_another_run(host, step, vi
     run_container(host, "web")
     if refused:
         host.write(f"{DROP_INS}/fail.conf", f"[Service]\nExecStartPre=/bin/sh -c '! grep -qs cgroupfs {DAEMON_JSON}'\n")
-    cursor = host.sh("journalctl -q -n 0 --show-cursor").removeprefix("-- cursor: ")
+    earlier = int(host.sh("journalctl -q -t berth | wc -l"))
     assert killed_switch(host, "cgroupfs", *step, victims=victims, **ONLY_DOCKER)
     outcome = f"to cgroupfs was {'undone' if refused else 'finished'}"
-    host.wait_for(f"journalctl -q -t berth --after-cursor='{cursor}' | grep '{outcome}'")
+    host.wait_for(f"journalctl -q -t berth | tail -n +{earlier + 1} | grep '{outcome}'")
     assert container_driver(host, "web") == ("systemd" if refused else "cgroupfs")
     host.wait_for(f"test ! -e {JOURNAL} && ! pgrep -f '^python3 /tmp/killer'")
 

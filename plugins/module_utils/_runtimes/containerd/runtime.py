@@ -6,11 +6,11 @@ from typing import Any, Collection, Iterator
 
 from ..._host.commands import run
 from ..._host.findings import Finding
+from ..._host.wording import listed
 from ..clients import grpc
 from ..clients.cri import Cri
 from ..config import Config
 from ..cri_runtime import CriRuntime
-from ..findings import listed
 from ..installation import parse_release
 from ..launch import Launch
 from ..placement import started_at

@@ -7,20 +7,16 @@ from typing import Iterator
 from ...._host.commands import output_of
 from ...._host.files import list_directory
 from ...._host.paths import is_directory, is_link, status
+from ...._host.wording import some
 from ...cli import userns_prefix
 from ...errors import ContainerError
 from ...host_facts import HostFacts
-
-_LISTED = 5
 
 
 def move_in(staging: str, directory: str, host: HostFacts, *, timeout: float) -> None:
     clashes = list(_clashes(staging, directory))
     if clashes:
-        more = f" and {len(clashes) - _LISTED} more" if len(clashes) > _LISTED else ""
-        raise ContainerError(
-            f"it would overwrite {', '.join(clashes[:_LISTED])}{more}; move these away, or name an empty directory"
-        )
+        raise ContainerError(f"it would overwrite {some(clashes)}; move these away, or name an empty directory")
     prefix = userns_prefix(host)
     output_of([*prefix, "cp", "--archive", "--link", "--", f"{staging}/.", directory], timeout=timeout)
     output_of([*prefix, "rm", "-rf", "--one-file-system", "--", staging], timeout=timeout)
