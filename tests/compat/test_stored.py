@@ -106,7 +106,8 @@ def test_a_unit_is_read_and_a_newer_one_refused(tmp_path, monkeypatch):
 def test_the_block_in_lxc_nets_settings():
     variables = lxc_net.plan_variables(lxc_net.BridgeRequest(subnet="10.20.0.0/22", domain="lxc"), lxc_net.STOCK)
     assert lxc_net.has_block(frozen("lxc-net"), "lxc-net")
-    assert lxc_net.with_block(frozen("lxc-net"), variables) == frozen("lxc-net")
+    migrated = frozen("lxc-net").replace(lxc_net.DNSMASQ_FILE, lxc_net.NAMES_FILE)
+    assert lxc_net.with_block(frozen("lxc-net"), variables) == migrated
     with pytest.raises(BerthError, match="upgrade the collection"):
         lxc_net.has_block(frozen("lxc-net").replace("format 1", "format 99"), "lxc-net")
 

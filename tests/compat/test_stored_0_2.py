@@ -9,13 +9,14 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc import boot_
 from ansible_collections.berth.containers.plugins.module_utils._lxc.hold import Hold, held, hold_of, released
 from ansible_collections.berth.containers.plugins.module_utils._lxc.location import Location
 from ansible_collections.berth.containers.plugins.module_utils._lxc.move.model import read_journal, write_journal
+from ansible_collections.berth.containers.plugins.module_utils._lxc.network_service import install
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import read_record, write_record
 from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.last_backup import read_last_backup
 from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.snapshots import read_snapshots
 from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.store import DirectoryStore
 from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.tarballs import read_tarball
 from ansible_collections.berth.containers.plugins.module_utils._lxc_host import lxc_net
-from ansible_collections.berth.containers.plugins.module_utils._network import install, names, settings
+from ansible_collections.berth.containers.plugins.module_utils._network import names, settings
 from ansible_collections.berth.containers.plugins.module_utils._network.ports import parse_port
 from support.released import FIXTURES, lost_values
 

@@ -41,7 +41,7 @@ def plan_bridge(plan: Plan, request: Request, facts: Facts) -> None:
     else:
         wanted = lxc_net.plan_variables(asked, current)
         wanted.update(_ipv6_variables(text, facts))
-        wanted["LXC_DHCP_CONFILE"] = _plan_dnsmasq_files(plan, facts, wanted, first_run=not has_block(text, path))
+        _plan_dnsmasq_files(plan, facts, current["LXC_DHCP_CONFILE"])
         _plan_lxc_net(plan, facts, path, wanted)
         plan.lxc_net = {**current, **wanted}
     if asked.bridge and facts.lxc_installed:
@@ -95,18 +95,15 @@ def _ipv6_variables(text: str, facts: Facts) -> dict[str, str]:
     return {}
 
 
-def _plan_dnsmasq_files(plan: Plan, facts: Facts, wanted: Mapping[str, str], *, first_run: bool) -> str:
-    """Returns the file to start dnsmasq with. One that an earlier release set up serves names once it has a domain."""
-    chosen = wanted["LXC_DHCP_CONFILE"]
-    included = DNSMASQ_FILE if chosen == NAMES_FILE else chosen
-    names = facts.text(NAMES_FILE) if chosen == NAMES_FILE else ""
-    if first_run or wanted["LXC_DOMAIN"] or chosen == NAMES_FILE:
-        chosen, names = NAMES_FILE, names or lxc_net.names_text(included)
-    if DNSMASQ_FILE in (names or chosen) and DNSMASQ_FILE not in facts.files:
+def _plan_dnsmasq_files(plan: Plan, facts: Facts, in_use: str) -> None:
+    """NAMES_FILE includes the file that dnsmasq used before, so the administrator's settings stay in force."""
+    if in_use == NAMES_FILE:
+        names = facts.text(NAMES_FILE) or lxc_net.names_text(DNSMASQ_FILE)
+    else:
+        names = lxc_net.names_text(in_use or DNSMASQ_FILE)
+    if DNSMASQ_FILE in names and DNSMASQ_FILE not in facts.files:
         plan.write(DNSMASQ_FILE, "", lxc_net.DNSMASQ_TEXT)
-    if names:
-        plan.write(NAMES_FILE, facts.text(NAMES_FILE), names)
-    return chosen
+    plan.write(NAMES_FILE, facts.text(NAMES_FILE), names)
 
 
 def containers_on(bridge: str, facts: Facts, *, static_only: bool) -> list[str]:

@@ -28,11 +28,6 @@ def path_of(key: str) -> str:
     return f"/proc/sys/{key.replace('.', '/')}"
 
 
-def is_first_run(facts: Facts) -> bool:
-    """Whether this run makes our file, which every release has done in its first."""
-    return FILE not in facts.files and any(limit.value < FLOORS[key] for key, limit in facts.kernel_limits.items())
-
-
 def plan_kernel_limits(plan: Plan, facts: Facts) -> None:
     live = {key: limit.value for key, limit in facts.kernel_limits.items()}
     plan.write(FILE, facts.text(FILE), limits_file(facts.text(FILE), live))

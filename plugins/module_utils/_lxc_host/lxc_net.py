@@ -58,9 +58,8 @@ def plan_variables(request: BridgeRequest, current: Mapping[str, str]) -> dict[s
         "LXC_NETWORK": str(own.network),
         "LXC_DHCP_RANGE": pool,
         "LXC_DHCP_MAX": str(most_leases(own)),
-        # LXC 4 has no LXC_DHCP_PING, and an owner's own dnsmasq file must stay in use.
-        "LXC_DHCP_CONFILE": current["LXC_DHCP_CONFILE"] or DNSMASQ_FILE,
-        "LXC_DHCP_PING": "false",
+        "LXC_DHCP_CONFILE": NAMES_FILE,
+        "LXC_DHCP_PING": "false",  # LXC 4 ignores this, and gets no-ping from DNSMASQ_FILE
         "LXC_DOMAIN": domain,
     }
 

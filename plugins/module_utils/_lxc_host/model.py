@@ -80,7 +80,6 @@ class Facts:
     settings: Settings = field(default_factory=Settings)
     dnsmasqs: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # further bridge -> its command line
     firewalls: Firewalls | None = None  # None for an ordinary user, who cannot read them
-    dormant_firewall: bool = False  # one that may close or flush later, though it does not now
     service: Installed = field(default_factory=Installed)
     wanted_service: Installed = field(default_factory=Installed)
     default_config: LxcConfig = field(default_factory=lambda: LxcConfig.parse(""))

@@ -10,7 +10,6 @@ from .._lxc.network_service.install import Installed, plan_install
 from .._network.findings import blocked, without_nat
 from .._network.firewall import plan_firewalls
 from .._network.settings import FILE, Bridge, Settings, bridges_of
-from . import kernel
 from .lxc_net import NAMES_FILE
 from .model import Facts, Plan, Reconcile, Request
 from .networks import check_bridges, merged_networks, plan_removals, plan_units
@@ -64,8 +63,6 @@ def _repairs(plan: Plan, settings: Settings, bridges: Sequence[Bridge], facts: F
 
 
 def _needs_service(plan: Plan, settings: Settings, bridges: Sequence[Bridge], facts: Facts) -> bool:
-    """A host that an earlier release set up gets it only once there is something for it to do."""
     serves_names = settings.resolve_names or plan.lxc_net["LXC_DHCP_CONFILE"] == NAMES_FILE
-    first_run = kernel.is_first_run(facts)
-    may_close = settings.firewall == "auto" and bool(bridges) and (first_run or facts.dormant_firewall)
-    return facts.service != Installed() or serves_names or bool(settings.networks) or may_close
+    opens_firewalls = settings.firewall == "auto" and bool(bridges)
+    return facts.service != Installed() or serves_names or bool(settings.networks) or opens_firewalls

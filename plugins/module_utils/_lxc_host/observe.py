@@ -29,8 +29,6 @@ _EDITED = (
     bridge.DEFAULT_CONFIG, lxc_net.DNSMASQ_FILE, lxc_net.NAMES_FILE, settings.FILE, kernel.FILE,
     users.SUBUID, users.SUBGID, users.USERNET,
 )  # fmt: skip
-# Whether Docker drops what is forwarded depends on the order of the boot, and the others flush when they reload.
-_FIREWALL_UNITS = ("docker.service", "docker.socket", "nftables.service", "netfilter-persistent.service")
 _LEARNED_FROM_A_ROUTER = 0x40000
 
 
@@ -42,7 +40,7 @@ def observe(request: Request) -> Facts:
     texts = {path: read_text(path) for path in edited}
     up = paths.exists("/run/lxc/network_up")
     may_move = installed and bool(request.bridge.bridge or request.bridge.subnet or request.networks)
-    units = [lxc_net.UNIT, BOOT_UNIT, *_FIREWALL_UNITS, *map(networks.unit_of, stored.networks)]
+    units = [lxc_net.UNIT, BOOT_UNIT, *map(networks.unit_of, stored.networks)]
     states = {unit: shown.get("UnitFileState") for unit, shown in zip(units, systemd.show(units, ["UnitFileState"]))}
     return Facts(
         lxc_installed=installed,
@@ -60,7 +58,6 @@ def observe(request: Request) -> Facts:
         settings=stored,
         dnsmasqs=dict(_dnsmasqs(stored)),
         firewalls=read_firewalls() if installed and not os.geteuid() else None,
-        dormant_firewall=any(states[unit] == "enabled" for unit in _FIREWALL_UNITS),
         service=read_installed(),
         wanted_service=current(),
         container_configs=_container_configs(host) if may_move else {},

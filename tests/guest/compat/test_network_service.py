@@ -71,7 +71,7 @@ def test_a_task_updates_the_service_before_it_writes_a_record(host):
 
 def test_so_does_restoring_a_snapshot(host):
     for state in ("present", "restored"):
-        result = host.module("lxc_snapshot", {"name": "web", "snapshot": "first", "state": state})
+        result = host.module("lxc_snapshot", {"containers": ["web"], "name": "first", "state": state})
         assert not result.get("failed"), result["msg"]
     assert '"format": 2' in host.read(RECORD)
     host.reach("outside", f"{HOST}:8080")

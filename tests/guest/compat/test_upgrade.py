@@ -48,8 +48,8 @@ VARIABLES = {
     ],
 }
 STATE = """
-cat /var/lib/lxc/*/config /var/lib/lxc/*/berth.json /srv/test/lxc/*/config /etc/systemd/system/berth-* \
-    /etc/default/lxc-net /etc/lxc/*.conf /var/lib/lxc/web/rootfs/ran /run/lxc/dnsmasq.pid
+cat /var/lib/lxc/*/config /var/lib/lxc/*/berth.json /srv/test/lxc/*/config /etc/systemd/system/berth-lxc-* \
+    /etc/lxc/default.conf /etc/lxc/berth-dnsmasq.conf /var/lib/lxc/web/rootfs/ran /run/lxc/dnsmasq.pid
 lxc-ls --fancy --fancy-format=name,state,pid
 """
 
@@ -73,8 +73,11 @@ def published(guest, playbook, *options):
     return run.stdout, json.loads(run.stdout.partition("\tRUN: ")[2])[f"berth_{playbook}"][guest.name]
 
 
-def test_provision_finds_nothing_to_change(guest):
-    before = guest.sh(STATE)
+def test_provision_adds_the_network_service_and_then_finds_nothing_to_change(guest):
+    before, lxc_net = guest.sh(STATE), guest.read("/etc/default/lxc-net")
+    assert "systemctl restart lxc-net" in " ".join(published(guest, "provision")[0].split())
+    assert guest.read("/etc/default/lxc-net") == lxc_net.replace("berth-dnsmasq.conf", "berth-dnsmasq-names.conf")
+    guest.sh("systemctl is-active berth-network")
     output, stats = published(guest, "provision", "--diff")
     assert re.search(r" changed=0 ", output), output
     assert (stats["status"], stats["restart_required"], released.lost_stats("provision", stats)) == ("ok", [], set())

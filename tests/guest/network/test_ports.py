@@ -117,6 +117,19 @@ def test_the_loopback_is_not_routed_while_its_guard_cannot_be_kept(host):
     assert host.reach("host", "127.0.0.1:8081")[0] == "web"
 
 
+def test_a_damaged_record_is_reported_and_costs_no_port(host):
+    record = "/var/lib/lxc/web/berth.json"
+    text = host.read(record)
+    host.sh(f"echo damaged > {record}")
+    try:
+        host.apply(name="other", ports=["7072:80"])
+        host.wait_for("systemctl status berth-network | grep 'Status.*web keeps its published ports.*is damaged'")
+        assert [host.reach("outside", f"{HOST}:{port}")[0] for port in (8080, 7072)] == ["web", "other"]
+    finally:
+        host.write(record, text, mode=0o600)
+        host.apply(name="other", ports=[])
+
+
 @pytest.mark.matrix
 def test_a_port_goes_while_the_service_is_stopped(host):
     host.apply(name="other", ports=["7071:80"])

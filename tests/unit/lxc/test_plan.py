@@ -434,7 +434,10 @@ WARNINGS = {
         "also has the address 10.0.3.5",
     ),
     "a clone that is not made anew": Row(
-        {**GONE, "clone_name": "b"}, stopped(), "removed without a new copy", clone=stopped(name="b")
+        {**GONE, "clone_name": "b"},
+        stopped(),
+        "removed without a new copy",
+        clone=stopped(name="b", record=Record(created=True, cloned_from="a")),
     ),
     "an archive that starts it": Row(ARCHIVE, stopped(), "started too"),
     "a source that starts": Row({}, stopped(files=frozenset({"config", "lxc_snapshots"})), "has snapshot clones"),

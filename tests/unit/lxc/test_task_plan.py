@@ -15,7 +15,7 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.record impor
 from support.lxc_plans import absent, claim_facts, facts_of, location, running, stopped, user, wanted_of
 
 GONE = {"state": "absent"}
-CUT_SHORT = stopped(name="b", record=Record(created=True, phase=CONFIGURING))
+CUT_SHORT = stopped(name="b", record=Record(created=True, cloned_from="a", phase=CONFIGURING))
 NO_CONFIG = replace(running(name="b"), config=None)
 FIVE = "lxc.net.0.ipv4.address = 10.0.3.5/24"
 
@@ -115,7 +115,7 @@ def test_a_rename_goes_on_once_the_removal_has_begun():
     ("records", "removed"),
     [
         ([Record(created=True, cloned_from="a")], True),
-        ([Record(created=True)], True),
+        ([Record(created=True)], False),
         ([Record(created=True, cloned_from="")], False),
         ([Record(created=True, cloned_from="z")], False),
         ([Record()], False),

@@ -29,7 +29,7 @@ WRITE, WRITE_DNSMASQ, WRITE_DEFAULT = (
 IDS = {"/etc/subuid": "root:100000:65536\n", "/etc/subgid": "root:100000:65536\n"}
 ON_LXCBR0 = "lxc.net.0.type = veth\nlxc.net.0.link = lxcbr0\n"
 OUR_VARIABLES = lxc_net.plan_variables(BridgeRequest(), lxc_net.STOCK)
-OUR_DNSMASQ = ("dnsmasq", f"--conf-file={lxc_net.DNSMASQ_FILE}", "--dhcp-range", "10.0.3.64,10.0.3.254")
+OUR_DNSMASQ = ("dnsmasq", f"--conf-file={lxc_net.NAMES_FILE}", "--dhcp-range", "10.0.3.64,10.0.3.254")
 
 SERVICE = Installed("program", "unit", in_service=True)
 WRITE_NAMES, WRITE_STORED = f"write {lxc_net.NAMES_FILE}", f"write {settings.FILE}"
@@ -48,13 +48,26 @@ STOCK = replace(
     links=("lxcbr0",),
     bridges={"lxcbr0": 0},
     routes=(Route("lxcbr0", IPv4Network("10.0.3.0/24")),),
+    service=SERVICE,
 )
 OURS = replace(
     STOCK,
     lxc_net=LxcNet({**lxc_net.STOCK, **OUR_VARIABLES}, up=True, dnsmasq=OUR_DNSMASQ),
-    files={**IDS, SETTINGS: lxc_net.with_block("", OUR_VARIABLES), lxc_net.DNSMASQ_FILE: lxc_net.DNSMASQ_TEXT},
+    files={
+        **IDS,
+        SETTINGS: lxc_net.with_block("", OUR_VARIABLES),
+        lxc_net.DNSMASQ_FILE: lxc_net.DNSMASQ_TEXT,
+        lxc_net.NAMES_FILE: lxc_net.names_text(lxc_net.DNSMASQ_FILE),
+    },
 )
-SERVED = replace(OURS, service=SERVICE)
+NEW = replace(STOCK, service=Installed())
+FIRST_VARIABLES = {**OUR_VARIABLES, "LXC_DHCP_CONFILE": lxc_net.DNSMASQ_FILE}
+FIRST_RELEASE = replace(
+    NEW,
+    lxc_net=LxcNet({**lxc_net.STOCK, **FIRST_VARIABLES}, up=True, dnsmasq=("dnsmasq",)),
+    files={**IDS, SETTINGS: lxc_net.with_block("", FIRST_VARIABLES), lxc_net.DNSMASQ_FILE: lxc_net.DNSMASQ_TEXT},
+    bridges={"lxcbr0": 2},
+)
 BUSY = replace(OURS, bridges={"lxcbr0": 2})
 ANN = User("ann", 1000)
 
@@ -115,7 +128,7 @@ ROWS = {
     "a rerun does nothing": (ask(subnet="10.0.3.0/24"), BUSY, [], ""),
     "a stock lxc-net is taken over when asked": (
         ask(subnet="10.0.3.0/24"),
-        STOCK,
+        NEW,
         [WRITE_DNSMASQ, WRITE_NAMES, "restart lxc-net for lxcbr0", *INSTALL],
         "",
     ),
@@ -174,26 +187,27 @@ ROWS = {
     ),
     "forwarding is turned on again": (ask(), replace(OURS, forwards=False), ["turn IPv4 forwarding on again"], ""),
     "an advertised route keeps IPv6 off the bridge": (ask(), replace(BUSY, advertised_links=("eth0",)), [WRITE], ""),
-    "a domain brings names": (ask(domain="lxc"), OURS, [WRITE_NAMES, "restart lxc-net for lxcbr0", *INSTALL], ""),
-    "an open host needs no service": (ask(), with_rules(OURS, NAT), [], ""),
-    "any firewall may come after a first run": (
+    "a domain brings names": (ask(domain="lxc"), OURS, ["restart lxc-net for lxcbr0"], ""),
+    "an open host needs no repair": (ask(), with_rules(OURS, NAT), [], ""),
+    "the service is installed for a firewall that may come later": (ask(), NEW, INSTALL, ""),
+    "but not with firewall none": (ask(firewall="none"), NEW, [WRITE_STORED], ""),
+    "a host of 0.1.0 is migrated without a restart": (
         ask(),
-        replace(STOCK, kernel_limits={"kernel.pty.max": KernelLimit(4096, writable=False)}),
-        [*INSTALL, f"write {kernel.FILE}"],
-        "read-only here",
+        FIRST_RELEASE,
+        [WRITE_NAMES, WRITE, *INSTALL],
+        "wait for a boot",
     ),
-    "Docker may close it later": (ask(), replace(STOCK, dormant_firewall=True), INSTALL, ""),
     "Docker's policy is opened": (
         ask(),
-        with_rules(STOCK, DOCKER),
+        with_rules(NEW, DOCKER),
         [*INSTALL, "open the iptables rules for lxcbr0"],
         "",
     ),
-    "a flushed NAT is restored": (ask(), with_rules(OURS, ""), [*INSTALL, "restore the NAT of lxcbr0"], ""),
+    "a flushed NAT is restored": (ask(), with_rules(OURS, ""), ["restore the NAT of lxcbr0"], ""),
     "firewall none only warns": (ask(firewall="none"), with_rules(OURS, DOCKER), [WRITE_STORED], "cannot get out"),
     "and the host keeps that": (
         ask(),
-        replace(with_rules(OURS, DOCKER), settings=settings.Settings(firewall="none"), dormant_firewall=True),
+        replace(with_rules(OURS, DOCKER), settings=settings.Settings(firewall="none")),
         [],
         "cannot get out",
     ),
@@ -207,7 +221,7 @@ ROWS = {
     "a further bridge": (
         ask(networks={"back": {"subnet": "10.0.4.0/24"}}),
         OURS,
-        [WRITE_STORED, *INSTALL, *START_BACKEND],
+        [WRITE_STORED, *START_BACKEND],
         "",
     ),
     "waits for LXC": (
@@ -272,13 +286,13 @@ ROWS = {
     "check mode only warns of a missing user": (ask(users=["bob"], check_mode=True), OURS, [], "would refuse"),
     "a low kernel limit is raised": (
         ask(),
-        replace(SERVED, kernel_limits={"kernel.pty.max": KernelLimit(4096), "kernel.keys.maxkeys": KernelLimit(9000)}),
+        replace(OURS, kernel_limits={"kernel.pty.max": KernelLimit(4096), "kernel.keys.maxkeys": KernelLimit(9000)}),
         [f"write {kernel.FILE}", "raise kernel.pty.max from 4096 to 16384"],
         "",
     ),
     "a read-only one is only written": (
         ask(),
-        replace(SERVED, kernel_limits={"kernel.pty.max": KernelLimit(4096, writable=False)}),
+        replace(OURS, kernel_limits={"kernel.pty.max": KernelLimit(4096, writable=False)}),
         [f"write {kernel.FILE}"],
         "read-only here",
     ),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import ContextManager, Iterable
 
-from ..._host.errors import error_context
+from ..._host.errors import BerthError, describe
 from ..._host.locks import claimed, locked
 from ..._host.paths import in_home
 from ..._network.unit import UNIT, is_older_than
@@ -33,6 +33,8 @@ def lock_container(location: Location) -> ContextManager[int]:
     if not os.geteuid() and is_older_than(FORMAT):
         from ..network_service.install import update_service  # compiled only for this
 
-        with error_context(f"could not update {UNIT}, which would lose published ports"):
+        try:
             update_service()
+        except (BerthError, OSError) as error:
+            raise BerthError(f"could not update {UNIT}, which would lose published ports: {describe(error)}") from None
     return lock(location.label, what=f"the container {location.name}", timeout=_PATIENCE)

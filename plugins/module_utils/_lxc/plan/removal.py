@@ -97,8 +97,7 @@ def missing_copy(source: Actual, clones: Sequence[Actual]) -> str:
     for clone in clones:
         if clone.state == ABSENT or clone.record.phase == CREATING:
             return ""
-        # Release 0.1.0 did not note what it made a container from.
-        if clone.record.created and clone.record.cloned_from in (name, None):
+        if clone.record.created and clone.record.cloned_from == name:
             return ""
     taken = ", ".join(clone.location.name for clone in clones)
     return (
