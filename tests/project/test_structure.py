@@ -2,6 +2,7 @@
 
 import ast
 from functools import lru_cache
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -39,8 +40,12 @@ APPLY_CODE = {"run", "apply", "transaction", "removal"}
 @lru_cache(maxsize=None)
 def imports_of(path):
     """The collection's files that this one imports, also inside a function: Ansible ships those too."""
+    return imports_in(path, ast.walk(ast.parse(path.read_bytes())))
+
+
+def imports_in(path, nodes):
     found = set()
-    for node in ast.walk(ast.parse(path.read_bytes())):
+    for node in nodes:
         if isinstance(node, ast.ImportFrom) and node.level:
             origin = path.parents[node.level - 1].joinpath(*(node.module or "").split("."))
             found |= {origin.with_suffix(".py"), *(origin / f"{alias.name}.py" for alias in node.names)}
@@ -79,6 +84,12 @@ def test_imports_between_packages_point_down():
 
 def test_imports_within_lxc_point_down():
     assert list(wrong_imports(UTILS / "_lxc", LXC_LAYERS)) == []
+
+
+def test_no_files_import_each_other_in_a_cycle():
+    """Whether a cycle breaks depends on which module is run. Imports for annotations or in functions do not count."""
+    graph = {path: imports_in(path, ast.parse(path.read_bytes()).body) for path in SOURCES}
+    assert set(TopologicalSorter(graph).static_order()) >= set(SOURCES)
 
 
 def test_code_for_the_host_imports_nothing_of_the_controller():

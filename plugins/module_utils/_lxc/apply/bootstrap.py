@@ -54,7 +54,9 @@ def run_bootstrap(step: RunBootstrap, context: Context) -> None:
         raise ContainerError("the bootstrap of an earlier run is still going on inside; end it, or restart it")
     script = _shell_script(bootstrap)
     context.update_record(bootstrap_due=True)
-    run_for_result("bootstrap", argv, script, context, timeout=bootstrap.timeout, secrets=bootstrap.secrets)
+    run_for_result(
+        "bootstrap", argv, script, context.outcome.details, timeout=bootstrap.timeout, secrets=bootstrap.secrets
+    )
     context.update_record(bootstrap=bootstrap.digest, bootstrap_due=False)
 
 

@@ -125,7 +125,9 @@ def _run_command(step: steps.RunCommand, context: Context) -> None:
     context.on_trial = False
     script = run_as_file(step.script, {}, shell=_BASH_OR_SH)
     with _inside(context):
-        run_for_result("container_command", attach_command(context.location), script, context, timeout=step.timeout)
+        run_for_result(
+            "container_command", attach_command(context.location), script, context.outcome.details, timeout=step.timeout
+        )
 
 
 def _archive(step: steps.Archive, context: Context) -> None:

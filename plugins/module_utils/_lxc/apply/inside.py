@@ -10,7 +10,6 @@ from ..._host.paths import encode
 from ..cli import SAY_ERRORS, command, reason
 from ..errors import ContainerError
 from ..location import Location
-from .context import Context
 from .scripts import token, with_exit_status
 
 _KEPT_OUTPUT = 64 * 1024
@@ -57,15 +56,15 @@ def run_script(argv: Sequence[str], script: str, *, timeout: float, secrets: Seq
 
 
 def run_for_result(
-    key: str, argv: Sequence[str], script: str, context: Context, *, timeout: float, secrets: Sequence[str] = ()
+    key: str, argv: Sequence[str], script: str, details: dict[str, Any], *, timeout: float, secrets: Sequence[str] = ()
 ) -> None:
-    """Runs a user's script, puts its status and output in the result under `key`, and raises if it fails."""
+    """Runs a user's script, puts its status and output in `details` under `key`, and raises if it fails."""
     try:
         done = run_script(argv, script, timeout=timeout, secrets=secrets)
     except NoExitStatus as error:
         details: dict[str, Any] = {key: error.details}
         raise ContainerError(f"the {key} {error}", **details) from None
-    context.outcome.details[key] = _as_result(done)
+    details[key] = _as_result(done)
     if done.rc:
         output = (done.stderr.strip() or done.stdout.strip())[-1000:]
         raise ContainerError(f"the {key} exited with status {done.rc}{': ' if output else ''}{output}")
