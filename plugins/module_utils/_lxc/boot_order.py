@@ -77,7 +77,7 @@ ExecStart=/bin/sh %h/.config/lxc/berth-start-order --user
 
 class BootOrder(NamedTuple):
     installed: bool = False
-    runs: bool = True  # once it is installed
+    runs: bool = True  # whether the script runs at boot, once installed
 
 
 def boot_files() -> dict[str, str]:

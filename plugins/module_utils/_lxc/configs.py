@@ -1,4 +1,4 @@
-"""Reads LXC configs together with their includes and their fstab, so that using one needs no further read."""
+"""Reads LXC configs together with their includes and their fstab, so that using a config reads no more files."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def read_includes(paths: Iterable[str], parents: tuple[str, ...] = ()) -> Includ
 
 
 def read_fstabs(paths: Iterable[str]) -> Includes:
-    """The lines of each file, as the values of lxc.mount.entry that they equal."""
+    """The lines of each fstab, as the equivalent values of lxc.mount.entry."""
     files = {path: map(str.strip, (read_text(path) or "").split("\n")) for path in paths if path}
     return {
         path: [("lxc.mount.entry", line) for line in lines if line and not line.startswith("#")]
@@ -43,6 +43,6 @@ def _included(path: str, parents: tuple[str, ...]) -> tuple[Entry, ...]:
     if path in parents:
         raise BerthError(f"{path} includes itself, which would crash LXC; remove that lxc.include")
     files = [path]
-    if is_directory(path):  # LXC takes its files in the order that the file system lists them
+    if is_directory(path):  # LXC reads a directory's files in the order that the file system lists them
         files = [f"{path}/{decode(name)}" for name in os.listdir(encode(path)) if name.endswith(b".conf")]
     return tuple(entry for file in files for entry in parse_config(read_text(file) or "", (*parents, path)).entries)

@@ -1,4 +1,4 @@
-"""What a plan knows of the host."""
+"""What a plan knows about the host."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from .location import Location
 
 
 class HostFacts(NamedTuple):
-    """What is the same for every container of a task."""
+    """The facts that are the same for every container of a task."""
 
     uid: int
     gid: int

@@ -33,7 +33,7 @@ class Location:
 
     @property
     def label(self) -> str:
-        """For the names of locks and units: the name, and a mark of the lxcpath."""
+        """For the names of locks and units: the container's name, and a hash of the lxcpath."""
         return f"{self.name}-{hashlib.sha256(encode(self.real_lxc_path)).hexdigest()[:8]}"
 
     def file(self, name: str) -> str:
@@ -46,7 +46,7 @@ class Location:
 class Instance(NamedTuple):
     """One run of a container, from lxc-start to its stop. A reboot inside keeps the monitor and replaces init."""
 
-    location: Location  # spelled as at the start: LXC's tools find it under no other spelling
+    location: Location  # spelled as at the start: LXC's tools find the container under no other spelling
     monitor: int
-    init: int  # 0 while it starts or stops
+    init: int  # 0 while the container starts or stops
     identity: str

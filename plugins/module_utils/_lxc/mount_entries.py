@@ -33,11 +33,11 @@ class MountEntry(NamedTuple):
 
     @property
     def lends_libraries(self) -> bool:
-        """Whether it only shows the host's libraries, as the busybox template has it."""
+        """Whether the mount only provides the host's libraries, as in the busybox template."""
         return self.is_bind and self.source in _LIBRARIES and "ro" in self.options
 
     def inside(self, config: LxcConfig, location: Location) -> str:
-        """Where the container sees it. Empty if LXC ignores it, as it does a full path outside the rootfs."""
+        """The target as the container sees it. Empty for an absolute path outside the rootfs, which LXC ignores."""
         target = posixpath.normpath(self.target) if self.target else ""
         if not target.startswith("/"):
             return target and posixpath.normpath(f"/{target}")
@@ -46,13 +46,13 @@ class MountEntry(NamedTuple):
 
 
 def all_mounts(config: LxcConfig) -> list[MountEntry]:
-    """In the order that LXC makes them."""
+    """The mounts in the order that LXC mounts them."""
     fstab = [value for _key, value in config.entries_in(config.get("lxc.mount.fstab"))]
     return [MountEntry.parse(text) for text in (*fstab, *config.values(KEY))]
 
 
 def bound_sources(config: LxcConfig) -> list[str]:
-    """The paths of the host that the config shows in the container: those it binds, and the layers of overlays."""
+    """The host paths that the config mounts into the container: bind sources, and the layers of overlays."""
     sources = []
     for mount in all_mounts(config):
         layers = (option.partition("=")[2] for option in mount.options if option.startswith(("lowerdir=", "upperdir=")))
@@ -61,7 +61,7 @@ def bound_sources(config: LxcConfig) -> list[str]:
 
 
 def with_target(text: str, inside: str) -> str:
-    """The entry with its target written relative to the rootfs, which holds under any name of the container."""
+    """The entry with its target relative to the rootfs, which stays valid under any container name."""
     return re.sub(r"^(\S+\s+)\S+", lambda match: match.group(1) + escape(inside[1:]), text)
 
 

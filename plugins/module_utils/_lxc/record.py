@@ -1,4 +1,4 @@
-"""What the collection remembers of a container: berth.json, beside its config and outside its rootfs."""
+"""What the collection stores about a container: berth.json, beside the config and outside the rootfs."""
 
 from __future__ import annotations
 
@@ -29,10 +29,10 @@ class Policy:
 class Record:
     created: bool = False  # by this collection
     phase: str = READY
-    storage: str = ""  # outside the container's folder and made for it: a directory or a logical volume
-    cloned_from: str | None = stored.optional(None)  # empty if it is no clone; None if that is not known
+    storage: str = ""  # a directory or logical volume that was created for the container, outside its directory
+    cloned_from: str | None = stored.optional(None)  # the source's name; empty if not a clone; None if unknown
     bootstrap: str = ""  # the digest of the bootstrap that succeeded
-    bootstrap_due: bool = stored.optional(False)  # one was asked for, and has yet to succeed
+    bootstrap_due: bool = stored.optional(False)  # a bootstrap was requested, and has not succeeded yet
     protected: bool = False
     policy: Policy = Policy()  # it is frozen
     guest_network: str = ""  # the static addresses that the guest was set up for
@@ -63,7 +63,7 @@ def parse_record(text: str, path: str) -> Record:
         raise ContainerError(str(error)) from None
     except stored.Damaged as error:
         raise ContainerError(
-            f"{path} is damaged ({error}); restore it, or remove it to treat the container as made by someone else"
+            f"{path} is damaged ({error}); restore the file, or remove it to treat the container as created by hand"
         ) from None
     return record
 

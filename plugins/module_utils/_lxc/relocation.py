@@ -1,4 +1,4 @@
-"""Finds and rewrites the paths in a config that lead into the container's own folder."""
+"""Finds and rewrites the paths in a config that point into the container's own directory."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from .mount_entries import escape
 
 
 def renamed(config: LxcConfig, old: str, new: str) -> LxcConfig:
-    """The config of a container whose folder was `old` and is `new`. A host name that was its name follows."""
+    """The config after the container's directory moved from `old` to `new`. A host name equal to the name follows."""
     if not old or old == new:
         return config
     if config.get("lxc.uts.name") == basename(old):
@@ -20,22 +20,22 @@ def renamed(config: LxcConfig, old: str, new: str) -> LxcConfig:
 
     def moved(key: str, value: str) -> str:
         spell = escape if key == "lxc.mount.entry" else str
-        return re.sub(_folder_pattern(spell(old)), lambda _match: spell(new), value)
+        return re.sub(_directory_pattern(spell(old)), lambda _match: spell(new), value)
 
     return config.with_lines(line.changed(line.key, moved(line.key, line.value)) for line in config.lines)
 
 
-def own_files(config: LxcConfig, folder: str) -> list[str]:
-    """The names in the folder that the config needs beside the rootfs: hooks, includes, an fstab, profiles."""
+def own_files(config: LxcConfig, directory: str) -> list[str]:
+    """The files in the directory that the config needs besides the rootfs: hooks, includes, an fstab, profiles."""
     keys = re.compile(r"lxc\.(hook\..+|include|mount\.fstab|seccomp\.profile|net\.\d+\.script\..+)")
-    pattern = _folder_pattern(folder) + r"""/([^/\s'"]+)"""
+    pattern = _directory_pattern(directory) + r"""/([^/\s'"]+)"""
     names = {name for key, value in config.entries if keys.fullmatch(key) for name in re.findall(pattern, value)}
     return sorted(names - {".", "..", "rootfs", "config"})
 
 
-def without_own_includes(config: LxcConfig, folder: str) -> LxcConfig:
-    """The config as LXC can load it before the folder is filled."""
-    return config.without(lambda line: line.key == "lxc.include" and is_within(line.value, folder))
+def without_own_includes(config: LxcConfig, directory: str) -> LxcConfig:
+    """The config as LXC can load it before the directory is filled."""
+    return config.without(lambda line: line.key == "lxc.include" and is_within(line.value, directory))
 
 
 def root_of(config: LxcConfig) -> int:
@@ -44,5 +44,5 @@ def root_of(config: LxcConfig) -> int:
     return next((int(row[2]) for row in rows if len(row) == 4 and row[:2] == ["u", "0"] and is_number(row[2])), 0)
 
 
-def _folder_pattern(folder: str) -> str:
-    return rf"""(?<![^\s:='"]){re.escape(folder)}(?![^/\s:,'"])"""
+def _directory_pattern(directory: str) -> str:
+    return rf"""(?<![^\s:='"]){re.escape(directory)}(?![^/\s:,'"])"""

@@ -35,7 +35,7 @@ def manage_containers(params: Mapping[str, Any], *, check_mode: bool) -> dict[st
     containers = parse_containers(merged_options(params), host.default_path)
     if host.lxc_missing and not check_mode:
         raise BerthError(host.lxc_missing)
-    host.task_folders.update(wanted.location.lxc_path for wanted in containers)
+    host.task_lxc_paths.update(wanted.location.lxc_path for wanted in containers)
     outcomes = [Outcome(wanted, Actual(wanted.location, state="unknown")) for wanted in containers]
     facts = _observe(outcomes, host)
     order = plan_task(outcomes, facts)

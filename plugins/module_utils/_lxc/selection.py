@@ -55,7 +55,7 @@ def containers_directory(lxc_path: str | None, host: Host, *, option: str = "lxc
         raise BerthError(f"{directory} belongs to a non-root user, whose containers root must not start or write to")
     if not host.predicting and (host.lxc_missing or not which("rsync")):
         raise BerthError(host.lxc_missing or "the program rsync is not installed; the role lxc_host installs it")
-    host.task_folders.add(directory)
+    host.task_lxc_paths.add(directory)
     return directory
 
 

@@ -15,11 +15,11 @@ from .record import Policy
 
 FORMAT = 1
 LOG = "berth.log"
-# On cgroup v2 an ordinary user can move processes only within a cgroup that systemd has delegated.
+# On cgroup v2 a non-root user can move processes only within a cgroup that systemd has delegated.
 IN_SCOPE = ("systemd-run", "--user", "--scope", "--quiet", "--collect", "--property=Delegate=yes", "--")
 _ALREADY_RUNNING = 75
 
-# lxc-start exits 0 however init ended; only its log tells. The kernel reports a power-off as signal 2, a reboot as 1.
+# lxc-start exits 0 however init ended; only its log shows how. A power-off is signal 2, and a reboot is signal 1.
 _START = (
     'log=$1; shift; : > "$log"; "$@"; status=$?; '
     'grep -q "^stop requested" "$log" && exit 0; '
@@ -28,7 +28,7 @@ _START = (
     'case $(grep " ended on " "$log" | tail -n 1) in ""|*signal*"(2)"|*signal*"(1)") exit 0;; esac; '
     'echo "the container crashed; see $log" >&2; exit 1'
 )
-# systemd also runs ExecStop after the main process has ended, when the container may be someone else's run.
+# systemd also runs ExecStop after the main process has ended, when someone else may have started the container.
 _STOP = '[ -n "$MAINPID" ] || exit 0; echo "stop requested" >> "$1"; shift; exec "$@"'
 _UNIT = """\
 # Written by berth.containers, format {format}. Change it through restart_policy and autostart.
@@ -58,7 +58,7 @@ WantedBy={target}
 class Unit(NamedTuple):
     text: str = ""  # empty if there is no unit
     enabled: bool = False
-    stock_enabled: bool = False  # LXC's own lxc@NAME.service, which also starts it at boot
+    stock_enabled: bool = False  # LXC's own lxc@NAME.service, which also starts the container at boot
 
 
 class UnitState(NamedTuple):
@@ -79,7 +79,7 @@ def stock_unit_name(location: Location) -> str:
 
 
 def unit_path(location: Location) -> str:
-    return os.path.join(_folder(), unit_name(location))
+    return os.path.join(_unit_directory(), unit_name(location))
 
 
 def systemctl(*words: str, timeout: float = 120) -> str:
@@ -87,7 +87,7 @@ def systemctl(*words: str, timeout: float = 120) -> str:
 
 
 def unit_text(location: Location, policy: Policy, *, user: bool, unified: bool) -> str:
-    """`user` says that the container is an ordinary user's, and `unified` that the host has cgroup v2."""
+    """`user` means that a non-root user owns the container, and `unified` that the host has cgroup v2."""
     log, which = location.file(LOG), ["-P", location.lxc_path, "-n", location.name]
     start = [*(IN_SCOPE if user and unified else ()), "lxc-start", *which]
     start += ["--foreground", f"--logfile={log}", "--logpriority=INFO"]
@@ -108,7 +108,7 @@ def unit_text(location: Location, policy: Policy, *, user: bool, unified: bool) 
 
 
 def read_unit(location: Location, *, in_default_path: bool) -> Unit:
-    wants = os.path.join(_folder(), f"{_target(user=bool(os.geteuid()))}.wants")
+    wants = os.path.join(_unit_directory(), f"{_target(user=bool(os.geteuid()))}.wants")
     text = read_text(unit_path(location)) or ""
     try:
         stored.header_format(text, "# Written by berth.containers, format ", path=unit_path(location), newest=FORMAT)
@@ -120,7 +120,7 @@ def read_unit(location: Location, *, in_default_path: bool) -> Unit:
 
 def unit_states(locations: Iterable[Location]) -> dict[str, UnitState]:
     """The state of each of these containers' units, by `Location.key`."""
-    files = set(list_directory(_folder()))
+    files = set(list_directory(_unit_directory()))
     supervised = [location for location in locations if unit_name(location) in files]
     shown = systemd.show([*map(unit_name, supervised)], ["ActiveState", "NRestarts"], user=bool(os.geteuid()))
     return {
@@ -129,7 +129,7 @@ def unit_states(locations: Iterable[Location]) -> dict[str, UnitState]:
     }
 
 
-def _folder() -> str:
+def _unit_directory() -> str:
     return in_home(".config/systemd/user") if os.geteuid() else "/etc/systemd/system"
 
 

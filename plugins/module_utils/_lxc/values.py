@@ -19,25 +19,28 @@ def one_line(value: object, *, option: str) -> str:
         raise BerthError(f"{option} must be text or a number, not {type(value).__name__}", option=option)
     if re.search(r"[\r\n\0]", str(value)):
         raise BerthError(
-            f"{option} holds a line break, which would begin another setting; write it on one line", option=option
+            f"{option} contains a line break, which would begin another setting; write the value on one line",
+            option=option,
         )
     return str(value)
 
 
 def container_name(name: str, *, option: str = "name") -> str:
     if "/" in name or name in (".", ".."):
-        raise BerthError(f"{option} {name!r} is a path; give the bare name, and the folder as lxc_path", option=option)
+        raise BerthError(
+            f"{option} {name!r} is a path; give only the name, and set the directory as lxc_path", option=option
+        )
     if name.startswith("-"):
         raise BerthError(
             f"{option} {name!r} begins with a dash, which LXC's tools would take for an option", option=option
         )
     if len(name) > _LONGEST_NAME:
         raise BerthError(
-            f"{option} is too long: it has {len(name)} characters, and a host name holds {_LONGEST_NAME}", option=option
+            f"{option} is too long: it has {len(name)} characters, and the limit is {_LONGEST_NAME}", option=option
         )
     if not _NAME.fullmatch(name):
         raise BerthError(
-            f"{option} {name!r} may hold only letters, digits, '_', '.' and '-', and no leading dot", option=option
+            f"{option} {name!r} may contain only letters, digits, '_', '.' and '-', with no leading dot", option=option
         )
     return name
 
@@ -45,7 +48,7 @@ def container_name(name: str, *, option: str = "name") -> str:
 def interface_name(name: str, *, option: str) -> str:
     if len(name.encode()) > _LONGEST_INTERFACE:
         raise BerthError(
-            f"{option} {name!r} is over {_LONGEST_INTERFACE} bytes, and the kernel would cut it short", option=option
+            f"{option} {name!r} is over {_LONGEST_INTERFACE} bytes, and the kernel would truncate it", option=option
         )
     if not re.fullmatch(r"\w[\w.@+-]*", name):
         raise BerthError(f"{option} {name!r} is not an interface name", option=option)
@@ -74,11 +77,11 @@ def whole_number(value: object, *, option: str, lowest: int = 0, highest: int = 
 
 def script_text(text: str, *, option: str) -> str:
     if "\0" in text:
-        raise BerthError(f"{option} holds a NUL byte; it must be a script, not a binary", option=option)
+        raise BerthError(f"{option} contains a NUL byte; it must be a script, not a binary", option=option)
     # A shell takes a BOM and carriage returns for part of a command, and says only "not found".
     if text.startswith("\ufeff") or text.partition("\n")[0].endswith("\r"):
         raise BerthError(
-            f"{option} has a BOM or Windows line ends, which a shell cannot run; save it as UTF-8 with LF",
+            f"{option} has a BOM or Windows line endings, which a shell cannot run; save it as UTF-8 with LF",
             option=option,
         )
     return text

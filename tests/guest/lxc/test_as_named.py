@@ -59,7 +59,7 @@ def test_options_of_creation_that_do_not_hold_give_warnings(host):
     assert "fs_size has no effect" in warnings(host, name="a", **STOPPED, mounts=mounts, fs_size="1G")
     assert warnings(host, name="a", **STOPPED, backing_store="dir", unprivileged=False) == ""
     said = warnings(host, name="a", state="stopped", template="download", backing_store="loop", unprivileged=True)
-    assert [fact for fact in ("was made by quick", "is on dir", "is privileged") if fact not in said] == []
+    assert [fact for fact in ("was created by quick", "is on dir", "is privileged") if fact not in said] == []
     assert "shares the writable mount of /srv/test with a" in warnings(host, name="b", clone_from="a", state="stopped")
 
 
@@ -83,7 +83,7 @@ def test_an_address_that_a_list_of_lines_no_longer_has_is_named(host):
     host.apply(name="mail", **QUICK, container_config=lines.format(41, 1).split("\n"))
     for _run in range(2):
         said = warnings(host, name="mail", container_config=lines.format(42, 2))
-        assert "also has the address 10.0.3.41/24" in said
+        assert "the address 10.0.3.41/24 remains" in said
     cure = {"lxc.net.0.ipv4.address": "10.0.3.42/24"}
     assert "{lxc.net.0.ipv4.address: 10.0.3.42/24}" in said
     assert host.converge(name="mail", container_config=cure)["ips"] == ["10.0.3.42"]

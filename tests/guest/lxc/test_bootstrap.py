@@ -65,7 +65,7 @@ def test_a_secret_is_in_no_output_journal_record_or_process_list(host, source, t
 
 def test_a_misplaced_or_short_secret_is_refused_unquoted(host):
     for pattern, options in [
-        ("profile cannot hold", {"profile_definitions": {"p": {"bootstrap": {"password_hash": "$6$s3cr3t-long"}}}}),
+        ("profile cannot set", {"profile_definitions": {"p": {"bootstrap": {"password_hash": "$6$s3cr3t-long"}}}}),
         ("under 8 characters", {"bootstrap": {"script": "true", "secret_environment": {"T": "s3cr3t"}}}),
         ("secret_enviroment", {"bootstrap": {"secret_enviroment": {"T": "s3cr3t-long"}}}),
         ("secret_environment", {"bootstrap": {"secret_environment": ["T=s3cr3t-long"]}}),

@@ -138,7 +138,7 @@ BAD_INPUT = [
     ({"netwrk": {}}, "unknown key 'netwrk'. Did you mean 'network'"),
     ({"container_config": {"lxc.nope": 1}}, "LXC refuses.*lxc.nope"),
     ({"network": {"eth0": {"veth.nope": 1}}}, "LXC refuses.*veth.nope"),
-    ({"container_config": {"lxc.uts.name": "a\rlxc.init.cmd = x"}}, "lxc.uts.name holds a line break"),
+    ({"container_config": {"lxc.uts.name": "a\rlxc.init.cmd = x"}}, "lxc.uts.name contains a line break"),
     ({"network": {"eth0": {"link": "br9"}}}, "bridge 'br9' of eth0 does not exist.*lxcbr0"),
     ({"network": {"eth0": {"ipv4": "10.0.3.300/24"}}}, "10.0.3.300/24' is malformed"),
     ({"network": {"eth0": {"ipv4": "10.0.3.5/24"}}}, "10.0.3.5 is given twice"),

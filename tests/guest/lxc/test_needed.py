@@ -26,7 +26,7 @@ def test_a_source_outlives_a_copy_that_fails_or_would_depend_on_it(host):
     host.refused("snapshot depends on its source", containers=[{**entries[0], "snapshot": True}, entries[1]])
     host.write(f"{L}/new/something", "")
     for check in (True, False):
-        host.refused("'old': left as it is, because new failed", containers=entries, check=check)
+        host.refused("'old': left unchanged, because new failed", containers=entries, check=check)
     host.sh(f"rm -r {L}/new; mv {L}/old/rootfs/bin/sh {L}/old/rootfs/bin/gone")
     host.sh(f"ln -s /nowhere {L}/old/rootfs/bin/sh")
     assert "its clone new" in host.attempt(containers=entries, wait_for={"timeout": 5})["msg"]
@@ -134,14 +134,14 @@ def test_a_link_in_place_of_its_directory_is_not_followed(host):
 
 def test_a_programs_folder_is_no_container(host):
     host.write("/srv/test/app/config", "# settings\nport = 80\n")
-    host.refused("this is no container", name="app", lxc_path="/srv/test", **GONE)
+    host.refused("this is not a container", name="app", lxc_path="/srv/test", **GONE)
     assert host.succeeds("test -e /srv/test/app/config")
 
 
 def test_the_layer_beneath_a_running_snapshot_does_not_run(host):
     base, clone = {"name": "base"}, {"name": "c", "clone_from": "base", "snapshot": True}
     host.apply(**base, **QUICK)
-    host.refused("would go on writing beneath it", **base, clone_name="c", clone_snapshot=True)
+    host.refused("would keep writing to the lower layer", **base, clone_name="c", clone_snapshot=True)
     host.converge(containers=[clone, {**base, "state": "stopped"}])
     host.refused("the container c .* runs on a snapshot of its rootfs", **base)
     result = host.converge(containers=[base, {**clone, "state": "stopped"}])
@@ -247,7 +247,7 @@ def test_a_rollback_keeps_the_address_that_it_would_have_given_away(host):
     host.apply(name="a", **QUICK, **STATIC)
     moves = {"name": "a", "network": {"eth0": {"ipv4": "10.0.3.34/24"}}, "wait_for": {"port": 81, "timeout": 3}}
     result = host.attempt(containers=[{"name": "b", **QUICK, **STATIC}, moves])
-    assert "'b': left as it is, because a failed" in result["msg"]
+    assert "'b': left unchanged, because a failed" in result["msg"]
     with ThreadPoolExecutor() as pool:
         rollback = pool.submit(host.attempt, **moves)
         host.wait_for("lxc-info -iH -n a | grep 10.0.3.34")

@@ -105,7 +105,7 @@ def test_ephemeral(host):
     first = host.converge(**task)["init_pid"]
     assert host.converge(**task, container_config={"lxc.uts.name": "other"})["restart_required"]
     host.refused("ephemeral", **task, state="restarted")
-    host.refused("cannot change while it runs", name="a", container_config={"lxc.ephemeral": 0})
+    host.refused("cannot change while the container runs", name="a", container_config={"lxc.ephemeral": 0})
     assert host.pid("a") == first
     assert host.converge(**task, state="stopped")["state"] == "absent"
 

@@ -159,7 +159,7 @@ def test_a_clone_gets_no_port(host):
     host.apply(name="gold", state="stopped")
     host.apply(name="copy", clone_from="gold", state="stopped")
     assert [host.info(name)["ports"] for name in ("gold", "copy")] == [["7074:80"], []]
-    host.refused("it has the ports 7074:80", name="gold", network={"eth0": {"ipv4": "192.168.9.9/24"}})
+    host.refused("the container has the ports 7074:80", name="gold", network={"eth0": {"ipv4": "192.168.9.9/24"}})
 
 
 def test_bad_ports_change_nothing(host):

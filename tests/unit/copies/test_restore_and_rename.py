@@ -120,9 +120,13 @@ def test_the_address_of_a_backup_is_checked():
     [
         ({**RESTORE, "unprivileged": True}, {}, "keep their owners"),
         ({**RESTORE, "container_config": {"lxc.idmap": "u 0 1 1"}}, {}, "another lxc.idmap"),
-        ({**RESTORE, "directory": "/srv/b"}, {"existing": {"/srv/b"}}, "only to a new one"),
-        (RESTORE, {"host": {"uid": 1000}}, "by root alone"),
-        ({**CLONE, "snapshot": True}, {"saved": SNAPSHOT._replace(rootfs="lvm:/dev/x/y")}, "no overlay can lie on"),
+        ({**RESTORE, "directory": "/srv/b"}, {"existing": {"/srv/b"}}, "only to a new directory"),
+        (RESTORE, {"host": {"uid": 1000}}, "only root can create"),
+        (
+            {**CLONE, "snapshot": True},
+            {"saved": SNAPSHOT._replace(rootfs="lvm:/dev/x/y")},
+            "cannot be an overlay's lower layer",
+        ),
         (
             {"clone_from": "a"},
             {"saved": None, "original": stopped(config=held(config(), "moved", "x"))},

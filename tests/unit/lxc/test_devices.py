@@ -82,7 +82,7 @@ def test_the_edit_and_that_it_is_made_once(task, before, after, facts):
     ("task", "lines", "said"),
     [
         ({"devices": {"/srv/x": {}}}, [], "not below /dev"),
-        ({"devices": {"/dev/a b": {}}}, [], "no blank"),
+        ({"devices": {"/dev/a b": {}}}, [], "no space"),
         ({"devices": {"/dev/fuse": True}}, [], "must be a mapping"),
         (tun(path="/dev/"), [], "must name a device node"),
         (tun(optinal=True), [], "optional"),
@@ -92,7 +92,7 @@ def test_the_edit_and_that_it_is_made_once(task, before, after, facts):
         ({**tun(), "mounts": {"/dev/net/tun": None}}, [], "devices and mounts"),
         ({**tun(), "container_config": {"lxc.mount.entry": None}}, [], "replaces every lxc.mount.entry"),
         ({**NO_TUN, "container_config": [BIND]}, [], "container_config"),
-        ({"nesting": True}, ["lxc.apparmor.profile = mine"], "its own AppArmor profile, mine"),
+        ({"nesting": True}, ["lxc.apparmor.profile = mine"], "container's own AppArmor profile, mine"),
         ({"nesting": True, "container_config": [NESTS]}, [], "both set"),
         ({"nesting": True, "container_config": [STATIC]}, [], "nesting contradict each other"),
         ({"nesting": False, "container_config": [STATIC]}, [], "nesting contradict each other"),

@@ -252,8 +252,8 @@ REMOVALS = {
 
 # These fail one container, and the others of the task go on.
 FAILURES = {
-    "protected": Row(GONE, stopped(record=Record(protected=True)), "it is protected"),
-    "protected by the task": Row({**GONE, "protected": True}, stopped(), "it is protected"),
+    "protected": Row(GONE, stopped(record=Record(protected=True)), "the container is protected"),
+    "protected by the task": Row({**GONE, "protected": True}, stopped(), "the container is protected"),
     "being created": Row(GONE, stopped(), "lxc-create of it is still running", being_created=True),
     "has clones": Row(GONE, stopped(), "snapshot clones b depend on it", clones=[location("b")]),
     "has snapshots": Row(GONE, stopped(), "it has snapshots", has_snapshots=True),
@@ -289,11 +289,11 @@ FAILURES = {
     "or to its copy": Row(
         {"clone_from": "c"}, absent(), "b already runs", original=stopped(name="c", rivals=rival("same"))
     ),
-    "beneath a snapshot": Row({}, stopped(rivals=rival("lower")), "must not change beneath it"),
-    "above its source": Row({}, stopped(rivals=rival("upper")), "and writes to it"),
+    "beneath a snapshot": Row({}, stopped(rivals=rival("lower")), "the rootfs must not change"),
+    "above its source": Row({}, stopped(rivals=rival("upper")), "and writes to, the rootfs"),
     "another's tarball": Row(ARCHIVE, running(), "holds another container", archived="dir:/srv/a/rootfs"),
     "no tarball": Row(ARCHIVE, running(), "is no archive of it", archived=""),
-    "no container": Row(GONE, stopped(config=LxcConfig.parse("# x"), record=Record()), "this is no container"),
+    "no container": Row(GONE, stopped(config=LxcConfig.parse("# x"), record=Record()), "this is not a container"),
     "a restart on the host's root": Row({"state": "restarted"}, running("lxc.rootfs.path = /"), "host's own root"),
     "ephemeral on borrowed storage": Row(
         GONE, running(EPHEMERAL, "lxc.rootfs.path = /srv/root"), "LXC would delete /srv/root"
@@ -315,7 +315,7 @@ FAILURES = {
     "the same in a clone's place": Row(
         {"clone_name": "b"}, running(), "clone_name 'b'.*no config", clone=absent("b", files=frozenset({"data"}))
     ),
-    "a config that is gone": Row({}, running(config=None), "config is gone"),
+    "a config that is gone": Row({}, running(config=None), "config is missing"),
     "old keys": Row({}, stopped("lxc.tty = 1"), r"keys of LXC 2 \(lxc.tty\)"),
     "no rootfs": Row({}, stopped("lxc.rootfs.path ="), "host's own root"),
     "gave up": Row({}, stopped(**SUPERVISED, unit_state=UnitState("failed")), "gave up after 5 retries"),
@@ -334,7 +334,7 @@ REFUSALS = {
     "a directory that holds a system": Row(
         {**BUSYBOX, "directory": "/srv"}, absent(), "holds a system", existing={"/srv"}, directory_is_rootfs=True
     ),
-    "a snapshot of a directory that runs on": Row(SNAPSHOT, running(), "would go on writing beneath it"),
+    "a snapshot of a directory that runs on": Row(SNAPSHOT, running(), "would keep writing to the lower layer"),
     "a clone with a raw id map": Row(
         {"clone_from": "b", **ID_MAP}, absent(), "another lxc.idmap", original=stopped(name="b")
     ),
@@ -385,7 +385,9 @@ REFUSALS = {
     "an owner outside the map": Row(
         {"mounts": {"/d": {"source": "/srv", "owner": 70000}}}, stopped("lxc.idmap = u 0 100000 65536"), "outside"
     ),
-    "ephemeral while it runs": Row({"container_config": [EPHEMERAL]}, running(), "cannot change while it runs"),
+    "ephemeral while it runs": Row(
+        {"container_config": [EPHEMERAL]}, running(), "cannot change while the container runs"
+    ),
     "made ephemeral on borrowed storage": Row(
         {"container_config": [EPHEMERAL]}, stopped("lxc.rootfs.path = /srv/root"), "would delete /srv/root"
     ),
@@ -420,18 +422,18 @@ MISSING = {
 
 WARNINGS = {
     "an include that confines stays": Row(
-        {"container_config": {"lxc.include": "/share/nesting.conf"}}, stopped(COMMON), "so that line stays"
+        {"container_config": {"lxc.include": "/share/nesting.conf"}}, stopped(COMMON), "so the include is kept"
     ),
     "a key that an include keeps": Row(
         {"container_config": {"lxc.tty.max": None}},
         stopped("lxc.include = /share/data.conf"),
         "still set, by /share/da",
     ),
-    "an id map after creation": Row(ID_MAP, stopped(), "owners of its files do not"),
+    "an id map after creation": Row(ID_MAP, stopped(), "owners of the container's files do not"),
     "an address that is not listed": Row(
         {"container_config": ["lxc.net.0.ipv4.address = 10.0.3.6/24"]},
         stopped(ADDRESS),
-        "also has the address 10.0.3.5",
+        "the address 10.0.3.5/24 remains",
     ),
     "a clone that is not made anew": Row(
         {**GONE, "clone_name": "b"},
@@ -442,7 +444,7 @@ WARNINGS = {
     "an archive that starts it": Row(ARCHIVE, stopped(), "started too"),
     "a source that starts": Row({}, stopped(files=frozenset({"config", "lxc_snapshots"})), "has snapshot clones"),
     "another template": Row(
-        BUSYBOX, stopped("# Template used to create this container: /t/lxc-download"), "was made by download"
+        BUSYBOX, stopped("# Template used to create this container: /t/lxc-download"), "was created by download"
     ),
     "other storage": Row({"backing_store": "lvm"}, stopped(), "is on dir"),
     "another directory": Row({"directory": "/srv"}, stopped(), "has its rootfs in /lxc/a/rootfs"),

@@ -69,7 +69,7 @@ def test_a_folder_that_the_service_cannot_find_is_refused():
     ("ports", "host", "said"),
     [
         ([133342], {}, "not text"),
-        (["80:80", "127.0.0.1:80:81"], {}, "want the same port"),
+        (["80:80", "127.0.0.1:80:81"], {}, "use the same host port"),
         (["80:80"], {"host": {"uid": 1000}}, "only root"),
         (["80:80"], {"bridges": ()}, "need an interface on lxc-net's bridge"),
         (["127.0.0.1:1:1", "80:80"], {"bridges": (BRIDGE._replace(nat=False),)}, "isolated, so 80:80 must"),
@@ -104,7 +104,7 @@ def test_a_static_address_that_the_host_does_not_route_is_refused():
 )
 def test_a_new_network_must_suit_the_ports_that_stay(fields, bridge, said):
     task = {"network": {"eth0": fields}}
-    with pytest.raises(BerthError, match=f"it has the ports 80:80.*{said}"):
+    with pytest.raises(BerthError, match=f"the container has the ports 80:80.*{said}"):
         outcome(task, having("80:80"), bridges=(bridge,))
     assert outcome({**task, "ports": []}, having("80:80"), bridges=(bridge,)).plan.settings.record.ports == ()
     assert outcome({}, having("80:80"), bridges=(bridge,)).plan.actions == []

@@ -92,7 +92,7 @@ def test_a_copy_is_made_between_the_stop_and_the_removal_of_its_source(reader):
     [
         (stopped(), absent("b", files=frozenset({"x"})), ["because b failed", "holds files"]),
         (stopped(record=Record(protected=True)), absent("b"), ["is protected", "because a failed"]),
-        (stopped(), NO_CONFIG, ["because b failed", "config is gone"]),
+        (stopped(), NO_CONFIG, ["because b failed", "config is missing"]),
         (running(), CUT_SHORT, ["changed since b was copied", "remove b"]),
         (stopped(), CUT_SHORT, ["changed since b was copied", "remove b"]),
     ],
@@ -166,7 +166,7 @@ def test_of_two_names_for_one_rootfs_the_one_to_run_comes_last():
     ("first", "second", "said"),
     [
         ((GONE, stopped(), {}), copy_of_a(stopped(), snapshot=True), "depends on its source"),
-        (({}, stopped(), {}), copy_of_a(stopped(), snapshot=True), "go on writing beneath it"),
+        (({}, stopped(), {}), copy_of_a(stopped(), snapshot=True), "keep writing to the lower layer"),
         ((GONE, stopped(), {}), ({"mounts": {"/d": {"source": "/lxc/a/x"}}}, stopped(name="b"), {}), "storage of a"),
         ((GONE, stopped(), {}), ({"archive": True, "archive_path": "/lxc/a"}, stopped(name="b"), {}), "storage of a"),
         (

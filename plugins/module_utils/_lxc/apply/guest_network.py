@@ -29,7 +29,7 @@ from .context import Context
 from .inside import prepare
 from .scripts import IS_OWN, token
 
-_PURPOSE = "make it keep its static address"
+_PURPOSE = "configure the static address inside the container"
 _READ = f"""\
 printf '\\n%s start -\\n' $mark
 for path in {" ".join(FILES)}; do
@@ -42,7 +42,7 @@ for path in {" ".join(PLACES)}; do
   if [ -L $path -a ! -d $path ] || ! is_own $path; then printf '\\n%s foreign %s\\n' $mark $path; fi
 done
 """
-# For a copy, which has none of its source's addresses. As shell text, it needs no start of the container to itself.
+# For a copy, which has none of its source's addresses. As shell text, this runs inside another script.
 TAKE_BACK = f"""\
 set -e
 {IS_OWN}editable() {{ [ -f "$1" ] && is_own "$1"; }}
@@ -69,11 +69,11 @@ drop() {
 
 
 def set_up_guest(step: SetUpGuest, context: Context) -> None:
-    """Edits the guest's files, and records the addresses that they are now fit for."""
+    """Edits the guest's files, and records the addresses that the files now configure."""
     config, running = step.settings.config, find_instance(context.location) is not None
     changes = _changes(_read_inside(context.location, running=running), config)
     context.outcome.guest_files = changes
-    with on_error(lambda: restore_guest(context), "Restoring its files"):
+    with on_error(lambda: restore_guest(context), "Restoring the container's network files"):
         _write({path: after for path, (_before, after) in changes.items()}, context.location)
     record = step.settings.record
     due = {"stale_instance": record.stale_instance, "loaded_config": record.loaded_config} if running else {}
@@ -81,7 +81,7 @@ def set_up_guest(step: SetUpGuest, context: Context) -> None:
 
 
 def restore_guest(context: Context) -> None:
-    """Gives each file that this run has changed in the guest its old text."""
+    """Restores the old text of each guest file that this run has changed."""
     outcome = context.outcome
     _write({path: before for path, (before, _after) in outcome.guest_files.items()}, context.location)
     outcome.guest_files = {}
@@ -89,14 +89,14 @@ def restore_guest(context: Context) -> None:
 
 
 def predict_guest(outcome: Outcome) -> None:
-    """For check mode: fills in the edits that a real run would make. It starts and thaws nothing to find them."""
+    """For check mode: fills in the edits that a real run would make, without starting or thawing the container."""
     actual, settings = outcome.before, outcome.plan.settings
     if settings is None or actual.state == ABSENT:
         return
     try:
         guest = _read_inside(actual.location, running=True) if actual.state == RUNNING else _read_outside(actual)
         if guest is None:
-            outcome.warnings.append("check mode cannot see the guest's network files, so the diff lacks their edits")
+            outcome.warnings.append("check mode cannot read the guest's network files, so the diff omits their edits")
         else:
             outcome.guest_files = _changes(guest, settings.config)
     except (BerthError, OSError) as error:
@@ -115,14 +115,14 @@ def _read_inside(location: Location, *, running: bool) -> Guest:
     parts = re.split(rf"\n{mark} (\w+) (.*)\n", output)
     rows = list(zip(parts[1::3], parts[2::3], parts[3::3]))
     if parts[1:2] != ["start"]:
-        raise ContainerError(f"could not {_PURPOSE}: its network files are too long to be read whole")
+        raise ContainerError(f"could not {_PURPOSE}: the network files are too long to read completely")
     programs, foreign = (frozenset(row[1] for row in rows if row[0] == kind) for kind in ("program", "foreign"))
-    # An editor's swap file is no setting, and a shell could not write it back.
+    # An editor's swap file is not a setting, and a shell could not write it back.
     return Guest({path: text for kind, path, text in rows if kind == "file" and "\0" not in text}, programs, foreign)
 
 
 def _read_outside(actual: Actual) -> Guest | None:
-    """Reads a stopped guest in the host's directories, if it has any, and follows no symlink there."""
+    """Reads a stopped guest's files from the host, if its rootfs is a directory. Follows no symlinks."""
     storage = storage_of(actual.config or LxcConfig.parse(""))
     layers = [
         real_path(each) for each in (storage.uses if isinstance(storage, Overlay) else [storage.directory]) if each
@@ -150,11 +150,16 @@ def _write(texts: Mapping[str, str | None], location: Location) -> None:
     ]
     if lines:
         running = find_instance(location) is not None
-        prepare(location, "\n".join(["set -e", _WRITE, *lines]), running=running, purpose="edit its network files")
+        prepare(
+            location,
+            "\n".join(["set -e", _WRITE, *lines]),
+            running=running,
+            purpose="edit the container's network files",
+        )
 
 
 def _find_resolver(statics: Sequence[StaticNic]) -> Resolver:
-    """What DHCP would have given: the host, if it answers on the container's subnet, or else the host's own servers."""
+    """The DNS servers that DHCP would give: the host if it serves the container's subnet, or the host's servers."""
     subnets = [ipaddress.ip_network(value, strict=False) for static in statics for value in static.ipv4]
     sockets = read_proc(os.getpid(), "net/udp")
     for address in map(ipaddress.ip_address, addresses_of(os.getpid())):

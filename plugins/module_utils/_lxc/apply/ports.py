@@ -15,10 +15,10 @@ from ..outcome import Outcome
 
 
 def publish(outcomes: Sequence[Outcome]) -> None:
-    """Returns once the ports of the changed containers are in force, or gone. Once for all, as it reads them all."""
+    """Returns once the changed containers' ports are published or removed. One call covers all containers."""
     changed = (each for each in outcomes if each.actions)
     with_ports = [each for each in changed if each.before.record.ports or (each.after and each.after.record.ports)]
-    # A service that was stopped has left its rules, and they would lead a port that is gone to the next container.
+    # A stopped service leaves its rules behind, and they would forward a removed port to the next container.
     if not (with_ports and exists(RUN) and exists(PROGRAM)) or os.geteuid():
         return
     try:
@@ -28,4 +28,4 @@ def publish(outcomes: Sequence[Outcome]) -> None:
         problem = describe(error)
     if problem:
         for outcome in with_ports:
-            outcome.failure = outcome.failure or f"its ports may not be in force: {problem}"
+            outcome.failure = outcome.failure or f"the ports may not be published: {problem}"

@@ -19,7 +19,7 @@ from .creation.images import Images
 
 
 def carry_out(outcomes: Sequence[Outcome], order: Order, host: Host, *, parallel: int) -> None:
-    """Runs every plan, each after those that it waits for."""
+    """Runs every plan, each after the plans that it waits for."""
     by_key = {outcome.key: outcome for outcome in outcomes}
     for key, copies in order.copies.items():
         by_key[key].copies = [by_key[copy.location.key] for copy in copies]
@@ -44,10 +44,10 @@ def carry_out(outcomes: Sequence[Outcome], order: Order, host: Host, *, parallel
 
 
 def _one_at_a_time(outcomes: Sequence[Outcome], done: list[Outcome], work: Callable[[Outcome], None]) -> None:
-    """Restarts the containers in turn, so that a change which breaks one is not rolled out to the rest."""
+    """Restarts one container at a time, so that a change that breaks a container is not rolled out to the rest."""
     for outcome in outcomes:
         if done and done[-1].failure:
-            outcome.failure = f"left as it is, because the restart of {done[-1].wanted.name} failed"
+            outcome.failure = f"left unchanged, because the restart of {done[-1].wanted.name} failed"
         else:
             work(outcome)
             done.append(outcome)

@@ -1,4 +1,4 @@
-"""What a feature is: the options of one subject, with all the rules that they have."""
+"""The base classes of a feature, which holds all the rules for a group of options, and of a claim."""
 
 from __future__ import annotations
 
@@ -57,9 +57,9 @@ class Claim:
 
 
 class Feature(Generic[T]):
-    """The hooks come in this order, and one that is left out does nothing. All but `observe` are pure."""
+    """The hooks run in this order, and an omitted hook does nothing. Only `observe` may read the host."""
 
-    options: Mapping[str, Mapping[str, Any]]  # its part of the argument spec, without defaults
+    options: Mapping[str, Mapping[str, Any]]  # the feature's part of the argument spec, without defaults
     # The copies that get each of its fields of `Record`, and the config keys that match each pattern, from the source.
     # Every field needs an entry. A key without an entry goes with every copy.
     carried_fields: Mapping[str, Collection[How]] = {}
@@ -79,14 +79,14 @@ class Feature(Generic[T]):
         return facts.features[self.name]
 
     def parse(self, options: Mapping[str, Any]) -> T:
-        """Checks its own among the merged options. One that was omitted is not there."""
+        """Validates the feature's options, from the merged options. Omitted options are not in the mapping."""
         raise NotImplementedError
 
     def check_options(self, wanted: Wanted) -> None:
-        """Raises if another option contradicts it."""
+        """Raises if another option contradicts the feature's options."""
 
     def needs(self, wanted: Wanted) -> Iterable[str]:
-        """The paths of the host that the container is to rely on, which no step may delete."""
+        """The host paths that the container will rely on, which no step may delete."""
         return ()
 
     def observe(self, wanted: Wanted, record: Record) -> Any:
@@ -97,11 +97,11 @@ class Feature(Generic[T]):
         return carried
 
     def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
-        """Puts what is wanted into the config, the unit or the record."""
+        """Writes the feature's options into the config, the unit or the record."""
         return settings
 
     def unmet(self, final: Settings, own: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> str:
-        """What the final config lacks of this option; empty if nothing. `own` is what `configure` returned."""
+        """Why the final config does not satisfy the options, or "". `own` is what `configure` returned."""
         if final.config.lines == own.config.lines:
             return ""
         again = self.configure(final, wanted, actual, facts).config
@@ -109,7 +109,7 @@ class Feature(Generic[T]):
         return f"both set {', '.join(keys)}" if keys else ""
 
     def check_settings(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> None:
-        """Raises if what all the features together made of the settings will not do."""
+        """Raises if the settings that all the features produced together are invalid."""
 
     def claims(self, actual: Actual, wanted: Wanted | None) -> Iterable[Claim]:
         """What a container with these settings has for itself alone. `wanted` is given if the settings are planned."""
@@ -118,7 +118,7 @@ class Feature(Generic[T]):
     def apply_live(
         self, running: LxcConfig, wanted: Wanted, actual: Actual, facts: Facts
     ) -> tuple[LxcConfig, Sequence[Step]]:
-        """The steps that spare a running container a restart, and the config that it then runs with."""
+        """The steps that apply a change without a restart, and the config that the container then runs with."""
         return running, ()
 
     def prepare(self, settings: Settings, wanted: Wanted, facts: Facts) -> Sequence[Step]:
@@ -133,9 +133,9 @@ class Feature(Generic[T]):
         return ()
 
     def describe(self, actual: Actual, host: HostFacts) -> Mapping[str, Any]:
-        """Its keys in the result of lxc_container_info."""
+        """The feature's keys in the result of lxc_container_info."""
         return {}
 
     def problems(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterable[Finding]:
-        """What lxc_container_info reports as wrong, given a config that LXC can load."""
+        """The findings for lxc_container_info, given a config that LXC can load."""
         return ()

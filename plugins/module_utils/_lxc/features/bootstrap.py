@@ -1,4 +1,4 @@
-"""The `bootstrap` option: set-up inside a container that runs until it has succeeded once."""
+"""The `bootstrap` option: setup inside a container, which runs until it has succeeded once."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from ..steps import Step
 from ..values import one_line, script_text
 from .base import Feature
 
-SHORTEST_SECRET = 8  # masking a shorter one would garble other text
+SHORTEST_SECRET = 8  # masking a shorter secret would garble other text
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Bootstrap:
 
     @property
     def digest(self) -> str:
-        """Tells a changed bootstrap. It is stored, so of secrets it covers only the names."""
+        """Detects a changed bootstrap. The digest is stored, so it covers only the names of secrets."""
         public = [self.script, self.environment, self.authorized_keys, self.nameservers, self.search_domains]
         covered = json.dumps([public, sorted(self.secret_environment), bool(self.password_hash)], sort_keys=True)
         return hashlib.sha256(covered.encode()).hexdigest()
@@ -65,7 +65,7 @@ class RunBootstrap(Step):
         return "".join(f"# bootstrap: {line}\n" for line in lines)
 
 
-class FirstSetUp(Feature[Optional[Bootstrap]]):
+class BootstrapFeature(Feature[Optional[Bootstrap]]):
     options = {
         "bootstrap": {
             "type": "dict",
@@ -98,14 +98,16 @@ class FirstSetUp(Feature[Optional[Bootstrap]]):
 
     def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
         due = due_bootstrap(wanted, actual)
-        if due and actual.new:  # it may fail before the bootstrap begins
+        if due and actual.new:  # the run may fail before the bootstrap begins
             return settings.with_record(bootstrap_due=True)
-        if self.wanted(wanted) and not due and actual.record.bootstrap:  # a change that failed may be taken back
+        if (
+            self.wanted(wanted) and not due and actual.record.bootstrap
+        ):  # the task may have reverted a change that failed
             return settings.with_record(bootstrap_due=False)
         if self.wanted(wanted) and not due:
             return settings.with_warnings(
-                "the bootstrap was skipped: this module did not create the container, and it may be in production; "
-                "set bootstrap.existing: run to run it"
+                "the bootstrap was skipped: this module did not create the container, which may be in production; "
+                "set bootstrap.existing: run to run the bootstrap"
             )
         return settings
 
@@ -114,12 +116,12 @@ class FirstSetUp(Feature[Optional[Bootstrap]]):
 
     def problems(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterator[Finding]:
         if actual.record.bootstrap_due:
-            reason = "its bootstrap failed, was cut short, or is still running"
-            cure = "run its task again, which shows the script's output"
+            reason = "the bootstrap failed, was interrupted, or is still running"
+            cure = "run the container's task again to see the script's output"
             yield Finding("bootstrap_unfinished", actual.location.name, reason, cure)
 
 
-BOOTSTRAP = FirstSetUp()
+BOOTSTRAP = BootstrapFeature()
 
 
 def due_bootstrap(wanted: Wanted, actual: Actual) -> Bootstrap | None:
@@ -150,15 +152,15 @@ def _parse(given: Mapping[str, Any]) -> Bootstrap | None:
     )
     for number, key in enumerate(bootstrap.authorized_keys, 1):
         if not re.search(r"^#|(^|\s)(ssh|ecdsa|sk)-\S+\s+AAAA[A-Za-z0-9+/=]*(\s|$)", key):
-            raise BerthError(f"line {number} of bootstrap.authorized_keys is no public key; give the key, not its path")
+            raise BerthError(
+                f"line {number} of bootstrap.authorized_keys is not a public key; give the key, not its path"
+            )
     secrets = {f"secret_environment.{name}": value for name, value in bootstrap.secret_environment.items()}
     for name, value in {**secrets, **{key: given[key] for key in ("password_hash",) if key in given}}.items():
         if len(value) < SHORTEST_SECRET:
-            raise BerthError(
-                f"bootstrap.{name} is under {SHORTEST_SECRET} characters: masking it would garble the result"
-            )
+            raise BerthError(f"bootstrap.{name} is under {SHORTEST_SECRET} characters, too short to mask in the result")
     if bootstrap.password_hash and not re.fullmatch(r"!?\$[\w$./,=+-]+", bootstrap.password_hash):
-        raise BerthError("bootstrap.password_hash is not a crypt hash ($6$...); make one with the password_hash filter")
+        raise BerthError("bootstrap.password_hash is not a crypt hash ($6$...); use the password_hash filter")
     work = (bootstrap.script, bootstrap.password_hash, bootstrap.authorized_keys, bootstrap.nameservers)
     return bootstrap if any(work) or bootstrap.search_domains else None
 

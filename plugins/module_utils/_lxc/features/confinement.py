@@ -1,4 +1,4 @@
-"""What `container_config` may not do: take away the rootfs, or take away confinement without naming it."""
+"""Keeps `container_config` from removing the rootfs, or from weakening confinement as a side effect."""
 
 from __future__ import annotations
 
@@ -29,19 +29,21 @@ def on_host_root(config: LxcConfig) -> bool:
 
 
 def keep_confinement(before: LxcConfig, after: LxcConfig, named: Collection[str]) -> tuple[LxcConfig, list[str]]:
-    """Puts back each include without which a confining key would be lost, and warns. `named` are the task's keys."""
+    """Restores each include that a confinement key depends on, and warns. `named` are the task's keys."""
     warnings = []
     for path in reversed([line.value for line in before.lines if line.key == "lxc.include"]):
         given = {key for key, _value in before.entries_in(path)}
         lost = [key for key in _lost(before, after, named) if key in given]
         if lost and path not in after.values("lxc.include"):
             own = [index for index, line in enumerate(after.lines) if line.key == "lxc.include"]
-            reason = f"without the include {path} it would lose {', '.join(lost)}"
+            reason = f"without the include {path} the container would lose {', '.join(lost)}"
             if not own:
-                raise BerthError(f"container_config: {reason}; to lift these, name them there too")
+                raise BerthError(f"container_config: {reason}; to remove these keys, set them in container_config too")
             after = after.add("lxc.include", [path], at=own[0])
-            warnings.append(f"{reason}, so that line stays; list it in lxc.include, or name these keys to lift them")
-    warnings += [f"an include of container_config takes away {key}" for key in _lost(before, after, named)]
+            warnings.append(
+                f"{reason}, so the include is kept; list the file in lxc.include, or set these keys explicitly"
+            )
+    warnings += [f"an include in container_config removes {key}" for key in _lost(before, after, named)]
     return after, warnings
 
 

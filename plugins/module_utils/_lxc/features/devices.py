@@ -1,4 +1,4 @@
-"""The `devices` option: device nodes of the host bound into a container, with the rule that lets it open them."""
+"""The `devices` option: host device nodes that are bind-mounted into a container, and their cgroup rules."""
 
 from __future__ import annotations
 
@@ -53,12 +53,12 @@ class HostDevices(Feature[Devices]):
         targets = [device.path or source for source, device in self.wanted(wanted).items() if device]
         for target in targets:
             if target in MOUNTS.wanted(wanted):
-                raise BerthError(f"devices and mounts both name {target} inside; keep one")
+                raise BerthError(f"devices and mounts both name {target} in the container; set only one")
         if targets:
             refuse_replaced(wanted, "devices", KEY, *(family + "allow" for family in (_V1, _V2)))
 
     def observe(self, wanted: Wanted, record: Record) -> dict[str, DeviceNode | None]:
-        """What is at each path; None if nothing is."""
+        """The node at each path; None if the path does not exist."""
         return {path: _read_node(path) for path in self.wanted(wanted)}
 
     def carry(self, carried: Carried, copying: Copying) -> Carried:
@@ -69,7 +69,7 @@ class HostDevices(Feature[Devices]):
         return carried.with_options(devices=devices) if devices and copying.how is How.MOVE else carried
 
     def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
-        # Those that go come first, as another may take their place.
+        # Removals come first, because another device may take the same path.
         for source, device in sorted(self.wanted(wanted).items(), key=lambda item: item[1] is not None):
             node = self.observed(facts)[source]
             if device is None:
@@ -87,7 +87,9 @@ class HostDevices(Feature[Devices]):
                 raise BerthError(f"devices: {source} is bound by an include or by container_config; remove it there")
             other = next((row for row in rows if own and row.target == own[-1].target and row.source != source), None)
             if other:
-                raise BerthError(f"devices: {source} and {other.source} would both be at {other.target} inside")
+                raise BerthError(
+                    f"devices: {source} and {other.source} would both be at {other.target} in the container"
+                )
 
     def describe(self, actual: Actual, host: HostFacts) -> Mapping[str, Any]:
         found = filter(_is_device, _binds(actual.config, actual.location) if actual.config else ())
@@ -98,22 +100,22 @@ DEVICES = HostDevices()
 
 
 def refuse_replaced(wanted: Wanted, option: str, *keys: str) -> None:
-    """Raises if container_config gives all the lines of a key to which this option has to add."""
+    """Raises if container_config replaces all lines of a key to which this option must add a line."""
     for key, edit in RAW_CONFIG.wanted(wanted).items():
         if key in keys and edit.replaces:
             raise BerthError(
-                f"container_config replaces every {key}, and {option} adds one; "
-                "give container_config as a list of 'key = value' lines, which adds too"
+                f"container_config replaces every {key}, and {option} adds one; write container_config as a list "
+                "of 'key = value' lines, which adds lines instead"
             )
 
 
 def _binds(config: LxcConfig, location: Location) -> list[MountEntry]:
-    """Each with its target as the container sees it."""
+    """The bind mounts, each with its target as the container sees the path."""
     return [each._replace(target=each.inside(config, location)) for each in all_mounts(config) if each.is_bind]
 
 
 def _is_device(entry: MountEntry) -> bool:
-    """Judged by the config alone. /dev/null over a file of the kernel only hides that."""
+    """Decided from the config alone. /dev/null mounted over a kernel file only hides the file."""
     hides = entry.target.startswith(("/proc/", "/sys/"))
     return entry.source.startswith("/dev/") and "create=dir" not in entry.options and not hides
 
@@ -121,7 +123,7 @@ def _is_device(entry: MountEntry) -> bool:
 def _parse(path: object, fields: object) -> tuple[str, Device | None]:
     source = _path(path, "devices: the path on the host")
     if not source.startswith("/dev/"):
-        raise BerthError(f"devices: {source} is not below /dev; other files are for mounts")
+        raise BerthError(f"devices: {source} is not below /dev; use mounts for other files")
     if fields is None:
         return source, None
     if not isinstance(fields, dict):
@@ -139,7 +141,7 @@ def _parse(path: object, fields: object) -> tuple[str, Device | None]:
 def _path(given: object, option: str) -> str:
     path = absolute_path(given, option=option)
     if path in ("/", "/dev") or re.search(r"[\s\\]", path):
-        raise BerthError(f"{option} {path!r} must name a device node, with no blank or backslash")
+        raise BerthError(f"{option} {path!r} must name a device node, with no space or backslash")
     return path
 
 
@@ -158,7 +160,7 @@ def _read_node(path: str) -> DeviceNode | None:
 def _with_access(
     settings: Settings, source: str, node: DeviceNode | None, host: HostFacts, *, optional: bool
 ) -> Settings:
-    """Adds the rule that lets the container open the node, if it has rules. Raises if it could not even so."""
+    """Adds the cgroup rule for the node, if the container has rules. Raises if the node could still not be opened."""
     config = settings.config
     if node and not node.numbers:
         raise BerthError(f"devices: {source} is not a device node; name each node, or use mounts for a directory")
@@ -180,7 +182,7 @@ def _with_access(
         if not _is_allowed(config, family, source, node):
             config = config.without(own.__contains__).add(family + "allow", [rule]) if rule else config
             if not rule:
-                note = f"{source} is missing; once it is there, run this task again so that the container may open it"
+                note = f"{source} is missing; when it exists, run this task again to allow access to the device"
                 settings = settings.with_warnings(note)
     return settings.with_config(config)
 
@@ -216,7 +218,7 @@ def _names(rule: Line, source: str) -> bool:
 
 
 def _is_allowed(config: LxcConfig, family: str, source: str, node: DeviceNode | None) -> bool:
-    """Whether the rules let it read and write. With no rules all is allowed, and on v2 a first rule denies the rest."""
+    """Whether the rules allow reads and writes. No rules allow everything; on v2 a first rule denies the rest."""
     rules: list[tuple[str, str]] = []
     for key, value in (entry for entry in config.entries if entry[0].startswith(family)):
         rules = [*rules, (key, value)] if value else [rule for rule in rules if rule[0] != key]

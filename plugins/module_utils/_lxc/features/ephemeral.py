@@ -36,25 +36,21 @@ class Ephemeral(Feature[Optional[bool]]):
         if actual.new and ephemeral:
             return settings.with_config(config.assign("lxc.ephemeral", ["1"]))
         if ephemeral is not None and ephemeral != is_ephemeral(config):
-            return settings.with_warnings(
-                "ephemeral counts only at creation, and this container exists; it stays as it is"
-            )
+            return settings.with_warnings("ephemeral applies only at creation, so this existing container is unchanged")
         return settings
 
     def check_settings(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> None:
         ephemeral = is_ephemeral(settings.config)
         if actual.up and actual.config and ephemeral != is_ephemeral(actual.config):
-            raise BerthError(
-                "lxc.ephemeral cannot change while it runs: LXC goes by the value that it was started with"
-            )
+            raise BerthError("lxc.ephemeral cannot change while the container runs: LXC uses the value from the start")
         if (
             ephemeral
             and not (actual.config and is_ephemeral(actual.config))
             and _is_borrowed(settings, wanted.location)
         ):
             raise BerthError(
-                f"as an ephemeral container it would delete {storage_of(settings.config).owns} when it stops, "
-                "which may have been there before it; leave lxc.ephemeral out"
+                f"an ephemeral container would delete {storage_of(settings.config).owns} when it stops, and that "
+                "storage may have existed before the container; do not set lxc.ephemeral"
             )
         if ephemeral and (settings.record.protected or settings.unit.text):
             raise BerthError("an ephemeral container is deleted when it stops, so it cannot be protected or restarted")

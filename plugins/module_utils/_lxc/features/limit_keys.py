@@ -33,13 +33,15 @@ def limit_files(limits: Limits, config: LxcConfig, support: CgroupSupport) -> di
                 " (the controller is off, not mounted or not delegated)"
             )
     if limits.get("cpuset", MAX) != MAX and not cpus_of(str(limits["cpuset"])) <= cpus_of(support.cpus):
-        raise BerthError(f"limits.cpuset {limits['cpuset']} names a CPU that this host lacks; it has {support.cpus}")
+        raise BerthError(
+            f"limits.cpuset {limits['cpuset']} names a CPU that this host lacks; the host has {support.cpus}"
+        )
     if not support.unified and ("memory" in limits or "swap" in limits):
         # v1 limits memory and swap together, so a change of either moves the total.
         had = configured_limits(config, support)
         limits = {**{name: had[name] for name in ("memory", "swap") if name in had}, **limits}
         if limits.get("swap", MAX) != MAX and not isinstance(limits.get("memory"), int):
-            raise BerthError("on cgroup v1 limits.swap needs limits.memory; set both, or lift both with max")
+            raise BerthError("on cgroup v1 limits.swap needs limits.memory; set both, or remove both with max")
     files: dict[str, str | None] = {}
     for name in (name for name in support.files if name in limits):
         values = () if limits[name] == MAX else _kernel_values(name, limits, unified=support.unified)

@@ -39,7 +39,7 @@ class ResourceLimits(Feature[Limits]):
                 f"lxc.cgroup2.{file}" for file in V2_FILES[name]
             ]
             if both := raw.intersection(keys):
-                raise BerthError(f"limits.{name} and container_config both set {min(both)}; keep one")
+                raise BerthError(f"limits.{name} and container_config both set {min(both)}; set only one")
 
     def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
         return settings.with_config(with_limits(settings.config, self.wanted(wanted), facts.host.cgroups))

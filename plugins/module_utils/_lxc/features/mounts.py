@@ -38,7 +38,7 @@ class SourceState(NamedTuple):
     gid: int
 
 
-Mounts = Dict[str, Optional[BindMount]]  # the path inside -> what is bound there; None removes
+Mounts = Dict[str, Optional[BindMount]]  # the path in the container -> the mount; None removes the mount
 
 
 class PrepareMounts(Execute):
@@ -55,14 +55,14 @@ class BindMounts(Feature[Mounts]):
         return [mount.source for mount in self.wanted(wanted).values() if mount]
 
     def observe(self, wanted: Wanted, record: Record) -> dict[str, SourceState | None]:
-        """What is at each source; None if nothing is."""
+        """The state of each source; None if the source does not exist."""
         found = {path: status(path) for path in self.needs(wanted)}
         return {
             path: each and SourceState(S_ISDIR(each.st_mode), each.st_uid, each.st_gid) for path, each in found.items()
         }
 
     def expecting(self, directories: Sequence[str], facts: Facts) -> Facts:
-        """The facts once a restore has made these sources."""
+        """The facts as they will be after the creation has unpacked these source directories."""
         made = SourceState(is_directory=True, uid=-1, gid=-1)
         states = {
             path: state or (made if path in directories else None) for path, state in self.observed(facts).items()
@@ -86,7 +86,7 @@ class BindMounts(Feature[Mounts]):
         return settings.with_config(with_mounts(settings.config, wanted.location, mounts, self.observed(facts)))
 
     def unmet(self, final: Settings, own: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> str:
-        """A line of an included file or of the fstab is not edited, and may keep a mount or cover one."""
+        """Included files and the fstab are never edited, so their lines may keep a mount or hide a mount."""
         config, mounts = final.config, self.wanted(wanted)
         found = {each.inside(config, wanted.location): each for each in all_mounts(config)} if mounts else {}
         for target, mount in mounts.items():
@@ -98,7 +98,7 @@ class BindMounts(Feature[Mounts]):
         return ""
 
     def prepare(self, settings: Settings, wanted: Wanted, facts: Facts) -> Sequence[Step]:
-        """Makes the sources that are missing, and gives each to the owner that the task names."""
+        """Creates the missing sources, and sets the owner that the task names."""
         commands: list[tuple[str, ...]] = []
         for target, mount in self.wanted(wanted).items():
             if mount:
@@ -114,7 +114,7 @@ MOUNTS = BindMounts()
 def parse_mounts(given: Mapping[Any, Any]) -> Mounts:
     mounts: Mounts = {}
     for path, fields in given.items():
-        target = absolute_path(path, option="mounts: the path inside")
+        target = absolute_path(path, option="mounts: the path in the container")
         if target == "/":
             raise BerthError("mounts: / is the container's root file system and cannot be mounted over")
         mounts[target] = None if fields is None else _parse(fields, f"mounts.{target}")
@@ -125,7 +125,7 @@ def with_mounts(
     config: LxcConfig, location: Location, mounts: Mounts, sources: Mapping[str, SourceState | None]
 ) -> LxcConfig:
     def target_of(line: Line) -> str:
-        """A full path that LXC ignores counts for the place that was meant."""
+        """An absolute target that LXC ignores counts as the intended path."""
         entry = MountEntry.parse(line.value if line.key == KEY else "")
         return entry.inside(config, location) or entry.target
 
@@ -153,8 +153,8 @@ def _source_commands(
     target: str, mount: BindMount, state: SourceState | None, config: LxcConfig, host: HostFacts
 ) -> list[tuple[str, ...]]:
     if state is None and not mount.create:
-        raise BerthError(f"mounts.{target}: the source {mount.source} does not exist; make it, or set create: true")
-    # A directory made for the container belongs to its root unless the task says otherwise.
+        raise BerthError(f"mounts.{target}: the source {mount.source} does not exist; create it, or set create: true")
+    # A new directory belongs to the container's root, unless the task names an owner.
     default = 0 if state is None else None
     uid = _host_id(config, "u", default if mount.owner is None else mount.owner)
     gid = _host_id(config, "g", default if mount.group is None else mount.group)
@@ -189,7 +189,7 @@ def _is_met(mount: BindMount, entry: MountEntry) -> bool:
 
 
 def _entry(target: str, mount: BindMount, old: MountEntry, is_directory: bool) -> str:
-    """The value of the mount's line. It keeps the options of the old one that the task does not speak of."""
+    """The value of the mount's line. Old mount options that the task does not set are kept."""
     options = list(old.options) if old.is_bind else ["bind"]
     if not _has_source(mount, old):
         options = [option for option in options if not option.startswith("create=")]
@@ -210,4 +210,4 @@ def _host_id(config: LxcConfig, kind: str, inside: int | None) -> int:
     for _kind, first, host, length in ranges:
         if 0 <= inside - int(first) < int(length):
             return int(host) + inside - int(first)
-    raise BerthError(f"mounts: the id {inside} lies outside the container's lxc.idmap")
+    raise BerthError(f"mounts: the id {inside} is outside the container's lxc.idmap")

@@ -19,7 +19,7 @@ _SWITCH = "/sys/module/apparmor/parameters/enabled"
 _STATIC_PROFILE = "lxc-container-default-with-nesting"
 # In a user namespace the kernel mounts proc and sysfs only beside a copy that nothing covers. allow_nesting adds these.
 _UNCOVERED = ("proc dev/.lxc/proc proc create=dir,optional 0 0", "sys dev/.lxc/sys sysfs create=dir,optional 0 0")
-# Docker starts nothing if it sees AppArmor and cannot load a profile. What it starts stays under the outer profile.
+# Docker starts nothing if it sees AppArmor and cannot load a profile. Its containers stay under the outer profile.
 _HIDE_APPARMOR = f"/dev/null {_SWITCH[1:]} none bind,optional 0 0"
 
 
@@ -31,7 +31,7 @@ class Nesting(Feature[Optional[bool]]):
 
     def check_options(self, wanted: Wanted) -> None:
         if self.wanted(wanted) is not None and _ALLOW in RAW_CONFIG.wanted(wanted):
-            raise BerthError(f"nesting and container_config both set {_ALLOW}; keep one")
+            raise BerthError(f"nesting and container_config both set {_ALLOW}; set only one")
         if self.wanted(wanted):
             refuse_replaced(wanted, "nesting", _ENTRY)
 
@@ -63,14 +63,14 @@ def _allowing(settings: Settings, host: HostFacts, *, apparmor: bool) -> Setting
     stock = not profile or profile.startswith("lxc-container-default")
     if apparmor and not stock and profile not in ("generated", "unconfined", "unchanged"):
         raise BerthError(
-            f"nesting would have to replace its own AppArmor profile, {profile}; allow nesting in that profile, or "
-            f"set {_PROFILE} to generated in container_config"
+            f"nesting would have to replace the container's own AppArmor profile, {profile}; allow nesting in that "
+            f"profile, or set {_PROFILE} to generated in container_config"
         )
     if apparmor and stock:
         config = config.assign(_PROFILE, [_STATIC_PROFILE if host.uid else "generated"])
     if apparmor and stock and host.uid:
         settings = settings.with_warnings(
-            f"an ordinary user cannot load an AppArmor profile, and {_STATIC_PROFILE} is for LXC inside, not Docker"
+            f"a non-root user cannot load an AppArmor profile, and {_STATIC_PROFILE} allows nested LXC, not Docker"
         )
     # An LXC that is built without AppArmor rejects these keys.
     if config.get(_PROFILE) == "generated" or config.get(_ALLOW):
@@ -91,5 +91,5 @@ def _forbidding(config: LxcConfig) -> LxcConfig:
     config = config.without(allows)
     config = config.assign(_ALLOW, ["0"]) if config.get(_ALLOW) == "1" else config
     if _nests(config) or config.get(_PROFILE) == _STATIC_PROFILE:
-        raise BerthError("nesting: false cannot hold, as a file that its config includes allows nesting")
+        raise BerthError("nesting: false cannot be applied, because a file that the config includes allows nesting")
     return config

@@ -1,4 +1,4 @@
-"""The `ports` option. It is kept in the record, where the host's network service finds it."""
+"""The `ports` option. The ports are stored in the record, where the host's network service reads them."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from .network.statics import static_addresses, static_nics
 if TYPE_CHECKING:
     from ..._network.settings import Bridge
 
-_LONGEST_FOLDER = 90  # beyond that LXC hashes the name of the socket by which the service finds a container
+_LONGEST_DIRECTORY = 90  # for a longer path, LXC hashes the socket name by which the service finds a container
 
 
 class PortClaims(ClaimKind[Port]):
@@ -58,7 +58,7 @@ class Ports(Feature[Optional[Tuple[Port, ...]]]):
         ports = tuple(dict.fromkeys(map(parse_port, options["ports"])))
         for first, second in combinations(ports, 2):
             if first.overlaps(second):
-                raise BerthError(f"ports: {first} and {second} want the same port of the host")
+                raise BerthError(f"ports: {first} and {second} use the same host port")
         return ports
 
     def observe(self, wanted: Wanted, record: Record) -> Sequence[Bridge] | None:
@@ -72,8 +72,8 @@ class Ports(Feature[Optional[Tuple[Port, ...]]]):
         omitted = copying.wanted is not None and self.wanted(copying.wanted) is None
         if ports and omitted and copying.how in WITH_STATE and not carried.record.ports:
             warning = (
-                f"under another name it does not get the ports of {basename(copying.directory)} ({', '.join(ports)}); "
-                "name its own in ports"
+                f"under another name the container does not get the ports of {basename(copying.directory)} "
+                f"({', '.join(ports)}); set ports to give it its own"
             )
             return carried._replace(warnings=(*carried.warnings, warning))
         return carried
@@ -85,8 +85,10 @@ class Ports(Feature[Optional[Tuple[Port, ...]]]):
         if ports is None:
             return _check_kept(settings, actual, self.observed(facts), facts.host)
         if ports and wanted.state != "absent":
-            if max(len(encode(path)) for path in (wanted.location.directory, wanted.location.key)) > _LONGEST_FOLDER:
-                raise BerthError(f"ports need a container whose folder has a path of at most {_LONGEST_FOLDER} bytes")
+            if max(len(encode(path)) for path in (wanted.location.directory, wanted.location.key)) > _LONGEST_DIRECTORY:
+                raise BerthError(
+                    f"ports need a container whose directory has a path of at most {_LONGEST_DIRECTORY} bytes"
+                )
             settings = _check_reachable(ports, settings, self.observed(facts), facts.host)
         texts = tuple(map(str, ports))
         return settings if set(texts) == set(settings.record.ports) else settings.with_record(ports=texts)
@@ -116,11 +118,11 @@ def _routed_bridges() -> Sequence[Bridge]:
 
 
 def _check_kept(settings: Settings, actual: Actual, bridges: Sequence[Bridge] | None, host: HostFacts) -> Settings:
-    """Raises if a change of its network would cut off the ports that it has."""
+    """Raises if a network change would make the container's existing ports unreachable."""
     ports = settings.record.ports
     if bridges is None or not (ports and actual.config) or read_nics(actual.config) == read_nics(settings.config):
         return settings
-    with error_context(f"it has the ports {', '.join(ports)}, which 'ports: []' removes"):
+    with error_context(f"the container has the ports {', '.join(ports)}, which 'ports: []' removes"):
         return _check_reachable([*map(parse_port, ports)], settings, bridges, host)
 
 
@@ -135,36 +137,40 @@ def _is_within(nic: Fields, bridge: Bridge) -> bool:
 
 
 def _unless_predicting(problem: str, settings: Settings, host: HostFacts) -> Settings:
-    """Raises, but not in check mode, where the role has not yet made or moved the bridge."""
+    """Raises, except in check mode, where the role may not have created or changed the bridge yet."""
     if not host.predicting:
         raise BerthError(problem)
     return settings.with_missing(problem)
 
 
 def _check_reachable(ports: Sequence[Port], settings: Settings, bridges: Sequence[Bridge], host: HostFacts) -> Settings:
-    """Raises if the host cannot lead the ports to the container, and warns if the answers would not get back."""
+    """Raises if the host cannot forward the ports to the container. Warns if replies would have no route back."""
     if host.uid or not host.has_systemd:
         raise BerthError("ports: only root can publish a port, on a host that runs systemd")
     nics = [nic for nic in read_nics(settings.config).values() if field_of(nic, "type") == "veth"]
     links = {field_of(nic, "link") for nic in nics}
-    homes = [bridge for bridge in bridges if bridge.name in links]
-    if not homes:
+    attached = [bridge for bridge in bridges if bridge.name in links]
+    if not attached:
         names = ", ".join(bridge.name for bridge in bridges) or "none yet"
         problem = (
-            f"ports need an interface on lxc-net's bridge or on one of lxc_host_networks (here: {names}); "
-            "on any other, clients reach the container's own address"
+            f"ports need an interface on lxc-net's bridge or on one of lxc_host_networks (here: {names}); on any "
+            "other bridge, clients connect to the container's own address"
         )
         return _unless_predicting(problem, settings, host)
     routed = [
-        home for home in homes if any(field_of(nic, "link") == home.name and _is_within(nic, home) for nic in nics)
+        bridge
+        for bridge in attached
+        if any(field_of(nic, "link") == bridge.name and _is_within(nic, bridge) for nic in nics)
     ]
     if not routed:
-        problem = f"ports need an address in {homes[0].address.network}, the subnet of {homes[0].name}"
+        problem = f"ports need an address in {attached[0].address.network}, the subnet of {attached[0].name}"
         return _unless_predicting(problem, settings, host)
     public = [port for port in ports if not port.on_loopback]
     if public and not any(bridge.nat for bridge in routed):
         raise BerthError(f"ports: {routed[0].name} is isolated, so {public[0]} must begin with 127.0.0.1:")
     statics = [nic for nic in static_nics(settings.config) if nic.ipv4]
     if public and links <= {nic.link for nic in statics} and not any(nic.gateways for nic in statics):
-        return settings.with_warnings("it has no gateway, so it cannot answer a client outside on its ports")
+        return settings.with_warnings(
+            "the container has no gateway, so it cannot reply to outside clients on its ports"
+        )
     return settings

@@ -24,7 +24,7 @@ class Protected(Feature[Optional[bool]]):
     def check_removal(self, wanted: Wanted, actual: Actual) -> None:
         protected = self.wanted(wanted)
         if actual.record.protected if protected is None else protected:
-            raise ContainerError("it is protected; set protected: false to remove it")
+            raise ContainerError("the container is protected; set protected: false to remove it")
 
     def diff_notes(self, actual: Actual) -> Iterator[str]:
         if actual.record.protected:

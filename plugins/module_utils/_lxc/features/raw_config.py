@@ -1,4 +1,4 @@
-"""The `container_config` option: its layers folded into one edit for each key."""
+"""The `container_config` option: all layers, merged into one edit for each key."""
 
 from __future__ import annotations
 
@@ -46,15 +46,17 @@ class RawConfig(Feature[Edits]):
         config = with_edits(before.with_includes(self.observed(facts)), edits)
         if on_host_root(config) and not on_host_root(before):
             raise BerthError(
-                "container_config would take lxc.rootfs.path away, and it would run on the host's own root"
+                "container_config would remove lxc.rootfs.path, and the container would run on the host's own root"
             )
         config, warnings = keep_confinement(before, config, edits)
         if config.values("lxc.idmap") != before.values("lxc.idmap"):
-            warnings.append("its lxc.idmap changes, but the owners of its files do not; shift them before it starts")
+            warnings.append(
+                "lxc.idmap changes, but the owners of the container's files do not; shift them before the next start"
+            )
         return settings.with_config(config).with_warnings(*warnings, *_without_effect(config, edits, facts))
 
     def unmet(self, final: Settings, own: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> str:
-        """Another option may add to a key that takes many lines, but takes none of these away."""
+        """Another option may add lines to a multi-valued key, but must not remove the lines set here."""
         for key in self.wanted(wanted):
             given, found = own.config.values(key), final.config.values(key)
             named = [value for value in given if value in self.wanted(wanted)[key].values]
@@ -83,7 +85,7 @@ def parse_edits(layers: Iterable[object]) -> Edits:
 
 
 def with_edits(config: LxcConfig, edits: Edits) -> LxcConfig:
-    """Applies all but the network keys, whose order matters: the network feature has those."""
+    """Applies all edits except the network keys, whose order matters. The network feature applies those keys."""
     for key, edit in edits.items():
         if is_network_key(key):
             continue
@@ -92,7 +94,7 @@ def with_edits(config: LxcConfig, edits: Edits) -> LxcConfig:
 
 
 def _with_added(config: LxcConfig, key: str, values: tuple[str, ...]) -> LxcConfig:
-    """Adds the lines that are missing. One about the same mount point or variable as an old line takes its place."""
+    """Adds the missing lines. A line for the same mount point or variable as an old line replaces the old line."""
     for value in values:
         if value not in config.values(key):
             lines = list(config.lines)
@@ -121,7 +123,7 @@ def _without_effect(config: LxcConfig, edits: Edits, facts: Facts) -> Iterator[s
         ):
             yield f"{key} has no effect on this host, where LXC honours only {prefix}*; limits works on both"
         if not (edit.values or is_network_key(key)) and config.values(key):
-            yield f"{key} is still set, by {config.origin(key, config.get(key))}; an empty value overrules that"
+            yield f"{key} is still set, by {config.origin(key, config.get(key))}; set an empty value to override it"
 
 
 def _from_mapping(layer: Mapping[Any, Any]) -> list[tuple[str, tuple[str, ...]]]:
@@ -147,7 +149,7 @@ def _from_lines(layer: object) -> list[tuple[str, tuple[str, ...]]]:
 
 def _key(key: object) -> str:
     if not re.fullmatch(r"lxc\.[^\s=\0]+", str(key)):
-        raise BerthError(f"container_config: unknown LXC key {key!r}; a key begins with 'lxc.' and has no blanks")
+        raise BerthError(f"container_config: unknown LXC key {key!r}; a key begins with 'lxc.' and has no spaces")
     return str(key)
 
 
@@ -156,5 +158,5 @@ def _checked(key: str, values: tuple[str, ...]) -> tuple[str, ...]:
     if match and match.group(2):
         return field_values(match.group(2), list(values), f"container_config: lxc.net.{match.group(1)}")
     if is_network_key(key) and any(values):
-        raise BerthError(f"container_config: {key} takes no value; left empty, it removes devices")
+        raise BerthError(f"container_config: {key} takes no value; an empty value removes network devices")
     return values

@@ -9,7 +9,7 @@ from .base import Feature
 from .identity import IDENTITY
 from .network import feature as network
 
-# Each configures what those before it have left.
+# Each feature configures the settings that the previous features produced.
 FEATURES: tuple[Feature[Any], ...] = (
     raw_config.RAW_CONFIG,
     network.NETWORK,

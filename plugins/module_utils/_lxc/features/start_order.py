@@ -18,13 +18,13 @@ from .base import Feature
 from .raw_config import RAW_CONFIG
 
 _KEYS = {"start_order": "lxc.start.order", "start_delay": "lxc.start.delay"}
-_FARTHEST = 10**9  # LXC compares two orders by subtracting them in 32 bits
+_LARGEST_ORDER = 10**9  # LXC compares two orders by subtracting them in 32 bits
 _LONGEST_DELAY = 3600
 
 
 class StartSlot(NamedTuple):
     order: int = 0
-    delay: int = 0  # the seconds between its start and the next
+    delay: int = 0  # seconds to wait before the next container starts
 
 
 class InstallBootOrder(Step):
@@ -36,8 +36,8 @@ class StartOrder(Feature[Dict[str, int]]):
 
     def parse(self, options: Mapping[str, Any]) -> dict[str, int]:
         given = {name: options[name] for name in _KEYS if name in options}
-        if isinstance(given.get("start_order"), bool) or abs(given.get("start_order", 0)) > _FARTHEST:
-            raise BerthError(f"start_order must be a whole number from -{_FARTHEST} to {_FARTHEST}")
+        if isinstance(given.get("start_order"), bool) or abs(given.get("start_order", 0)) > _LARGEST_ORDER:
+            raise BerthError(f"start_order must be a whole number from -{_LARGEST_ORDER} to {_LARGEST_ORDER}")
         if "start_delay" in given:
             delay = parse_duration(given["start_delay"], option="start_delay")
             if delay > _LONGEST_DELAY or delay != int(delay):
@@ -48,7 +48,7 @@ class StartOrder(Feature[Dict[str, int]]):
     def check_options(self, wanted: Wanted) -> None:
         for name in self.wanted(wanted):
             if _KEYS[name] in RAW_CONFIG.wanted(wanted):
-                raise BerthError(f"{name} and container_config both set {_KEYS[name]}; keep one")
+                raise BerthError(f"{name} and container_config both set {_KEYS[name]}; set only one")
 
     def observe(self, wanted: Wanted, record: Record) -> BootOrder:
         return _boot_order()
@@ -58,7 +58,9 @@ class StartOrder(Feature[Dict[str, int]]):
             if _number(settings.config, _KEYS[name]) != value:
                 settings = settings.with_config(settings.config.assign(_KEYS[name], [str(value)]))
         if self._needs_script(settings, wanted, facts) and not self.observed(facts).runs:
-            return settings.with_warnings("lxc.service is disabled, so no order is kept at boot; enable it")
+            return settings.with_warnings(
+                "lxc.service is disabled, so start_order has no effect at boot; enable the unit"
+            )
         return settings
 
     def prepare(self, settings: Settings, wanted: Wanted, facts: Facts) -> Sequence[Step]:
@@ -69,7 +71,7 @@ class StartOrder(Feature[Dict[str, int]]):
         return dict(zip(_KEYS, start_slot(actual.config) if actual.config else StartSlot()))
 
     def _needs_script(self, settings: Settings, wanted: Wanted, facts: Facts) -> bool:
-        """Raw keys that lxc.service honours by itself are left to it: their owner may rely on groups coming first."""
+        """Raw keys that lxc.service already honours need no script. Their owner may rely on groups coming first."""
         by_unit = settings.unit.enabled or settings.unit.stock_enabled
         named = bool(self.wanted(wanted)) and settings.config.get("lxc.start.auto") == "1"
         return facts.host.has_systemd and (by_unit or named) and start_slot(settings.config) != StartSlot()

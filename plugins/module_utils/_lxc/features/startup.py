@@ -46,7 +46,7 @@ class Startup(Feature[StartupOptions]):
 
     def check_options(self, wanted: Wanted) -> None:
         if self.wanted(wanted).autostart is not None and _FLAG in RAW_CONFIG.wanted(wanted):
-            raise BerthError("autostart and container_config both set lxc.start.auto; keep one")
+            raise BerthError("autostart and container_config both set lxc.start.auto; set only one")
 
     def carry(self, carried: Carried, copying: Copying) -> Carried:
         """Whether lxc.service starts a container also depends on its groups, so those stay with the flag."""
@@ -58,7 +58,7 @@ class Startup(Feature[StartupOptions]):
         return carried._replace(config=carried.config.assign("lxc.group", current.values("lxc.group")))
 
     def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
-        """Sees to it that at most one of lxc.service, lxc@NAME.service and its own unit starts it at boot."""
+        """Ensures that at most one of lxc.service, lxc@NAME.service and the container's own unit starts it at boot."""
         (autostart, policy), set_raw = self.wanted(wanted), _FLAG in RAW_CONFIG.wanted(wanted)
         if autostart is None and actual.new and not set_raw:
             autostart = settings.config.get(_FLAG) == "1" and not wanted.source.clone_from  # an include may set it
@@ -67,13 +67,15 @@ class Startup(Feature[StartupOptions]):
                 settings, autostart = replace(settings, unit=Unit()), None
         if policy is not None:
             settings = settings.with_record(policy=replace(policy, unknown=settings.record.policy.unknown))
-        # A copy of its folder has the policy in its record, and no unit.
+        # A container whose directory was copied by hand has the policy in its record, but no unit.
         if autostart is None and (policy or (settings.record.policy.name != "never" and not settings.unit.text)):
             autostart = _is_marked(settings.config, settings.unit)
         if autostart is not None:
             settings = _with_autostart(settings, wanted, facts.host, autostart=autostart)
         elif settings.unit.text and set_raw and settings.config.get(_FLAG) == "1":
-            raise BerthError("its restart_policy's unit starts it, so lxc.start.auto would too; use autostart instead")
+            raise BerthError(
+                "the unit of restart_policy starts the container, and lxc.start.auto would too; use autostart instead"
+            )
         settings = settings.with_config(_with_boot_group(settings.config, wanted, actual, facts.host))
         if settings.unit.text and not facts.host.has_systemd:
             whose = " for this user (loginctl enable-linger)" if facts.host.uid else ""
@@ -101,13 +103,13 @@ class Startup(Feature[StartupOptions]):
     def problems(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterator[Finding]:
         name = actual.location.name
         if actual.gave_up:
-            yield Finding("gave_up", name, "its restart policy gave up", "cure the crash and use state: restarted")
+            yield Finding("gave_up", name, "the restart policy gave up", "fix the crash and use state: restarted")
         elif not (actual.up or actual.restart_pending) and _starts_at_boot(actual, host):
-            reason = "it is to start at boot, but it is not running"
-            yield Finding("autostart_down", name, reason, "start it, or set autostart: false if it is to stay down")
+            reason = "the container is set to start at boot, but is not running"
+            yield Finding("autostart_down", name, reason, "start the container, or set autostart: false")
         if actual.up and not actual.restart_due and runs_outside_unit(actual.record.policy, actual):
-            reason = "it was started outside its unit, so its restart policy is not in force"
-            yield Finding("outside_unit", name, reason, "restart it")
+            reason = "the container was started outside its unit, so the restart policy is not in effect"
+            yield Finding("outside_unit", name, reason, "restart the container")
 
 
 STARTUP = Startup()
@@ -130,7 +132,7 @@ def _policy(options: Mapping[str, Any]) -> Policy:
         stop_timeout=parse_duration(options.get("stop_timeout", 60), option="stop_timeout"),
     )
     if policy.delay * (policy.retries + 1) >= policy.window:
-        raise BerthError("restart_policy could never give up: the retries, each after its delay, outlast the window")
+        raise BerthError("restart_policy could never give up: the retries and their delays take longer than the window")
     return Policy() if policy.name == "never" else policy
 
 
@@ -144,7 +146,7 @@ def _starts_at_boot(actual: Actual, host: HostFacts) -> bool:
 
 
 def _is_listed(config: LxcConfig | None, host: HostFacts) -> bool:
-    """Whether lxc.service would start it: it passes over a container whose groups are all others than its own."""
+    """Whether lxc.service would start the container, which must be in one of the service's boot groups."""
     if config is None or config.get(_FLAG) != "1":
         return False
     return not {"*", *(_groups(config) or [""])}.isdisjoint(host.boot_groups)
@@ -155,13 +157,13 @@ def _groups(config: LxcConfig) -> set[str]:
 
 
 def _with_boot_group(config: LxcConfig, wanted: Wanted, actual: Actual, host: HostFacts) -> LxcConfig:
-    """Keeps a container that is to start at boot, or did so far, in a group that lxc.service starts."""
+    """Keeps a container that starts at boot in a group that lxc.service starts."""
     before, meant = actual.config, STARTUP.wanted(wanted).autostart or actual.unit.enabled
     if config.get(_FLAG) != "1" or _is_listed(config, host) or not (meant or _is_listed(before, host)):
         return config
     config = config.add("lxc.group", [next(filter(None, host.boot_groups), "onboot")])
     if before and _groups(before) == _groups(config):
-        # container_config has only just taken this line out. Put back elsewhere, it would count as a change.
+        # container_config has just removed this line. Added at another position, the line would count as a change.
         old, new = (each.replace("lxc.group", ()).lines for each in (before, config))
         return before if old == new else config
     return config

@@ -1,4 +1,4 @@
-"""Reads containers as they are, from files and /proc."""
+"""Reads the current state of containers, from files and /proc."""
 
 from __future__ import annotations
 
@@ -24,14 +24,14 @@ from .usage import Usage, layers_of
 
 
 class Observer:
-    """Reads many containers, and asks once for all of them which run and what their units do."""
+    """Reads many containers, and queries the running instances and the unit states once for all of them."""
 
     def __init__(self, locations: Sequence[Location], host: Host) -> None:
         self._host, self._locations = host, locations
         self.look_again()
 
     def look_again(self) -> None:
-        """Forgets what it has seen, which a wait for another run outdates."""
+        """Discards earlier observations, which are outdated after waiting for another run."""
         self._instances = find_instances(self._locations)
         self._units = unit_states(self._locations) if self._host.has_systemd else {}
         self.usage = Usage(self._instances)
@@ -42,7 +42,7 @@ class Observer:
         return read_mounts(os.getpid())
 
     def observe(self, location: Location, *, limits: bool = False) -> Actual:
-        """`limits` also reads the limits that the kernel holds it to."""
+        """With `limits`, also reads the limits that the kernel enforces on the container."""
         host = self._host
         files = frozenset(name for name in list_directory(location.directory) if not name.startswith((".berth-", LOG)))
         config = read_config(location.file("config")) if "config" in files else None
@@ -75,12 +75,12 @@ def observe_one(location: Location, host: Host, *, limits: bool = False) -> Actu
     return Observer([location], host).observe(location, limits=limits)
 
 
-def present_files(config: LxcConfig, folder: str) -> tuple[str, ...]:
-    """The hooks, includes and the like that the config names in the folder, and that are there."""
-    return tuple(name for name in own_files(config, folder) if exists(f"{folder}/{name}"))
+def present_files(config: LxcConfig, directory: str) -> tuple[str, ...]:
+    """The hooks, includes and similar files that the config names in the directory, and that exist."""
+    return tuple(name for name in own_files(config, directory) if exists(f"{directory}/{name}"))
 
 
 def defined_in(lxc_path: str) -> list[Location]:
-    """The containers of a folder: whatever has a config or a record."""
+    """The containers in an lxcpath: every directory that has a config or a record."""
     found = (Location(name, lxc_path) for name in list_directory(lxc_path) if not name.startswith("."))
     return [location for location in found if any(exists(location.file(name)) for name in ("config", FILE))]

@@ -28,7 +28,7 @@ from ..storage.kinds import kind_named, storage_of
 from .containers import Observer, defined_in, observe_one
 from .host import Host
 from .instances import addresses_of
-from .neighbours import known_folders, neighbours, snapshot_clones
+from .neighbours import known_lxc_paths, neighbours, snapshot_clones
 
 _F_OFD_GETLK = 36
 _FLOCK = "hhqqi"
@@ -108,7 +108,7 @@ def removal_facts(actual: Actual, host: Host, observer: Observer) -> RemovalFact
 
 def claim_facts(host: Host, kinds: Iterable[ClaimKind[Any]] = ()) -> ClaimFacts:
     """Reads every container that can be found, and what these kinds of claim need to know about the host."""
-    everyone = [location for folder in known_folders(host) for location in defined_in(folder)]
+    everyone = [location for folder in known_lxc_paths(host) for location in defined_in(folder)]
     observer, containers = Observer(everyone, host), []
     for location in everyone:
         with suppress(BerthError, OSError):  # a neighbour's broken files are not this task's concern

@@ -37,12 +37,12 @@ def boot_groups(text: str) -> tuple[str, ...]:
 
 
 class Host:
-    """The reader. A plan sees only its `facts`."""
+    """Reads the host. A plan sees only `facts`."""
 
     def __init__(self, *, predicting: bool = False) -> None:
         self.predicting = predicting
         self.uid = os.geteuid()
-        self.task_folders: set[str] = set()  # the lxcpaths that the task names
+        self.task_lxc_paths: set[str] = set()  # the lxcpaths that the task names
 
     @cached_property
     def facts(self) -> HostFacts:

@@ -19,5 +19,7 @@ def missing_ids(config: LxcConfig) -> list[str]:
                 if owner in ("root", "0") and start <= reached:
                     reached = max(reached, start + count)
             if reached < first + length:
-                missing.append(f"its files have ids that this host does not grant; add root:{first}:{length} to {path}")
+                missing.append(
+                    f"the container's files have ids that this host does not grant; add root:{first}:{length} to {path}"
+                )
     return missing

@@ -1,4 +1,4 @@
-"""Running containers, found through /proc: a hundred times faster than lxc-ls, and blind to no broken config."""
+"""Finds running containers through /proc: a hundred times faster than lxc-ls, and works with a broken config."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from .sockets import hashed, is_hashed, sockets_seen_by
 
 
 def find_instances(locations: Iterable[Location]) -> dict[str, Instance]:
-    """Those of the containers that run, by `Location.key`."""
+    """The instances of the given containers that are running, by `Location.key`."""
     sockets = {spelling: inode for inode, spelling in (sockets_seen_by(os.getpid()) or {}).items()}
     spellings = {spelling.key: spelling for spelling in sockets if spelling.lxc_path.startswith("/")}
     any_hashed = any(map(is_hashed, sockets))
@@ -49,7 +49,7 @@ def root_instances() -> list[Instance]:
     return sorted(filter(None, found), key=lambda instance: instance.location.directory)
 
 
-def running_folders() -> set[str]:
+def running_lxc_paths() -> set[str]:
     """The lxcpaths that containers run from."""
     return {each.lxc_path for each in (sockets_seen_by(os.getpid()) or {}).values() if each.lxc_path.startswith("/")}
 
@@ -59,7 +59,7 @@ def find_instance(location: Location) -> Instance | None:
 
 
 def is_alive(instance: Instance) -> bool:
-    """Whether its monitor is still the process that was seen."""
+    """Whether the instance's monitor is still the process that was observed."""
     return bool(instance.monitor) and _identity(instance.monitor) == instance.identity
 
 

@@ -1,4 +1,4 @@
-"""Reads which places of the host other containers rely on, which no creation or removal may touch."""
+"""Reads which host paths other containers rely on. No creation or removal may touch these paths."""
 
 from __future__ import annotations
 
@@ -21,20 +21,20 @@ from ..mount_entries import bound_sources
 from ..storage.kinds import storage_of
 from .containers import defined_in
 from .host import Host
-from .instances import running_folders
+from .instances import running_lxc_paths
 
 _KEPT_FOR = 20  # times as long as the reading took, so that reading again stays a small part of any run
 _FILE_KEYS = ("lxc.include", "lxc.mount.fstab", "lxc.seccomp.profile", "lxc.hook.")
 
 
 class Neighbours:
-    """The containers of some folders, and the places that their configs name."""
+    """The containers in some lxcpaths, and the places that their configs name."""
 
-    def __init__(self, folders: Sequence[str]) -> None:
+    def __init__(self, lxc_paths: Sequence[str]) -> None:
         started = time.monotonic()
         self._all: list[User] = []
         mounts = read_mounts(os.getpid())
-        for location in (location for folder in folders for location in defined_in(folder)):
+        for location in (location for lxc_path in lxc_paths for location in defined_in(lxc_path)):
             with suppress(BerthError, OSError):  # a neighbour's broken files are not this task's concern
                 config = read_config(location.file("config")) or LxcConfig.parse("")
                 storage = [location.directory, *storage_of(config).uses]
@@ -49,7 +49,7 @@ class Neighbours:
         return [user for user in self._index.within(places) if _other(user, location)]
 
     def owner_of(self, directory: Place, location: Location) -> str:
-        """The name of another container whose storage is, holds or lies within this directory."""
+        """The name of another container whose storage is, contains or is inside this directory."""
         owners = (u for u in self._all if u.is_storage and (u.place.holds(directory) or directory.holds(u.place)))
         return next((user.location.name for user in owners if _other(user, location)), "")
 
@@ -58,20 +58,20 @@ _cache: dict[Host, Neighbours] = {}
 _cache_lock = threading.Lock()
 
 
-def known_folders(host: Host) -> list[str]:
-    """Where containers are looked for: the default lxcpath, those of the task, and those that any runs from."""
-    return sorted({host.default_path, *host.task_folders, *running_folders()})
+def known_lxc_paths(host: Host) -> list[str]:
+    """Where to look for containers: the default lxcpath, the task's lxcpaths, and those of running containers."""
+    return sorted({host.default_path, *host.task_lxc_paths, *running_lxc_paths()})
 
 
 def neighbours(host: Host) -> Neighbours:
     with _cache_lock:
         if host not in _cache or time.monotonic() > _cache[host].good_until:
-            _cache[host] = Neighbours(known_folders(host))
+            _cache[host] = Neighbours(known_lxc_paths(host))
         return _cache[host]
 
 
 def snapshot_clones(location: Location) -> list[Location]:
-    """The containers that LXC lists as depending on it."""
+    """The containers that LXC lists as depending on this container."""
     lines = (read_text(location.file("lxc_snapshots")) or "").split("\n")
     listed = (Location(name, lxc_path) for lxc_path, name in zip(lines[::2], lines[1::2]) if name)
     return [clone for clone in listed if exists(clone.file("config"))]
@@ -83,5 +83,5 @@ def _named_files(config: LxcConfig) -> set[str]:
 
 
 def _other(user: User, location: Location) -> bool:
-    """Whether it is another container, and still there."""
+    """Whether the user is another container that still exists."""
     return user.location.key != location.key and exists(user.location.file("config"))

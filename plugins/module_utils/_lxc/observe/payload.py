@@ -27,7 +27,7 @@ def is_frozen(init: int, hierarchies: Sequence[Hierarchy]) -> bool:
 def read_limit_files(
     init: int, files: Iterable[str], config: LxcConfig, hierarchies: Sequence[Hierarchy]
 ) -> dict[str, str]:
-    """What the kernel holds the container to. A file that does not exist is left out."""
+    """The limits that the kernel enforces on the container. A file that does not exist is omitted."""
     cgroups = cgroups_of(init)
     live = {}
     for file in files:
@@ -51,5 +51,5 @@ def payload_path(cgroup: str, config: LxcConfig) -> str:
 def _read(path: str) -> str:
     try:
         return (read_text(path) or "").strip()
-    except OSError:  # the cgroup went while it was read
+    except OSError:  # the cgroup was removed during the read
         return ""

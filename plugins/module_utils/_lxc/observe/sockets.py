@@ -1,4 +1,4 @@
-"""LXC's command sockets. liblxc binds one before it makes any cgroup, and closes it after it has removed them."""
+"""LXC's command sockets. liblxc binds the socket before it creates any cgroup, and closes it after removing them."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ def parse_sockets(table: str) -> dict[int, Location]:
 
 
 def sockets_seen_by(pid: int) -> dict[int, Location] | None:
-    """Those of its network namespace; None if the table cannot be read."""
+    """The command sockets in the process's network namespace; None if the table cannot be read."""
     # Twice: the kernel hands out the table a page at a time, and can skip a line when another socket closes.
     first, second = read_proc(pid, "net/unix"), read_proc(pid, "net/unix")
     return parse_sockets(first + second) if first and second else None

@@ -1,4 +1,4 @@
-"""Tells who uses a container's storage now, from what the kernel says and under whatever name they know it."""
+"""Asks the kernel who uses a container's storage now, under any path."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from .sockets import hashed
 
 
 def layers_of(config: LxcConfig) -> Layers:
-    """What it would write to and read from if it ran."""
+    """The layers that the container would write to and read from if it ran."""
     storage = storage_of(config)
     own, lower = ids_of([storage.owns] if storage.owns.startswith("/") else []), ids_of(storage.lower_layers)
     return Layers(read=own | lower) if "ro" in config.get("lxc.rootfs.options").split(",") else Layers(own, lower)
@@ -28,7 +28,7 @@ class Usage:
     """One look at /proc, which serves any number of containers."""
 
     def __init__(self, known: Mapping[str, Instance]) -> None:
-        # Each is read after the processes that it is to name: a container that starts in between would be a stranger.
+        # Owners are read after the processes, or a container that starts in between would look like an unknown process.
         self._root_owners, self._use_owners = _Owners(known), _Owners(known)
 
     def rivals(self, location: Location, layers: Layers) -> tuple[Rival, ...]:
@@ -37,12 +37,12 @@ class Usage:
         for pid in sorted({pid for layer in (*layers.written, *layers.read) for pid in self._pids.get(layer, ())}):
             clash, owner = layers.conflict(self._roots[pid]), self._root_owners.of(pid)
             if clash and (_is_other(owner, location) if owner else process(pid)):
-                own_folder = owner is not None and ids_of([owner.directory]) <= ids_of([location.directory])
-                rivals.append(Rival(_name(pid, owner), owner, clash, is_itself=clash == SAME and own_folder))
+                own_directory = owner is not None and ids_of([owner.directory]) <= ids_of([location.directory])
+                rivals.append(Rival(_name(pid, owner), owner, clash, is_itself=clash == SAME and own_directory))
         return tuple(rivals)
 
     def users(self, location: Location, places: Sequence[Place]) -> tuple[LiveUser, ...]:
-        """Whoever else has something in these places mounted or open."""
+        """The other processes and containers that have something in these places mounted or open."""
         found = ((use, self._use_owners.of(use.pid)) for use in self._uses.within(places))
         return tuple(
             LiveUser(_name(use.pid, owner), owner, use)
@@ -68,10 +68,10 @@ class Usage:
 
 
 class _Owners:
-    """Tells which container a process belongs to, of those that ran when it was first asked."""
+    """Finds the container that a process belongs to, among the containers that ran at the first lookup."""
 
     def __init__(self, known: Mapping[str, Instance]) -> None:
-        self._known = known  # the socket of a container with a long path does not name it
+        self._known = known  # the socket of a container with a long path does not contain its name
 
     @cached_property
     def _containers(self) -> dict[object, Location]:
@@ -97,7 +97,7 @@ def _is_other(owner: Location, location: Location) -> bool:
 def _namespace(pid: int) -> FileId | None:
     try:
         return file_id(f"/proc/{pid}/ns/pid")
-    except OSError:  # not ours to see
+    except OSError:  # no permission to read it
         return None
 
 

@@ -1,4 +1,4 @@
-"""How the options of profiles, the task and an entry stack."""
+"""Merges the options of profiles, the task and an entry of `containers`."""
 
 from __future__ import annotations
 
@@ -103,17 +103,19 @@ def _profile(given: object) -> dict[str, Any]:
     misplaced: list[str] = [key for key in ("name", "state", "profile") if key in layer]
     misplaced += [f"bootstrap.{key}" for key in SECRETS if key in layer.get("bootstrap", ())]
     if misplaced:
-        raise BerthError(f"a profile cannot hold {', '.join(misplaced)}; give it in the task or in an entry")
+        raise BerthError(
+            f"a profile cannot set {', '.join(misplaced)}; set it in the task or in an entry of containers"
+        )
     return layer
 
 
 def _layer(given: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that were really given, under their own names and with their types checked."""
+    """The options that were set, under their canonical names and with their types validated."""
     layer: dict[str, Any] = {}
     for key, value in given.items():
         name = _ALIASES.get(key, key)
         if name in _SALT_KEYS:
-            raise BerthError(f"{key!r} is Salt's; use {_SALT_KEYS[name]} instead")
+            raise BerthError(f"{key!r} is Salt's option; use {_SALT_KEYS[name]} instead")
         if name not in CONTAINER_OPTIONS:
             raise unknown("key", key, CONTAINER_OPTIONS)
         if name in layer:

@@ -1,4 +1,4 @@
-"""Finds the secrets in a task's arguments, wherever they were put."""
+"""Finds the secrets in a task's arguments, at any depth."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ _SECRET_KEYS = ("secret_environment", "password_hash", "password")
 
 
 def secrets_in(value: object, *, secret: bool = False) -> Iterator[str]:
-    """Those long enough to be masked without garbling other text; a shorter one is refused unquoted."""
+    """The secrets that are long enough to mask. A shorter secret is refused, and the error does not quote it."""
     if isinstance(value, dict):
         for key, item in value.items():
             yield from secrets_in(item, secret=secret or key in _SECRET_KEYS)

@@ -1,4 +1,4 @@
-"""The options that say what a new container is made from, and on which storage."""
+"""The options that say what a new container is created from, and on which storage."""
 
 from __future__ import annotations
 
@@ -45,16 +45,16 @@ SOURCE_OPTIONS: dict[str, dict[str, Any]] = {
 
 
 def parse_source(options: Mapping[str, Any], name: str) -> Source:
-    if options.get("restore_from"):  # in every layer, so that no entry's template brings back an empty container
+    if options.get("restore_from"):  # from any layer, so that an entry's template cannot create an empty container
         options = {key: value for key, value in options.items() if key not in _NOT_WITH_A_BACKUP}
         if str(options.get("backing_store")).startswith("overlay"):
             options = {**options, "backing_store": "dir"}
     storage, cloned = _storage(options, name), "clone_from" in options
     original, slash, snapshot = options.get("clone_from", "").partition("/")
-    if not original:  # a path, which the check of the name explains
+    if not original:  # a path, which the name check rejects with an explanation
         original = options.get("clone_from", "")
     if storage.directory and (cloned or storage.kind not in ("", "dir")):
-        raise BerthError("directory goes only with backing_store: dir and a template or an image")
+        raise BerthError("directory works only with backing_store: dir and a template or an image")
     if cloned and original == name:
         raise BerthError("clone_from names the container itself")
     return Source(
@@ -75,7 +75,7 @@ def parse_source(options: Mapping[str, Any], name: str) -> Source:
 
 
 def _unused(options: Mapping[str, Any], storage: StorageRequest) -> Iterator[str]:
-    """Warns of each option that means nothing for a new container of this source and storage."""
+    """Warns of each option that has no effect on a new container with this source and storage."""
     cloned = "/" not in options.get("clone_from", "/")  # by lxc-copy, which keeps the source's storage
     lvm = storage.kind == "lvm" and not cloned
     sized = kind_named(storage.kind).sized
@@ -90,7 +90,7 @@ def _unused(options: Mapping[str, Any], storage: StorageRequest) -> Iterator[str
     }
     for option, (counts, companion) in conditions.items():
         if options.get(option) and not counts:
-            yield f"{option} has no effect: it goes only with {companion}"
+            yield f"{option} has no effect: it applies only with {companion}"
 
 
 def _storage(options: Mapping[str, Any], name: str) -> StorageRequest:
@@ -101,7 +101,7 @@ def _storage(options: Mapping[str, Any], name: str) -> StorageRequest:
     return StorageRequest(
         kind="".join(kind.names[:1]),
         directory=_path(options, "directory"),
-        # A clone with no kind of its own gets its source's, which may take a size.
+        # A clone without a storage type gets its source's type, which may take a size.
         size=_size(options["fs_size"]) if "fs_size" in options and (kind.sized or not kind.names) else "",
         file_system=text("fs_type") or "ext4",
         volume_group=text("vg_name") or "lxc",
@@ -138,5 +138,5 @@ def _template_options(given: object) -> tuple[str, ...]:
             words = list(shlex.split(str(given)))
         except ValueError as error:
             raise BerthError(f"template_options cannot be split into words: {error}") from None
-    # LXC copies them into the config's header.
+    # LXC copies the words into the config's header.
     return tuple(one_line(word, option="template_options") for word in words)

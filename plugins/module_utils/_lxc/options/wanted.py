@@ -1,4 +1,4 @@
-"""Turns each container's merged options into what is wanted of it: checked, and with their defaults."""
+"""Validates each container's merged options, applies the defaults, and returns a `Wanted`."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from .source import SOURCE_OPTIONS, parse_source
 
 _SUFFIXES = {"gzip": ".tar.tgz", "bzip2": ".tar.bz2", "none": ".tar"}
 
-# None has a default: defaults apply after the merge, or they would hide a profile's value.
+# No option has a default here: defaults apply after the merge, or they would hide a profile's value.
 CONTAINER_OPTIONS: dict[str, Mapping[str, Any]] = {
     "name": {"type": "str"},
     "state": {"type": "str", "choices": ["started", "stopped", "frozen", "restarted", "absent", "present", "clone"]},
@@ -91,9 +91,11 @@ def _parse(options: Mapping[str, Any], default_path: str) -> Wanted:
     if "clone_name" in options:
         wanted = replace(wanted, clone=_clone(wanted, options))
     if wanted.state == "clone" and not wanted.clone:
-        raise BerthError("state: clone needs clone_name; to make this container from another, use clone_from")
+        raise BerthError("state: clone needs clone_name; to create this container from another, use clone_from")
     if wanted.state == "absent" and wanted.clone and wanted.clone.source.snapshot:
-        raise BerthError("a snapshot depends on its source, so it cannot go with state: absent; make a full clone")
+        raise BerthError(
+            "a snapshot depends on its source, so state: absent cannot be used; create a full clone instead"
+        )
     for feature in FEATURES:
         feature.check_options(wanted)
     return wanted
@@ -101,7 +103,7 @@ def _parse(options: Mapping[str, Any], default_path: str) -> Wanted:
 
 def _unused(options: Mapping[str, Any]) -> Iterator[str]:
     if options.get("clone_snapshot") and "clone_name" not in options:
-        yield "clone_snapshot has no effect: it goes only with clone_name"
+        yield "clone_snapshot has no effect: it applies only with clone_name"
     if options.get("container_command") and options.get("state") == "absent":
         yield "container_command has no effect with state: absent"
 
@@ -126,7 +128,7 @@ def _archive(options: Mapping[str, Any]) -> str:
     if not options.get("archive"):
         return ""
     if "archive_path" not in options:
-        raise BerthError("archive needs archive_path, the folder for the tarball")
+        raise BerthError("archive needs archive_path, the directory for the tarball")
     folder = absolute_path(options["archive_path"], option="archive_path")
     return os.path.join(folder, options["name"] + _SUFFIXES[options.get("archive_compression", "gzip")])
 

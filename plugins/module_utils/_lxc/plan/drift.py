@@ -1,4 +1,4 @@
-"""Decides how a container differs from its new settings, and whether that takes a restart."""
+"""Finds how a container differs from its new settings, and whether the difference needs a restart."""
 
 from __future__ import annotations
 
@@ -15,12 +15,12 @@ from ..steps import Step
 
 
 class Drift(NamedTuple):
-    live_steps: list[Step]  # what can be changed while it runs
-    running: LxcConfig  # what it runs with after those, or would have started with
-    differs: bool  # that config and the new one are not the same at run time
-    lost_addresses: list[str]  # static ones that it does not have
+    live_steps: list[Step]  # the changes that need no restart
+    running: LxcConfig  # the config in effect after the live steps, or at the next start
+    differs: bool  # `running` and the new config differ in effect
+    lost_addresses: list[str]  # static addresses that the container does not have
     guest_due: bool  # the guest has to be set up for its static addresses
-    stale: bool  # it runs, and only a restart puts the settings in force
+    stale: bool  # the container runs, and only a restart applies the settings
 
 
 def find_drift(before: LxcConfig, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Drift:
@@ -60,5 +60,5 @@ def _guest_due(wanted: Wanted, actual: Actual, before: LxcConfig, config: LxcCon
     nics = static_nics(config)
     if fingerprint(nics) == actual.record.guest_network:
         return False
-    # A guest that someone else made hold these addresses is left as it is.
+    # A guest that someone else configured for these addresses is left unchanged.
     return bool(actual.record.guest_network) or lost or nics != static_nics(before)

@@ -1,4 +1,4 @@
-"""Decides which containers of a task go before which, from what each reads, gives up and destroys."""
+"""Plans the order of a task's containers, from what each container reads, releases and destroys."""
 
 from __future__ import annotations
 
@@ -12,15 +12,15 @@ from ..._host.places import PlaceIndex
 from ..model import ABSENT, Actual, Facts, Wanted
 from ..record import CREATING
 
-Observed = Mapping[str, "tuple[Actual, Facts]"]  # by key; a container that could not be read is not there
+Observed = Mapping[str, "tuple[Actual, Facts]"]  # by key; omits a container that could not be read
 
 
 class Order(NamedTuple):
     """Each mapping has every container's key."""
 
-    after: dict[str, list[str]]  # those that are dealt with first
-    relies_on: dict[str, list[str]]  # those of them whose failure leaves it as it is
-    copies: dict[str, list[Wanted]]  # new containers that are made from its files before it is removed
+    after: dict[str, list[str]]  # the containers that are processed first
+    relies_on: dict[str, list[str]]  # the earlier containers whose failure leaves this container unchanged
+    copies: dict[str, list[Wanted]]  # new containers that are copied from this one before its removal
 
     def add(self, key: str, first: str, *, relies: bool) -> None:
         self.after[key].append(first)
@@ -28,7 +28,7 @@ class Order(NamedTuple):
             self.relies_on[key].append(first)
 
     def waits_for(self, key: str, other: str) -> bool:
-        """Whether one comes after the other, directly or not."""
+        """Whether the first container comes after the other, directly or indirectly."""
         seen: set[str] = set()
         left = [key]
         while left:
@@ -42,16 +42,16 @@ def plan_order(containers: Sequence[Wanted], observed: Observed) -> Order:
     task = {wanted.location.key: wanted for wanted in containers}
     order = Order({key: [] for key in task}, {key: [] for key in task}, {key: [] for key in task})
     for key, (actual, facts) in observed.items():
-        for first in sorted({*_in_its_way(task[key], actual, facts, task)}):
+        for first in sorted({*_blocking(task[key], actual, facts, task)}):
             order.add(key, first, relies=True)
     _order_copies(order, task, observed)
     _order_starts(order, task, observed)
-    _refuse_circle(order.after)
+    _refuse_cycle(order.after)
     return order
 
 
-def _in_its_way(wanted: Wanted, actual: Actual, facts: Facts, task: Mapping[str, Wanted]) -> Iterator[str]:
-    """The containers that the task stops or removes, and that must be gone from its storage first."""
+def _blocking(wanted: Wanted, actual: Actual, facts: Facts, task: Mapping[str, Wanted]) -> Iterator[str]:
+    """The containers that the task stops or removes, and that must release this container's storage first."""
     running = [rival.container for rival in actual.rivals]
     if facts.removal and wanted.state == "absent":
         running += [user.container for user in facts.removal.live_users]
@@ -64,7 +64,7 @@ def _in_its_way(wanted: Wanted, actual: Actual, facts: Facts, task: Mapping[str,
 
 
 def _order_copies(order: Order, task: Mapping[str, Wanted], observed: Observed) -> None:
-    """Has each new container read its source while that is there, whole and at rest."""
+    """Has each new container read its source while the source exists, is complete and is stopped."""
     new = [key for key, (_actual, facts) in observed.items() if facts.creation]
     readers: dict[str, list[str]] = defaultdict(list)
     for key in new:
@@ -84,7 +84,7 @@ def _order_copies(order: Order, task: Mapping[str, Wanted], observed: Observed) 
 
 
 def _order_starts(order: Order, task: Mapping[str, Wanted], observed: Observed) -> None:
-    """Of those that share a rootfs, the one to run comes last: the others could not be touched beside it."""
+    """Of containers that share a rootfs, the one to start comes last: the others cannot be changed while it runs."""
     sharing: dict[FileId, list[str]] = defaultdict(list)
     for key, (actual, _facts) in observed.items():
         for layer in actual.layers.written:
@@ -96,10 +96,10 @@ def _order_starts(order: Order, task: Mapping[str, Wanted], observed: Observed) 
                 order.add(key, other, relies=False)
 
 
-def _refuse_circle(after: Mapping[str, Sequence[str]]) -> None:
+def _refuse_cycle(after: Mapping[str, Sequence[str]]) -> None:
     left = {key for key, first in after.items() if first}
     while left:
         free = {key for key in left if not left.intersection(after[key])}
         if not free:
-            raise BerthError(f"{', '.join(sorted(map(os.path.basename, left)))} depend on each other in a circle")
+            raise BerthError(f"{', '.join(sorted(map(os.path.basename, left)))} depend on each other in a cycle")
         left -= free

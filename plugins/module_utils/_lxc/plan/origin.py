@@ -1,4 +1,4 @@
-"""Warns where the options that count only at creation do not give what they say."""
+"""Warns where the options that apply only at creation do not have the expected effect."""
 
 from __future__ import annotations
 
@@ -19,27 +19,27 @@ def creation_warnings(wanted: Wanted, base: LxcConfig, saved: Saved | None) -> I
     source = wanted.source
     yield from source.unused
     for path in saved.mounts_left_out if saved else ():
-        yield f"the backup does not hold its mount source {path}, which is used as it is on this host"
+        yield f"the backup does not contain the mount source {path}, so the files on this host are used unchanged"
     original = source.clone_from or (posixpath.basename(saved.folder) if saved else wanted.name)
     for mount in all_mounts(base) if original != wanted.name else ():
         inside = mount.inside(base, wanted.location)
         private = not mount.source.startswith(("/dev/", "/sys/", "/proc/")) and mount.source.startswith("/")
         if mount.is_bind and private and "ro" not in mount.options and inside not in MOUNTS.wanted(wanted):
             yield (
-                f"it shares the writable mount of {mount.source} with {original}; "
-                f"name {inside or mount.target} in mounts to keep, replace or remove it"
+                f"the container shares the writable mount of {mount.source} with {original}; name "
+                f"{inside or mount.target} in mounts to keep, replace or remove the mount"
             )
 
 
 def source_differences(wanted: Wanted, actual: Actual) -> Iterator[str]:
-    """How a container that exists is known to differ from the one that the task would make."""
+    """The known differences between an existing container and the container that the task would create."""
     source, config = wanted.source, actual.config
     if config is None or actual.new:
         return
-    storage, made_by = storage_of(config), _TEMPLATE.search(config.text) if source.template else None
+    storage, created_by = storage_of(config), _TEMPLATE.search(config.text) if source.template else None
     differences = []
-    if made_by and _template_name(made_by.group(1)) != _template_name(source.template):
-        differences.append(("template", f"was made by {_template_name(made_by.group(1))}"))
+    if created_by and _template_name(created_by.group(1)) != _template_name(source.template):
+        differences.append(("template", f"was created by {_template_name(created_by.group(1))}"))
     if source.storage.kind and storage.names and source.storage.kind not in storage.names and not source.snapshot:
         differences.append(("backing_store", f"is on {storage.names[0]}"))
     if source.storage.directory not in ("", posixpath.normpath(storage.path or "/")):
@@ -47,7 +47,7 @@ def source_differences(wanted: Wanted, actual: Actual) -> Iterator[str]:
     if source.unprivileged not in (None, bool(config.values("lxc.idmap"))):
         differences.append(("unprivileged", f"is {'privileged' if source.unprivileged else 'unprivileged'}"))
     for option, fact in differences:
-        yield f"{option} counts only at creation, and this container {fact}; it stays as it is"
+        yield f"{option} applies only at creation, and this container {fact}; the container is unchanged"
 
 
 def _template_name(template: str) -> str:

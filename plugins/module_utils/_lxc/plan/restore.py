@@ -18,14 +18,14 @@ def check_saved(wanted: Wanted, saved: Saved | None, existing: Collection[str], 
     source = wanted.source
     if source.storage.directory in existing:
         raise BerthError(
-            f"directory {source.storage.directory} exists, and a restore writes only to a new one; move it away"
+            f"directory {source.storage.directory} exists, and a restore writes only to a new directory; move it away"
         )
     if host.uid:
-        raise BerthError("a container is made from a backup or a snapshot by root alone")
+        raise BerthError("only root can create a container from a backup or a snapshot")
     if saved and source.unprivileged not in (None, bool(saved.config.values("lxc.idmap"))):
-        raise BerthError(f"its files keep their owners, so unprivileged cannot differ from {saved.path}")
+        raise BerthError(f"the files keep their owners, so unprivileged cannot differ from {saved.path}")
     if saved and source.snapshot and saved.rootfs.startswith("lvm:"):
-        raise BerthError(f"{saved.path} is a logical volume, which no overlay can lie on; leave snapshot out")
+        raise BerthError(f"{saved.path} is a logical volume, which cannot be an overlay's lower layer; omit snapshot")
 
 
 def copying_saved(wanted: Wanted, saved: Saved, destination: Actual) -> Copying:
@@ -37,7 +37,7 @@ def copying_saved(wanted: Wanted, saved: Saved, destination: Actual) -> Copying:
 
 
 def with_mount_places(wanted: Wanted, saved: Saved, config: LxcConfig) -> Saved:
-    """Has the files of each mount go to the source that the task gives it, and nowhere if the task removes it."""
+    """Sends each mount's files to the source that the task sets, or nowhere if the task removes the mount."""
     given = MOUNTS.wanted(wanted)
 
     def place(source: str) -> str:

@@ -1,4 +1,4 @@
-"""Decides what a container's config, unit and record should hold, by asking each feature in turn."""
+"""Plans a container's config, unit and record, by asking each feature in turn."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ def plan_settings(config: LxcConfig, wanted: Wanted, actual: Actual, facts: Fact
     for feature in FEATURES:
         settings = feature.configure(settings, wanted, actual, facts)
         stages.append((feature, settings))
-    _check_options_hold(stages, wanted, actual, facts)
+    _check_options_applied(stages, wanted, actual, facts)
     for feature in FEATURES:
         feature.check_settings(settings, wanted, actual, facts)
     # Two options that share a key can move its lines on every run.
@@ -28,13 +28,16 @@ def plan_settings(config: LxcConfig, wanted: Wanted, actual: Actual, facts: Fact
 
 
 def readable_config(wanted: Wanted, actual: Actual) -> LxcConfig:
-    """Its config in the keys of today's LXC. Raises if it has none, or may not be translated."""
+    """The container's config with current LXC keys. Raises if the config is missing, or may not be translated."""
     config = actual.config
     if config is None:
-        raise ContainerError(f"it runs, but {actual.location.file('config')} is gone; restore it, or stop it by hand")
+        raise ContainerError(
+            f"the container is running, but {actual.location.file('config')} is missing; restore the file, or stop "
+            "the container by hand"
+        )
     if not (config.entries or actual.record.created or "partial" in actual.files):
         raise ContainerError(
-            f"{actual.location.file('config')} has no setting of LXC, so this is no container; check name and lxc_path"
+            f"{actual.location.file('config')} has no LXC setting, so this is not a container; check name and lxc_path"
         )
     old = [line.key for line in config.lines if is_legacy(line.key)]
     if old and not wanted.migrate_config:
@@ -45,16 +48,16 @@ def readable_config(wanted: Wanted, actual: Actual) -> LxcConfig:
     return migrate(config) if old else config
 
 
-def _check_options_hold(
+def _check_options_applied(
     stages: Sequence[tuple[Feature[Any], Settings]], wanted: Wanted, actual: Actual, facts: Facts
 ) -> None:
-    """Holds the config that the container will run with against every option, and names whatever undid one."""
+    """Checks the final config against every option, and names the option that undid another."""
     final = stages[-1][1]
     for position, (feature, own) in enumerate(stages):
         unmet = feature.unmet(final, own, wanted, actual, facts)
         if unmet:
             culprit = next(f for f, then in stages[position:] if feature.unmet(then, own, wanted, actual, facts))
-            both = f"{feature.name} and {culprit.name} contradict each other: {unmet}; keep one"
+            both = f"{feature.name} and {culprit.name} contradict each other: {unmet}; set only one"
             raise BerthError(unmet if culprit is feature else both)
 
 

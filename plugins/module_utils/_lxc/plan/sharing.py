@@ -12,22 +12,22 @@ from ..model import FROZEN, RUNNING, Rival, Source
 from ..storage.directory import Directory
 from ..storage.kinds import storage_of
 
-_OBJECTIONS = {
-    SAME: "{} already runs on its rootfs; stop that first, or name the container as it was started",
-    LOWER: "{} runs on a snapshot of its rootfs, which must not change beneath it; stop that first",
-    UPPER: "{} runs on the rootfs that this is a snapshot of, and writes to it; stop that first",
+_REASONS = {
+    SAME: "{} already runs on this container's rootfs; stop that first, or use the name that it was started with",
+    LOWER: "{} runs on a snapshot of this container's rootfs, so the rootfs must not change; stop that first",
+    UPPER: "{} runs on, and writes to, the rootfs that this container is a snapshot of; stop that first",
 }
 
 
 def refuse_rivals(rivals: Iterable[Rival], pending: Collection[str] = ()) -> None:
-    """Raises if something is in the way that the task does not stop first."""
+    """Raises for a conflicting container or process that the task does not stop first."""
     for rival in rivals:
         if not (rival.container and rival.container.key in pending):
-            raise ContainerError(_OBJECTIONS[rival.clash].format(rival.who))
+            raise ContainerError(_REASONS[rival.clash].format(rival.who))
 
 
 def makes_overlay(clone: Source, original: LxcConfig) -> bool:
-    """Whether the clone would lie on top of the directory that its source writes to."""
+    """Whether the clone would be an overlay on the directory that its source writes to."""
     storage = storage_of(original)
     on_top = clone.storage.kind == "overlay" or isinstance(storage, Directory)
     return clone.snapshot and on_top and bool(storage.directory)
@@ -36,6 +36,6 @@ def makes_overlay(clone: Source, original: LxcConfig) -> bool:
 def refuse_running_source(name: str, state: str) -> None:
     if state in (RUNNING, FROZEN):
         raise BerthError(
-            f"a snapshot of a directory is an overlay, and {name} would go on writing beneath it; "
-            f"give {name} state: stopped, or make a full copy"
+            f"a snapshot of a directory is an overlay, and {name} would keep writing to the lower layer; set "
+            f"state: stopped for {name}, or create a full copy"
         )

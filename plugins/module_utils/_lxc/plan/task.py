@@ -1,4 +1,4 @@
-"""Plans a whole task: each container in its turn, and then what no one plan can see."""
+"""Plans a whole task: first each container, and then the checks that span containers."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from .sharing import makes_overlay, refuse_running_source
 
 
 def plan_task(outcomes: Sequence[Outcome], facts: Mapping[str, Facts]) -> Order:
-    """Fills in each plan, or the failure of that one container. Raises for a fault of the input."""
+    """Fills in each container's plan or failure. Raises for invalid input."""
     observed = {each.key: (each.before, facts[each.key]) for each in outcomes if each.key in facts}
     order = plan_order([outcome.wanted for outcome in outcomes], observed)
     by_key = {outcome.key: outcome for outcome in outcomes}
@@ -53,7 +53,7 @@ def plan_task(outcomes: Sequence[Outcome], facts: Mapping[str, Facts]) -> Order:
 
 
 def leave_dependants(outcomes: Sequence[Outcome], order: Order) -> None:
-    """Takes back the plans that rely on a container which has failed, and those that rely on these."""
+    """Cancels the plans that rely, directly or indirectly, on a container that has failed."""
     by_key = {outcome.key: outcome for outcome in outcomes}
     spreading = any(outcome.failure for outcome in outcomes)
     # Also the clones that the task would not create again: a failed one may be no copy at all.
@@ -71,7 +71,7 @@ def leave_if_failed(outcome: Outcome, others: Iterable[Outcome]) -> bool:
     failed = [other.wanted.name for other in others if other.failure]
     if outcome.failure or not (failed and outcome.plan.actions):
         return False
-    outcome.failure, outcome.plan = f"left as it is, because {', '.join(failed)} failed", Plan()
+    outcome.failure, outcome.plan = f"left unchanged, because {', '.join(failed)} failed", Plan()
     return True
 
 
@@ -129,7 +129,7 @@ def _check_needs(outcomes: Sequence[Outcome], facts: Mapping[str, Facts]) -> Non
 
 
 def _in_config(plan: Plan) -> list[Place]:
-    """The rootfs and the mount sources that it ends with, from whichever option. They are known by their text alone."""
+    """The rootfs and the mount sources in the planned config. Only their text is known, not their real location."""
     if plan.settings is None or plan.state == ABSENT:
         return []
     paths = (*storage_of(plan.settings.config).uses, *bound_sources(plan.settings.config))
@@ -141,7 +141,7 @@ def _also_as_named(places: Sequence[Place]) -> list[Place]:
 
 
 def _check_directories(outcomes: Sequence[Outcome], facts: Mapping[str, Facts]) -> None:
-    """Refuses a new rootfs in the folder of another new container, which the host does not show yet."""
+    """Refuses a new rootfs in the directory of another new container, which does not exist on the host yet."""
     new = [(each.wanted, facts[each.key]) for each in outcomes if each.plan.has(Create)]
     directories = PlaceIndex(
         (place, (place.path, wanted.location))
@@ -170,5 +170,5 @@ def _check_layers(outcomes: Sequence[Outcome]) -> None:
             if other is not outcome:
                 raise BerthError(
                     f"{other.wanted.name} and {outcome.wanted.name} cannot both be started: the first writes to "
-                    "storage that the second runs on; keep one of them stopped"
+                    "storage that the second runs on; keep one of the two stopped"
                 )

@@ -10,7 +10,7 @@ from ..steps import Restart, Start
 
 
 def plan_waves(outcomes: Sequence[Outcome], after: Mapping[str, Sequence[str]]) -> Iterator[list[Outcome]]:
-    """Those with work to do, grouped by what may be done at once. `after` counts for more than the start order."""
+    """The containers that have steps, grouped by what may run in parallel. `after` overrides the start order."""
     left = {outcome.key: outcome for outcome in outcomes if outcome.plan.steps}
     ranks = _ranks([outcome for outcome in left.values() if starts(outcome)])
     while left:
@@ -25,13 +25,13 @@ def starts(outcome: Outcome) -> bool:
 
 
 def delay_after(wave: Sequence[Outcome]) -> int:
-    """The seconds before the next start. As at boot, a container that has failed holds nobody back."""
+    """The seconds before the next start. As at boot, a failed container causes no delay."""
     started = (each.plan.settings for each in wave if starts(each) and not each.failure)
     return max((start_slot(settings.config).delay for settings in started if settings), default=0)
 
 
 def _ranks(outcomes: Sequence[Outcome]) -> dict[str, int]:
-    """LXC goes by order and then by name. Neighbours of one order share a rank, unless a delay lies between them."""
+    """LXC sorts by order and then by name. Containers with the same order share a rank, unless one has a delay."""
     slots = {each.key: start_slot(each.plan.settings.config) for each in outcomes if each.plan.settings}
     keys = sorted(slots, key=lambda key: (slots[key].order, key))
     ranks = dict.fromkeys(keys[:1], 0)

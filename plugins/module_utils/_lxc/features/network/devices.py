@@ -27,7 +27,7 @@ def plan_nics(
     bridge: str | None,
     random_digit: Callable[[], str],
 ) -> Nics:
-    """The devices as the task wants them. `edits` are the raw keys; `bridge` is for one with no usable link.
+    """The devices as the task wants them. `edits` are the raw keys; `bridge` is the default link.
 
     `chosen` says that a new container's devices come from a file or a container that the task names. Unlike LXC's
     defaults, they are not overruled.
@@ -36,17 +36,17 @@ def plan_nics(
     for nic in filter(is_device, nics.values()) if new else ():
         nic.setdefault("flags", ("up",))
     if new and not (chosen and current):
-        _replace_dead_links(nics, links, bridge)
+        _replace_missing_links(nics, links, bridge)
         offline = not any(is_device(nic) or field_of(nic, "type") == "none" for nic in nics.values())
         if offline and bridge and not network and not edits:
             network = _FALLBACK
     _apply_network(nics, network, bridge)
     _apply_edits(nics, edits)
     for index, nic in nics.items():
-        _settle_mac(nic, current.get(index, {}), new=new, random_digit=random_digit)
+        _complete_mac(nic, current.get(index, {}), new=new, random_digit=random_digit)
         if nic != current.get(index):
             name = interface_names(nics).get(index, "")
-            _settle_addresses(
+            _complete_addresses(
                 nic, name, named="flags" in (network.get(name) or ()) or f"lxc.net.{index}.flags" in edits
             )
     if current and not nics:
@@ -59,7 +59,7 @@ def missing_links(nics: Nics, links: Collection[str], switches: Collection[str])
     problems = []
     for index, name in interface_names(nics).items():
         kind, link = field_of(nics[index], "type"), field_of(nics[index], "link")
-        # A running container has taken its physical device away from the host.
+        # The host no longer sees a physical device that a running container has.
         if link and link not in links and kind != "phys":
             problems.append(f"the {'bridge' if kind == 'veth' else 'host interface'} {link!r} of {name} does not exist")
         elif link and kind == "veth" and link not in switches and field_of(nics[index], "veth.mode") != "router":
@@ -67,7 +67,7 @@ def missing_links(nics: Nics, links: Collection[str], switches: Collection[str])
     return problems
 
 
-def _replace_dead_links(nics: Nics, links: Collection[str], bridge: str | None) -> None:
+def _replace_missing_links(nics: Nics, links: Collection[str], bridge: str | None) -> None:
     """Replaces a bridge that LXC's defaults name and this host does not have."""
     for index, nic in list(nics.items()):
         if field_of(nic, "type") == "veth" and "link" in nic and field_of(nic, "link") not in links:
@@ -90,7 +90,7 @@ def _apply_network(nics: Nics, network: Network, bridge: str | None) -> None:
             index = next(free for free in count() if free not in nics and free not in names)
             nics[index] = {"type": ("veth",), "flags": ("up",), "name": (name,)}
         nics[index] = _with_fields(nics[index], fields, name, bridge, added=index not in names)
-    # An unnamed device would take the name of one that was removed before it.
+    # An unnamed device would inherit the name of an earlier device that was removed.
     for index, name in interface_names(nics).items():
         if names.get(index, name) != name:
             nics[index]["name"] = (names[index],)
@@ -109,7 +109,7 @@ def _with_fields(nic: Fields, fields: Fields, name: str, bridge: str | None, *, 
     if fresh and "link" not in merged and "link" not in fields and "veth.mode" not in merged:
         if field_of(merged, "type") != "veth" or not bridge:
             raise BerthError(
-                f"network.{name} needs a link: the host has no lxcbr*, br0 or sole bridge that it could use"
+                f"network.{name} needs a link: the host has no lxcbr*, br0 or single bridge to use as the default"
             )
         merged["link"] = (bridge,)
     return merged
@@ -137,24 +137,26 @@ def _apply_edits(nics: Nics, edits: Edits) -> None:
             raise BerthError(f"container_config: lxc.net.{index} has no type; set lxc.net.{index}.type")
 
 
-def _settle_addresses(nic: Fields, name: str, *, named: bool) -> None:
+def _complete_addresses(nic: Fields, name: str, *, named: bool) -> None:
     """Brings a link with a static address up, unless the task has `named` its flags. Raises for a bad gateway."""
     for family in ("ipv4", "ipv6"):
         if static_addresses(nic, family) and not named:
             nic.setdefault("flags", ("up",))
         if f"{family}.gateway" in nic and f"{family}.address" not in nic:
             raise BerthError(
-                f"{name} would have an {family} gateway but no static address, and LXC cannot start that; "
-                "give an address, or set the gateway to null"
+                f"{name} would have an {family} gateway but no static address, so LXC could not start the "
+                "container; set an address, or set the gateway to null"
             )
         if f"{family}.gateway" in nic and named and "flags" not in nic:
-            raise BerthError(f"{name} would have a gateway while it is down, and LXC cannot start that; set flags: up")
+            raise BerthError(
+                f"{name} would have a gateway while it is down, so LXC could not start the container; set flags: up"
+            )
 
 
-def _settle_mac(nic: Fields, old: Fields, *, new: bool, random_digit: Callable[[], str]) -> None:
-    """Gives the device a whole MAC, as LXC would draw one anew at each start."""
+def _complete_mac(nic: Fields, old: Fields, *, new: bool, random_digit: Callable[[], str]) -> None:
+    """Gives the device a complete MAC address. Otherwise LXC would generate a new address at each start."""
     pattern, had = field_of(nic, "hwaddr").lower(), field_of(old, "hwaddr")
-    # A device that nobody asked to change is left alone, or a MAC alone would cost a restart.
+    # A device that the task does not change is left alone, or adding a MAC address would force a restart.
     if not (new or nic != old) or (not pattern and field_of(nic, "type") not in ("veth", "macvlan")):
         return
     pattern = pattern or MAC_PATTERN

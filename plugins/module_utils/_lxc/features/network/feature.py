@@ -34,7 +34,7 @@ class NetworkDevices(Feature[Network]):
         host, digits = facts.host, random.Random(facts.seed)
         current, chosen = read_nics(settings.config), _is_chosen(wanted, facts)
         devices = filter(is_device, current.values())
-        # One that is restored with its MACs keeps its devices as they were, even if it has none.
+        # A container that is restored with its MAC addresses keeps its devices unchanged, even if it has none.
         new = actual.new and not (wanted.source.restore_from and all("hwaddr" in nic for nic in devices))
         nics = plan_nics(
             current,
@@ -49,11 +49,11 @@ class NetworkDevices(Feature[Network]):
         offline = all(field_of(nic, "type") == "empty" for nic in nics.values())
         if offline and not manages_network(wanted) and not (chosen and current):
             settings = settings.with_warnings(
-                "it gets no network: the host has no lxcbr*, br0 or sole bridge; name one in network"
+                "the container gets no network: the host has no lxcbr*, br0 or single bridge; name a link in network"
             )
         bridges = f"; this host's bridges: {', '.join(host.bridges) or 'none'}"
         if host.predicting:
-            bridges += ". That is no fault if the role lxc_host makes it first, as provision does"
+            bridges += ". This is expected if the role lxc_host creates the bridge first, as in provision"
         missing = (problem + bridges for problem in missing_links(nics, host.links, host.switches))
         return (
             settings.with_config(write_nics(settings.config, nics))
@@ -62,10 +62,10 @@ class NetworkDevices(Feature[Network]):
         )
 
     def unmet(self, final: Settings, own: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> str:
-        """Raw keys are applied after the option's fields, and must leave those as they are."""
+        """Raw keys are applied after the option's fields, and must not change the fields."""
         raw = any(map(is_network_key, RAW_CONFIG.wanted(wanted)))
         field = overruled_field(read_nics(final.config), self.wanted(wanted)) if raw else ""
-        return field and f"network and container_config contradict each other: both set {field}; keep one"
+        return field and f"network and container_config contradict each other: both set {field}; set only one"
 
     def claims(self, actual: Actual, wanted: Wanted | None) -> list[Claim]:
         named = wanted is not None and manages_network(wanted)
@@ -74,11 +74,11 @@ class NetworkDevices(Feature[Network]):
     def problems(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterator[Finding]:
         name = actual.location.name
         for reason in missing_links(read_nics(config), host.links, host.switches):
-            yield Finding("bad_link", name, reason, "create it, or name another link in the network option")
+            yield Finding("bad_link", name, reason, "create the link, or name another link in the network option")
         if actual.up and not actual.restart_due:
             for address in missing_addresses(config, actual.addresses):
-                reason = f"it runs without its static address {address}"
-                yield Finding("address_lost", name, reason, "give it in the network option")
+                reason = f"the container runs without its static address {address}"
+                yield Finding("address_lost", name, reason, "set the address in the network option")
 
 
 NETWORK = NetworkDevices()
@@ -87,10 +87,10 @@ NETWORK = NetworkDevices()
 def _is_chosen(wanted: Wanted, facts: Facts) -> bool:
     """Whether a new container starts from a config that the task names, and not from LXC's defaults."""
     original = facts.creation.original if facts.creation else None
-    # Until the task has made the source of a clone, the defaults stand in for its config.
+    # Until the task has created the source of a clone, the defaults stand in for the source's config.
     return original.config is not None if original else wanted.source.is_copy or bool(wanted.source.base_config)
 
 
 def manages_network(wanted: Wanted) -> bool:
-    """Whether the task says anything of the network, in its own option or in raw keys."""
+    """Whether the task sets anything about the network, in the `network` option or in raw keys."""
     return bool(NETWORK.wanted(wanted)) or any(map(is_network_key, RAW_CONFIG.wanted(wanted)))

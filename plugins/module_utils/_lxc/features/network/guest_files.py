@@ -1,4 +1,4 @@
-"""Decides the edits that make a guest keep its static addresses. Left alone, stock guests run DHCP and drop them."""
+"""Plans the edits that make a guest keep its static addresses. By default, guests run DHCP and drop them."""
 
 from __future__ import annotations
 
@@ -20,22 +20,22 @@ _NETWORK_MANAGER = "/etc/NetworkManager/conf.d"
 _UNSUPPORTED = ("netifd", "wickedd", "connmand", "dhcpcd")
 
 OURS = (*networkd.OURS, f"{_NETWORK_MANAGER}/90-berth-*.conf")
-MARKED = (*_IFUPDOWN, *_UDHCPC, _RCS)  # the guest's own, in which single lines are replaced
+MARKED = (*_IFUPDOWN, *_UDHCPC, _RCS)  # the guest's own files, in which single lines are replaced
 FILES = (*networkd.FILES, OURS[-1], *MARKED, _RESOLV_CONF)
 PROGRAMS = ("networkctl", "NetworkManager", *_UNSUPPORTED)
-PLACES = (networkd.FOLDER, _NETWORK_MANAGER, _RESOLV_CONF)
+PLACES = (networkd.DIRECTORY, _NETWORK_MANAGER, _RESOLV_CONF)
 
 
 class Guest(NamedTuple):
     """What a guest's network depends on."""
 
-    files: Mapping[str, str]  # those of FILES that are its own, and not bound in from the host
-    programs: frozenset[str]  # which of PROGRAMS it has
-    foreign: frozenset[str] = frozenset()  # which of PLACES are bound in, or a link to what a program writes
+    files: Mapping[str, str]  # the FILES that belong to the guest, and are not bind-mounted from the host
+    programs: frozenset[str]  # the PROGRAMS that the guest has
+    foreign: frozenset[str] = frozenset()  # the PLACES that are bind-mounted, or link to a generated file
 
 
 def plan_changes(guest: Guest, statics: Sequence[StaticNic], macs: Mapping[str, str], resolver: Resolver) -> Changes:
-    """Takes back earlier edits, and makes those for these addresses. Raises if the guest would drop them even so."""
+    """Reverts earlier edits, and plans the edits for these addresses. Raises if the guest would still drop them."""
     ours = _matching(guest.files, OURS)
     files = {path: _unmarked(text) for path, text in guest.files.items() if path not in ours}
     # No glob or path character can be in a name that a task gave.
@@ -53,11 +53,11 @@ def plan_changes(guest: Guest, statics: Sequence[StaticNic], macs: Mapping[str, 
 
 
 def _keep(nic: StaticNic, files: Files, guest: Guest, macs: Mapping[str, str], resolver: Resolver) -> bool:
-    """Edits the files for one interface. Returns whether they show what runs it."""
-    handled = "networkctl" in guest.programs and networkd.FOLDER not in guest.foreign
+    """Edits the files for one interface. Returns whether the files show which program manages the interface."""
+    handled = "networkctl" in guest.programs and networkd.DIRECTORY not in guest.foreign
     if handled:
         files.update(networkd.files_for(nic, macs.get(nic.name, ""), files, resolver))
-    if not nic.ipv4:  # which stays the guest's own business
+    if not nic.ipv4:  # the guest keeps managing its own IPv4
         return _override(files, _UDHCPC, r"([ \t]*ip) (addr flush.*)", r"\1 -4 \2") or handled
     if "NetworkManager" in guest.programs and _NETWORK_MANAGER not in guest.foreign:
         text = f"[device-berth-{nic.name}]\nmatch-device=interface-name:{nic.name}\nmanaged=0\n"
@@ -69,7 +69,7 @@ def _keep(nic: StaticNic, files: Files, guest: Guest, macs: Mapping[str, str], r
 
 
 def _override(files: Files, patterns: Sequence[str], line: str, replacement: str) -> bool:
-    """Replaces each such line, and keeps it above as a marked comment. Returns whether there was one."""
+    """Replaces each matching line, and keeps the old line above as a marked comment. Returns whether any matched."""
     found = False
     for path in _matching(files, patterns):
         files[path], count = re.subn(f"^{line}$", rf"#berth:\g<0>\n{replacement}", files[path], flags=re.MULTILINE)

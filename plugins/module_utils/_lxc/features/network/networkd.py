@@ -1,4 +1,4 @@
-"""The files that have systemd-networkd hold a static address, and keep the guest's routes, DNS and other settings."""
+"""The files that make systemd-networkd keep a static address, with the guest's routes, DNS and other settings."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ from typing import List, Mapping, Tuple
 
 from .statics import Resolver, StaticNic
 
-FOLDER = "/etc/systemd/network"
-OURS = (f"{FOLDER}/0[05]-berth-*.network", f"{FOLDER}/*.network.d/berth.conf")
-FILES = (f"{FOLDER}/*.network", f"{FOLDER}/*.network.d/*.conf", "/etc/netplan/*.yaml")
+DIRECTORY = "/etc/systemd/network"
+OURS = (f"{DIRECTORY}/0[05]-berth-*.network", f"{DIRECTORY}/*.network.d/berth.conf")
+FILES = (f"{DIRECTORY}/*.network", f"{DIRECTORY}/*.network.d/*.conf", "/etc/netplan/*.yaml")
 
 Section = Tuple[str, List[Tuple[str, str]]]
 
@@ -20,10 +20,10 @@ _HEADER = "# Written by berth.containers from the container's LXC config.\n"
 
 def files_for(nic: StaticNic, mac: str, files: Mapping[str, str], resolver: Resolver) -> dict[str, str]:
     """networkd uses only the first file that matches an interface, with that file's drop-ins."""
-    candidates = sorted(path for path in files if path.endswith(".network") and posixpath.dirname(path) == FOLDER)
+    candidates = sorted(path for path in files if path.endswith(".network") and posixpath.dirname(path) == DIRECTORY)
     own = next((path for path in candidates if _matches(_sections(files[path]), nic.name, mac)), "")
     netplan = "\n".join(text for path, text in files.items() if path.startswith("/etc/netplan/"))
-    generated = f"{FOLDER}/10-netplan-{nic.name}.network"
+    generated = f"{DIRECTORY}/10-netplan-{nic.name}.network"
     by_netplan = bool(re.search(rf"(?m)^\s+{re.escape(nic.name)}:", netplan)) and (not own or generated < own)
     if not nic.ipv4:
         path = generated if by_netplan else own
@@ -33,11 +33,11 @@ def files_for(nic: StaticNic, mac: str, files: Mapping[str, str], resolver: Reso
 
     drop_ins = [each for path in sorted(files) if path.startswith(f"{own}.d/") for each in _sections(files[path])]
     sections = _sections(files.get(own, "")) + drop_ins
-    kept, static = _without_rivals(sections, nic), _static(nic, sections, resolver)
+    kept, static = _without_conflicts(sections, nic), _static(nic, sections, resolver)
     # A drop-in can only add, and it adds to every interface that the file matches.
     if _values(sections, "Match", "Name") == [nic.name] and kept == sections and not _uses(drop_ins, "DHCP"):
         return {f"{own}.d/berth.conf": _HEADER + _text(static)}
-    path = f"{FOLDER}/{'00' if own and own < f'{FOLDER}/06' else '05'}-berth-{nic.name}.network"
+    path = f"{DIRECTORY}/{'00' if own and own < f'{DIRECTORY}/06' else '05'}-berth-{nic.name}.network"
     origin = f"# It takes the place of {own}, and repeats its other settings.\n" if own else ""
     copy: list[Section] = [("Match", [("Name", nic.name)]), *(each for each in kept if each[0] != "Match")]
     return {path: _HEADER + origin + _text(copy + static)}
@@ -53,17 +53,17 @@ def _static(nic: StaticNic, own: list[Section], resolver: Resolver) -> list[Sect
     return [("Network", network), *(("Route", [("Gateway", each), ("GatewayOnLink", "yes")]) for each in gateways)]
 
 
-def _without_rivals(sections: list[Section], nic: StaticNic) -> list[Section]:
-    """Leaves out the addresses, and the default routes, of each family for which the config gives its own."""
+def _without_conflicts(sections: list[Section], nic: StaticNic) -> list[Section]:
+    """Omits the guest's addresses and default routes of each IP family for which the LXC config sets them."""
     addresses = {":" in value for value in nic.ipv4 + nic.ipv6}
     gateways = {":" in value for value in nic.gateways}
 
-    def is_rival(key: str, value: str) -> bool:
+    def conflicts(key: str, value: str) -> bool:
         return (":" in value) in {"Address": addresses, "Gateway": gateways}.get(key, ())
 
     kept: list[Section] = []
     for name, settings in sections:
-        rest = [setting for setting in settings if not is_rival(*setting)]
+        rest = [setting for setting in settings if not conflicts(*setting)]
         is_default = name == "Route" and dict(settings).get("Destination", "/0").endswith("/0")
         if name == "Network":
             kept.append((name, rest))

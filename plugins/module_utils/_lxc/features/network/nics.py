@@ -27,7 +27,7 @@ def read_nics(config: LxcConfig) -> Nics:
         if not match:
             continue
         index, field = int(match.group(1)), match.group(2)
-        if field in (None, "type"):  # a type line wipes what the device had before it
+        if field in (None, "type"):  # a type line resets the device's earlier settings
             nics.pop(index, None)
         if field and value:
             nic = nics.setdefault(index, {})
@@ -46,7 +46,7 @@ def is_device(nic: Fields) -> bool:
 
 
 def interface_names(nics: Nics) -> dict[int, str]:
-    """What each device is called inside: the kernel gives an unnamed one the first free ethN."""
+    """Each device's name in the container. The kernel gives an unnamed device the first free ethN."""
     names: dict[int, str] = {}
     for index, nic in sorted(nics.items()):
         if is_device(nic):
@@ -82,7 +82,7 @@ def _edit_in_place(config: LxcConfig, index: int, old: Fields, new: Fields) -> L
 
 
 def _rewrite(config: LxcConfig, index: int, wanted: Nics) -> LxcConfig:
-    """Defines the device anew at the end, after an include or a later line that has a say in it."""
+    """Defines the device again at the end of the config, after any include or later line that affects it."""
     config = config.without(lambda line: _belongs(line, index))
     if index in read_nics(config):
         config = config.add(f"lxc.net.{index}", [""])

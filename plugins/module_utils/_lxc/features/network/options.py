@@ -1,4 +1,4 @@
-"""The `network` option and network profiles, checked and put in LXC's own terms."""
+"""The `network` option and network profiles, validated and translated to LXC's key names."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _PLAIN_NAMES = ("type", "link", "flags", "hwaddr", "mtu", "l2proxy", "disable")
 
 
 def canonical_network(given: object) -> dict[str, dict[str, Any]]:
-    """One spelling for each field, so that layers merge field by field."""
+    """Gives each field its one canonical name, so that layers merge field by field."""
     if not isinstance(given, dict):
         raise BerthError("a network is a mapping of interface names to their settings, such as {eth0: {link: br0}}")
     network = {}
@@ -39,7 +39,7 @@ def canonical_network(given: object) -> dict[str, dict[str, Any]]:
         if len(spelled) < len(fields):
             raise BerthError(f"network.{name} gives one field under two names")
         for key in spelled:
-            # Sub-keys with a dot pass through, for LXC to judge.
+            # Sub-keys with a dot are passed through, and LXC validates them.
             if key not in _PLAIN_NAMES and not re.fullmatch(r"\w+(\.\w+)+", key) and spelled[key] != name:
                 raise unknown(f"key of network.{name}", key, (*_PLAIN_NAMES, *_SHORT_NAMES))
         network[str(name)] = spelled
@@ -118,4 +118,6 @@ def _check_address(version: int, value: str, option: str, *, gateway: bool) -> N
         raise BerthError(f"{option} {value!r} is malformed; write an IPv{version} address such as {example}")
     edges = (parsed.network.network_address, parsed.network.broadcast_address)
     if version == 4 and parsed.network.prefixlen < 31 and parsed.ip in edges:
-        raise BerthError(f"{option} {value!r} is the network's own or its broadcast address; choose one between them")
+        raise BerthError(
+            f"{option} {value!r} is the subnet's network or broadcast address; choose an address between the two"
+        )

@@ -1,4 +1,4 @@
-"""Holds the network keys of `container_config` against the `network` option, and against what the config has."""
+"""Checks the network keys of `container_config` against the `network` option and the existing config."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def overruled_field(nics: Nics, network: Network) -> str:
 
 
 def unlisted_addresses(nics: Nics, network: Network, edits: Edits) -> Iterator[str]:
-    """Warns of each address that stays beside those in a list of lines, which only adds."""
+    """Warns of each old address that remains because a list of lines only adds."""
     named = {value for fields in network.values() for values in (fields or {}).values() for value in values}
     for key, edit in edits.items():
         match = NIC_KEY.fullmatch(key)
@@ -32,6 +32,6 @@ def unlisted_addresses(nics: Nics, network: Network, edits: Edits) -> Iterator[s
             for value in nics.get(int(match.group(1)), {}).get(match.group(2), ()):
                 if value not in (*edit.values, *named):
                     yield (
-                        f"it also has the address {value}, which the task does not list: a list of lines only adds; "
+                        f"the address {value} remains, though the task omits it: a list of lines only adds; "
                         f"to remove it, write container_config as a mapping, such as {{{key}: {edit.values[0]}}}"
                     )

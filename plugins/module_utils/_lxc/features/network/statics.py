@@ -25,7 +25,7 @@ class StaticNic(NamedTuple):
 
 
 class Resolver(NamedTuple):
-    """What DHCP would have told a guest about DNS."""
+    """The DNS settings that DHCP would have given a guest."""
 
     servers: tuple[str, ...] = ()
     domain: str = ""
@@ -55,5 +55,5 @@ def missing_addresses(config: LxcConfig, present: Collection[str]) -> list[str]:
 
 
 def fingerprint(nics: Sequence[StaticNic]) -> str:
-    """Tells whether a guest was set up for these addresses. The link makes no difference inside."""
+    """Identifies the addresses that a guest was set up for. The link does not matter inside the guest."""
     return json.dumps([{**nic._asdict(), "link": None} for nic in nics]) if nics else ""
