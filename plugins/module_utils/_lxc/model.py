@@ -107,7 +107,6 @@ class Wanted:
     command_timeout: float = 1800
     archive: str = ""  # the file to write
     clone: Wanted | None = None  # the copy that clone_name asks for
-    renamed_from: str = ""
     warnings: tuple[str, ...] = ()  # about the options themselves
 
     @property
@@ -289,7 +288,6 @@ class Facts:
     creation: CreationFacts | None = None
     removal: RemovalFacts | None = None
     clone: tuple[Actual, Facts] | None = None  # of `clone_name`
-    former: tuple[Actual, RemovalFacts] | None = None  # of `renamed_from`, if that exists
 
 
 @dataclass(frozen=True)

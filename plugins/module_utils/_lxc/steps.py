@@ -10,7 +10,6 @@ from .._host.guard import Scope
 from .._host.places import Place
 from .model import ABSENT, FROZEN, RUNNING, STOPPED, Actual, Saved, Settings, Source, WaitFor, Wanted
 from .record import Record
-from .units import Unit
 
 
 @dataclass(frozen=True)
@@ -115,37 +114,10 @@ class Stop(Step):
 
 
 @dataclass(frozen=True)
-class Suspend(Step):
-    """The stop before a rename. It is no action of its own in the result."""
-
-    container: Actual
-    timeout: float
-
-
-class Resume(Step):
-    """The start after a rename that is to leave the container in its state."""
-
-    replans = True
-
-
-@dataclass(frozen=True)
 class Restart(Step):
     action = "restarted"
     stop: Stop
     start: Start
-
-
-@dataclass(frozen=True)
-class Rename(Step):
-    action = "renamed"
-    replans = True
-    old: Actual
-    unit: Unit  # under the new name, from a run that was killed
-    new: Settings
-    resumes: bool  # the container is to run again
-
-    def other_container(self) -> str:
-        return self.old.location.name
 
 
 class Freeze(Step):

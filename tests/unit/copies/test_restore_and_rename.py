@@ -44,7 +44,8 @@ def made(name, task, saved=BACKUP, bridges=BRIDGES, **parts):
 def renamed(task, old=WEB, new=None, **parts):
     (wanted,), (gone,) = wanted_of({"renamed_from": "web", **task}), wanted_of({"name": "web", "state": "absent"})
     former = old, facts_of(gone, old, **parts).removal
-    return outcome(wanted, new or absent(), replace(facts_of(wanted, stopped()), former=former))
+    facts = facts_of(wanted, stopped())
+    return outcome(wanted, new or absent(), replace(facts, features={**facts.features, "renamed_from": former}))
 
 
 def check(found, *others):
@@ -165,6 +166,14 @@ def test_ports_and_addresses_follow_a_rename(task, ports):
     assert found.plan.settings.record.ports == ports
 
 
+@pytest.mark.parametrize(
+    "other", [{"name": "web"}, {"name": "b", "renamed_from": "web"}, {"name": "b", "clone_name": "web"}]
+)
+def test_the_old_name_is_not_listed_again(other):
+    with pytest.raises(BerthError, match="'web' is given twice"):
+        wanted_of({"renamed_from": "web"}, other)
+
+
 def test_a_rename_gives_no_port_of_another():
     with pytest.raises(BerthError, match="in use by the container c"):
         check(renamed({"ports": ["81:80"]}), WEB, stopped(name="c", record=Record(ports=("81:1",))))
@@ -174,7 +183,7 @@ def test_a_rename_gives_no_port_of_another():
     ("parts", "said"),
     [
         ({"new": stopped()}, "web exists too"),
-        ({"old": half_made(name="web")}, "half made"),
+        ({"old": half_made(name="web")}, "incomplete"),
         ({"old": replace(WEB, config=held(WEB.config, "moved", "x"))}, "held: it has moved"),
         ({"old": running("lxc.ephemeral = 1", name="web")}, "ephemeral"),
         ({"old": replace(WEB, files=frozenset({"config", "snaps"})), "has_snapshots": True}, "lxc-snapshot"),

@@ -14,6 +14,7 @@ from ..errors import ContainerError
 from ..features.bootstrap import RunBootstrap
 from ..features.ephemeral import is_ephemeral
 from ..features.limit_keys import live_writes
+from ..features.rename import Rename, Resume, Suspend
 from ..features.start_order import InstallBootOrder
 from ..observe.containers import observe_one
 from ..observe.instances import find_instance
@@ -90,12 +91,12 @@ def _stop(step: steps.Stop, context: Context) -> None:
     context.downtime.stop(step.timeout)
 
 
-def _suspend(step: steps.Suspend, context: Context) -> None:
+def _suspend(step: Suspend, context: Context) -> None:
     context.downtime.manage(step.container, stock_enabled=step.container.unit.stock_enabled)
     _stop(steps.Stop(step.timeout, step.container.lasting_state), context)
 
 
-def _resume(_step: steps.Resume, context: Context) -> None:
+def _resume(_step: Resume, context: Context) -> None:
     context.downtime.resume(context.outcome.wanted.wait_for.timeout)
 
 
@@ -158,9 +159,9 @@ def _unless_finished(context: Context) -> ContextManager[None]:
 HANDLERS: Handlers = {
     steps.Discard: Handler(discard),
     steps.Create: Handler(create, undo.discard_incomplete),
-    steps.Suspend: Handler(_suspend),
-    steps.Rename: Handler(rename_container, undo_rename),
-    steps.Resume: Handler(_resume),
+    Suspend: Handler(_suspend),
+    Rename: Handler(rename_container, undo_rename),
+    Resume: Handler(_resume),
     steps.Execute: Handler(_execute),
     steps.Limit: Handler(_limit),
     InstallBootOrder: Handler(lambda _step, _context: lifecycle.install_boot_order()),

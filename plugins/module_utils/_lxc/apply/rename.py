@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from ..._host.files import rename, write_atomically
 from ..._host.paths import exists
+from ..features.rename import Rename
 from ..observe.containers import observe_one
 from ..record import write_record
-from ..steps import Rename
 from ..units import Unit
 from .context import Context
 from .creation.identity import name_script

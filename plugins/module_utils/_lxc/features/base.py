@@ -85,6 +85,9 @@ class Feature(Generic[T]):
     def check_options(self, wanted: Wanted) -> None:
         """Raises if another option contradicts the feature's options."""
 
+    def check_task(self, containers: Sequence[Wanted]) -> None:
+        """Raises if the options of two containers in a task contradict each other."""
+
     def needs(self, wanted: Wanted) -> Iterable[str]:
         """The host paths that the container will rely on, which no step may delete."""
         return ()

@@ -8,6 +8,7 @@ from . import bootstrap, devices, ephemeral, limits, mounts, nesting, ports, pro
 from .base import Feature
 from .identity import IDENTITY
 from .network import feature as network
+from .rename import RENAMED_FROM
 
 # Each feature configures the settings that the previous features produced.
 FEATURES: tuple[Feature[Any], ...] = (
@@ -23,5 +24,6 @@ FEATURES: tuple[Feature[Any], ...] = (
     startup.STARTUP,
     start_order.START_ORDER,
     bootstrap.BOOTSTRAP,
+    RENAMED_FROM,
     IDENTITY,
 )

@@ -21,6 +21,7 @@ from ..features.base import ClaimKind
 from ..features.ephemeral import is_ephemeral
 from ..features.limits import LIMITS
 from ..features.registry import FEATURES
+from ..features.rename import RENAMED_FROM
 from ..model import ABSENT, Actual, ClaimFacts, CreationFacts, Facts, RemovalFacts, Saved, Wanted
 from ..mount_entries import bound_sources
 from ..record import CREATING
@@ -39,29 +40,29 @@ def observe(wanted: Wanted, host: Host, observer: Observer | None = None) -> tup
     observer = observer or Observer([wanted.location], host)
     actual = observer.observe(wanted.location, limits=bool(LIMITS.wanted(wanted)))
     half_made, removed = actual.record.phase == CREATING, wanted.state == "absent"
-    former = _former(wanted, host) if wanted.renamed_from and not removed else None
+    former = _former(wanted, host) if RENAMED_FROM.wanted(wanted) and not removed else None
     new = not (removed or former) and (half_made or actual.state == ABSENT)
     creation = _creation_facts(wanted, host, observer) if new else None
     needs = needed_paths(wanted, new=new)
     saved_record = creation.saved.record if creation and creation.saved else None
     record = replace(saved_record, phase=CREATING) if saved_record else actual.record
+    observed = {feature.name: feature.observe(wanted, record) for feature in FEATURES}
     return actual, Facts(
         host=host.facts,
         seed=int.from_bytes(os.urandom(16), "big"),
-        features={feature.name: feature.observe(wanted, record) for feature in FEATURES},
+        features={**observed, RENAMED_FROM.name: former},
         folder=locate(wanted.location.directory, observer.mounts) if needs else None,
         needs=tuple(locate(path, observer.mounts) for path in needs),
         reads=tuple(locate(path, observer.mounts) for path in wanted.source.files) if new else (),
         archived=_archived_rootfs(wanted.archive) if wanted.archive else None,
         creation=creation,
-        former=former,
         removal=removal_facts(actual, host, observer) if may_delete(wanted, actual) else None,
         clone=observe(wanted.clone, host) if wanted.clone else None,
     )
 
 
 def _former(wanted: Wanted, host: Host) -> tuple[Actual, RemovalFacts] | None:
-    location = wanted.location.sibling(wanted.renamed_from)
+    location = wanted.location.sibling(RENAMED_FROM.wanted(wanted))
     if not exists(location.directory):
         return None
     observer = Observer([location], host)

@@ -38,7 +38,6 @@ CONTAINER_OPTIONS: dict[str, Mapping[str, Any]] = {
     },
     "container_command": {"type": "str"},
     "command_timeout": {"type": "raw"},
-    "renamed_from": {"type": "str"},
     "clone_name": {"type": "str"},
     "clone_snapshot": {"type": "bool"},
     "archive": {"type": "bool"},
@@ -56,12 +55,12 @@ def parse_containers(merged: Sequence[Mapping[str, Any]], default_path: str) -> 
             raise BerthError(f"entry {position} of {option_name('containers')} has no name")
         with error_context(f"container {options['name']!r}"):
             containers.append(_parse(options, default_path))
-    seen = set()
-    for wanted in (*containers, *(wanted.clone for wanted in containers if wanted.clone)):
-        for location in map(wanted.location.sibling, filter(None, (wanted.name, wanted.renamed_from))):
-            if location.key in seen:
-                raise BerthError(f"the container name {location.name!r} is given twice; list each container once")
-            seen.add(location.key)
+    listed = [*containers, *(wanted.clone for wanted in containers if wanted.clone)]
+    for key, count in Counter(wanted.location.key for wanted in listed).items():
+        if count > 1:
+            raise BerthError(f"the container name {os.path.basename(key)!r} is given twice; list each container once")
+    for feature in FEATURES:
+        feature.check_task(listed)
     for path, count in Counter(real_path(wanted.archive) for wanted in containers if wanted.archive).items():
         if count > 1:
             raise BerthError(f"{count} containers would be archived to {path}; give each lxc_path an archive_path")
@@ -82,9 +81,6 @@ def _parse(options: Mapping[str, Any], default_path: str) -> Wanted:
         command=script_text(options.get("container_command", ""), option="container_command"),
         command_timeout=parse_duration(options.get("command_timeout", "30m"), option="command_timeout"),
         archive=_archive(options),
-        renamed_from=container_name(options["renamed_from"], option="renamed_from")
-        if "renamed_from" in options
-        else "",
         names_state="state" in options,
         warnings=(*options["warnings"], *_unused(options)),
     )

@@ -10,8 +10,9 @@ from ..._host.usage import SAME
 from ..errors import ContainerError
 from ..features.ephemeral import EPHEMERAL
 from ..features.mounts import MOUNTS
+from ..features.rename import RENAMED_FROM, plan_rename
 from ..hold import hold_of
-from ..model import ABSENT, STOPPED, Actual, Facts, Wanted
+from ..model import ABSENT, STOPPED, Actual, Facts, RemovalFacts, Wanted
 from ..record import CONFIGURING, CREATING, FILE, Record
 from ..relocation import without_own_includes
 from ..steps import Clone, Plan, SetUpGuest, Start, Step
@@ -19,7 +20,7 @@ from .creation import plan_creation
 from .existing import plan_existing
 from .origin import source_differences
 from .removal import plan_discard, plan_ephemeral_stop, plan_removal
-from .rename import plan_rename
+from .settings import readable_config
 from .sharing import refuse_rivals
 
 
@@ -34,12 +35,8 @@ def plan_container(
             raise BerthError(
                 f"{place.path} lies in the container's own folder, which is deleted with it; choose a place outside"
             )
-    if facts.former:
-        rename, renamed = plan_rename(wanted, actual, *facts.former, facts.host)
-        rest = plan_existing(wanted, renamed, facts, clone_due=_clone_due(wanted, facts))
-        return replace(
-            rest, steps=(*rename, *rest.steps), starts_from=facts.former[0], deletes=(facts.former[1].folder,)
-        )
+    if former := RENAMED_FROM.observed(facts):
+        return _plan_renamed(wanted, actual, facts, *former)
     half_made = actual.record.phase == CREATING
     first: list[Step] = [plan_discard(actual, facts.removal, pending)] if half_made and facts.removal else []
     is_read = wanted.archive or wanted.clone or copies
@@ -69,6 +66,13 @@ def plan_container(
     rest = plan_existing(wanted, expected, facts, clone_due=_clone_due(wanted, facts))
     warnings = (*warnings, *rest.warnings)
     return replace(rest, steps=(*first, create, *rest.steps), missing=(*missing, *rest.missing), warnings=warnings)
+
+
+def _plan_renamed(wanted: Wanted, actual: Actual, facts: Facts, old: Actual, old_facts: RemovalFacts) -> Plan:
+    steps, renamed = plan_rename(wanted, actual, old, readable_config(wanted, old), old_facts, facts.host)
+    refuse_rivals(old.rivals)
+    rest = plan_existing(wanted, renamed, facts, clone_due=_clone_due(wanted, facts))
+    return replace(rest, steps=(*steps, *rest.steps), starts_from=old, deletes=(old_facts.folder,))
 
 
 def _plan_change(wanted: Wanted, actual: Actual, facts: Facts, pending: Collection[str]) -> Plan:
