@@ -1,6 +1,19 @@
 ---
 requires_ansible: ">=2.15.0"
-# The members of a group share the options named above it.
+# These modules can run for a long time, so they share the action that shows progress.
+plugin_routing:
+  modules:
+    cgroup_mode:
+      action_plugin: berth.containers.lxc_container_ext
+    cluster_node:
+      action_plugin: berth.containers.lxc_container_ext
+    lxc_backup:
+      action_plugin: berth.containers.lxc_container_ext
+    lxc_snapshot:
+      action_plugin: berth.containers.lxc_container_ext
+    runtime_cgroup_driver:
+      action_plugin: berth.containers.lxc_container_ext
+# The members of a group share the options named in the comment above the group.
 action_groups:
   # lxc_path
   lxc:

@@ -1,6 +1,6 @@
 ---
 - name: Audit the container hosts
-  hosts: "{{ berth_hosts | default('all') | berth.containers.host_pattern(groups) }}"
+  hosts: "{{ berth_hosts | default('all') | berth.containers._host_pattern(groups) }}"
   gather_facts: false
   become: true
   strategy: ansible.builtin.linear
@@ -23,6 +23,9 @@
         cgroup_mode: "{{ berth_audit_cgroup_mode | default(omit) or omit }}"
         timeout: "{{ berth_audit_timeout | default(omit) }}"
         fail_on: "{{ __berth_fail_on }}"
+      environment:  # so that messages name the variables, not the module options
+        BERTH_VARIABLE_PREFIX: berth_audit_
+        BERTH_VARIABLE_exclude: berth_cleanup_exclude
       register: berth_audit_result
       ignore_errors: true
       timeout: "{{ 6 * berth_audit_timeout | default(300) | int }}"  # for a connection that hangs
@@ -36,7 +39,7 @@
           check_mode: false
           register: __berth_report
 
-      # The findings are not lost with a folder that cannot be written.
+      # The findings are not lost if the directory cannot be written.
       always:
         - name: Publish the findings
           ansible.builtin.set_stats:
@@ -49,11 +52,11 @@
             msg: "{{ __berth_report.table }}"
 
     # Even a task that is skipped takes a process for each host.
-    - name: End where no host is to fail
+    - name: End the play if no host is to fail
       ansible.builtin.meta: end_play
       when: __berth_report.failing | default({}) | length == 0
 
-    - name: Fail a host as berth_audit_fail_on asks
+    - name: Fail the hosts that match berth_audit_fail_on
       ansible.builtin.fail:
         msg: "{{ __berth_report.failing[inventory_hostname] }}"
       when: inventory_hostname in __berth_report.failing

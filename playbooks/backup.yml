@@ -1,49 +1,48 @@
 ---
 - name: Back up the containers
-  hosts: "{{ berth_hosts | default('lxc_hosts') | berth.containers.host_pattern(groups, named=berth_hosts is defined) }}"
+  hosts: "{{ berth_hosts | default('lxc_hosts') | berth.containers._host_pattern(groups, named=berth_hosts is defined) }}"
   gather_facts: false
   become: true
   vars:
-    __berth_summary: "{{ berth_backup_result | berth.containers.backup_summary(check_mode=ansible_check_mode) }}"
+    __berth_summary: "{{ berth_backup_result | berth.containers._summary('backup', check_mode=ansible_check_mode) }}"
+  environment:
+    BERTH_VARIABLE_PREFIX: berth_backup_  # so that messages name the variables, not the module options
   tasks:
-    # Ansible runs no further task for a host that it cannot reach. Every other host replaces this entry.
-    - name: Enter the host in the findings
+    # Ansible runs no further task for an unreachable host. Every other host replaces this entry.
+    - name: Prepare the stats for an unreachable host
       ansible.builtin.set_stats:
         per_host: false
         data:
           berth_backup: "{{ {inventory_hostname: dict(status='unreachable', msg='no connection, or it was lost')} }}"
 
-    # The summary shows a failure.
-    - name: Back up, verify and prune
-      berth.containers.lxc_backup:
-        dest: "{{ berth_backup_dest | default(omit) }}"
-        containers: "{{ berth_backup_containers | default(omit) }}"
-        lxc_path: "{{ berth_backup_lxc_path | default(omit) }}"
-        min_interval: "{{ berth_backup_min_interval | default(omit) }}"
-        keep_last: "{{ berth_backup_keep_last | default(omit) }}"
-        keep_daily: "{{ berth_backup_keep_daily | default(omit) }}"
-        keep_weekly: "{{ berth_backup_keep_weekly | default(omit) }}"
-        keep_monthly: "{{ berth_backup_keep_monthly | default(omit) }}"
-        verify: "{{ berth_backup_verify | default(omit) }}"
-        verify_command: "{{ berth_backup_verify_command | default(omit) }}"
-        verify_timeout: "{{ berth_backup_verify_timeout | default(omit) }}"
-        mounts: "{{ berth_backup_mounts | default(omit) }}"
-        work_dir: "{{ berth_backup_work_dir | default(omit) }}"
-        timeout: "{{ berth_backup_timeout | default(omit) }}"
-      register: berth_backup_result
-      failed_when: false
+    - name: Back up the host
+      block:
+        - name: Back up, verify and prune
+          berth.containers.lxc_backup:
+            dest: "{{ berth_backup_dest | default(omit) }}"
+            containers: "{{ berth_backup_containers | default(omit) }}"
+            lxc_path: "{{ berth_backup_lxc_path | default(omit) }}"
+            min_interval: "{{ berth_backup_min_interval | default(omit) }}"
+            keep_last: "{{ berth_backup_keep_last | default(omit) }}"
+            keep_daily: "{{ berth_backup_keep_daily | default(omit) }}"
+            keep_weekly: "{{ berth_backup_keep_weekly | default(omit) }}"
+            keep_monthly: "{{ berth_backup_keep_monthly | default(omit) }}"
+            verify: "{{ berth_backup_verify | default(omit) }}"
+            verify_command: "{{ berth_backup_verify_command | default(omit) }}"
+            verify_timeout: "{{ berth_backup_verify_timeout | default(omit) }}"
+            mounts: "{{ berth_backup_mounts | default(omit) }}"
+            work_dir: "{{ berth_backup_work_dir | default(omit) }}"
+            timeout: "{{ berth_backup_timeout | default(omit) }}"
+          register: berth_backup_result
 
-    - name: Publish the summary
-      ansible.builtin.set_stats:
-        per_host: false
-        data:
-          berth_backup: "{{ {inventory_hostname: __berth_summary.published} }}"
+      always:
+        - name: Publish the summary
+          ansible.builtin.set_stats:
+            per_host: false
+            data:
+              berth_backup: "{{ {inventory_hostname: __berth_summary.published} }}"
+          changed_when: berth_backup_result is failed and berth_backup_result is changed  # the recap omits a failed task's changes
 
-    - name: Summarise
-      ansible.builtin.debug:
-        msg: "{{ __berth_summary.lines }}"
-
-    - name: Fail the host
-      ansible.builtin.fail:
-        msg: the summary above says why
-      when: __berth_summary.published.status == 'failed'
+        - name: Summarise
+          ansible.builtin.debug:
+            msg: "{{ __berth_summary.lines }}"

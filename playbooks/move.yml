@@ -1,5 +1,5 @@
 ---
-- name: Ask where the container is
+- name: Require berth_move_from
   hosts: "{{ '!all' if berth_move_from is defined and berth_move_from in groups.all else 'localhost' }}"
   gather_facts: false
   tasks:
@@ -13,17 +13,16 @@
   become: true
   vars:
     __berth_steps:
-      offer: "{{ __berth_offer | default({}) }}"
-      prepare: "{{ __berth_prepare | default({}) }}"
-      first_pass: "{{ __berth_first_pass | default({}) }}"
-      second_pass: "{{ __berth_second_pass | default({}) }}"
-      stop: "{{ __berth_stop | default({}) }}"
-      start: "{{ __berth_start | default({}) }}"
-      finish: "{{ __berth_finish | default({}) }}"
-      abort: "{{ __berth_abort | default({}) }}"
-      resume: "{{ __berth_resume | default({}) }}"
-    __berth_going: "{{ __berth_steps.values() | selectattr('msg', 'defined') | list | length == 0 }}"
-    __berth_summary: "{{ __berth_steps | berth.containers.move_summary(berth_move_container, berth_move_to, ansible_check_mode) }}"
+      offer: "{{ __berth_offer }}"
+      prepare: "{{ __berth_prepare }}"
+      first_pass: "{{ __berth_first_pass }}"
+      second_pass: "{{ __berth_second_pass }}"
+      stop: "{{ __berth_stop }}"
+      start: "{{ __berth_start }}"
+      finish: "{{ __berth_finish }}"
+      abort: "{{ __berth_abort }}"
+      resume: "{{ __berth_resume }}"
+    __berth_summary: "{{ __berth_steps | berth.containers._summary('move', berth_move_container, berth_move_to, ansible_check_mode) }}"
   module_defaults:
     berth.containers._lxc_move:
       container: "{{ berth_move_container | default(omit) }}"
@@ -34,8 +33,10 @@
       verify_command: "{{ berth_move_verify_command | default(omit) }}"
       verify_timeout: "{{ berth_move_verify_timeout | default(omit) }}"
       stop_timeout: "{{ berth_move_stop_timeout | default(omit) }}"
+  environment:
+    BERTH_VARIABLE_PREFIX: berth_move_  # so that messages name the variables, not the module options
   tasks:
-    - name: Check what is to move where
+    - name: Check the variables
       ansible.builtin.assert:
         that:
           - berth_move_container is defined
@@ -44,47 +45,50 @@
         fail_msg: set berth_move_container, and berth_move_from and berth_move_to to two hosts of the inventory
         quiet: true
 
-    # The summary shows a failure, once. An error that passes failed_when by must not keep the move from being taken back.
-    - name: Move  # noqa: ignore-errors
-      ignore_errors: true
+    # A failure leaves the later steps unregistered, and an earlier move in this run may have registered them.
+    - name: Reset the results of the steps
+      ansible.builtin.set_fact:
+        __berth_offer: {}
+        __berth_prepare: {}
+        __berth_first_pass: {}
+        __berth_second_pass: {}
+        __berth_stop: {}
+        __berth_start: {}
+        __berth_finish: {}
+        __berth_abort: {}
+        __berth_resume: {}
+
+    - name: Move the container
       block:
         - name: Check the container
           berth.containers._lxc_move:
             step: offer
           register: __berth_offer
-          failed_when: false
 
-        - name: Check the target, and make room there
+        - name: Check and prepare the target
           berth.containers._lxc_move:
             step: prepare
             parcel: "{{ __berth_offer.parcel }}"
           delegate_to: "{{ berth_move_to }}"
           register: __berth_prepare
-          failed_when: false
-          when: __berth_going | bool
 
-        - name: Hand it over
+        - name: Transfer the container
           ansible.builtin.import_tasks: tasks/hand_over.yml
           when: __berth_prepare.move_id is defined
 
-        - name: Retire the source
+        - name: Retire the container on the source
           berth.containers._lxc_move:
             step: finish
           register: __berth_finish
-          failed_when: false
-          when: __berth_going | bool and (ansible_check_mode or __berth_prepare.arrived or __berth_start.changed)
+          when: ansible_check_mode or __berth_prepare.arrived or __berth_start is changed
 
-    - name: Publish the summary
-      ansible.builtin.set_stats:
-        per_host: false
-        data:
-          berth_move: "{{ {inventory_hostname: __berth_summary.published} }}"
+      always:
+        - name: Publish the summary
+          ansible.builtin.set_stats:
+            per_host: false
+            data:
+              berth_move: "{{ {inventory_hostname: __berth_summary.published} }}"
 
-    - name: Summarise
-      ansible.builtin.debug:
-        msg: "{{ __berth_summary.lines }}"
-
-    - name: Fail the host
-      ansible.builtin.fail:
-        msg: the summary above says why
-      when: __berth_summary.published.status == 'failed'
+        - name: Summarise
+          ansible.builtin.debug:
+            msg: "{{ __berth_summary.lines }}"

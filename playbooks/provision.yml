@@ -1,6 +1,6 @@
 ---
-- name: Install LXC and bring up the containers
-  hosts: "{{ berth_hosts | default('lxc_hosts') | berth.containers.host_pattern(groups, named=berth_hosts is defined) }}"
+- name: Install LXC and set up the containers
+  hosts: "{{ berth_hosts | default('lxc_hosts') | berth.containers._host_pattern(groups, named=berth_hosts is defined) }}"
   gather_facts: false
   become: true
   vars:
@@ -9,38 +9,44 @@
       installed: "{{ __lxc_host_lacks_packages | default(false) | bool }}"
       containers: "{{ lxc_container_result | default({}) }}"
       not_installed: "{{ __lxc_host_not_installed }}"
+      install_error: "{{ __lxc_host_install_error | default('') }}"
       listed: "{{ __lxc_container_names | default([]) }}"
       failure: "{{ __berth_failure | default({}) }}"
-    __berth_summary: "{{ __berth_results | berth.containers.provision_summary(check_mode=ansible_check_mode) }}"
-    __berth_summary_follows: true
-    # The role's tasks look at this. A `when` on its import would reach refresh_inventory, which warns of one.
-    __berth_host_refused: "{{ __lxc_host_found.msg is defined }}"
+    __berth_summary: "{{ __berth_results | berth.containers._summary('provision', check_mode=ansible_check_mode) }}"
   tasks:
+    # Ansible runs no further task for an unreachable host. Every other host replaces this entry.
+    - name: Prepare the stats for an unreachable host
+      ansible.builtin.set_stats:
+        per_host: false
+        data:
+          berth_provision: "{{ {inventory_hostname: dict(status='unreachable', msg='no connection, or it was lost')} }}"
+
     - name: Provision
       block:
         - name: Set up the host
           ansible.builtin.import_role:
             name: berth.containers.lxc_host
 
-        - name: Bring up the containers
+        - name: Set up the containers
           ansible.builtin.import_role:
             name: berth.containers.lxc_container
       rescue:
-        - name: Note the failure
+        - name: Record the failure
           ansible.builtin.set_fact:
             __berth_failure: "{{ ansible_failed_result }}"
+          changed_when: ansible_failed_result is changed  # the recap omits a failed task's changes
 
-    - name: Publish the summary
-      ansible.builtin.set_stats:
-        data:
-          berth_provision: "{{ {inventory_hostname: __berth_summary.published} }}"
-        per_host: false
+        - name: Fail the host
+          ansible.builtin.fail:
+            msg: see the error above
 
-    - name: Summarise
-      ansible.builtin.debug:
-        msg: "{{ __berth_summary.lines }}"
+      always:
+        - name: Publish the summary
+          ansible.builtin.set_stats:
+            per_host: false
+            data:
+              berth_provision: "{{ {inventory_hostname: __berth_summary.published} }}"
 
-    - name: Fail the host
-      ansible.builtin.fail:
-        msg: the summary above says why
-      when: __berth_failure is defined or __lxc_host_found.msg is defined or lxc_container_result.msg is defined
+        - name: Summarise
+          ansible.builtin.debug:
+            msg: "{{ __berth_summary.lines }}"

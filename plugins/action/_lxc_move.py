@@ -1,5 +1,5 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Runs a step of a move on its host, and carries the files that the step sends to the other."""
+"""Runs a step of a move on its host, and relays the files that the step sends to the other host."""
 
 from __future__ import annotations
 
@@ -8,12 +8,12 @@ from typing import Any
 
 from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure
 
-from ..plugin_utils._actions.base import LongAction
+from ..plugin_utils._actions.base import ProgressAction
 from ..plugin_utils._actions.relay import command_for, relay
 
 
-class ActionModule(LongAction):
-    def perform(self, task_vars: Any) -> Any:
+class ActionModule(ProgressAction):
+    def run_module(self, task_vars: Any) -> Any:
         if self._task.async_val:
             raise AnsibleActionFail("a step of a move cannot run with async: its files pass through the controller")
         began, arguments = time.time(), dict(self._task.args)
@@ -24,11 +24,11 @@ class ActionModule(LongAction):
                 result["receiver"] = command_for(self._connection, str(result["receiver"]))
             for script in result.pop("senders", ()):
                 if not isinstance(receiver, list):
-                    raise AnsibleActionFail("receiver must be what the step prepare has returned")
+                    raise AnsibleActionFail("receiver must be the value that the step prepare returned")
                 relay(command_for(self._connection, script), receiver)
-        except AnsibleConnectionFailure as error:  # as a failure, after which a playbook can go on
+        except AnsibleConnectionFailure as error:  # a playbook can rescue a failure, but not an unreachable host
             return {"failed": True, "msg": f"no connection, or it was lost: {error}"}
-        except AnsibleActionFail as error:  # as a result, to which failed_when applies
+        except AnsibleActionFail as error:  # as a result, so that Ansible adds no words to the message
             return {"failed": True, "msg": str(error)}
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)

@@ -1,28 +1,28 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Has the module read the host, and judges what it found. A host that is down is a finding."""
+"""Runs the module, and turns its result into findings. An unreachable host is a finding too."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure
+from ansible.plugins.action import normal
 
 from ..module_utils._host.errors import BerthError
-from ..plugin_utils._actions.base import Action
 from ..plugin_utils._audit.host import by_source, judge, parse_fail_on
 
 
-class ActionModule(Action):
+class ActionModule(normal.ActionModule):  # type: ignore[misc]
     _supports_async = False
 
-    def perform(self, task_vars: Any) -> Any:
+    def run(self, tmp: None = None, task_vars: Any = None) -> Any:
         arguments = self._task.args
         try:
             fail_on = parse_fail_on(arguments.get("fail_on", "never"))
         except BerthError as error:
             raise AnsibleActionFail(str(error)) from None
         try:
-            result = super().perform(task_vars)
+            result = super().run(tmp, task_vars)
         except AnsibleConnectionFailure as error:
             result = {"unreachable": True, "msg": str(error)}
         sources = by_source(result, readiness=bool(arguments.get("kubernetes") or arguments.get("cgroup_mode")))

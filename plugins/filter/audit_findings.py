@@ -94,17 +94,13 @@ _value:
 
 from typing import Any, Callable, Mapping
 
-from ansible.errors import AnsibleFilterError
-
-from ..module_utils._host.errors import BerthError
 from ..plugin_utils._audit.host import judge, parse_fail_on
+from ..plugin_utils._filters import filter_errors
 
 
 def audit_findings(results: Mapping[str, Any], host: str, fail_on: object = "never") -> dict[str, Any]:
-    try:
+    with filter_errors():
         return judge(results, host, parse_fail_on(fail_on))
-    except BerthError as error:
-        raise AnsibleFilterError(str(error)) from None
 
 
 class FilterModule:

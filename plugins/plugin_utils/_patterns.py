@@ -1,4 +1,4 @@
-"""Holds berth_hosts against the inventory."""
+"""Checks berth_hosts against the inventory."""
 
 from __future__ import annotations
 

@@ -2,10 +2,10 @@
 
 import ast
 from functools import lru_cache
-from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
+from graphlib import TopologicalSorter
 
 ROOT = Path(__file__).resolve().parents[2]
 PLUGINS = ROOT / "plugins"

@@ -25,16 +25,33 @@ def test_only_the_outcome_is_set_under_a_public_name():
     assert {key or value for key, value in named} == {"cgroup_driver_outcome"}
 
 
+def test_the_settings_get_every_variable_that_no_task_reads():
+    declared = yaml.safe_load((ROLE / "meta/argument_specs.yml").read_text())["argument_specs"]["main"]["options"]
+    passed = yaml.safe_load((ROLE / "vars/main.yml").read_text())["__cgroup_driver_names"]
+    tasks = "\n".join(path.read_text() for path in ROLE.glob("tasks/*.yml"))
+    assert set(passed) <= set(declared)
+    assert [name for name in declared if name not in passed and f"{{{{ {name} }}}}" not in tasks] == []
+
+
+def test_no_task_hides_its_failure():
+    files = [*ROOT.glob("playbooks/**/*.yml"), *ROOT.glob("roles/*/tasks/*.yml")]
+    assert [path.name for path in files if "failed_when" in path.read_text()] == []
+
+
+def test_no_role_reads_a_playbook_variable():
+    assert [str(path) for path in ROOT.glob("roles/**/*.yml") if re.search(r"(?<![a-z])berth_", path.read_text())] == []
+
+
 @pytest.mark.parametrize("path", sorted(ROOT.glob("playbooks/*.yml")), ids=lambda path: path.name)
 def test_berth_hosts_is_held_against_the_inventory(path):
     patterns = re.findall(r'hosts: "{{ berth_hosts (.*)', path.read_text())
-    assert [each for each in patterns if "berth.containers.host_pattern(groups" not in each] == []
+    assert [each for each in patterns if "berth.containers._host_pattern(groups" not in each] == []
 
 
 def test_provision_hands_no_condition_down_to_refresh_inventory():
     """Ansible would warn of it in the first --check of everyone who uses the inventory plugin."""
     (play,) = yaml.safe_load((ROOT / "playbooks/provision.yml").read_text())
-    roles = play["tasks"][0]
+    roles = play["tasks"][1]
     assert [task["name"] for task in (roles, *roles["block"]) if "when" in task] == []
 
 

@@ -1,6 +1,7 @@
 """Ansible's programs, run in a folder as a user runs them."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -26,3 +27,9 @@ def run_ansible(folder, program, *words, programs=None):
         text=True,
         check=False,
     )
+
+
+def tasks_that_print(text, output):
+    """The names of the tasks whose output has the text. Ansible's own report of one failure may quote it twice."""
+    tasks = re.findall(r"^TASK \[(?:\S+ : )?(.*?)\] \*+$(.*?)(?=^TASK |^PLAY |\Z)", output, re.MULTILINE | re.DOTALL)
+    return [name for name, printed in tasks if text in " ".join(printed.split())]

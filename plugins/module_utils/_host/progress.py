@@ -1,6 +1,6 @@
-"""Tells the controller what long work is doing. Only names and steps are told, and nothing is written to a disk.
+"""Reports progress to the controller. Only names and steps are reported, and nothing is written to disk.
 
-The action plugin names an abstract socket. It is opened with the first work, and gives each caller the state so far.
+The action plugin names an abstract socket. The first `begin` opens the socket, and each client gets the current state.
 """
 
 from __future__ import annotations
@@ -25,20 +25,20 @@ _ended: list[str] = []
 def begin(subject: str, step: str) -> None:
     with _lock:
         if _address and not _began:
-            with suppress(OSError):  # the work matters more than word of it
+            with suppress(OSError):  # a failure to report progress must not stop the work
                 _listen()
         _began[subject], _under_way[subject] = time.monotonic(), step
 
 
 def at(subject: str, step: str) -> None:
-    """Notes the next step of work that has begun."""
+    """Records the current step of a subject for which `begin` was called."""
     with _lock:
         if subject in _under_way:
             _under_way[subject] = step
 
 
 def end(subject: str, outcome: str) -> None:
-    """An empty outcome gets no line."""
+    """Records the outcome of a subject. An empty outcome is not shown."""
     with _lock:
         _under_way.pop(subject, None)
         if outcome:
@@ -46,7 +46,7 @@ def end(subject: str, outcome: str) -> None:
 
 
 def for_result() -> dict[str, Any]:
-    """For the lines that the controller has not fetched by the end."""
+    """The outcome lines for the module's result, as the controller may not have polled the last ones."""
     return {VARIABLE: list(_ended)} if _address and _ended else {}
 
 

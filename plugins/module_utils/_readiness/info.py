@@ -26,7 +26,9 @@ def assess(
         raise BerthError(f"root: {root} is not a directory")
     tree = Tree(root)
     if lxc_path and not (os.path.isabs(lxc_path) and is_directory(tree.real(lxc_path))):
-        raise BerthError(f"lxc_path: {lxc_path!r} is not the absolute path of a directory on this host")
+        raise BerthError(
+            f"lxc_path: {lxc_path!r} is not the absolute path of a directory on this host", option="lxc_path"
+        )
     if os.geteuid() and not tree.root:
         raise BerthError("only root can see what runs in every container; run with become: true")
     host = observe_host(tree)
@@ -47,7 +49,9 @@ def parse_target(kubernetes: str | None, cgroup_mode: str | None) -> Target:
         raise BerthError("there is no target; give kubernetes, cgroup_mode or both")
     match = re.fullmatch(r"v?([0-9]{1,3})\.([0-9]{1,3})(\.[0-9]+\S*)?", (kubernetes or "").strip())
     if kubernetes and not match:
-        raise BerthError(f'kubernetes: {kubernetes!r} is not a version; write a version such as "1.35"')
+        raise BerthError(
+            f'kubernetes: {kubernetes!r} is not a version; write a version such as "1.35"', option="kubernetes"
+        )
     return Target(f"{int(match.group(1))}.{int(match.group(2))}" if match else "", cgroup_mode == "v2")
 
 

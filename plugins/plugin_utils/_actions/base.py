@@ -1,4 +1,4 @@
-"""What the collection's action plugins have in common."""
+"""The action for modules that can run for a long time."""
 
 from __future__ import annotations
 
@@ -10,42 +10,34 @@ from ansible.plugins.action import normal
 from ansible.utils.display import Display
 
 from ...module_utils._host.progress import VARIABLE
-from .packing import quick_packing
-from .progress import Follower, Reporter, asker, new_address
+from .progress import Poller, Reporter, new_address, state_reader
 
 
-class Action(normal.ActionModule):  # type: ignore[misc]
-    """Runs the module as Ansible would, and packs it faster."""
-
-    def run(self, tmp: None = None, task_vars: Any = None) -> Any:
-        gc.disable()  # Ansible parses its own module_utils, and collections that free nothing take a third of that
-        try:
-            with quick_packing():
-                return self.perform(task_vars)
-        finally:
-            gc.enable()
-
-    def perform(self, task_vars: Any) -> Any:
-        return super().run(None, task_vars)
-
-
-class LongAction(Action):
-    """Also shows the progress of the module's work."""
+class ProgressAction(normal.ActionModule):  # type: ignore[misc]
+    """Runs the module as Ansible would, and shows the module's progress meanwhile."""
 
     def run(self, tmp: None = None, task_vars: Any = None) -> Any:
         task = self._task
         if task.no_log or task.async_val or task.check_mode:
-            return super().run(tmp, task_vars)
+            return self.run_module(task_vars)
         address, result = new_address(), {}
         task.environment = [*(task.environment or ()), {VARIABLE: address}]
         reporter = Reporter(partial(_show, task_vars["inventory_hostname"]), task.name or task.action)
-        follower = Follower(asker(self._connection, address), reporter)
-        follower.start()
+        poller = Poller(state_reader(self._connection, address), reporter)
+        poller.start()
         try:
-            result = super().run(tmp, task_vars)
+            result = self.run_module(task_vars)
             return result
         finally:
-            follower.stop(result.pop(VARIABLE, ()))
+            poller.stop(result.pop(VARIABLE, ()))
+
+    def run_module(self, task_vars: Any) -> Any:
+        # Ansible parses every file that it packs, and garbage collections that free nothing take a third of that time.
+        gc.disable()
+        try:
+            return super().run(None, task_vars)
+        finally:
+            gc.enable()
 
 
 def _show(host: str, line: str) -> None:

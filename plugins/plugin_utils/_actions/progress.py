@@ -1,4 +1,4 @@
-"""Shows on the controller what a module's long work is doing, by asking the host beside the task."""
+"""Shows a module's progress on the controller, by polling the host while the task runs."""
 
 from __future__ import annotations
 
@@ -14,34 +14,34 @@ from ansible.errors import AnsibleError
 
 from ...module_utils._host.wording import some
 
-FIRST_LOOK = 5  # seconds; a task with nothing to do has ended by then
-_BETWEEN_LOOKS = 3
-_BETWEEN_REPORTS = 20
-# It needs no privileges, and so no password.
+FIRST_POLL = 5  # seconds; a task with nothing to do has ended by then
+_POLL_INTERVAL = 3
+_REPORT_INTERVAL = 20
+# The client needs no privileges, and so no password.
 _CLIENT = (
     "import socket, sys; s = socket.socket(socket.AF_UNIX); s.settimeout(5); s.connect('\\0' + sys.argv[1]);"
     "sys.stdout.write(s.makefile().read())"
 )
 
-State = Mapping[str, Any]  # as the module tells it; empty if it does not
+State = Mapping[str, Any]  # as the module reports it; empty if the module does not answer
 
 
-def asker(connection: Any, address: str) -> Callable[[], State]:
-    """Asks over a twin of the task's connection. Only ssh and local are known to bear that."""
+def state_reader(connection: Any, address: str) -> Callable[[], State]:
+    """Reads the state over a copy of the task's connection. Only ssh and local are known to support that."""
     if connection.transport not in ("ssh", "local"):
         return dict
-    twin = copy.copy(connection)
-    twin.become = None
+    second = copy.copy(connection)
+    second.become = None
 
-    def ask() -> State:
+    def read() -> State:
         command = shlex.join(["python3", "-I", "-S", "-c", _CLIENT, address])
         try:
-            state: State = json.loads(twin.exec_command(command, sudoable=False)[1])
+            state: State = json.loads(second.exec_command(command, sudoable=False)[1])
         except (AnsibleError, OSError, ValueError):
             return {}
         return state
 
-    return ask
+    return read
 
 
 def new_address() -> str:
@@ -59,7 +59,7 @@ class Reporter:
 
     def update(self, state: State, elapsed: float) -> None:
         self.ended(state.get("ended", ()))
-        if elapsed - self._reported >= _BETWEEN_REPORTS:
+        if elapsed - self._reported >= _REPORT_INTERVAL:
             self._reported = elapsed
             steps = [f"{subject} ({step})" for subject, step in state.get("under_way", {}).items()]
             self._show(f"under way after {elapsed:.0f} s: {some(steps) or self._title}")
@@ -70,29 +70,29 @@ class Reporter:
         self._shown = max(self._shown, len(lines))
 
 
-class Follower(threading.Thread):
-    """Looks at the host from time to time until it is stopped."""
+class Poller(threading.Thread):
+    """Polls the host until `stop` is called."""
 
-    def __init__(self, ask: Callable[[], State], reporter: Reporter) -> None:
+    def __init__(self, read: Callable[[], State], reporter: Reporter) -> None:
         super().__init__(daemon=True)
-        self._ask = ask
+        self._read = read
         self._reporter = reporter
         self._began = time.monotonic()
         self._done = threading.Event()
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
     def run(self) -> None:
-        pause = FIRST_LOOK
+        pause = FIRST_POLL
         while not self._done.wait(pause):
-            state = self._ask()
-            with self._turn:
+            state = self._read()
+            with self._lock:
                 if not self._done.is_set():
                     self._reporter.update(state, time.monotonic() - self._began)
-            pause = _BETWEEN_LOOKS if state else FIRST_LOOK
+            pause = _POLL_INTERVAL if state else FIRST_POLL
 
     def stop(self, ended: Sequence[str]) -> None:
-        """Shows the rest of these lines, unless the work was short."""
-        with self._turn:
+        """Shows the lines of `ended` that are not shown yet, unless the task was short."""
+        with self._lock:
             self._done.set()
-            if time.monotonic() - self._began > FIRST_LOOK:
+            if time.monotonic() - self._began > FIRST_POLL:
                 self._reporter.ended(ended)

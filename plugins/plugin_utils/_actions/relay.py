@@ -1,4 +1,4 @@
-"""Joins a program on one host to a program on another, through two pipes on the controller."""
+"""Connects a program on one host to a program on another, through two pipes on the controller."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any, Sequence
 
 from ansible.errors import AnsibleActionFail
 
-# A password could not be told from the data that follows it.
+# sudo must not ask for a password: it would read the password from the data stream.
 _AS_ROOT = '[ "$(id -u)" = 0 ] || set -- sudo -n -- "$@"; exec "$@"'
 _GRACE = 30  # seconds, for the receiver to end once the sender has
 
@@ -30,27 +30,31 @@ def command_for(connection: Any, script: str) -> list[str]:
 
 
 def relay(sender: Sequence[str], receiver: Sequence[str]) -> None:
-    """Runs both, each with the other's output for its input. The data never enters this process."""
+    """Runs both commands, each with the other's output as its input. The data never enters this process."""
     with ExitStack() as held:
-        said = held.enter_context(tempfile.TemporaryFile())
+        stderr_file = held.enter_context(tempfile.TemporaryFile())
         (from_sender, to_receiver), (from_receiver, to_sender) = os.pipe(), os.pipe()
         try:
-            ends = [
-                held.enter_context(subprocess.Popen(argv, stdin=stdin, stdout=stdout, stderr=said))  # pylint: disable=ansible-bad-function
+            processes = [
+                held.enter_context(subprocess.Popen(argv, stdin=stdin, stdout=stdout, stderr=stderr_file))  # pylint: disable=ansible-bad-function
                 for argv, stdin, stdout in ((sender, from_receiver, to_receiver), (receiver, from_sender, to_sender))
             ]
         finally:
             for fd in (from_sender, to_receiver, from_receiver, to_sender):
                 os.close(fd)
         try:
-            ends[0].wait()
+            processes[0].wait()
             with suppress(subprocess.TimeoutExpired):
-                ends[1].wait(_GRACE)
+                processes[1].wait(_GRACE)
         finally:
-            for end in ends:
-                end.kill()
-        # The sender's status covers both: it is told of all that the receiver could not write.
-        if ends[0].returncode:
-            said.seek(0)
-            lines = [line for line in said.read(65536).decode(errors="replace").splitlines() if line[:5] != "debug"]
-            raise AnsibleActionFail(f"could not copy its files: {'; '.join(lines[:6]) or 'the connection was lost'}")
+            for process in processes:
+                process.kill()
+        # The sender's status covers both: the receiver reports its write errors to the sender.
+        if processes[0].returncode:
+            stderr_file.seek(0)
+            lines = [
+                line for line in stderr_file.read(65536).decode(errors="replace").splitlines() if line[:5] != "debug"
+            ]
+            raise AnsibleActionFail(
+                f"could not copy the container's files: {'; '.join(lines[:6]) or 'the connection was lost'}"
+            )

@@ -10,7 +10,6 @@ from ...module_utils._host.codes import SEVERITIES
 from ...module_utils._host.wording import shortened, some
 from .._summaries.model import row
 from .._summaries.model import table as in_columns
-from .._variables import name_variables
 from .model import SOURCES, STATUSES, TROUBLES, USUAL_SOURCES, counted
 
 FORMAT = 1
@@ -18,8 +17,6 @@ _ARTIFACT_FINDINGS = 20
 _TABLE_ROWS = 50
 _VERDICTS = ("blocked", "unknown", "ready")
 _UNREAD = ("host_unreachable", "audit_unfinished", "source_failed")
-_OPTIONS = ("lxc_path", "backup_max_age", "kubernetes", "cgroup_mode", "timeout")
-_VARIABLES = {"exclude": "berth_cleanup_exclude", **{option: f"berth_audit_{option}" for option in _OPTIONS}}
 
 
 def fleet_report(entries: Mapping[str, Mapping[str, Any]], now: datetime) -> dict[str, Any]:
@@ -113,7 +110,7 @@ def _problem_lines(report: Mapping[str, Any]) -> Iterator[str]:
             names = list(by_host)
             yield f"  {problem['title']}: {some(names, len(names))}"
             if by_host[names[0]]:
-                yield f"    {names[0]}: {name_variables(by_host[names[0]], _VARIABLES)}"
+                yield f"    {names[0]}: {by_host[names[0]]}"
 
 
 def _upgrade_lines(report: Mapping[str, Any]) -> Iterator[str]:

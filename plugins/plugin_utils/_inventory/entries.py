@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any, Callable, Iterable, Mapping
 
+from ansible.module_utils.common.validation import check_type_dict
 from ansible.utils.vars import isidentifier
 
 from ...module_utils._host.errors import BerthError, error_context
@@ -30,12 +31,12 @@ class Declared:
     options: Mapping[str, Any]  # the entry over the defaults, with its templates as they are
 
 
-def _as_it_is(value: Any) -> Any:
+def _unresolved(value: Any) -> Any:
     return value
 
 
 def declared_containers(
-    entries: object, defaults: object = None, profiles: object = None, resolve: Resolve = _as_it_is
+    entries: object, defaults: object = None, profiles: object = None, resolve: Resolve = _unresolved
 ) -> list[Declared]:
     """Resolves only the keys that it reads: the others may need facts, or hold secrets."""
     shared = _mapping(defaults, resolve, "lxc_container_defaults")
@@ -50,15 +51,17 @@ def declared_containers(
 
 
 def module_entries(entries: object, only: object = None, restart_pending: bool = False) -> list[Any]:
-    """The entries as lxc_container_ext takes them. Whatever else is wrong with one is left for the module to name."""
+    """The selected entries as lxc_container_ext takes them. The module checks their options."""
     globs = _globs(only)
     chosen = []
-    for position, entry in enumerate(_items(entries, _as_it_is), 1):
-        if not isinstance(entry, Mapping):
-            if globs:
-                raise BerthError(f"entry {position} of lxc_container_list must be a mapping")
-            chosen.append(entry)
-        elif not globs or any(fnmatchcase(str(entry.get("name")), glob) for glob in globs):
+    for position, given in enumerate(_items(entries, _unresolved), 1):
+        try:
+            entry = check_type_dict(given)
+        except TypeError:
+            raise BerthError(
+                f"entry {position} of lxc_container_list must be a mapping, such as {{name: web}}"
+            ) from None
+        if not globs or any(fnmatchcase(str(entry.get("name")), glob) for glob in globs):
             with error_context(f"entry {position} of lxc_container_list"):
                 groups_and_vars(entry)
             options = {key: value for key, value in entry.items() if key not in _INVENTORY_KEYS}
@@ -66,8 +69,15 @@ def module_entries(entries: object, only: object = None, restart_pending: bool =
     return chosen
 
 
+def module_defaults(defaults: object) -> dict[str, Any]:
+    """`lxc_container_defaults` over the role's own defaults for lxc_container_ext."""
+    if not isinstance(defaults, Mapping):
+        raise BerthError("lxc_container_defaults must be a mapping, such as {template: busybox}")
+    return {"on_change": "defer", **defaults}
+
+
 def entries_by_name(entries: object) -> dict[str, Mapping[str, Any]]:
-    return {str(entry.get("name")): entry for entry in _items(entries, _as_it_is) if isinstance(entry, Mapping)}
+    return {str(entry.get("name")): entry for entry in _items(entries, _unresolved) if isinstance(entry, Mapping)}
 
 
 def unmatched(only: object, names: Iterable[object]) -> list[str]:
@@ -100,7 +110,7 @@ def _declared(
     return Declared(name, state, _text(lxc_path or "", "lxc_path"), groups, variables, options)
 
 
-def groups_and_vars(entry: Mapping[str, Any], resolve: Resolve = _as_it_is) -> tuple[tuple[str, ...], dict[str, Any]]:
+def groups_and_vars(entry: Mapping[str, Any], resolve: Resolve = _unresolved) -> tuple[tuple[str, ...], dict[str, Any]]:
     groups = tuple(_text(group, "groups") for group in parse_list(resolve(entry.get("groups"))))
     variables = _mapping(entry.get("vars"), resolve, "vars")
     for key in variables:

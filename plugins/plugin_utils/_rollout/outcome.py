@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, Dict, Mapping
+from typing import Any, Dict, Mapping
 
-from .._variables import name_variables
-from .settings import VARIABLES
+from .._summaries.model import error_of
 from .turn import Result, Turn, step_result
 
 Outcome = Dict[str, Any]
-_TOLD_BY_MODULE = ("files", "restarted", "disrupted", "components", "problems", "started")
-_TOLD_OF_MODE = ("configured", "live", "boot_loader")
+_MODULE_KEYS = ("files", "restarted", "disrupted", "components", "problems", "started")
+_MODE_KEYS = ("configured", "live", "boot_loader")
 
 
-def opened(outcome: Outcome) -> Outcome:
-    """Start a record. A host that drops out keeps this status, and so holds up the others."""
+def opened(host: str) -> Outcome:
+    """Start a record. A host that becomes unreachable keeps this status, which stops the rollout."""
     return {
-        "host": outcome["host"],
+        "host": host,
         "status": "unreachable",
         "msg": "",
         "agrees": False,
@@ -34,8 +33,6 @@ def opened(outcome: Outcome) -> Outcome:
 
 
 def planned(outcome: Outcome, results: Mapping[str, Result], turn: Turn, check_mode: bool) -> Outcome:
-    if turn["refusal"]:
-        return failed(outcome, {"msg": turn["refusal"]})
     waiting = "would_switch" if check_mode else "not_reached"
     return {
         **_with(outcome, step_result(results, "plan")),
@@ -46,8 +43,14 @@ def planned(outcome: Outcome, results: Mapping[str, Result], turn: Turn, check_m
     }
 
 
+def refused(outcome: Outcome, result: Result, task: str, lookup: Result) -> Outcome:
+    """Record a failure during planning. `lookup` is the node's lookup in its cluster, whose error may be the cause."""
+    message = ". The lookup failed: ".join(filter(None, (error_of(result), error_of(lookup))))
+    return {**outcome, "status": "failed", "msg": message, "failed_tasks": [task]}
+
+
 def started(outcome: Outcome) -> Outcome:
-    """Begin the host's turn. Ansible runs no further task for a host that it loses, so that is assumed."""
+    """Begin the host's turn. Ansible runs no further task for a host that it loses, so assume the loss for now."""
     return {**outcome, "status": "unreachable"}
 
 
@@ -55,52 +58,44 @@ def switched(outcome: Outcome, results: Mapping[str, Result], turn: Turn) -> Out
     limits, done = results.get("limits", {}), _with(outcome, step_result(results, "switch"))
     if turn["verifies"]:
         done = {**_with(done, results["verified"]), "rebooted": turn["reboots"]}
-    if "msg" in limits:
-        done["warnings"] = [*done["warnings"], f"the limits could not be checked: {limits['msg']}"]
+    if limits.get("failed"):
+        done["warnings"] = [*done["warnings"], "the limits could not be checked; see the error of that task"]
     unenforced = [finding for finding in limits.get("findings", []) if finding["verdict"] != "enforced"]
     return {**done, "status": "switched", "limits": unenforced, "cordoned": turn["cordoned"]}
 
 
 def put_back(outcome: Outcome, results: Mapping[str, Result]) -> Outcome:
-    """Note that a host which failed runs its earlier cgroup mode again, and is well."""
+    """Record that a failed host runs its earlier cgroup mode again, and is healthy."""
     back = _with(_with(outcome, results["mode_switch"]), results["verified"])
-    return {**back, "msg": f"{outcome['msg']}. It was put back on cgroup {back['mode']['live']}", "put_back": True}
+    return {
+        **back,
+        "msg": f"{outcome['msg']}. The host was rolled back to cgroup {back['mode']['live']}",
+        "put_back": True,
+    }
 
 
 def noted(outcome: Outcome, result: Result) -> Outcome:
-    """Add the problems of a step that stops nothing."""
+    """Add the problems of a step that does not stop the rollout."""
     return {**outcome, "problems": [*outcome["problems"], *result.get("problems", [])]}
 
 
-def failed(outcome: Outcome, result: Result, task: str = "", turn: Turn | None = None) -> Outcome:
-    """Note a refusal, or with `task` a step that failed. A later failure does not hide the first."""
-    reason = name_variables(str(result.get("stderr") or result.get("msg") or "it failed"), VARIABLES)
+def failed(outcome: Outcome, result: Result, task: str, turn: Turn) -> Outcome:
+    """Record a failed task. A later failure does not hide the first."""
+    reason = result.get("stderr") or result.get("msg") or "the task failed"
     return {
         **outcome,
         "status": "failed",
-        "msg": ". Then: ".join(filter(None, (outcome["msg"], f"{task}: {reason}" if task else reason))),
-        "failed_tasks": [*outcome["failed_tasks"], *filter(None, [task])],
-        "cordoned": turn["cordoned"] if turn else outcome["cordoned"],
+        "msg": ". Then: ".join(filter(None, (outcome["msg"], f"{task}: {reason}"))),
+        "failed_tasks": [*outcome["failed_tasks"], task],
+        "cordoned": turn["cordoned"],
     }
 
 
 def _with(outcome: Outcome, result: Result) -> Outcome:
-    """Take over what a module has told."""
-    warnings = (name_variables(warning, VARIABLES) for warning in result.get("warnings", []))
+    """Add a module's result to the record."""
     return {
         **outcome,
-        **{key: result[key] for key in _TOLD_BY_MODULE if key in result},
-        "mode": {**outcome["mode"], **{key: result[key] for key in _TOLD_OF_MODE if key in result}},
-        "warnings": list(dict.fromkeys([*outcome["warnings"], *warnings])),
+        **{key: result[key] for key in _MODULE_KEYS if key in result},
+        "mode": {**outcome["mode"], **{key: result[key] for key in _MODE_KEYS if key in result}},
+        "warnings": list(dict.fromkeys([*outcome["warnings"], *result.get("warnings", [])])),
     }
-
-
-EVENTS: dict[str, Callable[..., Outcome]] = {
-    "opened": opened,
-    "planned": planned,
-    "started": started,
-    "switched": switched,
-    "put_back": put_back,
-    "noted": noted,
-    "failed": failed,
-}

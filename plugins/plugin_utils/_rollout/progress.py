@@ -1,4 +1,4 @@
-"""Decides, from the records of all hosts, who goes next and when the roll stops."""
+"""Decides, from the records of all hosts, which hosts go next and when the rollout stops."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def read_progress(outcomes: Sequence[Outcome], settings: Settings) -> Progress:
 
 
 def _batches(outcomes: Sequence[Outcome], size: int) -> list[list[str]]:
-    """Order the waiting hosts: the control plane first and singly, then the workers."""
+    """Order the waiting hosts: the control plane first, one node at a time, then the workers."""
     waiting = [each for each in outcomes if each["status"] == "not_reached"]
     workers = [each["host"] for each in waiting if not each["control_plane"]]
     singles = [[each["host"]] for each in waiting if each["control_plane"]]

@@ -1,4 +1,4 @@
-"""The variables of the role cgroup_driver that steer a roll, checked and in one spelling."""
+"""The variables of the role cgroup_driver that control a rollout, validated and normalised."""
 
 from __future__ import annotations
 
@@ -16,9 +16,6 @@ from ...module_utils._host.inputs import parse_list
 from ...module_utils._host.quantities import parse_duration
 
 PREFIX = "cgroup_driver_"
-_OPTIONS = ("allow_disruption", "components", "enable_cri", "exclude_handlers", "offline", "require", "root", "timeout")
-VARIABLES = {option: PREFIX + option for option in _OPTIONS}  # a module's option -> the variable that sets it
-VARIABLES.update(mode="berth_cgroup_mode", force="berth_cgroup_mode_force")
 _KEYS_OF_A_PLAY = ("hosts", "import_playbook", "ansible.builtin.import_playbook")
 
 
@@ -39,7 +36,7 @@ class Settings(TypedDict):
     # The options that every call of these modules gets.
     driver_options: dict[str, Any]
     kubectl_options: dict[str, str]
-    mode_options: dict[str, Any]  # empty unless the roll is one of the cgroup mode
+    mode_options: dict[str, Any]  # empty unless the rollout switches the cgroup mode
 
 
 def parse_settings(
@@ -59,8 +56,10 @@ def parse_settings(
     }
     demands = {"require": parse_list(given("require")), "enable_cri": boolean(given("enable_cri") or False)}
     demands = {option: value for option, value in demands.items() if value}
-    for option in demands if mode else ():
-        raise BerthError(f"{PREFIX}{option} is for switch_cgroup_driver; run that first, and unset it here")
+    if mode and demands:
+        raise BerthError(
+            f"{PREFIX}{next(iter(demands))} is for a driver switch; switch the driver first, and unset it here"
+        )
     image = {"offline": boolean(given("offline")), "root": given("root")}
     kubectl = {"kubeconfig": given("kubeconfig"), "context": given("kube_context")}
     live = not image["offline"] and not image["root"].strip("/")
@@ -97,11 +96,11 @@ def _components(value: object) -> list[str]:
 
 
 def _hook(value: object, variable: str, playbook_dir: str) -> str:
-    """Find a task file and read it now: Ansible would do so only in the middle of a host's turn."""
+    """Find a task file and read it now: Ansible would read it only in the middle of a host's turn."""
     if not value:
         return ""
-    # The current folder first: the playbook's may be the collection's own.
-    paths = [os.path.join(folder, os.path.expanduser(str(value))) for folder in (os.getcwd(), playbook_dir)]
+    # The current directory first: the playbook's directory may be inside the collection.
+    paths = [os.path.join(directory, os.path.expanduser(str(value))) for directory in (os.getcwd(), playbook_dir)]
     path = next(filter(os.path.isfile, paths), paths[0])
     try:
         with open(path, "rb") as file:
@@ -118,7 +117,7 @@ def _hook(value: object, variable: str, playbook_dir: str) -> str:
 
 
 def _are_tasks(document: yaml.Node | None) -> bool:
-    """A playbook is a list too."""
+    """Whether the document is a list of tasks, and not a list of plays."""
     return isinstance(document, yaml.SequenceNode) and all(
         isinstance(item, yaml.MappingNode) and not any(key.value in _KEYS_OF_A_PLAY for key, _value in item.value)
         for item in document.value

@@ -1,11 +1,10 @@
-"""Decides which steps one host's turn has, or why it may not have one."""
+"""Decides which steps one host's turn has, or why the turn is refused."""
 
 from __future__ import annotations
 
 from typing import Any, Mapping, TypedDict
 
 from ...module_utils._mode.model import objection
-from .._summaries.model import message_of
 from .settings import Settings
 
 Result = Mapping[str, Any]  # as a task registers it; empty or skipped if the task has not run
@@ -40,12 +39,10 @@ def step_result(results: Mapping[str, Result], name: str) -> Result:
 
 
 def plan_turn(results: Mapping[str, Result], settings: Settings) -> Turn:
-    """Decide from the results so far. Each decision needs only those of the steps before its own."""
+    """Decide from the results so far. Each decision needs only the results of the earlier steps."""
     plan, cluster, drain, switch = (step_result(results, name) for name in ("plan", "cluster", "drain", "switch"))
     mode = settings["mode_options"]
-    # The role keeps Ansible from printing a refusal, so only its message tells of it.
-    refusal = message_of(plan) or message_of(results.get("permission", {}))
-    plan = _NO_PLAN if "msg" in plan else {**_NO_PLAN, **plan}
+    plan = _NO_PLAN if plan.get("failed") else {**_NO_PLAN, **plan}
     kubelet = plan["components"].get("kubelet", {})
     name = settings["node_name"] or kubelet.get("node_name", "")
     # A boot that is only to be verified may have to be undone, which takes a reboot too.
@@ -56,7 +53,8 @@ def plan_turn(results: Mapping[str, Result], settings: Settings) -> Turn:
     restarts_pods = in_cluster and due and (boots if mode else reboots or "kubelet" in plan["restarted"])
     drains = restarts_pods and settings["drain"]
     node = cluster.get("node") or {}
-    if mode and not (refusal or settings["allow_disruption"]):
+    refusal = ""
+    if mode and not settings["allow_disruption"]:
         refusal = objection(plan["disrupted"], pods_too=not drains, permission="cgroup_driver_allow_disruption")
     keeps_driver = mode and not boots and kubelet.get("configured") != mode["driver"]
     return {
@@ -88,14 +86,14 @@ def _not_found(name: str, cluster: Result, settings: Settings) -> str:
             "set cgroup_driver_kubectl_host to a host that has it, or set cgroup_driver_drain to false"
         )
     return (
-        f"kubectl on {host} does not find the node {name} ({cluster.get('msg') or 'no such name'}). "
+        f"kubectl on {host} does not find the node {name}. "
         "Set cgroup_driver_node_name, cgroup_driver_kubeconfig or cgroup_driver_kubectl_host, "
         "or set cgroup_driver_drain to false"
     )
 
 
 def _quorum_risk(cluster: Result, settings: Settings) -> str:
-    """Say why the control plane cannot spare this node. A second one down could cost etcd its quorum."""
+    """Say why the control plane cannot spare this node. A second node down could cost etcd its quorum."""
     node = cluster.get("node")
     if not node or not node["control_plane"] or settings["allow_disruption"]:
         return ""

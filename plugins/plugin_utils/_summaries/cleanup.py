@@ -6,23 +6,21 @@ from typing import Any, Iterator, Mapping
 
 from ...module_utils._host.inputs import parse_list
 from ...module_utils._host.wording import SHOWN, some
-from .._variables import name_variables
-from .model import Result, Summary, message_of, row, summary
+from .model import FIX_AND_RERUN, RUN_FOR_REAL, SEE_ERROR, Result, Summary, error_of, row, summary
 
 _PUBLISHED = 100
 _KINDS = ("lxc", "docker", "kubernetes")
-_OPTIONS = ("kinds", "pinned", "exclude", "engines", "min_age", "keep_last", "labels")
 
 
 def summarise(results: Mapping[str, Any], *, check_mode: bool) -> Summary:
-    cgroups, containers = results.get("cgroups", {}), results.get("containers", {})
-    # The playbook keeps Ansible from printing a failure, so only its message tells of it.
-    message = message_of(cgroups) or message_of(containers)
+    cgroups = results.get("cgroups", {})
+    containers = {} if cgroups.get("failed") else results.get("containers", {})  # it would be an earlier play's
+    message = error_of(cgroups) or error_of(containers)
     problems = [*cgroups.get("problems", []), *containers.get("problems", [])]
     warnings = [*cgroups.get("warnings", []), *containers.get("warnings", [])]
     published = {
         "status": "failed" if message else _status([cgroups, containers], check_mode=check_mode),
-        "msg": name_variables(message, {option: f"berth_cleanup_{option}" for option in _OPTIONS}),
+        "msg": message,
         "kinds": parse_list(results.get("kinds") or "lxc"),
         "problems": problems,
         "warnings": [warning for warning in dict.fromkeys(warnings) if warning not in problems],
@@ -49,17 +47,17 @@ def _status(results: list[Result], *, check_mode: bool) -> str:
 
 def _texts(entry: Mapping[str, Any], *, check_mode: bool) -> Iterator[str]:
     counts, collected = entry["summary"], entry["containers"]["summary"]
-    removed = "would go" if check_mode else "removed"
+    removed = "to remove" if check_mode else "removed"
     if entry["status"] == "failed":
-        yield f"failed: {entry['msg']}"
+        yield f"failed: {SEE_ERROR}"
     else:
         words = {"removed": "to remove", "moved": "to move"} if check_mode else {}
-        told = (f"{counts[key]} {words.get(key, key)}" for key in ("removed", "moved", "pinned", "kept", "dying"))
-        yield f"{entry['status']}: {', '.join(told)}"
+        totals = (f"{counts[key]} {words.get(key, key)}" for key in ("removed", "moved", "pinned", "kept", "dying"))
+        yield f"{entry['status']}: {', '.join(totals)}"
     if counts:
         others = ", ".join(kind for kind in _KINDS if kind not in entry["kinds"])
-        unasked = others and f"; berth_cleanup_kinds can add {others}"
-        yield row("looked at", f"the cgroups of {', '.join(entry['kinds'])}{unasked}")
+        hint = others and f"; berth_cleanup_kinds can add {others}"
+        yield row("looked at", f"the cgroups of {', '.join(entry['kinds'])}{hint}")
     if entry["removed"]:
         yield row(removed, some(entry["removed"], counts["removed"]))
     for cgroup in entry["pinned"][:SHOWN]:
@@ -73,8 +71,8 @@ def _texts(entry: Mapping[str, Any], *, check_mode: bool) -> Iterator[str]:
         yield row("containers", f"{collected['removed']} {removed}{names and f' ({names})'}, {collected['kept']} kept")
     yield from (row("warning", text) for text in (*entry["problems"], *entry["warnings"]))
     if any("reason" not in cgroup["processes"][0] for cgroup in entry["pinned"]):
-        yield row("next", "berth_cleanup_pinned=move frees what is pinned")
+        yield row("next", "berth_cleanup_pinned=move frees the pinned cgroups")
     if entry["status"] in ("failed", "incomplete"):
-        yield row("next", "put that right, and run it again")
+        yield row("next", FIX_AND_RERUN)
     elif entry["status"] == "would_clean":
-        yield row("next", "run it without --check")
+        yield row("next", RUN_FOR_REAL)

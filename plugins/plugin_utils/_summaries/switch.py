@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Iterator, Sequence
 
 from ...module_utils._host.wording import SHOWN, some
-from .model import Result, Summary, row, summary
+from .model import FIX_AND_RERUN, RUN_FOR_REAL, Result, Summary, row, summary
 
 
 def summarise(outcomes: Sequence[Result], broken: Sequence[str] = ()) -> Summary:
-    """`broken` are the hosts that stopped the roll."""
+    """`broken` are the hosts that stopped the rollout."""
     published = {outcome["host"]: outcome for outcome in outcomes}
     return summary(published, (text for outcome in outcomes for text in _texts(outcome, broken)))
 
@@ -26,7 +26,7 @@ def _texts(outcome: Result, broken: Sequence[str]) -> Iterator[str]:
     for finding in outcome["limits"][:SHOWN]:
         yield row("limit", f"{finding['limit']} of {finding['owner']}: {finding['verdict']}; {finding['cure']}")
     if outcome["limits"][SHOWN:]:
-        yield row("limit", f"{len(outcome['limits']) - SHOWN} more; the playbook audit lists them")
+        yield row("limit", f"{len(outcome['limits']) - SHOWN} more; the audit playbook lists them all")
     yield from (row("problem", text) for text in outcome["problems"])
     yield from (row("warning", text) for text in outcome["warnings"] if text not in outcome["problems"])
     yield from (row("next", text) for text in _next(outcome))
@@ -38,13 +38,13 @@ def _headline(outcome: Result, broken: Sequence[str]) -> str:
         return f"failed: see the error of {' and of '.join(map(repr, outcome['failed_tasks']))}, above"
     if status == "not_reached" and broken:
         return f"not_reached: left untouched, because of {some(broken)}"
-    return f"{status}: {outcome['msg']}" if outcome["msg"] else str(status)
+    return str(status)
 
 
 def _mode(outcome: Result) -> str:
     live, configured, loader = (outcome["mode"][key] for key in ("live", "configured", "boot_loader"))
     if outcome.get("put_back"):
-        return f"{live} again ({loader}): the host was put back, and is well"
+        return f"{live} again ({loader}): the host was rolled back, and is healthy"
     if outcome["status"] == "failed":
         return f"{live or 'an image'} before this run, which was to boot {configured} ({loader})"
     if live and configured not in (live, None):
@@ -62,8 +62,8 @@ def _work(outcome: Result, *, done: bool) -> Iterator[str]:
 
 def _next(outcome: Result) -> Iterator[str]:
     if outcome["status"] == "would_switch":
-        yield "run it without --check"
+        yield RUN_FOR_REAL
     elif outcome["status"] == "failed":
-        yield "put that right, and run it again"
+        yield FIX_AND_RERUN
     if outcome["cordoned"]:
-        yield f"the node stays cordoned; when it may take pods: kubectl uncordon {outcome['node']}"
+        yield f"the node stays cordoned; when it is ready for pods, run: kubectl uncordon {outcome['node']}"

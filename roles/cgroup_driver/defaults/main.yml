@@ -17,3 +17,9 @@ cgroup_driver_ready_timeout: 10m
 cgroup_driver_kubectl_host: localhost
 cgroup_driver_kubectl_become: false
 cgroup_driver_update_kubeadm_config: auto
+cgroup_driver_components: null
+cgroup_driver_before_tasks: null
+cgroup_driver_after_tasks: null
+cgroup_driver_node_name: null
+cgroup_driver_kubeconfig: null
+cgroup_driver_kube_context: null

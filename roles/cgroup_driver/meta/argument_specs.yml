@@ -4,20 +4,21 @@ argument_specs:
     short_description: Switch the cgroup driver of Docker, containerd and kubelet, node by node
     version_added: 0.1.0
     description:
-      - Plans every host first and leaves a correct one alone. Each other one is drained, switched, awaited and uncordoned.
-      - Control-plane nodes go first and singly. The first failure stops the rest.
+      - Plans every host first and leaves correct hosts alone. Each other host is drained, switched, awaited and uncordoned.
+      - Control-plane nodes go first, one at a time. The first failure stops the rollout.
     author: The berth.containers maintainers (!UNKNOWN)
-    options:
+    options: &options
       cgroup_driver_name:
         description: The driver to use.
         type: str
         choices: [systemd, cgroupfs]
         default: systemd
       cgroup_driver_components:
-        description: What to switch, of docker, containerd and kubelet; by default all that are installed.
+        description: The components to switch, out of docker, containerd and kubelet; by default all that are installed.
         type: raw
+        default: null
       cgroup_driver_exclude_handlers:
-        description: containerd handlers to leave as they are.
+        description: containerd handlers to leave unchanged.
         type: list
         elements: str
         default: []
@@ -32,7 +33,7 @@ argument_specs:
         default: false
         version_added: 0.2.0
       cgroup_driver_allow_disruption:
-        description: Restart what a drain does not cover, and switch a sole control-plane node.
+        description: Restart workloads that a drain does not evict, and switch a sole control-plane node.
         type: bool
         default: false
       cgroup_driver_offline:
@@ -40,11 +41,11 @@ argument_specs:
         type: bool
         default: false
       cgroup_driver_root:
-        description: The image's mount point. Another path than / implies offline.
+        description: The image's mount point. Any path other than / implies offline.
         type: str
         default: /
       cgroup_driver_timeout:
-        description: How long each service may take to come back healthy.
+        description: How long each service may take to become healthy after its restart.
         type: str
         default: 3m
       cgroup_driver_reboot:
@@ -78,14 +79,17 @@ argument_specs:
       cgroup_driver_before_tasks:
         description: A task file to run for each host that changes, before its drain.
         type: str
+        default: null
         version_added: 0.2.0
       cgroup_driver_after_tasks:
         description: A task file to run for each host that has changed, before its uncordon.
         type: str
+        default: null
         version_added: 0.2.0
       cgroup_driver_node_name:
         description: The node's name in the cluster; by default kubelet's.
         type: str
+        default: null
       cgroup_driver_kubectl_host:
         description: The inventory host on which kubectl runs.
         type: str
@@ -95,12 +99,29 @@ argument_specs:
         type: bool
         default: false
       cgroup_driver_kubeconfig:
-        description: The kubeconfig on that host; by default kubectl's.
+        description: The kubeconfig on the kubectl host; by default kubectl's.
         type: str
+        default: null
       cgroup_driver_kube_context:
-        description: The context in it; by default the current one.
+        description: The kubeconfig context; by default the current context.
         type: str
+        default: null
       cgroup_driver_update_kubeadm_config:
         description: Update kubeadm's ConfigMap once every node agrees (auto), at once (true) or never (false).
         type: raw
         default: auto
+  mode:
+    short_description: Switch between cgroup v1 and v2, node by node
+    description:
+      - The same rollout, in which each host is prepared, rebooted and verified. An unhealthy host is rolled back.
+    author: The berth.containers maintainers (!UNKNOWN)
+    options:
+      <<: *options
+      cgroup_driver_mode:
+        description: The cgroup mode to boot, as M(berth.containers.cgroup_mode) takes it.
+        type: str
+        required: true
+      cgroup_driver_force:
+        description: Switch the mode even if the host is not ready for it.
+        type: bool
+        default: false

@@ -1,5 +1,5 @@
 ---
-- name: Bring kubeadm along
+- name: Update kubeadm
   block:
     - name: Update kubeadm's ConfigMap
       berth.containers.kubeadm_cgroup_driver:
@@ -10,9 +10,9 @@
       become: "{{ cgroup_driver_kubectl_become }}"
       register: __cgroup_driver_kubeadm
 
-    - name: Record what kept it from that
+    - name: Record why the ConfigMap was not updated
       ansible.builtin.set_fact:
-        cgroup_driver_outcome: "{{ cgroup_driver_outcome | berth.containers.rollout_outcome('noted', result=__cgroup_driver_kubeadm) }}"
+        cgroup_driver_outcome: "{{ cgroup_driver_outcome | berth.containers._rollout('noted', result=__cgroup_driver_kubeadm) }}"
   rescue:
     - name: Record the failure
       ansible.builtin.set_fact:

@@ -1,11 +1,12 @@
 ---
-- name: Check the variables, and open the host's record
+- name: Check the variables, and start the host's record
   ansible.builtin.set_fact:
     __cgroup_driver_settings: >-
-      {{ __cgroup_driver_variables | berth.containers.rollout_settings(ansible_play_hosts_all | length, playbook_dir, __cgroup_driver_mode | d({})) }}
-    cgroup_driver_outcome: "{{ {'host': inventory_hostname} | berth.containers.rollout_outcome('opened') }}"
+      {{ __cgroup_driver_variables | berth.containers._rollout(
+         'settings', ansible_play_hosts_all | length, playbook_dir, __cgroup_driver_mode | d({})) }}
+    cgroup_driver_outcome: "{{ inventory_hostname | berth.containers._rollout('opened') }}"
 
-- name: Roll through the hosts
+- name: Run the rollout
   module_defaults:
     berth.containers.runtime_cgroup_driver: "{{ __cgroup_driver_settings.driver_options }}"
     berth.containers.cgroup_mode: "{{ __cgroup_driver_settings.mode_options }}"
@@ -15,7 +16,7 @@
       ansible.builtin.import_tasks: plan.yml
 
     # Every waiting host includes every batch, which is what keeps the batches in order.
-    - name: Take the hosts in turn
+    - name: Switch the hosts in batches
       ansible.builtin.include_tasks: batch.yml
       loop: "{{ __cgroup_driver_progress.batches }}"
       loop_control:
@@ -28,9 +29,9 @@
 
 - name: Summarise
   ansible.builtin.debug:
-    msg: "{{ ([cgroup_driver_outcome] | berth.containers.switch_summary(broken=__cgroup_driver_progress.broken)).lines }}"
+    msg: "{{ ([cgroup_driver_outcome] | berth.containers._summary('switch', broken=__cgroup_driver_progress.broken)).lines }}"
 
-- name: Fail a host that is not as it should be
+- name: Fail a host that was not switched
   ansible.builtin.fail:
-    msg: "{{ cgroup_driver_outcome.status }}; the summary above says why"
+    msg: "{{ cgroup_driver_outcome.status }}; see the summary above"
   when: cgroup_driver_outcome.status in ['failed', 'not_reached']

@@ -1,7 +1,7 @@
 ---
-- name: Mark the host as under way
+- name: Record the start of the switch
   ansible.builtin.set_fact:
-    cgroup_driver_outcome: "{{ cgroup_driver_outcome | berth.containers.rollout_outcome('started') }}"
+    cgroup_driver_outcome: "{{ cgroup_driver_outcome | berth.containers._rollout('started') }}"
 
 - name: Switch one host
   block:
@@ -25,19 +25,21 @@
       berth.containers.runtime_cgroup_driver:
         allow_disruption: "{{ cgroup_driver_allow_disruption }}"
         allowed_pods: "{{ __cgroup_driver_turn.allowed_pods }}"
+      environment: "{{ __cgroup_driver_environment }}"
       register: __cgroup_driver_switch
       when: not __cgroup_driver_settings.mode_options
 
     - name: Set the cgroup mode
       berth.containers.cgroup_mode:
         allow_disruption: "{{ cgroup_driver_allow_disruption }}"
+      environment: "{{ __cgroup_driver_environment }}"
       register: __cgroup_driver_mode_switch
       when: __cgroup_driver_settings.mode_options is truthy
 
-    - name: Bring the node back
+    - name: Return the node to service
       ansible.builtin.import_tasks: return.yml
 
-    - name: Clear the old driver's cgroups
+    - name: Remove the old driver's cgroups
       berth.containers.cgroup_cleanup:
         kinds: [kubernetes]
       when: __cgroup_driver_turn.clears_cgroups
@@ -55,24 +57,24 @@
       register: __cgroup_driver_uncordon
       when: __cgroup_driver_turn.uncordons
 
-    # What it finds may be older than the switch, so it stops nothing.
-    - name: Check that the limits hold
+    # A fault in the limits may be older than the switch, so this check does not stop the rollout.
+    - name: Check that the limits are enforced
       berth.containers.cgroup_limits_info:
         kinds: [unit, docker, kubernetes]
       register: __cgroup_driver_limits
-      failed_when: false
+      ignore_errors: true
       when: __cgroup_driver_settings.live
 
     - name: Record the switch
       ansible.builtin.set_fact:
         cgroup_driver_outcome: >-
-          {{ cgroup_driver_outcome | berth.containers.rollout_outcome('switched', results=__cgroup_driver_results, turn=__cgroup_driver_turn) }}
+          {{ cgroup_driver_outcome | berth.containers._rollout('switched', results=__cgroup_driver_results, turn=__cgroup_driver_turn) }}
   rescue:
     - name: Record the failure
       ansible.builtin.set_fact:
         cgroup_driver_outcome: "{{ __cgroup_driver_failed }}"
-      changed_when: ansible_failed_result is changed  # the recap does not count the changes of a task that failed
+      changed_when: ansible_failed_result is changed  # the recap omits a failed task's changes
 
-    - name: Put back a node that is unwell in its new cgroup mode
+    - name: Roll back a node that is unhealthy in its new cgroup mode
       ansible.builtin.include_tasks: put_back.yml
       when: __cgroup_driver_turn.verifies and ansible_failed_task.name in ['Reboot', 'Verify the new boot', 'Wait for the node']

@@ -1,15 +1,16 @@
 ---
-- name: Put the node back
+- name: Roll the node back
   block:
     - name: Restore the earlier mode
       berth.containers.cgroup_mode:
         state: reverted
+      environment: "{{ __cgroup_driver_environment }}"
       register: __cgroup_driver_mode_switch
-    - name: Bring the node back
+    - name: Return the node to service
       ansible.builtin.import_tasks: return.yml
-    - name: Record that it is back
+    - name: Record the rollback
       ansible.builtin.set_fact:
-        cgroup_driver_outcome: "{{ cgroup_driver_outcome | berth.containers.rollout_outcome('put_back', results=__cgroup_driver_results) }}"
+        cgroup_driver_outcome: "{{ cgroup_driver_outcome | berth.containers._rollout('put_back', results=__cgroup_driver_results) }}"
   rescue:
     - name: Record the failure
       ansible.builtin.set_fact:

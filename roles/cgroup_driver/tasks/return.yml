@@ -7,6 +7,7 @@
 - name: Verify the new boot
   berth.containers.cgroup_mode:
     state: verified
+  environment: "{{ __cgroup_driver_environment }}"
   register: __cgroup_driver_verified
   when: __cgroup_driver_turn.verifies
 

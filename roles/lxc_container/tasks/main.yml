@@ -1,23 +1,22 @@
 ---
-- name: Check the choice of containers
+- name: Check lxc_container_only
   ansible.builtin.include_tasks: only.yml
-  when:
-    - lxc_container_only not in [[], "", none]
-    - not __berth_host_refused | default(false) | bool
+  when: lxc_container_only not in [[], "", none]
 
-- name: Bring the containers to their state
+- name: Create, configure and start the containers
   berth.containers.lxc_container_ext:
-    containers: "{{ lxc_container_list | berth.containers.lxc_entries(lxc_container_only, lxc_container_restart_pending | bool) }}"
+    containers: "{{ lxc_container_list | berth.containers._lxc_list('entries', lxc_container_only, lxc_container_restart_pending | bool) }}"
     profile_definitions: "{{ lxc_container_profiles }}"
     network_profile_definitions: "{{ lxc_container_network_profiles }}"
   module_defaults:
-    berth.containers.lxc_container_ext: "{{ {'on_change': 'defer'} | combine(lxc_container_defaults) }}"
-  when: not __berth_host_refused | default(false) | bool
+    berth.containers.lxc_container_ext: "{{ lxc_container_defaults | berth.containers._lxc_list('defaults') }}"
+  environment:  # so that messages name the role's variables, not the module options
+    BERTH_VARIABLE_containers: lxc_container_list
+    BERTH_VARIABLE_profile_definitions: lxc_container_profiles
+    BERTH_VARIABLE_network_profile_definitions: lxc_container_network_profiles
+    BERTH_VARIABLE_MAPPING: lxc_container_defaults
   register: lxc_container_result
-  failed_when: lxc_container_result is failed and __berth_summary_follows is not defined
 
-- name: Put the running containers in the inventory
+- name: Add the running containers to the inventory
   ansible.builtin.include_tasks: inventory.yml
-  when:
-    - lxc_container_add_to_inventory | bool or (ansible_check_mode and 'lxc_containers' in groups)
-    - lxc_container_result is not skipped and lxc_container_result.msg is not defined
+  when: lxc_container_add_to_inventory | bool or (ansible_check_mode and 'lxc_containers' in groups)

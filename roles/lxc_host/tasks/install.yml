@@ -9,13 +9,13 @@
 - name: Install the packages
   when: not ansible_check_mode
   block:
-    - name: Find out the distribution
+    - name: Detect the distribution
       ansible.builtin.setup:
         gather_subset: ["!all", "!min", distribution, pkg_mgr]
       when: ansible_facts.os_family is not defined
 
     # One source that does not answer must not hide the packages of the others.
-    - name: Fetch apt's lists
+    - name: Update apt's package lists
       ansible.builtin.command:  # noqa: command-instead-of-module  # the module retries for a minute, and hides the cause
         argv: [apt-get, update, -qq, -o, "Acquire::Retries=0"]
       environment:
@@ -25,7 +25,7 @@
       retries: 60
       delay: 5
       changed_when: false
-      failed_when: false
+      ignore_errors: true
       when: ansible_facts.os_family == "Debian"
 
     - name: Install the packages with apt
@@ -46,6 +46,7 @@
       when: ansible_facts.os_family == "RedHat"
 
   rescue:
-    - name: Note why they are not installed
+    - name: Record why the packages are not installed
       ansible.builtin.set_fact:
-        __lxc_host_obstacle: "{{ [ansible_failed_result.msg, __lxc_host_lists.stderr | default('')] | join(' ') | trim }}"
+        __lxc_host_obstacle: see the error above
+        __lxc_host_install_error: "{{ [ansible_failed_result.msg, __lxc_host_lists.stderr | default('')] | join(' ') | trim }}"

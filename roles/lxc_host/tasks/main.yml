@@ -11,13 +11,14 @@
       resolve_names: "{{ lxc_host_resolve_names | default(omit) }}"
       unprivileged_users: "{{ lxc_host_unprivileged_users }}"
       settings_file: auto
+  environment:
+    BERTH_VARIABLE_PREFIX: lxc_host_  # so that messages name the role's variables, not the module options
   block:
     # Before the packages, because installing LXC starts lxc-net with whatever settings it finds.
     - name: Set up the bridges, firewall, subordinate ids and kernel limits
       berth.containers.lxc_host_settings:
       register: __lxc_host_found
-      failed_when: __lxc_host_found is failed and __berth_summary_follows is not defined
 
-    - name: See to the missing packages
+    - name: Install missing packages
       ansible.builtin.include_tasks: packages.yml
       when: __lxc_host_missing | length > 0

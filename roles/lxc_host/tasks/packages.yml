@@ -1,9 +1,9 @@
 ---
-- name: Note whether they may be installed
+- name: Record whether packages may be installed
   ansible.builtin.set_fact:
     __lxc_host_obstacle: "{{ '' if lxc_host_install | bool else 'lxc_host_install is false' }}"
 
-- name: Install what is missing
+- name: Install the packages
   ansible.builtin.include_tasks: install.yml
   when: lxc_host_install | bool
 
@@ -12,17 +12,17 @@
     msg: "Could not install {{ __lxc_host_missing | join(', ') }}: {{ __lxc_host_obstacle }}"
   when: __lxc_host_obstacle | length > 0 and not __lxc_host_found.lxc_installed
 
-- name: Go on with the LXC that is there
+- name: Continue with the installed LXC
   ansible.builtin.debug:
     msg: "{{ __lxc_host_not_installed }}"
-  when: __lxc_host_obstacle | length > 0 and __berth_summary_follows is not defined
+  when: __lxc_host_obstacle | length > 0
 
 - name: Finish the set-up that needs the packages
   berth.containers.lxc_host_settings:
   when: not ansible_check_mode and __lxc_host_obstacle | length == 0
 
 # Never restarted: stopping this service stops every container.
-- name: Have containers started at boot and shut down cleanly
+- name: Enable lxc.service, which starts containers at boot and stops them at shutdown
   ansible.builtin.systemd:
     name: lxc.service
     enabled: true

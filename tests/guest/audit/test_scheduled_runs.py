@@ -146,7 +146,7 @@ def test_sources_that_fail_are_findings(fleet, launch):
     sick, bare = job.artifact["sick"], job.artifact["bare"]
     assert (job.rc, sick["status"], bare["status"]) == (0, "incomplete", "incomplete")
     assert (sick["summary"]["lxc"], sick["summary"]["leaks"]) == (None, 2)
-    assert "lxc_path" in found(sick, "lxc")["Source cannot be read", "lxc"]["detail"]
+    assert "berth_audit_lxc_path" in found(sick, "lxc")["Source cannot be read", "lxc"]["detail"]
     assert ["/no/python" in each["detail"] for each in bare["findings"]] == [True] * 4
 
 

@@ -6,6 +6,7 @@ import lab
 import pytest
 from lab import workloads
 from lab.system import CHECKOUT
+from support.controller import tasks_that_print
 
 # How the variable arrives -> the words on the command line.
 FORMS = {
@@ -53,8 +54,8 @@ def test_the_audit_counts_no_excluded_leak(host, form, tmp_path):
 def test_a_refusal_is_shown_once_and_names_the_variable(host):
     leak(host)
     done = host.playbook("berth.containers.cleanup", variables={**SURVEY, "berth_cleanup_exclude": "db cache"})
-    assert (done.returncode, done.stdout.count("cannot be a name")) == (2, 1), done.stdout
-    assert "failed: berth_cleanup_exclude: " in done.stdout
+    printers = tasks_that_print("berth_cleanup_exclude: 'db cache' cannot be a name", done.stdout)
+    assert (done.returncode, printers) == (2, ["Remove the cgroups of dead containers"]), done.stdout
     assert host.succeeds("test -d /sys/fs/cgroup/lxc.monitor.job && docker inspect db cache")
 
 

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import lab
@@ -12,6 +13,7 @@ import pytest
 from guest.runtimes import test_switch_playbook as switch
 from lab import cluster, conda, leaks
 from lab.system import CHECKOUT, call, locked
+from support.controller import run_ansible, write_files
 
 pytestmark = pytest.mark.matrix
 
@@ -40,13 +42,18 @@ def install(lock):
     return folder / "bin"
 
 
-@pytest.fixture(params=["core-oldest", "dev", "core-newest"])
-def programs(request):
-    lock = CHECKOUT / f"requirements/{request.param}.lock"
-    folder = install(lock) if request.param in PYTHONS else Path(sys.executable).parent
+@cache
+def programs_of(core):
+    lock = CHECKOUT / f"requirements/{core}.lock"
+    folder = install(lock) if core in PYTHONS else Path(sys.executable).parent
     (version,) = re.findall(r"^ansible-core==(\S+)", lock.read_text(), re.MULTILINE)
     assert f"[core {version}]" in call(folder / "ansible-playbook", "--version")
     return folder
+
+
+@pytest.fixture(params=["core-oldest", "dev", "core-newest"])
+def programs(request):
+    return programs_of(request.param)
 
 
 @pytest.fixture
@@ -107,6 +114,17 @@ def test_a_bare_host_is_provisioned_leaks_and_is_cleaned(guest, play, tmp_path):
     assert "cleaned: 2 removed" in play("cleanup")
     assert leaks.directories(guest, "lxc.*.job", "lxc.*.web") == alive
     assert audit() == ("ok", 0, "lxc (1 of 2 running)")
+
+
+def test_the_inventory_plugin_reads_the_variables_beside_the_hosts(programs, tmp_path):
+    files = {
+        "inventory/hosts.yml": "lxc_hosts: {hosts: {one: }}",
+        "inventory/host_vars/one.yml": "lxc_container_list: [{name: web}]",
+        "inventory/lxc.yml": "plugin: berth.containers.lxc",
+    }
+    write_files(tmp_path, files)
+    done = run_ansible(tmp_path, "ansible-inventory", "-i", "inventory", "--list", programs=programs)
+    assert json.loads(done.stdout)["lxc_containers"]["hosts"] == ["web.one"], done.stderr
 
 
 def test_a_cluster_node_is_refused_and_then_switched(programs, tmp_path):

@@ -130,7 +130,7 @@ def test_a_wiped_host_is_provisioned_from_the_backups_of_the_playbook(host):
     command = 'test "$(hostname)" = web || grep kept /data/rows'
     variables.update(berth_backup_verify="boot", berth_backup_verify_command=command, berth_backup_verify_timeout=600)
     done = host.playbook("berth.containers.backup", variables=variables)
-    assert (done.returncode, "backed_up: 2 made, 0 skipped, 0 failed" in done.stdout) == (0, True), done.stdout
+    assert (done.returncode, "backed_up: 2 created, 0 skipped, 0 failed" in done.stdout) == (0, True), done.stdout
     print(done.stdout)
 
     host.apply(containers=[{"name": "web"}, {"name": "db"}], state="absent", stop_timeout=0)

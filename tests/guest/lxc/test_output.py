@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from support.controller import tasks_that_print
 from support.lxc_host import QUICK
 
 pytestmark = pytest.mark.parametrize("any_lxc", ["lxc-bookworm"], ids=["lxc5"], indirect=True)
@@ -14,7 +15,7 @@ def provision(host, containers, **variables):
     return host.playbook("berth.containers.provision", variables=variables, env=DEFAULT_OUTPUT)
 
 
-def test_progress_comes_before_the_end_and_a_failure_is_told_once(host):
+def test_progress_comes_before_the_end_and_a_failure_is_printed_once(host):
     secret = "s3cret-of-the-bootstrap"
     slow = {"script": 'sleep 24; echo "$TOKEN"; echo it broke; exit 3', "secret_environment": {"TOKEN": secret}}
     done = provision(host, [{"name": "quick"}, {"name": "slow", "bootstrap": slow}])
@@ -24,13 +25,15 @@ def test_progress_comes_before_the_end_and_a_failure_is_told_once(host):
         "under way after N s: slow (run bootstrap)",
         "slow: failed (N s)",
     ], done.stdout
-    assert (done.returncode, done.stdout.count("it broke"), "\\n" in done.stdout) == (2, 1, False), done.stdout
+    printers = tasks_that_print("it broke", done.stdout)
+    assert (done.returncode, printers) == (2, ["Create, configure and start the containers"]), done.stdout
+    assert "Summarise" not in tasks_that_print("\\n", done.stdout)
     assert "changed=0" not in done.stdout
     assert secret not in done.stdout
 
 
 def test_a_refusal_names_the_variable_and_a_quiet_run_shows_no_progress(host):
     done = provision(host, [{"name": "a"}], lxc_host_subnet="10.0.3.0/33")
-    assert (done.returncode, done.stdout.count("10.0.3.0/33"), host.state("a")) == (2, 1, ""), done.stdout
-    assert "failed: lxc_host_subnet" in done.stdout
+    assert (done.returncode, len(tasks_that_print("10.0.3.0/33", done.stdout)), host.state("a")) == (2, 1, "")
+    assert "lxc_host_subnet '10.0.3.0/33'" in done.stdout
     assert f"[{host.name}] " not in done.stdout.replace(f"[{host.name}] =>", "")

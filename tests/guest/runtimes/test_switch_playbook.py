@@ -13,6 +13,7 @@ import yaml
 from guest.runtimes.probes import assert_pod_is_confined, new_container_driver, starts
 from lab import cluster, workloads
 from lab.system import CHECKOUT
+from support.controller import tasks_that_print
 
 ENVIRONMENT = {
     "ANSIBLE_CONFIG": str(CHECKOUT / "ansible.cfg"),
@@ -113,7 +114,7 @@ def test_a_docker_host_needs_no_cluster(tmp_path):
         host.sh(f"docker run -d --network none --name web {workloads.BUSYBOX}")
         before = starts(host, "docker")
         refused = play(tmp_path, {"a": host}, name="cgroupfs").output
-        assert (refused.count("container web"), "set allow_disruption" in refused) == (1, False)
+        assert (len(tasks_that_print("container web", refused)), "set allow_disruption" in refused) == (1, False)
         assert "set cgroup_driver_allow_disruption" in refused
         allowed = {"name": "cgroupfs", "allow_disruption": True, "components": "docker,\n containerd"}
         assert statuses(play(tmp_path, {"a": host}, "--check", **allowed)) == {"a": "would_switch"}

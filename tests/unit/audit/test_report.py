@@ -68,8 +68,10 @@ def test_the_table():
     ]
 
 
-def test_a_refusal_is_shown_once_and_names_the_variable():
-    refused = {key: {"failed": True, "msg": "backup_max_age: 'soon' is not a duration"} for key in results()}
+def test_a_refusal_is_shown_once():
+    refused = {
+        key: {"failed": True, "msg": "berth_audit_backup_max_age: 'soon' is not a duration"} for key in results()
+    }
     assert table(report_of({"a": refused, "b": refused}))[4:] == [
         "  Source cannot be read: a, b",
         "    a: berth_audit_backup_max_age: 'soon' is not a duration",

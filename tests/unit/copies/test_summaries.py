@@ -1,24 +1,24 @@
 """The exact text with which the playbooks backup and move end."""
 
 import pytest
-from ansible_collections.berth.containers.plugins.filter.backup_summary import backup_summary
-from ansible_collections.berth.containers.plugins.filter.move_summary import move_summary
+from ansible_collections.berth.containers.plugins.plugin_utils._summaries.backup import summarise as backup_summary
+from ansible_collections.berth.containers.plugins.plugin_utils._summaries.move import summarise as move_summary
 from support.copies import NIGHT, made
 
-AGAIN = "next       put that right, and run it again"
+AGAIN = "next       fix the error above, then run the playbook again"
 PLACE = "dest is in /lxc/db, which is part of the container"
 BACKUPS = {
     "a night": (
         {**NIGHT, "warnings": ["no container in /lxc matches 'x*'"]},
         False,
         [
-            "backed_up: 2 made, 1 skipped, 0 failed",
+            "backed_up: 2 created, 1 skipped, 0 failed",
             "NAME  FILE                          SIZE         FROZEN  VERIFIED  PRUNED",
             "db    db-20260301T020000Z.tar.zst   1,200.0 MiB  0.4 s   boot      1",
             "web   web-20260301T020000Z.tar.zst  180.0 MiB    0.4 s   boot      0",
-            "folder     /srv/backups",
+            "directory  /srv/backups",
             "skipped    old: it is half made, or has no config",
-            "left out   db: its mounts of /srv/db",
+            "left out   db: the mounts of /srv/db",
             "warning    no container in /lxc matches 'x*'",
             "next       berth_backup_mounts=true includes the mounts that are directories",
         ],
@@ -27,23 +27,27 @@ BACKUPS = {
         {"changed": True, "backups": [made("db", size=0, paused=0, verified="")]},
         True,
         [
-            "would_back_up: 1 to make, 0 skipped, 0 failed",
+            "would_back_up: 1 to create, 0 skipped, 0 failed",
             "NAME  FILE                         TO PRUNE",
             "db    db-20260301T020000Z.tar.zst  0",
-            "folder     /srv/backups",
-            "next       run it without --check",
+            "directory  /srv/backups",
+            "next       run the playbook without --check",
         ],
     ),
     "none is due": (
         {"backups": [made("db", changed=False, skipped_because="its backup is younger than min_interval")]},
         False,
-        ["ok: 0 made, 1 skipped, 0 failed", "skipped    db: its backup is younger than berth_backup_min_interval"],
+        ["ok: 0 created, 1 skipped, 0 failed", "skipped    db: its backup is younger than min_interval"],
     ),
     "no container": ({"backups": []}, False, ["ok: no container to back up"]),
-    "a container's error is shown once": (
-        {"msg": f"container 'db': {PLACE}", "backups": [made("db", changed=False, failed=True, msg=PLACE)]},
+    "a container's error is not printed again": (
+        {
+            "failed": True,
+            "msg": f"container 'db': {PLACE}",
+            "backups": [made("db", changed=False, failed=True, msg=PLACE)],
+        },
         False,
-        ["failed: 0 made, 0 skipped, 1 failed", f"failed     db: berth_backup_{PLACE}", AGAIN],
+        ["failed: 0 created, 0 skipped, 1 failed", "failed     db: see the error above", AGAIN],
     ),
 }
 
@@ -54,56 +58,47 @@ def test_backup(result, check_mode, lines):
     assert (found["lines"], found["published"]["status"]) == (lines, lines[0].partition(":")[0])
 
 
-@pytest.mark.parametrize(
-    ("message", "shown"),
-    [
-        ("missing required arguments: dest", "set berth_backup_dest to the folder for the backups"),
-        ("value of verify must be one of: read", "value of berth_backup_verify must be one of: read"),
-        ("argument 'keep_last' is of type str", "berth_backup_keep_last is of type str"),
-        (
-            "verify_command needs it; set verify to boot",
-            "berth_backup_verify_command needs it; set berth_backup_verify to boot",
-        ),
-        ("work_dir /srv/work_dir is no directory", "berth_backup_work_dir /srv/work_dir is no directory"),
-    ],
-)
-def test_a_refused_backup_names_the_variable(message, shown):
-    found = backup_summary({"msg": message}, check_mode=False)
-    assert (found["lines"], found["published"]["msg"]) == ([f"failed: {shown}", AGAIN], shown)
+def test_the_error_of_a_refused_backup_is_published_and_not_printed_again():
+    found = backup_summary({"failed": True, "msg": "no"}, check_mode=False)
+    assert (found["lines"], found["published"]["msg"]) == (["failed: see the error above", AGAIN], "no")
 
 
 SKIPPED = {"skipped": True, "changed": False}
 READY = {"offer": {"began": 100, "left_behind": ["its snapshot v1"]}, "prepare": {"changed": True}}
 STOPPED = {**READY, "stop": {"began": 150, "warnings": ["it was killed"]}}
 STARTED = {**STOPPED, "start": {"ended": 153.5}}
-UNPROVED = {**READY, "stop": {"began": 150}, "start": {"msg": "verify_command failed"}}
-FAILED, DOWN, DONE = "failed: berth_move_verify_command failed", {"msg": "no connection"}, {"changed": True}
+UNPROVED = {**READY, "stop": {"began": 150}, "start": {"failed": True, "msg": "verify_command failed"}}
+FAILED, DOWN, DONE = "failed: see the error above", {"failed": True, "msg": "no connection"}, {"changed": True}
 MOVES = {
     "moved": (
         {**STARTED, "finish": DONE},
         [
             "moved: db is now on two",
             "stopped    for 3.5 s of 53.5 s",
-            "source     stopped, and kept from starting; berth_move_remove_source=true removes it",
+            "source     stopped, and blocked from starting; berth_move_remove_source=true removes it",
             "not moved  its snapshot v1",
             "warning    it was killed",
-            "next       move its entry in lxc_container_list to two",
+            "next       move the entry of db in lxc_container_list to two",
         ],
     ),
     "the source is removed later": (
         {"offer": {"began": 1}, "start": SKIPPED, "finish": {**DONE, "removed": True}},
-        ["moved: db is now on two", "source     removed", "next       move its entry in lxc_container_list to two"],
+        [
+            "moved: db is now on two",
+            "source     removed",
+            "next       move the entry of db in lxc_container_list to two",
+        ],
     ),
     "again": ({**READY, "prepare": {"changed": False}}, ["ok: db is already on two"]),
     "check mode": (
         READY,
-        ["would_move: db can move to two", "not moved  its snapshot v1", "next       run it without --check"],
+        ["would_move: db can move to two", "not moved  its snapshot v1", "next       run the playbook without --check"],
     ),
     "refused": (
-        {"offer": {"msg": "stop_timeout must be a duration"}, "prepare": SKIPPED},
+        {"offer": {"failed": True, "msg": "stop_timeout must be a duration"}, "prepare": SKIPPED},
         [
-            "failed: berth_move_stop_timeout must be a duration",
-            "now        this run has stopped and copied nothing",
+            FAILED,
+            "now        no container was stopped or copied",
             AGAIN,
         ],
     ),
@@ -114,9 +109,9 @@ MOVES = {
     "the target is lost during the copy": (
         {**READY, "first_pass": DOWN, "abort": DOWN, "resume": {"changed": False}},
         [
-            "failed: no connection",
+            FAILED,
             "now        db is on the source, as before",
-            "now        a half-made copy is left on two",
+            "now        an incomplete copy is left on two",
             AGAIN,
         ],
     ),
@@ -125,12 +120,12 @@ MOVES = {
         [FAILED, "now        db may be running on two, so it stays stopped on the source", AGAIN],
     ),
     "the source does not start": (
-        {**UNPROVED, "abort": DONE, "resume": {"msg": "no init"}},
-        [FAILED, "now        db could not be started again on the source: no init", AGAIN],
+        {**UNPROVED, "abort": DONE, "resume": {"failed": True, "msg": "no init"}},
+        [FAILED, "now        db could not be started again on the source; see the error above", AGAIN],
     ),
     "the source is lost at the end": (
         {**UNPROVED, "start": DONE, "finish": DOWN},
-        ["failed: no connection", "now        db is on two, and kept from starting on the source", AGAIN],
+        [FAILED, "now        db is on two, and blocked from starting on the source", AGAIN],
     ),
 }
 

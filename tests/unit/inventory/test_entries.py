@@ -2,6 +2,7 @@ import pytest
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
 from ansible_collections.berth.containers.plugins.plugin_utils._inventory.entries import (
     declared_containers,
+    module_defaults,
     module_entries,
     unmatched,
 )
@@ -89,3 +90,15 @@ def test_another_connection_never_gets_the_address_of_the_host():
         "ansible_lxc_name": "a",
         "ansible_connection": "ssh",
     }
+
+
+def test_an_entry_that_is_no_mapping_is_refused():
+    with pytest.raises(BerthError, match="entry 2 of lxc_container_list must be a mapping, such as"):
+        module_entries([{"name": "db"}, "web"])
+
+
+def test_the_role_defers_restarts_unless_its_defaults_say_otherwise():
+    assert module_defaults({"template": "busybox"}) == {"on_change": "defer", "template": "busybox"}
+    assert module_defaults({"on_change": "restart"}) == {"on_change": "restart"}
+    with pytest.raises(BerthError, match="lxc_container_defaults must be a mapping"):
+        module_defaults(["template"])

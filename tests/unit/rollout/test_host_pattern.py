@@ -1,6 +1,6 @@
 import pytest
 from ansible.errors import AnsibleFilterError
-from ansible_collections.berth.containers.plugins.filter.host_pattern import host_pattern
+from ansible_collections.berth.containers.plugins.filter._host_pattern import host_pattern
 
 GROUPS = {"all": ["w1", "w2", "db.example.org"], "ungrouped": [], "workers": ["w1", "w2"], "in_another_slice": []}
 

@@ -1,12 +1,13 @@
 import pytest
 from ansible.errors import AnsibleFilterError
-from ansible_collections.berth.containers.plugins.filter.rollout_outcome import rollout_outcome
+from ansible_collections.berth.containers.plugins.filter._rollout import FilterModule
 from ansible_collections.berth.containers.plugins.plugin_utils._rollout.progress import read_progress
 from ansible_collections.berth.containers.plugins.plugin_utils._rollout.turn import plan_turn
 from support.rollout_samples import SKIPPED, cluster, plan, settings
 
+rollout = FilterModule().filters()["_rollout"]
 WAITS = "not_reached"
-OPENED = rollout_outcome({"host": "a"}, "opened")
+OPENED = rollout("a", "opened")
 
 
 def outcomes(**statuses):
@@ -25,7 +26,7 @@ def outcomes(**statuses):
 
 def planned(result, found, check_mode=False):
     turn = plan_turn({"plan": result, "cluster": found}, settings())
-    return rollout_outcome(OPENED, "planned", results={"plan": result}, turn=turn, check_mode=check_mode)
+    return rollout(OPENED, "planned", results={"plan": result}, turn=turn, check_mode=check_mode)
 
 
 ROWS = {
@@ -64,10 +65,7 @@ def test_progress(records, variables, decided):
         (planned(plan(), cluster()), "not_reached"),
         (planned(plan(), cluster(), check_mode=True), "would_switch"),
         (planned(plan(files=[], restarted=[]), SKIPPED), "ok"),
-        (planned(plan(), cluster(True)), "failed"),
-        (planned({"changed": False, "failed": False, "msg": "refused"}, SKIPPED), "failed"),
-        (planned(plan(), cluster(True), check_mode=True), "failed"),
-        (rollout_outcome(planned(plan(), cluster()), "started"), "unreachable"),
+        (rollout(planned(plan(), cluster()), "started"), "unreachable"),
     ],
 )
 def test_a_status(outcome, status):
@@ -76,12 +74,10 @@ def test_a_status(outcome, status):
 
 def test_a_switch_replaces_the_plan_and_keeps_the_limits_that_do_not_hold():
     limits = {"findings": [{"verdict": "enforced"}, {"verdict": "will_revert"}]}
-    done = plan(restarted=["containerd", "kubelet"], problems=["one"], warnings=["see exclude_handlers"])
+    done = plan(restarted=["containerd", "kubelet"], problems=["one"], warnings=["odd"])
     turn = plan_turn({"plan": plan()}, settings())
-    outcome = rollout_outcome(
-        planned(plan(), cluster()), "switched", results={"switch": done, "limits": limits}, turn=turn
-    )
-    assert rollout_outcome(outcome, "noted", result={"problems": ["two"]}) == {
+    outcome = rollout(planned(plan(), cluster()), "switched", results={"switch": done, "limits": limits}, turn=turn)
+    assert rollout(outcome, "noted", result={"problems": ["two"]}) == {
         "host": "a",
         "node": "n1",
         "status": "switched",
@@ -93,7 +89,7 @@ def test_a_switch_replaces_the_plan_and_keeps_the_limits_that_do_not_hold():
         "disrupted": [],
         "components": done["components"],
         "problems": ["one", "two"],
-        "warnings": ["see cgroup_driver_exclude_handlers"],
+        "warnings": ["odd"],
         "limits": [{"verdict": "will_revert"}],
         "cordoned": False,
         "failed_tasks": [],
@@ -101,22 +97,23 @@ def test_a_switch_replaces_the_plan_and_keeps_the_limits_that_do_not_hold():
     }
 
 
+FAILED = {"failed": True, "msg": "no"}
+
+
 @pytest.mark.parametrize(
-    ("details", "message"),
+    ("event", "details", "message"),
     [
-        ({"result": {"msg": "no"}}, "no"),
-        ({"result": {"msg": "non-zero return code", "stderr": "why"}, "task": "Step"}, "Step: why"),
-        (
-            {"result": {"msg": "drain them, or set allow_disruption"}},
-            "drain them, or set cgroup_driver_allow_disruption",
-        ),
+        ("failed", {"result": FAILED, "turn": {"cordoned": False}}, "Step: no"),
+        ("failed", {"result": {**FAILED, "stderr": "why"}, "turn": {"cordoned": False}}, "Step: why"),
+        ("refused", {"result": FAILED, "lookup": SKIPPED}, "no"),
+        ("refused", {"result": FAILED, "lookup": {**FAILED, "msg": "no answer"}}, "no. The lookup failed: no answer"),
     ],
 )
-def test_a_failure_says_why(details, message):
-    outcome = rollout_outcome(OPENED, "failed", **details)
-    assert (outcome["status"], outcome["msg"]) == ("failed", message)
+def test_a_failure_says_why(event, details, message):
+    outcome = rollout(OPENED, event, task="Step", **details)
+    assert (outcome["status"], outcome["msg"], outcome["failed_tasks"]) == ("failed", message, ["Step"])
 
 
 def test_an_unknown_event_is_refused():
     with pytest.raises(AnsibleFilterError, match="Did you mean 'failed'"):
-        rollout_outcome(OPENED, "fail")
+        rollout(OPENED, "fail")

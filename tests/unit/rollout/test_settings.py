@@ -1,6 +1,6 @@
 import pytest
 from ansible.errors import AnsibleFilterError
-from ansible_collections.berth.containers.plugins.filter.rollout_settings import rollout_settings
+from ansible_collections.berth.containers.plugins.filter._rollout import FilterModule
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
 from support.rollout_samples import settings
 
@@ -51,7 +51,7 @@ def test_a_bad_value_is_refused_by_its_name(name, value):
 
 def test_the_filter_gives_ansible_its_own_error():
     with pytest.raises(AnsibleFilterError, match="cgroup_driver_update_kubeadm_config"):
-        rollout_settings({"cgroup_driver_update_kubeadm_config": "maybe"}, 1, "/")
+        FilterModule().filters()["_rollout"]({"cgroup_driver_update_kubeadm_config": "maybe"}, "settings", 1, "/")
 
 
 @pytest.mark.parametrize(

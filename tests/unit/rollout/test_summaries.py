@@ -1,13 +1,16 @@
 import pytest
-from ansible_collections.berth.containers.plugins.filter.backup_summary import backup_summary
-from ansible_collections.berth.containers.plugins.filter.cleanup_summary import cleanup_summary
-from ansible_collections.berth.containers.plugins.filter.move_summary import move_summary
-from ansible_collections.berth.containers.plugins.filter.provision_summary import provision_summary
-from ansible_collections.berth.containers.plugins.filter.rollout_outcome import rollout_outcome
-from ansible_collections.berth.containers.plugins.filter.switch_summary import switch_summary
+from ansible_collections.berth.containers.plugins.filter._rollout import FilterModule
 from ansible_collections.berth.containers.plugins.plugin_utils._rollout.turn import plan_turn
+from ansible_collections.berth.containers.plugins.plugin_utils._summaries.backup import summarise as backup_summary
+from ansible_collections.berth.containers.plugins.plugin_utils._summaries.cleanup import summarise as cleanup_summary
+from ansible_collections.berth.containers.plugins.plugin_utils._summaries.move import summarise as move_summary
+from ansible_collections.berth.containers.plugins.plugin_utils._summaries.provision import (
+    summarise as provision_summary,
+)
+from ansible_collections.berth.containers.plugins.plugin_utils._summaries.switch import summarise as switch_summary
 from support.rollout_samples import SKIPPED, boot, cluster, settings
 
+rollout = FilterModule().filters()["_rollout"]
 COUNTS = {"removed": 1, "moved": 0, "pinned": 1, "kept": 2, "dying": 3}
 PINNED = {"name": "lxc.monitor.b", "processes": [{"name": "sh", "pid": 7, "unit": None, "reason": "it starts one"}]}
 DOUBT = {"name": "lxc.payload.c", "doubt": True, "reason": "it is starting"}
@@ -32,8 +35,16 @@ def test_provision():
         container("job", "stopped", failed=True, actions=["created"]),
         container("idle"),
     ]
-    fleet = {"containers": containers, "msg": "job: no\nat all", "unlisted": ["old"], "warnings": ["container db: odd"]}
-    assert provision_summary({"containers": fleet, "host": {"actions": ["start lxc-net"]}, "installed": True}) == {
+    fleet = {
+        "containers": containers,
+        "failed": True,
+        "msg": "job: no\nat all",
+        "unlisted": ["old"],
+        "warnings": ["container db: odd"],
+    }
+    assert provision_summary(
+        {"containers": fleet, "failure": fleet, "host": {"actions": ["start lxc-net"]}, "installed": True}
+    ) == {
         "published": {
             "status": "failed",
             "msg": "job: no\nat all",
@@ -44,8 +55,7 @@ def test_provision():
             "warnings": ["container db: odd"],
         },
         "lines": [
-            "failed: job: no",
-            "at all",
+            "failed: see the error above",
             "host       install packages, start lxc-net",
             "NAME  STATE    ADDRESSES         DONE",
             "web   running  10.0.3.2 fc00::2  created, started",
@@ -55,12 +65,12 @@ def test_provision():
             "waits      for a restart: db",
             "unlisted   old: on the host, not in the list, and left alone",
             "warning    container db: odd",
-            "next       put that right, and run it again",
+            "next       fix the error above, then run the playbook again",
         ],
     }
 
 
-AGAIN = "next       put that right, and run it again"
+AGAIN = "next       fix the error above, then run the playbook again"
 EMPTY = "lxc_container_list is empty"
 
 
@@ -73,10 +83,8 @@ EMPTY = "lxc_container_list is empty"
         ({"installed": True}, "changed", "", [f"changed: {EMPTY}", "host       install packages"]),
         ({"listed": ["web"]}, "ok", "", ["ok: lxc_container_only matches no container here"]),
         ({"not_installed": "no wget"}, "ok", "", [f"ok: {EMPTY}", "warning    no wget"]),
-        ({"failure": {"failed": True}}, "failed", "see the failed task", ["failed: see the error above", AGAIN]),
-        ({"host": {"msg": "subnet 'x'"}}, "failed", "lxc_host_subnet 'x'", ["failed: lxc_host_subnet 'x'", AGAIN]),
-        ({"host": {"msg": "networks.a"}}, "failed", "lxc_host_networks.a", ["failed: lxc_host_networks.a", AGAIN]),
-        ({"host": {"msg": "subnet: bad"}}, "failed", "lxc_host_subnet: bad", ["failed: lxc_host_subnet: bad", AGAIN]),
+        ({"failure": {"failed": True}}, "failed", "the task failed", ["failed: see the error above", AGAIN]),
+        ({"failure": {"failed": True, "msg": "no"}}, "failed", "no", ["failed: see the error above", AGAIN]),
     ],
 )
 def test_the_status_of_provision(results, status, message, lines):
@@ -84,40 +92,10 @@ def test_the_status_of_provision(results, status, message, lines):
     assert (found["published"]["status"], found["published"]["msg"], found["lines"]) == (status, message, lines)
 
 
-UNSUPPORTED = (
-    "Unsupported parameters for (berth.containers.lxc_container_ext) module: {}. "
-    "Supported parameters include: containers, name (id), profile_definitions, template (backing, size)."
-)
-
-
-@pytest.mark.parametrize(
-    ("said", "shown"),
-    [
-        ("entry 2 of containers has no name", "entry 2 of lxc_container_list has no name"),
-        ("entry 1 of containers: unknown key 'nme'.", "entry 1 of lxc_container_list: unknown key 'nme'."),
-        (
-            "Elements value for option 'containers' is of type str and we were unable to convert to dict",
-            "each entry of lxc_container_list must be a mapping, such as {name: web}",
-        ),
-        (
-            UNSUPPORTED.format("templte"),
-            "lxc_container_defaults: unknown key 'templte'. Did you mean 'template'? Known: name, template",
-        ),
-        (UNSUPPORTED.format("wait_for.x"), "lxc_container_defaults.wait_for: unknown key 'x'. Known: name, template"),
-        (UNSUPPORTED.format("groups, vars"), "lxc_container_defaults: unknown key 'groups'. Known: name, template"),
-        (
-            "The filter plugin 'ansible.builtin.combine' failed: failed to combine variables, expected dicts",
-            "lxc_container_defaults must be a mapping, such as {template: busybox}",
-        ),
-        ("argument 'parallel' is of type str", "lxc_container_defaults: argument 'parallel' is of type str"),
-        ("value of state must be one of: started", "lxc_container_defaults: value of state must be one of: started"),
-        ("argument 'profile_definitions' is of type list", "lxc_container_profiles is of type list"),
-        ("container 'a': argument 'autostart' is of type str", "container 'a': argument 'autostart' is of type str"),
-        ("container 'a': exited: failed to combine variables", "container 'a': exited: failed to combine variables"),
-    ],
-)
-def test_a_refusal_of_provision_names_the_variable_that_was_set(said, shown):
-    assert provision_summary({"containers": {"msg": said}})["lines"] == [f"failed: {shown}", AGAIN]
+def test_an_installation_error_is_published_and_not_printed_again():
+    found = provision_summary({"install_error": "no mirror"})
+    assert found["published"]["warnings"] == ["The installation failed: no mirror"]
+    assert found["lines"] == [f"ok: {EMPTY}"]
 
 
 def test_provision_of_many_lists_only_what_would_change():
@@ -127,7 +105,7 @@ def test_provision_of_many_lists_only_what_would_change():
         "NAME  STATE    ADDRESSES  WOULD BE",
         "new   running  -          created",
         "and 21 unchanged",
-        "next       run it without --check",
+        "next       run the playbook without --check",
     ]
 
 
@@ -174,9 +152,9 @@ def test_the_status_of_cleanup(cgroups, containers, check_mode, status):
     assert found["published"]["status"] == status
 
 
-def test_a_message_of_two_lines_is_two_lines():
+def test_the_error_of_cleanup_is_published_and_not_printed_again():
     found = cleanup_summary({"cgroups": {"failed": True, "msg": "one\ntwo"}}, check_mode=False)
-    assert found["lines"] == ["failed: one", "two", AGAIN]
+    assert (found["published"]["msg"], found["lines"]) == ("one\ntwo", ["failed: see the error above", AGAIN])
 
 
 def test_the_first_line_of_cleanup_is_followed_by_the_kinds():
@@ -189,23 +167,9 @@ def test_the_first_line_of_cleanup_is_followed_by_the_kinds():
     assert found["lines"] == [
         "would_clean: 900 to remove, 0 to move, 1 pinned, 2 kept, 3 dying",
         "looked at  the cgroups of lxc, docker, kubernetes",
-        "would go   a, b, c, d, e and 895 more",
-        "next       run it without --check",
+        "to remove  a, b, c, d, e and 895 more",
+        "next       run the playbook without --check",
     ]
-
-
-@pytest.mark.parametrize(
-    ("message", "told"),
-    [
-        ("exclude: 'a b' cannot be a name", "berth_cleanup_exclude: 'a b' cannot be a name"),
-        ("engines is empty; name docker", "berth_cleanup_engines is empty; name docker"),
-        ("value of kinds must be one or more of", "value of berth_cleanup_kinds must be one or more of"),
-        ("min_age: 'min_age' is not a duration", "berth_cleanup_min_age: 'min_age' is not a duration"),
-        ("pinned cgroups are in labels of /etc/keep_last", "pinned cgroups are in labels of /etc/keep_last"),
-    ],
-)
-def test_a_refusal_names_the_variable(message, told):
-    assert cleanup_summary({"cgroups": {"msg": message}}, check_mode=False)["lines"] == [f"failed: {told}", AGAIN]
 
 
 @pytest.mark.parametrize(
@@ -217,12 +181,12 @@ def test_a_refusal_names_the_variable(message, told):
     ids=["pipelining", "a terminal"],
 )
 def test_a_module_that_never_started_is_explained_by_its_output(output):
-    result, told = {"msg": "MODULE FAILURE", **output}, ["failed: MODULE FAILURE", "/bin/sh: 1: sudo: not found"]
-    assert provision_summary({"host": result})["lines"][:2] == told
-    assert cleanup_summary({"cgroups": result}, check_mode=False)["lines"][:2] == told
-    assert backup_summary(result, check_mode=False)["lines"][:2] == told
-    assert move_summary({"offer": result}, "db", "b", False)["lines"][:2] == told
-    assert plan_turn({"plan": result}, settings())["refusal"].endswith(told[1])
+    result, message = {"failed": True, "msg": "MODULE FAILURE", **output}, "MODULE FAILURE\n/bin/sh: 1: sudo: not found"
+    assert provision_summary({"failure": result})["published"]["msg"] == message
+    assert cleanup_summary({"cgroups": result}, check_mode=False)["published"]["msg"] == message
+    assert backup_summary(result, check_mode=False)["published"]["msg"] == message
+    assert move_summary({"offer": result}, "db", "b", False)["published"]["msg"] == message
+    assert rollout(rollout("a", "opened"), "refused", result=result, task="Plan", lookup={})["msg"] == message
 
 
 COMPONENTS = {
@@ -267,16 +231,15 @@ SWITCHES = {
             "to restart docker",
             "to restart web",
             "to lose    job",
-            "next       run it without --check",
+            "next       run the playbook without --check",
         ],
     ),
-    "refused": ({"status": "failed", "msg": "no"}, ["failed: no", "next       put that right, and run it again"]),
     "failed in its turn": (
         {"status": "failed", "msg": "Reboot: no", "failed_tasks": ["Reboot"], "cordoned": True, "node": "n1"},
         [
             "failed: see the error of 'Reboot', above",
-            "next       put that right, and run it again",
-            "next       the node stays cordoned; when it may take pods: kubectl uncordon n1",
+            "next       fix the error above, then run the playbook again",
+            "next       the node stays cordoned; when it is ready for pods, run: kubectl uncordon n1",
         ],
     ),
     "held up": (
@@ -288,7 +251,7 @@ SWITCHES = {
 
 @pytest.mark.parametrize(("record", "lines"), SWITCHES.values(), ids=SWITCHES)
 def test_a_switch(record, lines):
-    outcome = {**rollout_outcome({"host": "a"}, "opened"), **record}
+    outcome = {**rollout("a", "opened"), **record}
     assert switch_summary([outcome], broken=["b"]) == {"published": {"a": outcome}, "lines": lines}
 
 
@@ -296,22 +259,20 @@ def test_a_switch_of_the_mode_from_its_plan_to_either_end():
     done = boot(components={}, disrupted=[{"kind": "lxc", "name": "db"}])
     results = {"mode_plan": done, "mode_switch": done, "cluster": cluster(), "verified": {"live": "v2"}}
     turn = plan_turn(results, settings(mode="v2", allow_disruption=True))
-    planned = rollout_outcome(
-        rollout_outcome({"host": "a"}, "opened"), "planned", results=results, turn=turn, check_mode=True
-    )
+    planned = rollout(rollout("a", "opened"), "planned", results=results, turn=turn, check_mode=True)
     assert switch_summary([planned])["lines"][1] == "cgroups    hybrid, and v2 after a reboot (grub)"
-    assert switch_summary([rollout_outcome(planned, "switched", results=results, turn=turn)])["lines"] == [
+    assert switch_summary([rollout(planned, "switched", results=results, turn=turn)])["lines"] == [
         "switched",
         "cgroups    v2 (grub), after a reboot",
         "edited     /boot/grub/grub.cfg",
         "restarted  db",
     ]
-    failed = rollout_outcome(planned, "failed", result={"msg": "no"}, task="Verify")
+    failed = rollout(planned, "failed", result={"msg": "no"}, task="Verify", turn=turn)
     assert switch_summary([failed])["lines"][1] == "cgroups    hybrid before this run, which was to boot v2 (grub)"
     results = {"mode_switch": {"configured": "hybrid"}, "verified": {"live": "hybrid"}}
-    back = rollout_outcome(failed, "put_back", results=results)
-    assert back["msg"] == "Verify: no. It was put back on cgroup hybrid"
+    back = rollout(failed, "put_back", results=results)
+    assert back["msg"] == "Verify: no. The host was rolled back to cgroup hybrid"
     assert switch_summary([back])["lines"][:2] == [
         "failed: see the error of 'Verify', above",
-        "cgroups    hybrid again (grub): the host was put back, and is well",
+        "cgroups    hybrid again (grub): the host was rolled back, and is healthy",
     ]

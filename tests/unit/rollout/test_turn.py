@@ -60,7 +60,6 @@ ROWS = {
         {"allowed_pods": ["kube-system/proxy", "net/operator-5d9-*"], "cordoned": True},
     ),
     "an uncordon ends the cordon": ({"drain": DRAINED, "uncordon": {"was_cordoned": True}}, {}, {"cordoned": False}),
-    "a refused permission is the refusal": ({"permission": {"msg": "no"}}, {}, {"refusal": "no"}),
     "a node that was cordoned stays so": ({"drain": {**DRAINED, "was_cordoned": True}}, {}, {"uncordons": False}),
     "its own API server is awaited": (
         {"drain": DRAINED, "switch": plan(disrupted=STATIC)},
@@ -74,8 +73,8 @@ ROWS = {
 }
 
 REFUSALS = {
-    "no such node": ({"node": None, "peers": []}, "kubectl on localhost does not find the node n1 (no such name)"),
-    "no answer": ({"msg": "connection refused"}, "does not find the node n1 (connection refused)"),
+    "no such node": ({"node": None, "peers": []}, "kubectl on localhost does not find the node n1. Set"),
+    "no answer": ({"msg": "connection refused"}, "does not find the node n1. Set"),
     "no kubectl": ({"msg": "…", "kubectl_installed": False}, "kubectl is not installed on localhost"),
     "the only control-plane node": (cluster(True), "n1 is the only control-plane node that is Ready"),
     "the only one that is up": (cluster(True, b=False), "n1 is the only control-plane node that is Ready"),

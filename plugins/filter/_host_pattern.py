@@ -4,22 +4,22 @@
 from __future__ import annotations
 
 DOCUMENTATION = r"""
-name: host_pattern
-short_description: Refuse a host pattern that names nothing in the inventory
-version_added: 0.2.0
+name: _host_pattern
+short_description: "[INTERNAL] Refuse a host pattern that matches nothing in the inventory"
 author: The berth.containers maintainers (!UNKNOWN)
 description:
-  - Ansible runs a play for a misspelt group on no host, and exits with 0. This makes it an error.
+  - A part of the collection's playbooks. Do not use it elsewhere; any release may change it.
+  - Ansible runs a play for a misspelt group on no host, and exits with 0. This filter raises an error instead.
   - A group that exists and is empty is accepted, as it may be in one slice of an AWX job. So is an exclusion of a name
-    that does not exist, and a list in which only some names do; Ansible warns of those.
+    that does not exist, and a list in which only some names exist; Ansible warns about the missing names.
 positional: groups
 options:
   _input:
-    description: A pattern, or a list of them, which may be written as text.
+    description: A pattern or a list of patterns, which may be written as text.
     type: raw
     required: true
   groups:
-    description: Ansible's variable of this name.
+    description: Ansible's variable C(groups).
     type: dict
     required: true
   named:
@@ -30,9 +30,9 @@ options:
 
 EXAMPLES = r"""
 - name: Work on the hosts that were asked for
-  hosts: "{{ berth_hosts | default('all') | berth.containers.host_pattern(groups) }}"
+  hosts: "{{ berth_hosts | default('all') | berth.containers._host_pattern(groups) }}"
   tasks:
-    - name: See that they answer
+    - name: Check that the hosts answer
       ansible.builtin.ping:
 """
 
@@ -59,4 +59,4 @@ def host_pattern(pattern: object, groups: Mapping[str, Sequence[str]], named: bo
 
 class FilterModule:
     def filters(self) -> dict[str, Callable[..., Any]]:
-        return {"host_pattern": host_pattern}
+        return {"_host_pattern": host_pattern}
