@@ -15,9 +15,9 @@ from antsibull_docs_parser import dom
 from antsibull_docs_parser.parser import Context, Whitespace, parse
 
 ROOT = Path(__file__).resolve().parents[1]
-FOLDER = ROOT / "docs/reference"
+DIRECTORY = ROOT / "docs/reference"
 PREFIX = "berth.containers."
-# With their folders in plugins/.
+# With their directories in plugins/.
 KINDS = {"module": "modules", "connection": "connection", "inventory": "inventory", "filter": "filter"}
 SSH = "ansible.builtin.ssh"
 NOTICE = "<!-- Written by `make reference` from {}. Edit that, not this. -->"
@@ -29,7 +29,7 @@ def pages() -> dict[str, str]:
     """The text of each page, by its file name."""
     with ThreadPoolExecutor() as pool:
         found = dict(zip(KINDS, pool.map(_ansible_doc, KINDS)))
-    # These differ with ansible-core's version, and the plugin's description points to them.
+    # The ssh options differ with ansible-core's version, and the plugin's description points to them.
     ssh_options = found["connection"].pop(SSH)["doc"]["options"]
     for plugin in found["connection"].values():
         plugin["doc"]["options"] = {key: own for key, own in plugin["doc"]["options"].items() if key not in ssh_options}
@@ -46,7 +46,8 @@ def pages() -> dict[str, str]:
 
 def _ansible_doc(kind: str) -> dict[str, Any]:
     names = [PREFIX + path.stem for path in sorted(ROOT.glob(f"plugins/{KINDS[kind]}/[!_]*.py"))]
-    names += [SSH] * (kind == "connection")
+    if kind == "connection":
+        names.append(SSH)
     done = subprocess.run(
         [Path(sys.executable).with_name("ansible-doc"), "--json", "--type", kind, *names],
         env={**os.environ, "ANSIBLE_COLLECTIONS_PATH": str(ROOT / ".collections")},
@@ -80,7 +81,7 @@ def _page(kind: str, full_name: str, plugin: Doc) -> Iterator[str]:
 
 
 def _fields(fields: Doc, parent: str = "") -> Iterator[list[str]]:
-    """The rows of options or of return values, each followed by those that it holds."""
+    """The rows of options or of return values, each followed by the rows of its nested fields."""
     for name, field in fields.items():
         kind = field.get("type", "str") + (f" of {field['elements']}" if "elements" in field else "")
         lists = {
@@ -94,7 +95,7 @@ def _fields(fields: Doc, parent: str = "") -> Iterator[list[str]]:
         sentences += [f"{label}: {', '.join(map(_code, values))}." for label, values in lists.items() if values]
         if field.get("returned", "success") != "success":
             sentences.append(f"Returned: {_markdown(field['returned'])}.")
-        yield [_code(parent + name), kind + ", required" * field.get("required", False), " ".join(sentences)]
+        yield [_code(parent + name), f"{kind}, required" if field.get("required") else kind, " ".join(sentences)]
         yield from _fields(field.get("suboptions") or field.get("contains") or {}, f"{parent}{name}.")
 
 
@@ -170,11 +171,11 @@ def _joined(paragraphs: Iterable[str]) -> str:
 
 def main() -> None:
     texts = pages()
-    FOLDER.mkdir(exist_ok=True)
-    for path in FOLDER.glob("*.md"):
+    DIRECTORY.mkdir(exist_ok=True)
+    for path in DIRECTORY.glob("*.md"):
         path.unlink()
     for name, text in texts.items():
-        (FOLDER / name).write_text(text, encoding="utf-8")
+        (DIRECTORY / name).write_text(text, encoding="utf-8")
 
 
 if __name__ == "__main__":

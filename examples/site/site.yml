@@ -1,5 +1,5 @@
 ---
-- name: Bring up the host and its containers
+- name: Provision the host and its containers
   ansible.builtin.import_playbook: berth.containers.provision
 
 - name: Set up the database

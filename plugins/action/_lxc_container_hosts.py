@@ -1,5 +1,5 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Works out, on the controller, how later plays reach a host's containers. plugins/modules has its documentation."""
+"""Works out how later plays reach a host's containers. Documented in plugins/modules/_lxc_container_hosts.py."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any, Mapping
 from ansible.plugins.action import ActionBase
 
 from ..modules._lxc_container_hosts import ARGUMENT_SPEC
-from ..plugin_utils._inventory.dry_run import note_not_running
+from ..plugin_utils._inventory.dry_run import record_not_running
 from ..plugin_utils._inventory.entries import entries_by_name, groups_and_vars
 from ..plugin_utils._inventory.route import GROUP, container_variables, route_through
 
@@ -24,7 +24,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         _validation, arguments = self.validate_argument_spec(ARGUMENT_SPEC)
         host, result = task_vars["inventory_hostname"], arguments["result"]
         entries = entries_by_name(arguments["entries"])
-        # Ansible fills task_vars with its defaults for the other settings, which would hide those of ansible.cfg.
+        # Ansible fills task_vars with its defaults for the other settings, which would hide ansible.cfg's values.
         login = {name: task_vars[name] for name in _LOGIN if name in task_vars}
         route = route_through(
             host, ChainMap(login, task_vars["hostvars"][host]), self._templar.template, result["user"]
@@ -41,7 +41,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
                     {"name": f"{name}.{host}", "groups": [GROUP, *groups], "vars": variables, "private": bool(own)}
                 )
         if not_running:
-            note_not_running(host, not_running)
+            record_not_running(host, not_running)
         return {"changed": False, "hosts": hosts, "not_running": not_running}
 
 

@@ -27,14 +27,14 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         entries = {host: _entry(task_vars["hostvars"][host]) for host in task_vars["ansible_play_hosts_all"]}
         report = fleet_report(entries, datetime.now(timezone.utc))
         result: dict[str, Any] = {"changed": False, "hosts": artifact(report), "table": table(report)}
-        result["failing"] = {host: _why(entry) for host, entry in entries.items() if entry["fails"]}
+        result["failing"] = {host: _failure_message(entry) for host, entry in entries.items() if entry["fails"]}
         if not isinstance(self._task.args.get("directory") or "", str):
             result["warnings"] = [f"directory is not text, and is taken as {directory!r}; quote it"]
         try:
             files = _write(report, directory) if directory and not self._task.check_mode else []
         except OSError as error:
             message = f"the report cannot be written on the controller: {error.filename}: {error.strerror}"
-            return {**result, "failed": True, "msg": f"{message}. Choose another folder"}
+            return {**result, "failed": True, "msg": f"{message}. Choose another directory"}
         return {**result, "files": files, "table": [*result["table"], *file_lines(report, files)]}
 
 
@@ -44,11 +44,11 @@ def _entry(variables: Mapping[str, Any]) -> dict[str, Any]:
         return entry_of(registered)
     try:
         return entry_of(registered, parse_fail_on(variables.get("berth_audit_fail_on", "never")))
-    except BerthError:  # that is why it was not judged
+    except BerthError:  # the bad value is why the host was not judged
         return entry_of(registered, parse_fail_on("any"))
 
 
-def _why(entry: Mapping[str, Any]) -> str:
+def _failure_message(entry: Mapping[str, Any]) -> str:
     return f"{entry['status']}: {'; '.join(dict.fromkeys(each['title'] for each in entry['findings']))}"
 
 

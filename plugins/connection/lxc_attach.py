@@ -8,8 +8,8 @@ short_description: Run tasks inside an LXC container that has no sshd
 version_added: 0.1.0
 description:
   - Reaches the LXC host by SSH, with every option of Ansible's own ssh connection, and runs C(lxc-attach) there.
-  - C(ansible_host) and C(ansible_user) are the LXC host and the login on it. Tasks run as the container's root in a
-    clean environment, and C(become) acts inside the container.
+  - C(ansible_host) and C(ansible_user) are the LXC host and the login on that host. Tasks run as the container's
+    root in a clean environment, and C(become) acts inside the container.
 author:
   - The berth.containers maintainers (!UNKNOWN)
 extends_documentation_fragment:
@@ -17,25 +17,25 @@ extends_documentation_fragment:
   - berth.containers._ssh
 options:
   lxc_name:
-    description: The container, if it is not called as in the inventory.
+    description: The container's name, if it differs from the inventory name.
     type: str
     vars:
       - name: ansible_lxc_name
   inventory_name:
-    description: What it is called in the inventory.
+    description: The container's name in the inventory.
     type: str
     vars:
       - name: inventory_hostname
   lxc_path:
-    description: The folder that holds it, if not LXC's default.
+    description: The directory that holds the container, if not LXC's default.
     type: str
     vars:
       - name: ansible_lxc_path
   host_local:
     description:
       - Whether the LXC host is the controller itself, so that SSH is not used.
-      - If not given, it is when there is no port or user, and C(ansible_host) is V(localhost), or is unset along with
-        C(ansible_lxc_name).
+      - By default true if no port or user is set, and either C(ansible_host) is V(localhost), or both C(ansible_host)
+        and C(ansible_lxc_name) are unset.
     type: bool
     vars:
       - name: ansible_lxc_host_local
@@ -62,8 +62,8 @@ from ansible.plugins.connection import ssh
 from ansible.plugins.loader import connection_loader
 
 _MARK = b"berth-lxc-attach:"
-# The host's part. It gets the name, the lxcpath (or nothing) and the command. They pass systemd-run in the
-# environment, as from systemd 258 it expands a ${NAME} in its arguments.
+# The script for the host. Its arguments are the name, the lxcpath (or nothing) and the command. These values pass
+# systemd-run in the environment, because systemd-run 258 and later expands ${NAME} in its arguments.
 _ATTACH = """\
 PATH=$PATH:/usr/sbin:/sbin; export LC_ALL=C; cd /
 name=$1 path=$2 command=$3; set --
@@ -90,7 +90,7 @@ class Connection(ssh.Connection):  # type: ignore[misc]
     def get_option(self, option: str, hostvars: Any = None) -> Any:
         if option == "use_tty":  # lxc-attach would give the command a terminal, which garbles its output
             return False
-        if option == "remote_user" and not self._building_ssh_command:  # Ansible asks whom tasks run as
+        if option == "remote_user" and not self._building_ssh_command:  # the user that tasks run as
             return "root"
         return super().get_option(option, hostvars)
 
@@ -107,9 +107,9 @@ class Connection(ssh.Connection):  # type: ignore[misc]
         before, mark, after = stderr.rpartition(_MARK)
         status, _newline, rest = after.partition(b"\n")
         if not mark or not status.strip().isdigit():
-            said = stderr.decode(errors="replace").strip() or "it stopped while the command ran"
-            cure = "" if self.get_option("host_become") else " (root's containers need ansible_lxc_host_become: true)"
-            raise AnsibleConnectionFailure(f"cannot run commands in the container {self._name()}: {said}{cure}")
+            cause = stderr.decode(errors="replace").strip() or "the container stopped while the command ran"
+            fix = "" if self.get_option("host_become") else " (root's containers need ansible_lxc_host_become: true)"
+            raise AnsibleConnectionFailure(f"cannot run commands in the container {self._name()}: {cause}{fix}")
         return int(status), stdout, before + rest
 
     def put_file(self, in_path: str, out_path: str) -> None:
@@ -143,8 +143,8 @@ class Connection(ssh.Connection):  # type: ignore[misc]
         argv = ["/bin/sh", "-c", _ATTACH, "berth", self._name(), self.get_option("lxc_path") or "", inside]
         if self.get_option("host_become"):
             # A login as the owner needs no sudo, and the host may have none.
-            choose = '[ "$(id -un)" = "$0" ] || set -- sudo -n -H -u "$0" -- "$@"; exec "$@"'
-            argv = ["/bin/sh", "-c", choose, self.get_option("host_become_user"), *argv]
+            as_owner = '[ "$(id -un)" = "$0" ] || set -- sudo -n -H -u "$0" -- "$@"; exec "$@"'
+            argv = ["/bin/sh", "-c", as_owner, self.get_option("host_become_user"), *argv]
         return shlex.join(argv)
 
     def _host_is_local(self) -> bool:

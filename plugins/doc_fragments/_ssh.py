@@ -1,7 +1,7 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """The options of Ansible's ssh connection, as the installed ansible-core has them.
 
-A plugin's options come from its documentation alone, so a subclass inherits none without this.
+A plugin's options come from its documentation alone, so a subclass inherits no options without this fragment.
 """
 
 from __future__ import annotations

@@ -1,5 +1,5 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""What every module says of check mode and diff mode."""
+"""The documentation of check mode and diff mode that the modules share."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ class ModuleDocFragment:
 options: {}
 attributes:
   check_mode:
-    description: Predicts the changes from the same plan that a real run carries out, and makes none.
+    description: Predicts the changes from the same plan that a real run carries out, and changes nothing.
     support: full
   diff_mode:
     description: Shows what changes, or would change.
@@ -22,9 +22,9 @@ attributes:
   check_mode:
     description: Can run in check mode.
     support: full
-    details: It only reads.
+    details: The module only reads.
   diff_mode:
     description: Shows what changes, or would change.
     support: N/A
-    details: It only reads.
+    details: The module only reads.
 """

@@ -1,5 +1,5 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""What the modules that run kubectl share."""
+"""The options of the modules that run kubectl."""
 
 from __future__ import annotations
 
@@ -10,12 +10,13 @@ requirements:
   - kubectl, on the host that runs the task
 options:
   kubeconfig:
-    description: The kubeconfig file. By default kubectl finds its own, or in a pod uses the service account.
+    description: The kubeconfig file. By default kubectl's usual file, or in a pod the service account.
     type: path
   context:
-    description: The context in it; by default the current one.
+    description: The kubeconfig context; by default the current context.
     type: str
 notes:
-  - Each call of kubectl but a drain is ended after 60 s.
-  - The module defaults group C(group/berth.containers.kubectl) sets O(kubeconfig) and O(context) for all such modules.
+  - Each call of kubectl, except a drain, times out after 60 s.
+  - The module defaults group C(group/berth.containers.kubectl) sets O(kubeconfig) and O(context) for every module
+    that runs kubectl.
 """

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: lxc
-short_description: Make a host of each container in lxc_container_list
+short_description: Add each container in lxc_container_list to the inventory
 version_added: 0.2.0
 description:
   - Reads C(lxc_container_list) of each LXC host in the inventory, and adds every container as C(NAME.HOST), reached
-    through P(berth.containers.lxc_attach#connection). It connects to nothing, so the containers need not exist.
-  - Those that are to run are in the group C(lxc_containers), and those that are to be stopped or frozen in
-    C(lxc_containers_stopped). An entry's C(groups) and C(vars) go to its host.
-  - The name of the file ends in C(berth.yml) or C(lxc.yml). Ansible must read it after the LXC hosts, unless it has
-    O(sources).
-  - Expressions see the container's variables, under them those of its LXC host, and the entry as C(lxc_container).
+    through P(berth.containers.lxc_attach#connection). The plugin connects to no host, so the containers need
+    not exist.
+  - Containers that are declared as running are in the group C(lxc_containers), and stopped or frozen containers in
+    C(lxc_containers_stopped). An entry's C(groups) and C(vars) apply to the container's inventory host.
+  - The name of the plugin's file must end in C(berth.yml) or C(lxc.yml). Ansible must read the file after the LXC
+    hosts, unless the file sets O(sources).
+  - Expressions see the container's variables, the LXC host's variables with lower precedence, and the entry as
+    C(lxc_container).
 author:
   - The berth.containers maintainers (!UNKNOWN)
 extends_documentation_fragment:
@@ -25,7 +27,7 @@ options:
     required: true
     choices: [berth.containers.lxc]
   hosts:
-    description: The LXC hosts, as a pattern like that of a play. One that matches nothing is an error.
+    description: The LXC hosts, as a pattern like that of a play. A pattern that matches nothing is an error.
     type: str
     default: lxc_hosts
   hostname:
@@ -35,8 +37,9 @@ options:
     type: str
   sources:
     description:
-      - Inventories in which to find the LXC hosts, in place of those that Ansible has read, relative to this file.
-        Their own hosts are not added. This is for AWX, which reads each source alone.
+      - Inventories in which to find the LXC hosts, in place of the inventories that Ansible has read. Paths are
+        relative to this file. The hosts of these inventories are not added.
+      - This option is for AWX, which reads each source alone.
     type: list
     elements: str
     default: []
@@ -71,16 +74,16 @@ _LISTS = ("lxc_container_list", "lxc_container_defaults", "lxc_container_profile
 class _Container(NamedTuple):
     declared: Declared
     variables: Mapping[str, Any]
-    beneath: Mapping[str, Any]  # the variables of its LXC host
+    host_variables: Mapping[str, Any]  # the variables of its LXC host
 
     @property
     def host(self) -> str:
-        return str(self.beneath["inventory_hostname"])
+        return str(self.host_variables["inventory_hostname"])
 
     @property
     def scope(self) -> dict[str, Any]:
-        """What an expression sees."""
-        return {**self.beneath, "lxc_container": self.declared.options, **self.variables}
+        """The variables that an expression sees."""
+        return {**self.host_variables, "lxc_container": self.declared.options, **self.variables}
 
     def __str__(self) -> str:
         return f"the container {self.declared.name} of {self.host}"
@@ -95,7 +98,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable):  # type: ignore[misc]
 
     def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
         super().parse(inventory, loader, path, cache=cache)
-        if InventoryModule._reading_sources:  # a folder in `sources` may hold this very file
+        if InventoryModule._reading_sources:  # a directory in `sources` may hold this very file
             return
         config = self._read_config_data(path)
         try:
@@ -118,7 +121,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable):  # type: ignore[misc]
         known = self._read(sources) if sources else self.inventory
         hosts = matching_hosts(self.get_option("hosts"), known.hosts, self.loader)
         if not hosts:
-            where = "sources" if sources else "what Ansible has read so far; it reads a folder's files in name order"
+            where = "sources" if sources else "the inventory so far; Ansible reads a directory in name order"
             raise BerthError(f"no host matches {self.get_option('hosts')!r} in {where}")
         files = sources or [*filter(None, self.inventory.processed_sources), path]
         for host in hosts:
@@ -137,7 +140,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable):  # type: ignore[misc]
         return manager
 
     def _named(self, lxc_hosts: Mapping[str, Mapping[str, Any]]) -> dict[str, _Container]:
-        """Every container by its name in the inventory. Nothing is added before all are known to be sound."""
+        """Every container by its name in the inventory. Raises before any container is added."""
         containers: dict[str, _Container] = {}
         for host, variables in lxc_hosts.items():
             with error_context(f"host {host}"):

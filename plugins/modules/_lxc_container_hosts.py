@@ -6,10 +6,9 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _lxc_container_hosts
 short_description: "[INTERNAL] Work out how later plays reach a host's containers"
-version_added: 0.2.0
 description:
-  - The role C(berth.containers.lxc_container) gives the result to M(ansible.builtin.add_host). It runs on the
-    controller.
+  - The role C(berth.containers.lxc_container) gives the result to M(ansible.builtin.add_host). The module runs on
+    the controller. Do not use it elsewhere; any release may change it.
   - In check mode, a container that only a real run would start or bootstrap is left out, here and by
     P(berth.containers.lxc#inventory) once the inventory is refreshed.
 author:

@@ -9,24 +9,24 @@ short_description: Write the audit of a play's hosts as a page and as JSON
 version_added: 0.1.0
 author: The berth.containers maintainers (!UNKNOWN)
 description:
-  - Gathers the variable C(berth_audit_result), made by M(berth.containers.audit_info) or
+  - Gathers the variable C(berth_audit_result), set by M(berth.containers.audit_info) or
     P(berth.containers.audit_findings#filter), from every host of the play,
     and writes C(audit.html) and C(audit.json). A host without the variable is reported as incomplete.
-  - It runs on the controller alone and connects to no host, so give it C(run_once). As a report changes no host, it
-    never returns C(changed).
+  - The module runs on the controller and connects to no host, so use C(run_once). A report changes no host, so the
+    module never returns C(changed).
 attributes:
   check_mode:
     description: Can run in check mode.
     support: full
-    details: It writes no file, and returns all else.
+    details: The module writes no file, and returns all other results.
   diff_mode:
     description: Shows what changes, or would change.
     support: none
 options:
   directory:
     description:
-      - The folder on the controller, made if it is missing. An earlier report in it is replaced.
-      - A relative path starts where Ansible was started. With an empty one, nothing is written.
+      - The directory on the controller, created if it is missing. An earlier report there is replaced.
+      - A relative path starts where Ansible was started. With an empty path, nothing is written.
     type: str
     default: berth-audit
 """

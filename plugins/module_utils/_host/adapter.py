@@ -43,9 +43,9 @@ def _validate_each(spec: Mapping[str, Any], params: Mapping[str, Any], mapping: 
     spellings = {name: [name, *option.get("aliases", ())] for name, option in spec.items()}
     known = {key for keys in spellings.values() for key in keys}
     in_mapping = [name for name in spec if mapping and VARIABLES[name] == name]
-    strangers = [key for key in params if key not in known and not key.startswith("_ansible_")]
-    if strangers and mapping:
-        raise BerthError(f"{mapping}: {unknown('key', strangers[0], in_mapping)}")
+    unknown_keys = [key for key in params if key not in known and not key.startswith("_ansible_")]
+    if unknown_keys and mapping:
+        raise BerthError(f"{mapping}: {unknown('key', unknown_keys[0], in_mapping)}")
     for name, keys in spellings.items():
         given = {key: params[key] for key in keys if key in params}
         if given or spec[name].get("required"):

@@ -1,4 +1,4 @@
-"""Reads options as people deliver them: from YAML, from a survey, or with -e."""
+"""Reads options in the forms that users write: from YAML, from a survey, or with -e."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _KINDS = {bool: "a boolean", int: "a number", float: "a number", list: "a list",
 def read_options(
     spec: Mapping[str, Mapping[str, Any]], given: Mapping[str, Any], warnings: list[str], *, prefix: str = ""
 ) -> dict[str, Any]:
-    """The options with each list and text read here, before Ansible's validator would convert it in silence."""
+    """Parses each list and text option, before Ansible's validator would convert the value silently."""
     by_name = {name: option for own, option in spec.items() for name in (own, *option.get("aliases", ()))}
     options = dict(given)
     for name, value in given.items():
@@ -52,7 +52,7 @@ def parse_list(value: object) -> list[Any]:
 
 
 def parse_lines(value: object) -> Any:
-    """As `parse_list`, for items that may hold commas. A mapping stays one, also when it is written as JSON."""
+    """As `parse_list`, for items that may hold commas. A mapping stays a mapping, also when it is written as JSON."""
     if not isinstance(value, str):
         return value
     text = value.strip()
@@ -64,7 +64,7 @@ def parse_lines(value: object) -> Any:
 
 
 def parse_text(value: object, *, option: str, warnings: list[str], secret: bool = False) -> str:
-    """Takes a whole number with a warning, and refuses all else that is not text: its spelling is lost."""
+    """Accepts text, and a whole number with a warning. Refuses other values, because YAML has lost their spelling."""
     if isinstance(value, str):
         return value
     kind = _KINDS.get(type(value), type(value).__name__)
@@ -88,13 +88,13 @@ def check_globs(globs: Iterable[str], *, option: str) -> None:
             )
         if re.search(r"""[\s"';{}|]""", glob) or glob.count("[") != glob.count("]"):
             raise BerthError(
-                f"{option}: {glob!r} cannot be a name; put commas between names, and ? for a blank within one",
+                f"{option}: {glob!r} cannot be a name; put commas between names, and ? for a space in a name",
                 option=option,
             )
 
 
 def _written_list(text: str) -> object:
-    """The list that the text spells in JSON, as Python does, or in YAML's brackets; else the text."""
+    """The list that the text spells in JSON, as Python does, or in YAML's brackets; otherwise the text."""
     if not (text.startswith("[") and text.endswith("]")):
         return re.sub(r"(?m)^[ \t]*- +", "", text)  # a survey's text area may hold YAML's dashes
     for read in (json.loads, ast.literal_eval):

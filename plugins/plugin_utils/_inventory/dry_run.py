@@ -1,7 +1,7 @@
 """Tells the inventory plugin which containers only a real run would have started.
 
-A task cannot take a host out of the inventory, and it runs in another process than the plugin. So it leaves a note in
-the folder that Ansible makes for this one run and deletes at its end, and the role has the inventory read again.
+A task cannot remove a host from the inventory, and runs in a different process from the plugin. So the task writes the
+names to Ansible's temporary directory for this run, and the role then refreshes the inventory.
 """
 
 from __future__ import annotations
@@ -13,15 +13,15 @@ from typing import Iterable
 from ansible import constants
 
 
-def note_not_running(host: str, names: Iterable[str]) -> None:
-    with _note(host).open("a", encoding="utf-8") as file:
+def record_not_running(host: str, names: Iterable[str]) -> None:
+    with _path(host).open("a", encoding="utf-8") as file:
         file.writelines(f"{name}\n" for name in names)
 
 
 def not_running(host: str) -> set[str]:
-    note = _note(host)
-    return set(note.read_text(encoding="utf-8").split()) if note.exists() else set()
+    path = _path(host)
+    return set(path.read_text(encoding="utf-8").split()) if path.exists() else set()
 
 
-def _note(host: str) -> Path:
+def _path(host: str) -> Path:
     return Path(constants.DEFAULT_LOCAL_TMP, f"berth-not-running-{hashlib.sha256(host.encode()).hexdigest()}")

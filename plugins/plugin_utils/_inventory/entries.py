@@ -1,4 +1,4 @@
-"""Reads `lxc_container_list` on the controller: which containers it declares, and which of them a run is for."""
+"""Reads `lxc_container_list` on the controller: which containers it declares, and which ones a run selects."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from ...module_utils._host.errors import BerthError, error_context
 from ...module_utils._host.inputs import check_globs, parse_list, parse_text
 from ...module_utils._lxc.values import container_name
 
-Resolve = Callable[[Any], Any]  # works out the templates in a value
+Resolve = Callable[[Any], Any]  # resolves the templates in a value
 
 _INVENTORY_KEYS = ("groups", "vars")
 _RESERVED = ("name", "hostname", "groups", "groupname")  # add_host takes these for its own options
@@ -21,14 +21,14 @@ _RESERVED = ("name", "hostname", "groups", "groupname")  # add_host takes these 
 
 @dataclass(frozen=True)
 class Declared:
-    """What the inventory needs to know of one entry."""
+    """The parts of an entry that the inventory needs."""
 
     name: str
     state: str
     lxc_path: str  # empty for the host's default
     groups: tuple[str, ...]
     vars: Mapping[str, Any]
-    options: Mapping[str, Any]  # the entry over the defaults, with its templates as they are
+    options: Mapping[str, Any]  # the entry over the defaults, with its templates unresolved
 
 
 def _unresolved(value: Any) -> Any:
@@ -38,13 +38,13 @@ def _unresolved(value: Any) -> Any:
 def declared_containers(
     entries: object, defaults: object = None, profiles: object = None, resolve: Resolve = _unresolved
 ) -> list[Declared]:
-    """Resolves only the keys that it reads: the others may need facts, or hold secrets."""
+    """Resolves only the keys that the inventory needs: other keys may need facts, or hold secrets."""
     shared = _mapping(defaults, resolve, "lxc_container_defaults")
     definitions = _mapping(profiles, resolve, "lxc_container_profiles")
     containers = []
     for position, entry in enumerate(_items(entries, resolve), 1):
         with error_context(f"entry {position} of lxc_container_list"):
-            given = _mapping(entry, resolve, "it")
+            given = _mapping(entry, resolve, "the entry")
             options = {**shared, **{key: value for key, value in given.items() if value is not None}}
             containers.append(_declared(options, definitions, resolve, *groups_and_vars(given, resolve)))
     return containers
@@ -100,7 +100,7 @@ def _declared(
     variables: Mapping[str, Any],
 ) -> Declared:
     if "name" not in options:
-        raise BerthError("it has no name")
+        raise BerthError("the entry has no name")
     name = container_name(_text(resolve(options["name"]), "name"))
     lxc_path = resolve(options.get("lxc_path"))
     for profile in reversed(_items(options.get("profile"), resolve)):
@@ -132,6 +132,6 @@ def _mapping(value: object, resolve: Resolve, what: str) -> Mapping[str, Any]:
 
 
 def _text(value: object, option: str) -> str:
-    # The module warns of a number. Ansible's own kind of int would not pass for one there.
+    # The module warns about a number. parse_text would refuse Ansible's subclass of int.
     number = isinstance(value, int) and not isinstance(value, bool)
     return str(value) if number else parse_text(value, option=option, warnings=[])

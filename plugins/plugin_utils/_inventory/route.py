@@ -9,7 +9,7 @@ from .entries import Resolve
 GROUP = "lxc_containers"
 _CONNECTION = "berth.containers.lxc_attach"
 
-# Each has a second spelling with ansible_ssh_, which wins. No password is here: it would show in every listing.
+# Each has a second spelling with ansible_ssh_, which wins. Passwords are left out: every listing would show them.
 _TWICE_SPELLED = ("host", "user", "port", "private_key_file", "host_key_checking", "pipelining", "timeout")
 _COPIED = {
     **{f"ansible_{name}": f"ansible_{name}" for name in _TWICE_SPELLED},
@@ -22,7 +22,7 @@ _COPIED = {
 
 
 def route_through(host: str, variables: Mapping[str, Any], resolve: Resolve, owner: str) -> dict[str, Any]:
-    """What all the containers of one host share, given that host's variables."""
+    """The connection variables that all containers of a host share, given that host's variables."""
     route = {
         "lxc_container_host": host,
         "ansible_connection": _CONNECTION,
@@ -40,7 +40,7 @@ def route_through(host: str, variables: Mapping[str, Any], resolve: Resolve, own
 
 def container_variables(name: str, lxc_path: str, route: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
     if own.get("ansible_connection", _CONNECTION) != _CONNECTION:
-        # With its host's address, another connection would run the container's tasks on that host.
+        # With the LXC host's address, another connection plugin would run the container's tasks on the LXC host.
         route = {"lxc_container_host": route["lxc_container_host"]}
     path = {"ansible_lxc_path": lxc_path} if lxc_path else {}
     return {**route, "ansible_lxc_name": name, **path, **own}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Sequence, TypedDict
 
 from .outcome import Outcome
-from .settings import Settings
+from .settings import RolloutSettings
 
 
 class Progress(TypedDict):
@@ -15,7 +15,7 @@ class Progress(TypedDict):
     kubeadm_host: str
 
 
-def read_progress(outcomes: Sequence[Outcome], settings: Settings) -> Progress:
+def read_progress(outcomes: Sequence[Outcome], settings: RolloutSettings) -> Progress:
     broken = [each["host"] for each in outcomes if each["status"] in ("failed", "unreachable")]
     agreeing = [each for each in outcomes if each["agrees"]]
     updates_kubeadm = agreeing and not broken and settings["update_kubeadm_config"] != "false"

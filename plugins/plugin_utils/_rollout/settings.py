@@ -19,7 +19,7 @@ PREFIX = "cgroup_driver_"
 _KEYS_OF_A_PLAY = ("hosts", "import_playbook", "ansible.builtin.import_playbook")
 
 
-class Settings(TypedDict):
+class RolloutSettings(TypedDict):
     batch_size: int
     drain_seconds: int
     ready_seconds: int
@@ -41,7 +41,7 @@ class Settings(TypedDict):
 
 def parse_settings(
     variables: Mapping[str, Any], host_count: int, playbook_dir: str, mode: Mapping[str, Any] | None = None
-) -> Settings:
+) -> RolloutSettings:
     def given(name: str) -> Any:
         return variables.get(PREFIX + name)
 
@@ -87,7 +87,7 @@ def parse_settings(
 def _components(value: object) -> list[str]:
     components = parse_list(value)
     if value is not None and not components:
-        raise BerthError("cgroup_driver_components is empty; name at least one, or omit it for all that are installed")
+        raise BerthError("cgroup_driver_components is empty; name at least one, or unset it to switch all components")
     with error_context("cgroup_driver_components"):
         for name in components:
             if name not in EDITABLE:

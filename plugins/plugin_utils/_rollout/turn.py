@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Mapping, TypedDict
 
 from ...module_utils._mode.model import objection
-from .settings import Settings
+from .settings import RolloutSettings
 
 Result = Mapping[str, Any]  # as a task registers it; empty or skipped if the task has not run
 _NO_PLAN: Result = {"components": {}, "files": [], "restarted": [], "disrupted": [], "recovered": None}
@@ -38,14 +38,14 @@ def step_result(results: Mapping[str, Result], name: str) -> Result:
     return results.get(name, {}) if of_mode.get("skipped", not of_mode) else of_mode
 
 
-def plan_turn(results: Mapping[str, Result], settings: Settings) -> Turn:
+def plan_turn(results: Mapping[str, Result], settings: RolloutSettings) -> Turn:
     """Decide from the results so far. Each decision needs only the results of the earlier steps."""
     plan, cluster, drain, switch = (step_result(results, name) for name in ("plan", "cluster", "drain", "switch"))
     mode = settings["mode_options"]
     plan = _NO_PLAN if plan.get("failed") else {**_NO_PLAN, **plan}
     kubelet = plan["components"].get("kubelet", {})
     name = settings["node_name"] or kubelet.get("node_name", "")
-    # A boot that is only to be verified may have to be undone, which takes a reboot too.
+    # A boot that only needs verifying may have to be rolled back, which also takes a reboot.
     boots = settings["live"] and any(map(plan.get, _SIGNS_OF_A_BOOT))
     due = boots or any(map(plan.get, ("changed",) if mode else _SIGNS_OF_WORK))
     in_cluster = settings["live"] and kubelet.get("in_cluster", False)
@@ -78,12 +78,12 @@ def plan_turn(results: Mapping[str, Result], settings: Settings) -> Turn:
     }
 
 
-def _not_found(name: str, cluster: Result, settings: Settings) -> str:
+def _not_found(name: str, cluster: Result, settings: RolloutSettings) -> str:
     host = settings["kubectl_host"]
     if not cluster.get("kubectl_installed", True):
         return (
-            f"kubectl is not installed on {host}, so the node {name} cannot be drained. Install it, "
-            "set cgroup_driver_kubectl_host to a host that has it, or set cgroup_driver_drain to false"
+            f"kubectl is not installed on {host}, so the node {name} cannot be drained. Install kubectl, "
+            "set cgroup_driver_kubectl_host to a host with kubectl, or set cgroup_driver_drain to false"
         )
     return (
         f"kubectl on {host} does not find the node {name}. "
@@ -92,7 +92,7 @@ def _not_found(name: str, cluster: Result, settings: Settings) -> str:
     )
 
 
-def _quorum_risk(cluster: Result, settings: Settings) -> str:
+def _quorum_risk(cluster: Result, settings: RolloutSettings) -> str:
     """Say why the control plane cannot spare this node. A second node down could cost etcd its quorum."""
     node = cluster.get("node")
     if not node or not node["control_plane"] or settings["allow_disruption"]:
@@ -101,25 +101,25 @@ def _quorum_risk(cluster: Result, settings: Settings) -> str:
     if len(down) == len(cluster["peers"]):
         return (
             f"{node['name']} is the only control-plane node that is Ready, so the cluster would be without its "
-            "API server for a while; set cgroup_driver_allow_disruption to accept that"
+            "API server for a while; set cgroup_driver_allow_disruption to accept the outage"
         )
     if down:
         return (
             f"the control-plane node {', '.join(down)} is not Ready; "
-            f"repair it before {node['name']} is restarted, or set cgroup_driver_allow_disruption"
+            f"repair that node before {node['name']} is restarted, or set cgroup_driver_allow_disruption"
         )
     return ""
 
 
 def _allowed_pods(plan: Result, drain: Result) -> list[str]:
-    """List the pods that no drain keeps away, which may therefore be restarted where they are."""
+    """List the pods that a drain does not evict, which may therefore be restarted in place."""
     daemons = [pod["name"] for pod in drain.get("pods", []) if pod["controller"] == "DaemonSet"]
     static = [item["name"] for item in plan["disrupted"] if item["kind"] == "static_pod"]
     return [*daemons, *static, *drain.get("returning", [])]
 
 
 def _replaced_containers(name: str, drain: Result, switch: Result) -> dict[str, str]:
-    """Name the node's own API server if it was restarted: behind a load balancer, another node's may answer."""
+    """Name the node's own API server if it was restarted: behind a load balancer, another server may answer."""
     server = f"kube-system/kube-apiserver-{name}"
     if not any(item["name"] == server for item in switch.get("disrupted", [])):
         return {}

@@ -4,21 +4,21 @@ argument_specs:
     short_description: Run a list of LXC containers
     version_added: 0.1.0
     description:
-      - Hands a list of containers to M(berth.containers.lxc_container_ext), which documents their options.
+      - Passes a list of containers to M(berth.containers.lxc_container_ext), which documents their options.
     author:
       - The berth.containers maintainers
     options:
-      # These are raw because the module checks them, and its errors never quote a secret.
+      # These variables are raw because the module checks them, and its errors never quote a secret.
       lxc_container_list:
         description: A list of containers, each with a C(name), any per-container option, and C(groups) and C(vars).
         type: raw
         default: []
       lxc_container_profiles:
-        description: A name and its options, for each profile.
+        description: A mapping of profile names to container options.
         type: raw
         default: {}
       lxc_container_network_profiles:
-        description: A name and its interfaces, for each network profile.
+        description: A mapping of network profile names to interfaces.
         type: raw
         default: {}
       lxc_container_defaults:
@@ -30,12 +30,12 @@ argument_specs:
         type: bool
         default: false
       lxc_container_only:
-        description: Names or globs. If any is given, only these entries are worked on. Each must match on some host.
+        description: Names or globs. If any is given, only these entries are managed. Each name must match on some host.
         type: raw
         default: []
         version_added: 0.2.0
       lxc_container_restart_pending:
-        description: Restarts, one at a time, the containers whose change waits for that, whatever their C(on_change).
+        description: Restarts, one at a time, the containers that have a change waiting for a restart, whatever their C(on_change).
         type: bool
         default: false
         version_added: 0.2.0

@@ -5,7 +5,7 @@ argument_specs:
     version_added: 0.1.0
     description:
       - Installs LXC, and sets up a bridge, subordinate ids, and the kernel limits that many containers need.
-      - With no network variable, a bridge set-up that exists is left alone. No running container is stopped or cut off.
+      - With no network variable, an existing bridge configuration is left unchanged. No running container is stopped or cut off.
     author:
       - The berth.containers maintainers
     options:
@@ -23,8 +23,8 @@ argument_specs:
         type: str
       lxc_host_networks:
         description:
-          - Further bridges. For each name, its C(subnet), and any of C(dhcp_range), C(domain) and C(nat).
-          - Null removes one that no container uses.
+          - Additional bridges. For each name, its C(subnet), and any of C(dhcp_range), C(domain) and C(nat).
+          - Null removes a bridge that no container uses.
         type: dict
         default: {}
         version_added: 0.2.0

@@ -1,6 +1,6 @@
 ---
-# A bare host has no package lists to check against, and fetching them would be a change.
-- name: Predict the packages
+# A bare host has no package lists to check against, and fetching the lists would be a change.
+- name: Report the packages that would be installed
   ansible.builtin.debug:
     msg: Would install {{ __lxc_host_missing | join(", ") }}.
   changed_when: true

@@ -17,7 +17,7 @@ BACKUPS = {
             "db    db-20260301T020000Z.tar.zst   1,200.0 MiB  0.4 s   boot      1",
             "web   web-20260301T020000Z.tar.zst  180.0 MiB    0.4 s   boot      0",
             "directory  /srv/backups",
-            "skipped    old: it is half made, or has no config",
+            "skipped    old: the container is incomplete, or has no config",
             "left out   db: the mounts of /srv/db",
             "warning    no container in /lxc matches 'x*'",
             "next       berth_backup_mounts=true includes the mounts that are directories",

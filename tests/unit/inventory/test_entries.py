@@ -61,8 +61,8 @@ def test_the_folder_stacks_as_in_the_module(entry, defaults, path):
 @pytest.mark.parametrize(
     ("entry", "message"),
     [
-        ("web", "it must be a mapping"),
-        ({}, "it has no name"),
+        ("web", "the entry must be a mapping"),
+        ({}, "the entry has no name"),
         ({"name": "../a"}, "is a path"),
         ({"name": 1.10}, "quote it"),
         ({"name": "a", "groups": [{"b": 1}]}, "groups must be text"),
