@@ -114,9 +114,11 @@ class SimulatedHost:
         if folder:
             rootfs = self.rootfs(folder)
             others = [other for other, each in self.running.items() if each.rootfs is rootfs and not run]
-            rivals = [model.Rival(each, location(each), SAME, self.folder(each) in (None, folder)) for each in others]
+            conflicts = [
+                model.Conflict(each, location(each), SAME, self.folder(each) in (None, folder)) for each in others
+            ]
             layers = Layers() if run else Layers(frozenset([id(rootfs)]))
-            fields = {"config": folder.config, "record": folder.record, "layers": layers, "rivals": tuple(rivals)}
+            fields = {"config": folder.config, "record": folder.record, "layers": layers, "conflicts": tuple(conflicts)}
             actual = replace(actual, state="stopped", files=frozenset({"config"}), **fields)
         if run:
             state, instance = "frozen" if run.frozen else "running", Instance(location(name), 1, 2, str(id(run)))

@@ -120,7 +120,9 @@ def facts_of(wanted, actual, *, host=None, places=(), clone=None, **parts):
     facts = model.Facts(HOST._replace(**(host or {})), seed, {each.name: observed.get(each.name) for each in FEATURES})
     new = not removed and (unfinished or actual.state == "absent")
     needs = tuple(aliases.get(path) or place(path) for path in needed_paths(wanted, new=new))
-    facts = replace(facts, folder=place(wanted.location.directory), needs=needs, archived=parts.pop("archived", None))
+    facts = replace(
+        facts, directory=place(wanted.location.directory), needs=needs, archived=parts.pop("archived", None)
+    )
     if new:
         facts = replace(facts, reads=tuple(map(place, wanted.source.files)))
         original = absent(wanted.source.clone_from) if wanted.source.clone_from else None

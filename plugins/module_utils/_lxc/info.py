@@ -1,4 +1,4 @@
-"""One run of lxc_container_info: describes containers, and what is wrong with them."""
+"""One run of lxc_container_info: describes containers and their problems."""
 
 from __future__ import annotations
 
@@ -27,8 +27,8 @@ def describe_containers(name: str | None, lxc_path: str | None, backup_max_age: 
     max_age = None if backup_max_age in (None, "") else parse_duration(backup_max_age, option="backup_max_age")
     adopt_user_environment()
     host = Host()
-    folder = absolute_path(lxc_path or host.default_path, option="lxc_path")
-    locations = [found for found in defined_in(folder) if name is None or found.name == container_name(name)]
+    directory = absolute_path(lxc_path or host.default_path, option="lxc_path")
+    locations = [found for found in defined_in(directory) if name is None or found.name == container_name(name)]
     observer = Observer(locations, host)
     containers = [_entry(location, observer, host.facts, max_age) for location in locations]
     return {"changed": False, "containers": containers, "lxc_installed": not host.lxc_missing}
@@ -44,7 +44,7 @@ def _entry(location: Location, observer: Observer, host: HostFacts, max_age: flo
         copies = {"snapshots": snapshots, "last_backup": last.describe()}
         return {**_description(actual, host), **copies, **_findings_result(problems)}
     except (BerthError, OSError) as error:
-        problem = Finding("unreadable", location.name, describe(error), "look at the container on its host")
+        problem = Finding("unreadable", location.name, describe(error), "inspect the container on its host")
         copies = {"snapshots": [], "last_backup": LastBackup().describe()}
         return {**_description(Actual(location, state="unknown"), host), **copies, **_findings_result([problem])}
 
@@ -64,25 +64,32 @@ def _findings_result(problems: Iterable[Finding]) -> dict[str, Any]:
 def _problems(actual: Actual, host: HostFacts) -> Iterator[Finding]:
     name, config = actual.location.name, actual.config
     if actual.record.phase == CREATING or "partial" in actual.files:
-        yield Finding("half_made", name, "it is being created, or its creation was cut short", "run its task again")
+        yield Finding("half_made", name, "the creation is running or was interrupted", "run the task again")
     elif config is None:
-        yield Finding("no_config", name, "it has no config", "remove it with state: absent")
+        yield Finding("no_config", name, "the container has no config", "remove the container with state: absent")
     elif any(is_legacy(line.key) for line in config.lines):
-        reason = "its config has keys of LXC 2, which LXC cannot load"
-        yield Finding("legacy_config", name, reason, "run its task with migrate_config: true")
+        reason = "the config has LXC 2 keys, which LXC cannot load"
+        yield Finding("legacy_config", name, reason, "run the container's task with migrate_config: true")
     elif host.lxc_missing:
-        reason, _separator, cure = host.lxc_missing.partition("; ")
-        yield Finding("bad_config", name, f"LXC cannot load its config: {reason}", cure)
+        reason, _separator, fix = host.lxc_missing.partition("; ")
+        yield Finding("bad_config", name, f"LXC cannot load the config: {reason}", fix)
     elif error := parse_error(config):
-        yield Finding("bad_config", name, f"LXC cannot load its config: {error}", "correct the config")
+        yield Finding("bad_config", name, f"LXC cannot load the config: {error}", "correct the config")
     else:
         if not config.get("lxc.rootfs.path"):
-            yield Finding("no_rootfs", name, "its config has no lxc.rootfs.path", "set it, or remove the container")
-        for rival in (rival for rival in actual.rivals if rival.is_itself):
-            yield Finding("runs_elsewhere", name, f"{rival.who} runs on its rootfs", "stop that, or use its name")
+            yield Finding(
+                "no_rootfs", name, "the config has no lxc.rootfs.path", "set the key, or remove the container"
+            )
+        for conflict in (conflict for conflict in actual.conflicts if conflict.is_itself):
+            yield Finding(
+                "runs_elsewhere",
+                name,
+                f"{conflict.who} runs on this container's rootfs",
+                "stop that container, or use its name in the task",
+            )
         if hold := hold_of(config):
-            reason, cure = hold.explain()
-            yield Finding("held", name, f"it is kept from starting: {reason}", cure)
+            reason, fix = hold.explain()
+            yield Finding("held", name, f"the container is kept from starting: {reason}", fix)
         if actual.restart_due:
             yield Finding("restart_due", name, "a change waits for a restart", "use state: restarted")
         for feature in FEATURES:

@@ -1,4 +1,4 @@
-"""What a plan is made from: what the task wants, the container as it is, and the facts around it."""
+"""The inputs of a plan: what the task wants, the container's current state, and the facts about the host."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from .record import READY, Record
 from .units import Unit, UnitState
 
 ABSENT, STOPPED, RUNNING, FROZEN = "absent", "stopped", "running", "frozen"
-FOLDER_OF_SNAPSHOTS = "berth-snapshots"  # in the container's own
+SNAPSHOTS_DIRECTORY = "berth-snapshots"  # in the container's own
 
 
 class How(Enum):
@@ -51,13 +51,13 @@ class StorageRequest(NamedTuple):
 
 
 class Source(NamedTuple):
-    """What a new container is made from."""
+    """What a new container is created from."""
 
     template: str = ""
     template_options: tuple[str, ...] = ()
     image: str = ""
     clone_from: str = ""
-    clone_snapshot: str = ""  # of `clone_from`, to copy in its place
+    clone_snapshot: str = ""  # a snapshot of `clone_from`, to copy instead of the container
     restore_from: str = ""
     snapshot: bool = False
     base_config: str = ""  # a path; LXC's default.conf if empty
@@ -65,7 +65,7 @@ class Source(NamedTuple):
     unprivileged: bool | None = None
     log_level: str = ""  # no log if empty
     timeout: float = 1800
-    unused: tuple[str, ...] = ()  # options that were given, and that mean nothing for such a container
+    unused: tuple[str, ...] = ()  # warnings about options that have no effect on such a container
 
     @property
     def is_copy(self) -> bool:
@@ -95,7 +95,7 @@ class Wanted:
     """One container's options, merged and checked."""
 
     location: Location
-    features: Mapping[str, Any]  # what each feature made of its options; see `Feature.wanted`
+    features: Mapping[str, Any]  # what each feature parsed from its options; see `Feature.wanted`
     state: str = "started"
     source: Source = Source()  # noqa: RUF009  # a tuple
     names_state: bool = True
@@ -114,13 +114,13 @@ class Wanted:
         return self.location.name
 
 
-class Rival(NamedTuple):
-    """Something that runs on storage which a stopped container shares."""
+class Conflict(NamedTuple):
+    """A container or process that runs on storage which a stopped container shares."""
 
     who: str
     container: Location | None
-    clash: str  # what the stopped container is to it; see `Layers.clash`
-    is_itself: bool = False  # it is the same container, started before its folder was moved or under another path
+    clash: str  # how the two share the storage; see `Layers.clash`
+    is_itself: bool = False  # the same container, started under another path or before its directory moved
 
 
 @dataclass(frozen=True)
@@ -134,13 +134,13 @@ class Actual:
     instance: Instance | None = None
     interfaces: tuple[str, ...] = ()
     addresses: tuple[str, ...] = ()
-    files: frozenset[str] = frozenset()  # the names in its folder
+    files: frozenset[str] = frozenset()  # the file names in the container's directory
     unit: Unit = Unit()  # noqa: RUF009  # a tuple
     unit_state: UnitState = UnitState()  # noqa: RUF009
     live_limits: Mapping[str, str] = field(default_factory=dict)
     started_with: LxcConfig | None = None  # its config at the start, if a change since then waits for a restart
-    layers: Layers = Layers()  # noqa: RUF009  # read only while it is stopped, as are its rivals
-    rivals: tuple[Rival, ...] = ()
+    layers: Layers = Layers()  # noqa: RUF009  # like `conflicts`, read only while the container is stopped
+    conflicts: tuple[Conflict, ...] = ()
 
     @property
     def up(self) -> bool:
@@ -148,12 +148,12 @@ class Actual:
 
     @property
     def new(self) -> bool:
-        """Whether its first set-up has yet to end."""
+        """Whether the container's first setup has not finished yet."""
         return self.record.phase != READY
 
     @property
     def restart_pending(self) -> bool:
-        """Whether it is down for now, and its unit is about to start it again."""
+        """Whether the container is stopped, and its unit is about to start it again."""
         return not self.up and self.unit_state.busy
 
     @property
@@ -221,18 +221,18 @@ class Carried(NamedTuple):
 
 
 class CreationFacts(NamedTuple):
-    """What the making of a container depends on."""
+    """What the creation of a container depends on."""
 
     default_config: LxcConfig
     given_config: LxcConfig | None = None  # the file that `config` names
     original: Actual | None = None  # the container that `clone_from` names
     existing: frozenset[str] = frozenset()  # which of the source's files, directory and volume are there
     programs: frozenset[str] = frozenset()  # which of the tools that storage needs are installed
-    templates: tuple[str, ...] = ()  # those that LXC has, and the task's own if it can be run
-    directory_is_rootfs: bool = False  # `directory` holds a system already
+    templates: tuple[str, ...] = ()  # LXC's templates, and the task's own if it is executable
+    directory_is_rootfs: bool = False  # `directory` already contains an operating system
     directory_owner: str = ""  # a container whose storage overlaps `directory`
     saved: Saved | None = None  # what `restore_from`, or `clone_from` with a snapshot, names
-    lacking: tuple[str, ...] = ()  # that itself, or what it needs of the host
+    lacking: tuple[str, ...] = ()  # errors: the saved source is missing, or the host lacks something that it needs
 
 
 class User(NamedTuple):
@@ -254,16 +254,16 @@ class LiveUser(NamedTuple):
 class RemovalFacts(NamedTuple):
     """What the deletion of a container would touch."""
 
-    folder: Place
+    directory: Place
     places: Mapping[str, Place]  # its storage and the sources of its mounts, by the paths in its config and record
-    own: tuple[Place, ...] = ()  # those of them that are its folder and its storage
-    users: tuple[User, ...] = ()  # other containers, of its folder or storage
+    own: tuple[Place, ...] = ()  # the places that are the container's directory and storage
+    users: tuple[User, ...] = ()  # the other containers that use the directory or the storage
     live_users: tuple[LiveUser, ...] = ()
     mounts: tuple[Mount, ...] = ()
     clones: tuple[Location, ...] = ()  # snapshot clones
     has_snapshots: bool = False
     rootfs_is_link: bool = False
-    being_created: bool = False  # an lxc-create holds it
+    being_created: bool = False  # lxc-create holds the container's lock
 
 
 class ClaimFacts(NamedTuple):
@@ -276,14 +276,14 @@ class ClaimFacts(NamedTuple):
 
 @dataclass(frozen=True)
 class Facts:
-    """All that one container's plan needs beyond the container itself. A part that it cannot need is not read."""
+    """Everything else that one container's plan needs. A part that the plan cannot need is not read."""
 
     host: HostFacts
     seed: int = 0  # for MAC addresses
     features: Mapping[str, Any] = field(default_factory=dict)  # what each feature observed; see `Feature.observed`
-    folder: Place | None = None  # the container's, if the task has needs
-    needs: tuple[Place, ...] = ()  # what must outlive the task: the sources of mounts, the archive, a new folder
-    reads: tuple[Place, ...] = ()  # the files that it is made from
+    directory: Place | None = None  # the container's, if the task has needs
+    needs: tuple[Place, ...] = ()  # what must still exist after the task: mount sources, the archive, a new directory
+    reads: tuple[Place, ...] = ()  # the files that a new container is created from
     archived: str | None = None  # the rootfs in the tarball that `archive` would replace; see `archived_rootfs`
     creation: CreationFacts | None = None
     removal: RemovalFacts | None = None
@@ -292,7 +292,7 @@ class Facts:
 
 @dataclass(frozen=True)
 class Settings:
-    """What a container's config, unit and record are to hold."""
+    """The planned contents of a container's config, unit and record."""
 
     config: LxcConfig
     unit: Unit

@@ -1,4 +1,4 @@
-"""One run of lxc_container_ext: observes and plans every container, and refuses bad input before any is touched."""
+"""One run of lxc_container_ext. Observes and plans every container, and refuses bad input before any change."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ def manage_containers(params: Mapping[str, Any], *, check_mode: bool) -> dict[st
     result = report(outcomes, _diffs)
     result["changed"] |= installed
     if host.lxc_missing:
-        note = "only a prediction, which holds if LXC is installed first, as provision does"
+        note = "this is only a prediction, which assumes that LXC is installed first, as in provision"
         result["warnings"].insert(0, f"{note}. For now, {host.lxc_missing}")
     result["user"] = pwd.getpwuid(host.uid).pw_name
     if params.get("name") is not None:
@@ -81,14 +81,14 @@ def _diffs(outcome: Outcome) -> list[tuple[str, str, str]]:
 def _unlisted(containers: Sequence[Wanted], host: Host) -> list[str]:
     listed = [each.location for wanted in containers for each in (wanted, wanted.clone) if each]
     keys, names = {location.key for location in listed}, set()
-    for folder in {host.default_path, *(location.lxc_path for location in listed)}:
+    for directory in {host.default_path, *(location.lxc_path for location in listed)}:
         with suppress(BerthError, OSError):  # the work is done, and its result must not be lost
-            names |= {found.name for found in defined_in(folder) if found.key not in keys}
+            names |= {found.name for found in defined_in(directory) if found.key not in keys}
     return sorted(names)
 
 
 def _observe(outcomes: Sequence[Outcome], host: Host) -> dict[str, Facts]:
-    """Fills in how each container is, and returns its facts by key. One that cannot be read fails, and has none."""
+    """Observes each container, and returns the facts by key. An unreadable container fails, and has no facts."""
     observer, facts = Observer([outcome.wanted.location for outcome in outcomes], host), {}
     for outcome in outcomes:
         with error_context(f"container {outcome.wanted.name!r}"):
@@ -100,7 +100,7 @@ def _observe(outcomes: Sequence[Outcome], host: Host) -> dict[str, Facts]:
 
 
 def _observe_settled(wanted: Wanted, host: Host, observer: Observer) -> tuple[Actual, Facts]:
-    """Waits for what is half made, if another run is making it, or a program that a killed one has left."""
+    """Waits for an incomplete container that another run, or a program left by a killed run, is still creating."""
     actual, facts = observe(wanted, host, observer)
     for each in (actual, facts.clone[0]) if facts.clone else (actual,):
         if each.record.phase == CREATING and not host.predicting:
@@ -111,7 +111,7 @@ def _observe_settled(wanted: Wanted, host: Host, observer: Observer) -> tuple[Ac
 
 
 def _check_with_lxc(outcome: Outcome, host: Host) -> None:
-    """Has LXC read the config that the plan would write. Raises if the task is to blame for its refusal."""
+    """Has LXC parse the planned config. Raises if the task is the cause of a parse error."""
     plan, config = outcome.plan, outcome.before.config
     if not (plan.actions and plan.settings) or host.lxc_missing:
         return
@@ -119,10 +119,10 @@ def _check_with_lxc(outcome: Outcome, host: Host) -> None:
     now = (plan.starts_from or outcome.before).location.directory
     problem = parse_error(renamed(plan.settings.config, outcome.wanted.location.directory, now))
     if problem and config and parse_error(config) == problem:
-        outcome.failure = f"LXC cannot load its config: {problem}; null in container_config removes a key"
+        outcome.failure = f"LXC cannot load the container's config: {problem}; null in container_config removes a key"
         outcome.plan = Plan()
     elif problem:
-        raise BerthError(f"container {outcome.wanted.name!r}: LXC refuses the config that it would get: {problem}")
+        raise BerthError(f"container {outcome.wanted.name!r}: LXC refuses the planned config: {problem}")
 
 
 def _install_service(*, check_mode: bool) -> bool:
@@ -141,5 +141,5 @@ def _predict(outcomes: Sequence[Outcome], host: Host) -> None:
             from .apply.guest_network import predict_guest
 
             predict_guest(outcome)
-        if not host.lxc_missing:  # or its templates and its bridge are missing too, and one warning says it all
+        if not host.lxc_missing:  # without LXC the templates and the bridge are missing too, and one warning is enough
             outcome.warnings += [f"a real run would refuse: {problem}" for problem in outcome.plan.missing]

@@ -79,7 +79,7 @@ def unfinished(actual: Actual) -> str:
     """Why the container's files are not those of a complete container; empty if they are."""
     if actual.config is None or actual.record.phase == CREATING or "partial" in actual.files:
         return "the container is incomplete, or has no config"
-    running = [rival.who for rival in actual.rivals if rival.clash == SAME]
+    running = [conflict.who for conflict in actual.conflicts if conflict.clash == SAME]
     if running:
         return f"{running[0]} runs on the container's rootfs"
     hold = hold_of(actual.config)

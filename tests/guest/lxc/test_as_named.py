@@ -42,7 +42,7 @@ def test_raw_keys_take_neither_the_rootfs_nor_confinement(host):
     before = host.inside("a", confinement)
     host.refused("would lose lxc.seccomp.profile", name="a", container_config={"lxc.include": None})
     result = host.converge(containers=[{"name": "a"}], container_config={"lxc.include": NESTING})
-    assert "common.conf it would lose" in result["warnings"][0]
+    assert "common.conf the container would lose" in result["warnings"][0]
     assert (host.inside("a", confinement), NESTING in host.lines("a", "lxc.include")) == (before, True)
 
 

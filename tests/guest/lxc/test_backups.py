@@ -209,7 +209,7 @@ def test_a_damaged_tarball_or_one_that_leads_outside_makes_no_container(host):
         host.sh(script, stdin=EVIL)
         host.refused("bad.tar", name="b", restore_from="/srv/test/bad.tar")
         assert not host.succeeds("test -e /srv/test/escaped")
-    host.refused("holds no backup of b", name="b", **QUICK, restore_from=DEST)
+    host.refused("contains no backup of b", name="b", **QUICK, restore_from=DEST)
     host.refused("in use by the container a", name="a", lxc_path="/srv/test/other", restore_from=DEST)
 
 

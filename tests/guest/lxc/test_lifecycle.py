@@ -174,7 +174,7 @@ def test_a_config_that_lxc_cannot_load_is_named_and_can_be_mended(host):
     host.apply(name="a", **QUICK)
     host.sh("echo 'lxc.nope = 1' >> /var/lib/lxc/a/config")
     for check in (True, False):
-        host.refused("cannot load its config.*lxc.nope", name="a", state="stopped", check=check)
+        host.refused("cannot load the container's config.*lxc.nope", name="a", state="stopped", check=check)
     assert "lxc.nope" in host.info("a")["problems"][0]
     host.converge(name="a", state="stopped", container_config={"lxc.nope": None})
 

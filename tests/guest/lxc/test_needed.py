@@ -111,7 +111,7 @@ def test_an_archive_is_never_deleted_with_its_container_or_written_over_another_
 
 def test_a_directorys_files_are_not_overwritten(host):
     host.write("/srv/test/r/etc/passwd", "mine")
-    host.refused("holds a system already", name="a", **QUICK, directory="/srv/test/r")
+    host.refused("already contains a system", name="a", **QUICK, directory="/srv/test/r")
     host.sh("mv /srv/test/r/etc/passwd /srv/test/r/etc/inittab")
     host.refused("would overwrite /srv/test/r/etc/inittab", name="a", **QUICK, directory="/srv/test/r")
     assert host.sh("cd /srv/test/r; find . -type f; ls -A; cat etc/inittab") == "./etc/inittab\netc\nmine"
@@ -143,10 +143,10 @@ def test_the_layer_beneath_a_running_snapshot_does_not_run(host):
     host.apply(**base, **QUICK)
     host.refused("would keep writing to the lower layer", **base, clone_name="c", clone_snapshot=True)
     host.converge(containers=[clone, {**base, "state": "stopped"}])
-    host.refused("the container c .* runs on a snapshot of its rootfs", **base)
+    host.refused("the container c .* runs on a snapshot of this container's rootfs", **base)
     result = host.converge(containers=[base, {**clone, "state": "stopped"}])
     assert "has snapshot clones" in result["warnings"][0]
-    host.refused("the container base .* writes to it", **clone)
+    host.refused("the container base .* writes to, the rootfs", **clone)
     host.apply(**base, state="stopped")
     host.refused("cannot both be started", containers=[base, clone])
 
@@ -155,14 +155,14 @@ def test_a_container_that_runs_under_another_name(host):
     first = host.apply(name="b1", lxc_path="/srv/test", **QUICK)["init_pid"]
     host.sh(f"ln -s /srv/test/b1 {L}/b1")
     for state in ("absent", "started", "stopped"):
-        host.refused("the container b1 of /srv/test already runs on its rootfs", name="b1", state=state)
+        host.refused("the container b1 of /srv/test already runs on this container's rootfs", name="b1", state=state)
     assert host.info("b1")["findings"][0]["code"] == "runs_elsewhere"
     assert host.succeeds(f"test -e /proc/{first}/root/bin/busybox")
 
     host.apply(name="c1", **QUICK)
     host.sh(f"mv {L}/c1 {L}/c2; sed -i s/c1/c2/ {L}/c2/config")
     for state in ("started", "absent"):
-        host.refused("the container c1 .* already runs on its rootfs", name="c2", state=state)
+        host.refused("the container c1 .* already runs on this container's rootfs", name="c2", state=state)
 
 
 @pytest.mark.matrix
@@ -181,7 +181,7 @@ from {PACKAGE}.module_utils._lxc.observe.usage import Usage, layers_of
 usage, late = Usage({{}}), Location("late", "{folder}")
 print(bool(usage.users(late, [locate("{L}/early/rootfs", read_mounts(os.getpid()))])))
 subprocess.run(["lxc-start", "-P", "{folder}", "late"], check=True)
-print(usage.rivals(late, layers_of(read_config(late.file("config")))))
+print(usage.conflicts(late, layers_of(read_config(late.file("config")))))
 """
     answers = host.sh(f"PYTHONPATH={CODE} python3 -", stdin=script).split()
     host.apply(name="late", lxc_path=folder, **GONE)

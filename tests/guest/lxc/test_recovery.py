@@ -80,7 +80,7 @@ def test_what_someone_else_left_half_made_is_neither_started_nor_deleted(host):
     host.sh("rm /var/lib/lxc/a/partial; sed -i /lxc.rootfs.path/d /var/lib/lxc/a/config")
     host.refused("no lxc.rootfs.path", name="a", **QUICK)
     host.sh("rm /var/lib/lxc/a/config")
-    host.refused("holds files but no config", name="a", **QUICK)
+    host.refused("contains files but no config", name="a", **QUICK)
     assert host.succeeds("test -e /var/lib/lxc/a/rootfs/bin/busybox")
 
 

@@ -20,7 +20,7 @@ def test_a_clone_has_an_identity_of_its_own(host, snapshot):
         assert host.sh(f"cat {root}{path}") == host.sh(f"cat {path}") != host.inside("b", f"cat {path}")
     assert host.lines("b", "lxc.rootfs.path")[0].startswith("overlay" if snapshot else "dir")
     if snapshot:
-        host.refused("snapshot clones b depend on it", name="host", state="absent")
+        host.refused("snapshot clones b depend on the container", name="host", state="absent")
     host.converge(containers=[{"name": "host"}, {"name": "b"}], state="absent")
     assert host.sh("ls /var/lib/lxc") == ""
 
@@ -110,7 +110,7 @@ def test_what_another_container_uses_is_neither_overwritten_nor_deleted(host):
 def test_a_source_is_not_stopped_for_a_clone_that_cannot_be_made(host):
     host.apply(name="a", **QUICK)
     host.write("/var/lib/lxc/b/something", "")
-    host.refused("holds files but no config", name="a", clone_name="b")
+    host.refused("contains files but no config", name="a", clone_name="b")
     host.apply(name="x", **QUICK, directory="/srv/test")
     host.refused("does not hold its name", name="x", clone_name="y")
 

@@ -47,7 +47,7 @@ BAD = {
     "no time": (backup(created="today"), "not a time"),
     "a file outside": (backup(files=["../b/config"]), "leads outside"),
     "a mount outside": (backup(mounts=["/srv/data/../../etc"]), "leads outside"),
-    "a mount that it does not have": (backup(mounts=["/etc/cron.d"]), "no mount of its container"),
+    "a mount that it does not have": (backup(mounts=["/etc/cron.d"]), "not a mount of its container"),
     "a damaged record": (backup(record="{"), "damaged"),
 }
 
@@ -97,4 +97,4 @@ def test_an_older_backup_is_never_taken_in_silence(tmp_path, files, said):
 
 
 def test_a_folder_without_one(tmp_path):
-    assert found(tmp_path, {}) == (None, (f"restore_from: {tmp_path} does not exist, or holds no backup of a",))
+    assert found(tmp_path, {}) == (None, (f"restore_from: {tmp_path} does not exist, or contains no backup of a",))

@@ -14,7 +14,7 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.features.net
     fingerprint,
     static_nics,
 )
-from ansible_collections.berth.containers.plugins.module_utils._lxc.model import LiveUser, Rival
+from ansible_collections.berth.containers.plugins.module_utils._lxc.model import Conflict, LiveUser
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.container import plan_container
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import CONFIGURING, Policy, Record
 from ansible_collections.berth.containers.plugins.module_utils._lxc.units import Unit, UnitState, unit_text
@@ -54,8 +54,8 @@ ID_MAP = {"container_config": ["lxc.idmap = u 0 100000 65536"]}
 LIVE = [LiveUser("b", location("b"), Use(7, place("/x", inner="/lxc/a/rootfs/x"), "has it mounted"))]
 
 
-def rival(clash, is_itself=False):
-    return (Rival("b", location("b"), clash, is_itself),)
+def conflict(clash, is_itself=False):
+    return (Conflict("b", location("b"), clash, is_itself),)
 
 
 class Row:
@@ -185,8 +185,10 @@ WORK = {
     ),
     "it replaces its own tarball": Row(ARCHIVE, running(), "archived", archived="dir:/lxc/a/rootfs"),
     "a copied folder gets its unit": Row({}, stopped(record=Record(policy=ALWAYS)), "configured started"),
-    "a rival that the task stops first": Row({}, stopped(rivals=rival("lower")), "started", pending=["/lxc/b"]),
-    "one that shares a rootfs may stay stopped": Row({"state": "stopped"}, stopped(rivals=rival("same")), ""),
+    "a conflict that the task stops first": Row(
+        {}, stopped(conflicts=conflict("lower")), "started", pending=["/lxc/b"]
+    ),
+    "one that shares a rootfs may stay stopped": Row({"state": "stopped"}, stopped(conflicts=conflict("same")), ""),
     "a snapshot of a source that stops": Row({**SNAPSHOT, "state": "stopped"}, running(), "stopped cloned"),
     "or that is a volume": Row(SNAPSHOT, running("lxc.rootfs.path = lvm:/dev/vg/a"), "stopped cloned started"),
     "raw lines and mounts that have both been written": Row(
@@ -254,16 +256,18 @@ REMOVALS = {
 FAILURES = {
     "protected": Row(GONE, stopped(record=Record(protected=True)), "the container is protected"),
     "protected by the task": Row({**GONE, "protected": True}, stopped(), "the container is protected"),
-    "being created": Row(GONE, stopped(), "lxc-create of it is still running", being_created=True),
-    "has clones": Row(GONE, stopped(), "snapshot clones b depend on it", clones=[location("b")]),
-    "has snapshots": Row(GONE, stopped(), "it has snapshots", has_snapshots=True),
+    "being created": Row(GONE, stopped(), "lxc-create is still creating", being_created=True),
+    "has clones": Row(GONE, stopped(), "snapshot clones b depend on the container", clones=[location("b")]),
+    "has snapshots": Row(GONE, stopped(), "the container has snapshots", has_snapshots=True),
     "holds its mount source": Row(
-        GONE, stopped("lxc.mount.entry = /lxc/a/data d none bind 0 0"), "mount source /lxc/a/data lies inside it"
+        GONE,
+        stopped("lxc.mount.entry = /lxc/a/data d none bind 0 0"),
+        "mount source /lxc/a/data is inside the container's storage",
     ),
     "through a symlink": Row(
         GONE,
         stopped("lxc.mount.entry = /srv/link d none bind 0 0"),
-        "mount source /srv/link lies inside it",
+        "mount source /srv/link is inside the container's storage",
         places=[place("/srv/link", real="/lxc/a/data")],
     ),
     "holds another's mount source": Row(
@@ -283,14 +287,18 @@ FAILURES = {
     "its rootfs is a mount": Row(GONE, stopped(), "mounted on /lxc/a/rootfs", mounts=[mount("/lxc/a/rootfs")]),
     "in use": Row(GONE, stopped(), "in use.*b has it mounted", live_users=LIVE),
     "in use, and ephemeral": Row({"state": "stopped"}, running(EPHEMERAL), "in use", live_users=LIVE),
-    "runs under another name": Row({"state": "stopped"}, stopped(rivals=rival("same", True)), "b already runs on"),
-    "another runs on its rootfs": Row({}, stopped(rivals=rival("same")), "b already runs on"),
-    "and would write to its archive": Row({**ARCHIVE, **GONE}, stopped(rivals=rival("same")), "b already runs on"),
-    "or to its copy": Row(
-        {"clone_from": "c"}, absent(), "b already runs", original=stopped(name="c", rivals=rival("same"))
+    "runs under another name": Row(
+        {"state": "stopped"}, stopped(conflicts=conflict("same", True)), "b already runs on"
     ),
-    "beneath a snapshot": Row({}, stopped(rivals=rival("lower")), "the rootfs must not change"),
-    "above its source": Row({}, stopped(rivals=rival("upper")), "and writes to, the rootfs"),
+    "another runs on its rootfs": Row({}, stopped(conflicts=conflict("same")), "b already runs on"),
+    "and would write to its archive": Row(
+        {**ARCHIVE, **GONE}, stopped(conflicts=conflict("same")), "b already runs on"
+    ),
+    "or to its copy": Row(
+        {"clone_from": "c"}, absent(), "b already runs", original=stopped(name="c", conflicts=conflict("same"))
+    ),
+    "beneath a snapshot": Row({}, stopped(conflicts=conflict("lower")), "the rootfs must not change"),
+    "above its source": Row({}, stopped(conflicts=conflict("upper")), "and writes to, the rootfs"),
     "another's tarball": Row(ARCHIVE, running(), "holds another container", archived="dir:/srv/a/rootfs"),
     "no tarball": Row(ARCHIVE, running(), "is no archive of it", archived=""),
     "no container": Row(GONE, stopped(config=LxcConfig.parse("# x"), record=Record()), "this is not a container"),
@@ -311,7 +319,7 @@ FAILURES = {
     "ephemeral and cloned": Row({"clone_name": "b"}, running(EPHEMERAL), "would delete it"),
     "ephemeral and restarted": Row({"state": "restarted"}, running(EPHEMERAL), "would delete it"),
     "someone else's creation": Row({}, stopped(files=frozenset({"config", "partial"})), "did not start it"),
-    "files but no config": Row(BUSYBOX, absent(files=frozenset({"data"})), "holds files but no config"),
+    "files but no config": Row(BUSYBOX, absent(files=frozenset({"data"})), "contains files but no config"),
     "the same in a clone's place": Row(
         {"clone_name": "b"}, running(), "clone_name 'b'.*no config", clone=absent("b", files=frozenset({"data"}))
     ),
@@ -321,7 +329,7 @@ FAILURES = {
     "gave up": Row({}, stopped(**SUPERVISED, unit_state=UnitState("failed")), "gave up after 5 retries"),
     "a lost address": Row(STATIC, running(ADDRESS, record=SET_UP), "without its static address 10.0.3.5"),
     "a source that runs": Row({"clone_from": "b"}, absent(), "b is running", original=running(name="b")),
-    "a half-made source": Row({"clone_from": "b"}, absent(), "b is half made", original=half_made(name="b")),
+    "a half-made source": Row({"clone_from": "b"}, absent(), "b is incomplete", original=half_made(name="b")),
 }
 
 # These are faults of the input, and refuse the whole task.
@@ -331,8 +339,12 @@ REFUSALS = {
     "ephemeral in a directory that exists": Row(
         {**BUSYBOX, "ephemeral": True, "directory": "/srv"}, absent(), "would delete /srv", existing={"/srv"}
     ),
-    "a directory that holds a system": Row(
-        {**BUSYBOX, "directory": "/srv"}, absent(), "holds a system", existing={"/srv"}, directory_is_rootfs=True
+    "a directory that already contains a system": Row(
+        {**BUSYBOX, "directory": "/srv"},
+        absent(),
+        "already contains a system",
+        existing={"/srv"},
+        directory_is_rootfs=True,
     ),
     "a snapshot of a directory that runs on": Row(SNAPSHOT, running(), "would keep writing to the lower layer"),
     "a clone with a raw id map": Row(
@@ -374,12 +386,12 @@ REFUSALS = {
     "a clone of nothing": Row({**GONE, "clone_name": "b"}, absent(), "cannot be cloned to b"),
     "a missing mount source": Row({"mounts": {"/d": {"source": "/srv/new"}}}, stopped(), "/srv/new does not exist"),
     "a mount source in its own folder": Row(
-        {"mounts": {"/d": {"source": "/lxc/a/data"}}}, stopped(), "deleted with it"
+        {"mounts": {"/d": {"source": "/lxc/a/data"}}}, stopped(), "deleted with the container"
     ),
     "an archive there": Row(
         {**ARCHIVE, **GONE},
         stopped(),
-        "deleted with it",
+        "deleted with the container",
         places=[place("/backups/a.tar.tgz", inner="/lxc/a/a.tar.tgz")],
     ),
     "an owner outside the map": Row(

@@ -90,11 +90,11 @@ def test_a_copy_is_made_between_the_stop_and_the_removal_of_its_source(reader):
 @pytest.mark.parametrize(
     ("source", "copy", "said"),
     [
-        (stopped(), absent("b", files=frozenset({"x"})), ["because b failed", "holds files"]),
+        (stopped(), absent("b", files=frozenset({"x"})), ["because b failed", "contains files"]),
         (stopped(record=Record(protected=True)), absent("b"), ["is protected", "because a failed"]),
         (stopped(), NO_CONFIG, ["because b failed", "config is missing"]),
-        (running(), CUT_SHORT, ["changed since b was copied", "remove b"]),
-        (stopped(), CUT_SHORT, ["changed since b was copied", "remove b"]),
+        (running(), CUT_SHORT, ["changed since an interrupted run copied it to b", "remove b"]),
+        (stopped(), CUT_SHORT, ["changed since an interrupted run copied it to b", "remove b"]),
     ],
 )
 def test_a_rename_that_cannot_be_whole_is_not_begun(source, copy, said):
@@ -131,7 +131,7 @@ def test_a_source_is_removed_only_if_one_of_its_clones_may_be_a_copy(records, re
 @pytest.mark.parametrize(
     ("clone", "said"),
     [
-        (CUT_SHORT, "changed since b was copied"),
+        (CUT_SHORT, "changed since an interrupted run copied it to b"),
         (NO_CONFIG, "has no config"),
         (stopped(name="b", record=Record()), "not known to be a copy of a"),
     ],

@@ -9,7 +9,7 @@ from ..._formats.lxc_config import LxcConfig
 from ..._host.paths import FileId
 from ..location import Location
 from ..observe.usage import Usage, layers_of
-from ..plan.sharing import refuse_rivals
+from ..plan.sharing import refuse_conflicts
 from .locks import claim
 
 
@@ -18,7 +18,7 @@ def sole_use(location: Location, config: LxcConfig) -> Iterator[None]:
     """Asks the kernel again, and keeps other runs from starting on the same storage until this start shows there."""
     layers = layers_of(config)
     with claim(map(_name, layers.written), shared=map(_name, layers.read)):
-        refuse_rivals(Usage({}).rivals(location, layers))
+        refuse_conflicts(Usage({}).conflicts(location, layers))
         yield
 
 

@@ -117,8 +117,8 @@ class BootstrapFeature(Feature[Optional[Bootstrap]]):
     def problems(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterator[Finding]:
         if actual.record.bootstrap_due:
             reason = "the bootstrap failed, was interrupted, or is still running"
-            cure = "run the container's task again to see the script's output"
-            yield Finding("bootstrap_unfinished", actual.location.name, reason, cure)
+            fix = "run the container's task again to see the script's output"
+            yield Finding("bootstrap_unfinished", actual.location.name, reason, fix)
 
 
 BOOTSTRAP = BootstrapFeature()

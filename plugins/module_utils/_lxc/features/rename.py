@@ -50,7 +50,7 @@ class Rename(Step):
 
 
 class RenamedFrom(Feature[str]):
-    """Its observation is the container that has the old name, if any, with its `RemovalFacts`."""
+    """Observed as the container with the old name and its `RemovalFacts`, or None if there is no such container."""
 
     options = {"renamed_from": {"type": "str"}}
 
@@ -104,4 +104,4 @@ def _refusal(old: Actual, config: LxcConfig, facts: RemovalFacts) -> str:
     if "snaps" in old.files and facts.has_snapshots:
         return "the container has snapshots from lxc-snapshot, which contain its name"
     needs = (Need(user.place, f"the container {user.location.name} uses {user.place.real}") for user in facts.users)
-    return Scope((facts.folder,), tuple(needs)).refusal(facts.mounts)
+    return Scope((facts.directory,), tuple(needs)).refusal(facts.mounts)

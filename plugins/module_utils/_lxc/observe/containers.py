@@ -67,7 +67,7 @@ class Observer:
             live_limits=read_limit_files(init, names, config, host.hierarchies) if names and config else {},
             started_with=parse_config(record.loaded_config) if restart_due else None,
             layers=layers,
-            rivals=self.usage.rivals(location, layers),
+            conflicts=self.usage.conflicts(location, layers),
         )
 
 

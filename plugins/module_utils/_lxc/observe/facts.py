@@ -1,4 +1,4 @@
-"""Reads all that one container's plan depends on, and nothing that it cannot need."""
+"""Reads everything that one container's plan depends on, and nothing else."""
 
 from __future__ import annotations
 
@@ -39,9 +39,9 @@ def observe(wanted: Wanted, host: Host, observer: Observer | None = None) -> tup
     """The container, and the facts for its plan."""
     observer = observer or Observer([wanted.location], host)
     actual = observer.observe(wanted.location, limits=bool(LIMITS.wanted(wanted)))
-    half_made, removed = actual.record.phase == CREATING, wanted.state == "absent"
+    incomplete, removed = actual.record.phase == CREATING, wanted.state == "absent"
     former = _former(wanted, host) if RENAMED_FROM.wanted(wanted) and not removed else None
-    new = not (removed or former) and (half_made or actual.state == ABSENT)
+    new = not (removed or former) and (incomplete or actual.state == ABSENT)
     creation = _creation_facts(wanted, host, observer) if new else None
     needs = needed_paths(wanted, new=new)
     saved_record = creation.saved.record if creation and creation.saved else None
@@ -51,7 +51,7 @@ def observe(wanted: Wanted, host: Host, observer: Observer | None = None) -> tup
         host=host.facts,
         seed=int.from_bytes(os.urandom(16), "big"),
         features={**observed, RENAMED_FROM.name: former},
-        folder=locate(wanted.location.directory, observer.mounts) if needs else None,
+        directory=locate(wanted.location.directory, observer.mounts) if needs else None,
         needs=tuple(locate(path, observer.mounts) for path in needs),
         reads=tuple(locate(path, observer.mounts) for path in wanted.source.files) if new else (),
         archived=_archived_rootfs(wanted.archive) if wanted.archive else None,
@@ -76,13 +76,13 @@ def may_delete(wanted: Wanted, actual: Actual) -> bool:
 
 
 def needed_paths(wanted: Wanted, *, new: bool) -> list[str]:
-    """The paths that the task names, and that must outlive it."""
+    """The paths that the task names, and that must still exist after the task."""
     paths = [wanted.archive, *([wanted.location.lxc_path, wanted.source.storage.directory] if new else [])]
     return [*filter(None, paths), *(path for feature in FEATURES for path in feature.needs(wanted))]
 
 
 def named_paths(actual: Actual) -> list[str]:
-    """Its folder, its storage and the sources of its mounts."""
+    """The container's directory, its storage and the sources of its mounts."""
     location, config = actual.location, migrate(actual.config or LxcConfig.parse(""))
     storage = [path for path in (storage_of(config).owns, actual.record.storage) if path.startswith("/")]
     return [location.directory, location.file("rootfs"), *storage, *bound_sources(config)]
@@ -94,7 +94,7 @@ def removal_facts(actual: Actual, host: Host, observer: Observer) -> RemovalFact
     sources = bound_sources(actual.config) if actual.config else ()
     own = [place for path, place in places.items() if path not in sources]
     return RemovalFacts(
-        folder=places[location.directory],
+        directory=places[location.directory],
         places=places,
         own=tuple(own),
         users=tuple(neighbours(host).users_of(own, location)),
@@ -109,7 +109,7 @@ def removal_facts(actual: Actual, host: Host, observer: Observer) -> RemovalFact
 
 def claim_facts(host: Host, kinds: Iterable[ClaimKind[Any]] = ()) -> ClaimFacts:
     """Reads every container that can be found, and what these kinds of claim need to know about the host."""
-    everyone = [location for folder in known_lxc_paths(host) for location in defined_in(folder)]
+    everyone = [location for lxc_path in known_lxc_paths(host) for location in defined_in(lxc_path)]
     observer, containers = Observer(everyone, host), []
     for location in everyone:
         with suppress(BerthError, OSError):  # a neighbour's broken files are not this task's concern
@@ -152,9 +152,11 @@ def _creation_facts(wanted: Wanted, host: Host, observer: Observer) -> CreationF
 
 
 def _templates(named: str, host: Host) -> tuple[str, ...]:
-    folder = os.path.join(host.shared_directory, "templates")
+    directory = os.path.join(host.shared_directory, "templates")
     stock = [
-        name[4:] for name in list_directory(folder) if name.startswith("lxc-") and is_executable(f"{folder}/{name}")
+        name[4:]
+        for name in list_directory(directory)
+        if name.startswith("lxc-") and is_executable(f"{directory}/{name}")
     ]
     return (*stock, named) if named.startswith("/") and is_executable(named) else tuple(stock)
 

@@ -1,4 +1,4 @@
-"""Reads the backup, archive or snapshot that a new container is to be made from."""
+"""Reads the backup, archive or snapshot that a new container is created from."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def observe_saved(wanted: Wanted) -> tuple[Saved | None, tuple[str, ...]]:
     if source.restore_from:
         tarball = _find_tarball(source.restore_from, wanted.location)
         saved = _from_tarball(tarball) if tarball else None
-        absent = f"restore_from: {source.restore_from} does not exist, or holds no backup of {wanted.name}"
+        absent = f"restore_from: {source.restore_from} does not exist, or contains no backup of {wanted.name}"
     else:
         original = wanted.location.sibling(source.clone_from)
         saved = _from_snapshot(original, source.clone_snapshot)
@@ -35,14 +35,14 @@ def observe_saved(wanted: Wanted) -> tuple[Saved | None, tuple[str, ...]]:
     return saved, tuple(missing_ids(saved.config)) if saved else (absent,)
 
 
-def parse_saved(text: str, folder: str) -> LxcConfig:
-    """A config whose folder is not here, with what it includes from elsewhere."""
+def parse_saved(text: str, directory: str) -> LxcConfig:
+    """Parses a config whose directory is not on this host, with the files that it includes from elsewhere."""
     config = LxcConfig.parse(text)
-    return parse_config(without_own_includes(config, folder).text).with_lines(config.lines)
+    return parse_config(without_own_includes(config, directory).text).with_lines(config.lines)
 
 
 def _find_tarball(path: str, location: Location) -> Tarball | None:
-    """In a folder, the newest backup of this name. An unreadable one is an error: an older one would lose data."""
+    """The tarball, or a directory's newest backup. An unreadable backup is an error: an older one would lose data."""
     if not is_directory(path):
         return read_tarball(path) if is_file(path) else None
     others: dict[str, Tarball] = {}
@@ -65,16 +65,20 @@ def _from_tarball(tarball: Tarball) -> Saved:
         config, record = parse_saved(tarball.config, manifest.folder), parse_record(tarball.record, tarball.path)
         for path in set(manifest.mounts) - set(map(os.path.normpath, bound_sources(config))):
             if not config.get("lxc.mount.fstab") and not manifest.files:
-                raise ContainerError(f"{tarball.path} would be unpacked to {path}, which is no mount of its container")
+                raise ContainerError(
+                    f"{tarball.path} would be unpacked to {path}, which is not a mount of its container"
+                )
         left_out = manifest.mounts_left_out
         return Saved(
             tarball.path, manifest.folder, config, record, manifest.autostart, manifest.files, manifest.mounts, left_out
         )
-    # An archive does not say where it was. Its rootfs does, if that lay in its folder.
+    # An archive does not record the container's directory. A rootfs that was in the directory shows the path.
     config = LxcConfig.parse(tarball.config)
     name, above = config.get("lxc.uts.name"), os.path.dirname(storage_of(config).owns)
-    folder = above if storage_of(config).owns.endswith(("/rootfs", "/rootdev")) else f"/var/lib/lxc/{name}"
-    return Saved(tarball.path, folder, parse_saved(tarball.config, folder), None, config.get("lxc.start.auto") == "1")
+    directory = above if storage_of(config).owns.endswith(("/rootfs", "/rootdev")) else f"/var/lib/lxc/{name}"
+    return Saved(
+        tarball.path, directory, parse_saved(tarball.config, directory), None, config.get("lxc.start.auto") == "1"
+    )
 
 
 def _from_snapshot(original: Location, name: str) -> Saved | None:
@@ -82,5 +86,5 @@ def _from_snapshot(original: Location, name: str) -> Saved | None:
     if snapshot is None:
         return None
     config, record = snapshot.settings()
-    folder, files, rootfs = snapshot.manifest.folder, snapshot.manifest.files, snapshot.storage(config).text
-    return Saved(snapshot.path, folder, parse_saved(config.text, folder), record, files=files, rootfs=rootfs)
+    directory, files, rootfs = snapshot.manifest.folder, snapshot.manifest.files, snapshot.storage(config).text
+    return Saved(snapshot.path, directory, parse_saved(config.text, directory), record, files=files, rootfs=rootfs)

@@ -11,7 +11,7 @@ from ..._host.places import Place, PlaceIndex
 from ..._host.processes import process
 from ..._host.usage import SAME, Layers, Use, ids_of, read_roots, read_uses, user_name
 from ..location import Instance, Location
-from ..model import LiveUser, Rival
+from ..model import Conflict, LiveUser
 from ..storage.kinds import storage_of
 from .instances import all_instances
 from .sockets import hashed
@@ -31,15 +31,15 @@ class Usage:
         # Owners are read after the processes, or a container that starts in between would look like an unknown process.
         self._root_owners, self._use_owners = _Owners(known), _Owners(known)
 
-    def rivals(self, location: Location, layers: Layers) -> tuple[Rival, ...]:
+    def conflicts(self, location: Location, layers: Layers) -> tuple[Conflict, ...]:
         """What runs on storage that a start of this container would write to, or would read while it is written."""
-        rivals = []
+        conflicts = []
         for pid in sorted({pid for layer in (*layers.written, *layers.read) for pid in self._pids.get(layer, ())}):
             clash, owner = layers.conflict(self._roots[pid]), self._root_owners.of(pid)
             if clash and (_is_other(owner, location) if owner else process(pid)):
                 own_directory = owner is not None and ids_of([owner.directory]) <= ids_of([location.directory])
-                rivals.append(Rival(_name(pid, owner), owner, clash, is_itself=clash == SAME and own_directory))
-        return tuple(rivals)
+                conflicts.append(Conflict(_name(pid, owner), owner, clash, is_itself=clash == SAME and own_directory))
+        return tuple(conflicts)
 
     def users(self, location: Location, places: Sequence[Place]) -> tuple[LiveUser, ...]:
         """The other processes and containers that have something in these places mounted or open."""

@@ -125,8 +125,8 @@ def _archive(options: Mapping[str, Any]) -> str:
         return ""
     if "archive_path" not in options:
         raise BerthError("archive needs archive_path, the directory for the tarball")
-    folder = absolute_path(options["archive_path"], option="archive_path")
-    return os.path.join(folder, options["name"] + _SUFFIXES[options.get("archive_compression", "gzip")])
+    directory = absolute_path(options["archive_path"], option="archive_path")
+    return os.path.join(directory, options["name"] + _SUFFIXES[options.get("archive_compression", "gzip")])
 
 
 def _clone(wanted: Wanted, options: Mapping[str, Any]) -> Wanted:

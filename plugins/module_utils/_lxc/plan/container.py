@@ -1,4 +1,4 @@
-"""Picks one container's plan: to make it, change it or remove it."""
+"""Plans one container: its creation, its change or its removal."""
 
 from __future__ import annotations
 
@@ -21,38 +21,42 @@ from .existing import plan_existing
 from .origin import source_differences
 from .removal import plan_discard, plan_ephemeral_stop, plan_removal
 from .settings import readable_config
-from .sharing import refuse_rivals
+from .sharing import refuse_conflicts
 
 
 def plan_container(
     wanted: Wanted, actual: Actual, facts: Facts, *, pending: Collection[str] = (), copies: Sequence[Wanted] = ()
 ) -> Plan:
-    """`pending` has the keys of those that the task deals with first, and `copies` are made before it is removed."""
+    """`pending` has the keys of the containers that go first. `copies` are created before this container's removal."""
     if wanted.archive and facts.host.uid:
-        raise BerthError("archive needs root: an ordinary user cannot read the files of its container")
+        raise BerthError("archive needs root: a non-root user cannot read the container's files")
     for place in facts.needs:
-        if facts.folder and facts.folder.holds(place) and place.path != wanted.source.storage.directory:
+        if facts.directory and facts.directory.holds(place) and place.path != wanted.source.storage.directory:
             raise BerthError(
-                f"{place.path} lies in the container's own folder, which is deleted with it; choose a place outside"
+                f"{place.path} is in the container's own directory, and would be deleted with the container; "
+                "choose a path outside that directory"
             )
     if former := RENAMED_FROM.observed(facts):
         return _plan_renamed(wanted, actual, facts, *former)
-    half_made = actual.record.phase == CREATING
-    first: list[Step] = [plan_discard(actual, facts.removal, pending)] if half_made and facts.removal else []
+    incomplete = actual.record.phase == CREATING
+    first: list[Step] = [plan_discard(actual, facts.removal, pending)] if incomplete and facts.removal else []
     is_read = wanted.archive or wanted.clone or copies
-    refuse_rivals((rival for rival in actual.rivals if rival.is_itself or (is_read and rival.clash == SAME)), pending)
+    refuse_conflicts(
+        (conflict for conflict in actual.conflicts if conflict.is_itself or (is_read and conflict.clash == SAME)),
+        pending,
+    )
     if wanted.state == "absent":
-        if half_made or facts.removal is None:
+        if incomplete or facts.removal is None:
             return Plan(tuple(first))
         return plan_removal(wanted, actual, facts, facts.removal, pending, copies, clone_due=_clone_due(wanted, facts))
     if facts.creation is None:
         return _plan_change(wanted, actual, facts, pending)
     if EPHEMERAL.wanted(wanted) and wanted.state == "stopped":
         return Plan(tuple(first))
-    if actual.files - {FILE} and not half_made:
+    if actual.files - {FILE} and not incomplete:
         raise ContainerError(
-            f"{wanted.location.directory} holds files but no config, and a failed creation would delete them; "
-            "move the folder away"
+            f"{wanted.location.directory} contains files but no config, and a failed creation would delete the "
+            "files; move the directory away"
         )
     create, missing, warnings = plan_creation(wanted, actual, facts.creation, facts.host, pending)
     # The template adds to this config, so the rest is planned again once it has run.
@@ -70,34 +74,36 @@ def plan_container(
 
 def _plan_renamed(wanted: Wanted, actual: Actual, facts: Facts, old: Actual, old_facts: RemovalFacts) -> Plan:
     steps, renamed = plan_rename(wanted, actual, old, readable_config(wanted, old), old_facts, facts.host)
-    refuse_rivals(old.rivals)
+    refuse_conflicts(old.conflicts)
     rest = plan_existing(wanted, renamed, facts, clone_due=_clone_due(wanted, facts))
-    return replace(rest, steps=(*steps, *rest.steps), starts_from=old, deletes=(old_facts.folder,))
+    return replace(rest, steps=(*steps, *rest.steps), starts_from=old, deletes=(old_facts.directory,))
 
 
 def _plan_change(wanted: Wanted, actual: Actual, facts: Facts, pending: Collection[str]) -> Plan:
     if "partial" in actual.files:
         raise ContainerError(
             f"{actual.location.file('partial')} shows an lxc-create that is still running or was killed, and this "
-            "module did not start it; wait for it, or remove the container with state: absent"
+            "module did not start it; wait for lxc-create to finish, or remove the container with state: absent"
         )
     plan = plan_existing(wanted, actual, facts, clone_due=_clone_due(wanted, facts))
     if plan.has(Start, SetUpGuest, Clone) and hold_of(actual.config):
-        raise ContainerError(f"it is kept from starting: {hold_of(actual.config)}")
+        raise ContainerError(f"the container is kept from starting: {hold_of(actual.config)}")
     if plan.has(Start, SetUpGuest):
-        refuse_rivals(actual.rivals, pending)
+        refuse_conflicts(actual.conflicts, pending)
     if facts.removal and plan.state == ABSENT:
         plan = replace(plan, deletes=plan_ephemeral_stop(actual, facts.removal, pending))
     return replace(plan, warnings=(*source_differences(wanted, actual), *plan.warnings))
 
 
 def _clone_due(wanted: Wanted, facts: Facts) -> bool:
-    """Whether `clone_name` has yet to be made. Raises for what stands in its way, before its source is stopped."""
+    """Whether `clone_name` must be created. Raises for any obstacle now, before the source is stopped."""
     if wanted.clone is None or facts.clone is None:
         return False
     clone, clone_facts = facts.clone
     if clone.up and clone.config is None:
-        raise ContainerError(f"clone_name {wanted.clone.name!r}: something runs under that name, and has no config")
+        raise ContainerError(
+            f"clone_name {wanted.clone.name!r}: a container with that name is running, and has no config"
+        )
     if clone.state != ABSENT and not clone.new:
         return False
     with error_context(f"clone_name {wanted.clone.name!r}"):

@@ -1,4 +1,4 @@
-"""Plans the making of a container: what the host must have for it, and the config that it starts from."""
+"""Plans the creation of a container: what the host must provide, and the config that the container starts from."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from ..steps import Create
 from ..storage.kinds import kind_named
 from .origin import creation_warnings
 from .restore import check_saved, copying_saved, with_mount_places
-from .sharing import refuse_rivals
+from .sharing import refuse_conflicts
 
 
 def plan_creation(
@@ -29,25 +29,27 @@ def plan_creation(
     """The step, what the host lacks for it, and warnings. Raises for what no role could provide."""
     source, directory = wanted.source, wanted.source.storage.directory
     if not (source.template or source.image or source.is_copy):
-        raise BerthError("it does not exist, and the task gives no template, image or clone_from to make it from")
+        raise BerthError(
+            "the container does not exist, and the task gives no template, image or clone_from to create it from"
+        )
     volume = "" if facts.original else kind_named(source.storage.kind).new_volume(source.storage)
-    # The storage of a half-made container goes before this step.
+    # The storage of an incomplete container is deleted before this step.
     existing = facts.existing - {actual.record.storage} if actual.record.phase == CREATING else facts.existing
     if volume in existing:
         raise BerthError(f"the logical volume {volume} exists already; choose another lv_name")
     if EPHEMERAL.wanted(wanted) and directory in existing:
-        raise BerthError(f"an ephemeral container would delete {directory}, which was there before it")
+        raise BerthError(f"an ephemeral container would delete {directory}, which already exists")
     if facts.directory_owner:
         raise BerthError(f"directory {directory} overlaps the storage of the container {facts.directory_owner}")
     if facts.directory_is_rootfs and directory in existing and source.template != "none":
         raise BerthError(
-            f"directory {directory} holds a system already (it has etc/passwd), which would be overwritten; "
-            "name an empty one, or run that system as it is with template: none"
+            f"directory {directory} already contains a system (it has etc/passwd), which would be overwritten; "
+            "name an empty directory, or run that system unchanged with template: none"
         )
     if source.is_saved:
         check_saved(wanted, facts.saved, existing, host)
     if source.unprivileged is False and host.uid:
-        raise BerthError("an ordinary user's containers are always unprivileged; run as root for a privileged one")
+        raise BerthError("containers of non-root users are always unprivileged; run as root for a privileged container")
     missing = [*_missing_files(source, facts), *facts.lacking]
     if facts.original:
         missing += _check_original(source, facts.original, pending)
@@ -83,7 +85,7 @@ def _carried(wanted: Wanted, copying: Copying, facts: CreationFacts) -> Carried:
 
     carried, known = carry(copying), facts.saved or (facts.original and facts.original.config)
     if known and with_edits(carried.config, _id_map(wanted)).values("lxc.idmap") != carried.config.values("lxc.idmap"):
-        raise BerthError("a copy's files keep their owners, so container_config cannot give it another lxc.idmap")
+        raise BerthError("a copy's files keep their owners, so container_config cannot set another lxc.idmap")
     return carried
 
 
@@ -97,12 +99,12 @@ def _base_config(wanted: Wanted, facts: CreationFacts, host: HostFacts) -> LxcCo
     config = facts.given_config or facts.default_config
     if any(is_legacy(line.key) for line in config.lines):
         raise BerthError(
-            f"{source.base_config or 'default.conf'} has keys of LXC 2; translate it with lxc-update-config"
+            f"{source.base_config or 'default.conf'} has LXC 2 keys; translate the file with lxc-update-config"
         )
     if id_map:
         config = with_edits(config, id_map)
         if source.unprivileged not in (None, bool(config.values("lxc.idmap"))):
-            raise BerthError("unprivileged and the lxc.idmap of container_config contradict each other; keep one")
+            raise BerthError("unprivileged and the lxc.idmap of container_config contradict each other; set only one")
     if source.unprivileged is False:
         return config.replace("lxc.idmap", ())
     if (source.unprivileged or host.uid) and not config.values("lxc.idmap"):
@@ -119,11 +121,11 @@ def _missing_files(source: Source, facts: CreationFacts) -> Iterator[str]:
 
 
 def _check_original(source: Source, original: Actual, pending: Collection[str]) -> list[str]:
-    """Raises if the container cannot be cloned. Returns that it is missing, if so."""
+    """Raises if the container cannot be cloned. Returns an error text if the container does not exist."""
     name, config = original.location.name, original.config
     rootfs = config.get("lxc.rootfs.path") if config else ""
     if original.location.key not in pending:
-        refuse_rivals(rival for rival in original.rivals if rival.clash == SAME)
+        refuse_conflicts(conflict for conflict in original.conflicts if conflict.clash == SAME)
         if config is None:
             return [f"clone_from: there is no container {name!r} in {original.location.lxc_path}"]
         if original.up or original.restart_pending:
@@ -133,7 +135,7 @@ def _check_original(source: Source, original: Actual, pending: Collection[str]) 
         if hold_of(config):
             raise ContainerError(f"clone_from: {name} is held: {hold_of(config)}")
         if original.new or "partial" in original.files or not rootfs:
-            raise ContainerError(f"clone_from: {name} is half made, or its config has no lxc.rootfs.path")
+            raise ContainerError(f"clone_from: {name} is incomplete, or its config has no lxc.rootfs.path")
     if config and not original.new and source.unprivileged not in (None, bool(config.values("lxc.idmap"))):
         raise BerthError(f"a clone is privileged or not as its source is; unprivileged differs from {name}")
     if rootfs and name not in rootfs:
@@ -144,7 +146,7 @@ def _check_original(source: Source, original: Actual, pending: Collection[str]) 
 def _missing_on_host(source: Source, base: LxcConfig, facts: CreationFacts, host: HostFacts) -> Iterator[str]:
     tool = kind_named(source.storage.kind).tool or ("rsync" if source.clone_from and not source.snapshot else "")
     if tool and tool not in facts.programs:
-        yield f"the program {tool} is not installed, and LXC needs it for this"
+        yield f"the program {tool} is not installed, and this creation needs it"
     if (source.unprivileged or host.uid) and not base.values("lxc.idmap") and not source.clone_from:
         yield (
             "this user has no range of 65536 ids in /etc/subuid and /etc/subgid; the role lxc_host adds one for root "

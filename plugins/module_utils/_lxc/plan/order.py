@@ -52,7 +52,7 @@ def plan_order(containers: Sequence[Wanted], observed: Observed) -> Order:
 
 def _blocking(wanted: Wanted, actual: Actual, facts: Facts, task: Mapping[str, Wanted]) -> Iterator[str]:
     """The containers that the task stops or removes, and that must release this container's storage first."""
-    running = [rival.container for rival in actual.rivals]
+    running = [conflict.container for conflict in actual.conflicts]
     if facts.removal and wanted.state == "absent":
         running += [user.container for user in facts.removal.live_users]
         for other in (*(user.location for user in facts.removal.users), *facts.removal.clones):

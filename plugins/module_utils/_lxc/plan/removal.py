@@ -1,4 +1,4 @@
-"""Plans the deletion of a container, and refuses one that would take anything else along."""
+"""Plans the deletion of a container, and refuses a deletion that would delete anything else."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from ..errors import ContainerError
 from ..features.ephemeral import is_ephemeral
 from ..features.registry import FEATURES
 from ..hold import REMOVING, held, hold_of
-from ..model import ABSENT, FOLDER_OF_SNAPSHOTS, Actual, Facts, RemovalFacts, Settings, Wanted
+from ..model import ABSENT, SNAPSHOTS_DIRECTORY, Actual, Facts, RemovalFacts, Settings, Wanted
 from ..mount_entries import bound_sources
 from ..record import CONFIGURING, CREATING, FILE
 from ..steps import Configure, Copy, Destroy, Discard, Plan
@@ -41,7 +41,7 @@ def plan_removal(
 ) -> Plan:
     if actual.state == ABSENT:
         if clone_due and wanted.clone:
-            raise BerthError(f"it does not exist, so it cannot be cloned to {wanted.clone.name}")
+            raise BerthError(f"the container does not exist, so it cannot be cloned to {wanted.clone.name}")
         return _plan_leftovers(actual, facts)
     config = readable_config(wanted, actual)
     for feature in FEATURES:
@@ -50,13 +50,13 @@ def plan_removal(
     if problem:
         raise ContainerError(problem)
     if facts.being_created:
-        raise ContainerError("an lxc-create of it is still running; wait for that to end")
+        raise ContainerError("lxc-create is still creating the container; wait for it to finish")
     spared, ephemeral = _spared_storage(actual, config, facts), is_ephemeral(config) and actual.up
     if ephemeral:
         plan_ephemeral_stop(actual, facts, pending)
     destroy = Destroy(_scope(actual, config, facts, pending), *_for_lxc(actual, config, facts))
     if ephemeral and (clone_due or copies):
-        raise ContainerError("it is ephemeral, and the stop that a clone needs would delete it")
+        raise ContainerError("the container is ephemeral, and the stop that a clone needs would delete it")
     _refuse_shared_files(actual, config, facts, [*copies, *([wanted.clone] if clone_due and wanted.clone else [])])
 
     settings = Settings(config, actual.unit, actual.record)
@@ -71,28 +71,25 @@ def plan_removal(
         builder.archive(others)
     if clone_due:
         builder.clone(resumes=True)
-    if copies and destroy.config:  # from here on the copies are the whole ones, which a later run must know
+    if copies and destroy.config:  # from here on only the copies are complete, which a later run must know
         destroy = replace(destroy, config=held(destroy.config, REMOVING))
     builder.add(*map(Copy, copies), destroy)
-    warnings = [f"its rootfs {spared} is kept, as it may have been there before the container"] if spared else []
+    warnings = [f"the rootfs {spared} is kept, because it may have existed before the container"] if spared else []
     uncopied = wanted.clone.name if wanted.clone and not clone_due else ""
-    warnings += [f"it is removed without a new copy, as {uncopied} exists already"] if uncopied else []
+    warnings += [f"the container is removed without a new copy, because {uncopied} exists already"] if uncopied else []
     return Plan(tuple(builder.steps), settings=settings, warnings=tuple(warnings), deletes=destroy.scope.to_delete)
 
 
 def outdated_copy(source: Actual, copy: Actual) -> str:
-    """Why the copy cannot take the place of its source, or nothing. A source comes back after a killed copy."""
+    """Why the copy cannot replace its source, or "". The source is started again if a run is killed while copying."""
     if source.config is None or copy.record.phase != CONFIGURING or hold_of(source.config, REMOVING):
         return ""
     old, new = source.location.name, copy.location.name
-    return (
-        f"{old} may have changed since {new} was copied from it, by a run that was cut short; "
-        f"remove {new} to have it copied again"
-    )
+    return f"{old} may have changed since an interrupted run copied it to {new}; remove {new} to have it copied again"
 
 
 def missing_copy(source: Actual, clones: Sequence[Actual]) -> str:
-    """Why its removal would leave none of the copies that the task names, or nothing."""
+    """Why removing the source would leave none of the copies that the task names, or ""."""
     name = source.location.name
     for clone in clones:
         if clone.state == ABSENT or clone.record.phase == CREATING:
@@ -111,12 +108,14 @@ def plan_ephemeral_stop(actual: Actual, facts: RemovalFacts, pending: Collection
     config = actual.config or _EMPTY
     spared = _spared_storage(actual, config, facts)
     if spared:
-        raise ContainerError(f"it is ephemeral, so LXC would delete {spared} when it stops; stop it by hand")
+        raise ContainerError(
+            f"the container is ephemeral, so LXC would delete {spared} when the container stops; stop it by hand"
+        )
     return _scope(actual, config, facts, pending).to_delete
 
 
 def plan_discard(actual: Actual, facts: RemovalFacts, pending: Collection[str] = ()) -> Discard:
-    """Deletes a container whose record proves that its creation never ended."""
+    """Deletes a container whose record proves that its creation never finished."""
     config = actual.config or _EMPTY
     return Discard(_scope(actual, config, facts, pending), *_for_lxc(actual, config, facts), actual.record.storage)
 
@@ -125,51 +124,63 @@ def _refuse_shared_files(actual: Actual, config: LxcConfig, facts: RemovalFacts,
     """Raises if a clone's config would name a file that goes with its source."""
     if not any(copy.source.clone_from == actual.location.name for copy in copies):
         return
-    folders = (actual.location.directory, facts.folder.real)
+    directories = (actual.location.directory, facts.directory.real)
     for key, path in config.entries:
-        if _NOT_CLONED.fullmatch(key) and any(is_within(os.path.normpath(path), folder) for folder in folders):
+        if _NOT_CLONED.fullmatch(key) and any(
+            is_within(os.path.normpath(path), directory) for directory in directories
+        ):
             raise ContainerError(
-                f"its clone would need {path}, which would be deleted with it; move that file out of its folder, "
+                f"its clone would need {path}, which would be deleted with it; move that file out of its directory, "
                 "or use renamed_from, which takes it along"
             )
 
 
 def _plan_leftovers(actual: Actual, facts: RemovalFacts) -> Plan:
-    """Removes the unit and the record of a container that has no config, and none of the other files."""
+    """Removes the unit and the record of a container that has no config, and keeps all other files."""
     foreign = bool(actual.files - {FILE})
-    warnings = (f"{actual.location.directory} holds no config, so it was left alone",) if foreign else ()
+    warnings = (f"{actual.location.directory} contains no config, so it was left unchanged",) if foreign else ()
     if not (actual.unit.text or actual.files == {FILE}):
         return Plan(warnings=warnings)
-    return Plan((Destroy(Scope(() if foreign else (facts.folder,))),), warnings=warnings)
+    return Plan((Destroy(Scope(() if foreign else (facts.directory,))),), warnings=warnings)
 
 
 def _scope(actual: Actual, config: LxcConfig, facts: RemovalFacts, pending: Collection[str]) -> Scope:
-    """What the deletion takes and must leave. Raises if it cannot do both."""
+    """What the deletion removes and what it must keep. Raises if the two conflict."""
     clones = [clone.name for clone in facts.clones if clone.key not in pending]
     if clones:
-        raise ContainerError(f"the snapshot clones {', '.join(clones)} depend on it; remove them first")
-    if FOLDER_OF_SNAPSHOTS in actual.files:
-        raise ContainerError("it has snapshots; remove them first with lxc_snapshot, state: absent and name: '*'")
+        raise ContainerError(
+            f"the snapshot clones {', '.join(clones)} depend on the container; remove the clones first"
+        )
+    if SNAPSHOTS_DIRECTORY in actual.files:
+        raise ContainerError(
+            "the container has snapshots; remove them first with lxc_snapshot, state: absent and name: '*'"
+        )
     if facts.has_snapshots:
-        raise ContainerError("it has snapshots; remove them first with lxc-snapshot -d")
+        raise ContainerError("the container has snapshots; remove them first with lxc-snapshot -d")
     storage = storage_of(config)
     owned = {
         "" if _spared_storage(actual, config, facts) else storage.owns,
         actual.record.storage if actual.new else "",
     }
     kept = [
-        Need(facts.places[path], f"the mount source {path} lies inside it and would be deleted; move that away first")
+        Need(
+            facts.places[path],
+            f"the mount source {path} is inside the container's storage and would be deleted; move it away first",
+        )
         for path in bound_sources(config)
         if facts.places[path].id
     ]
     kept += [
-        Need(user.place, f"the container {user.location.name} uses {user.place.real}, which would be deleted with it")
+        Need(
+            user.place,
+            f"the container {user.location.name} uses {user.place.real}, which would be deleted too",
+        )
         for user in facts.users
         if user.location.key not in pending
     ]
     roots = [actual.location.file("rootfs")] if storage.mounted_on_host else []
     scope = Scope(
-        to_delete=(facts.folder, *(facts.places[path] for path in sorted(owned) if path in facts.places)),
+        to_delete=(facts.directory, *(facts.places[path] for path in sorted(owned) if path in facts.places)),
         kept=tuple(kept),
         own_mounts=frozenset(facts.places[path].real for path in roots if path in facts.places),
     )
@@ -178,30 +189,30 @@ def _scope(actual: Actual, config: LxcConfig, facts: RemovalFacts, pending: Coll
         raise ContainerError(objection)
     for user in facts.live_users:
         if scope.is_used_by(user.use) and not (user.container and user.container.key in pending):
-            raise ContainerError(f"it is in use, so it was not deleted: {user.who} {user.use.how}")
+            raise ContainerError(f"the container's storage is in use, so it was not deleted: {user.who} {user.use.how}")
     return scope
 
 
 def _for_lxc(actual: Actual, config: LxcConfig, facts: RemovalFacts) -> tuple[LxcConfig | None, bool]:
-    """The config under which lxc-destroy deletes just what it should, and whether the folder's other files stay."""
+    """The config that makes lxc-destroy delete only the right storage, and whether other files are kept."""
     if not config.get("lxc.rootfs.path"):
         return None, False
-    keeps_files = config.get("lxc.rootfs.managed") == "0" and _in_folder(storage_of(config).owns, facts)
+    keeps_files = config.get("lxc.rootfs.managed") == "0" and _in_directory(storage_of(config).owns, facts)
     # lxc-destroy leaves an ephemeral container to a monitor that no longer runs.
     safe = config.replace("lxc.ephemeral", ())
     return safe.assign("lxc.rootfs.managed", ["0"]) if _spared_storage(actual, config, facts) else safe, keeps_files
 
 
 def _spared_storage(actual: Actual, config: LxcConfig, facts: RemovalFacts) -> str:
-    """Storage outside the container's folder that may have been there before the container."""
+    """Storage outside the container's directory that may have existed before the container."""
     storage = storage_of(config)
     path = storage.owns
-    if not path or _in_folder(path, facts):
+    if not path or _in_directory(path, facts):
         return ""
     # A symlink in its place leads to a directory that the collection did not create.
     replaced = facts.rootfs_is_link and not storage.is_volume
     return "" if storage.was_created_for(actual.location.name, actual.record.storage) and not replaced else path
 
 
-def _in_folder(path: str, facts: RemovalFacts) -> bool:
-    return path in facts.places and is_within(facts.places[path].real, facts.folder.real)
+def _in_directory(path: str, facts: RemovalFacts) -> bool:
+    return path in facts.places and is_within(facts.places[path].real, facts.directory.real)

@@ -8,7 +8,7 @@ from ..._formats.lxc_config import LxcConfig
 from ..._host.errors import BerthError
 from ..._host.usage import LOWER, SAME, UPPER
 from ..errors import ContainerError
-from ..model import FROZEN, RUNNING, Rival, Source
+from ..model import FROZEN, RUNNING, Conflict, Source
 from ..storage.directory import Directory
 from ..storage.kinds import storage_of
 
@@ -19,11 +19,11 @@ _REASONS = {
 }
 
 
-def refuse_rivals(rivals: Iterable[Rival], pending: Collection[str] = ()) -> None:
+def refuse_conflicts(conflicts: Iterable[Conflict], pending: Collection[str] = ()) -> None:
     """Raises for a conflicting container or process that the task does not stop first."""
-    for rival in rivals:
-        if not (rival.container and rival.container.key in pending):
-            raise ContainerError(_REASONS[rival.clash].format(rival.who))
+    for conflict in conflicts:
+        if not (conflict.container and conflict.container.key in pending):
+            raise ContainerError(_REASONS[conflict.clash].format(conflict.who))
 
 
 def makes_overlay(clone: Source, original: LxcConfig) -> bool:

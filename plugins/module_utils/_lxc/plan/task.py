@@ -150,7 +150,7 @@ def _check_directories(outcomes: Sequence[Outcome], facts: Mapping[str, Facts]) 
         if place.path == wanted.source.storage.directory
     )
     for wanted, own in new:
-        for path, other in directories.within([own.folder] if own.folder else []):
+        for path, other in directories.within([own.directory] if own.directory else []):
             if other != wanted.location:
                 raise BerthError(
                     f"container {other.name!r}: directory {path} overlaps the storage of the container {wanted.name}"

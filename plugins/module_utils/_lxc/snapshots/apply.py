@@ -16,7 +16,7 @@ from ..apply.copies.workspace import NAME, Workspace
 from ..apply.runner import Handler, Handlers, Job
 from ..errors import ContainerError
 from ..hold import RESTORING, held
-from ..model import FOLDER_OF_SNAPSHOTS
+from ..model import SNAPSHOTS_DIRECTORY
 from ..observe.containers import present_files
 from ..storage import snapshots
 from ..storage.copying import Copier
@@ -106,7 +106,7 @@ class SnapshotWork:
             for name, text in texts.items():
                 write_atomically(f"{work}/{name}", text, mode=0o600)
             copier.flush(work)
-            make_directories(location.file(FOLDER_OF_SNAPSHOTS), mode=0o711)
+            make_directories(location.file(SNAPSHOTS_DIRECTORY), mode=0o711)
             rename(work, snapshot_path(location, step.name))
         return method
 
@@ -128,7 +128,7 @@ class SnapshotWork:
         with Workspace(location.file(NAME)).discarded(self._copier(job)):
             rename(snapshot_path(location, name), location.file(NAME))
         with suppress(OSError):  # other snapshots are left
-            remove_directory(location.file(FOLDER_OF_SNAPSHOTS))
+            remove_directory(location.file(SNAPSHOTS_DIRECTORY))
 
     def _copier(self, job: Job) -> Copier:
         return Copier(self._request.timeout, [job.lock])

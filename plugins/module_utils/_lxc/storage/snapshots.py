@@ -12,7 +12,7 @@ from ..._host.paths import exists, is_link, read_link
 from ..configs import read_config
 from ..errors import ContainerError
 from ..location import Location
-from ..model import FOLDER_OF_SNAPSHOTS
+from ..model import SNAPSHOTS_DIRECTORY
 from ..record import FILE, Record, parse_record
 from .base import Storage
 from .directory import Directory
@@ -58,11 +58,11 @@ class Snapshot(NamedTuple):
 
 
 def snapshot_names(location: Location) -> list[str]:
-    return list_directory(location.file(FOLDER_OF_SNAPSHOTS))
+    return list_directory(location.file(SNAPSHOTS_DIRECTORY))
 
 
 def snapshot_path(location: Location, name: str) -> str:
-    return location.file(f"{FOLDER_OF_SNAPSHOTS}/{name}")
+    return location.file(f"{SNAPSHOTS_DIRECTORY}/{name}")
 
 
 def read_snapshots(location: Location) -> list[Snapshot]:
