@@ -7,7 +7,6 @@ from contextlib import nullcontext, suppress
 from typing import Any, Mapping, Sequence
 
 from .._host.errors import BerthError, error_context
-from .._network.unit import in_service
 from .apply.locks import claim, lock_container
 from .batch import report
 from .cli import adopt_user_environment, parse_error
@@ -127,6 +126,8 @@ def _check_with_lxc(outcome: Outcome, host: Host) -> None:
 
 def _install_service(*, check_mode: bool) -> bool:
     """Installs the service that publishes ports. Returns whether that is a change."""
+    from .._network.unit import in_service  # compiled only for a task with ports
+
     if in_service():
         return False
     from .network_service.install import install_service  # compiled only for this

@@ -11,7 +11,7 @@ _stop = builder.StepBuilder.stop
 SWITCHES = {
     "the order": (order, "_order_copies", lambda *_facts: None, "were lost|predicted"),
     "the kernel's word": (container, "refuse_conflicts", lambda *_facts: None, "runs twice"),
-    "the last check": (settings, "_check_options_hold", lambda *_facts: None, "has the mounts"),
+    "the last check": (settings, "_check_options_applied", lambda *_facts: None, "has the mounts"),
     "the end of a pause": (builder.StepBuilder, "stop", lambda self, pause=False: _stop(self), "left stopped"),
 }
 

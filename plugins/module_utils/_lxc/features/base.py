@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, Collection, Generic, Iterable, Mapping, Sequence, TypeVar
+from typing import Any, Collection, Generic, Iterable, Mapping, Sequence, TypeVar, cast
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host.findings import Finding
@@ -79,8 +79,8 @@ class Feature(Generic[T]):
         return facts.features[self.name]
 
     def parse(self, options: Mapping[str, Any]) -> T:
-        """Validates the feature's options, from the merged options. Omitted options are not in the mapping."""
-        raise NotImplementedError
+        """Validates the feature's options, of which omitted ones are not there. By default, the value or None."""
+        return cast("T", options.get(self.name))
 
     def check_options(self, wanted: Wanted) -> None:
         """Raises if another option contradicts the feature's options."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Mapping, Optional
+from typing import Optional
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host.errors import BerthError
@@ -27,9 +27,6 @@ def _is_borrowed(settings: Settings, location: Location) -> bool:
 class Ephemeral(Feature[Optional[bool]]):
     options = {"ephemeral": {"type": "bool"}}
     carried_keys = {r"lxc\.ephemeral": NOT_REVERTED}
-
-    def parse(self, options: Mapping[str, Any]) -> bool | None:
-        return options.get("ephemeral")
 
     def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
         ephemeral, config = self.wanted(wanted), settings.config

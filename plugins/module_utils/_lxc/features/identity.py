@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any, Mapping
-
 from ..._host.paths import is_within, real_path
 from ..errors import ContainerError
 from ..model import NEVER, WITH_IDENTITY, WITH_STATE, Actual, Carried, Copying, How, Wanted
@@ -43,9 +41,6 @@ class Identity(Feature[None]):
         r"lxc\.rootfs\.options": set(How) - {How.REVERT},
         r"lxc\.(log\.file|console\.logfile|cgroup\.dir\.(container|monitor).*)": WITH_IDENTITY,
     }
-
-    def parse(self, options: Mapping[str, Any]) -> None:
-        return None
 
     def carry(self, carried: Carried, copying: Copying) -> Carried:
         """Points the paths in the source's directory at the copy's directory, and sets the host name."""

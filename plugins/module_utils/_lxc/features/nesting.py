@@ -26,9 +26,6 @@ _HIDE_APPARMOR = f"/dev/null {_SWITCH[1:]} none bind,optional 0 0"
 class Nesting(Feature[Optional[bool]]):
     options = {"nesting": {"type": "bool"}}
 
-    def parse(self, options: Mapping[str, Any]) -> bool | None:
-        return options.get("nesting")
-
     def check_options(self, wanted: Wanted) -> None:
         if self.wanted(wanted) is not None and _ALLOW in RAW_CONFIG.wanted(wanted):
             raise BerthError(f"nesting and container_config both set {_ALLOW}; set only one")

@@ -14,9 +14,6 @@ class Protected(Feature[Optional[bool]]):
     options = {"protected": {"type": "bool"}}
     carried_fields = {"protected": NOT_REVERTED}
 
-    def parse(self, options: Mapping[str, Any]) -> bool | None:
-        return options.get("protected")
-
     def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
         protected = self.wanted(wanted)
         return settings if protected is None else settings.with_record(protected=protected)

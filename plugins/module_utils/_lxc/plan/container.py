@@ -16,7 +16,6 @@ from ..model import ABSENT, STOPPED, Actual, Facts, RemovalFacts, Wanted
 from ..record import CONFIGURING, CREATING, FILE, Record
 from ..relocation import without_own_includes
 from ..steps import Clone, Plan, SetUpGuest, Start, Step
-from .creation import plan_creation
 from .existing import plan_existing
 from .origin import source_differences
 from .removal import plan_discard, plan_ephemeral_stop, plan_removal
@@ -58,6 +57,8 @@ def plan_container(
             f"{wanted.location.directory} contains files but no config, and a failed creation would delete the "
             "files; move the directory away"
         )
+    from .creation import plan_creation  # compiled only for a new container
+
     create, missing, warnings = plan_creation(wanted, actual, facts.creation, facts.host, pending)
     # The template adds to this config, so the rest is planned again once it has run.
     kind = "overlay" if wanted.source.snapshot else wanted.source.storage.kind or "dir"
