@@ -8,56 +8,59 @@ module: lxc_host_settings
 short_description: Set up an LXC host's bridges, firewall, subordinate ids and kernel limits
 version_added: 0.1.0
 description:
-  - The part of the role C(berth.containers.lxc_host) that is not packages. Most people want the role.
-  - With no network option, a bridge set-up that exists is left alone. Otherwise C(lxc-net) is set up to give a bridge
-    with NAT and DHCP.
-  - It never stops a container or takes one off its bridge.
-  - Before LXC is installed it only writes files, so that the package starts C(lxc-net) with them.
+  - Does all that the C(berth.containers.lxc_host) role does, except installing packages. Most users want the role.
+  - With no network option, an existing bridge setup is left unchanged. Otherwise the module configures C(lxc-net) to
+    provide a bridge with NAT and DHCP.
+  - The module never stops a container or disconnects a container from its bridge.
+  - Before LXC is installed, the module only writes files, so that the package starts C(lxc-net) with these settings.
 author:
   - The berth.containers maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - berth.containers.attributes
 options:
   bridge:
-    description: The bridge for new containers. One that exists and is not C(lxc-net)'s is used as it is.
+    description: The bridge for new containers. A bridge that C(lxc-net) does not manage is used unchanged.
     type: str
   subnet:
-    description: The bridge's IPv4 network. The bridge takes its first address, or the one given, as in V(10.0.3.9/24).
+    description: The bridge's IPv4 network. The bridge gets the first address, or the address given, as in V(10.0.3.9/24).
     type: str
   dhcp_range:
-    description: The first and last address for DHCP, with a comma between. The upper three quarters if not given.
+    description: The first and last address for DHCP, separated by a comma. By default, the upper 3/4 of the subnet.
     type: str
   domain:
     description: The DNS domain in which containers find each other by name.
     type: str
   networks:
     description:
-      - Further bridges. For each name, its C(subnet), and any of C(dhcp_range), C(domain) (that of O(domain) if not
-        given) and C(nat). With C(nat) false, its containers reach only each other and the host.
-      - A network or a key that is not named stays as it is. Null removes a network that no container uses.
+      - Additional bridges, by name. Each has a C(subnet), and optionally C(dhcp_range), C(domain) (by default
+        O(domain)) and C(nat). With C(nat) false, the bridge's containers reach only each other and the host.
+      - A network or a key that is not listed stays unchanged. Null removes a network, if no container uses it.
     type: dict
     version_added: 0.2.0
   firewall:
     description:
-      - V(auto), on a new host, opens Docker's rules, ufw, firewalld or a plain rule set for the bridges' DHCP, DNS and
-        forwarding, and keeps them open. V(none) leaves them alone, and warns of what will not work.
-      - The host keeps the choice.
+      - V(auto), the default on a new host, adds and maintains firewall rules that allow the bridges' DHCP, DNS and
+        forwarding. It supports Docker's rules, ufw, firewalld, and plain nftables or iptables rule sets.
+      - V(none) leaves the firewall unchanged, and warns about what will not work.
+      - The setting is stored on the host, and applies to later runs that omit it.
     type: str
     choices: [auto, none]
     version_added: 0.2.0
   resolve_names:
-    description: Keeps C(NAME.DOMAIN) of each running container in the host's C(/etc/hosts). The host keeps the choice.
+    description:
+      - Whether to keep C(NAME.DOMAIN) of each running container in the host's C(/etc/hosts).
+      - The setting is stored on the host, and applies to later runs that omit it.
     type: bool
     version_added: 0.2.0
   unprivileged_users:
-    description: Users who get subordinate ids, devices on the bridge and a lasting systemd session.
+    description: Users who get subordinate ids, network devices on the bridge and a lingering systemd session.
     type: list
     elements: str
     default: []
   settings_file:
     description:
-      - Where this distribution keeps the settings of C(lxc-net).
-      - V(auto) is the place that the Debian or the Red Hat family has, and refuses any other distribution.
+      - The path of the C(lxc-net) settings file.
+      - V(auto) uses the default path of the Debian or Red Hat family, and fails on any other distribution.
     type: path
     default: /etc/default/lxc-net
 """
@@ -68,7 +71,7 @@ EXAMPLES = r"""
     subnet: 10.20.0.0/22
     domain: lxc
 
-- name: Add a bridge from which nothing gets out
+- name: Add an isolated bridge
   berth.containers.lxc_host_settings:
     networks:
       backend: {subnet: 10.0.4.0/24, nat: false}
@@ -76,7 +79,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 actions:
-  description: What was done.
+  description: The changes that were made.
   returned: success
   type: list
   elements: str
@@ -93,11 +96,11 @@ apparmor:
   returned: success
   type: bool
 busybox:
-  description: Whether the host has the program that the busybox template copies.
+  description: Whether the host has the C(busybox) program, which the busybox template copies.
   returned: success
   type: bool
 missing_packages:
-  description: The packages that the role would install. None outside the Debian and Red Hat families.
+  description: The packages that the role would install. Empty outside the Debian and Red Hat families.
   returned: success
   type: list
   elements: str

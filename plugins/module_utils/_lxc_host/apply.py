@@ -1,4 +1,4 @@
-"""Carries out the steps of a plan."""
+"""Runs the steps of a plan."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from .model import Plan, Reconcile, StartSession, Step, SwitchLxcNet, TakeDown, 
 
 
 def apply_plan(plan: Plan) -> None:
-    """Stops at the first step that fails; the error's details name those that were done."""
+    """Stops at the first step that fails; the error's details list the steps that were completed."""
     for count, step in enumerate(plan.steps):
         try:
             _run_step(step, plan.warnings)
@@ -45,7 +45,7 @@ def _run_step(step: Step, warnings: list[str]) -> None:
 
 def _take_down(step: TakeDown) -> None:
     if list_directory(f"/sys/class/net/{step.bridge}/brif"):
-        raise BerthError("a container has just started on it")
+        raise BerthError("a container has just started on the bridge")
     if exists(step.files[0]):
         systemd.systemctl("disable", "--now", step.unit)
     if exists(f"/sys/class/net/{step.bridge}/bridge"):
@@ -56,14 +56,14 @@ def _take_down(step: TakeDown) -> None:
 
 
 def _switch_lxc_net(step: SwitchLxcNet) -> None:
-    # It finds what to take down in its settings, so it must stop before they change.
+    # lxc-net reads its settings to know what to take down, so it must stop before they change.
     systemd.systemctl("stop", UNIT)
     since = time.time()
     try:
         step.settings.run()
         systemd.start(UNIT)
         if not dhcp_in_force(step.variables, dnsmasq_arguments()):
-            raise BerthError("it ran no dnsmasq")
+            raise BerthError("dnsmasq did not start")
     except (BerthError, OSError) as error:
         cause = describe(error) if isinstance(error, OSError) else systemd.log_tail(UNIT, since, count=12) or error
         raise BerthError(
@@ -72,15 +72,15 @@ def _switch_lxc_net(step: SwitchLxcNet) -> None:
 
 
 def _restore_lxc_net(step: SwitchLxcNet) -> str:
-    """Puts the old settings back, and says how that went."""
+    """Restores lxc-net's old settings, and returns the outcome as part of a sentence."""
     path, old = step.settings.path, step.settings.before
     try:
         with suppress(BerthError):
             systemd.systemctl("stop", UNIT)
-        if (read_text(path) or "") != old:  # on a full disk it was never replaced, and cannot be written
+        if (read_text(path) or "") != old:  # on a full disk the file was never replaced, and cannot be written
             Write(path, step.settings.after, old).run()
         if step.was_up:
             systemd.start(UNIT)
     except (BerthError, OSError) as error:
-        return f"is down, as going back to its old settings failed too ({describe(error)})"
+        return f"is down, because restoring its old settings failed too ({describe(error)})"
     return "has its old settings again"

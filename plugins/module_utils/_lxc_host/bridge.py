@@ -1,4 +1,4 @@
-"""Decides whether the bridge is ours to set up, and plans that without cutting a container off."""
+"""Decides whether the collection manages the bridge, and plans its setup without disconnecting a container."""
 
 from __future__ import annotations
 
@@ -16,12 +16,12 @@ from .model import BridgeRequest, Facts, Plan, Request, SwitchLxcNet
 from .subnets import refuse_overlap
 
 DEFAULT_CONFIG = "/etc/lxc/default.conf"
-_CUTS_OFF = ("LXC_BRIDGE", "LXC_ADDR", "LXC_NETMASK")
-_OF_RUNTIMES = ("docker", "br-", "cni", "podman", "lxdbr", "incusbr")
+_DISCONNECTING = ("LXC_BRIDGE", "LXC_ADDR", "LXC_NETMASK")
+_RUNTIME_BRIDGES = ("docker", "br-", "cni", "podman", "lxdbr", "incusbr")
 
 
 def plan_bridge(plan: Plan, request: Request, facts: Facts) -> None:
-    """Chooses the bridge that containers will use, and sets lxc-net up if it is to serve it."""
+    """Chooses the bridge that containers will use, and configures lxc-net if lxc-net provides that bridge."""
     asked, path = request.bridge, request.settings_file
     text, current, up = facts.text(path), facts.lxc_net.variables, facts.lxc_net.up
     in_use = has_block(text, path) and current["USE_LXC_BRIDGE"] == "true"
@@ -31,7 +31,7 @@ def plan_bridge(plan: Plan, request: Request, facts: Facts) -> None:
 
     if foreign:
         if replace(asked, bridge=None) != BridgeRequest():
-            raise BerthError(f"{name} exists and is not lxc-net's, so its subnet, DHCP and domain cannot be set here")
+            raise BerthError(f"{name} is not managed by lxc-net, so its subnet, DHCP and domain cannot be set here")
         if name not in facts.bridges:
             raise BerthError(f"bridge: {name} exists and is not a bridge; choose another name", option="bridge")
         if not facts.lxc_installed:  # the package would start lxc-net, which takes over a bridge of its name
@@ -52,14 +52,14 @@ def _plan_lxc_net(plan: Plan, facts: Facts, path: str, wanted: Mapping[str, str]
     text, current, up = facts.text(path), facts.lxc_net.variables, facts.lxc_net.up
     bridge = current["LXC_BRIDGE"]
     attached = facts.bridges.get(bridge, 0) if up else 0
-    moves = any(current[name] != wanted[name] for name in _CUTS_OFF)
+    moves = any(current[name] != wanted[name] for name in _DISCONNECTING)
     if attached and moves:
         raise BerthError(
-            f"another name or subnet would cut off the {attached} running containers on {bridge}; stop them first"
+            f"a new name or subnet would disconnect the {attached} running containers on {bridge}; stop them first"
         )
     stranded = containers_on(bridge, facts, static_only=bridge == wanted["LXC_BRIDGE"]) if moves and up else []
     if stranded:
-        plan.warnings.append(f"{', '.join(stranded)} still name the old bridge or subnet; give them a new network")
+        plan.warnings.append(f"{', '.join(stranded)} still use the old bridge or subnet; update their network")
     if moves or not up:
         refuse_overlap(ipaddress.IPv4Network(wanted["LXC_NETWORK"]), facts, ours=[bridge])
     same = all(current[name] == value for name, value in wanted.items())
@@ -70,7 +70,7 @@ def _plan_lxc_net(plan: Plan, facts: Facts, path: str, wanted: Mapping[str, str]
         plan.write(path, text, new_text)
         if attached and not in_force:
             plan.warnings.append(
-                f"the DHCP settings of {bridge} wait for a boot, or a run with no container on it; "
+                f"the DHCP settings of {bridge} wait for a reboot, or a run while no container uses the bridge; "
                 "'systemctl restart lxc-net' applies them now and pauses the containers' traffic for a moment"
             )
     else:
@@ -79,15 +79,16 @@ def _plan_lxc_net(plan: Plan, facts: Facts, path: str, wanted: Mapping[str, str]
     if UNIT in facts.disabled_units:
         plan.steps.append(Command("start lxc-net at boot", ("systemctl", "enable", UNIT)))
     if up and not facts.forwards and not plan.restarts_lxc_net:
-        plan.steps.append(SetKernelValue("turn IPv4 forwarding on again", "/proc/sys/net/ipv4/ip_forward", "1"))
+        plan.steps.append(SetKernelValue("enable IPv4 forwarding again", "/proc/sys/net/ipv4/ip_forward", "1"))
 
 
 def _ipv6_variables(text: str, facts: Facts) -> dict[str, str]:
-    """Keeps lxc-net from turning IPv6 forwarding on, where that would cost the host its default route."""
+    """Keeps lxc-net from enabling IPv6 forwarding if the host would then lose its default route."""
     current = facts.lxc_net.variables
     if not current["LXC_IPV6_ADDR"]:
         return {"LXC_IPV6_ADDR": ""} if facts.advertised_links or lxc_net.block_turns_ipv6_off(text) else {}
-    for link in facts.advertised_links if current["LXC_IPV6_ENABLE"] == "true" else ():
+    if facts.advertised_links and current["LXC_IPV6_ENABLE"] == "true":
+        link = facts.advertised_links[0]
         raise BerthError(
             f"LXC_IPV6_ADDR makes lxc-net forward IPv6, and the host would lose its default route on {link}; "
             f"first set net.ipv6.conf.{link}.accept_ra = 2, now and in /etc/sysctl.d"
@@ -107,7 +108,7 @@ def _plan_dnsmasq_files(plan: Plan, facts: Facts, in_use: str) -> None:
 
 
 def containers_on(bridge: str, facts: Facts, *, static_only: bool) -> list[str]:
-    """The containers whose config names the bridge, or only those with a static address on it."""
+    """The containers whose config uses the bridge. With `static_only`, only containers with a static address."""
     names = []
     for name, config in facts.container_configs.items():
         nics = read_nics(config).values()
@@ -117,7 +118,7 @@ def containers_on(bridge: str, facts: Facts, *, static_only: bool) -> list[str]:
 
 
 def _usable_bridge(facts: Facts) -> str:
-    own = [name for name in facts.bridges if not name.startswith(_OF_RUNTIMES)]
+    own = [name for name in facts.bridges if not name.startswith(_RUNTIME_BRIDGES)]
     linked = [field_of(nic, "link") for nic in read_nics(facts.default_config).values()]
     return next((name for name in linked if name in facts.links), fallback_bridge(own) or "".join(own[:1]))
 

@@ -1,4 +1,4 @@
-"""What keeps a host's containers from a network, or from starting at boot. Reads, and sends nothing."""
+"""Finds what keeps a host's containers from the network, or from starting at boot. Sends no traffic."""
 
 from __future__ import annotations
 
@@ -21,18 +21,18 @@ from .._network.unit import UNIT, UNIT_FILE, in_service
 
 
 def with_host_findings(result: Mapping[str, Any]) -> dict[str, Any]:
-    """Adds them to what lxc_container_info says of the containers."""
+    """Adds the host's findings to the result of lxc_container_info."""
     return {**result, "host_findings": _host_findings(result["containers"])}
 
 
 def _host_findings(containers: Sequence[Mapping[str, Any]]) -> list[dict[str, str]]:
-    """Nothing for a host without containers, or for an ordinary user, who cannot read the rules."""
+    """Empty for a host without containers, and for a non-root user, who cannot read the firewall rules."""
     if not containers or os.geteuid():
         return []
     try:
         found = [*_network(containers), *_boot(containers)]
     except (BerthError, OSError) as error:
-        found = [Finding("network_unreadable", "", describe(error), "cure that, and look again")]
+        found = [Finding("network_unreadable", "", describe(error), "fix this error, then run the task again")]
     return [finding.describe("subject") for finding in found]
 
 
@@ -55,14 +55,14 @@ def _network(containers: Sequence[Mapping[str, Any]]) -> Iterator[Finding]:
     for bridge in bridges:
         if not dnsmasq_of(bridge):
             unit = "lxc-net" if bridge.of_lxc_net else f"berth-bridge-{bridge.name}"
-            reason = f"no dnsmasq runs for {bridge.name}, so its containers get no address and find no name"
+            reason = f"dnsmasq is not running for {bridge.name}, so its containers have no DHCP or DNS"
             yield Finding("no_dhcp", bridge.name, reason, f"systemctl restart {unit}")
         if bridge.nat and read_text(f"/proc/sys/net/ipv4/conf/{bridge.name}/forwarding") == "0\n":
-            reason = f"the kernel forwards nothing from {bridge.name}, so its containers cannot get out"
-            cure = "sysctl net.ipv4.ip_forward=1, and take out what turns it off in /etc/sysctl.d"
-            yield Finding("forwarding_off", bridge.name, reason, cure)
+            reason = f"IP forwarding is off for {bridge.name}, so its containers cannot get out"
+            fix = "sysctl net.ipv4.ip_forward=1, and remove the setting that disables it from /etc/sysctl.d"
+            yield Finding("forwarding_off", bridge.name, reason, fix)
     if exists(UNIT_FILE) and not in_service():
-        reason = "it is stopped or disabled, so firewall openings, ports and names are not kept up"
+        reason = "the service is stopped or disabled, so firewall rules, published ports and DNS are not maintained"
         yield Finding("network_service_off", UNIT, reason, f"systemctl enable --now {UNIT}")
 
 
@@ -71,5 +71,5 @@ def _boot(containers: Sequence[Mapping[str, Any]]) -> Iterator[Finding]:
     if systemd.is_running() and "never" in policies:  # any other policy has a unit of its own
         state = systemd.show(["lxc.service"], ["UnitFileState"])[0].get("UnitFileState")
         if state in ("disabled", "masked"):
-            reason = f"it is {state}, so containers with autostart stay stopped after a boot"
+            reason = f"the unit is {state}, so containers with autostart stay stopped after a boot"
             yield Finding("autostart_off", "lxc.service", reason, "systemctl unmask lxc; systemctl enable lxc")

@@ -1,4 +1,4 @@
-"""The kernel limits that many containers run into. They are only ever raised."""
+"""Raises the kernel limits that a host with many containers runs into. Never lowers a limit."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from .model import Facts, Plan
 
 FILE = "/etc/sysctl.d/60-berth-lxc.conf"
 _HEADER = "# Written by berth.containers, format 1: limits that many LXC containers need.\n"
-# Enough for about a thousand containers; each stock value gives out between 15 and 700.
+# Enough for about a thousand containers; each default value runs out at between 15 and 700.
 FLOORS = {
     "fs.inotify.max_user_instances": 8192,
     "fs.inotify.max_user_watches": 1048576,
@@ -39,13 +39,13 @@ def plan_kernel_limits(plan: Plan, facts: Facts) -> None:
             plan.steps.append(SetKernelValue(summary, path_of(key), str(FLOORS[key])))
     if read_only:
         plan.warnings.append(
-            f"{', '.join(read_only)}: read-only here, as in a container, so only written to {FILE}; "
+            f"{', '.join(read_only)}: read-only here, as in a container, so the values were only written to {FILE}; "
             "raise them on the outer host"
         )
 
 
 def limits_file(old: str, live: Mapping[str, int]) -> str:
-    """Adds the limits that are too low. No value is below the one in force, which a boot would then lower."""
+    """Adds the limits that are too low. Writes no value below the current value, which a reboot would then lower."""
     text = old
     for key, value in live.items():
         line = re.compile(rf"^([ \t]*{re.escape(key)}[ \t]*=[ \t]*)(\d+)", re.MULTILINE)

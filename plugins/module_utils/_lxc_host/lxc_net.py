@@ -19,7 +19,7 @@ DNSMASQ_TEXT = """\
 # dnsmasq pings each address before it offers it, and serves nobody else for those three seconds.
 no-ping
 """
-# A file of its own, so that dnsmasq's command line tells whether it serves the names.
+# A separate file, so that dnsmasq's command line shows whether it serves the containers' DNS names.
 NAMES_FILE = "/etc/lxc/berth-dnsmasq-names.conf"
 _FORMAT = 1
 _HEADER = "# BEGIN berth.containers, format "
@@ -29,18 +29,18 @@ _BLOCK = re.compile(rf"^{re.escape(_HEADER)}\d.*?^{re.escape(_END)}\n?", re.MULT
 
 
 def has_block(text: str, path: str) -> bool:
-    """Whether the settings hold our block. One in a newer format is refused."""
+    """Whether the settings contain our block. A block in a newer format is refused."""
     return header_format(text, _HEADER, path=path, newest=_FORMAT) is not None and _BLOCK.search(text) is not None
 
 
 def with_block(text: str, variables: Mapping[str, str]) -> str:
-    """Puts our block at the end. The file is a shell script, so the block decides and the owner's lines can stay."""
+    """Puts our block last. The file is a shell script, so the block overrides the other lines, which can stay."""
     lines = [_BEGIN, *(f"{name}={quote(value)}" for name, value in variables.items()), _END]
     return with_lines(_BLOCK.sub("", text), lines)
 
 
 def plan_variables(request: BridgeRequest, current: Mapping[str, str]) -> dict[str, str]:
-    """The block's variables: what was asked, or else what the host has."""
+    """The block's variables: the requested values, or else the host's current values."""
     bridge = interface_name(request.bridge, option="bridge") if request.bridge else current["LXC_BRIDGE"]
     had = f"{current['LXC_ADDR']}/{current['LXC_NETMASK']}"
     own = parse_subnet(request.subnet or had, had=had)
@@ -72,7 +72,7 @@ def dhcp_in_force(variables: Mapping[str, str], dnsmasq: Sequence[str]) -> bool:
 
 
 def names_text(included: str) -> str:
-    """dnsmasq's settings: those of the file that was in use before, and the containers' names."""
+    """A dnsmasq config that includes the previously used file, and adds the containers' DNS names."""
     return f"# Written by berth.containers, format 1.\nconf-file={included}\naddn-hosts={LXC_NET_HOSTS}\n"
 
 

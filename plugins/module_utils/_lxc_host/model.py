@@ -1,4 +1,4 @@
-"""What a task asks of an LXC host, what the host has, and the steps between the two."""
+"""The request for an LXC host, the host's facts, and the steps of a plan."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from .._network.steps import Command, SetKernelValue, Write
 
 @dataclass(frozen=True)
 class BridgeRequest:
-    """None for what was not asked."""
+    """An option that was not given is None."""
 
     bridge: str | None = None
     subnet: str | None = None
@@ -45,9 +45,9 @@ class Route:
 class LxcNet:
     """LXC's service for a bridge with NAT and DHCP."""
 
-    variables: Mapping[str, str]  # as its script gets them
+    variables: Mapping[str, str]  # as lxc-net's script reads them
     up: bool = False
-    dnsmasq: tuple[str, ...] = ()  # the command line of the one that it runs
+    dnsmasq: tuple[str, ...] = ()  # the command line of its running dnsmasq
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class User:
     name: str
     uid: int
     lingers: bool = False
-    private_folders: Mapping[str, str] = field(default_factory=dict)  # on the way to its containers -> their ACLs
+    private_directories: Mapping[str, str] = field(default_factory=dict)  # above the user's containers -> ACL
 
 
 @dataclass(frozen=True)
@@ -68,23 +68,23 @@ class KernelLimit:
 class Facts:
     lxc_installed: bool
     lxc_net: LxcNet
-    files: Mapping[str, str] = field(default_factory=dict)  # those that a plan may edit, if they exist
+    files: Mapping[str, str] = field(default_factory=dict)  # the existing files that a plan may edit
     disabled_units: frozenset[str] = frozenset()
     masked_units: frozenset[str] = frozenset()
     links: tuple[str, ...] = ()
-    bridges: Mapping[str, int] = field(default_factory=dict)  # -> how many links are on it
+    bridges: Mapping[str, int] = field(default_factory=dict)  # -> the number of attached interfaces
     routes: tuple[Route, ...] = ()
-    peers: Mapping[ipaddress.IPv4Address, str] = field(default_factory=dict)  # addresses it needs -> what they are
+    peers: Mapping[ipaddress.IPv4Address, str] = field(default_factory=dict)  # addresses in use -> their role
     forwards: bool = True
-    advertised_links: tuple[str, ...] = ()  # whose IPv6 default route the kernel drops once it forwards
+    advertised_links: tuple[str, ...] = ()  # interfaces that lose their IPv6 default route if forwarding is on
     settings: Settings = field(default_factory=Settings)
-    dnsmasqs: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # further bridge -> its command line
-    firewalls: Firewalls | None = None  # None for an ordinary user, who cannot read them
+    dnsmasqs: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # additional bridge -> command line
+    firewalls: Firewalls | None = None  # None for a non-root user, who cannot read them
     service: Installed = field(default_factory=Installed)
     wanted_service: Installed = field(default_factory=Installed)
     default_config: LxcConfig = field(default_factory=lambda: LxcConfig.parse(""))
     container_configs: Mapping[str, LxcConfig] = field(default_factory=dict)  # read only if a bridge may move
-    users: tuple[User, ...] = ()  # those of the request that exist
+    users: tuple[User, ...] = ()  # the requested users that exist
     kernel_limits: Mapping[str, KernelLimit] = field(default_factory=dict)
 
     def text(self, path: str) -> str:
@@ -93,17 +93,17 @@ class Facts:
 
 @dataclass(frozen=True)
 class TakeDown:
-    """Stops a further bridge's unit, and deletes the bridge and these files."""
+    """Stops an additional bridge's unit, and deletes the bridge and these files."""
 
     summary: str
     bridge: str
     unit: str
-    files: tuple[str, ...]  # the unit's first
+    files: tuple[str, ...]  # the unit file comes first
 
 
 @dataclass(frozen=True)
 class Reconcile:
-    """Puts the network right, as the service would a moment later. With no actions to predict, that is only a check."""
+    """Updates the network now, as the service would a moment later. With no predicted actions, this is only a check."""
 
     actions: tuple[str, ...]
     summary: str = "set up the containers' network"
@@ -111,7 +111,7 @@ class Reconcile:
 
 @dataclass(frozen=True)
 class StartSession:
-    """Lets a user's systemd linger, and starts it."""
+    """Enables lingering for a user, and starts the user's systemd."""
 
     summary: str
     uid: int
@@ -119,7 +119,7 @@ class StartSession:
 
 @dataclass(frozen=True)
 class SwitchLxcNet:
-    """Stops lxc-net, writes its settings and starts it. A failure puts the old ones back."""
+    """Stops lxc-net, writes its settings and starts it. A failure restores the old settings."""
 
     summary: str
     settings: Write
@@ -132,8 +132,8 @@ Step = Union[Write, Command, SetKernelValue, Restart, TakeDown, Reconcile, Start
 
 @dataclass
 class Plan:
-    bridge: str = ""  # the one that containers use
-    lxc_net: Mapping[str, str] = field(default_factory=dict)  # its variables once the plan has run
+    bridge: str = ""  # the bridge that containers use
+    lxc_net: Mapping[str, str] = field(default_factory=dict)  # lxc-net's variables after the plan has run
     steps: list[Step] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 

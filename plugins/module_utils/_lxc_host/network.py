@@ -1,4 +1,4 @@
-"""Plans all beyond lxc-net: the stored settings, the further bridges, and the service that keeps firewalls open."""
+"""Plans the network apart from lxc-net: the stored settings, the additional bridges and the network service."""
 
 from __future__ import annotations
 
@@ -47,16 +47,16 @@ def plan_network(plan: Plan, request: Request, facts: Facts) -> None:
 
 
 def _repairs(plan: Plan, settings: Settings, bridges: Sequence[Bridge], facts: Facts) -> list[str]:
-    """What the service will do to the host's firewalls. Where it may not, warns of what will not work."""
+    """The changes that the service will make to the firewalls. With `firewall: none`, warns about problems instead."""
     if facts.firewalls is None:
         return []
     rulesets = facts.firewalls.rulesets
-    # lxc-net brings NAT when it starts.
+    # lxc-net adds its NAT rule when it starts.
     kept = facts.lxc_net.up and not plan.restarts_lxc_net
     lost_nat = list(without_nat([bridge for bridge in bridges if bridge.of_lxc_net and kept], rulesets))
     if settings.firewall == "none":
         for finding in (*blocked(bridges, rulesets), *lost_nat):
-            plan.warnings.append(f"{finding.reason}; with firewall: none, that is left to you")
+            plan.warnings.append(f"{finding.reason}; with firewall: none, you must add the rules")
         return []
     steps = plan_firewalls(bridges, facts.firewalls)
     return [*(step.summary for step in steps), *(f"restore the NAT of {finding.subject}" for finding in lost_nat)]

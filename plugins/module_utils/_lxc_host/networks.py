@@ -1,4 +1,4 @@
-"""The further bridges. Each has a unit that makes it and runs its dnsmasq."""
+"""Plans the additional bridges. Each has a unit that creates the bridge and runs its dnsmasq."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from .model import Facts, Plan, TakeDown
 from .subnets import most_leases, parse_domain, parse_pool, parse_subnet, refuse_overlap
 
 _FIELDS = ("subnet", "dhcp_range", "domain", "nat")
-# Stopping it leaves the bridge, so that a restart takes no container off.
+# Stopping the unit leaves the bridge in place, so a restart disconnects no container.
 _UNIT = """\
 {header}1. Change it through lxc_host_networks.
 [Unit]
@@ -54,7 +54,7 @@ def unit_file(name: str) -> str:
 
 
 def merged_networks(asked: Mapping[str, Any], stored: Mapping[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
-    """What was asked, over what is stored. Null removes a network."""
+    """The requested networks merged over the stored networks. Null removes a network."""
     networks = dict(stored)
     for name, fields in asked.items():
         if fields is None:
@@ -68,15 +68,15 @@ def merged_networks(asked: Mapping[str, Any], stored: Mapping[str, dict[str, Any
 
 
 def plan_removals(plan: Plan, networks: Mapping[str, Mapping[str, Any]], facts: Facts) -> None:
-    """Takes down the bridges that go or get another subnet, before the settings forget them."""
+    """Takes down the bridges that are removed or get a new subnet, before the stored settings change."""
     for name, had in facts.settings.networks.items():
         gone = name not in networks
         if not gone and networks[name]["subnet"] == had["subnet"]:
             continue
         if facts.bridges.get(name):
-            change = "removing it" if gone else "another subnet"
+            change = "removing the bridge" if gone else "a new subnet"
             raise BerthError(
-                f"networks.{name}: {change} would cut off its {facts.bridges[name]} running containers; "
+                f"networks.{name}: {change} would disconnect its {facts.bridges[name]} running containers; "
                 "stop them first",
                 option="networks",
             )
@@ -87,7 +87,7 @@ def plan_removals(plan: Plan, networks: Mapping[str, Mapping[str, Any]], facts: 
                 option="networks",
             )
         if named_by:
-            plan.warnings.append(f"{named_by} still name the old subnet of {name}; give them a new network")
+            plan.warnings.append(f"{named_by} still use the old subnet of {name}; update their network")
         files = (unit_file(name), _leases(name))
         plan.steps.append(TakeDown(f"take down the bridge {name}", name, unit_of(name), files))
 
@@ -95,19 +95,21 @@ def plan_removals(plan: Plan, networks: Mapping[str, Mapping[str, Any]], facts: 
 def check_bridges(bridges: Sequence[Bridge], facts: Facts) -> None:
     for first, second in combinations(bridges, 2):
         if first.name == second.name:
-            raise BerthError(f"networks.{first.name}: that is lxc-net's bridge; choose another name", option="networks")
+            raise BerthError(
+                f"networks.{first.name}: this is the name of lxc-net's bridge; choose another name", option="networks"
+            )
         if first.address.network.overlaps(second.address.network):
             raise BerthError(
                 f"the subnet {second.address.network} of {second.name} overlaps {first.address.network} of "
                 f"{first.name}; choose another subnet"
             )
-    # The routes of our own bridges are about to be those that were just compared.
+    # Skip the routes of our own bridges: they will be the subnets that were just compared.
     ours = {*facts.settings.networks, *(bridge.name for bridge in bridges)}
     for bridge in (bridge for bridge in bridges if not bridge.of_lxc_net):
         had = facts.settings.networks.get(bridge.name)
         if not had and bridge.name in facts.links:
             raise BerthError(
-                f"networks.{bridge.name}: the host has a link of this name already; choose another name",
+                f"networks.{bridge.name}: an interface with this name already exists; choose another name",
                 option="networks",
             )
         if not had or had["subnet"] != str(bridge.address):
@@ -125,7 +127,7 @@ def plan_units(plan: Plan, bridge: Bridge, network: Mapping[str, Any], facts: Fa
         service=UNIT,
         run=RUN,
         pid_file=bridge.pid_file,
-        # Without one of its own, a bridge changes its MAC as containers come and go.
+        # Without a fixed MAC address, a bridge changes its address as containers come and go.
         mac=f"02:{hashlib.sha256(bridge.name.encode()).digest()[:5].hex(':')}",
         forwarding=_FORWARDING if bridge.nat else "",
         address=bridge.address,
@@ -140,13 +142,13 @@ def plan_units(plan: Plan, bridge: Bridge, network: Mapping[str, Any], facts: Fa
 
 def _merged(name: str, fields: object, had: Mapping[str, Any]) -> dict[str, Any]:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", interface_name(str(name), option="the name")):
-        raise BerthError("the name must begin with a letter, and hold only letters, digits, '_' and '-'")
+        raise BerthError("the name must begin with a letter, and contain only letters, digits, '_' and '-'")
     if name in ("all", "default"):
-        raise BerthError("the kernel keeps this name for the settings of every link; choose another")
+        raise BerthError("the kernel reserves this name for settings of all interfaces; choose another name")
     if not isinstance(fields, dict):
         raise BerthError("must be a mapping such as {subnet: 10.0.4.0/24}, or null to remove it")
-    for key in (key for key in fields if key not in _FIELDS):
-        raise unknown("key", key, _FIELDS)
+    if unknown_keys := [key for key in fields if key not in _FIELDS]:
+        raise unknown("key", unknown_keys[0], _FIELDS)
     given = {key: one_line(value, option=key) for key, value in fields.items() if value is not None}
     if "subnet" not in {**had, **given}:
         raise BerthError("a new network needs a subnet, such as 10.0.4.0/24")
@@ -175,6 +177,6 @@ def _dnsmasq(bridge: Bridge, pool: str | None) -> tuple[str, ...]:
     if bridge.domain:
         words += [f"--domain={bridge.domain}", f"--local=/{bridge.domain}/"]
     if not bridge.nat:
-        # No question is passed on, and no default route is offered that would displace a member's real one.
+        # Forward no DNS query, and offer no default route, which would replace a container's real default route.
         words += ["--no-resolv", "--dhcp-option=option:router"]
     return tuple(words)

@@ -87,7 +87,7 @@ def _routes() -> Iterator[Route]:
 
 
 def _peers() -> Iterator[tuple[ipaddress.IPv4Address, str]]:
-    """Those that no route names: the client of this very SSH session may lie behind the default one."""
+    """Addresses that the host needs but no route names. This SSH session's client may be behind the default route."""
     established = r"^ *\d+: \w+:\w{4} (?:0{16}FFFF0000)?(\w{8}):\w{4} 01 "
     for table in ("tcp", "tcp6"):
         for packed in re.findall(established, read_text(f"/proc/net/{table}") or "", re.MULTILINE):
@@ -113,15 +113,15 @@ def _users(names: tuple[str, ...]) -> Iterator[User]:
         with suppress(KeyError):
             entry = pwd.getpwnam(name)
             lingers = paths.exists(f"/var/lib/systemd/linger/{name}")
-            yield User(name, entry.pw_uid, lingers, dict(_private_folders(entry)))
+            yield User(name, entry.pw_uid, lingers, dict(_private_directories(entry)))
 
 
-def _private_folders(user: pwd.struct_passwd) -> Iterator[tuple[str, str]]:
+def _private_directories(user: pwd.struct_passwd) -> Iterator[tuple[str, str]]:
     home = paths.decode(os.fsencode(user.pw_dir))
-    for folder in (home, f"{home}/.local", f"{home}/.local/share"):
-        found = paths.status(folder, follow_links=False) if paths.is_directory(folder) else None
+    for directory in (home, f"{home}/.local", f"{home}/.local/share"):
+        found = paths.status(directory, follow_links=False) if paths.is_directory(directory) else None
         if found and found.st_uid == user.pw_uid and not found.st_mode & 0o001:
-            yield folder, run(["getfacl", "--numeric", "--", folder]).stdout if which("getfacl") else ""
+            yield directory, run(["getfacl", "--numeric", "--", directory]).stdout if which("getfacl") else ""
 
 
 def _kernel_limits() -> Iterator[tuple[str, KernelLimit]]:

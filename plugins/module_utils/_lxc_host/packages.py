@@ -13,7 +13,7 @@ from .._host.files import read_text
 class Family(NamedTuple):
     ids: tuple[str, ...]  # in os-release
     settings_file: str  # lxc-net's
-    query: tuple[str, ...]  # prints "installed NAME" for each package that is
+    query: tuple[str, ...]  # prints "installed NAME" for each installed package
     base: tuple[str, ...]
     apparmor: tuple[str, ...]
     busybox: tuple[str, ...]
@@ -41,7 +41,7 @@ RED_HAT = Family(
 
 
 def read_release() -> list[str]:
-    """The distribution's id, those that it is like, and its code name."""
+    """The distribution's ID, ID_LIKE and code name from os-release."""
     text = read_text("/etc/os-release") or read_text("/usr/lib/os-release") or ""
     values = re.findall(r"^(?:ID|ID_LIKE|VERSION_CODENAME)=(.*)", text, re.MULTILINE)
     return re.findall(r"[\w.-]+", " ".join(values))
@@ -54,7 +54,7 @@ def family_of(release: Sequence[str]) -> Family | None:
 def settings_file_of(release: Sequence[str]) -> str:
     family = family_of(release)
     if not family:
-        raise BerthError(f"only the Debian and Red Hat families are known, and this host is {' '.join(release) or '?'}")
+        raise BerthError(f"only the Debian and Red Hat families are supported; this host is {' '.join(release) or '?'}")
     return family.settings_file
 
 
@@ -66,11 +66,11 @@ def wanted_packages(
         return []
     return [
         *family.base,
-        # A second one would make lxc-net change over to it at the next boot, behind the back of the host's firewall.
+        # lxc-net would switch to a second packet filter at the next boot, bypassing the host's firewall.
         *(() if has_packet_filter else ("nftables",)),
         *(("gnupg", "dirmngr") if {"bullseye", "focal"} & set(release) else ()),  # for LXC 4's download template
         *(family.apparmor if apparmor else ()),
-        *(() if has_busybox else family.busybox),  # the static build replaces the one in the initramfs
+        *(() if has_busybox else family.busybox),  # the static build would replace the initramfs's busybox
         *(family.users if for_users else ()),
     ]
 

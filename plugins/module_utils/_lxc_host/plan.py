@@ -1,4 +1,4 @@
-"""Plans the whole set-up of a host. Pure, as is all that it calls."""
+"""Plans the whole setup of an LXC host. Pure, as is everything that it calls."""
 
 from __future__ import annotations
 
@@ -23,14 +23,15 @@ def plan_host(request: Request, facts: Facts) -> Plan:
 
 
 def _plan_autostart(plan: Plan, facts: Facts) -> None:
-    """Enables lxc.service. It is never started or stopped here, as that starts or stops containers."""
+    """Enables lxc.service. Never starts or stops the unit, because that would start or stop containers."""
     wakes_lxc_net = facts.lxc_net.variables["USE_LXC_BRIDGE"] == "true" and plan.lxc_net["USE_LXC_BRIDGE"] != "true"
     if BOOT_UNIT in facts.masked_units:
         plan.warnings.append(f"{BOOT_UNIT} is masked, so autostart starts nothing at boot; 'systemctl unmask lxc'")
     elif BOOT_UNIT in facts.disabled_units and wakes_lxc_net:
         plan.warnings.append(
-            f"{BOOT_UNIT} is disabled, so autostart starts nothing at boot. It would also start lxc-net, which this "
-            'host does not use: set USE_LXC_BRIDGE="false" in its settings, and run again'
+            f"{BOOT_UNIT} is disabled, so autostart starts nothing at boot. Enabling it would also start lxc-net, "
+            "which this "
+            'host does not use: set USE_LXC_BRIDGE="false" in its settings, then run again'
         )
     elif BOOT_UNIT in facts.disabled_units:
         plan.steps.append(Command("start containers at boot", ("systemctl", "enable", BOOT_UNIT)))

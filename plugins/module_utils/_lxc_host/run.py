@@ -1,4 +1,4 @@
-"""The whole of lxc_host_settings: observe, plan, apply."""
+"""One run of lxc_host_settings: observe, plan, apply."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Checks of a bridge's subnet, DHCP range and domain."""
+"""Parses and checks a bridge's subnet, DHCP range and domain."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _UNUSABLE = tuple(map(ipaddress.IPv4Network, ("0.0.0.0/8", "127.0.0.0/8", "224.0
 
 
 def parse_subnet(text: str, *, had: str = "") -> ipaddress.IPv4Interface:
-    """The bridge's address in the subnet: the one given, or the one that it had there, or the first."""
+    """The bridge's address in the subnet: the given address, or else its current address, or else the first."""
     try:
         given = ipaddress.IPv4Interface(text)
     except ValueError:
@@ -34,7 +34,7 @@ def parse_subnet(text: str, *, had: str = "") -> ipaddress.IPv4Interface:
 
 
 def parse_pool(text: str | None, own: ipaddress.IPv4Interface) -> str:
-    """The range for DHCP. Unless one is given, the lowest quarter is left for static addresses."""
+    """The DHCP range. By default, the lowest quarter of the subnet is left for static addresses."""
     if not text:
         return f"{own.network[max(2, own.network.num_addresses // 4)]},{own.network[-2]}"
     try:
@@ -45,7 +45,7 @@ def parse_pool(text: str | None, own: ipaddress.IPv4Interface) -> str:
         ) from None
     if not own.network[1] <= first <= last <= own.network[-2]:
         raise BerthError(
-            f"dhcp_range {first},{last} must run upwards inside the subnet {own.network}", option="dhcp_range"
+            f"dhcp_range {first},{last} must be ascending, and inside the subnet {own.network}", option="dhcp_range"
         )
     return f"{first},{last}"
 
@@ -61,9 +61,9 @@ def parse_domain(domain: str) -> str:
 
 
 def refuse_overlap(subnet: ipaddress.IPv4Network, facts: Facts, *, ours: Collection[str]) -> None:
-    """Raises if a bridge with this subnet would take addresses that the host reaches by a link that is not `ours`."""
+    """Raises if the subnet covers addresses that the host reaches through an interface that is not in `ours`."""
     for route in (route for route in facts.routes if route.link not in ours):
-        # A wider route through a gateway, such as 10.0.0.0/8, is only a way out. So is a tunnel's default route.
+        # A wider route through a gateway, such as 10.0.0.0/8, is no conflict. Nor is a tunnel's default route.
         wider = route.network.prefixlen < (subnet.prefixlen if route.has_gateway else _SHORTEST_PREFIX)
         if route.network.overlaps(subnet) and not wider:
             raise BerthError(
@@ -74,5 +74,5 @@ def refuse_overlap(subnet: ipaddress.IPv4Network, facts: Facts, *, ours: Collect
     for address, role in facts.peers.items():
         if address in subnet and not any(address in network for network in inside):
             raise BerthError(
-                f"the subnet {subnet} would cut the host off from {address}, {role}; choose another subnet"
+                f"the subnet {subnet} would disconnect the host from {address}, {role}; choose another subnet"
             )

@@ -1,4 +1,4 @@
-"""What root and ordinary users need to run unprivileged containers."""
+"""Plans what root and other users need to run unprivileged containers."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def plan_users(plan: Plan, request: Request, facts: Facts) -> None:
 
 
 def with_ranges(text: str, owners: dict[str, int]) -> str:
-    """Gives each owner that lacks one a range above all others."""
+    """Gives each user without a range of subordinate ids a new range, above all existing ranges."""
     for name, uid in owners.items():
         if not _first_id(text, name, uid):
             first = max(
@@ -54,9 +54,9 @@ def _first_id(text: str, name: str, uid: int) -> int:
 def _plan_session(plan: Plan, user: User, root_inside: int) -> None:
     if not user.lingers:
         plan.steps.append(StartSession(f"keep the systemd session of {user.name} running", user.uid))
-    # The container's root must be able to walk down to its rootfs.
+    # The container's root must be able to traverse the directories above its rootfs.
     entry = f"user:{root_inside}:--x"
-    for folder, acl in user.private_folders.items():
+    for directory, acl in user.private_directories.items():
         if entry not in acl:
-            summary = f"let the containers of {user.name} pass through {folder}"
-            plan.steps.append(Command(summary, ("setfacl", "--physical", f"--modify={entry}", "--", folder)))
+            summary = f"let the containers of {user.name} pass through {directory}"
+            plan.steps.append(Command(summary, ("setfacl", "--physical", f"--modify={entry}", "--", directory)))

@@ -1,34 +1,30 @@
-"""Why the containers on a bridge cannot get an address or get out, found by reading alone."""
+"""Finds why the containers on a bridge get no address or cannot reach other networks. Changes nothing."""
 
 from __future__ import annotations
 
 from typing import Iterator, Sequence
 
 from .._host.findings import Finding
-from .openings import FIREWALLD_TABLE, admits, default_drop, names_subnet, rules_reached
+from .accept_rules import FIREWALLD_TABLE, admits, default_drop, names_subnet, rules_reached
 from .rulesets import IPTABLES, Chain, Rulesets
 from .settings import Bridge
 
-_RUN_THE_ROLE = "run the playbook provision, or the role lxc_host, with lxc_host_firewall: auto"
+_RUN_THE_ROLE = "run the provision playbook, or the lxc_host role, with lxc_host_firewall: auto"
 
 
 def blocked(bridges: Sequence[Bridge], rulesets: Rulesets) -> Iterator[Finding]:
     """A base chain blocks a bridge if it drops by default, and none of its rules is for that bridge."""
     for chain in (chain for chain in rulesets.chains if chain.hook):
         table = rulesets.table_of(chain)
-        rules = list(rules_reached(chain, table))
+        rules, firewall = list(rules_reached(chain, table)), _firewall_name(chain, rulesets)
         for bridge in bridges if default_drop(chain, table) else ():
             if any(admits(rule, bridge) for rule in rules):
                 continue
             if chain.hook == "forward" and bridge.nat:
-                reason = (
-                    f"{_owner(chain, rulesets)} drops what {bridge.name} forwards, so its containers cannot get out"
-                )
+                reason = f"{firewall} drops traffic from {bridge.name}, so its containers cannot get out"
                 yield Finding("forwarding_blocked", bridge.name, reason, _RUN_THE_ROLE)
             elif chain.hook == "input" and not any(rule.for_dhcp and rule.action == "accept" for rule in rules):
-                reason = (
-                    f"{_owner(chain, rulesets)} drops DHCP and DNS on {bridge.name}, so its containers get no address"
-                )
+                reason = f"{firewall} drops DHCP and DNS on {bridge.name}, so its containers get no address"
                 yield Finding("dhcp_blocked", bridge.name, reason, _RUN_THE_ROLE)
 
 
@@ -36,11 +32,11 @@ def without_nat(bridges: Sequence[Bridge], rulesets: Rulesets) -> Iterator[Findi
     rules = [rule for chain in rulesets.chains for rule in chain.rules if rule.action == "masquerade"]
     for bridge in bridges:
         if bridge.nat and not any(names_subnet(rule, bridge) or not rule.sources for rule in rules):
-            reason = f"no rule gives {bridge.address.network} NAT, as after a flush, so no answer finds its containers"
+            reason = f"{bridge.address.network} has no NAT rule, as after a flush, so its containers get no replies"
             yield Finding("no_nat", bridge.name, reason, _RUN_THE_ROLE)
 
 
-def _owner(chain: Chain, rulesets: Rulesets) -> str:
+def _firewall_name(chain: Chain, rulesets: Rulesets) -> str:
     names = rulesets.table_of(chain)
     if chain.table == FIREWALLD_TABLE:
         return "firewalld"

@@ -1,11 +1,11 @@
-"""The host's firewalls, each opened for the bridges by its own means."""
+"""Reads the host's firewalls, and plans the rules that each needs for the bridges."""
 
 from __future__ import annotations
 
 from typing import Iterator, Mapping, NamedTuple, Sequence
 
+from .accept_rules import plan_accept_rules
 from .firewalld import Bind, firewalld_chains, plan_firewalld, read_zones
-from .openings import plan_openings
 from .rulesets import Rulesets, read_rulesets
 from .settings import Bridge
 from .steps import Step
@@ -14,8 +14,8 @@ from .ufw import plan_ufw, read_ufw
 
 class Firewalls(NamedTuple):
     rulesets: Rulesets
-    ufw: str | None = None  # its stored rules, if it is enabled
-    zones: Mapping[str, str] | None = None  # firewalld's files, if it runs
+    ufw: str | None = None  # ufw's stored rules, if ufw is enabled
+    zones: Mapping[str, str] | None = None  # firewalld's zone files, if firewalld is running
 
 
 def read_firewalls() -> Firewalls:
@@ -24,8 +24,8 @@ def read_firewalls() -> Firewalls:
 
 
 def plan_firewalls(bridges: Sequence[Bridge], firewalls: Firewalls) -> Iterator[Step | Bind]:
-    # First, as the rules' positions are those that were read.
-    yield from plan_openings(bridges, firewalls.rulesets, with_ufw=firewalls.ufw is not None)
+    # This comes first, because it inserts rules at the positions that were just read.
+    yield from plan_accept_rules(bridges, firewalls.rulesets, with_ufw=firewalls.ufw is not None)
     if firewalls.ufw is not None:
         yield from plan_ufw(bridges, firewalls.ufw)
     if firewalls.zones is not None:

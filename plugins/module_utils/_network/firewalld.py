@@ -1,4 +1,4 @@
-"""Opens firewalld for the bridges, with a zone of their own."""
+"""Allows the bridges' traffic in firewalld, through a dedicated zone."""
 
 from __future__ import annotations
 
@@ -9,14 +9,14 @@ from .._host.commands import output_of, run
 from .._host.errors import BerthError
 from .._host.files import list_directory, read_text
 from .._host.stored import header_format
-from .openings import FIREWALLD_TABLE
+from .accept_rules import FIREWALLD_TABLE
 from .rulesets import Chain, Rulesets
 from .settings import Bridge
 from .steps import Command, Write
 
 ZONE_FILE = "/etc/firewalld/zones/berth.xml"
 _HEADER = "  <description>Written by berth.containers, format "
-# The target accepts what is forwarded. The last rule applies to the host alone, and keeps its other ports closed.
+# The target accepts forwarded traffic. The last rule applies only to the host, and keeps its other ports closed.
 _ZONE = f"""\
 <?xml version="1.0" encoding="utf-8"?>
 <zone target="ACCEPT">
@@ -36,7 +36,7 @@ _NO_SUCH_ZONE = 112
 
 
 class Bind(NamedTuple):
-    """Puts a bridge in the zone of the running firewalld, which must reload to learn of a new zone."""
+    """Adds a bridge to the zone in the running firewalld. If the zone is new, firewalld is reloaded."""
 
     bridge: str
 
@@ -54,7 +54,7 @@ class Bind(NamedTuple):
 
 
 def firewalld_chains(rulesets: Rulesets) -> list[Chain]:
-    """Those of a running firewalld, with either backend."""
+    """The chains of a running firewalld, with either backend."""
     return [chain for chain in rulesets.chains if chain.table == FIREWALLD_TABLE or chain.name == "INPUT_ZONES"]
 
 
@@ -66,24 +66,24 @@ def read_zones() -> dict[str, str]:
 def plan_firewalld(
     bridges: Sequence[Bridge], zones: Mapping[str, str], chains: Sequence[Chain]
 ) -> Iterator[Write | Command | Bind]:
-    """A bridge that the owner has put in another zone stays there, and what they added to ours is kept."""
+    """A bridge that the administrator put in another zone stays there, and their additions to our zone are kept."""
     before = zones.get(ZONE_FILE, "")
     header_format(before, _HEADER, path=ZONE_FILE, newest=1)
     listed = _INTERFACE.findall(before)
     bound = {link for chain in chains for rule in chain.rules for link in rule.links}
-    owners = {name for path, text in zones.items() if path != ZONE_FILE for name in _INTERFACE.findall(text)}
-    names = [bridge.name for bridge in bridges if bridge.name not in owners | (bound - set(listed))]
+    in_other_zones = {name for path, text in zones.items() if path != ZONE_FILE for name in _INTERFACE.findall(text)}
+    names = [bridge.name for bridge in bridges if bridge.name not in in_other_zones | (bound - set(listed))]
     if set(names) != set(listed):
         lines = "".join(f'  <interface name="{name}"/>\n' for name in names)
         yield Write(ZONE_FILE, before, _INTERFACE.sub("", before or _ZONE).replace("</zone>", f"{lines}</zone>"))
-    for name in sorted(bound.intersection(listed) - set(names) - owners):
+    for name in sorted(bound.intersection(listed) - set(names) - in_other_zones):
         argv = ("firewall-cmd", "--zone=berth", f"--remove-interface={name}")
         yield Command(f"take {name} out of firewalld's zone berth", argv)
     yield from (Bind(name) for name in names if name not in bound)
 
 
-def differing(running: str, permanent: str) -> list[str]:
-    """The zones or policies that a reload would change, from firewall-cmd's two listings of them."""
+def changed_by_reload(running: str, permanent: str) -> list[str]:
+    """The zones or policies that a reload would change, given firewall-cmd's running and permanent listings."""
     now, then = _sections(running), _sections(permanent)
     return [name for name in now if then.get(name, now[name]) != now[name]]
 
@@ -97,9 +97,9 @@ def _sections(listing: str) -> dict[str, set[str]]:
 def _refuse_to_lose_settings() -> None:
     for option in ("--list-all-zones", "--list-all-policies"):
         running, permanent = (run(["firewall-cmd", *more, option], timeout=300) for more in ([], ["--permanent"]))
-        names = differing(running.stdout, permanent.stdout)
+        names = changed_by_reload(running.stdout, permanent.stdout)
         if names:
             raise BerthError(
                 f"firewalld must reload, and its running and permanent settings differ in {', '.join(names)}; "
-                "keep the running ones with 'firewall-cmd --runtime-to-permanent', or else run 'firewall-cmd --reload'"
+                "run 'firewall-cmd --runtime-to-permanent' to keep the running settings, or 'firewall-cmd --reload'"
             )

@@ -1,7 +1,7 @@
-"""Has the kernel forget UDP flows that miss a published port.
+"""Deletes the conntrack entries of UDP flows that do not reach their published port.
 
-NAT is decided by a flow's first packet. A client that never pauses, as a VPN's or a logger's, would keep the decision
-from a time when the container was stopped or had another address.
+NAT is decided by a flow's first packet. A client that sends continuously, such as a VPN or a logger, would keep the
+decision made while the container was stopped or had another address.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ _HEADER = struct.Struct("=IHH8x")
 
 class Flow(NamedTuple):
     asked: tuple[str, int]  # the address and port that the client sends to
-    served: tuple[str, int]  # where its packets go
+    served: tuple[str, int]  # where the packets are delivered
 
 
 class ForgetFlows(NamedTuple):
@@ -32,19 +32,19 @@ class ForgetFlows(NamedTuple):
 
     @property
     def summary(self) -> str:
-        return "forget the UDP flows that miss a published port"
+        return "reset the UDP flows that do not reach their published port"
 
     def run(self) -> None:
         with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, NETLINK_NETFILTER) as kernel:
             kernel.settimeout(60)
-            flows = filter(None, map(_udp_flow, _ask(kernel, _GET, _DUMP)))
+            flows = filter(None, map(_udp_flow, _request(kernel, _GET, _DUMP)))
             for key in [key for flow, key in flows if misses(flow, self.published, self.own_addresses)]:
-                with suppress(FileNotFoundError):  # it has ended meanwhile
-                    list(_ask(kernel, _DELETE, _ACK, key))
+                with suppress(FileNotFoundError):  # the flow has ended in the meantime
+                    list(_request(kernel, _DELETE, _ACK, key))
 
 
 def misses(flow: Flow, published: Sequence[Publication], own_addresses: Collection[str]) -> bool:
-    """Whether it is meant for one of these UDP ports, and goes elsewhere."""
+    """Whether the flow is addressed to one of these UDP ports, but is delivered elsewhere."""
     address, number = flow.asked
     for port, _bridge, target in published:
         if number in port.outer and address in ([port.address] if port.address else own_addresses):
@@ -52,8 +52,8 @@ def misses(flow: Flow, published: Sequence[Publication], own_addresses: Collecti
     return False
 
 
-def _ask(kernel: socket.socket, kind: int, flags: int, body: bytes = b"") -> Iterator[bytes]:
-    """The attributes of each entry in the answer."""
+def _request(kernel: socket.socket, kind: int, flags: int, body: bytes = b"") -> Iterator[bytes]:
+    """Sends a netlink request, and yields the attributes of each entry in the reply."""
     kernel.send(_HEADER.pack(20 + len(body), kind, _REQUEST | flags) + struct.pack("B3x", socket.AF_INET) + body)
     while True:
         data = kernel.recv(65536)
@@ -62,14 +62,14 @@ def _ask(kernel: socket.socket, kind: int, flags: int, body: bytes = b"") -> Ite
             if answer in (_ERROR, _DONE):
                 error = -struct.unpack_from("=i", data, _HEADER.size)[0]
                 if error:
-                    raise OSError(error, f"conntrack answered with error {error}")
+                    raise OSError(error, f"conntrack returned error {error}")
                 return
             yield data[20:length]
             data = data[_aligned(length) :]
 
 
 def _udp_flow(entry: bytes) -> tuple[Flow, bytes] | None:
-    """The flow, and the attributes that name it to the kernel."""
+    """The flow, and the attributes that identify it to the kernel; None unless the entry is for UDP."""
     parts = _attributes(entry)
     (to, to_ports), (back, back_ports) = (
         (_attributes(sides[1]), _attributes(sides[2])) for sides in map(_attributes, (parts[_ORIGINAL], parts[_REPLY]))

@@ -15,7 +15,9 @@ class Member(NamedTuple):
     ports: tuple[Port, ...] = ()
 
     def address_on(self, bridge: Bridge) -> str:
-        """Empty if it has none there. The host's own is no container's, whatever one claims."""
+        """The container's address on the bridge, or "". The host's own address never counts."""
         own = bridge.address
-        on_it = (each for each in map(ipaddress.IPv4Address, self.addresses) if each in own.network and each != own.ip)
-        return str(next(on_it, ""))
+        in_subnet = (
+            each for each in map(ipaddress.IPv4Address, self.addresses) if each in own.network and each != own.ip
+        )
+        return str(next(in_subnet, ""))

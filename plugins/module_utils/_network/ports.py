@@ -1,4 +1,4 @@
-"""A published port, in Docker's spelling, and the ports that the host's own programs have."""
+"""Parses published ports in Docker's syntax, and lists the ports on which the host's own programs listen."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from .._host.processes import read_proc
 
 _RANGE = r"([0-9]{1,5})(?:-([0-9]{1,5}))?"
 _PORT = re.compile(rf"(?:([0-9.]+):)?{_RANGE}:{_RANGE}(?:/(tcp|udp))?", re.IGNORECASE)
-_SPELLING = '"[ADDRESS:]HOST_PORT:PORT[/udp]", such as "8080:80"'
-_LONGEST_SHIFT = 1000  # a range that changes its numbers takes a rule for each port
+_SYNTAX = '"[ADDRESS:]HOST_PORT:PORT[/udp]", such as "8080:80"'
+_LONGEST_SHIFT = 1000  # a range that maps to different numbers needs one rule per port
 
 
 class Port(NamedTuple):
@@ -43,16 +43,16 @@ def span(numbers: range, separator: str = "-") -> str:
 
 def parse_port(value: object) -> Port:
     if not isinstance(value, str):
-        raise BerthError(f"ports: {value!r} is not text (YAML reads 2222:22 as a number); quote it, as {_SPELLING}")
+        raise BerthError(f"ports: {value!r} is not a string (YAML reads 2222:22 as a number); quote it, as {_SYNTAX}")
     match = _PORT.fullmatch(value.strip())
     if not match:
         cause = "only IPv4 addresses are supported; " if "[" in value else ""
-        raise BerthError(f"ports: {value!r} is malformed; {cause}write {_SPELLING}")
+        raise BerthError(f"ports: {value!r} is malformed; {cause}write {_SYNTAX}")
     outer, inner = (range(int(match[first]), int(match[first + 1] or match[first]) + 1) for first in (2, 4))
     if not all(1 <= numbers.start < numbers.stop <= 65536 for numbers in (outer, inner)):
-        raise BerthError(f"ports: {value!r} needs numbers from 1 to 65535, and a range must run upwards")
+        raise BerthError(f"ports: {value!r} needs numbers from 1 to 65535, and a range must be ascending")
     if len(outer) != len(inner):
-        raise BerthError(f"ports: the two ranges of {value!r} must be equally long")
+        raise BerthError(f"ports: the two ranges of {value!r} must have the same length")
     if outer != inner and len(outer) > _LONGEST_SHIFT:
         raise BerthError(f"ports: {value!r} has over {_LONGEST_SHIFT} ports, so both ranges must be the same")
     try:
@@ -63,10 +63,10 @@ def parse_port(value: object) -> Port:
 
 
 def listeners() -> list[Port]:
-    """Each port on which a program of the host takes IPv4, as if it were published to itself."""
+    """Every port on which a host program accepts IPv4, as a Port that maps to itself."""
     found = []
     for table, state in (("tcp", "0A"), ("tcp6", "0A"), ("udp", "07"), ("udp6", "07")):
-        # An IPv6 socket counts if it is bound to all addresses, or to an IPv4 one.
+        # An IPv6 socket counts if it is bound to all addresses, or to an IPv4-mapped address.
         row = rf"^ *\d+: (?:0{{24}}(?=0{{8}})|0{{16}}FFFF0000)?(\w{{8}}):(\w{{4}}) \w+:0000 {state} "
         for packed, digits in re.findall(row, read_proc(os.getpid(), f"net/{table}"), re.MULTILINE):
             address, number = ipaddress.IPv4Address(struct.pack("=I", int(packed, 16))), int(digits, 16)

@@ -1,14 +1,14 @@
-"""Our own rules: NAT, isolation and published ports. They have a table in nft, or tags in iptables. Pure."""
+"""The collection's rules for NAT, isolation and published ports: a table in nft, or tagged rules in iptables. Pure."""
 
 from __future__ import annotations
 
 from typing import Iterator, NamedTuple, Sequence
 
 from .._host.errors import BerthError
+from .accept_rules import OWN_TABLE
 from .members import Member
-from .openings import OWN_TABLE
 from .ports import Port, span
-from .rulesets import IPTABLES, NFT, Rulesets, Spelling
+from .rulesets import IPTABLES, NFT, Rulesets, RuleText
 from .settings import Bridge
 from .steps import Command
 
@@ -22,12 +22,12 @@ _CHAINS = {
     "postrouting": ("type nat hook postrouting priority 100", "nat", "POSTROUTING"),
 }
 _LOOPBACK = "127.0.0.0/8"
-_LOCAL = Spelling("fib daddr type local", "-m addrtype --dst-type LOCAL")
+_LOCAL = RuleText("fib daddr type local", "-m addrtype --dst-type LOCAL")
 
 
 class OwnRule(NamedTuple):
     chain: str
-    spelling: Spelling
+    syntax: RuleText
 
 
 class Publication(NamedTuple):
@@ -37,7 +37,7 @@ class Publication(NamedTuple):
 
 
 def publications(bridges: Sequence[Bridge], members: Sequence[Member]) -> Iterator[Publication]:
-    """Leads each port to the container's address on its first bridge. An isolated one serves the host alone."""
+    """Maps each port to the container's address on its first bridge. An isolated bridge gets only loopback ports."""
     for member in (member for member in members if member.ports):
         homes = [(bridge, member.address_on(bridge)) for bridge in sorted(bridges, key=lambda each: not each.nat)]
         bridge, address = next(((bridge, address) for bridge, address in homes if address), (None, ""))
@@ -45,13 +45,13 @@ def publications(bridges: Sequence[Bridge], members: Sequence[Member]) -> Iterat
             yield from (Publication(port, bridge, address) for port in member.ports if bridge.nat or port.on_loopback)
 
 
-def own_rules(bridges: Sequence[Bridge], published: Sequence[Publication], *, back_lxc_net: bool) -> list[OwnRule]:
-    """With `back_lxc_net` its bridge gets NAT here too, since a flush takes lxc-net's own for good."""
+def own_rules(bridges: Sequence[Bridge], published: Sequence[Publication], *, nat_for_lxc_net: bool) -> list[OwnRule]:
+    """With `nat_for_lxc_net`, lxc-net's bridge gets NAT here too, as lxc-net's rule is lost in a flush."""
     rules: list[OwnRule] = []
     for bridge in bridges:
         if not bridge.nat:
             rules += _isolation(bridge)
-        elif back_lxc_net or not bridge.of_lxc_net:
+        elif nat_for_lxc_net or not bridge.of_lxc_net:
             subnet, name = bridge.address.network, bridge.name
             rules.append(_masquerade(f'ip saddr {subnet} oifname != "{name}"', f"-s {subnet} ! -o {name}"))
         if any(each.bridge == bridge for each in published):
@@ -60,50 +60,50 @@ def own_rules(bridges: Sequence[Bridge], published: Sequence[Publication], *, ba
 
 
 def plan_own_rules(rules: Sequence[OwnRule], rulesets: Rulesets) -> Iterator[Command]:
-    """Replaces our rules at once, if any of them is missing or left over."""
+    """Replaces our rules atomically, if any is missing or obsolete."""
     if rules and not rulesets.tool:
         raise BerthError("NAT and published ports need nft or iptables, and this host has neither")
     for tool, tables in ((NFT, (OWN_TABLE,)), (IPTABLES, ("mangle", "nat"))):
         wanted = rules if tool == rulesets.tool else []
         chains = [chain for chain in rulesets.chains if chain.tool == tool and chain.table in tables]
         present = [(chain, rule) for chain in chains for rule in chain.rules if rule.tag]
-        if sorted(rule.tag for _chain, rule in present) == sorted(rule.spelling.tag for rule in wanted):
+        if sorted(rule.tag for _chain, rule in present) == sorted(rule.syntax.tag for rule in wanted):
             continue
         if tool == NFT:
             lines = [f"add table {OWN_TABLE}", f"delete table {OWN_TABLE}", f"add table {OWN_TABLE}"]
             for name in dict.fromkeys(rule.chain for rule in wanted):
                 lines.append(f"add chain {OWN_TABLE} {name} {{ {_CHAINS[name][0]}; }}")
-            lines += [f"add rule {OWN_TABLE} {rule.chain} {rule.spelling.text(NFT)}" for rule in wanted]
+            lines += [f"add rule {OWN_TABLE} {rule.chain} {rule.syntax.text(NFT)}" for rule in wanted]
             argv: tuple[str, ...] = ("nft", "--file", "-")
         else:
             lines = []
             for table in tables:
                 old = [f"-D {chain.name} {rule.reference}" for chain, rule in present if chain.table == table]
-                placed = [(*_CHAINS[rule.chain][1:], rule.spelling.text(IPTABLES)) for rule in wanted]
+                placed = [(*_CHAINS[rule.chain][1:], rule.syntax.text(IPTABLES)) for rule in wanted]
                 lines += [f"*{table}", *old, *(f"-A {at} {text}" for of, at, text in placed if of == table), "COMMIT"]
             argv = ("iptables-restore", "--wait", "--noflush")
         yield Command(f"load the rules for NAT and published ports into {tool}", argv, "\n".join([*lines, ""]))
 
 
 def is_guarded(bridge: str, rulesets: Rulesets) -> bool:
-    """Whether the rules that keep this bridge from the host's loopback are loaded."""
+    """Whether the rules that block this bridge from the host's loopback addresses are loaded."""
     loaded = {rule.tag for chain in rulesets.chains for rule in chain.rules}
-    return all(rule.spelling.tag in loaded for rule in _guard(bridge))
+    return all(rule.syntax.tag in loaded for rule in _guard(bridge))
 
 
 def _masquerade(nft: str, iptables: str) -> OwnRule:
-    return OwnRule("postrouting", Spelling(f"{nft} masquerade", f"{iptables} -j MASQUERADE"))
+    return OwnRule("postrouting", RuleText(f"{nft} masquerade", f"{iptables} -j MASQUERADE"))
 
 
 def _drop(chain: str, nft: str, iptables: str) -> OwnRule:
-    return OwnRule(chain, Spelling(f"{nft} drop", f"{iptables} -j DROP"))
+    return OwnRule(chain, RuleText(f"{nft} drop", f"{iptables} -j DROP"))
 
 
 def _isolation(bridge: Bridge) -> Iterator[OwnRule]:
     subnet, name = bridge.address.network, bridge.name
     yield _drop("forward", f'iifname "{name}" oifname != "{name}"', f"-i {name} ! -o {name}")
     yield _drop("forward", f'oifname "{name}" iifname != "{name}"', f"-o {name} ! -i {name}")
-    # On the host's other addresses, another bridge's dnsmasq would carry its questions outside.
+    # Otherwise another bridge's dnsmasq, on another address of the host, would forward DNS queries to the outside.
     yield _drop(
         "input",
         f'iifname "{name}" ip daddr != {subnet} {_LOCAL.nft} ct direction original',
@@ -112,7 +112,7 @@ def _isolation(bridge: Bridge) -> Iterator[OwnRule]:
 
 
 def _local_clients(bridge: Bridge) -> Iterator[OwnRule]:
-    """Brings the answers to a sibling, and to a client on 127.0.0.1, back through the host."""
+    """Routes replies back through the host, for clients on the same bridge and on 127.0.0.1."""
     subnet, name = bridge.address.network, bridge.name
     yield _masquerade(
         f"ip saddr {subnet} ip daddr {subnet} ct status dnat", f"-s {subnet} -d {subnet} -m conntrack --ctstate DNAT"
@@ -122,7 +122,7 @@ def _local_clients(bridge: Bridge) -> Iterator[OwnRule]:
 
 
 def _guard(name: str) -> Iterator[OwnRule]:
-    """A client on 127.0.0.1 needs route_localnet, which would let containers reach what listens on the loopback."""
+    """A client on 127.0.0.1 needs route_localnet. These rules keep it from exposing loopback services to containers."""
     yield _drop("guard", f'iifname "{name}" ip daddr {_LOOPBACK}', f"-i {name} -d {_LOOPBACK}")
     yield _drop("guard", f'iifname "{name}" ip saddr {_LOOPBACK}', f"-i {name} -s {_LOOPBACK}")
 
@@ -130,10 +130,10 @@ def _guard(name: str) -> Iterator[OwnRule]:
 def _forwarding(published: Publication) -> Iterator[OwnRule]:
     port, address = published.port, published.address
     if port.address:
-        from_host = from_outside = Spelling(f"ip daddr {port.address}", f"-d {port.address}")
+        from_host = from_outside = RuleText(f"ip daddr {port.address}", f"-d {port.address}")
     else:
         from_host = _LOCAL
-        from_outside = Spelling(f"ip daddr != {_LOOPBACK} {_LOCAL.nft}", f"! -d {_LOOPBACK} {_LOCAL.iptables}")
+        from_outside = RuleText(f"ip daddr != {_LOOPBACK} {_LOCAL.nft}", f"! -d {_LOOPBACK} {_LOCAL.iptables}")
     if port.outer == port.inner:
         targets = [(port.outer, address)]
     else:
@@ -142,4 +142,4 @@ def _forwarding(published: Publication) -> Iterator[OwnRule]:
         for numbers, target in targets:
             nft = f"{port.protocol} dport {span(numbers)} {to.nft} dnat to {target}"
             iptables = f"-p {port.protocol} --dport {span(numbers, ':')} {to.iptables} -j DNAT --to {target}"
-            yield OwnRule(chain, Spelling(nft, iptables))
+            yield OwnRule(chain, RuleText(nft, iptables))

@@ -1,4 +1,4 @@
-"""The kernel's packet filter, read from nft and iptables into one shape."""
+"""Reads the kernel's packet filter from nft and iptables into one model."""
 
 from __future__ import annotations
 
@@ -16,19 +16,19 @@ _TAG = "berth.containers-1-"  # the format, and then a digest of the rule
 _VERDICTS = {"reject": "drop", "goto": "jump", "snat": "masquerade", "counter": "log", "limit": "log"}
 _NFT_ACTIONS = ("accept", "drop", "return", "jump", "masquerade")
 _IPTABLES_RULE = re.compile(r"(.*?) ?(?:-[jg] (\S+).*)?")
-# Matches that say nothing about which packets are meant.
+# Matches that do not narrow which packets a rule applies to.
 _IPTABLES_NEUTRAL = re.compile(r'-m comment --comment (?:"(?:\\.|[^"\\])*"|\S+)|-m limit(?: --limit\S* \S+)+')
 
 
-class Spelling(NamedTuple):
-    """One of our own rules, as each tool writes it."""
+class RuleText(NamedTuple):
+    """One of our rules, in the syntax of each tool."""
 
     nft: str
     iptables: str
 
     @property
     def tag(self) -> str:
-        """The comment by which the rule is known again."""
+        """The comment that identifies the rule."""
         return _TAG + hashlib.sha256(self.nft.encode()).hexdigest()[:10]
 
     def text(self, tool: str) -> str:
@@ -36,14 +36,14 @@ class Spelling(NamedTuple):
 
 
 class Rule(NamedTuple):
-    reference: str  # by which it is deleted: nft's handle, or iptables' words
-    action: str  # accept, drop, return, jump, masquerade, log for one with no effect, or other
+    reference: str  # what deletes the rule: nft's handle, or iptables' arguments
+    action: str  # accept, drop, return, jump, masquerade, log (for any rule without effect), or other
     conditional: bool
     target: str = ""  # of a jump
-    links: tuple[str, ...] = ()  # globs of the links from which it takes packets
-    sources: tuple[str, ...] = ()  # the addresses from which it does
+    links: tuple[str, ...] = ()  # globs of the input interfaces that the rule matches
+    sources: tuple[str, ...] = ()  # the source addresses that the rule matches
     for_dhcp: bool = False
-    tag: str = ""  # if it is ours
+    tag: str = ""  # set if the rule is ours
 
 
 @dataclass
@@ -57,7 +57,7 @@ class Chain:
 
 
 class Rulesets(NamedTuple):
-    tool: str  # for rules of our own; empty if the host has neither
+    tool: str  # the tool for our own rules; empty if the host has neither
     chains: list[Chain]
 
     def table_of(self, chain: Chain) -> dict[str, Chain]:
@@ -69,11 +69,11 @@ def read_rulesets() -> Rulesets:
     try:
         return parse_rulesets(saved, listed)
     except (ValueError, KeyError) as error:
-        raise BerthError(f"the rules as nft or iptables-save lists them cannot be read: {error!r}") from None
+        raise BerthError(f"could not parse the output of nft or iptables-save: {error!r}") from None
 
 
 def _listing(*argv: str) -> str | None:
-    """None if the host or its kernel lacks the tool. Any other failure must not pass for an open firewall."""
+    """The tool's output; None if the host or kernel lacks it. Any other failure raises."""
     done = run(argv) if which(argv[0]) else None
     if done and done.rc and "not supported" not in done.stderr:
         raise BerthError(f"{argv[0]} could not list the rules: {done.reason}")
@@ -81,7 +81,7 @@ def _listing(*argv: str) -> str | None:
 
 
 def parse_rulesets(saved: str | None, listed: str | None) -> Rulesets:
-    """From the output of iptables-save and of nft; None for a tool that the host lacks."""
+    """Parses the output of iptables-save and of nft. Pass None for a tool that the host lacks."""
     chains = list(_iptables_chains(saved or ""))
     # nft also lists the tables of iptables-nft, which only iptables may edit.
     shown = {(f"ip {chain.table}", chain.name) for chain in chains if "(nf_tables)" in (saved or "")}
@@ -137,7 +137,7 @@ def _nft_chains(listed: str) -> Iterator[Chain]:
 
 
 def _nft_rule(rule: dict[str, Any]) -> Rule:
-    # Older versions of nft write what they cannot put in JSON as a string.
+    # Older versions of nft write a statement as a string if they have no JSON for it.
     statements = [each if isinstance(each, dict) else {each: None} for each in rule["expr"]]
     parts: list[tuple[str, Any]] = [pair for each in statements for pair in each.items()]
     kinds = [_VERDICTS.get(kind, kind) for kind, _value in parts]

@@ -1,4 +1,4 @@
-"""What the host's network should be: our stored settings, and lxc-net's."""
+"""The host's network settings: the collection's stored settings, and lxc-net's."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class Settings:
     firewall: str = "auto"
     resolve_names: bool = False
     networks: dict[str, dict[str, Any]] = field(default_factory=dict)  # -> subnet, dhcp_range, domain, nat
-    lxc_net_file: str = ""  # empty for the distribution's
+    lxc_net_file: str = ""  # empty for the distribution's default path
     unknown: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -50,19 +50,19 @@ class Settings:
 
 class Bridge(NamedTuple):
     name: str
-    address: ipaddress.IPv4Interface  # the host's, with the subnet
+    address: ipaddress.IPv4Interface  # the host's address, with the subnet
     domain: str = ""
-    nat: bool = True  # or else isolated
+    nat: bool = True  # false for an isolated bridge
     of_lxc_net: bool = False
 
     @property
     def hosts_file(self) -> str:
-        """The names that its dnsmasq serves."""
+        """The file of DNS names that the bridge's dnsmasq serves."""
         return LXC_NET_HOSTS if self.of_lxc_net else f"{RUN}/bridge-{self.name}.hosts"
 
     @property
     def pid_file(self) -> str:
-        """Of its dnsmasq."""
+        """The PID file of the bridge's dnsmasq."""
         return "/run/lxc/dnsmasq.pid" if self.of_lxc_net else f"{RUN}/bridge-{self.name}.pid"
 
 
@@ -77,7 +77,7 @@ def parse_settings(text: str | None) -> Settings:
         settings = Settings() if text is None else stored.load(Settings, text, path=FILE, newest=_FORMAT)
         bridges_of(settings, STOCK)
     except (stored.Damaged, KeyError, ValueError) as error:
-        raise BerthError(f"{FILE} is damaged ({error}); restore it, or remove it and run the role lxc_host") from None
+        raise BerthError(f"{FILE} is damaged ({error}); restore it, or remove it and run the lxc_host role") from None
     return settings
 
 
@@ -88,7 +88,7 @@ def read_network() -> tuple[Settings, list[Bridge]]:
 
 
 def lxc_net_variables(path: str) -> dict[str, str]:
-    """Gets lxc-net's variables as it does: by sourcing the file, and the one beside it that sources it."""
+    """Reads lxc-net's variables as lxc-net does: by sourcing the file `lxc` in the same directory, and then `path`."""
     shown = "".join(f' "${name}"' for name in STOCK)
     script = f'for file; do [ ! -f "$file" ] || . "$file" >/dev/null; done; printf "%s\\0"{shown}'
     text = output_of(["/bin/sh", "-c", script, "sh", os.path.join(os.path.dirname(path), "lxc"), path], env=STOCK)
@@ -96,7 +96,7 @@ def lxc_net_variables(path: str) -> dict[str, str]:
 
 
 def bridges_of(settings: Settings, lxc_net: Mapping[str, str]) -> list[Bridge]:
-    """The bridges that the host routes for: lxc-net's, if it is in use, and then the further ones."""
+    """The bridges that the host routes for: lxc-net's, if it is in use, and then the additional bridges."""
     domain = lxc_net["LXC_DOMAIN"]
     bridges = []
     if lxc_net["USE_LXC_BRIDGE"] == "true":

@@ -1,4 +1,4 @@
-"""The changes that a plan for the network is made of."""
+"""The steps of a network plan."""
 
 from __future__ import annotations
 

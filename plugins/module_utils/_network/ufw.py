@@ -1,4 +1,4 @@
-"""Opens ufw for the bridges, with rules that it stores and shows as its own."""
+"""Allows the bridges' traffic in ufw, with ordinary ufw rules."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from .settings import Bridge
 from .steps import Command
 
 _COMMENT = "berth.containers"
-# How ufw stores a rule that names no address: whether it routes, its protocol, port, links and comment.
+# How ufw stores a rule that names no address: whether it routes, its protocol, port, interfaces and comment.
 _STORED = re.compile(
     r"^### tuple ### (route:)?\S+ (\S+) (\S+) 0\.0\.0\.0/0 any 0\.0\.0\.0/0 in_([^!\s]+)(?:!out_(\S+))?"
     r"(?: comment=(\w+))?$",
@@ -20,20 +20,22 @@ _STORED = re.compile(
 
 
 def read_ufw() -> str | None:
-    """Its stored rules; None unless it is enabled."""
+    """ufw's stored rules; None unless ufw is enabled."""
     enabled = re.search(r"^ENABLED=\W?yes", read_text("/etc/ufw/ufw.conf") or "", re.MULTILINE | re.IGNORECASE)
     return (read_text("/etc/ufw/user.rules") or "") if enabled and which("ufw") else None
 
 
 def plan_ufw(bridges: Sequence[Bridge], stored: str) -> Iterator[Command]:
-    """Adds what is missing, and deletes our rules for bridges that are gone. The owner's word on a rule stands."""
+    """Adds missing rules, and deletes our rules for removed bridges. The administrator's rules take precedence."""
     mark = _COMMENT.encode().hex()
     present = {_words(*found[:5]): found[5] == mark for found in _STORED.findall(stored)}
-    owners = [line for line in stored.splitlines() if line.startswith("### tuple ### route:allow") and mark not in line]
+    custom_routes = [
+        line for line in stored.splitlines() if line.startswith("### tuple ### route:allow") and mark not in line
+    ]
     wanted = []
     for bridge in bridges:
         wanted += [_words("", "udp", "67", bridge.name, ""), _words("", "any", "53", bridge.name, "")]
-        if not any(f"in_{bridge.name}" in re.split("[ !]", line) for line in owners):
+        if not any(f"in_{bridge.name}" in re.split("[ !]", line) for line in custom_routes):
             wanted.append(_words("route:", "any", "any", bridge.name, "" if bridge.nat else bridge.name))
     for words in (words for words, ours in present.items() if ours and words not in wanted):
         at = words.index("allow")

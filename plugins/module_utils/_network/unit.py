@@ -11,8 +11,8 @@ from .._host.stored import header_format
 UNIT = "berth-network.service"
 UNIT_FILE = f"/etc/systemd/system/{UNIT}"
 PROGRAM = "/usr/local/lib/berth/network.pyz"
-HOST_LOCK = "/run/berth/lxc-host.lock"  # held by whoever installs it
-ALIVE = "berth-network-service"  # a folder in /run, which systemd keeps while the unit runs
+HOST_LOCK = "/run/berth/lxc-host.lock"  # held while the service is installed or updated
+ALIVE = "berth-network-service"  # a directory in /run that systemd keeps while the unit runs
 RUNNING_FORMAT = f"/run/{ALIVE}/record-format"  # written by the service when it starts
 HEADER = "# Written by berth.containers, format "
 
@@ -22,7 +22,7 @@ def is_running() -> bool:
 
 
 def in_service() -> bool:
-    """Whether it runs, and will after a boot. Asks no program, since every run with a port wants to know."""
+    """Whether the service is running and enabled. Runs no program, because every task with a port checks this."""
     return is_running() and is_link(f"/etc/systemd/system/multi-user.target.wants/{UNIT}")
 
 

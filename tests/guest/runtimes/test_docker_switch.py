@@ -213,7 +213,7 @@ def test_what_a_killed_run_stopped_comes_back_without_another_run(host, step, vi
     outcome = f"to cgroupfs was {'undone' if refused else 'finished'}"
     host.wait_for(f"journalctl -q -t berth | tail -n +{earlier + 1} | grep '{outcome}'")
     assert container_driver(host, "web") == ("systemd" if refused else "cgroupfs")
-    host.wait_for(f"test ! -e {JOURNAL} && ! pgrep -f '^python3 /tmp/killer'")
+    host.wait_for(f"test ! -e {JOURNAL} && ! pgrep -f '^[a-z/]*python3 /tmp/killer'")
 
 
 def test_a_killed_run_is_undone_by_one_that_wants_the_old_driver(host):

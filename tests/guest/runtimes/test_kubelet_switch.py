@@ -186,7 +186,7 @@ def test_kubelet_comes_back_when_the_whole_login_session_is_killed():
         workloads.start_node(node, "systemd")
         options = {"victims": "session", "components": ["containerd", "kubelet"]}
         assert killed_switch(node, "cgroupfs", 1, "^StopContainer", **options)  # kubelet is stopped by then
-        node.wait_for("! pgrep -f '^python3 /tmp/killer'", 600)
+        node.wait_for("! pgrep -f '^[a-z/]*python3 /tmp/killer'", 600)
         assert node.run("systemctl is-active kubelet").stdout == "active\n"
         assert "to cgroupfs was finished" in node.sh("journalctl -q -t berth")
         assert_pod_is_confined(node, "web", "cgroupfs")

@@ -260,7 +260,7 @@ ROWS = {
     "root gets ids": (ask(), replace(STOCK, files={}), ["write /etc/subuid", "write /etc/subgid"], ""),
     "a user gets ids, devices, a session and a way through the home": (
         ask(users=["ann"]),
-        replace(OURS, users=(replace(ANN, private_folders={"/home/ann": ""}),)),
+        replace(OURS, users=(replace(ANN, private_directories={"/home/ann": ""}),)),
         [
             "write /etc/subuid",
             "write /etc/subgid",
@@ -274,7 +274,7 @@ ROWS = {
         ask(users=["ann"]),
         replace(
             STOCK,
-            users=(User("ann", 1000, lingers=True, private_folders={"/home/ann": "user:200000:--x\n"}),),
+            users=(User("ann", 1000, lingers=True, private_directories={"/home/ann": "user:200000:--x\n"}),),
             files={
                 **{path: f"{text}1000:200000:65536\n" for path, text in IDS.items()},
                 "/etc/lxc/lxc-usernet": "ann\tveth lxcbr0 2",

@@ -6,8 +6,8 @@ from ipaddress import IPv4Interface
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
 from ansible_collections.berth.containers.plugins.module_utils._network import firewalld
+from ansible_collections.berth.containers.plugins.module_utils._network.accept_rules import plan_accept_rules
 from ansible_collections.berth.containers.plugins.module_utils._network.findings import blocked, without_nat
-from ansible_collections.berth.containers.plugins.module_utils._network.openings import plan_openings
 from ansible_collections.berth.containers.plugins.module_utils._network.rulesets import (
     Chain,
     Rule,
@@ -41,7 +41,7 @@ def from_link(name, op="=="):
 
 
 def script(rulesets, bridges=(BRIDGE,)):
-    return [line for step in plan_openings(bridges, rulesets, with_ufw=False) for line in step.stdin.splitlines()]
+    return [line for step in plan_accept_rules(bridges, rulesets, with_ufw=False) for line in step.stdin.splitlines()]
 
 
 ACCEPT, DROP = {"accept": None}, {"drop": None}
@@ -201,7 +201,7 @@ def test_what_the_owner_added_to_our_zone_stays():
 def test_what_a_reload_would_change():
     running = "public (active)\n  interfaces: eth0\n  ports: 1/tcp\n\nhome\n  ports: 2/tcp\n\ndocker\n  ports:\n"
     permanent = "public\n  interfaces:\n  ports: 1/tcp\n\nhome\n  ports:\n\nberth\n  ports:\n"
-    assert firewalld.differing(running, permanent) == ["home"]
+    assert firewalld.changed_by_reload(running, permanent) == ["home"]
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ class Installed(NamedTuple):
 
 
 class Restart(NamedTuple):
-    """Enables a unit whose file may be new, and starts it afresh."""
+    """Enables and restarts a unit whose file may be new."""
 
     unit: str
 
@@ -60,7 +60,7 @@ class Restart(NamedTuple):
         return f"start {self.unit}"
 
     def run(self) -> None:
-        systemd.systemctl("enable", self.unit)  # which also has systemd read its files again
+        systemd.systemctl("enable", self.unit)  # this also reloads systemd's unit files
         control("restart", self.unit, _START_TIMEOUT)
 
 
@@ -85,7 +85,7 @@ def plan_install(wanted: Installed, installed: Installed) -> Iterator[Write | Re
 
 
 def install_service(*, check_mode: bool) -> bool:
-    """Installs and starts it on its own, and says whether that changed anything."""
+    """Installs and starts the service without the lxc_host role. Returns whether that is a change."""
     if os.geteuid() or not systemd.is_running():
         raise errors.BerthError(f"{UNIT} needs root, and a host that runs systemd")
     with nullcontext() if check_mode else locks.locked(HOST_LOCK, what="the host's LXC set-up", timeout=600):
@@ -107,7 +107,7 @@ def update_service() -> None:
 
 
 def pack_program() -> bytes:
-    """The same bytes for the same sources."""
+    """The service's program as a zip. The same sources give the same bytes."""
     root = service.__name__.rsplit(".", 3)[0]
     sources = {"__main__.py": b"from berth._lxc.network_service.service import main\n\nmain()\n"}
     for name, source in _with_imports(service.__name__, {}).items():
@@ -135,6 +135,6 @@ def _with_imports(name: str, sources: dict[str, bytes]) -> dict[str, bytes]:
 
 
 def _python() -> str:
-    """This interpreter, under the name that outlives an upgrade of the distribution if it has that one."""
+    """This interpreter's path: /usr/bin/python3 if possible, which survives an upgrade of the distribution."""
     usual = "/usr/bin/python3"
     return usual if paths.exists(usual) and os.path.samefile(usual, sys.executable) else sys.executable

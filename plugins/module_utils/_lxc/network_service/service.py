@@ -1,8 +1,8 @@
-"""The program behind berth-network.service: it keeps firewalls, ports and names right with no Ansible run.
+"""The program of berth-network.service. It maintains firewall rules, published ports and DNS names between runs.
 
-It remembers nothing. Whenever the kernel reports a change of a link, an address or a rule, it reads the host and puts
-right what differs. With --once it does that one time, and says what failed. With --ports it sees to our own
-rules alone, for a host on which the service is stopped.
+Whenever the kernel reports a change of an interface, an address or a rule, the service reads the host and fixes what
+differs. --once does that once, and reports failures. --ports updates only the collection's own rules, for a host on
+which the service is stopped.
 """
 
 from __future__ import annotations
@@ -36,22 +36,22 @@ from .. import record
 from ..observe.instances import ipv4_addresses_of
 from .members import read_members
 
-_PATIENCE = 30  # seconds between looks when nothing is reported, as for legacy iptables
+_POLL_INTERVAL = 30  # seconds between checks when the kernel reports nothing, as with legacy iptables
 _SETTLE = 0.2
-_ROUTED = ".loopback"  # ends the name of a file in RUN that says: we have set this bridge's route_localnet
+_ROUTED = ".loopback"  # suffix of a marker file in RUN, which records that we set the bridge's route_localnet
 _NFTABLES_GROUP = 1 << 6
 _LINK_AND_ADDRESS_GROUPS = 0x11
 _SOL_NETLINK, _LISTEN_ALL_NSID = 270, 8
 
 
 class Reload(NamedTuple):
-    """Has a bridge's dnsmasq read its hosts file again."""
+    """Tells a bridge's dnsmasq to reread its hosts file."""
 
     bridge: Bridge
 
     @property
     def summary(self) -> str:
-        return f"reload the names on {self.bridge.name}"
+        return f"reload the DNS names on {self.bridge.name}"
 
     def run(self) -> None:
         dnsmasq = dnsmasq_of(self.bridge)
@@ -60,7 +60,10 @@ class Reload(NamedTuple):
 
 
 class Hairpin(NamedTuple):
-    """Lets a container reach its own port where bridges filter: the packet must leave by the link that it came on."""
+    """Lets a container reach its own published port when bridged traffic is filtered.
+
+    The packet must then leave the bridge through the interface on which it arrived.
+    """
 
     links: tuple[str, ...]
 
@@ -71,7 +74,7 @@ class Hairpin(NamedTuple):
     def run(self) -> None:
         lines = "".join(f"link set dev {link} type bridge_slave hairpin on\n" for link in self.links)
         done = run(["ip", "-force", "-batch", "-"], stdin=encode(lines))
-        if done.rc and any(map(_lacks_hairpin, self.links)):  # or else a container has just stopped
+        if done.rc and any(map(_lacks_hairpin, self.links)):  # otherwise a container has just stopped
             raise BerthError(done.reason)
 
 
@@ -91,13 +94,13 @@ def main() -> None:
     try:
         _serve()
     finally:
-        # With nobody to put them back after a flush, the rules that guard the host's loopback cannot be relied on.
+        # A stopped service cannot restore the rules that guard the host's loopback after a flush.
         for step in _close_loopback():
             step.run()
 
 
 def reconcile(*, report: Callable[[str], None], warn: Callable[[str], None], only: Part | None = None) -> Iterator[str]:
-    """Puts the host right, and yields what failed. One failure does not hold up the other parts."""
+    """Brings the host's network up to date, and yields each failure. A failed part does not block the others."""
     try:
         os.makedirs(RUN, exist_ok=True)
         with locked(f"{RUN}/lock", what="the containers' network", timeout=600):
@@ -107,7 +110,7 @@ def reconcile(*, report: Callable[[str], None], warn: Callable[[str], None], onl
                 yield from _run(part(settings, bridges, members), report)
     except (BerthError, OSError) as error:
         yield describe(error)
-        yield from _run(_close_loopback(), report)  # its guard could not be put back either
+        yield from _run(_close_loopback(), report)  # the loopback's guard rules could not be restored either
 
 
 def _run(steps: Iterator[Work], report: Callable[[str], None]) -> Iterator[str]:
@@ -125,7 +128,7 @@ def _run(steps: Iterator[Work], report: Callable[[str], None]) -> Iterator[str]:
 def _plan_rules(
     settings: Settings, bridges: Sequence[Bridge], members: Sequence[Member], *, watched: bool = True
 ) -> Iterator[Work]:
-    """The loopback is routed only while its guard is loaded, and `watched` by a service that would put it back."""
+    """The loopback is routed only while its guard rules are loaded and `watched` by a service that restores them."""
     published = list(publications(bridges, members))
     serving = {each.bridge.name for each in published if watched}
     try:
@@ -134,7 +137,7 @@ def _plan_rules(
         yield from _close_loopback()
         raise
     yield from _close_loopback(but={name for name in serving if is_guarded(name, rulesets)})
-    rules = own_rules(bridges, published, back_lxc_net=settings.firewall == "auto")
+    rules = own_rules(bridges, published, nat_for_lxc_net=settings.firewall == "auto")
     loads = list(plan_own_rules(rules, rulesets))
     yield from loads
     yield from _open_loopback(serving)
@@ -153,14 +156,14 @@ def _plan_hairpins(bridges: Collection[str]) -> Iterator[Hairpin]:
 
 
 def _lacks_hairpin(link: str) -> bool:
-    with suppress(OSError):  # it is going away
-        real_card = exists(f"/sys/class/net/{link}/device")
-        return not real_card and read_text(f"/sys/class/net/{link}/brport/hairpin_mode") == "0\n"
+    with suppress(OSError):  # the interface is being removed
+        is_physical = exists(f"/sys/class/net/{link}/device")
+        return not is_physical and read_text(f"/sys/class/net/{link}/brport/hairpin_mode") == "0\n"
     return False
 
 
 def _open_loopback(bridges: Collection[str]) -> Iterator[SetKernelValue]:
-    """Lets 127.0.0.1 be routed to these bridges. A marker tells our doing from the owner's."""
+    """Allows routing 127.0.0.1 to these bridges. A marker distinguishes our change from the administrator's."""
     for name in sorted(bridges):
         if read_text(_route_localnet(name)) == "0\n":
             yield SetKernelValue(f"write {RUN}/{name}{_ROUTED}", f"{RUN}/{name}{_ROUTED}", "1")
@@ -168,7 +171,7 @@ def _open_loopback(bridges: Collection[str]) -> Iterator[SetKernelValue]:
 
 
 def _close_loopback(*, but: Collection[str] = ()) -> Iterator[SetKernelValue]:
-    """Goes by the markers alone, so that it works when the settings are damaged or no longer name the bridge."""
+    """Undoes `_open_loopback`. Uses only the markers, so it works with damaged settings or a removed bridge."""
     for name in (file[: -len(_ROUTED)] for file in list_directory(RUN) if file.endswith(_ROUTED)):
         marker = f"{RUN}/{name}{_ROUTED}"
         if name not in but and read_text(marker) == "1":
@@ -214,16 +217,16 @@ def _serve() -> None:
         for failure in (failure for failure in failures if failure not in logged):
             _log(f"<3>{failure}")
         logged = failures
-        _tell_systemd(f"READY=1\nSTATUS={failures[0].splitlines()[0] if failures else 'in order'}")
-        # Resting as long as the work took keeps a storm of reports from taking a whole core.
-        rest = min(max(_SETTLE, time.monotonic() - began), _PATIENCE)
-        select.select(listeners, [], [], _PATIENCE)
+        _notify_systemd(f"READY=1\nSTATUS={failures[0].splitlines()[0] if failures else 'up to date'}")
+        # Sleeping as long as the work took keeps a storm of events from using a whole core.
+        rest = min(max(_SETTLE, time.monotonic() - began), _POLL_INTERVAL)
+        select.select(listeners, [], [], _POLL_INTERVAL)
         time.sleep(rest)
         _drain(listeners)
 
 
 def _listen() -> list[socket.socket]:
-    """Sockets that become readable when a rule changes, or a link or an address here or in a container."""
+    """Sockets that become readable when a rule changes, or an interface or address on the host or in a container."""
     links = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE)
     links.setsockopt(_SOL_NETLINK, _LISTEN_ALL_NSID, 1)
     links.bind((0, _LINK_AND_ADDRESS_GROUPS))
@@ -241,11 +244,11 @@ def _drain(listeners: Sequence[socket.socket]) -> None:
                 listener.recv(1, socket.MSG_DONTWAIT)
             except BlockingIOError:
                 break
-            except OSError:  # it overflowed; the next look sees all the same
+            except OSError:  # the socket's buffer overflowed; the next check reads the whole host anyway
                 continue
 
 
-def _tell_systemd(message: str) -> None:
+def _notify_systemd(message: str) -> None:
     address = os.environ.get("NOTIFY_SOCKET")
     if address:
         with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:

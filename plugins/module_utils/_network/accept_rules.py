@@ -1,7 +1,7 @@
-"""Opens a rule set that drops by default, as Docker's and plain ones do, for the bridges. Pure.
+"""Adds accept rules for the bridges to rule sets that drop by default, such as Docker's. Pure.
 
-An accept in one table cannot overrule a drop in another, so the rules go into the owner's chain: just before it gives
-up on a packet, where every rule of the owner's has had its say.
+An accept in one table cannot override a drop in another, so the rules go into the existing chain. They are inserted
+just before the default drop, so that all of the administrator's rules apply first.
 """
 
 from __future__ import annotations
@@ -11,46 +11,48 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Iterator, Mapping, NamedTuple, Sequence
 
-from .rulesets import IPTABLES, NFT, Chain, Rule, Rulesets, Spelling
+from .rulesets import IPTABLES, NFT, Chain, Rule, Rulesets, RuleText
 from .settings import Bridge
 from .steps import Command
 
 FIREWALLD_TABLE, OWN_TABLE = "inet firewalld", "ip berth"
 
 
-class Place(NamedTuple):
-    """Before the rule with this number, or at the chain's end."""
+class Position(NamedTuple):
+    """A position in a chain: before the rule with this number, or at the end."""
 
     chain: Chain
     number: int
 
 
-def plan_openings(bridges: Sequence[Bridge], rulesets: Rulesets, *, with_ufw: bool) -> Iterator[Command]:
-    """At most one command a tool, which replaces all our rules in the owner's chains at once."""
+def plan_accept_rules(bridges: Sequence[Bridge], rulesets: Rulesets, *, with_ufw: bool) -> Iterator[Command]:
+    """Yields at most one command per tool, which atomically replaces all our rules in the existing chains."""
     for tool in (IPTABLES, NFT):
-        chains = [chain for chain in rulesets.chains if chain.tool == tool and _is_owners(chain)]
-        wanted: list[tuple[Place, list[Spelling]]] = []
+        chains = [chain for chain in rulesets.chains if chain.tool == tool and _is_foreign(chain)]
+        wanted: list[tuple[Position, list[RuleText]]] = []
         for chain in (chain for chain in chains if chain.hook):
             table = rulesets.table_of(chain)
-            place = default_drop(chain, table)
+            position = default_drop(chain, table)
             only_ports = with_ufw and "ufw-user-input" in table
-            rules = [rule for bridge in bridges for rule in _openings(bridge, chain, table, only_ports=only_ports)]
-            if place and rules:
-                wanted.append((place, rules))
+            rules = [rule for bridge in bridges for rule in _accept_rules(bridge, chain, table, only_ports=only_ports)]
+            if position and rules:
+                wanted.append((position, rules))
         present = [(chain, rule) for chain in chains for rule in chain.rules if rule.tag]
-        if len(present) != sum(len(rules) for _place, rules in wanted) or not all(_in_place(*each) for each in wanted):
+        if len(present) != sum(len(rules) for _position, rules in wanted) or not all(
+            _in_place(*each) for each in wanted
+        ):
             summary = f"open the {tool} rules for {', '.join(bridge.name for bridge in bridges) or 'no bridge'}"
             yield _nft(summary, present, wanted) if tool == NFT else _iptables(summary, present, wanted)
 
 
-def default_drop(chain: Chain, table: Mapping[str, Chain]) -> Place | None:
-    """Where a base chain drops whatever no rule has matched; None if it accepts that."""
-    verdict, place = _fate(chain, table)
-    return place if verdict == "drop" or (verdict != "accept" and chain.drops) else None
+def default_drop(chain: Chain, table: Mapping[str, Chain]) -> Position | None:
+    """The position at which a base chain drops unmatched packets; None if the chain accepts them."""
+    verdict, position = _default_verdict(chain, table)
+    return position if verdict == "drop" or (verdict != "accept" and chain.drops) else None
 
 
 def rules_reached(chain: Chain, table: Mapping[str, Chain]) -> Iterator[Rule]:
-    """The rules of a chain, and of all that it jumps to."""
+    """The rules of a chain, and of every chain that it jumps to."""
     pending, seen = [chain], {chain.name}
     while pending:
         for rule in pending.pop().rules:
@@ -61,7 +63,7 @@ def rules_reached(chain: Chain, table: Mapping[str, Chain]) -> Iterator[Rule]:
 
 
 def admits(rule: Rule, bridge: Bridge) -> bool:
-    """Whether the rule singles out what comes from the bridge, to accept it or to judge it in another chain."""
+    """Whether the rule matches traffic from this bridge specifically, and accepts it or jumps to another chain."""
     by_link = any(fnmatchcase(bridge.name, link) for link in rule.links)
     return rule.action in ("accept", "jump") and (by_link or (not rule.links and names_subnet(rule, bridge)))
 
@@ -74,63 +76,63 @@ def names_subnet(rule: Rule, bridge: Bridge) -> bool:
     return False
 
 
-def _is_owners(chain: Chain) -> bool:
+def _is_foreign(chain: Chain) -> bool:
     if chain.tool == IPTABLES:
         return chain.table == "filter"
     # While it reloads, and in its panic mode, firewalld has a second table.
     return chain.table != OWN_TABLE and not chain.table.startswith(FIREWALLD_TABLE)
 
 
-def _fate(chain: Chain, table: Mapping[str, Chain]) -> tuple[str, Place]:
-    """What becomes of a packet that no condition matches, and the last place where a rule could still save it."""
+def _default_verdict(chain: Chain, table: Mapping[str, Chain]) -> tuple[str, Position]:
+    """The verdict on a packet that matches no condition, and the last position at which a rule could accept it."""
     number = 0  # after the last rule that does more than log
     for index, rule in enumerate(chain.rules):
         if rule.action == "log":
             continue
         if not rule.conditional and rule.action in ("accept", "drop", "return"):
-            return rule.action, Place(chain, number)
+            return rule.action, Position(chain, number)
         if not rule.conditional and rule.target in table:
-            verdict, inner = _fate(table[rule.target], table)
+            verdict, inner = _default_verdict(table[rule.target], table)
             if verdict in ("accept", "drop"):
-                # A rule in a chain that others jump to as well would open more than this hook.
+                # A rule in a chain with several callers would accept traffic for more than this hook.
                 callers = sum(each.target == rule.target for other in table.values() for each in other.rules)
-                return verdict, inner if inner.number and callers == 1 else Place(chain, number)
+                return verdict, inner if inner.number and callers == 1 else Position(chain, number)
             if not inner.number:
                 continue
         number = index + 1
-    return "return", Place(chain, number)
+    return "return", Position(chain, number)
 
 
-def _openings(bridge: Bridge, chain: Chain, table: Mapping[str, Chain], *, only_ports: bool) -> Iterator[Spelling]:
-    """With `only_ports`, those that ufw has no words for."""
+def _accept_rules(bridge: Bridge, chain: Chain, table: Mapping[str, Chain], *, only_ports: bool) -> Iterator[RuleText]:
+    """The rules for a bridge. With `only_ports`, only the rule for published ports, which ufw cannot express."""
     name = bridge.name
     if chain.hook == "input" and not only_ports:
         for protocol, port in (("udp", 67), ("udp", 53), ("tcp", 53)):
-            yield Spelling(
+            yield RuleText(
                 f'iifname "{name}" {protocol} dport {port} accept', f"-i {name} -p {protocol} --dport {port} -j ACCEPT"
             )
     if chain.hook == "forward" and not only_ports:
-        # An owner who has written rules for the bridge's way out has said how wide it is.
-        owners = any(admits(rule, bridge) for rule in rules_reached(chain, table) if not rule.tag)
-        if bridge.nat and not owners:
-            yield Spelling(f'iifname "{name}" accept', f"-i {name} -j ACCEPT")
-        elif not owners:
-            yield Spelling(f'iifname "{name}" oifname "{name}" accept', f"-i {name} -o {name} -j ACCEPT")
+        # If the administrator has forwarding rules for the bridge, they decide what it may reach.
+        has_custom_rules = any(admits(rule, bridge) for rule in rules_reached(chain, table) if not rule.tag)
+        if bridge.nat and not has_custom_rules:
+            yield RuleText(f'iifname "{name}" accept', f"-i {name} -j ACCEPT")
+        elif not has_custom_rules:
+            yield RuleText(f'iifname "{name}" oifname "{name}" accept', f"-i {name} -o {name} -j ACCEPT")
         if bridge.nat:
-            yield Spelling(
+            yield RuleText(
                 f'oifname "{name}" ct state established,related accept',
                 f"-o {name} -m conntrack --ctstate RELATED,ESTABLISHED -j ACCEPT",
             )
     if chain.hook == "forward" and bridge.nat:
-        yield Spelling(f'oifname "{name}" ct status dnat accept', f"-o {name} -m conntrack --ctstate DNAT -j ACCEPT")
+        yield RuleText(f'oifname "{name}" ct status dnat accept', f"-o {name} -m conntrack --ctstate DNAT -j ACCEPT")
 
 
-def _in_place(place: Place, rules: Sequence[Spelling]) -> bool:
-    return [rule.tag for rule in place.chain.rules[: place.number]][-len(rules) :] == [rule.tag for rule in rules]
+def _in_place(position: Position, rules: Sequence[RuleText]) -> bool:
+    return [rule.tag for rule in position.chain.rules[: position.number]][-len(rules) :] == [rule.tag for rule in rules]
 
 
 def _iptables(
-    summary: str, present: Sequence[tuple[Chain, Rule]], wanted: Sequence[tuple[Place, list[Spelling]]]
+    summary: str, present: Sequence[tuple[Chain, Rule]], wanted: Sequence[tuple[Position, list[RuleText]]]
 ) -> Command:
     lines = [f"-D {chain.name} {rule.reference}" for chain, rule in present]
     for (chain, number), rules in wanted:
@@ -140,7 +142,7 @@ def _iptables(
 
 
 def _nft(
-    summary: str, present: Sequence[tuple[Chain, Rule]], wanted: Sequence[tuple[Place, list[Spelling]]]
+    summary: str, present: Sequence[tuple[Chain, Rule]], wanted: Sequence[tuple[Position, list[RuleText]]]
 ) -> Command:
     lines = [f"delete rule {chain.table} {chain.name} handle {rule.reference}" for chain, rule in present]
     for (chain, number), rules in wanted:
