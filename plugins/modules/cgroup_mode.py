@@ -8,13 +8,13 @@ module: cgroup_mode
 short_description: Make a host or an image boot with cgroup v2, or with hybrid cgroups again
 version_added: 0.2.0
 description:
-  - Edits the boot loader and checks the generated entries. It never reboots; the playbook
+  - Edits the boot loader and checks the generated entries. The module never reboots; the playbook
     C(berth.containers.switch_cgroup_mode) drains, reboots and verifies.
-  - It knows GRUB on Debian and Ubuntu, and grubby. Any other boot loader is refused with the arguments to add by hand.
-  - The limits of LXC containers are added in the keys of the other cgroup version. A Docker that has no cgroup driver
-    set gets its present one written down, as its default follows the mode.
-  - It refuses what M(berth.containers.node_readiness_info) does not call ready for cgroup v2, and on the way back a
-    kubelet that does not start on v1.
+  - Supports GRUB on Debian and Ubuntu, and grubby. For any other boot loader, the error lists the arguments to add.
+  - The limits of LXC containers are added under the keys of the other cgroup version. If Docker's config sets no cgroup
+    driver, the current driver is written to it, because Docker's default depends on the mode.
+  - A change to cgroup v2 is refused unless M(berth.containers.node_readiness_info) reports the system as ready. A
+    change from v2 is refused if the installed kubelet does not start on v1.
 author: The berth.containers maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - berth.containers.attributes
@@ -27,17 +27,17 @@ options:
   state:
     description:
       - V(configured) edits the files.
-      - V(prepared) also notes what runs, for the two states below. Use it just before the reboot.
+      - V(prepared) also records what is running, for V(verified) and V(reverted). Use it just before the reboot.
       - V(verified) is for after the reboot. It starts the runtimes, kubelet and the containers that ran before and have
-        not come back by themselves. It fails unless they and the static pods run, the drivers agree, and the
-        containers' limits hold. After V(reverted) it expects the earlier mode.
+        not restarted by themselves. The task fails unless they and the static pods run, the drivers agree, and
+        the containers' limits are enforced. After V(reverted), the task expects the earlier mode.
       - V(reverted) restores the files that V(prepared) has edited. Reboot, and verify again.
     type: str
     choices: [configured, prepared, verified, reverted]
     default: configured
   force:
     description:
-      - Go on although the system is not ready, or generating GRUB's config would change other kernel arguments too.
+      - Continue even if the system is not ready, or if generating GRUB's config would change other kernel arguments.
         The findings become warnings.
     type: bool
     default: false
@@ -46,18 +46,18 @@ options:
     type: bool
     default: false
   root:
-    description: The mount point of a machine image, with its C(/boot). Nothing in it is run.
+    description: The mount point of a machine image, with its C(/boot). No program in the image is run.
     type: path
     default: /
   driver:
     description:
-      - The cgroup driver for Docker, containerd and kubelet from the reboot on; by default they keep theirs. A running
-        host that has the mode already is left alone, with a warning if Docker or kubelet has another driver.
-      - Their files are edited as by M(berth.containers.runtime_cgroup_driver) without restarts, so reboot at once.
+      - The cgroup driver for Docker, containerd and kubelet after the reboot; by default the drivers stay. A running
+        host that already has the mode is unchanged, with a warning if Docker or kubelet has another driver.
+      - The files are edited as by M(berth.containers.runtime_cgroup_driver) without restarts, so reboot at once.
     type: str
     choices: [systemd, cgroupfs]
   components:
-    description: Where to set O(driver); by default in all that are installed.
+    description: The components in which to set O(driver); by default all that are installed.
     type: list
     elements: str
     choices: [docker, containerd, kubelet]
@@ -71,8 +71,8 @@ options:
     type: raw
     default: 10m
 notes:
-  - It needs root.
-  - A run that was killed is undone by the next. The last ten backups are in C(/var/lib/berth/cgroup-mode).
+  - The module needs root.
+  - A run that was killed is undone by the next run. The last ten backups are in C(/var/lib/berth/cgroup-mode).
 seealso:
   - module: berth.containers.node_readiness_info
 """
@@ -84,13 +84,13 @@ EXAMPLES = r"""
   become: true
   register: cgroups
 
-- name: Reboot for it
+- name: Reboot into the new mode
   ansible.builtin.reboot:
     reboot_timeout: 600
   become: true
   when: cgroups.reboot_required
 
-- name: Bake it into a mounted image
+- name: Set the mode and the driver in a mounted image
   berth.containers.cgroup_mode:
     mode: v2
     driver: systemd
@@ -104,7 +104,7 @@ configured:
   returned: unless O(state=verified)
   type: str
 live:
-  description: The mode in force; null for an image.
+  description: The current mode; null for an image.
   returned: unless O(state=reverted)
   type: str
 boot_loader:
@@ -112,15 +112,15 @@ boot_loader:
   returned: when O(state) is V(configured) or V(prepared)
   type: str
 reboot_required:
-  description: Whether the host runs another mode than it is to boot.
+  description: Whether the current mode differs from the mode of the next boot.
   returned: unless O(state=verified)
   type: bool
 unverified:
-  description: Whether a reboot that was prepared, by this run or an earlier one, still waits for V(verified).
+  description: Whether a reboot that was prepared, by this run or an earlier run, still needs V(verified).
   returned: unless O(state=verified)
   type: bool
 files:
-  description: The files that were edited or restored, as paths inside O(root). Those that grubby edits are left out.
+  description: The files that were edited or restored, as paths inside O(root). Omits the files that grubby edits.
   returned: when files may change
   type: list
   elements: str
@@ -130,15 +130,15 @@ backup:
   type: str
 findings:
   description:
-    - What stands against the mode, as M(berth.containers.node_readiness_info) returns it. The code V(limit_lost) is for
+    - The obstacles to the mode, as M(berth.containers.node_readiness_info) returns them. The code V(limit_lost) marks
       a setting of an LXC container that cannot be carried over.
   returned: when O(state) is V(configured) or V(prepared)
   type: list
   elements: dict
 disrupted:
   description:
-    - For V(prepared), what the reboot ends. C(kind) is V(container), V(lxc), V(pod) or V(static_pod). One that is
-      C(lost) removes itself when it stops.
+    - For V(prepared), the workloads that the reboot stops. C(kind) is V(container), V(lxc), V(pod) or V(static_pod).
+      C(lost) is true for a workload that is deleted when it stops.
   returned: when O(state) is V(configured) or V(prepared)
   type: list
   elements: dict
@@ -187,7 +187,9 @@ def main() -> None:
         options = {name: value for name, value in module.params.items() if value is not None}
         options["timeout"] = parse_duration(module.params["timeout"], option="timeout")
         if options["timeout"] < 10:
-            raise BerthError("timeout: no daemon can be seen to be healthy in under 10 s; allow more", option="timeout")
+            raise BerthError(
+                "timeout: must be at least 10 s, so that a daemon's health can be checked", option="timeout"
+            )
         return set_mode(Request(**options), check_mode=module.check_mode)
 
     run_module(module, work)

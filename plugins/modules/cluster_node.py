@@ -5,10 +5,10 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: cluster_node
-short_description: Drain a Kubernetes node, wait for its return, or uncordon it
+short_description: Drain a Kubernetes node, wait until it is ready, or uncordon it
 version_added: 0.2.0
 description:
-  - The cluster's side of work on a node. It runs kubectl, so delegate the task to a host that has it.
+  - Does the cluster's part of node maintenance. The module runs kubectl, so delegate the task to a host with kubectl.
 author: The berth.containers maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - berth.containers.attributes
@@ -20,11 +20,11 @@ options:
     required: true
   state:
     description:
-      - V(drained) cordons the node and evicts all but its DaemonSet and static pods. If that fails, the node is
-        uncordoned again, unless it was cordoned before.
+      - V(drained) cordons the node and evicts all pods except DaemonSet and static pods. If the drain fails, the node
+        is uncordoned again, unless it was cordoned before.
       - V(ready) changes nothing. It waits for a new heartbeat of kubelet and then for the condition Ready, and on a
         control-plane node first for the API server. In check mode it does not wait.
-      - V(uncordoned) lets the node take pods again.
+      - V(uncordoned) makes the node schedulable again.
     type: str
     choices: [drained, ready, uncordoned]
     required: true
@@ -43,7 +43,7 @@ options:
   replaced_containers:
     description:
       - Pods that V(ready) waits for too, as C(namespace/name), each with the C(container_id) that it had in RV(pods).
-        The pod must be ready in another container.
+        The pod must be ready in a new container.
     type: dict
     default: {}
 seealso:
@@ -58,13 +58,13 @@ EXAMPLES = r"""
   delegate_to: localhost
   register: drain
 
-- name: Wait for it after the work
+- name: Wait for the node after the maintenance
   berth.containers.cluster_node:
     name: "{{ inventory_hostname }}"
     state: ready
   delegate_to: localhost
 
-- name: Give it back, unless someone else had cordoned it
+- name: Uncordon the node, unless it was cordoned before
   berth.containers.cluster_node:
     name: "{{ inventory_hostname }}"
     state: uncordoned
@@ -80,15 +80,15 @@ was_cordoned:
 pods:
   description:
     - The pods that are still on the node. C(controller) is the kind of their owner, V(Node) for a static pod.
-      C(container_id) and C(ready) are those of the first container. C(successors) is its entry for RV(returning).
+      C(container_id) and C(ready) describe the first container. C(successors) is the pod's entry in RV(returning).
   returned: when O(state=drained)
   type: list
   elements: dict
   sample: [{name: kube-system/kube-proxy-x7k2p, controller: DaemonSet, container_id: "containerd://9f2c", ready: true}]
 returning:
   description:
-    - Globs on C(namespace/name) for the pods that a drain evicts in vain, because they tolerate the cordon and their
-      controller may put them back. M(berth.containers.runtime_cgroup_driver) takes them as C(allowed_pods).
+    - Globs on C(namespace/name) for evicted pods that tolerate the cordon, so that their controller may put them back
+      on the node. Pass the globs to M(berth.containers.runtime_cgroup_driver) as C(allowed_pods).
   returned: when O(state=drained)
   type: list
   elements: str

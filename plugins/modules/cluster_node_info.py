@@ -5,10 +5,10 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: cluster_node_info
-short_description: Tell whether a Kubernetes node is Ready, cordoned or part of the control plane
+short_description: Report whether a Kubernetes node is Ready, cordoned or part of the control plane
 version_added: 0.2.0
 description:
-  - Asks the API server through kubectl, so delegate the task to a host that has it.
+  - Asks the API server through kubectl, so delegate the task to a host with kubectl.
 author: The berth.containers maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - berth.containers.attributes.info
@@ -23,7 +23,7 @@ seealso:
 """
 
 EXAMPLES = r"""
-- name: Look the node up
+- name: Look up the node
   berth.containers.cluster_node_info:
     name: "{{ inventory_hostname }}"
   delegate_to: localhost
@@ -32,12 +32,12 @@ EXAMPLES = r"""
 
 RETURN = r"""
 node:
-  description: The node; null if the cluster has none of this name.
+  description: The node; null if the cluster has no node with this name.
   returned: success
   type: dict
   sample: {name: cp1, ready: true, cordoned: false, control_plane: true}
 peers:
-  description: For a control-plane node, the other ones, in the form of RV(node). Empty for a worker.
+  description: For a control-plane node, the other control-plane nodes, in the form of RV(node). Empty for a worker.
   returned: success
   type: list
   elements: dict

@@ -10,7 +10,7 @@ version_added: 0.2.0
 description:
   - Edits C(cgroupDriver) in the ConfigMap C(kubelet-config), once every Linux node runs with that driver. Otherwise
     the next C(kubeadm upgrade) would undo a switch. A cluster that has no such ConfigMap is left alone.
-  - It runs kubectl, so delegate the task to a host that has it.
+  - The module runs kubectl, so delegate the task to a host with kubectl.
 author: The berth.containers maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - berth.containers.attributes
@@ -27,7 +27,9 @@ options:
     elements: str
     default: []
   force:
-    description: Set it whatever the nodes run with, and fail, not warn, if the ConfigMaps cannot be listed.
+    description:
+      - Set the driver even if some nodes use the other driver.
+      - Also fail, instead of warning, if the ConfigMaps cannot be listed.
     type: bool
     default: false
 seealso:
@@ -44,7 +46,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 problems:
-  description: Why the ConfigMap was not updated, if it may need to be. It is also a warning.
+  description: Why the ConfigMap was not updated, if it may need an update. Also given as a warning.
   returned: success
   type: list
   elements: str

@@ -22,10 +22,12 @@ options:
     description: The bridge for new containers. A bridge that C(lxc-net) does not manage is used unchanged.
     type: str
   subnet:
-    description: The bridge's IPv4 network. The bridge gets the first address, or the address given, as in V(10.0.3.9/24).
+    description:
+      - The bridge's IPv4 network. The bridge gets the first address, or the address given, as in V(10.0.3.9/24).
     type: str
   dhcp_range:
-    description: The first and last address for DHCP, separated by a comma. By default, the upper 3/4 of the subnet.
+    description:
+      - The first and last address for DHCP, separated by a comma. By default, the upper three quarters of the subnet.
     type: str
   domain:
     description: The DNS domain in which containers find each other by name.

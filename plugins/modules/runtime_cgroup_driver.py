@@ -8,16 +8,17 @@ module: runtime_cgroup_driver
 short_description: Switch the cgroup driver of Docker, containerd and kubelet as one transaction
 version_added: 0.1.0
 description:
-  - Makes the smallest edit, where the setting already lives. A vendor's unit is overridden by a drop-in.
-  - It then stops kubelet, removes the pods of the old driver, writes the files, restarts what differs, starts Docker's
-    containers again and checks the outcome. A file that is right but not yet in force gets its restart.
-  - Units that systemd stopped along with a daemon are started again, after a failure too. One that stays down is named.
-  - Any failure restores the files and the services. B(Pods that were removed cannot be restored;) kubelet starts them
-    anew unless their C(restartPolicy) forbids it. Containers run with C(--rm) are lost too; see RV(lost).
-  - Docker's other containers end up running, paused or stopped as they were found, with their restart policies.
-  - A lost connection does not stop it. If it is killed, a second process takes the switch to its end. After a power
-    cut it is finished by the next run that asks for the same, and undone by any other.
-  - It does not drain the node; the role P(berth.containers.cgroup_driver#role) does.
+  - Makes the smallest possible edit, in the file that already has the setting. A drop-in overrides a vendor's unit.
+  - The module stops kubelet, removes the old driver's pods, writes the files, restarts the affected services, starts
+    Docker's containers again and checks the result. A service that does not yet use its correct file is restarted too.
+  - Units that systemd stopped along with a daemon are started again, even after a failure. The result names any unit
+    that does not start.
+  - Any failure restores the files and the services. B(Pods that were removed cannot be restored;) kubelet recreates
+    them unless their C(restartPolicy) forbids it. Containers run with C(--rm) are lost too; see RV(lost).
+  - Docker's other containers end up running, paused or stopped as before, with their restart policies.
+  - A lost connection does not stop the switch. If the module or its login session is killed, a second process completes
+    the switch. After a power cut, the next run finishes the switch if it has the same options, and otherwise undoes it.
+  - The module does not drain the node; the role P(berth.containers.cgroup_driver#role) does.
 author: The berth.containers maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - berth.containers.attributes
@@ -29,16 +30,16 @@ options:
     default: systemd
   components:
     description:
-      - What to switch; by default all of them that are installed. An empty list is refused.
-      - Beside Docker, with no kubelet and no pod, nothing uses containerd's driver. Unless it is named, a running
-        containerd is then switched only along with Docker, and only if its files set a driver.
-      - A choice that leaves kubelet and its runtime apart is refused. CRI-O is never edited, so its kubelet can only be
-        brought to match it.
+      - The components to switch; by default all that are installed. An empty list is refused.
+      - On a Docker host with no kubelet and no pods, nothing uses containerd's driver. Unless listed here, a running
+        containerd is then switched only together with Docker, and only if containerd's files set a driver.
+      - A choice that leaves kubelet and its runtime on different drivers is refused. CRI-O is never edited, so with
+        CRI-O, kubelet can only be switched to CRI-O's driver.
     type: list
     elements: str
     choices: [docker, containerd, kubelet]
   require:
-    description: Components that must be installed, or the task fails. It does not narrow what is switched.
+    description: Components that must be installed, or the task fails. This does not limit what is switched.
     type: list
     elements: str
     choices: [docker, containerd, crio, kubelet]
@@ -46,8 +47,8 @@ options:
     version_added: 0.2.0
   enable_cri:
     description:
-      - Take CRI out of containerd's C(disabled_plugins), where Docker's packages put it, and set its driver.
-      - If false, such a containerd is left alone, and refused if kubelet needs it.
+      - Remove CRI from containerd's C(disabled_plugins), where Docker's packages put it, and set the driver.
+      - If false, containerd with CRI disabled is left unchanged, and the task fails if kubelet needs that containerd.
     type: bool
     default: false
     version_added: 0.2.0
@@ -56,7 +57,7 @@ options:
     type: bool
     default: true
   allow_disruption:
-    description: If false, a switch that would restart running containers or pods is refused, and names them.
+    description: If false, a switch that would restart running containers or pods is refused with a list of them.
     type: bool
     default: false
   allowed_pods:
@@ -66,27 +67,28 @@ options:
     default: []
   exclude_handlers:
     description:
-      - containerd handlers to leave as they are. One that stays on the other driver makes RV(consistent) false.
-      - A name that containerd lacks gives a warning, or is refused if it is nearly that of a handler.
+      - containerd handlers to leave unchanged. A handler left on the other driver makes RV(consistent) false.
+      - An unknown name gives a warning, or an error if it looks like a typo for an existing handler.
     type: list
     elements: str
     default: []
   offline:
     description:
-      - For baking a machine image. Edit files and run nothing. Refused while kubelet runs.
-      - The files that the boot script of EKS copies over the live ones are edited too.
+      - For building a machine image. Only edits files, and runs no program. Refused while kubelet is running.
+      - The files that the boot script of EKS copies over the live files are edited too.
     type: bool
     default: false
   root:
     description:
-      - Another path implies O(offline). Only files under it are read and edited, and symbolic links resolve inside it.
+      - The root directory of the system to edit. Any path other than V(/) implies O(offline).
+      - Only files under this directory are read and edited, and symbolic links resolve inside it.
       - An image with no runtime and no kubelet is refused.
     type: path
     default: /
   timeout:
     description:
       - How long each service may take to come back healthy, in seconds or as V(90s) or V(5m).
-      - For kubelet that includes the return of its static pods.
+      - For kubelet, this includes the time until its static pods run again.
     type: raw
     default: 3m
 notes:
@@ -150,19 +152,19 @@ restarted:
   elements: str
   sample: [containerd, docker, cri-docker, kubelet]
 restart_required:
-  description: Whether the files are right but a restart that was not allowed is needed to put them in force.
+  description: Whether the files are correct, but take effect only after a restart that was not allowed.
   returned: unless refused
   type: bool
 disrupted:
   description:
     - The running workloads that the switch restarts. C(kind) is V(container), V(pod) or V(static_pod).
-    - One that does not come back has C(lost) set to true.
+    - A workload that will not start again has C(lost) set to true.
   returned: unless refused
   type: list
   elements: dict
   sample: [{kind: static_pod, name: kube-system/etcd-node1}]
 lost:
-  description: The containers that run with C(--rm), and that Docker therefore removes as it restarts.
+  description: The containers that run with C(--rm), and that Docker therefore removes when it restarts.
   returned: unless refused
   version_added: 0.2.0
   type: list
@@ -222,7 +224,9 @@ def main() -> None:
         options = {name: value for name, value in module.params.items() if value is not None}
         options["timeout"] = parse_duration(module.params["timeout"], option="timeout")
         if options["timeout"] < 10:
-            raise BerthError("timeout: no daemon can be seen to be healthy in under 10 s; allow more", option="timeout")
+            raise BerthError(
+                "timeout: must be at least 10 s, so that a daemon's health can be checked", option="timeout"
+            )
         check_globs(options.get("exclude_handlers", ()), option="exclude_handlers")
         return switch(Request(**options), check_mode=module.check_mode)
 

@@ -1,4 +1,4 @@
-"""The record of a change in progress, and its backups. With it a later run can finish, verify or undo the change."""
+"""The journal of a change in progress, and its backups. A later run uses it to finish, verify or undo the change."""
 
 from __future__ import annotations
 
@@ -27,13 +27,13 @@ class SavedFile:
 
     existed: bool
     written: list[str]  # the SHA-256 of each text that was written there
-    directories: list[str]  # those that were made for it
+    directories: list[str]  # the directories that were created for the file
     unknown: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass
 class Manifest:
-    """What a backup holds. It outlives the journal."""
+    """The contents of a backup. The manifest is kept after the journal is deleted."""
 
     goal: dict[str, Any]
     files: dict[str, dict[str, Any]]
@@ -46,11 +46,11 @@ class Journal:
 
     directory: ClassVar[str]
 
-    goal: dict[str, Any]  # what was asked for, so that a later run can tell whether it wants the same
+    goal: dict[str, Any]  # the request, so that a later run can tell whether it wants the same change
     started: float
     backup: str
     files: dict[str, dict[str, Any]] = field(default_factory=dict)  # path -> a SavedFile
-    services: dict[str, bool] = field(default_factory=dict)  # to be restarted -> whether it ran before
+    services: dict[str, bool] = field(default_factory=dict)  # service to restart -> whether it was running before
     restarted: list[str] = field(default_factory=list)  # the stages that have begun
     undoing: bool = False
     unknown: dict[str, Any] = field(default_factory=dict)
@@ -79,7 +79,7 @@ class Journal:
         except stored.Damaged as error:
             raise BerthError(
                 f"{path} records an interrupted switch but is damaged ({error}); compare the files with the newest of "
-                f"{cls.directory}/backups, then delete it"
+                f"{cls.directory}/backups, then delete the journal"
             ) from None
         return journal
 
@@ -89,31 +89,31 @@ class Journal:
     def close(self, tree: Tree) -> None:
         """Ends the change. The backup stays."""
         for directory in {self.directory, *map(os.path.dirname, self.files)}:
-            for leftover in tree.glob(f"{directory}/.berth-*.tmp"):  # of a write that was killed
+            for leftover in tree.glob(f"{directory}/.berth-*.tmp"):  # left by a write that was killed
                 files.remove(tree.real(leftover))
         files.remove(tree.real(self.path()))
         files.sync_directory(tree.real(self.directory))
 
     def drop_old_backups(self, tree: Tree) -> None:
-        folder = f"{self.directory}/backups"
-        backups = [name for name in tree.names(folder) if re.fullmatch(r"\d{8}T\d{6}\.\d{6}Z", name)]
+        directory = f"{self.directory}/backups"
+        backups = [name for name in tree.names(directory) if re.fullmatch(r"\d{8}T\d{6}\.\d{6}Z", name)]
         for name in [name for name in backups if not self.backup.endswith(name)][: 1 - KEPT_BACKUPS]:
-            shutil.rmtree(paths.encode(f"{tree.real(folder)}/{name}"), ignore_errors=True)
+            shutil.rmtree(paths.encode(f"{tree.real(directory)}/{name}"), ignore_errors=True)
 
     def abandon(self, tree: Tree) -> None:
-        """Deletes all of a change that could not begin: its half-made backup must not push a real one out."""
+        """Deletes a change that could not begin, so that its incomplete backup does not push a complete backup out."""
         with suppress(OSError):
             files.remove(tree.real(self.path()))
             shutil.rmtree(paths.encode(tree.real(self.backup)))
 
     def back_up(self, tree: Tree, edits: Iterable[Edit]) -> None:
-        """Saves the originals. One from an earlier attempt stays, unless the file's owner has changed it since."""
+        """Saves the originals. A backup from an earlier attempt is kept, unless someone has edited the file since."""
         for edit in edits:
             if edit.path not in self.files or self._is_foreign(tree, edit.path, edit.before):
                 if edit.before is not None:
                     _write_private(tree.real(f"{self.backup}/files{edit.path}"), edit.before)
-                made = [path for path in _ancestors(edit.path) if not paths.is_directory(tree.real(path))]
-                self.files[edit.path] = {"existed": edit.before is not None, "written": [], "directories": made}
+                missing = [path for path in _ancestors(edit.path) if not paths.is_directory(tree.real(path))]
+                self.files[edit.path] = {"existed": edit.before is not None, "written": [], "directories": missing}
             self.files[edit.path]["written"].append(_digest(edit.after))
         if self.files:
             self._write_manifest(tree.real(f"{self.backup}/manifest.json"))
@@ -128,7 +128,7 @@ class Journal:
         return text
 
     def restore(self, tree: Tree) -> list[str]:
-        """Puts the originals back, and returns a warning for each file that someone has edited since: it stays."""
+        """Restores the originals. A file that someone else has edited is kept, and gets a warning in the result."""
         warnings = []
         for path, record in self.files.items():
             original, current = self.original(tree, path), files.read_text(tree.real(path))
@@ -145,7 +145,7 @@ class Journal:
 
     def _write_manifest(self, path: str) -> None:
         manifest = Manifest(self.goal, self.files)
-        with suppress(stored.Damaged):  # the journal holds all that this release knows
+        with suppress(stored.Damaged):  # the journal has every key that this release knows
             manifest.unknown = stored.load(Manifest, files.read_text(path) or "", path=path, newest=FORMAT).unknown
         _write_private(path, stored.dump(manifest, version=FORMAT))
 

@@ -1,4 +1,4 @@
-"""A second process that takes a change to its end if the module is killed, so that no service stays stopped."""
+"""A second process that completes a change if the module is killed, so that no service stays stopped."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from .._host.guardian import move_to_own_scope
 
 @contextmanager
 def successor(take_over: Callable[[], str]) -> Iterator[None]:
-    """Calls `take_over` only if this process ends within the block. What that returns goes to the system's log."""
+    """Calls `take_over` only if this process dies within the block, and writes its result to the system log."""
     watched, held = os.pipe()
     pid = os.fork()
     if not pid:
@@ -24,7 +24,7 @@ def successor(take_over: Callable[[], str]) -> Iterator[None]:
     try:
         move_to_own_scope(pid)
         yield
-    except Exception:  # an interrupt ends the module as a kill does
+    except Exception:  # an interrupt is treated like a kill
         _dismiss(pid, held)
         raise
     _dismiss(pid, held)
@@ -37,10 +37,10 @@ def _dismiss(pid: int, held: int) -> None:
 
 
 def _stand_by(watched: int, take_over: Callable[[], str]) -> NoReturn:
-    with suppress(BaseException):  # nothing may lead back into the module's own code
+    with suppress(BaseException):  # the fork must never return into the module's code
         os.setsid()  # a time-out kills the module's whole process group
         nowhere = os.open(os.devnull, os.O_RDWR)
-        for stream in range(3):  # Ansible waits until they are closed
+        for stream in range(3):  # Ansible waits until the standard streams are closed
             os.dup2(nowhere, stream)
         os.read(watched, 1)
         try:

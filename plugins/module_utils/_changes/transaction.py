@@ -1,4 +1,4 @@
-"""Takes edits and ordered stages through to the end, or undoes them. It knows no program."""
+"""Applies edits and ordered stages, or undoes them. Knows nothing about any particular program."""
 
 from __future__ import annotations
 
@@ -18,17 +18,17 @@ Step = Optional[Callable[[], object]]
 
 @dataclass(frozen=True)
 class Stage:
-    """One part of a change. Each of its steps raises to say that it failed.
+    """One part of a change. Each of its steps raises on failure.
 
-    A stage with a name is journalled before it runs, and is verified or undone only once it has begun, be it in an
-    earlier run. The steps of a stage without a name always run, so they must be safe to repeat.
+    A named stage is recorded in the journal before it runs, and is verified or undone only if it has begun, in this run
+    or an earlier run. The steps of an unnamed stage always run, so they must be safe to repeat.
     """
 
     name: str = ""
     do: Step = None
     verify: Step = None
     undo: Step = None
-    takes_along: Sequence[str] = ()  # later stages that must be undone too once this one has begun
+    takes_along: Sequence[str] = ()  # later stages that must be undone too once this stage has begun
 
 
 class Transaction:
@@ -47,7 +47,7 @@ class Transaction:
         self.journal.drop_old_backups(self.tree)
 
     def trial_stage(self, edits: Sequence[Edit]) -> Stage:
-        """A stage that fails as the writing would, for a place before any that stops something."""
+        """A stage that fails if writing the edits would. Put it before any stage that stops something."""
         return Stage(do=lambda: self._try(edits))
 
     def write_stage(self, edits: Sequence[Edit]) -> Stage:
@@ -71,9 +71,9 @@ class Transaction:
         self.journal.close(self.tree)
 
     def undo(self, stages: Sequence[Stage]) -> None:
-        """Undoes the stages in the order in which they run, as a service needs its files and those beneath it first.
+        """Undoes the stages in forward order, because a service needs its files and its dependencies restored first.
 
-        Every stage is tried. If one fails the journal stays, so that the next run tries again.
+        Every stage is tried. If any fails, the journal is kept, so that the next run tries again.
         """
         self.journal.undoing = True
         with suppress(OSError):  # a full disk may be the very reason for the rollback
@@ -109,6 +109,6 @@ class Transaction:
             files.write_atomically(self.tree.real(edit.path), edit.after, mode=edit.mode)
 
     def _require_unchanged(self, edit: Edit) -> None:
-        """Raises if the file is not as it was read: a lock keeps out other runs, but not an editor."""
+        """Raises if the file has changed since it was read. The lock keeps out other runs, but not an editor."""
         if files.read_text(self.tree.real(edit.path)) != edit.before:
-            raise BerthError(f"{edit.path} was changed by something else during the switch, and is left so; run again")
+            raise BerthError(f"{edit.path} was changed by something else during the switch, and was kept; run again")

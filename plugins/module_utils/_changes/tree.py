@@ -14,7 +14,7 @@ from .._host import paths
 from .._host.errors import BerthError
 from .._host.files import list_directory, read_text
 
-Setting = Tuple[str, Optional[str], str]  # its name, its old value and its new one
+Setting = Tuple[str, Optional[str], str]  # name, old value, new value
 
 MAX_SIZE = 4 * 1024 * 1024
 _MAX_LINKS = 40
@@ -25,7 +25,7 @@ class Edit:
     path: str  # under the root, with links resolved
     before: str | None
     after: str
-    # Diffs show these and never the file, which may hold credentials.
+    # Diffs show these settings and never the file, which may hold credentials.
     settings: tuple[Setting, ...]
     mode: int = 0o644  # if the file is new
 
@@ -45,9 +45,9 @@ class Tree:
 
     @classmethod
     def seen_by(cls, pid: int) -> Tree:
-        """The files of a process, which may run in a container."""
+        """The files as a process sees them. The process may run in a container."""
         tree = cls()
-        tree.root = f"/proc/{pid}/root"  # as a link it reads "/", so it must not be resolved
+        tree.root = f"/proc/{pid}/root"  # this link reads "/", so it must not be resolved
         return tree
 
     def as_stored(self) -> Tree:
@@ -94,11 +94,13 @@ class Tree:
         if not stat.S_ISREG(status.st_mode):
             raise BerthError(f"{path} is not a regular file")
         if status.st_size > MAX_SIZE:
-            raise BerthError(f"{path} is larger than 4 MB, which no real configuration is; check what wrote it")
+            raise BerthError(
+                f"{path} is larger than 4 MB, which no real configuration is; check which program wrote the file"
+            )
         return read_text(self.root + resolved)
 
     def contains(self, path: str, *candidates: bytes) -> bytes | None:
-        """The first of the candidates that is in a program, for where it may not be run."""
+        """The first of the candidates that occurs in a program's file. For programs that must not be run."""
         with open(paths.encode(self.real(path)), "rb") as file:
             if not os.fstat(file.fileno()).st_size:
                 return None
@@ -121,7 +123,7 @@ class Tree:
         return [path for path in found if self.exists(path)]
 
     def walk(self, directory: str) -> list[str]:
-        """Every file below it, in Go's order. Links to directories are not followed."""
+        """Every file below the directory, in Go's order. Links to directories are not followed."""
         files = []
         for name in self.names(directory):
             real = f"{self.real(directory)}/{name}"
@@ -132,7 +134,7 @@ class Tree:
         return files
 
     def put(self, path: str, text: str, settings: Sequence[Setting], *, mode: int = 0o644) -> None:
-        """Gives a file a new text in memory, and notes the settings that change."""
+        """Replaces a file's text in memory, and records the settings that change."""
         resolved = self.resolve(path)
         if resolved == os.devnull:
             raise BerthError(f"{path} is a link to {os.devnull}, so {settings[0][0]} cannot be set there")

@@ -12,7 +12,7 @@ from .._host.errors import BerthError
 from .._host.paths import real_path
 from .._host.waiting import wait_until
 
-# A unit that one of these names is stopped when the unit itself is.
+# systemd stops the units in these properties along with the unit itself.
 _STOPPED_ALONG = ("RequiredBy", "RequisiteOf", "BoundBy", "ConsistsOf", "PropagatesStopTo")
 _ACTIVE = ("active", "reloading")
 
@@ -32,7 +32,7 @@ def control(verb: str, unit: str, timeout: float) -> None:
 
 
 def active_dependants(units: Sequence[str]) -> list[str]:
-    """The active units that systemd stops along with these, nearest first. It starts none again after a failure."""
+    """The active units that systemd stops along with these units, nearest first. After a failure they stay stopped."""
     seen, found, pending = set(units), [], list(units)
     while pending:
         states = systemd.show(pending, ["ActiveState", *_STOPPED_ALONG])
@@ -43,21 +43,21 @@ def active_dependants(units: Sequence[str]) -> list[str]:
 
 
 def start_again(units: Sequence[str], timeout: float) -> list[str]:
-    """Starts those that are not active, and returns why any of them is not active afterwards."""
+    """Starts the inactive units, and returns an error for each unit that is still inactive afterwards."""
     failures = []
     for unit in units:
         try:
             if not _is_active(systemd.show([unit], ["ActiveState"])[0]):
                 control("start", unit, timeout)
                 if not _is_active(systemd.show([unit], ["ActiveState"])[0]):
-                    failures.append(f"{unit} ended at once")
+                    failures.append(f"{unit} exited immediately")
         except BerthError as error:
             failures.append(str(error))
     return failures
 
 
 def reload_if_stale(unit_files: Mapping[str, Sequence[str]], timeout: float) -> None:
-    """Reloads systemd only if it has not loaded these files of each unit: a reload can cost containers devices."""
+    """Reloads systemd only if a unit's loaded files differ. A reload can remove containers' access to devices."""
     units = list(unit_files)
     for unit, state in zip(units, systemd.show(units, ["NeedDaemonReload", "FragmentPath", "DropInPaths"])):
         # systemd does not notice a drop-in in a directory that is new.
@@ -74,7 +74,7 @@ def await_jobs(units: Sequence[str], timeout: float) -> None:
 
 
 def await_health(unit: str, health_error: Callable[[], str], *, timeout: float, since: float) -> None:
-    """Waits until there is no error. A daemon that keeps exiting is given up on at once."""
+    """Waits until `health_error` returns nothing. Gives up immediately on a daemon that keeps exiting."""
     last = ""
 
     def healthy() -> bool:
@@ -90,7 +90,7 @@ def await_health(unit: str, health_error: Callable[[], str], *, timeout: float, 
 
 
 class SteadyHealth:
-    """Counts a daemon as healthy only once it has been so for some seconds."""
+    """Counts a daemon as healthy only after it has stayed healthy for some seconds."""
 
     def __init__(self, name: str, probe: Callable[[], str], seconds: float) -> None:
         self._name, self._probe, self._seconds = name, probe, seconds

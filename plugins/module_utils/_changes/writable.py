@@ -1,4 +1,4 @@
-"""Whether a file can be replaced, found out before anything is stopped for it."""
+"""Checks whether a file can be replaced, before any service is stopped for the change."""
 
 from __future__ import annotations
 
@@ -12,16 +12,16 @@ from .._host import paths
 from .._host.mounts import mount_points
 
 _GET_FLAGS = 0x80006601 | struct.calcsize("l") << 16  # FS_IOC_GETFLAGS
-_LOCKS = {0x10: "immutable (chattr -i lifts that)", 0x20: "append-only (chattr -a lifts that)"}
+_LOCKS = {0x10: "immutable (chattr -i removes the flag)", 0x20: "append-only (chattr -a removes the flag)"}
 
 
 def write_obstacle(path: str) -> str:
-    """Why a new file could not take this one's place; empty if it could. It writes nothing, so check mode may ask."""
+    """Why the file cannot be replaced; empty if it can. Writes nothing, so it is safe in check mode."""
     directory = _nearest_directory(path)
     if os.statvfs(paths.encode(directory)).f_flag & os.ST_RDONLY:
         return f"{directory} is on a read-only file system"
     if path in mount_points(os.getpid()):
-        return "it is a mount point, which no new file can replace"
+        return "the file is a mount point, so it cannot be replaced"
     for each in (path, directory):
         flags = _inode_flags(each)
         for flag, meaning in _LOCKS.items():
@@ -33,7 +33,7 @@ def write_obstacle(path: str) -> str:
 
 
 def try_writing(path: str, text: str) -> None:
-    """Writes the text to a nameless file beside this one, which shows a full disk or a quota."""
+    """Writes the text to an unnamed file in the same directory, to detect a full disk or an exceeded quota."""
     try:
         with tempfile.TemporaryFile(dir=paths.encode(_nearest_directory(path))) as file:
             file.write(paths.encode(text))

@@ -6,13 +6,13 @@ from dataclasses import asdict
 from typing import Any
 
 from .kubectl import Kubectl
-from .model import Node, Pod
+from .model import ClusterNode, Pod
 
 
 def describe_node(kubectl: Kubectl, name: str) -> dict[str, Any]:
-    """Return the node and, for one of the control plane, its peers. A worker is spared the list of all nodes."""
+    """Return the node and, for a control-plane node, its peers. For a worker, the nodes are not listed."""
     node = read_node(kubectl, name)
-    nodes = map(Node.parse, kubectl.items("nodes") if node and node.control_plane else [])
+    nodes = map(ClusterNode.parse, kubectl.items("nodes") if node and node.control_plane else [])
     return {
         "changed": False,
         "node": asdict(node) if node else None,
@@ -20,9 +20,9 @@ def describe_node(kubectl: Kubectl, name: str) -> dict[str, Any]:
     }
 
 
-def read_node(kubectl: Kubectl, name: str) -> Node | None:
+def read_node(kubectl: Kubectl, name: str) -> ClusterNode | None:
     item = kubectl.get(f"node/{name}")
-    return Node.parse(item) if item else None
+    return ClusterNode.parse(item) if item else None
 
 
 def read_pods(kubectl: Kubectl, node: str) -> list[Pod]:

@@ -38,11 +38,11 @@ def update_config_map(
             return {"changed": False, "problems": []}
         config_map["data"]["kubelet"] = kubelet_yaml.set_value(text, name, _KEY, driver)
     except ParseError:
-        return _not_updated("it is not laid out as kubeadm writes it; edit it by hand")
-    dissenters = [] if force else _dissenters(kubectl, driver, switched_nodes)
-    if dissenters:
-        return _not_updated(f"these nodes use another driver or do not answer: {', '.join(dissenters)}")
-    # It still has the resourceVersion that was read, so an edit made meanwhile is not lost.
+        return _not_updated("its layout is not the one that kubeadm writes; edit it by hand")
+    mismatched = [] if force else _nodes_with_other_driver(kubectl, driver, switched_nodes)
+    if mismatched:
+        return _not_updated(f"these nodes use another driver or do not answer: {', '.join(mismatched)}")
+    # The object still has the resourceVersion that was read, so a concurrent edit is not lost.
     kubectl.run(
         "replace", "--filename=-", f"--dry-run={'server' if check_mode else 'none'}", stdin=json.dumps(config_map)
     )
@@ -50,7 +50,7 @@ def update_config_map(
 
 
 def config_map_name(names: Iterable[str]) -> str | None:
-    """Pick the ConfigMap that kubeadm reads. Until 1.23 its name ended in the release, and old ones stayed."""
+    """Pick the ConfigMap that kubeadm reads. Until 1.23 its name ended in the release, and old ConfigMaps were kept."""
     releases = {}
     for name in names:
         if name == "configmap/kubelet-config":
@@ -67,7 +67,7 @@ def configured_driver(text: str) -> str:
     return entry.value if entry and entry.value else "systemd"
 
 
-def _dissenters(kubectl: Kubectl, driver: str, switched_nodes: Collection[str]) -> list[str]:
+def _nodes_with_other_driver(kubectl: Kubectl, driver: str, switched_nodes: Collection[str]) -> list[str]:
     listed = kubectl.run("get", "nodes", "--selector=kubernetes.io/os!=windows", "--output=name").split()
     others = [name for name in (line.partition("/")[2] for line in listed) if name not in switched_nodes]
     with ThreadPoolExecutor(8) as pool:

@@ -50,7 +50,7 @@ class Kubectl:
         return done.stdout
 
     def get(self, *words: str) -> dict[str, Any]:
-        """Return an object or a list of them; an empty dictionary if there is none."""
+        """Return an object or a list of them; an empty dictionary if nothing matches."""
         found: dict[str, Any] = json.loads(self.run("get", *words, "--ignore-not-found", "--output=json") or "{}")
         return found
 

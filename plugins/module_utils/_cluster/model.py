@@ -1,4 +1,4 @@
-"""Nodes and pods, from the API server's JSON."""
+"""Nodes and pods, parsed from the API server's JSON."""
 
 from __future__ import annotations
 
@@ -10,14 +10,14 @@ _CORDON = "node.kubernetes.io/unschedulable"
 
 
 @dataclass(frozen=True)
-class Node:
+class ClusterNode:
     name: str
     ready: bool
     cordoned: bool
     control_plane: bool
 
     @classmethod
-    def parse(cls, item: Mapping[str, Any]) -> Node:
+    def parse(cls, item: Mapping[str, Any]) -> ClusterNode:
         labels = item["metadata"].get("labels", {})
         conditions = {each["type"]: each["status"] for each in item.get("status", {}).get("conditions", [])}
         return cls(
@@ -34,10 +34,10 @@ class Node:
 @dataclass(frozen=True)
 class Pod:
     name: str  # namespace/name
-    controller: str  # its kind: Node for a static pod, empty for a bare one
-    container_id: str  # of its first container; empty before that has started
-    ready: bool  # whether that container is
-    successors: str  # a glob on the pods that its controller may put on a cordoned node; empty if it would not
+    controller: str  # the controller's kind: Node for a static pod, empty for a bare pod
+    container_id: str  # of the first container; empty before it has started
+    ready: bool  # whether the first container is ready
+    successors: str  # a glob for the replacements that the controller may put on a cordoned node; empty if none
 
     @classmethod
     def parse(cls, item: Mapping[str, Any]) -> Pod:
@@ -60,12 +60,12 @@ class Pod:
         return self.controller not in ("DaemonSet", "Node")
 
     def is_ready_after(self, old_container_id: str) -> bool:
-        """Whether it is ready in a new container. The API server shows the old one as ready until kubelet reports."""
+        """Whether the pod is ready in a new container. The old container shows as ready until kubelet reports."""
         return self.ready and self.container_id not in ("", old_container_id)
 
 
 def _tolerates_cordon(toleration: Mapping[str, Any]) -> bool:
-    """Whether the scheduler lets it past the taint of a cordoned node, which has no value."""
+    """Whether this toleration matches the taint of a cordoned node, which has no value."""
     key, any_value = toleration.get("key"), toleration.get("operator") == "Exists"
     if toleration.get("effect") not in (None, "", "NoSchedule"):
         return False

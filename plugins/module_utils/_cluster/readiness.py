@@ -1,4 +1,4 @@
-"""Waits until a node whose kubelet was restarted is at work again."""
+"""Waits until a node whose kubelet was restarted is working again."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 def wait_for_node(kubectl: Kubectl, name: str, replaced_containers: Mapping[str, str], *, timeout: float) -> None:
-    """Wait for each sign of life in turn, for `timeout` each."""
+    """Wait for the API server, kubelet's heartbeat, the Ready condition and the pods, for up to `timeout` each."""
     node = _wait("the API server to know the node", lambda: read_node(kubectl, name), timeout)
     if node.control_plane:
         _wait("the API server to be ready", lambda: kubectl.run("get", "--raw=/readyz"), timeout)
@@ -28,7 +28,7 @@ def wait_for_node(kubectl: Kubectl, name: str, replaced_containers: Mapping[str,
 
 
 def _wait(what: str, probe: Callable[[], T | None], timeout: float) -> T:
-    """Return the first true answer. An error is a no, as the API server may itself be restarting."""
+    """Return the first truthy result. An error counts as "not yet", because the API server may itself be restarting."""
     last_error = ""
 
     def ask() -> T | None:

@@ -1,4 +1,4 @@
-"""Drains, awaits and uncordons a node. The entry of cluster_node."""
+"""Drains, waits for and uncordons a node. The entry of cluster_node."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from .._host import progress
 from .._host.errors import BerthError
 from .info import read_node, read_pods
 from .kubectl import REQUEST_TIMEOUT, Kubectl, KubectlError
-from .model import Node
+from .model import ClusterNode
 from .readiness import wait_for_node
 
 
@@ -42,7 +42,7 @@ def manage_node(kubectl: Kubectl, request: Request, *, check_mode: bool) -> dict
     return _result(node, cordoned=False, evicted=[])
 
 
-def _drain(kubectl: Kubectl, node: Node, request: Request, *, check_mode: bool) -> dict[str, Any]:
+def _drain(kubectl: Kubectl, node: ClusterNode, request: Request, *, check_mode: bool) -> dict[str, Any]:
     before = read_pods(kubectl, node.name)
     words = [
         "--ignore-daemonsets",
@@ -57,16 +57,16 @@ def _drain(kubectl: Kubectl, node: Node, request: Request, *, check_mode: bool) 
         left = [pod for pod in before if not pod.evictable] if check_mode else read_pods(kubectl, node.name)
     except KubectlError as error:
         if not check_mode and not node.cordoned:
-            _give_back(kubectl, node, error)
+            _uncordon_after_failure(kubectl, node, error)
         raise BerthError(str(error), changed=not check_mode) from None
     progress.end(node.name, "drained")
     result = _result(node, cordoned=True, evicted=[pod.name for pod in before if pod.evictable])
-    # A successor may come at any moment, and under a new name.
+    # A replacement pod may appear at any moment, under a new name.
     returning = sorted({pod.successors for pod in (*before, *left) if pod.evictable and pod.successors})
     return {**result, "pods": [asdict(pod) for pod in left], "returning": returning}
 
 
-def _give_back(kubectl: Kubectl, node: Node, cause: KubectlError) -> None:
+def _uncordon_after_failure(kubectl: Kubectl, node: ClusterNode, cause: KubectlError) -> None:
     """Uncordon a node whose drain failed: kubectl leaves it cordoned."""
     try:
         kubectl.run("uncordon", node.name)
@@ -74,7 +74,7 @@ def _give_back(kubectl: Kubectl, node: Node, cause: KubectlError) -> None:
         raise BerthError(f"{cause}. The node may still be cordoned: {error}", changed=True) from None
 
 
-def _result(node: Node, *, cordoned: bool, evicted: list[str]) -> dict[str, Any]:
+def _result(node: ClusterNode, *, cordoned: bool, evicted: list[str]) -> dict[str, Any]:
     return {
         "changed": node.cordoned != cordoned or bool(evicted),
         "was_cordoned": node.cordoned,

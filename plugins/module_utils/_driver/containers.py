@@ -1,4 +1,4 @@
-"""Gives Docker's containers back as a switch found them: running, paused or stopped."""
+"""Restores Docker's containers to their state before a switch: running, paused or stopped."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ from typing import Any, Collection, Iterator, Mapping, Sequence
 from .._runtimes.clients.docker_api import POD_MEMBER, Docker, DockerError
 from .._runtimes.placement import placed
 
-# As it starts, Docker starts a container with such a policy even if someone had stopped it.
+# When the daemon starts, it starts every container with such a policy, even if someone had stopped the container.
 _STARTED_WITH_THE_DAEMON = ("always", "on-failure")
 
 
 def inspect_all(docker: Docker) -> Iterator[dict[str, Any]]:
-    """The details of each container that belongs to no pod, stopped ones too."""
+    """The details of each container that belongs to no pod, including stopped containers."""
     for item in docker.containers(stopped_too=True):
         details = None if POD_MEMBER in (item.get("Labels") or {}) else docker.inspect(item["Id"])
         if details:
@@ -20,7 +20,7 @@ def inspect_all(docker: Docker) -> Iterator[dict[str, Any]]:
 
 
 def keeps_temporary_containers(info: Mapping[str, Any]) -> bool:
-    """Whether those run with --rm surely outlive its restart. Up to 24.0.7 it removes them despite live-restore."""
+    """Whether --rm containers surely survive Docker's restart. Up to 24.0.7 they are removed despite live-restore."""
     major = str(info.get("ServerVersion")).partition(".")[0]
     return bool(info.get("LiveRestoreEnabled")) and major.isdigit() and int(major) >= 25
 
@@ -36,7 +36,7 @@ def policies_to_suspend(docker: Docker) -> dict[str, dict[str, Any]]:
 
 
 def set_policies(docker: Docker, policies: Mapping[str, Mapping[str, Any]]) -> None:
-    """Sets restart policies, which starts nothing. A container that has been removed is passed over."""
+    """Sets restart policies, which starts nothing. A container that has been removed is skipped."""
     for container_id, policy in policies.items():
         try:
             docker.request("POST", f"/containers/{container_id}/update", {"RestartPolicy": policy})
@@ -45,8 +45,8 @@ def set_policies(docker: Docker, policies: Mapping[str, Mapping[str, Any]]) -> N
                 raise
 
 
-def revive_containers(docker: Docker, ids: Sequence[str], driver: str | None) -> list[str]:
-    """Starts those that the daemon's restart stopped, and restarts those that live-restore kept in the old place."""
+def restart_containers(docker: Docker, ids: Sequence[str], driver: str | None) -> list[str]:
+    """Starts the containers that Docker's restart stopped, and restarts any that live-restore kept in old cgroups."""
     running = {item.id: item for item in placed(docker.workloads())}
     failures = []
     for container_id in ids:
@@ -69,7 +69,7 @@ def pause_again(docker: Docker, ids: Collection[str]) -> None:
 
 
 def _left_stopped(docker: Docker, container_id: str) -> bool:
-    """Whether it exists and stays down. Docker answers alike for one that --rm removes and one with no network."""
+    """Whether the container exists and is stopped. Docker gives the same error for --rm and for a missing network."""
     details = docker.inspect(container_id)
     if details is None or details["HostConfig"].get("AutoRemove"):
         return False

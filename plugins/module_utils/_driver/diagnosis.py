@@ -1,4 +1,4 @@
-"""Says whether a host's drivers agree, and what is wrong."""
+"""Reports whether a host's cgroup drivers agree, and what is wrong."""
 
 from __future__ import annotations
 
@@ -14,13 +14,15 @@ REPORT_KEYS = ("components", "consistent", "problems", "findings")
 
 
 def report(node: ObservedNode) -> dict[str, Any]:
-    """The part of a result that describes the host. Remarks come after faults."""
+    """The part of a result that describes the host. Warnings come after errors."""
     found = [finding for component in node.components.values() for finding in _findings_of(component)]
     found += _misplaced(node)
     if node.kubelet:
         found += node.kubelet.faults_before_joining()
     if node.installation.tree.root and not node.components:
-        found.append(Finding("unknown_driver", "", f"no runtime and no kubelet is under {node.installation.tree.root}"))
+        found.append(
+            Finding("unknown_driver", "", f"no runtime and no kubelet found under {node.installation.tree.root}")
+        )
     unique = {each.reason: _describe(each) for each in found}
     findings = sorted(unique.values(), key=lambda each: each["severity"] == WARNING)
     return {
@@ -54,14 +56,14 @@ def _findings_of(component: Runtime) -> Iterator[Finding]:
 def _misplaced(node: ObservedNode) -> Iterator[Finding]:
     if node.containers:
         live = node.runtimes["docker"].live
-        names = [one.name for one in node.containers if one.placement and one.placement.runtime_driver != live]
+        names = [each.name for each in node.containers if each.placement and each.placement.runtime_driver != live]
         if names:
-            reason = f"Docker runs with {live}, but these containers still sit in the other's cgroups: {listed(names)}"
+            reason = f"Docker runs with {live}, but these containers are in the other driver's cgroups: {listed(names)}"
             yield Finding("misplaced", "docker", reason, count=len(names))
     kubelet, runtime = node.kubelet, node.runtime
     if kubelet and runtime:
         in_force = {runtime.live, kubelet.live, *runtime.live_handlers.values()}
         names = [pod.name for pod in node.pods if pod.placement and kubelet.drivers_of(pod, ()) - in_force]
         if names:
-            reason = f"these pods still sit in the cgroups of a driver that is no longer in force: {listed(names)}"
+            reason = f"these pods are still in the cgroups of a driver that is no longer in use: {listed(names)}"
             yield Finding("misplaced", runtime.name, reason, count=len(names))

@@ -17,7 +17,7 @@ _NODEADM = ("/usr/bin/nodeadm", "/etc/systemd/system/nodeadm-config.service")
 
 
 def edit_templates(installation: Installation, names: Collection[str], driver: str, excluded: Collection[str]) -> None:
-    """Edits the files that bootstrap.sh copies over the live ones."""
+    """Edits the files that bootstrap.sh copies over the live files."""
     tree = installation.tree
     if "containerd" in names and tree.exists(EKS_CONFIG):
         release = installation.releases.get("containerd")

@@ -1,4 +1,4 @@
-"""What the planner needs to know beyond the node. It is read only for the components and steps concerned."""
+"""Additional facts for the planner. They are read only for the components and steps involved."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from .model import Draft, Obstacles, Plan, Request
 
 
 def draft_edits(node: ObservedNode, request: Request, selected: Collection[str]) -> Draft:
-    """Edits the files in memory, and reads each component's back as its program would."""
+    """Edits the files in memory, and rereads each component's files as its program would."""
     installation, tree = node.installation, node.installation.tree
     edited, warnings = {}, []
     for name in selected:
@@ -41,7 +41,7 @@ def draft_edits(node: ObservedNode, request: Request, selected: Collection[str])
 
 
 def find_obstacles(node: ObservedNode, request: Request, plan: Plan) -> Obstacles:
-    """Asks the daemons that the plan touches whether it can work."""
+    """Checks with the affected daemons whether the plan can work."""
     answering = {
         name: component
         for name, component in node.components.items()

@@ -15,9 +15,9 @@ STATE = "/var/lib/berth/cgroup-driver"
 class DriverJournal(Journal):
     directory: ClassVar[str] = STATE
 
-    containers: list[str] = field(default_factory=list)  # Docker's, which must run again
-    static_pods: list[str] = field(default_factory=list)  # which must come back
+    containers: list[str] = field(default_factory=list)  # Docker containers that must run again
+    static_pods: list[str] = field(default_factory=list)  # static pods that must run again
     removed_pods: list[str] = field(default_factory=list)
     dependants: tuple[str, ...] = optional(())  # active units that systemd stops along with the services
-    paused: tuple[str, ...] = optional(())  # those of `containers` that must be paused again
-    policies: Mapping[str, Mapping[str, Any]] | None = optional(None)  # of stopped containers, suspended meanwhile
+    paused: tuple[str, ...] = optional(())  # the `containers` that must be paused again
+    policies: Mapping[str, Mapping[str, Any]] | None = optional(None)  # suspended restart policies

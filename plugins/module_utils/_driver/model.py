@@ -1,4 +1,4 @@
-"""What a switch is asked for, what is read for it, and what it plans."""
+"""The request, the facts and the plan of a cgroup driver switch."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class Draft:
     """The edits to the selected components, made in memory."""
 
     edits: list[Edit]
-    edited: Mapping[str, Config]  # each component whose files change -> what they say afterwards
+    edited: Mapping[str, Config]  # each component whose files change -> its config afterwards
     warnings: list[str]
 
 
@@ -48,7 +48,7 @@ class Draft:
 class Plan:
     edits: list[Edit] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    restarts: list[str] = field(default_factory=list)  # what it takes to put the files in force, in order
+    restarts: list[str] = field(default_factory=list)  # the services to restart, in order
     pods: list[Workload] = field(default_factory=list)  # to remove
     containers: list[Workload] = field(default_factory=list)  # to restart
 
@@ -63,10 +63,10 @@ class Plan:
 
 @dataclass(frozen=True)
 class Obstacles:
-    """What the host says against a plan."""
+    """Conditions on the host that may block a plan."""
 
     foreign_parents: Sequence[str] = ()  # containers whose cgroup-parent the systemd driver rejects
     rejections: Mapping[str, str] = field(default_factory=dict)  # daemon -> why it would reject its present files
-    stuck_pods: Sequence[str] = ()  # whose network cannot be released
+    stuck_pods: Sequence[str] = ()  # pods whose network cannot be released
     unwritable: Mapping[str, str] = field(default_factory=dict)  # file -> why it cannot be replaced
-    lost: Sequence[str] = ()  # containers that Docker would remove as it stops them
+    lost: Sequence[str] = ()  # containers that Docker would remove when it stops them

@@ -1,4 +1,4 @@
-"""Decides what a switch edits and restarts. It is pure: all that it needs is in its arguments."""
+"""Decides what a switch edits and restarts. Pure."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from .refusals import check_draft, check_host, check_involved, check_named, why_
 
 
 def select(node: ObservedNode, request: Request) -> Selection:
-    """The components to switch. Raises if the host or one of them rules a switch out."""
+    """The components to switch. Raises if the host or a component rules out a switch."""
     check_host(node, request)
     check_named(node, request)
     components = node.components
@@ -28,7 +28,7 @@ def select(node: ObservedNode, request: Request) -> Selection:
     if not chosen:
         warnings.append("there is nothing to switch: none of Docker, containerd and kubelet was found")
     if "kubelet" in selected and not node.runtime:
-        warnings.append(f"only kubelet's side is switched: its runtime, {node.runtime_name}, was not found")
+        warnings.append(f"only kubelet is switched: its runtime, {node.runtime_name}, was not found")
     if "containerd" in selected and _only_serves_docker(node, request):
         selected.remove("containerd")
         if components["containerd"].config.driver != request.driver:
@@ -44,7 +44,7 @@ def select(node: ObservedNode, request: Request) -> Selection:
 def plan_switch(
     node: ObservedNode, request: Request, selection: Selection, draft: Draft, due: Collection[str] = ()
 ) -> Plan:
-    """The steps that put the draft in force. `due` are services that an interrupted switch may have left stopped."""
+    """The steps that apply the draft. `due` are services that an interrupted switch may have left stopped."""
     selected, warnings = selection.names, selection.warnings + draft.warnings
     after = {name: draft.edited.get(name, component.config) for name, component in node.components.items()}
     check_draft(node, request, selected, draft, after)
@@ -66,19 +66,19 @@ def plan_switch(
 
 
 def stale_pods(node: ObservedNode, request: Request) -> list[Workload]:
-    """The pods that were made under another driver."""
+    """The pods that were created under another driver."""
     excluded, allowed = request.exclude_handlers, {request.driver, None}
     return [pod for pod in node.pods if node.kubelet and node.kubelet.drivers_of(pod, excluded) - allowed]
 
 
-def pods_made_since(node: ObservedNode, moment: float) -> list[Workload]:
+def pods_created_since(node: ObservedNode, moment: float) -> list[Workload]:
     return [pod for pod in node.pods if pod.created_at >= int(moment)]
 
 
 def _only_serves_docker(node: ObservedNode, request: Request) -> bool:
-    """Whether a running containerd is to be spared its restart, as Docker does not use its CRI and nothing else does.
+    """Whether a running containerd can skip its restart, because neither Docker nor anything else uses its CRI.
 
-    Someone who has given it a driver has meant it to match, so it still goes along when Docker is switched.
+    If its config sets a driver, that is meant to match Docker's, so containerd is still switched along with Docker.
     """
     containerd, docker = node.runtimes["containerd"], node.runtimes.get("docker")
     named = request.components or request.enable_cri or {"containerd", "kubelet"} & set(request.require)
@@ -134,9 +134,12 @@ def _kubelet_restarts(
     if not kubelet.service.wanted:
         return "kubelet" in due
     if not (node.runtime and (node.runtime.service.pid or node.runtime_name in restarts)):
-        return False  # it cannot come up without its runtime, and reads its files when it does
-    beneath = {node.runtime_name, *(name for name in restarts if node.service(name).unit in kubelet.service.bound_to)}
+        return False  # kubelet cannot start without its runtime, and reads its files when it does start
+    dependencies = {
+        node.runtime_name,
+        *(name for name in restarts if node.service(name).unit in kubelet.service.bound_to),
+    }
     if node.runtime_name == "docker":
-        beneath.add(CRI_DOCKER)
+        dependencies.add(CRI_DOCKER)
     differs = driver is not None and kubelet.live != driver if kubelet.service.pid else "kubelet" in due
-    return differs or loses_pods or bool(beneath & restarts)
+    return differs or loses_pods or bool(dependencies & restarts)

@@ -1,4 +1,4 @@
-"""Why a switch is refused before it changes anything. These checks are pure, as the plan is."""
+"""The checks that refuse a switch before it changes anything. Pure, like the plan."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def check_host(node: ObservedNode, request: Request) -> None:
 
 
 def check_named(node: ObservedNode, request: Request) -> None:
-    """Raises unless what the options name is there."""
+    """Raises unless the components and handlers that the options name exist."""
     if request.components is not None and not request.components:
         raise BerthError(
             "components is empty; name at least one, or omit it for all that are installed", option="components"
@@ -60,17 +60,17 @@ def check_named(node: ObservedNode, request: Request) -> None:
 
 
 def why_no_driver(component: Runtime, request: Request) -> str:
-    """Why it has no driver to switch, unless the request gives it one."""
+    """Why the component has no driver to switch; empty if it has, or if the request enables its CRI."""
     return "" if request.enable_cri and component.config.cri_disabled else component.config.not_applicable
 
 
 def check_involved(node: ObservedNode, request: Request, chosen: Collection[str]) -> None:
-    """Raises unless the chosen components, and those that must agree with them, could be read and asked."""
+    """Raises unless the chosen components, and all that must agree with them, could be read and queried."""
     involved, pair = set(chosen), {"kubelet", node.runtime_name}
     if involved & pair:
         involved |= pair
     if node.kubelet and not node.runtime_name and ("containerd" in chosen or node.kubelet.config.launch.files):
-        involved.add("kubelet")  # if its files cannot be read, it may use any runtime
+        involved.add("kubelet")  # if kubelet's files cannot be read, it may use any runtime
     for name, component in node.components.items():
         if name in involved and (component.config.refusal or component.probe_error):
             raise BerthError(component.config.refusal or component.probe_error)
@@ -78,14 +78,14 @@ def check_involved(node: ObservedNode, request: Request, chosen: Collection[str]
     if node.kubelet and node.kubelet.expected_runtime and node.installation.offline:
         runtime, verb = node.kubelet.expected_runtime, "will use"
     if runtime and involved & {"kubelet", runtime.name} and why_no_driver(runtime, request):
-        cure = f"set {option_name('enable_cri')}" if runtime.config.cri_disabled else "mend that first"
-        raise BerthError(f"kubelet {verb} {runtime.name}, but {runtime.config.not_applicable}; {cure}")
+        fix = f"set {option_name('enable_cri')}" if runtime.config.cri_disabled else "fix that first"
+        raise BerthError(f"kubelet {verb} {runtime.name}, but {runtime.config.not_applicable}; {fix}")
 
 
 def check_draft(
     node: ObservedNode, request: Request, selected: Collection[str], draft: Draft, after: Mapping[str, Config]
 ) -> None:
-    """Raises unless the edited files give the driver, and kubelet and its runtime agree afterwards."""
+    """Raises unless the edited files select the driver, and kubelet and its runtime agree afterwards."""
     for name, config in draft.edited.items():
         if config.refusal or config.cri_disabled or config.drivers(request.exclude_handlers) - {request.driver}:
             outcome = config.refusal or config.not_applicable or f"{config.source} would decide"
@@ -106,8 +106,9 @@ def check_draft(
 
 
 def check_plan(node: ObservedNode, request: Request, plan: Plan, obstacles: Obstacles) -> None:
-    """Raises unless the plan may be carried out, and can be."""
-    for path, reason in obstacles.unwritable.items():
+    """Raises unless the plan is both allowed and possible."""
+    if obstacles.unwritable:
+        path, reason = next(iter(obstacles.unwritable.items()))
         raise BerthError(f"{path} cannot be written: {reason}")
     if obstacles.foreign_parents:
         raise BerthError(
@@ -123,7 +124,7 @@ def check_plan(node: ObservedNode, request: Request, plan: Plan, obstacles: Obst
         _check_restart(node, name, obstacles.rejections.get(name, ""))
     if obstacles.stuck_pods:
         raise BerthError(
-            f"the CNI plugin is not ready, so these pods could be only half removed: {listed(obstacles.stuck_pods)}"
+            f"the CNI plugin is not ready, so these pods could be only partly removed: {listed(obstacles.stuck_pods)}"
         )
 
 
@@ -141,23 +142,23 @@ def refuse_disruption(
         raise BerthError(
             f"{what or f'switching to {request.driver}'} would restart what is running here: {listed(blocking)}. "
             f"Stop or drain them first, or set {option_name('allow_disruption')}"
-            f"{f'. With that, {loss(lost)}' if lost else ''}"
+            f"{f'. With that, {lost_containers_warning(lost)}' if lost else ''}"
         )
 
 
-def loss(containers: Collection[str]) -> str:
-    return f"these containers are lost, as they run with --rm and Docker removes them as it stops: {listed(containers)}"
+def lost_containers_warning(containers: Collection[str]) -> str:
+    return f"these containers are lost, because Docker removes --rm containers when it stops: {listed(containers)}"
 
 
 def _refuse_misspelt(config: Config, request: Request) -> None:
-    """Raises if an exclusion nearly names a handler that would be switched. Other hosts may have the rest."""
-    spared = {config.default_handler, *request.exclude_handlers}
+    """Raises if an excluded name looks like a typo for a handler. Other unknown names may exist on other hosts."""
+    excluded = {config.default_handler, *request.exclude_handlers}
     for name in request.exclude_handlers:
         if name not in config.handlers and name not in config.other_handlers:
             switched = [each for each, driver in config.handlers.items() if driver != request.driver]
-            for meant in get_close_matches(name.lower(), set(switched) - spared, n=1, cutoff=0.8):
+            if close := get_close_matches(name.lower(), set(switched) - excluded, n=1, cutoff=0.8):
                 raise BerthError(
-                    f"exclude_handlers: containerd has no handler {name}. Did you mean {meant}?",
+                    f"exclude_handlers: containerd has no handler {name}. Did you mean {close[0]}?",
                     option="exclude_handlers",
                 )
 
@@ -177,26 +178,26 @@ def _refuse_mismatch(
     ours = theirs if follows and "kubelet" not in selected else after["kubelet"].driver
     if ours != theirs:
         if name == "crio":
-            cure = f"CRI-O is never edited: set its cgroup_manager to {request.driver} and restart it first"
+            fix = f"CRI-O is never edited: set its cgroup_manager to {request.driver} and restart it first"
         elif {"kubelet", name} <= set(selected):
-            cure = f"take its default handler out of {option_name('exclude_handlers')}"
+            fix = f"take its default handler out of {option_name('exclude_handlers')}"
         else:
-            cure = f"name both kubelet and {name} in {option_name('components')}"
+            fix = f"name both kubelet and {name} in {option_name('components')}"
         ours, theirs = (driver or "an unknown driver" for driver in (ours, theirs))
-        raise BerthError(f"this would leave kubelet on {ours} and {name} on {theirs}; {cure}")
+        raise BerthError(f"this would leave kubelet on {ours} and {name} on {theirs}; {fix}")
 
 
 def _refuse_foreign_pods(workloads: list[Workload]) -> None:
     pods = [item.name for item in workloads if item.kind != CONTAINER]
     if pods:
         raise BerthError(
-            f"Docker runs pods of a kubelet that cannot be switched with it, such as that of k3s: {listed(pods)}. "
+            f"Docker runs pods of a kubelet that cannot be switched with it, such as k3s's: {listed(pods)}. "
             "Switch both by hand, or remove these pods if they are left over"
         )
 
 
 def _check_restart(node: ObservedNode, name: str, rejection: str) -> None:
-    """Raises if a running daemon would not come back, not even by a rollback."""
+    """Raises if a running daemon would not start again, even after a rollback."""
     service, component = node.service(name), node.components.get(name)
     if service.pid and not service.managed:
         raise BerthError(
@@ -207,7 +208,7 @@ def _check_restart(node: ObservedNode, name: str, rejection: str) -> None:
         raise BerthError(f"{service.unit} is masked, or refuses a manual start or stop, so it cannot be restarted")
     if not (service.pid and component):
         return
-    if component.probe_error:  # so what it runs is unknown
+    if component.probe_error:  # so its workloads are unknown
         raise BerthError(f"the switch would restart {name}, and {component.probe_error}")
     missing = component.config.launch.missing
     reason = f"{missing[0]} is missing" if missing else component.config.refusal or rejection

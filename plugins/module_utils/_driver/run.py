@@ -22,8 +22,8 @@ from .diagnosis import REPORT_KEYS, report
 from .facts import draft_edits, find_obstacles
 from .journal import STATE, DriverJournal
 from .model import RESTART_ORDER, Plan, Request
-from .plan import plan_switch, pods_made_since, select
-from .refusals import check_plan, loss, refuse_disruption
+from .plan import plan_switch, pods_created_since, select
+from .refusals import check_plan, lost_containers_warning, refuse_disruption
 from .stages import Switch
 
 _LOCK_WAIT = 5  # times the request's time-out, as a switch has several waits
@@ -31,7 +31,7 @@ _LOCK_WAIT = 5  # times the request's time-out, as a switch has several waits
 
 def switch(request: Request, *, check_mode: bool) -> dict[str, Any]:
     tree = Tree(request.root)
-    # While there is a journal another run may be at work, and then what the host shows means nothing.
+    # While a journal exists, another run may be changing the host, so observations are unreliable.
     if not DriverJournal.load(tree):
         try:
             result = _predict(request, None)
@@ -51,12 +51,12 @@ def _lock(tree: Tree, request: Request) -> ContextManager[int]:
 
 
 def _take_over(request: Request) -> str:
-    """Ends the switch of a killed run as that run would have: a rollback stays a rollback."""
+    """Completes the switch of a killed run as that run would have: a rollback stays a rollback."""
     tree = Tree()
     with _lock(tree, request):
         journal = DriverJournal.load(tree)
         if journal is None:
-            return "no switch of the cgroup driver was under way"
+            return "no switch of the cgroup driver was in progress"
         if journal.undoing:
             Switch(_observe_at_rest(request, journal), request, journal, Plan()).undo()
             return f"the switch to {journal.goal['driver']} was undone"
@@ -68,7 +68,7 @@ def _observe(request: Request) -> ObservedNode:
 
 
 def _observe_at_rest(request: Request, journal: DriverJournal | None) -> ObservedNode:
-    """The node, once systemd has ended the restarts that a killed run began."""
+    """The node, after systemd has finished the restarts that a killed run began."""
     node = _observe(request)
     if journal and journal.services and not node.installation.offline:
         await_jobs([node.service(name).unit for name in journal.services], request.timeout)
@@ -83,7 +83,7 @@ def _goal(request: Request) -> dict[str, Any]:
 
 
 def _plan(node: ObservedNode, request: Request, journal: DriverJournal | None = None) -> tuple[Plan, dict[str, Any]]:
-    """The steps to take, and the result that they promise."""
+    """The steps to take, and the result that they will have."""
     result = report(node)
     try:
         selection = select(node, request)
@@ -106,7 +106,7 @@ def _plan(node: ObservedNode, request: Request, journal: DriverJournal | None = 
         recovered="finished" if journal else None,
         backup=None,
         lost=list(obstacles.lost),
-        warnings=[*plan.warnings, loss(obstacles.lost)] if obstacles.lost else plan.warnings,
+        warnings=[*plan.warnings, lost_containers_warning(obstacles.lost)] if obstacles.lost else plan.warnings,
     )
     return plan, result
 
@@ -120,11 +120,11 @@ def _resume(node: ObservedNode, request: Request, journal: DriverJournal) -> tup
             return _plan(node, request, journal)
         except BerthError:
             node.installation.tree.edits.clear()
-    at_stake = pods_made_since(node, journal.started) if "kubelet" in journal.restarted else []
+    affected = pods_created_since(node, journal.started) if "kubelet" in journal.restarted else []
     if "docker" in journal.restarted:
-        # Those that the interrupted run restarted were given up to it; others have been started since.
-        at_stake += [item for item in node.containers if item.id not in journal.containers]
-    refuse_disruption(at_stake, request, "undoing an interrupted switch")
+        # The interrupted run was allowed to restart the containers in its journal, but not any started since.
+        affected += [item for item in node.containers if item.id not in journal.containers]
+    refuse_disruption(affected, request, "undoing an interrupted switch")
     return None
 
 
@@ -168,8 +168,8 @@ def _carry_out(request: Request, journal: DriverJournal | None) -> dict[str, Any
     result["warnings"] += change.warnings
     try:
         return {**result, **report(_observe(request))}
-    except (BerthError, OSError) as error:  # what was done must still be reported
-        done = result.get("msg") or f"the switch to {request.driver} was made"
+    except (BerthError, OSError) as error:  # the changes must still be reported
+        done = result.get("msg") or f"the switch to {request.driver} succeeded"
         kept = {key: value for key, value in result.items() if key not in REPORT_KEYS}
         return {**kept, "failed": True, "msg": f"{done}. Then the host could not be read: {describe(error)}"}
 
@@ -207,11 +207,11 @@ def _roll_back(change: Switch, cause: Exception, lost: list[str]) -> dict[str, A
         rolled_back = False
     lost = lost if "docker" in journal.restarted else []
     if lost:
-        outcome += f". But {loss(lost)}"
+        outcome += f". But {lost_containers_warning(lost)}"
     if journal.removed_pods:
         outcome += (
             f". Removed pods cannot be restored: {listed(journal.removed_pods)}. "
-            "kubelet starts them anew unless their restartPolicy forbids it"
+            "kubelet recreates them unless their restartPolicy forbids it"
         )
     return {
         "failed": True,

@@ -19,11 +19,11 @@ from .._runtimes.workloads import MAX_GRACE, STATIC_POD, Workload
 from . import containers
 from .journal import DriverJournal
 from .model import RESTART_ORDER, Plan, Request
-from .plan import pods_made_since, stale_pods
+from .plan import pods_created_since, stale_pods
 from .pods import remove_pods
 from .refusals import refuse_disruption
 
-# kubelet reports health before it has set up its cgroups, and exits if that fails.
+# kubelet reports health before it has set up its cgroups, and exits if that setup fails.
 _KUBELET_SETTLES = 5  # seconds
 _NO_RESTART = {"Name": "no"}
 
@@ -35,7 +35,7 @@ class Switch:
         self.node, self.request, self.journal, self.plan = node, request, journal, plan
         self.tree = node.installation.tree
         self.transaction = Transaction(self.tree, journal)
-        self.left_down: list[str] = []  # why something that ran before runs no more
+        self.left_down: list[str] = []  # errors for units and containers that did not start again
         self.restarted: list[str] = []
         self._started_at: dict[str, float] = {}
 
@@ -77,33 +77,33 @@ class Switch:
             Stage(do=partial(self._reload, plan.restarts), undo=partial(self._reload, list(journal.services))),
             Stage(do=self._suspend_policies, undo=self._suspend_policies_again),
             *map(self._restart_stage, RESTART_ORDER[:-1]),
-            Stage(do=self._revive_containers, undo=self._revive_containers),
+            Stage(do=self._restart_containers, undo=self._restart_containers),
             Stage(do=self._restore_policies, undo=self._restore_policies),
             # A runtime that served no CRI can list its pods only now.
             Stage(do=self._remove_old_pods if kubelet and runtime and not runtime.client else None),
             Stage(
                 "kubelet",
                 do=partial(self._restart, "kubelet") if kubelet else None,
-                # An interrupted run may have started it, and not seen the outcome.
+                # An interrupted run may have started kubelet without verifying it.
                 verify=partial(self._verify, "kubelet") if kubelet or journal.services.get("kubelet") else None,
             ),
-            # It was stopped first, so it is put back even if its restart never began.
-            Stage(undo=partial(self._put_back, "kubelet") if "kubelet" in journal.services else None),
+            # kubelet was stopped first, so it is restored even if its restart never began.
+            Stage(undo=partial(self._restore_service, "kubelet") if "kubelet" in journal.services else None),
             Stage(do=self._start_dependants, undo=self._start_dependants),
         ]
 
     def _restart_stage(self, name: str) -> Stage:
-        undo = partial(self._put_back, name)
+        undo = partial(self._restore_service, name)
         if name not in self.plan.restarts:
             return Stage(name, undo=undo)
         return Stage(name, partial(self._restart, name), partial(self._verify, name), undo, self._bound_to(name))
 
     def _bound_to(self, name: str) -> list[str]:
-        """The running services that systemd stops with this one, and leaves down if it fails."""
+        """The running services that systemd stops along with this service, and leaves stopped if it fails."""
         found = [name]
         for other in RESTART_ORDER[:-1]:  # kubelet has been stopped already
-            beneath = {self.node.service(each).unit for each in found}
-            if self.journal.services.get(other) and self.node.service(other).bound_to & beneath:
+            dependencies = {self.node.service(each).unit for each in found}
+            if self.journal.services.get(other) and self.node.service(other).bound_to & dependencies:
                 found.append(other)
         return found[1:]
 
@@ -111,7 +111,7 @@ class Switch:
         return observe(driver=self.request.driver, earlier=self.node.installation, timeout=self.request.timeout)
 
     def _remove_old_pods(self) -> None:
-        """Lists them again first: kubelet went on working until it was stopped."""
+        """Lists the pods again first, because kubelet kept working until it was stopped."""
         now, before = self._observe(), self.node
         if now.kubelet and before.kubelet:
             now.kubelet.live = before.kubelet.live
@@ -129,14 +129,14 @@ class Switch:
 
     def _remove_new_pods(self) -> None:
         now = self._observe()
-        self._remove_pods(now, pods_made_since(now, self.journal.started))
+        self._remove_pods(now, pods_created_since(now, self.journal.started))
 
     def _remove_pods(self, now: ObservedNode, pods: list[Workload]) -> None:
         if pods and now.runtime and now.runtime.client:
             remove_pods(now.runtime.client.with_timeout(self.request.timeout + MAX_GRACE), pods)
 
     def _docker(self) -> Docker:
-        """A client of the daemon that runs now, with time for containers to stop."""
+        """A client of the currently running daemon, with a timeout long enough for containers to stop."""
         docker = self._observe().runtimes["docker"]
         if not docker.client or docker.probe_error:
             raise BerthError("Docker has stopped answering")
@@ -144,12 +144,12 @@ class Switch:
         return Docker(socket_of(pid), pid, timeout=self.request.timeout + MAX_GRACE)
 
     def _suspend_policies(self) -> None:
-        """Takes the restart policy from each stopped container that Docker would start as it starts itself."""
+        """Suspends the restart policy of each stopped container that Docker would start when the daemon starts."""
         if "docker" not in self.plan.restarts or not self.node.runtimes["docker"].client:
             return
         docker, journal = self._docker(), self.journal
         found = containers.policies_to_suspend(docker)
-        # One that an interrupted run has stopped is to run again.
+        # A container that an interrupted run stopped must run again.
         policies = {key: policy for key, policy in found.items() if key not in journal.containers}
         if policies:
             journal.policies = {**policies, **(journal.policies or {})}
@@ -157,7 +157,7 @@ class Switch:
             containers.set_policies(docker, dict.fromkeys(policies, _NO_RESTART))
 
     def _suspend_policies_again(self) -> None:
-        """Suspends those that were given back before a later stage failed. A Docker that is down has not got so far."""
+        """Suspends the policies that were restored before a later stage failed. If Docker is down, none was."""
         if self.journal.policies:
             with suppress(BerthError):
                 containers.set_policies(self._docker(), dict.fromkeys(self.journal.policies, _NO_RESTART))
@@ -166,12 +166,12 @@ class Switch:
         if self.journal.policies:
             containers.set_policies(self._docker(), self.journal.policies)
 
-    def _revive_containers(self) -> None:
+    def _restart_containers(self) -> None:
         journal = self.journal
         if not journal.containers:
             return
         docker = self._docker()
-        failures = containers.revive_containers(docker, journal.containers, docker.info().get("CgroupDriver"))
+        failures = containers.restart_containers(docker, journal.containers, docker.info().get("CgroupDriver"))
         if failures and not journal.undoing:
             raise BerthError(f"a container did not start again: {failures[0]}")
         self.left_down += [f"a container did not start again: {failure}" for failure in failures]
@@ -191,13 +191,13 @@ class Switch:
         units.control(verb, self.node.service(name).unit, self.request.timeout)
 
     def _restart(self, name: str) -> None:
-        # systemd has already restarted one that is bound to another.
+        # systemd has already restarted a unit that is bound to a restarted unit.
         carried = self.node.service(name).bound_to & {self.node.service(done).unit for done in self.restarted}
         self._control("start" if carried else "restart", name)
         self.restarted.append(name)
 
-    def _put_back(self, name: str) -> None:
-        """Gives a service its old files. One that did not work before the switch need not work afterwards."""
+    def _restore_service(self, name: str) -> None:
+        """Restarts a service with its old files. A service that was not running before the switch may fail."""
         try:
             if name == "kubelet":
                 self._control("start", name)
@@ -214,7 +214,7 @@ class Switch:
                 raise
 
     def _verify(self, name: str) -> None:
-        """Waits until the service answers and runs as its files say."""
+        """Waits until the service answers and runs with its configured driver."""
         if name == CRI_DOCKER:
             return  # systemd has waited for it, and kubelet's health depends on it
         node, kubelet = self.node, self.node.kubelet if name == "kubelet" else None
@@ -233,27 +233,27 @@ class Switch:
             raise BerthError(_deviation(node, name))
 
     def _pod_error(self, node: ObservedNode) -> str:
-        """Why kubelet's pods are not yet as they should be; empty if they are."""
+        """What is still wrong with kubelet's pods; empty if nothing is."""
         kubelet = node.components["kubelet"]
         driver, excluded = kubelet.configured, self.request.exclude_handlers
         if kubelet.live != driver:
             return f"kubelet runs with {kubelet.live or 'an unknown driver'} and not with {driver}"
         running = [pod for pod in node.pods if pod.running]
-        astray = [pod.name for pod in running if kubelet.drivers_of(pod, excluded) != {driver}]
+        misplaced = [pod.name for pod in running if kubelet.drivers_of(pod, excluded) != {driver}]
         missing = set(self.journal.static_pods) - {pod.name for pod in running}
-        if astray:
-            return f"these pods do not sit in the cgroups of {driver}: {listed(astray)}"
+        if misplaced:
+            return f"these pods are not in the cgroups of {driver}: {listed(misplaced)}"
         return f"these static pods have not come back: {listed(sorted(missing))}" if missing else ""
 
 
 def _runs_as_configured(node: ObservedNode, name: str) -> bool:
-    """Whether it is seen to. With CRI disabled in its files, containerd is not asked."""
+    """Whether the service is known to use its configured driver. containerd with CRI disabled cannot be asked."""
     return not (_probe_error(node, name) or _deviation(node, name) or node.components[name].config.cri_disabled)
 
 
 def _probe_error(node: ObservedNode, name: str) -> str:
     component = node.components[name]
-    return component.probe_error if component.service.pid else f"{name} does not run"
+    return component.probe_error if component.service.pid else f"{name} is not running"
 
 
 def _deviation(node: ObservedNode, name: str) -> str:

@@ -53,7 +53,7 @@ def journal_lines(match: str, *, since: int | None = None, until: int | None = N
 
 
 def log_tail(unit: str, since: float, *, count: int = 3) -> str:
-    """The end of a unit's log, on one line: the daemon's own words if it had any, else systemd's."""
+    """The end of a unit's log, on one line: the daemon's own messages if there are any, otherwise systemd's."""
     for match in (f"_SYSTEMD_UNIT={unit}", f"--unit={unit}"):
         lines = journal_lines(match, since=int(since), last=99)
         if lines:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Mapping, Union
 
 from .._formats.lxc_config import LxcConfig
-from .._lxc.network_service.install import Installed, Restart
+from .._lxc.network_service.install import Installed, RestartUnit
 from .._network.firewall import Firewalls
 from .._network.settings import Settings
 from .._network.steps import Command, SetKernelValue, Write
@@ -127,7 +127,7 @@ class SwitchLxcNet:
     was_up: bool
 
 
-Step = Union[Write, Command, SetKernelValue, Restart, TakeDown, Reconcile, StartSession, SwitchLxcNet]
+Step = Union[Write, Command, SetKernelValue, RestartUnit, TakeDown, Reconcile, StartSession, SwitchLxcNet]
 
 
 @dataclass

@@ -9,7 +9,7 @@ from typing import Any, Mapping, Sequence
 
 from .._host.errors import BerthError, unknown
 from .._host.stored import header_format
-from .._lxc.network_service.install import Restart
+from .._lxc.network_service.install import RestartUnit
 from .._lxc.values import flag, interface_name, one_line
 from .._network.settings import RUN, Bridge
 from .._network.steps import Write
@@ -137,7 +137,7 @@ def plan_units(plan: Plan, bridge: Bridge, network: Mapping[str, Any], facts: Fa
         plan.steps.append(Write(path, before, after))
     in_force = facts.dnsmasqs.get(bridge.name, ())[1:] == dnsmasq[1:] and bridge.name in facts.bridges
     if before != after or not in_force or unit_of(bridge.name) in facts.disabled_units:
-        plan.steps.append(Restart(unit_of(bridge.name)))
+        plan.steps.append(RestartUnit(unit_of(bridge.name)))
 
 
 def _merged(name: str, fields: object, had: Mapping[str, Any]) -> dict[str, Any]:

@@ -12,7 +12,7 @@ _UNIFIED = "systemd.unified_cgroup_hierarchy"
 _LEGACY = "systemd.legacy_systemd_cgroup_controller"
 _FORCE = "SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE"
 _NO_V1 = "cgroup_no_v1"
-_NEEDS_FORCE = 256  # the release of systemd from which v1 must be asked for twice
+_NEEDS_FORCE = 256  # from this release of systemd on, v1 also needs _FORCE
 _TRUE = ("1", "yes", "y", "true", "t", "on")
 
 
@@ -21,8 +21,8 @@ class Choice:
     """How to ask this host's systemd for a mode."""
 
     mode: str
-    systemd: int  # its release; 0 if that is unknown
-    unstated: str | None = None  # the mode that it boots when nothing is asked, where that is known
+    systemd: int  # systemd's release; 0 if unknown
+    unstated: str | None = None  # the mode that systemd boots without arguments, if known
 
     @property
     def words(self) -> list[str]:
@@ -33,12 +33,12 @@ class Choice:
 
     @property
     def replaces(self) -> list[str]:
-        """The arguments that must go; one without a value stands for every value."""
+        """The arguments to remove. An argument without a value stands for every value."""
         return [_UNIFIED, _LEGACY, _FORCE, *([] if self.mode == V2 else [f"{_NO_V1}=all", f"{_NO_V1}=all,named"])]
 
     @property
     def pattern(self) -> str:
-        """What `replaces` matches after a blank, for Python and for GNU `sed -E`."""
+        """A regular expression for `replaces` after whitespace, for Python and for GNU `sed -E`."""
         names = "|".join(word.replace(".", "[.]").replace("_", "[-_]") for word in self.replaces)
         return rf"\s+({names})(=\S*)?(\s|$)"
 
@@ -46,7 +46,7 @@ class Choice:
         return [word for word in line.split() if re.fullmatch(self.pattern, f" {word}")]
 
     def applied_to(self, line: str) -> str:
-        """The line with these words in the place of those that they replace. What follows `--` is init's."""
+        """The line with `words` instead of `replaces`. Arguments after `--` belong to init, and are kept."""
         ours, dashes, inits = line.partition(" -- ")
         return " ".join([self.removed_from(ours).rstrip(), *self.words]).lstrip() + dashes + inits
 
@@ -73,6 +73,6 @@ class Choice:
             return V2 if given.get(_NO_V1) == "all" else None
         if given[_UNIFIED] in _TRUE:
             return V2
-        if _LEGACY not in given:  # then the way in which systemd was built decides, and most are built for hybrid
+        if _LEGACY not in given:  # then systemd's build options decide, and most builds default to hybrid
             return V1 if self.unstated == V1 else HYBRID
         return V1 if given[_LEGACY] in _TRUE else HYBRID

@@ -1,4 +1,4 @@
-"""Lists what a reboot would end, and what of it must come back."""
+"""Lists the workloads that a reboot would stop, and which of them must run again afterwards."""
 
 from __future__ import annotations
 
@@ -32,24 +32,26 @@ def take_census(node: ObservedNode) -> Census:
     census = Census()
     for component in node.components.values():
         if component.probe_error:
-            raise BerthError(f"what a reboot would end is unknown, as {component.probe_error}")
+            raise BerthError(f"cannot tell which workloads a reboot would stop, because {component.probe_error}")
     for pod in (pod for pod in node.pods if pod.running):
         census.disrupted.append({"kind": pod.kind, "name": pod.name})
-        census.static_pods += [pod.name] if pod.kind == STATIC_POD else []
+        if pod.kind == STATIC_POD:
+            census.static_pods.append(pod.name)
     docker = docker_of(node)
     for container in node.containers:
         if details := docker and docker.inspect(container.id):
             lost = bool(details["HostConfig"].get("AutoRemove"))
             census.disrupted.append({"kind": CONTAINER, "name": container.name, "lost": lost})
-            # One that keeps exiting is left to its restart policy, and must not count against the new mode.
+            # A container that keeps exiting is left to its restart policy, and is not blamed on the new mode.
             if not (lost or container.orchestrated or details["State"].get("Restarting")):
                 census.containers[container.id] = container.name
-                census.paused += [container.id] if details["State"].get("Paused") else []
+                if details["State"].get("Paused"):
+                    census.paused.append(container.id)
     for location in _running_guests():
-        config, folder = read_config(location.file("config")), status(location.lxc_path)
+        config, lxc_path = read_config(location.file("config")), status(location.lxc_path)
         lost = config is None or config.get("lxc.ephemeral") == "1"
         census.disrupted.append({"kind": "lxc", "name": location.name, "lost": lost})
-        if not lost and folder and not folder.st_uid:  # root must not start a user's container
+        if not lost and lxc_path and not lxc_path.st_uid:  # root must not start a user's container
             census.guests.append(location.directory)
     return census
 
@@ -60,9 +62,9 @@ def docker_of(node: ObservedNode) -> Docker | None:
 
 
 def read_limits() -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each limit of a container, in words, with its finding."""
+    """A description of each container limit, with its finding. The descriptions are stored in reboot.json."""
     for finding in describe_limits([kind for kind in KINDS if kind != "unit"], None)["findings"]:
-        # On v2, any reload of systemd takes Docker's limit on swap away, which is no fault of the reboot.
+        # On v2, any reload of systemd removes Docker's swap limit, so the reboot is not to blame.
         if (finding["kind"], finding["limit"]) != ("docker", "swap"):
             yield "the {limit} limit of the {kind} container {owner}".format(**finding), finding
 

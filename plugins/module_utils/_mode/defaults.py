@@ -1,4 +1,4 @@
-"""Edits the files from which the Red Hat family makes the boot entries of later kernels. Pure."""
+"""Edits the files from which the Red Hat family generates the boot entries of future kernels. Pure."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _ASSIGNMENT = re.compile(
 
 
 def edited_grub_defaults(text: str, choice: Choice) -> str:
-    """The old arguments leave both variables, and the last assignment of the one that all entries get has the new."""
+    """Removes the old arguments from both variables, and adds the new to the last GRUB_CMDLINE_LINUX assignment."""
     lines = text.splitlines(keepends=True)
     found = {}
     for at, line in enumerate(lines):
@@ -40,7 +40,7 @@ def edited_grub_defaults(text: str, choice: Choice) -> str:
 
 
 def edited_kernel_cmdline(text: str, choice: Choice) -> str:
-    """One with no arguments stays so: with these alone, a later kernel would not find its root."""
+    """A file without arguments stays empty: with only our arguments, a future kernel would not find its root."""
     lines = re.split(r"(\r?\n)", text)
     places = [at for at, line in enumerate(lines) if line.strip() and not line.lstrip().startswith("#")]
     for at in places:

@@ -1,4 +1,4 @@
-"""Edits the cgroup drivers' files for the next boot. Nothing is restarted: the reboot puts them in force."""
+"""Edits the cgroup drivers' files for the next boot. Nothing is restarted: the reboot applies the edits."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ def draft_drivers(node: ObservedNode, request: Request, *, changes_version: bool
     """Puts the edits into the node's tree, and returns warnings."""
     tree, warnings = node.installation.tree, []
     if DriverJournal.load(tree):
-        raise BerthError("a switch of the cgroup driver was interrupted here; run that again first")
+        raise BerthError("a switch of the cgroup driver was interrupted here; run that switch again first")
     if request.driver and set(node.components) & set(request.components or model.EDITABLE):
         wanted = model.Request(
             request.driver, request.components, request.exclude_handlers, restart_services=False, root=request.root
@@ -29,7 +29,7 @@ def draft_drivers(node: ObservedNode, request: Request, *, changes_version: bool
         warnings = plan.warnings
     docker = node.runtimes.get("docker")
     if changes_version and docker and docker.configured and not docker.config.refusal:
-        # Docker's default follows the mode, so the reboot alone would part it from kubelet.
+        # Docker's default follows the mode, so the reboot alone would make it differ from kubelet's driver.
         drafted = type(docker).find(node.installation) or docker
         if drafted.config.source == DEFAULT:
             DockerConfig(tree, drafted.config.launch, None).edit(docker.configured, ())
@@ -40,7 +40,7 @@ def drivers_left(node: ObservedNode, request: Request) -> list[str]:
     """The warnings for a host that needs no reboot. containerd's driver matters only through kubelet's."""
     names = [name for name in ("docker", "kubelet") if name in (request.components or model.EDITABLE)]
     return [
-        f"{name} stays on {component.configured}, as no reboot is due; the playbook switch_cgroup_driver switches it"
+        f"{name} stays on {component.configured}, as no reboot is needed; use the switch_cgroup_driver playbook"
         for name, component in node.components.items()
         if request.driver and name in names and component.configured not in (None, request.driver)
     ]

@@ -16,7 +16,7 @@ GRUB_CONFIG = "/boot/grub/grub.cfg"
 DROP_IN = "/etc/default/grub.d/zz-berth-cgroup-mode.cfg"
 _HEADER = "# Written by berth.containers, format "
 _FORMAT = 1
-# Images assign both variables in drop-ins of their own, and the second comes later on the kernel's line.
+# Cloud images set both variables in their own drop-ins, and the second comes later on the kernel command line.
 _DROP_IN_TEXT = """\
 {header}{format}. To undo it, delete this file and run update-grub.
 berth_other_arguments() {{
@@ -32,7 +32,7 @@ _LINUX = re.compile(rf"^([ \t]*linux(?:efi|16)?[ \t]+\S+[ \t]+)({_ARGUMENTS})", 
 _OPTIONS = re.compile(r"^(options[ \t]+)([^\r\n]*)", re.MULTILINE)
 _SETTING = "kernel arguments"
 _TIMEOUT = 600  # os-prober mounts every partition
-# A file that gives another boot loader away -> where its kernel arguments go.
+# A file that identifies another boot loader -> where that loader's kernel arguments are set.
 _OTHERS = {
     "/etc/kernel/proxmox-boot-uuids": f"{KERNEL_CMDLINE} or {GRUB_DEFAULTS}, then run proxmox-boot-tool refresh",
     "/boot/firmware/cmdline.txt": "the one line of /boot/firmware/cmdline.txt",
@@ -43,7 +43,7 @@ _OTHERS = {
 
 
 class Loader:
-    """This base is any other boot loader, which is only named."""
+    """The base class, which also stands for any unsupported boot loader."""
 
     name: ClassVar[str] = "other"
 
@@ -64,7 +64,7 @@ class Loader:
         return self.configured() == self.choice.mode
 
     def draft(self) -> None:
-        """Puts its edits into the tree."""
+        """Puts the loader's edits into the tree."""
         place = next((text for path, text in _OTHERS.items() if self.tree.exists(path)), "the kernel's command line")
         unmounted = ", or its /boot is not mounted" if self.tree.root else ""
         raise BerthError(
@@ -73,24 +73,24 @@ class Loader:
         )
 
     def rehearse(self, *, force: bool) -> None:
-        """Raises what `install` would, as far as that can be known with nothing written."""
+        """Raises the errors that `install` would, as far as they can be found without writing."""
 
     def install(self, *, force: bool) -> list[Edit]:
-        """Runs its tool once the drafts are written, and returns what is left to write."""
+        """Runs the loader's tool after the drafts are written, and returns the edits that remain to be written."""
         return []
 
     def uninstall(self) -> None:
-        """Takes back what `install` has done to files that are in no backup."""
+        """Undoes the changes of `install` to files that have no backup."""
 
     def change(self) -> tuple[str, str]:
-        """The arguments that it changes, as they are and as they will be."""
+        """The changed kernel arguments, before and after."""
         return " ".join(self.choice.own_words(next(iter(self.lines()), ""))), " ".join(self.choice.words)
 
-    def _require_mode(self, lines: Iterable[str], cure: str) -> None:
+    def _require_mode(self, lines: Iterable[str], fix: str) -> None:
         modes = {self.choice.stated_by(line) for line in lines}
         if modes != {self.choice.mode}:
             found = ", ".join(sorted(mode or "systemd's default" for mode in modes)) or "nothing"
-            raise BerthError(f"the generated boot entries would boot {found}, not {self.choice.mode}; {cure}")
+            raise BerthError(f"the generated boot entries would boot {found}, not {self.choice.mode}; {fix}")
 
     def _rewrite(self, path: str, place: re.Pattern[str], within: re.Pattern[str] | None = None) -> None:
         """Edits the arguments that the second group of `place` finds in a file."""
@@ -108,7 +108,7 @@ class Loader:
 
 
 class Grub(Loader):
-    """Debian's and Ubuntu's. A drop-in that sorts last has the last word, and no file of the owner's is edited."""
+    """GRUB on Debian and Ubuntu. A drop-in that sorts last overrides the others, so no existing setting is edited."""
 
     name = "grub"
 
@@ -116,7 +116,7 @@ class Grub(Loader):
         return _entries(self.tree.as_stored().read(GRUB_CONFIG) or "")
 
     def is_set(self) -> bool:
-        # A drop-in for another mode would come into force with the next kernel.
+        # A drop-in for another mode would take effect with the next kernel.
         own = self.tree.read(DROP_IN)
         return super().is_set() and (own is None or f') {" ".join(self.choice.words)}"' in own)
 
@@ -126,7 +126,7 @@ class Grub(Loader):
             raise BerthError(f"{DROP_IN} was not written by berth.containers; give it another name")
         for path in self.tree.glob("/etc/default/grub.d/*.cfg"):
             if path > DROP_IN and overrules(self.tree.read(path) or "", self.choice):
-                raise BerthError(f"{path} is read after {DROP_IN} and would overrule it; rename it to sort earlier")
+                raise BerthError(f"{path} is read after {DROP_IN} and would override it; rename it to sort earlier")
         if not _OWN_ENTRIES.search(self.tree.read(GRUB_CONFIG) or ""):
             raise BerthError(
                 f"{GRUB_CONFIG} was not generated by update-grub, which would replace it. "
@@ -150,11 +150,11 @@ class Grub(Loader):
         return [Edit(self.tree.resolve(GRUB_CONFIG), before, after, ())]
 
     def _generate(self, force: bool) -> str:
-        """The text that update-grub would write. Arguments that nobody has booted with may keep the host down."""
+        """The text that update-grub would write. Refuses other, untested arguments, which may break the boot."""
         config = commands.output_of(["grub-mkconfig"], timeout=_TIMEOUT)
         commands.output_of(["grub-script-check"], stdin=config.encode(errors="surrogateescape"))
         if not (generated := _entries(config)):
-            raise BerthError("grub-mkconfig finds no kernel to boot; see whether /boot is mounted")
+            raise BerthError("grub-mkconfig finds no kernel to boot; check that /boot is mounted")
         if others := ", ".join(self.choice.other_changes(self.lines()[0], generated[0])):
             reason = f"generating {GRUB_CONFIG} also changes these kernel arguments: {others}"
             if not force:
@@ -166,7 +166,7 @@ class Grub(Loader):
 
 
 class Grubby(Loader):
-    """The Red Hat family's, on a running host."""
+    """The Red Hat family's boot loader, on a running host."""
 
     name = "grubby"
 
@@ -196,7 +196,7 @@ class Grubby(Loader):
         return re.findall(r'^args="(.*)"$', commands.output_of(["grubby", "--info=ALL"]), re.MULTILINE)
 
     def _update(self, words: list[str]) -> None:
-        # The older grubby refuses to add and remove one argument in the same call, so --args replaces those.
+        # The older grubby refuses to add and remove one argument in the same call, so --args replaces such arguments.
         added = {word.partition("=")[0] for word in words}
         gone = [word for word in self.choice.replaces if word not in added and word not in words]
         flags = [f"--{flag}={' '.join(each)}" for flag, each in (("remove-args", gone), ("args", words)) if each]
@@ -204,7 +204,7 @@ class Grubby(Loader):
 
 
 class GrubbyFiles(Loader):
-    """The Red Hat family's in an image: the entries, and the two files that those of later kernels are made from."""
+    """The Red Hat family's boot loader in an image: the entries, and the two templates for future kernels' entries."""
 
     name = "grubby"
 
@@ -223,15 +223,15 @@ class GrubbyFiles(Loader):
 
 
 def find_loader(tree: Tree, choice: Choice, running_line: str) -> Loader:
-    """`running_line` is the kernel's own, to which GRUB adds BOOT_IMAGE; an image has none."""
+    """`running_line` is /proc/cmdline, to which GRUB adds BOOT_IMAGE. It is empty for an image."""
     has_grubby = any(map(tree.exists, ("/usr/sbin/grubby", "/sbin/grubby", "/usr/bin/grubby")))
     if tree.root and _bls(tree) and (has_grubby or tree.exists("/boot/grub2")):
         return GrubbyFiles(tree, choice)
     if has_grubby and not tree.root:
         return Grubby(tree, choice)
     # proxmox-boot-tool copies the config to partitions of its own.
-    is_debian_s = tree.exists(GRUB_CONFIG) and not tree.exists("/etc/kernel/proxmox-boot-uuids")
-    has_entries = is_debian_s and _entries(tree.read(GRUB_CONFIG) or "")
+    is_debian_grub = tree.exists(GRUB_CONFIG) and not tree.exists("/etc/kernel/proxmox-boot-uuids")
+    has_entries = is_debian_grub and _entries(tree.read(GRUB_CONFIG) or "")
     reads_drop_ins = "default/grub.d" in (tree.read("/usr/sbin/grub-mkconfig") or "default/grub.d")
     if has_entries and reads_drop_ins and (tree.root or "BOOT_IMAGE=" in running_line):
         return Grub(tree, choice)
@@ -246,7 +246,7 @@ def overrules(script: str, choice: Choice) -> bool:
 
 
 def _entries(config: str) -> list[str]:
-    """The arguments of this system's entries in grub.cfg, but for those for recovery, which get fewer."""
+    """The arguments of this system's entries in grub.cfg, except recovery entries, which get fewer arguments."""
     lines = (found[1] for part in _OWN_ENTRIES.findall(config) or [config] for found in _LINUX.findall(part))
     return [line for line in lines if {"single", "recovery"}.isdisjoint(line.split())]
 

@@ -1,4 +1,4 @@
-"""Gives LXC containers their limits in the keys of the other cgroup version. The old keys stay, and are ignored."""
+"""Adds LXC containers' limits under the keys of the other cgroup version. The old keys stay, and LXC ignores them."""
 
 from __future__ import annotations
 
@@ -16,11 +16,11 @@ from .._readiness.guests import ConfigReader
 _V1_CONTROLLERS = {"io": "blkio"}
 
 
-def draft_limits(tree: Tree, folders: Iterable[str], *, to_v2: bool, overwrite: bool) -> Iterator[Finding]:
+def draft_limits(tree: Tree, directories: Iterable[str], *, to_v2: bool, overwrite: bool) -> Iterator[Finding]:
     """Edits each container's config in the tree, and yields what cannot be carried over."""
     reader = ConfigReader(tree)
-    for folder in folders:
-        name, path = os.path.basename(folder), f"{folder}/config"
+    for directory in directories:
+        name, path = os.path.basename(directory), f"{directory}/config"
         try:
             config = reader.read(path)
             for key, value in translated(config, to_v2=to_v2, overwrite=overwrite).items():
@@ -28,17 +28,17 @@ def draft_limits(tree: Tree, folders: Iterable[str], *, to_v2: bool, overwrite: 
                 tree.put(path, config.text, [(key, old or None, value)])
         except (BerthError, OSError) as error:
             reason = f"its limits cannot be carried over: {describe(error)}"
-            yield Finding("limit_lost", name, reason, "correct its config")
+            yield Finding("limit_lost", name, reason, "fix the container's config")
             continue
-        if lost := [] if to_v2 else only_on_v2(config):  # the check of readiness knows the other way
-            cure = "add the same as lxc.cgroup.* keys, or remove them"
-            yield Finding("limit_lost", name, f"cgroup v1 ignores {', '.join(lost)}", cure)
+        if lost := [] if to_v2 else only_on_v2(config):  # the readiness check covers the other direction
+            fix = "add equivalent lxc.cgroup.* keys, or remove these keys"
+            yield Finding("limit_lost", name, f"cgroup v1 ignores {', '.join(lost)}", fix)
 
 
 def translated(config: LxcConfig, *, to_v2: bool, overwrite: bool = True) -> dict[str, str]:
-    """The keys to set so that the limits which are in force now are in force afterwards. Pure.
+    """The keys to set so that the current limits still apply after the change. Pure.
 
-    Without `overwrite`, for where it is unknown which keys are in force, a limit that has both keeps them.
+    Without `overwrite`, a limit that is set under both versions' keys keeps both. Use that if the old mode is unknown.
     """
     every = frozenset(V2_FILES)
     limits = configured_limits(config, CgroupSupport(not to_v2, every, ""))
@@ -56,7 +56,7 @@ def translated(config: LxcConfig, *, to_v2: bool, overwrite: bool = True) -> dic
 
 
 def only_on_v2(config: LxcConfig) -> list[str]:
-    """Its lxc.cgroup2.* keys that are no plain limit, and that no lxc.cgroup.* key stands for. Pure."""
+    """The config's lxc.cgroup2.* keys that are no basic limit and have no lxc.cgroup.* equivalent. Pure."""
     plain = {f"lxc.cgroup2.{files[0]}" for files in V2_FILES.values()}
     keys = {key for key, _value in config.entries if key.startswith("lxc.cgroup") and config.get(key)}
 

@@ -1,4 +1,4 @@
-"""What a change of the cgroup mode is asked for, and what it stores."""
+"""The request for a change of the cgroup mode, and the data that the change stores."""
 
 from __future__ import annotations
 
@@ -41,14 +41,14 @@ class Expectation:
 
     mode: str
     previous: str
-    boot_id: str  # of the boot that is to end
+    boot_id: str  # of the boot before the reboot
     backups: list[str] = field(default_factory=list)  # of the edits, oldest first
     services: list[str] = field(default_factory=list)
     containers: dict[str, str] = field(default_factory=dict)  # Docker's, oldest first: id -> name
-    paused: list[str] = field(default_factory=list)  # their ids
-    guests: list[str] = field(default_factory=list)  # the folders of LXC containers
+    paused: list[str] = field(default_factory=list)  # the ids of the paused containers
+    guests: list[str] = field(default_factory=list)  # the directories of LXC containers
     static_pods: list[str] = field(default_factory=list)
-    limits: list[str] = field(default_factory=list)  # those that were enforced, in words
+    limits: list[str] = field(default_factory=list)  # descriptions of the limits that were enforced
     consistent: bool = False  # the drivers agreed
     verified: bool = False
     unknown: dict[str, Any] = field(default_factory=dict)
@@ -59,7 +59,9 @@ class Expectation:
         try:
             return None if text is None else stored.load(cls, text, path=_EXPECTATION, newest=_FORMAT)
         except stored.Damaged as error:
-            raise BerthError(f"{_EXPECTATION} is damaged ({error}); check the host by hand, then delete it") from None
+            raise BerthError(
+                f"{_EXPECTATION} is damaged ({error}); check the host by hand, then delete the file"
+            ) from None
 
     def save(self) -> None:
         files.write_atomically(_EXPECTATION, stored.dump(self, version=_FORMAT), mode=0o600)
@@ -69,15 +71,15 @@ def boot_id() -> str:
     return (files.read_text("/proc/sys/kernel/random/boot_id") or "").strip()
 
 
-def objection(disrupted: Iterable[Mapping[str, Any]], *, pods_too: bool, permission: str) -> str:
+def disruption_refusal(disrupted: Iterable[Mapping[str, Any]], *, pods_too: bool, permission: str) -> str:
     """Why a reboot needs the option or variable `permission`; empty if it does not."""
-    ended = [
+    stopped = [
         f"{item['kind'].replace('_', ' ')} {item['name']}" + (" (which is then lost)" if item.get("lost") else "")
         for item in disrupted
         if pods_too or item["kind"] not in (POD, STATIC_POD)
     ]
     return (
-        f"the reboot would end what is running here: {listed(ended)}. Stop them first, or set {permission}"
-        if ended
+        f"the reboot would stop what is running here: {listed(stopped)}. Stop them first, or set {permission}"
+        if stopped
         else ""
     )

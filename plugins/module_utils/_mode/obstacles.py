@@ -1,4 +1,4 @@
-"""What stands against booting another cgroup mode."""
+"""Finds the reasons why a system cannot boot another cgroup mode."""
 
 from __future__ import annotations
 
@@ -32,10 +32,10 @@ def require_support(installation: Installation, choice: Choice) -> None:
 
 
 def find_obstacles(tree: Tree, mode: str, driver: str | None) -> list[dict[str, str]]:
-    """The findings of the check of readiness, without those that the change itself cures."""
+    """The findings of the readiness check, except any that the change itself fixes."""
     if mode == V2:
-        cured = (*_CARRIED_OVER, *(["cgroupfs_driver"] if driver == "systemd" else []))
-        return [each for each in assess(cgroup_mode=V2, root=tree.root or "/")["findings"] if each["code"] not in cured]
+        fixed = (*_CARRIED_OVER, *(["cgroupfs_driver"] if driver == "systemd" else []))
+        return [each for each in assess(cgroup_mode=V2, root=tree.root or "/")["findings"] if each["code"] not in fixed]
     host = replace(observe_host(tree.as_stored()), mode=mode)
     return [describe_finding(each) for each in against_v1(host, time.strftime("%Y-%m-%d"))]
 
@@ -45,7 +45,7 @@ def against_v1(host: NodeFacts, today: str) -> Iterator[Finding]:
     if "kubelet" not in host.versions:
         return
     if not (version := host.versions["kubelet"]):
-        yield Finding("unread", "kubelet", "its version cannot be told", "check that it starts on cgroup v1")
+        yield Finding("unread", "kubelet", "its version could not be determined", "check that it starts on cgroup v1")
         return
     for setting in host.kubelet.only_on_v2 if host.kubelet else ():
         yield Finding("cgroup_v1", "kubelet", f"with {setting} it does not start on cgroup v1", "remove that setting")
@@ -54,14 +54,14 @@ def against_v1(host: NodeFacts, today: str) -> Iterator[Finding]:
     yield from (replace(each, cure=cure) for each in findings if each.code == "cgroup_v1")
 
 
-def weigh(findings: Iterable[Mapping[str, str]], mode: str, *, force: bool, image: bool) -> list[str]:
-    """Raises unless the change may go on, and returns the warnings. Of an image much is unknown."""
+def refuse_or_warn(findings: Iterable[Mapping[str, str]], mode: str, *, force: bool, image: bool) -> list[str]:
+    """Raises unless the change may go on, and returns the warnings. Some checks cannot run on an image."""
     stopping: list[str] = []
     warnings: list[str] = []
     for finding in findings:
         stops = finding["severity"] == BLOCKER if image else finding["severity"] != WARNING
         (stopping if stops and not force else warnings).append("{subject}: {reason}; {cure}".format(**finding))
     if stopping:
-        opening = f"this system is not ready for cgroup {mode}. Put this right, or set {option_name('force')}:"
-        raise BerthError("\n".join([opening, *shortened(stopping, _NAMED)]))
+        heading = f"this system is not ready for cgroup {mode}. Fix the following, or set {option_name('force')}:"
+        raise BerthError("\n".join([heading, *shortened(stopping, _NAMED)]))
     return warnings

@@ -25,8 +25,8 @@ from .census import Census, read_limits, take_census
 from .drivers import draft_drivers, drivers_left
 from .loaders import GRUB_CONFIG, Loader, find_loader
 from .lxc_limits import draft_limits
-from .model import HYBRID, STATE, V1, V2, Expectation, ModeJournal, Request, boot_id, objection
-from .obstacles import find_obstacles, require_support, weigh
+from .model import HYBRID, STATE, V1, V2, Expectation, ModeJournal, Request, boot_id, disruption_refusal
+from .obstacles import find_obstacles, refuse_or_warn, require_support
 from .verify import Verification
 
 
@@ -60,7 +60,7 @@ def set_mode(request: Request, *, check_mode: bool) -> dict[str, Any]:
         )
     if request.state in ("configured", "prepared") and (check_mode or not ModeJournal.load(tree)):
         plan = _plan(request)
-        if check_mode and plan.edits_loader:  # a roll plans so, before it drains a node
+        if check_mode and plan.edits_loader:  # a rolling switch runs in check mode before it drains a node
             plan.loader.rehearse(force=request.force)
         result = _result(plan, request, interrupted=ModeJournal.load(tree) is not None)
         if check_mode or not (result["changed"] or (request.state == "prepared" and plan.reboot_required)):
@@ -80,7 +80,7 @@ def _lock(tree: Tree, request: Request) -> ContextManager[int]:
 
 
 def _finish(tree: Tree, request: Request, *, check_mode: bool) -> dict[str, Any]:
-    """Ends what an earlier run has begun."""
+    """Continues a change that an earlier run began."""
     warnings: list[str] = []
     interrupted = None if check_mode else ModeJournal.load(tree)
     if interrupted:
@@ -90,7 +90,7 @@ def _finish(tree: Tree, request: Request, *, check_mode: bool) -> dict[str, Any]
         result = _carry_out(_plan(request), request)
         return {**result, "changed": True, "warnings": warnings + result["warnings"]}
     expected = Expectation.load()
-    # After a revert, the mode that was asked for is the one that has been left.
+    # After a revert, the requested mode is the mode that was left.
     if expected is None or request.mode not in (expected.mode, expected.previous):
         raise BerthError(f"this host was not prepared for cgroup {request.mode}; use state: prepared before the reboot")
     if request.state == "verified":
@@ -98,7 +98,7 @@ def _finish(tree: Tree, request: Request, *, check_mode: bool) -> dict[str, Any]
     return _revert(tree, expected, request, check_mode=check_mode)
 
 
-def _survey(request: Request, unstated: str | None = None) -> tuple[ObservedNode, Loader]:
+def _observe(request: Request, unstated: str | None = None) -> tuple[ObservedNode, Loader]:
     node = observe(request.root, driver=request.driver, timeout=request.timeout)
     tree, live = node.installation.tree, node.installation.cgroup_mode
     program = find_systemd(tree) if node.installation.has_systemd else None
@@ -106,18 +106,18 @@ def _survey(request: Request, unstated: str | None = None) -> tuple[ObservedNode
     choice = Choice(request.mode, int(release[0]) if release else 0)
     running_line = "" if tree.root else read_text("/proc/cmdline") or ""
     stated = choice.stated_by(running_line)
-    if stated is None or (stated, live) == (HYBRID, V1):  # this boot shows what systemd was built for
+    if stated is None or (stated, live) == (HYBRID, V1):  # this boot shows systemd's built-in default
         unstated = live
     return node, find_loader(tree, replace(choice, unstated=unstated), running_line)
 
 
 def _plan(request: Request) -> Plan:
-    node, loader = _survey(request)
+    node, loader = _observe(request)
     tree, live = node.installation.tree, node.installation.cgroup_mode
     plan = Plan(node, loader, not loader.is_set(), reboot_required=live not in (None, request.mode))
     if live == request.mode and not loader.lines():
         plan.edits_loader = False
-        plan.warnings.append(f"the host runs cgroup {live}; its boot loader is not one that can be read")
+        plan.warnings.append(f"the host runs cgroup {live}; its boot loader is not supported")
     if plan.edits_loader or plan.reboot_required:
         require_support(node.installation, loader.choice)
     if plan.edits_loader:
@@ -128,35 +128,35 @@ def _plan(request: Request) -> Plan:
     )
     if request.state == "prepared" and (plan.reboot_required or plan.unverified):
         plan.census = take_census(node)
-        reason = objection(plan.census.disrupted, pods_too=False, permission=option_name("allow_disruption"))
+        reason = disruption_refusal(plan.census.disrupted, pods_too=False, permission=option_name("allow_disruption"))
         if reason and not request.allow_disruption:
             raise BerthError(reason)
     if plan.reboot_required or tree.root:
-        _bring_along(plan, request)
+        _draft_related_changes(plan, request)
     else:
         plan.warnings += drivers_left(node, request)
     return plan
 
 
-def _bring_along(plan: Plan, request: Request) -> None:
-    """Drafts what must change with the mode, and refuses if the system is not ready for it."""
+def _draft_related_changes(plan: Plan, request: Request) -> None:
+    """Drafts what must change with the mode, and refuses if the system is not ready."""
     tree, live = plan.node.installation.tree, plan.node.installation.cgroup_mode
     previous = live or plan.loader.configured()  # unknown for an image that leaves the choice to systemd
     changes_version = previous is None or (request.mode == V2) != (previous == V2)
     plan.warnings += draft_drivers(plan.node, request, changes_version=changes_version)
     if changes_version:
-        folders = dict.fromkeys([*(each.directory for each in guest_locations(tree, None)), *plan.census.guests])
+        directories = dict.fromkeys([*(each.directory for each in guest_locations(tree, None)), *plan.census.guests])
         plan.findings = find_obstacles(tree, request.mode, request.driver)
-        lost = draft_limits(tree, folders, to_v2=request.mode == V2, overwrite=previous is not None)
+        lost = draft_limits(tree, directories, to_v2=request.mode == V2, overwrite=previous is not None)
         plan.findings += [describe_finding(each) for each in lost]
     try:
-        plan.warnings += weigh(plan.findings, request.mode, force=request.force, image=bool(tree.root))
+        plan.warnings += refuse_or_warn(plan.findings, request.mode, force=request.force, image=bool(tree.root))
     except BerthError as error:
         raise BerthError(describe(error), findings=plan.findings) from None
 
 
 def _result(plan: Plan, request: Request, *, interrupted: bool = False) -> dict[str, Any]:
-    told, loader = report(plan.node), plan.loader
+    drivers, loader = report(plan.node), plan.loader
     diff = [edit.diff() for edit in plan.edits]
     if plan.edits_loader and not diff:
         diff = [dict(zip(("before", "after"), (f"{words}\n" for words in loader.change())))]
@@ -171,8 +171,8 @@ def _result(plan: Plan, request: Request, *, interrupted: bool = False) -> dict[
         "backup": None,
         "findings": plan.findings,
         "disrupted": plan.census.disrupted,
-        "components": told["components"],
-        "problems": told["problems"],
+        "components": drivers["components"],
+        "problems": drivers["problems"],
         "warnings": plan.warnings + loader.warnings,
         "diff": diff,
     }
@@ -190,11 +190,11 @@ def _carry_out(plan: Plan, request: Request) -> dict[str, Any]:
         transaction.prepare(last)
         transaction.apply([transaction.write_stage(last)])
 
-    notes = request.state == "prepared" and plan.reboot_required
+    saves_expectation = request.state == "prepared" and plan.reboot_required
     stages = [
         transaction.write_stage(edits),
         Stage(do=install, undo=loader.uninstall) if plan.edits_loader else Stage(),
-        Stage(do=lambda: _expectation(plan, request, journal).save()) if notes else Stage(),
+        Stage(do=lambda: _expectation(plan, request, journal).save()) if saves_expectation else Stage(),
     ]
     try:
         transaction.prepare(edits)
@@ -233,7 +233,7 @@ def _expectation(plan: Plan, request: Request, journal: ModeJournal) -> Expectat
 
 def _revert(tree: Tree, expected: Expectation, request: Request, *, check_mode: bool) -> dict[str, Any]:
     """Restores the files, and expects the earlier mode of the next boot."""
-    if expected.mode != request.mode:  # it has been done
+    if expected.mode != request.mode:  # already reverted
         due = expected.boot_id == boot_id()
         return {
             "changed": False,
@@ -247,9 +247,9 @@ def _revert(tree: Tree, expected: Expectation, request: Request, *, check_mode: 
     if check_mode:
         return {**result, "files": files}
     warnings = [warning for journal in journals for warning in journal.restore(tree)]
-    # No backup has grubby's entries, or a grub.cfg that a new kernel has had generated since.
+    # No backup covers grubby's entries, or a grub.cfg that was regenerated for a new kernel since.
     back = Request(expected.previous, force=True, timeout=request.timeout)
-    node, loader = _survey(back, unstated=expected.previous)
+    node, loader = _observe(back, unstated=expected.previous)
     if not loader.is_set():
         loader.draft()
         warnings += _carry_out(Plan(node, loader, edits_loader=True), back)["warnings"]

@@ -1,4 +1,4 @@
-"""After the reboot: starts what ran before it and has not come back by itself, and checks that all is well."""
+"""After the reboot: starts whatever ran before and has not restarted by itself, and checks the host's health."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ from .._runtimes.observation import observe
 from .census import docker_of, read_limits
 from .model import Expectation, Request, boot_id
 
-_SETTLES = 5  # seconds for which kubelet must be healthy: it says so before it has set up its cgroups
+_SETTLES = 5  # seconds that kubelet must stay healthy, as it reports health before it has set up its cgroups
 
 
 class Verification:
@@ -48,20 +48,20 @@ class Verification:
                     expected.containers[each] for each, state in self._states() if not state.get("Running")
                 ]
             else:
-                self._bring_back()
+                self._restore_workloads()
                 replace(expected, verified=True).save()
-        told = report(self.node)
+        drivers = report(self.node)
         return {
             "changed": bool(self.started),
             "live": live,
             "started": self.started,
-            "components": told["components"],
-            "problems": told["problems"],
+            "components": drivers["components"],
+            "problems": drivers["problems"],
         }
 
-    def _bring_back(self) -> None:
+    def _restore_workloads(self) -> None:
         try:
-            wait_until(_has_booted, timeout=self.request.timeout, longest_pause=3)  # a stuck job may be no concern
+            wait_until(_has_booted, timeout=self.request.timeout, longest_pause=3)  # a stuck job may be harmless
             self._observe()
             self.started += self._stopped_services()
             for name in self.expected.services:
@@ -89,10 +89,10 @@ class Verification:
                 return error
             component = self._observe().components.get(name)
             if not self.node.service(name).pid:
-                return f"{name} does not run"
+                return f"{name} is not running"
             return component.probe_error if component else ""
 
-        # Also if it runs: that forgets the restarts which it needed while its runtime was coming up.
+        # Even if the unit is running: this resets the count of restarts from while its runtime was starting.
         units.control("start", unit, self.request.timeout)
         units.await_health(unit, health_error, timeout=self.request.timeout, since=time.time() - time.monotonic())
 
@@ -135,34 +135,34 @@ class Verification:
     def _await_workloads(self) -> None:
         faults: list[str] = []
 
-        def all_is_well() -> bool:
+        def is_healthy() -> bool:
             faults[:] = self._faults()
             return not faults
 
-        if not wait_until(all_is_well, timeout=self.request.timeout, longest_pause=5):
+        if not wait_until(is_healthy, timeout=self.request.timeout, longest_pause=5):
             raise BerthError(f"after {self.request.timeout:g} s {'; '.join(faults)}")
 
     def _faults(self) -> Iterator[str]:
         node, expected = self._observe(), self.expected
         down = [
-            *(expected.containers[each] for each, state in self._states() if not _is_well(state)),
+            *(expected.containers[each] for each, state in self._states() if not _is_healthy(state)),
             *(location.name for location in self._stopped_guests()),
             *sorted(set(expected.static_pods) - {pod.name for pod in node.pods if pod.running}),
             *self._stopped_services(),
         ]
         if down:
-            yield f"these do not run: {listed(down)}"
+            yield f"these are not running: {listed(down)}"
         findings = report(node)["findings"] if expected.consistent else []
         yield from (finding["reason"] for finding in findings if finding["severity"] != WARNING)
 
     def _check_limits(self) -> None:
         for words, finding in read_limits():
             if words in self.expected.limits and finding["verdict"] in ("not_enforced", "unsupported"):
-                raise BerthError(f"{words} no longer holds: {finding['reason']}")
+                raise BerthError(f"{words} is no longer enforced: {finding['reason']}")
 
 
-def _is_well(state: dict[str, Any]) -> bool:
-    """Whether a container runs, or is a job that has come to a good end."""
+def _is_healthy(state: dict[str, Any]) -> bool:
+    """Whether a container runs, or is a job that has exited successfully."""
     return state["Status"] in ("running", "paused") or (state["Status"] == "exited" and not state["ExitCode"])
 
 

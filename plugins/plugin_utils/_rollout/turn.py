@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Mapping, TypedDict
 
-from ...module_utils._mode.model import objection
+from ...module_utils._mode.model import disruption_refusal
 from .settings import RolloutSettings
 
 Result = Mapping[str, Any]  # as a task registers it; empty or skipped if the task has not run
@@ -55,7 +55,9 @@ def plan_turn(results: Mapping[str, Result], settings: RolloutSettings) -> Turn:
     node = cluster.get("node") or {}
     refusal = ""
     if mode and not settings["allow_disruption"]:
-        refusal = objection(plan["disrupted"], pods_too=not drains, permission="cgroup_driver_allow_disruption")
+        refusal = disruption_refusal(
+            plan["disrupted"], pods_too=not drains, permission="cgroup_driver_allow_disruption"
+        )
     keeps_driver = mode and not boots and kubelet.get("configured") != mode["driver"]
     return {
         "node": name,

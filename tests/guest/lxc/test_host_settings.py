@@ -61,14 +61,14 @@ def test_a_running_container_is_never_cut_off(host):
     first = host.apply(name="a", **QUICK, wait_for={"address": True})["init_pid"]
     before, dnsmasq = host.read(SETTINGS), host.read("/run/lxc/dnsmasq.pid")
     for change in ({"subnet": "10.9.0.0/24"}, {"bridge": "lxcbr7"}):
-        assert "would cut off the 1 running" in host.module("lxc_host_settings", change)["msg"]
+        assert "would disconnect the 1 running" in host.module("lxc_host_settings", change)["msg"]
     assert host.read(SETTINGS) == before
-    assert "wait for a boot" in settle(host, domain="lab")["warnings"][0]
+    assert "wait for a reboot" in settle(host, domain="lab")["warnings"][0]
     assert (host.pid("a"), host.read("/run/lxc/dnsmasq.pid")) == (first, dnsmasq)
     assert "1 packets received" in host.inside("a", "ping -c1 -W10 10.0.3.1")
     host.apply(name="a", state="stopped")
     assert settle(host)["actions"] == ["restart lxc-net for lxcbr0"]
-    assert "a still name the old" in host.module("lxc_host_settings", {"bridge": "lxcbr7"}, check=True)["warnings"][0]
+    assert "a still use the old" in host.module("lxc_host_settings", {"bridge": "lxcbr7"}, check=True)["warnings"][0]
     assert "-s lab" in host.sh("ps -ww -o args= -C dnsmasq")
 
 
@@ -78,7 +78,7 @@ def test_someone_elses_bridge_is_used_as_it_is(host):
     host.apply(name="a", **QUICK, network={"eth0": {"ipv4": "10.7.0.2/24"}})
     assert "1 packets received" in host.inside("a", "ping -c1 -W10 10.7.0.1")
     for options, said in [
-        ({"bridge": "br0", "subnet": "10.8.0.0/24"}, "not lxc-net's"),
+        ({"bridge": "br0", "subnet": "10.8.0.0/24"}, "not managed by lxc-net"),
         ({"subnet": "10.7.0.0/16"}, "overlaps the host's route"),
         ({"bridge": "lo"}, "not a bridge"),
         ({"unprivileged_users": ["nobody-here"]}, "no user 'nobody-here'"),

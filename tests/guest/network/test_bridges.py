@@ -87,11 +87,11 @@ def test_new_dhcp_settings_take_no_container_off(host):
 @pytest.mark.parametrize(
     ("networks", "said"),
     [
-        ({"backend": None}, "would cut off its 2 running"),
-        ({"dmz": {"subnet": "10.0.6.0/24"}}, "would cut off its 1 running"),
+        ({"backend": None}, "would disconnect its 2 running"),
+        ({"dmz": {"subnet": "10.0.6.0/24"}}, "would disconnect its 1 running"),
         ({"more": {"subnet": "10.0.4.128/25"}}, "overlaps 10.0.4.0/24 of backend"),
         ({"more": {"subnet": "192.0.2.0/25"}}, "overlaps the host's route"),
-        ({"uplink": {"subnet": "10.0.6.0/24"}}, "has a link of this name"),
+        ({"uplink": {"subnet": "10.0.6.0/24"}}, "an interface with this name already exists"),
     ],
 )
 def test_a_refusal_changes_nothing(host, networks, said):

@@ -230,7 +230,7 @@ def test_firewall_none_touches_nothing_and_warns(host):
     before = host.sh(rules)
     warnings = " ".join(host.set_up(firewall="none", domain="lxc")["warnings"])
     assert "ufw drops DHCP and DNS on lxcbr0" in warnings
-    assert "ufw drops what lxcbr0 forwards" in warnings
+    assert "ufw drops traffic from lxcbr0" in warnings
     assert host.sh(rules) == before
     assert "add to ufw: route allow in on lxcbr0" in host.set_up(firewall="auto")["actions"]
     assert_further_bridges_are_opened_and_closed(host, "ufw status")

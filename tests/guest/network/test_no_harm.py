@@ -69,7 +69,7 @@ def test_no_bridge_takes_the_address_of_a_client_or_of_the_gateway(host):
     client = f"import socket, time; s = socket.create_connection(('{HOST}', 22), 9, ('10.0.8.50', 0)); time.sleep(100)"
     pid = host.sh(f'{FROM_OUTSIDE} python3 -c "{client}" </dev/null >/dev/null 2>&1 & echo $!')
     host.wait_for("ss -Htn state established | grep 10.0.8.50")
-    assert "cut the host off from 10.0.8.50, with which it has a connection" in attempt("10.0.8.0/24")["msg"]
+    assert "disconnect the host from 10.0.8.50, with which it has a connection" in attempt("10.0.8.0/24")["msg"]
     host.sh(f"kill {pid}; ip route replace default via 10.0.9.1 dev uplink onlink")
-    assert "cut the host off from 10.0.9.1, its gateway" in attempt("10.0.9.0/24")["msg"]
+    assert "disconnect the host from 10.0.9.1, its gateway" in attempt("10.0.9.0/24")["msg"]
     host.sh("ip route del default")

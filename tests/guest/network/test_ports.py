@@ -166,8 +166,8 @@ def test_bad_ports_change_nothing(host):
     host.refused("in use by the container web", name="other", ports=["8080:81"])
     host.refused("in use by a program on the host, on 0.0.0.0:22", name="other", ports=["22:22"])
     host.refused("in use by a program on the host, on 10.0.3.1:53", name="other", ports=["53:53/udp"])
-    host.refused("is not text", name="other", ports=[133342])
-    host.refused("is not text", containers=[{"name": "other", "ports": [133342]}])
+    host.refused("is not a string", name="other", ports=[133342])
+    host.refused("is not a string", containers=[{"name": "other", "ports": [133342]}])
 
 
 def test_ports_go_with_the_list_and_with_the_container(host):

@@ -61,7 +61,7 @@ def test_containers_are_given_back_as_they_were_found(host, live_restore):
     host.wait_for(f"docker info -f '{{{{.LiveRestoreEnabled}}}}' | grep {json.dumps(live_restore)}")
     survives = live_restore and not host.sh("docker info -f '{{.ServerVersion}}'").startswith("20.")
     found, lost = containers_in_every_state(host), [] if survives else ["job"]
-    assert ("run with --rm" in refusal(host, "cgroupfs")) == bool(lost)
+    assert ("removes --rm containers" in refusal(host, "cgroupfs")) == bool(lost)
     for check in (True, False):
         result = switch(host, "cgroupfs", check=check, **DOCKER)
         assert result["lost"] == [each["name"] for each in result["disrupted"] if each.get("lost")] == lost
@@ -76,7 +76,7 @@ def test_a_rollback_gives_them_back_too(host):
     fail_under(host, "docker", f"grep -qs cgroupfs {DAEMON_JSON}")
     result = host.module(SWITCH, {"driver": "cgroupfs", **DOCKER})
     assert (result["rolled_back"], result["lost"]) == (True, ["job"])
-    assert "removes them as it stops: job" in result["msg"]
+    assert "removes --rm containers when it stops: job" in result["msg"]
     assert_as_found(host, found)
 
 

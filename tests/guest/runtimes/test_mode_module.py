@@ -81,7 +81,7 @@ def test_another_boot_loader_is_refused_only_if_it_must_change(host):
 
 def test_a_driver_that_is_not_set_is_warned_of_and_too_short_a_timeout_is_refused(host):
     assert [len(call(host, "v2", driver=driver)["warnings"]) for driver in ("systemd", "cgroupfs")] == [1, 2]
-    assert "under 10 s" in call(host, "v2", timeout=0)["msg"]
+    assert "at least 10 s" in call(host, "v2", timeout=0)["msg"]
 
 
 def test_grubby_and_the_driver_that_docker_would_change_by_itself(grubby):

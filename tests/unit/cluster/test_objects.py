@@ -3,7 +3,7 @@ from ansible_collections.berth.containers.plugins.module_utils._cluster.kubeadm 
     config_map_name,
     configured_driver,
 )
-from ansible_collections.berth.containers.plugins.module_utils._cluster.model import Node, Pod
+from ansible_collections.berth.containers.plugins.module_utils._cluster.model import ClusterNode, Pod
 
 
 @pytest.mark.parametrize(
@@ -17,13 +17,15 @@ from ansible_collections.berth.containers.plugins.module_utils._cluster.model im
     ],
 )
 def test_the_control_plane(labels, control_plane):
-    assert Node.parse({"metadata": {"name": "n1", "labels": labels}}) == Node("n1", False, False, control_plane)
+    assert ClusterNode.parse({"metadata": {"name": "n1", "labels": labels}}) == ClusterNode(
+        "n1", False, False, control_plane
+    )
 
 
 @pytest.mark.parametrize(("status", "ready"), [("True", True), ("False", False), ("Unknown", False)])
 def test_ready(status, ready):
     conditions = [{"type": "Ready", "status": status}, {"type": "DiskPressure", "status": "True"}]
-    node = Node.parse(
+    node = ClusterNode.parse(
         {"metadata": {"name": "n1"}, "spec": {"unschedulable": True}, "status": {"conditions": conditions}}
     )
     assert (node.ready, node.cordoned) == (ready, True)

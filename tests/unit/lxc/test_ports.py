@@ -68,7 +68,7 @@ def test_a_folder_that_the_service_cannot_find_is_refused():
 @pytest.mark.parametrize(
     ("ports", "host", "said"),
     [
-        ([133342], {}, "not text"),
+        ([133342], {}, "not a string"),
         (["80:80", "127.0.0.1:80:81"], {}, "use the same host port"),
         (["80:80"], {"host": {"uid": 1000}}, "only root"),
         (["80:80"], {"bridges": ()}, "need an interface on lxc-net's bridge"),

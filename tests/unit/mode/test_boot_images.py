@@ -133,7 +133,7 @@ def kubelet(version, setting):
 
 def test_a_kubelet_of_no_known_version_is_warned_of_on_the_way_back(tmp_path):
     warnings = Image(tmp_path, {**ON_V2, **kubelet("", "")}).run("hybrid")["warnings"]
-    assert warnings == ["kubelet: its version cannot be told; check that it starts on cgroup v1"]
+    assert warnings == ["kubelet: its version could not be determined; check that it starts on cgroup v1"]
 
 
 ON_V2 = {**DEBIAN, "/boot/grub/grub.cfg": GRUB_CFG.format(ON, "")}

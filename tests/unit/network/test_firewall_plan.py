@@ -206,7 +206,7 @@ def test_what_a_reload_would_change():
 
 @pytest.mark.parametrize(
     ("nft_does", "said"),
-    [("echo refused >&2; exit 1", "could not list the rules: refused"), ("echo {", "cannot be read")],
+    [("echo refused >&2; exit 1", "could not list the rules: refused"), ("echo {", "could not parse")],
 )
 def test_rules_that_cannot_be_read_do_not_pass_for_none(tmp_path, monkeypatch, nft_does, said):
     for name, line in {"nft": nft_does, "iptables-save": ":"}.items():

@@ -275,7 +275,7 @@ def test_a_switch_is_reported_though_the_last_look_fails(image, monkeypatch):
     monkeypatch.setattr(f"{switch.__module__}.observe", look)
     result = image.add({DAEMON: "{}"}).run()
     assert (result["failed"], result["changed"], result["files"]) == (True, True, [DAEMON])
-    assert "was made. Then the host could not be read: systemctl timed out" in result["msg"]
+    assert "succeeded. Then the host could not be read: systemctl timed out" in result["msg"]
 
 
 def interrupt(monkeypatch, path, error):

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._changes import units
-from ansible_collections.berth.containers.plugins.module_utils._driver.containers import revive_containers
+from ansible_collections.berth.containers.plugins.module_utils._driver.containers import restart_containers
 from ansible_collections.berth.containers.plugins.module_utils._driver.journal import DriverJournal
 from ansible_collections.berth.containers.plugins.module_utils._driver.model import Plan, Request
 from ansible_collections.berth.containers.plugins.module_utils._driver.stages import Switch
@@ -58,4 +58,4 @@ def test_only_a_removed_container_may_stay_down(status, details, failures):
         raise DockerError("refused", status)
 
     docker = SimpleNamespace(workloads=list, request=request, inspect=lambda _id: details)
-    assert revive_containers(docker, ["1"], "systemd") == failures
+    assert restart_containers(docker, ["1"], "systemd") == failures

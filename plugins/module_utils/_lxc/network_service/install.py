@@ -50,7 +50,7 @@ class Installed(NamedTuple):
     in_service: bool = False
 
 
-class Restart(NamedTuple):
+class RestartUnit(NamedTuple):
     """Enables and restarts a unit whose file may be new."""
 
     unit: str
@@ -74,14 +74,14 @@ def current() -> Installed:
     return Installed(paths.decode(pack_program()), _UNIT.format(python=_python()), in_service=True)
 
 
-def plan_install(wanted: Installed, installed: Installed) -> Iterator[Write | Restart]:
+def plan_install(wanted: Installed, installed: Installed) -> Iterator[Write | RestartUnit]:
     stored.header_format(installed.unit, HEADER, path=UNIT_FILE, newest=FORMAT)
     if installed.program != wanted.program:
         yield Write(PROGRAM, installed.program, wanted.program)
     if installed.unit != wanted.unit:
         yield Write(UNIT_FILE, installed.unit, wanted.unit)
     if installed != wanted:
-        yield Restart(UNIT)
+        yield RestartUnit(UNIT)
 
 
 def install_service(*, check_mode: bool) -> bool:
