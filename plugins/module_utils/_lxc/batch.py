@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Callable, Iterable, Sequence, TypeVar
 
 from .._host.errors import BerthError, describe
+from .._host.wording import shortened
 from .location import Location
 
 _LISTED_FAILURES = 10
@@ -55,8 +56,7 @@ def report(
         "warnings": [f"container {entry.location.name}: {text}" for entry in entries for text in entry.all_warnings()],
     }
     failures = [f"container {entry.location.name!r}: {entry.failure}" for entry in entries if entry.failure]
-    if len(failures) > _LISTED_FAILURES:
-        failures[_LISTED_FAILURES:] = [f"and {len(failures) - _LISTED_FAILURES} more; see {key}"]
     if failures:
-        result.update(failed=True, msg="\n".join(failures))
+        hint = f"; see {key}" if len(failures) > _LISTED_FAILURES else ""
+        result.update(failed=True, msg="\n".join(shortened(failures, _LISTED_FAILURES)) + hint)
     return result
