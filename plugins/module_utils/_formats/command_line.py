@@ -13,7 +13,7 @@ from .._host.errors import BerthError
 
 class Char(NamedTuple):
     char: str
-    path: str  # empty if no file holds it
+    path: str  # empty if the character does not come from a file
     offset: int
 
 
@@ -40,32 +40,32 @@ def split_command(value: Traced) -> list[Traced]:
     words = []
     for word, written, closed, _escapes_known in _words(value, c_escapes=True):
         if not closed or written == ";":
-            cause = "holds several commands" if closed else "has a quote that is not closed"
+            cause = "has several commands" if closed else "has an unclosed quote"
             raise BerthError(f"ExecStart in {value[0].path} {cause}; correct the file and run again")
         words.append(trace(";") if written == r"\;" else word)
     return words
 
 
 def split_environment(value: Traced) -> list[Traced]:
-    """The words of Environment=. systemd drops the first that is malformed, and all after it."""
-    sound = takewhile(lambda word: word.closed and word.escapes_known, _words(value, c_escapes=True))
-    return [word.chars for word in sound]
+    """The words of Environment=. systemd drops the first malformed word and all later words."""
+    valid = takewhile(lambda word: word.closed and word.escapes_known, _words(value, c_escapes=True))
+    return [word.chars for word in valid]
 
 
 def resolve_specifiers(word: Traced, specifiers: Mapping[str, str]) -> Traced:
-    def meaning(match: re.Match[str]) -> Traced:
+    def resolve(match: re.Match[str]) -> Traced:
         if match.group(1) not in specifiers:
             path = next((item.path for item in word if item.path), "a unit")
             raise BerthError(f"{path} has a % specifier that cannot be resolved here; write its value, or %% for a %")
         return trace(specifiers[match.group(1)])
 
-    return _substitute(word, _SPECIFIER, meaning)
+    return _substitute(word, _SPECIFIER, resolve)
 
 
 def expand(words: Sequence[Traced], lookup: Callable[[str], Traced]) -> list[Traced]:
     """Expands variables: `$NAME` as a whole word gives any number of words, and `${NAME}` is replaced in place."""
 
-    def meaning(match: re.Match[str]) -> Traced | None:
+    def resolve(match: re.Match[str]) -> Traced | None:
         return trace("$") if match.group() == "$$" else lookup(match.group(1)) if match.group(2) else None
 
     expanded: list[Traced] = []
@@ -74,12 +74,12 @@ def expand(words: Sequence[Traced], lookup: Callable[[str], Traced]) -> list[Tra
         if text.startswith("$") and text[1:2] not in ("{", "$"):
             expanded += [part.chars for part in _words(lookup(text[1:]), c_escapes=False)]
         else:
-            expanded.append(_substitute(word, _VARIABLE, meaning))
+            expanded.append(_substitute(word, _VARIABLE, resolve))
     return expanded
 
 
 def flag_values(words: Sequence[Traced], *names: str) -> list[Traced]:
-    """The value of each `--name=value` and `--name value`, in order. kubelet takes _ for -."""
+    """The value of each `--name=value` and `--name value`, in order. kubelet treats _ in a name as -."""
     values: list[Traced] = []
     for position, word in enumerate(words):
         flag, equals, _value = plain(word).partition("=")
@@ -91,12 +91,12 @@ def flag_values(words: Sequence[Traced], *names: str) -> list[Traced]:
 class _Word(NamedTuple):
     chars: Traced
     written: str
-    closed: bool  # it does not end inside quotes
+    closed: bool  # the word does not end inside quotes
     escapes_known: bool
 
 
 def _words(traced: Traced, *, c_escapes: bool) -> Iterator[_Word]:
-    """Splits into words. Unit files know C's escapes; in a variable's value a backslash quotes one character."""
+    """Splits into words. Unit files support C escapes; in a variable's value a backslash quotes one character."""
     text, at = plain(traced), 0
     while at < len(text):
         chars: Traced = []
@@ -124,14 +124,14 @@ def _unescape(escape: str, path: str) -> str:
         char = " " if escape == r"\s" else codecs.decode(escape, "unicode_escape")
         if "\0" < char < "\x80":
             return char
-    raise BerthError(f"{path} writes a character that is not ASCII as an escape; write the character itself")
+    raise BerthError(f"{path} has an escape for a non-ASCII character; write the character itself")
 
 
-def _substitute(word: Traced, pattern: re.Pattern[str], meaning: Callable[[re.Match[str]], Traced | None]) -> Traced:
-    """Replaces each match by its meaning, unless that is None."""
+def _substitute(word: Traced, pattern: re.Pattern[str], resolve: Callable[[re.Match[str]], Traced | None]) -> Traced:
+    """Replaces each match with the result of `resolve`. A result of None keeps the match."""
     result, at = [], 0
     for match in pattern.finditer(plain(word)):
-        replacement = meaning(match)
+        replacement = resolve(match)
         if replacement is not None:
             result += word[at : match.start()] + replacement
             at = match.end()

@@ -18,11 +18,11 @@ _OLD_STATEMENT = re.compile(rf"[#;](?:[^\\\r\n]|\\.?)*|{_ASSIGNMENT}", re.DOTALL
 
 
 def lookup(text: str, path: str, name: str) -> Traced | None:
-    """The variable's value, or None. `export NAME=` sets nothing, as systemd is no shell."""
+    """The variable's value, or None. `export NAME=` sets nothing, because systemd is not a shell."""
     found, old = (_last_assignment(pattern, text, path, name) for pattern in (_STATEMENT, _OLD_STATEMENT))
     starts = {match.start() if match else -1 for match in (found, old)}
     if len(starts) > 1:
-        cause = "a comment above ends in a backslash, so it depends on systemd's version whether this line counts"
+        cause = "a comment above ends in a backslash, so only some versions of systemd read this line"
         raise ParseError(path, text, max(starts), cause)
     if found is None:
         return None

@@ -17,14 +17,14 @@ _DECODER = json.JSONDecoder(parse_int=float)
 @dataclass(frozen=True)
 class _Item:
     key: str | None
-    lead: str  # the white space before it
+    lead: str  # the whitespace before the item
     colon: str
     start: int
     end: int
 
 
 def parse(text: str, name: str) -> dict[str, Any]:
-    """The object, empty for a blank text. Of two members with one name the last counts, as in Go."""
+    """Returns the object, which is empty for blank text. Of duplicate members the last wins, as in Go."""
     depth = 0
     for token in _TOKEN.finditer(text):
         depth += (token.group() in "[{") - (token.group() in "]}")
@@ -66,8 +66,8 @@ def _append(text: str, opening: int, addition: str) -> str:
     items = _items(text, opening)
     if items:
         return splice(text, items[-1].end, items[-1].end, f",{items[-1].lead}{addition}")
-    spread = "\n" in text[opening : _skip(text, opening + 1)]
-    return splice(text, opening + 1, opening + 1, f"{newline_of(text)}  {addition}" if spread else addition)
+    multiline = "\n" in text[opening : _skip(text, opening + 1)]
+    return splice(text, opening + 1, opening + 1, f"{newline_of(text)}  {addition}" if multiline else addition)
 
 
 def _items(text: str, opening: int) -> list[_Item]:

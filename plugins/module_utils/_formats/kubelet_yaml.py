@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 from .source_text import BOM, MAX_DEPTH, TOO_DEEP, ParseError, newline_of, splice
 
-_BREAK = r"(?:\r\n|\r(?!\n)|\n)"  # CRLF must match in one way only, or a run of them takes exponential time
+_BREAK = r"(?:\r\n|\r(?!\n)|\n)"  # CRLF must match in one way only, or many line breaks take exponential time
 _WORD_END = r"(?=[ \t\r\n]|\Z)"
 _ESCAPE = r"""\\(?:[0abtnvfre "\\N_LP\t\r\n/]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U00[0-9a-fA-F]{6})"""
 _QUOTED = rf""""(?:[^"\\]|{_ESCAPE})*"|'(?:[^']|'')*'"""
 _PLAIN_REST = r"(?:[^ \t\r\n:]|:(?=[^ \t\r\n])|[ \t]+(?=[^ \t\r\n#:]|:[^ \t\r\n]))*"
 _PLAIN = rf"""(?:[^ \t\r\n\[\]{{}},#&*!|>'"%@`?:-]|[?:-](?=[^ \t\r\n])){_PLAIN_REST}"""
-# A tab may follow a value, but not begin a line, even an empty one.
+# A tab may follow a value, but may not begin a line, even an empty line.
 _BLANK_LINES = re.compile(rf"(?:(?:(?<=[^\r\n\ufeff])[ \t]*\t)? *(?:#[^\r\n]*)?(?:{_BREAK}|\Z))*")
 _OPENING = re.compile(rf"(?:%[^\r\n]*{_BREAK})*---{_WORD_END}")
 _CLOSING = re.compile(rf"(?:---|\.\.\.){_WORD_END}|\Z")
@@ -36,8 +36,8 @@ _FLOW_PLAIN = re.compile(rf"""(?![#&*!|>'"%@`?:]|-{_WORD_END}){_FLOW_CHAR}(?:(?:
 
 @dataclass
 class TopLevelValue:
-    colon: int  # just after it
-    start: int  # of the value; equal to `end` if there is none
+    colon: int  # the offset just after the key's colon
+    start: int  # of the value; equal to `end` if the key has no value
     end: int
     value: str | None = ""  # a scalar without its quotes, or the text of a collection; None if it is not decoded
     anchored: bool = False
@@ -45,9 +45,9 @@ class TopLevelValue:
 
 @dataclass(frozen=True)
 class Outline:
-    entries: dict[str, TopLevelValue]  # of two keys with one name the last counts
+    entries: dict[str, TopLevelValue]  # of duplicate keys the last wins
     indent: int
-    end: int  # of the last line that holds a value
+    end: int  # of the last line that contains a value
 
 
 def parse(text: str, name: str) -> Outline:
@@ -72,7 +72,7 @@ class _Scanner:
     def __init__(self, text: str, name: str) -> None:
         self.text, self.name = text, name
         self.at = 1 if text.startswith(BOM) else 0
-        self.levels: list[tuple[int, bool]] = []  # the open collections: column, and whether it is a list
+        self.levels: list[tuple[int, bool]] = []  # the open collections: column, and whether the collection is a list
         self.awaits_value = True
         self.marked = False  # the awaited value has an anchor or a tag already
         self.entries: dict[str, TopLevelValue] = {}
@@ -80,9 +80,9 @@ class _Scanner:
         self.current = TopLevelValue(0, 0, 0)
 
     def scan(self) -> Outline:
-        odd = _UNPRINTABLE.search(self.text, self.at)
-        if odd:
-            self.at = odd.start()
+        unprintable = _UNPRINTABLE.search(self.text, self.at)
+        if unprintable:
+            self.at = unprintable.start()
             raise self.error("a character is not printable, or not UTF-8")
         self.take(_BLANK_LINES)
         self.take(_OPENING)
@@ -116,22 +116,22 @@ class _Scanner:
             self.enter(column, is_list=False)
         elif not self.levels or not self.awaits_value or column <= self.levels[-1][0]:
             raise self.error("expected a key and a colon")
-        on_top = key is not None and len(self.levels) == 1
-        if key and on_top:
+        top_level = key is not None and len(self.levels) == 1
+        if key and top_level:
             name = _scalar(key.group(1))
             if name is None or key.group(1) == "<<":
-                raise self.error("a merge key, or a key with escapes, is not supported at the top")
+                raise self.error("a merge key, or a key with escapes, is not supported at the top level")
             self.current = self.entries[name] = TopLevelValue(self.at, self.at, self.at)
         properties = self.properties()
         marked = self.at > properties
         if marked and self.marked and not key and self.at > first == properties:
             raise self.error("a value has anchors or tags on two lines")
         self.marked = marked or (self.marked and not key and first == properties)
-        start = properties if on_top else first
+        start = properties if top_level else first
         self.awaits_value = bool(_LINE_END.match(self.text, self.at))
         if not self.awaits_value:
             self.value()
-        if not on_top or self.at > start:
+        if not top_level or self.at > start:
             self.current.start = start if self.current.start == self.current.end else self.current.start
             written = self.text[start : self.at]
             self.current.end = start + len(written.rstrip(" \t") if self.awaits_value else written)
@@ -149,7 +149,7 @@ class _Scanner:
         self.awaits_value = True
 
     def properties(self) -> int:
-        """Takes a node's anchor and tag, and returns where they begin."""
+        """Consumes a node's anchor and tag, and returns their offset."""
         match = self.take(_PROPERTIES)
         anchors = re.findall(r"&([\w-]+)", match.group()) if match else []
         self.anchors.update(anchors)
@@ -167,7 +167,7 @@ class _Scanner:
                 raise self.error("a quote is not closed, or the value needs quotes")
 
     def block(self, column: int, step: int) -> None:
-        """Takes a block scalar. Unless its header gives the step, its first line says how far all are indented."""
+        """Consumes a block scalar. Its first line sets the indentation, unless the header gives a `step`."""
         lead = self.peek(re.compile(rf"(?:{_BREAK} *)*"))
         widest = max(map(len, lead.splitlines()), default=0)
         if not step:
@@ -176,7 +176,7 @@ class _Scanner:
         self.take(re.compile(rf"(?:(?: *{_BREAK})+ {{{indent}}}[^\r\n]+)*"))
 
     def delimited(self, depth: int) -> bool:
-        """Takes a value that shows its own end: a flow collection, an alias or a quoted scalar."""
+        """Consumes a self-delimiting value: a flow collection, an alias or a quoted scalar."""
         if self.text.startswith(("[", "{"), self.at):
             self.flow(depth + 1)
             return True
@@ -190,13 +190,13 @@ class _Scanner:
             raise ParseError(self.name, self.text, self.at, TOO_DEEP)
         start, closer = self.at, "]" if self.text[self.at] == "[" else "}"
         self.at += 1
-        while not self.sign(closer):
+        while not self.take_token(closer):
             item = self.at
-            sound = self.flow_node(depth)
-            if sound and self.sign(":"):
-                sound = _is_flow_key(self.text[item : self.at - 1].rstrip(" \t"), self.text[self.at : self.at + 1])
+            valid = self.flow_node(depth)
+            if valid and self.take_token(":"):
+                valid = _is_flow_key(self.text[item : self.at - 1].rstrip(" \t"), self.text[self.at : self.at + 1])
                 self.flow_node(depth)
-            if not sound or not (self.sign(",") or self.text.startswith(closer, self.at)):
+            if not valid or not (self.take_token(",") or self.text.startswith(closer, self.at)):
                 self.at = start
                 raise self.error("a bracket is not closed, or a comma is missing")
 
@@ -210,8 +210,8 @@ class _Scanner:
             raise self.error("a tab is used for indentation")
         return bool(plain)
 
-    def sign(self, char: str) -> bool:
-        """Takes this token if it comes next in a flow collection."""
+    def take_token(self, char: str) -> bool:
+        """Consumes `char` if it is the next token in a flow collection."""
         self.take(_FLOW_SPACE)
         found = self.text.startswith(char, self.at)
         self.at += found
@@ -236,7 +236,7 @@ class _Scanner:
 
 
 def _is_flow_key(key: str, after_colon: str) -> bool:
-    """A scalar on one line. Only a quoted one may have a sign right after its colon, as in JSON."""
+    """Whether the key is a one-line scalar. Only a quoted key may have punctuation right after its colon."""
     return not re.search(r"[\r\n]|[]}]$", key) and (key.endswith(("'", '"')) or after_colon not in tuple("[]{},?"))
 
 

@@ -20,12 +20,12 @@ _ACCUMULATING = re.compile(
 
 
 def accumulates(key: str) -> bool:
-    """Whether each line of this key adds to the earlier ones, where other keys replace them."""
+    """Whether each line of this key adds a value. For other keys, a line repositions the earlier value."""
     return _ACCUMULATING.fullmatch(key) is not None
 
 
 def in_force(key: str, values: Sequence[str]) -> tuple[str, ...]:
-    """What a key's lines come to: an empty value resets, and a single-valued key keeps its last."""
+    """A key's effective values: an empty value resets the key, and a single-valued key keeps its last value."""
     last_reset = max((index for index, value in enumerate(values) if not value), default=-1)
     kept = tuple(values[last_reset + 1 :])
     return kept if accumulates(key) else kept[-1:]
@@ -46,7 +46,7 @@ class Line:
         return cls(text, match.group(2), value[1:-1] if _is_quoted(value) else value)
 
     def changed(self, key: str, value: str) -> Line:
-        """This line's indentation, spacing and ending around another setting."""
+        """A line for another setting, with this line's indentation, spacing and ending."""
         match = _SETTING.fullmatch(self.text)
         if not match or (key, value) == (self.key, self.value):
             return self
@@ -55,7 +55,7 @@ class Line:
 
 
 class LxcConfig:
-    """Immutable: every edit returns another config. `includes` has the settings behind each file that it names."""
+    """Immutable: every edit returns a new config. `includes` maps each included file to its settings."""
 
     def __init__(self, lines: Iterable[Line], includes: Includes) -> None:
         self.lines = tuple(lines)
@@ -71,7 +71,7 @@ class LxcConfig:
 
     @cached_property
     def entries(self) -> tuple[Entry, ...]:
-        """Every setting in the order that LXC meets it, those of included files too."""
+        """All settings in the order that LXC reads them, including the settings of included files."""
         found: list[Entry] = []
         for line in self.lines:
             if line.key:
@@ -92,7 +92,7 @@ class LxcConfig:
         return self._includes.get(path, ())
 
     def origin(self, key: str, value: str) -> str:
-        """The included file or the fstab that has this setting; empty if none has."""
+        """The included file or the fstab that has this setting; empty if there is no such file."""
         files = (line.value for line in reversed(self.lines) if line.key == "lxc.include")
         paths = (*files, self.get("lxc.mount.fstab"))
         return next((path for path in paths if (key, value) in self.entries_in(path)), "")
@@ -101,14 +101,14 @@ class LxcConfig:
         return LxcConfig(lines, self._includes)
 
     def with_includes(self, includes: Includes) -> LxcConfig:
-        """The same lines, knowing the settings behind these paths too."""
+        """The same lines, with the settings of additional included files."""
         return LxcConfig(self.lines, {**self._includes, **includes}) if includes else self
 
     def without(self, unwanted: Callable[[Line], object]) -> LxcConfig:
         return self.with_lines(line for line in self.lines if not (line.key and unwanted(line)))
 
     def add(self, key: str, values: Sequence[str], *, at: int | None = None) -> LxcConfig:
-        """New lines before line number `at`, or at the end."""
+        """Inserts new lines before line number `at`, or at the end."""
         if not values:
             return self
         head, tail = (list(self.lines), ()) if at is None else (list(self.lines[:at]), self.lines[at:])
@@ -118,18 +118,18 @@ class LxcConfig:
         return self.with_lines([*head, *(Line(_setting(key, " = ", v) + ending, key, v) for v in values), *tail])
 
     def replace(self, key: str, values: Sequence[str], *, at: int | None = None) -> LxcConfig:
-        """Makes `values` this key's only lines, where its last lines stood, or else at `at`."""
-        places = [index for index, line in enumerate(self.lines) if line.key == key]
-        reused = places[max(0, len(places) - len(values)) :]
+        """Repositions all lines of the key with `values`, in the position of its last lines, or else at `at`."""
+        positions = [index for index, line in enumerate(self.lines) if line.key == key]
+        reused = positions[max(0, len(positions) - len(values)) :]
         new = {index: self.lines[index].changed(key, value) for index, value in zip(reused, values)}
         edited = self.with_lines(new.get(i, line) for i, line in enumerate(self.lines) if line.key != key or i in new)
         return edited.add(key, values[len(reused) :], at=reused[-1] + 1 if reused else at)
 
     def assign(self, key: str, values: Sequence[str]) -> LxcConfig:
-        """As `replace`, but at the end of the file if a later include would overrule it."""
+        """Like `replace`, but writes at the end of the file if a later include would override the values."""
         edited = self.replace(key, values)
-        decides = values and (not accumulates(key) or "" in values)
-        if decides and edited.values(key) != in_force(key, values):
+        overrides = values and (not accumulates(key) or "" in values)
+        if overrides and edited.values(key) != in_force(key, values):
             return self.replace(key, ()).add(key, values)
         return edited
 
@@ -139,6 +139,6 @@ def _is_quoted(value: str) -> bool:
 
 
 def _setting(key: str, equals: str, value: str) -> str:
-    # LXC trims a value and takes off one pair of quotes, so such a value needs a pair of its own.
+    # LXC trims a value and strips one pair of quotes, so a padded or quoted value needs an extra pair.
     protected = f'"{value}"' if _is_quoted(value) or value != value.strip(" \t") else value
     return key + equals + protected if value else key + equals.rstrip()

@@ -42,7 +42,7 @@ def is_legacy(key: str) -> bool:
 
 
 def translate_keys(keys: Iterable[str]) -> list[str]:
-    """Today's name for each key, or "" for one that is gone. Order matters: each lxc.network.type begins a device."""
+    """The current name of each key, or "" for a removed key. Order matters: each lxc.network.type begins a device."""
     translated = []
     device = -1
     for key in keys:
@@ -73,7 +73,7 @@ def migrate(config: LxcConfig) -> LxcConfig:
 
 
 def _with_classful_prefix(value: str) -> str:
-    """What LXC 2 documented for an address without one."""
+    """Adds the prefix length that LXC 2 documented as the default."""
     address, space, broadcast = value.partition(" ")
     first = address.partition(".")[0]
     if not re.fullmatch("[0-9]{1,3}", first):

@@ -1,4 +1,4 @@
-"""What the readers of runtime configuration share."""
+"""Errors and text helpers shared by the parsers of runtime configuration."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _NUL, _NOT_TEXT = re.compile(r"\0"), re.compile(r"[\0\ud800-\udfff]")
 
 
 class ParseError(BerthError):
-    """Names a file and a line. It never quotes the text, which may hold secrets."""
+    """Names a file and a line. The message never quotes the text, which may contain secrets."""
 
     def __init__(self, path: str, text: str, offset: int, cause: str) -> None:
         line = len(re.findall(r"\r\n?|\n", text[:offset])) + 1
@@ -23,10 +23,10 @@ class ParseError(BerthError):
 
 
 def require_text(path: str, text: str, start: int, end: int, *, any_encoding: bool) -> None:
-    """Raises where systemd gives up: at a NUL, or at bytes that are not UTF-8 outside a comment."""
+    """Raises for text that systemd rejects: a NUL, or invalid UTF-8 outside a comment."""
     found = (_NUL if any_encoding else _NOT_TEXT).search(text, start, end)
     if found:
-        raise ParseError(path, text, found.start(), "not text in UTF-8")
+        raise ParseError(path, text, found.start(), "not valid UTF-8 text")
 
 
 def newline_of(text: str) -> str:
@@ -39,7 +39,7 @@ def splice(text: str, start: int, end: int, replacement: str) -> str:
 
 
 def from_utf16(stored: str) -> str:
-    """Decodes UTF-16 that starts with a byte order mark, as Docker and kubelet do. Other text stays."""
+    """Decodes UTF-16 that starts with a byte order mark, as Docker and kubelet do. Other text is unchanged."""
     codec = _utf16_codec(stored)
     return encode(stored).decode(codec, "replace") if codec else stored
 

@@ -1,4 +1,4 @@
-"""A TOML 1.0 reader that knows where each value and table stands."""
+"""A TOML 1.0 reader that records the position of each value and table."""
 
 from __future__ import annotations
 
@@ -37,14 +37,14 @@ _BOOLEAN = re.compile("true|false")
 
 @dataclass
 class Section:
-    """A run of keys: the top of the file, what follows a header, or an inline table."""
+    """A group of keys: the top of the file, the lines after a header, or an inline table."""
 
     path: KeyPath
     end: int  # where another key would go
     inline: bool = False
     header: str = ""  # as written, without its brackets
     header_indent: str = ""
-    key_indent: str | None = None  # None while it has no key
+    key_indent: str | None = None  # None while the section has no key
 
 
 @dataclass
@@ -52,7 +52,7 @@ class Document:
     text: str
     data: dict[str, Any] = field(default_factory=dict)
     spans: dict[KeyPath, tuple[int, int]] = field(default_factory=dict)  # of values
-    homes: dict[KeyPath, Section] = field(default_factory=dict)  # the section that alone may add keys to a table
+    sections: dict[KeyPath, Section] = field(default_factory=dict)  # the only section that may add keys to each table
 
 
 def parse(text: str, name: str) -> Document:
@@ -67,7 +67,7 @@ class _Reader:
 
     def read(self) -> Document:
         section, table = Section((), self.at), self.document.data
-        self.document.homes[()] = section
+        self.document.sections[()] = section
         while True:
             indent = self.expect(_BLANK, "").group().rpartition("\n")[2]
             if self.at == len(self.text):
@@ -97,9 +97,9 @@ class _Reader:
                 table.append({})
             if isinstance(table, list):
                 table, path = table[-1], (*path, len(table) - 1)
-        if path in self.document.homes:
+        if path in self.document.sections:
             raise self.error(f"the table {written} is defined twice")
-        section = self.document.homes[path] = Section(path, self.at, header=written, header_indent=indent)
+        section = self.document.sections[path] = Section(path, self.at, header=written, header_indent=indent)
         return section, table
 
     def pair(self, section: Section, table: Any) -> None:
@@ -107,7 +107,7 @@ class _Reader:
         path = section.path
         for key in parents:
             table, path = table.setdefault(key, {}), (*path, key)
-            if not isinstance(table, dict) or self.document.homes.setdefault(path, section) is not section:
+            if not isinstance(table, dict) or self.document.sections.setdefault(path, section) is not section:
                 raise self.error(f"{key} is defined twice")
         if not self.take("="):
             raise self.error("expected =")
@@ -162,7 +162,7 @@ class _Reader:
 
     def inline_table(self, path: KeyPath) -> dict[str, Any]:
         table: dict[str, Any] = {}
-        section = self.document.homes[path] = Section(path, self.at, inline=True)
+        section = self.document.sections[path] = Section(path, self.at, inline=True)
         while self.expect(_SPACE, "") and not self.take("}"):
             if table and not self.take(","):
                 raise self.error("expected , or }")
@@ -204,7 +204,7 @@ def _clock(hour: str, minute: str, second: str, fraction: str | None) -> time:
     return time(int(hour), int(minute), int(second), int((fraction or "").ljust(6, "0")[:6]))
 
 
-def _moment(match: re.Match[str]) -> date:
+def _date_or_datetime(match: re.Match[str]) -> date:
     day, zone = date(*map(int, match.group(1, 2, 3))), match.group(8)
     if not match.group(4):
         return day
@@ -217,7 +217,7 @@ def _moment(match: re.Match[str]) -> date:
 
 _SCALARS: tuple[tuple[re.Pattern[str], Any], ...] = (
     (_BOOLEAN, lambda match: match.group() == "true"),
-    (_DATE, _moment),
+    (_DATE, _date_or_datetime),
     (_TIME, lambda match: _clock(*match.groups())),
     (_NUMBER, lambda match: float(match.group()) if any(match.groups()) else int(match.group(), 0)),
 )

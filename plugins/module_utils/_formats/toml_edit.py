@@ -1,4 +1,4 @@
-"""Sets values in a TOML file and leaves every other byte alone."""
+"""Sets values in a TOML file and leaves every other byte unchanged."""
 
 from __future__ import annotations
 
@@ -16,13 +16,13 @@ Value = Union[bool, int, str]
 
 class _Splice(NamedTuple):
     start: int
-    new_table: bool  # it goes after any key that is added at the same place
+    new_table: bool  # a new table sorts after any key that is added at the same offset
     end: int
     text: str
 
 
 def set_values(text: str, name: str, values: Mapping[Path, Value]) -> str:
-    """Sets them all with one parse, and one more wherever a key needs a table that another may add."""
+    """Sets all the values. Parses again only if a key needs a table that another key may have added."""
     pending = dict(values)
     while pending:
         editor, splices, extended = _Editor(parse(text, name)), [], set()
@@ -42,7 +42,7 @@ def set_values(text: str, name: str, values: Mapping[Path, Value]) -> str:
 
 
 def remove_items(text: str, name: str, key: str, unwanted: Collection[str]) -> str:
-    """Takes these strings out of a top-level array, each with one comma. Comments stay."""
+    """Removes the unwanted strings from a top-level array, each with one comma. Comments are kept."""
     document = parse(text, name)
     index = next((at for at, item in enumerate(document.data[key]) if item in unwanted), None)
     if index is None:
@@ -58,34 +58,34 @@ def remove_items(text: str, name: str, key: str, unwanted: Collection[str]) -> s
 
 
 class _Editor:
-    """Says where a new key goes in a document, and writes it as the document is written."""
+    """Finds the position for a new key, and formats the key in the document's style."""
 
     def __init__(self, document: Document) -> None:
         self.document, self._newline = document, newline_of(document.text)
-        headed = [section for section in document.homes.values() if section.header]
+        headed = [section for section in document.sections.values() if section.header]
         self._indents_headers = any(section.header_indent for section in headed)
         steps = (each.key_indent[len(each.header_indent) :] for each in headed if each.key_indent is not None)
         self._step = next(steps, "  ")  # how far keys are indented below their header
-        self._ends: dict[KeyPath, int] = {}  # table -> the end of the last section in or below it
+        self._ends: dict[KeyPath, int] = {}  # table -> the end of the last section in or below that table
         for section in sorted(headed, key=lambda section: section.end):
             self._ends.update((section.path[: depth + 1], section.end) for depth in range(len(section.path)))
 
     def add(self, known: Path, path: Path, literal: str) -> _Splice:
-        """Adds a key, of whose tables `known` is the deepest that exists."""
-        home = self.document.homes.get(known)
-        if home and home.inline:
+        """Adds a key. `known` is the deepest of its parent tables that exists."""
+        owner = self.document.sections.get(known)
+        if owner and owner.inline:
             for key in reversed(path[len(known) + 1 :]):
                 literal = f"{{ {_dotted([key])} = {literal} }}"
-            pair = f"{_dotted(path[len(home.path) : len(known) + 1])} = {literal}"
-            return _Splice(home.end, False, home.end, f" {pair} " if home.key_indent is None else f", {pair}")
-        if home and (known == path[:-1] or home.path != known):
-            indent = home.header_indent + self._step if home.key_indent is None and home.path else home.key_indent
-            return self._insert(home.end, [f"{indent or ''}{_dotted(path[len(home.path) :])} = {literal}"], False)
+            pair = f"{_dotted(path[len(owner.path) : len(known) + 1])} = {literal}"
+            return _Splice(owner.end, False, owner.end, f" {pair} " if owner.key_indent is None else f", {pair}")
+        if owner and (known == path[:-1] or owner.path != known):
+            indent = owner.header_indent + self._step if owner.key_indent is None and owner.path else owner.key_indent
+            return self._insert(owner.end, [f"{indent or ''}{_dotted(path[len(owner.path) :])} = {literal}"], False)
         return self._add_table(known, path, literal)
 
     def _add_table(self, known: Path, path: Path, literal: str) -> _Splice:
-        """Puts the table after its closest relatives."""
-        parent = self.document.homes.get(known) or Section((), 0)
+        """Puts the table after the last section of its nearest existing parent."""
+        parent = self.document.sections.get(known) or Section((), 0)
         header = ".".join(filter(None, (parent.header, _dotted(path[len(parent.path) : -1]))))
         indent = parent.header_indent + self._step if parent.header and self._indents_headers else ""
         lines = [f"{indent}[{header}]", f"{indent}{self._step}{_dotted(path[-1:])} = {literal}"]

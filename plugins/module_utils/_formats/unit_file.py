@@ -11,7 +11,7 @@ from .source_text import BOM, ParseError, require_text
 
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n\r?|\Z)")
 _SECTION = re.compile(r"""\[([^\x00-\x1f\x7f"'\\]*)\]""")
-_SPACE = " \t"  # and no other, such as the no-break space of a line that was pasted from a web page
+_SPACE = " \t"  # systemd strips no other whitespace, such as a no-break space pasted from a web page
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Assignment:
     path: str
     key: str
     text: str  # the value, with its lines joined
-    offsets: list[int]  # of each character of that in the file
+    offsets: list[int]  # in the file, of each character of `text`
     start: int
     end: int
 
@@ -40,8 +40,8 @@ def service_assignments(text: str, path: str) -> list[Assignment]:
                 raise ParseError(path, text, offsets[0], "not a valid section header")
             section = header.group(1)
         elif equals and section == "Service":
-            places = offsets[len(line) - len(value) : len(line)]
-            assignments.append(Assignment(path, key, value, places, offsets[0], offsets[len(line) - 1] + 1))
+            value_offsets = offsets[len(line) - len(value) : len(line)]
+            assignments.append(Assignment(path, key, value, value_offsets, offsets[0], offsets[len(line) - 1] + 1))
     return assignments
 
 

@@ -10,7 +10,7 @@ from .files import list_directory, read_text
 from .paths import is_directory
 from .processes import command_line
 
-_LXC_NET_PID, _FURTHER_PID = "/run/lxc/dnsmasq.pid", "/run/berth-network/bridge-{}.pid"
+_LXC_NET_PID, _ADDITIONAL_BRIDGE_PID = "/run/lxc/dnsmasq.pid", "/run/berth-network/bridge-{}.pid"
 
 
 def host_links() -> list[str]:
@@ -22,21 +22,21 @@ def host_bridges() -> list[str]:
 
 
 def fallback_bridge(bridges: Collection[str]) -> str | None:
-    """The bridge for a container that names none: lxcbr*, br0, or the only one."""
+    """The default bridge for a container: lxcbr*, br0, or the host's only bridge."""
     preferred = sorted(name for name in bridges if name.startswith("lxcbr")) or [n for n in bridges if n == "br0"]
     return next(iter(preferred or bridges)) if preferred or len(bridges) == 1 else None
 
 
 def dnsmasq_arguments(pid_file: str = _LXC_NET_PID) -> list[str]:
-    """The command line of a bridge's dnsmasq, by default of the one that lxc-net runs; empty if none runs."""
+    """The command line of a bridge's dnsmasq, by default lxc-net's; empty if dnsmasq is not running."""
     pid = (read_text(pid_file) or "").strip()
     argv = command_line(int(pid)) if pid.isdigit() else []
     return argv if argv and "dnsmasq" in argv[0] else []
 
 
 def dhcp_pools() -> dict[str, tuple[ipaddress.IPv4Address, ipaddress.IPv4Address]]:
-    """The first and last address that each bridge's dnsmasq gives out, by the variable that sets them."""
-    files = {f"lxc_host_networks.{name}.dhcp_range": _FURTHER_PID.format(name) for name in host_bridges()}
+    """The first and last address of each bridge's DHCP range, keyed by the variable that sets the range."""
+    files = {f"lxc_host_networks.{name}.dhcp_range": _ADDITIONAL_BRIDGE_PID.format(name) for name in host_bridges()}
     pools = {}
     for variable, path in {"lxc_host_dhcp_range": _LXC_NET_PID, **files}.items():
         found = re.search(r"--dhcp-range[ =]((?:\d+\.){3}\d+),((?:\d+\.){3}\d+)", " ".join(dnsmasq_arguments(path)))

@@ -1,4 +1,4 @@
-"""Runs programs: no shell, always a time-out, bounded output, safe in threads."""
+"""Runs programs: no shell, always a timeout, bounded output, thread-safe."""
 
 from __future__ import annotations
 
@@ -28,13 +28,13 @@ class Completed:
 
     @property
     def reason(self) -> str:
-        """The end of what the program said, for an error message."""
+        """The end of the program's output, for an error message."""
         return (self.stderr.strip() or self.stdout.strip() or f"exit status {self.rc}")[-2000:]
 
 
 class CommandTimeout(BerthError):
     def __init__(self, program: str, timeout: float, partial: Completed) -> None:
-        super().__init__(f"{program} did not finish within {timeout:g} s and was ended")
+        super().__init__(f"{program} did not finish within {timeout:g} s and was killed")
         self.partial = partial
 
 
@@ -57,12 +57,12 @@ def run(
     limit: int = OUTPUT_LIMIT,
     keep_open: Sequence[int] = (),
 ) -> Completed:
-    """Runs a program and returns its exit status, whatever that is. Of each stream the last `limit` bytes are kept."""
+    """Runs a program, and does not raise if it fails. Keeps the last `limit` bytes of each output stream."""
     environment = {**os.environb, b"PATH": os.fsencode(search_path()), b"LC_ALL": b"C", b"LANGUAGE": b"C"}
     environment.update((encode(name), encode(value)) for name, value in (env or {}).items())
     pipe = subprocess.PIPE
     try:
-        process = subprocess.Popen(  # pylint: disable=ansible-bad-function  # run_command has no time-out
+        process = subprocess.Popen(  # pylint: disable=ansible-bad-function  # run_command has no timeout
             [encode(word) for word in argv],
             stdin=pipe,
             stdout=pipe,
@@ -126,7 +126,7 @@ def _exchange(process: subprocess.Popen[bytes], data: bytes, out: _Tail, err: _T
                 os.set_blocking(pipe.fileno(), False)
                 selector.register(pipe, selectors.EVENT_READ if tail else selectors.EVENT_WRITE, tail)
         while selector.get_map():
-            # A daemon that the program left behind keeps the pipes open, so their end cannot be awaited.
+            # A daemon that the program left behind keeps the pipes open, so EOF may never come.
             if drained_by is None and process.poll() is not None:
                 drained_by = time.monotonic() + 1
             ready = selector.select(0 if drained_by else 0.05)

@@ -1,4 +1,4 @@
-"""Reads and writes files so that every byte survives and no reader sees half of one."""
+"""Reads and writes files so that every byte is preserved and no reader sees a partly written file."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def read_text(path: str) -> str | None:
 
 
 def list_directory(path: str) -> list[str]:
-    """Sorted names; none if there is no such directory."""
+    """Sorted names; empty if there is no such directory."""
     try:
         return sorted(map(decode, os.listdir(encode(path))))
     except (FileNotFoundError, NotADirectoryError):
@@ -32,7 +32,7 @@ def list_directory(path: str) -> list[str]:
 
 
 def write_atomically(path: str, text: str, *, mode: int = 0o644) -> None:
-    """An existing file keeps its owner, mode, ACL and SELinux label; a symlink stays one. `mode` is for a new file."""
+    """Keeps an existing file's owner, mode, ACL and SELinux label, and follows a symlink. `mode` is for a new file."""
     target = os.path.realpath(encode(path))
     directory = os.path.dirname(target)
     remove_temporary_files(decode(directory), older_than=_LONGEST_WRITE)
@@ -42,20 +42,20 @@ def write_atomically(path: str, text: str, *, mode: int = 0o644) -> None:
             with open(fd, "wb") as file:
                 file.write(encode(text))
                 file.flush()
-                _inherit(fd, target, mode)
+                _copy_metadata(fd, target, mode)
                 os.fsync(fd)
             os.replace(temporary, target)
         except BaseException:
             os.unlink(temporary)
             raise
     except OSError as error:
-        # Name the user's file, not the temporary one.
+        # Name the user's file, not the temporary file.
         raise type(error)(error.errno, error.strerror, path) from None
     sync_directory(decode(directory))
 
 
 def remove_temporary_files(directory: str, *, older_than: float = 0) -> None:
-    """Removes what a killed `write_atomically` has left."""
+    """Removes the temporary files that a killed `write_atomically` left behind."""
     for path in glob.glob(glob.escape(encode(directory)) + b"/.berth-*.tmp"):
         with suppress(OSError):
             if not older_than or time.time() - os.lstat(path).st_mtime > older_than:
@@ -68,7 +68,7 @@ def remove(path: str) -> None:
 
 
 def make_directories(path: str, *, mode: int = 0o777) -> None:
-    """Makes the directory and its parents, unless they exist. `mode` is for the last one."""
+    """Creates the directory and its missing parents. `mode` does not apply to the parents."""
     os.makedirs(encode(path), mode=mode, exist_ok=True)
 
 
@@ -77,7 +77,7 @@ def remove_directory(path: str) -> None:
 
 
 def rename(old: str, new: str) -> None:
-    """Gives a file its new name for good, in place of any file that has it."""
+    """Renames a file durably, replacing any file that has the new name."""
     os.replace(encode(old), encode(new))
     sync_directory(os.path.dirname(new))
 
@@ -90,7 +90,7 @@ def sync_directory(path: str) -> None:
         os.close(fd)
 
 
-def _inherit(fd: int, original: bytes, default_mode: int) -> None:
+def _copy_metadata(fd: int, original: bytes, default_mode: int) -> None:
     try:
         old = os.stat(original)
     except FileNotFoundError:
@@ -100,6 +100,6 @@ def _inherit(fd: int, original: bytes, default_mode: int) -> None:
     if (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid):
         os.fchown(fd, old.st_uid, old.st_gid)
     os.fchmod(fd, stat.S_IMODE(old.st_mode))
-    with suppress(OSError):  # not every file system has attributes
+    with suppress(OSError):  # not every file system has extended attributes
         for name in os.listxattr(original):
             os.setxattr(fd, name, os.getxattr(original, name))

@@ -1,4 +1,4 @@
-"""The one check that every destructive step passes: what it deletes is what was planned, and nobody needs it."""
+"""The check before every destructive step: the paths to delete are still the planned ones, and are not in use."""
 
 from __future__ import annotations
 
@@ -13,11 +13,11 @@ from .places import Place, locate
 from .usage import Use, read_uses, user_name
 from .waiting import wait_until
 
-_PATIENCE = 5  # seconds, for a program that only passes through, or a namespace that is being torn down
+_BUSY_TIMEOUT = 5  # seconds, for a program that has a file open briefly, or a namespace that is being torn down
 
 
 class Need(NamedTuple):
-    """A place that must outlive the step, and what to say if it would not."""
+    """A path that the step must not delete, and the error message if it would."""
 
     place: Place
     refusal: str
@@ -25,11 +25,11 @@ class Need(NamedTuple):
 
 @dataclass(frozen=True)
 class Scope:
-    """What a step deletes, and what it must leave."""
+    """The paths that a step deletes, and the paths that it must keep."""
 
     to_delete: tuple[Place, ...]
     kept: tuple[Need, ...] = ()
-    own_mounts: frozenset[str] = frozenset()  # real paths of mount points that go with the storage
+    own_mounts: frozenset[str] = frozenset()  # real paths of mount points that belong to the storage
 
     def holds(self, place: Place) -> bool:
         return any(deleted.holds(place) for deleted in self.to_delete)
@@ -39,10 +39,11 @@ class Scope:
         for need in self.kept:
             if self.holds(need.place):
                 return need.refusal
-        # A removal stops at another file system, but not at a bind mount of the same one.
+        # A removal stops at another file system, but not at a bind mount of the same file system.
         for point in (mount.point for mount in mounts if mount.point not in self.own_mounts):
-            if any(is_within(point, deleted.real) for deleted in self.to_delete):
-                return f"something is mounted on {point}, inside it; unmount that first"
+            parent = next((place.real for place in self.to_delete if is_within(point, place.real)), None)
+            if parent is not None:
+                return f"something is mounted on {point}, inside {parent}; unmount it first"
         return ""
 
     def is_used_by(self, use: Use) -> bool:
@@ -50,7 +51,7 @@ class Scope:
 
 
 def check(scope: Scope) -> None:
-    """Looks at the host again, just before the step, and raises if the plan no longer holds."""
+    """Reads the host again, just before the step, and raises if the plan is no longer safe."""
     mounts = read_mounts(os.getpid())
     to_delete = tuple(locate(place.path, mounts) for place in scope.to_delete)
     for planned, found in zip(scope.to_delete, to_delete):
@@ -61,9 +62,10 @@ def check(scope: Scope) -> None:
     refusal = now.refusal(mounts)
     if refusal:
         raise BerthError(refusal)
-    if to_delete and not wait_until(lambda: not _uses(now), timeout=_PATIENCE):
-        for use in _uses(now):
-            raise BerthError(f"it is in use, so it was not deleted: {user_name(use.pid)} {use.how}")
+    if to_delete and not wait_until(lambda: not _uses(now), timeout=_BUSY_TIMEOUT):
+        use = next(iter(_uses(now)), None)
+        if use:
+            raise BerthError(f"the storage is in use, so it was not deleted: {user_name(use.pid)} {use.how}")
 
 
 def _uses(scope: Scope) -> list[Use]:

@@ -1,4 +1,4 @@
-"""Locks between runs. The kernel frees them when the holder dies."""
+"""Locks between runs. The kernel releases a lock when its holder dies."""
 
 from __future__ import annotations
 
@@ -21,31 +21,31 @@ _FLOCK = "hhqqi"
 
 @contextmanager
 def locked(path: str, *, what: str, timeout: float) -> Iterator[int]:
-    """Holds the lock and gives its descriptor. The file stays: removing it would let two runs lock two files."""
+    """Holds the lock and yields its descriptor. The file is kept: removing it would let two runs lock two files."""
     make_directories(os.path.dirname(path), mode=0o700)
     fd = os.open(encode(path), os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
     try:
         if not wait_until(lambda: _try_lock(fd), timeout=timeout):
             raise BerthError(
-                f"another run still works on {what} after {timeout:g} s (it holds {path}); try again later"
+                f"another run is still working on {what} after {timeout:g} s (it holds {path}); try again later"
             )
         yield fd
     finally:
-        # Closing alone would leave it held by any daemon that inherited the descriptor.
+        # Only closing the file would leave the lock held by any daemon that inherited the descriptor.
         fcntl.flock(fd, fcntl.LOCK_UN)
         os.close(fd)
 
 
 @contextmanager
 def claimed(path: str, names: Iterable[str], *, shared: Iterable[str] = (), timeout: float) -> Iterator[None]:
-    """Holds any number of names, each as one byte of the file. They are taken in order, so no two runs deadlock."""
+    """Locks any number of names, each as one byte of the file. Locking in sorted order prevents deadlocks."""
     kinds = {**dict.fromkeys(shared, fcntl.F_RDLCK), **dict.fromkeys(names, fcntl.F_WRLCK)}
     make_directories(os.path.dirname(path), mode=0o700)
     fd = os.open(encode(path), os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
     try:
         for name, kind in sorted(kinds.items()):
             if not wait_until(partial(_try_claim, fd, name, kind), timeout=timeout):
-                raise BerthError(f"another run still works on {name} after {timeout:g} s; try again later")
+                raise BerthError(f"another run is still working on {name} after {timeout:g} s; try again later")
         yield
     finally:
         os.close(fd)

@@ -41,6 +41,6 @@ def _parse_mount(line: str) -> Mount:
     before, _separator, after = line.partition(" - ")
     fields, tail = before.split(" "), after.split(" ")
     if len(fields) < 6 or len(tail) < 3:
-        raise BerthError("the mount table in /proc has a line of an unknown shape, so no mount can be told for sure")
+        raise BerthError("the mount table in /proc has a line in an unknown format, so the mounts cannot be determined")
     options = frozenset(f"{fields[5]},{tail[-1]}".split(","))
     return Mount(fields[2], unescape(fields[3]), unescape(fields[4]), tail[0], unescape(tail[1]), options)

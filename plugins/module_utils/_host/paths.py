@@ -1,4 +1,4 @@
-"""Asks the kernel about paths. They go to it as UTF-8 bytes, as they stand in a config, whatever the locale."""
+"""Queries about paths. A path is passed to the kernel as UTF-8 bytes, as in a config, whatever the locale."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 
 class FileId(NamedTuple):
-    """The same under every name of a file. A boot can change it, so it is never stored."""
+    """Identifies a file under all its names. The id can change at a reboot, so it is never stored."""
 
     device: int
     inode: int
@@ -22,7 +22,7 @@ def encode(text: str) -> bytes:
 
 
 def is_within(path: str, ancestor: str) -> bool:
-    """Compares text alone."""
+    """Compares only the text, without resolving symlinks."""
     return path == ancestor or path.startswith(ancestor.rstrip("/") + "/")
 
 
@@ -55,7 +55,7 @@ def real_path(path: str) -> str:
 
 
 def in_home(path: str) -> str:
-    """A path below the home folder of the user who runs the module."""
+    """A path below the home directory of the user who runs the module."""
     return os.path.join(decode(os.path.expanduser(b"~")), path)
 
 

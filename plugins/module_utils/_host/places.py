@@ -1,4 +1,4 @@
-"""Where paths lead, so that one directory is known under all its names."""
+"""Resolves paths, so that a directory is recognized under all its names."""
 
 from __future__ import annotations
 
@@ -13,34 +13,34 @@ T = TypeVar("T")
 
 
 class Place(NamedTuple):
-    """Where a path leads, through every symlink and bind mount."""
+    """A path, resolved through every symlink and bind mount."""
 
-    path: str  # as it was named
-    real: str  # empty for what only another mount namespace has a name for
-    device: str  # of the file system, as the mount table has it
+    path: str  # as given
+    real: str  # empty if the path exists only in another mount namespace
+    device: str  # of the file system, as in the mount table
     inner: str  # the path within that file system
-    id: FileId | None  # None if nothing is there
+    id: FileId | None  # None if the path does not exist
 
     def holds(self, other: Place) -> bool:
-        """Whether the other is this place or lies below it, under whatever name."""
+        """Whether `other` is this path or is below it, under any name."""
         return is_within(other.real, self.real) or (other.device == self.device and is_within(other.inner, self.inner))
 
 
 class PlaceIndex(Generic[T]):
-    """Things filed under every directory above their places, so that a look-up reads no other."""
+    """Indexes items under every ancestor of their paths, so that a lookup needs no scan."""
 
-    def __init__(self, things: Iterable[tuple[Place, T]]) -> None:
+    def __init__(self, items: Iterable[tuple[Place, T]]) -> None:
         self._below: dict[tuple[str, str], list[T]] = defaultdict(list)
-        for place, thing in things:
+        for place, item in items:
             for device, path in (("", place.real), (place.device, place.inner)):
                 parts = path.rstrip("/").split("/") if path else []
                 for end in range(1, len(parts) + 1):
-                    self._below[device, "/".join(parts[:end]) or "/"].append(thing)
+                    self._below[device, "/".join(parts[:end]) or "/"].append(item)
 
     def within(self, places: Iterable[Place]) -> list[T]:
-        """The things whose places these hold."""
+        """The items at or below any of `places`."""
         keys = (key for place in places for key in (("", place.real), (place.device, place.inner)))
-        return list(dict.fromkeys(thing for key in keys for thing in self._below.get(key, ())))
+        return list(dict.fromkeys(item for key in keys for item in self._below.get(key, ())))
 
 
 def locate(path: str, mounts: Sequence[Mount]) -> Place:
@@ -50,8 +50,8 @@ def locate(path: str, mounts: Sequence[Mount]) -> Place:
 
 def on_device(real: str, mounts: Sequence[Mount]) -> tuple[str, str]:
     """The device of a path that has no symlink in it, and its path within that file system."""
-    # The newest mount on the way decides: it hides those that were there before it.
+    # The newest mount along the path wins, because it hides the older mounts.
     mount = next((mount for mount in reversed(mounts) if is_within(real, mount.point)), None)
-    if mount is None:  # in a chroot, whose root is no mount
+    if mount is None:  # in a chroot, whose root is not a mount point
         return "", real
     return mount.device, os.path.normpath(os.path.join(mount.root, real[len(mount.point) :].lstrip("/")))

@@ -1,4 +1,4 @@
-"""What /proc says of processes. One that ends meanwhile gives an empty answer, never an error."""
+"""Reads processes from /proc. A process that exits meanwhile gives an empty result, never an error."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ class Process:
     name: str
     state: str
     parent: int
-    started: int  # clock ticks since boot: with the id, it names one process for ever
+    started: int  # clock ticks since boot: together with the pid, identifies the process uniquely
 
 
 def all_pids() -> list[int]:
@@ -50,7 +50,7 @@ def command_line(pid: int) -> list[str]:
 
 
 def sockets_of(pid: int, *, strict: bool = False) -> set[int]:
-    """The inodes of those that it holds. If that is not ours to see, none, or with `strict` a PermissionError."""
+    """The inodes of a process's sockets. If access is denied, returns none, or with `strict` raises PermissionError."""
     inodes = set()
     gone = (FileNotFoundError, ProcessLookupError)
     with suppress(*gone) if strict else suppress(OSError):

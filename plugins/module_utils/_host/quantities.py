@@ -13,12 +13,12 @@ _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 def is_number(text: str) -> bool:
-    """`isdigit` also takes a superscript, which `int` refuses, and numbers too long for a float."""
+    """Stricter than `isdigit`, which accepts superscripts that `int` rejects, and numbers too long for a float."""
     return re.fullmatch("[0-9]{1,20}", text) is not None
 
 
 def parse_size(value: object, *, option: str) -> int:
-    """Bytes. Every unit is a power of 1024."""
+    """Returns bytes. Every unit is a power of 1024."""
     match = _SIZE.fullmatch(str(value).strip())
     if not match:
         raise BerthError(
@@ -32,10 +32,11 @@ def parse_size(value: object, *, option: str) -> int:
 
 
 def parse_duration(value: object, *, option: str) -> float:
-    """Seconds."""
+    """Returns seconds."""
     match = _DURATION.fullmatch(str(value).strip())
     if not match:
         raise BerthError(
-            f"{option}: {value!r} is not a duration; write seconds, or one such as 90s, 15m, 12h or 7d", option=option
+            f"{option}: {value!r} is not a duration; write seconds, or a value such as 90s, 15m, 12h or 7d",
+            option=option,
         )
     return float(match.group(1)) * _SECONDS[match.group(2)]

@@ -1,7 +1,7 @@
-"""Reads and writes what the collection stores: JSON with a `format`, and text whose header names one.
+"""Reads and writes what the collection stores: JSON with a `format`, and text with the format in its header.
 
 A JSON file is a dataclass. Keys that this release does not know are kept in its field `unknown` and written back, so a
-release may add a key without raising the format. A key that an older release must not ignore raises it.
+release may add a key under the same format. A key that an older release must not ignore needs a new format.
 """
 
 from __future__ import annotations
@@ -22,28 +22,28 @@ class NewerFormat(BerthError):
     def __init__(self, path: str, found: int, newest: int) -> None:
         super().__init__(
             f"{path} has format {found}, and this release reads {newest}: "
-            "it was written by a newer berth.containers; upgrade the collection"
+            "the file was written by a newer berth.containers; upgrade the collection"
         )
 
 
 class Damaged(BerthError):
-    """The message says what is wrong with the content. The caller adds the file and the cure."""
+    """The message says what is wrong with the content. The caller adds the file name and the fix."""
 
 
 def optional(default: T) -> T:
-    """A field that is written only when it is set, so that a file which does not use it keeps its bytes."""
+    """A field that is written only when it is set, so that files without the field stay unchanged."""
     return field(default=default, metadata={"optional": True})
 
 
 def load(kind: Callable[..., T], text: str, *, path: str, newest: int) -> T:
-    """The dataclass that the text holds, with its types checked and its defaults filled in."""
+    """Parses the text into a dataclass, checking types and filling in defaults."""
     try:
         data = json.loads(text)
     except ValueError as error:
         raise Damaged(str(error)) from None
     version = data.pop("format", None) if isinstance(data, dict) else None
     if not isinstance(version, int) or isinstance(version, bool) or version < 1:
-        raise Damaged("it names no format")
+        raise Damaged("the key format is missing or invalid")
     if version > newest:
         raise NewerFormat(path, version, newest)
     built: T = build(kind, data)
@@ -55,7 +55,7 @@ def dump(value: Any, *, version: int) -> str:
 
 
 def header_format(text: str, header: str, *, path: str, newest: int) -> int | None:
-    """The number after `header` at the start of a line; None if no line has it. A newer format is refused."""
+    """The number after `header` at the start of a line; None if no line has the header. A newer format is refused."""
     found = re.search(rf"^{re.escape(header)}([0-9]{{1,9}})", text, re.MULTILINE)
     if found and int(found.group(1)) > newest:
         raise NewerFormat(path, int(found.group(1)), newest)
@@ -63,7 +63,7 @@ def header_format(text: str, header: str, *, path: str, newest: int) -> int | No
 
 
 def build(kind: Any, data: dict[str, Any]) -> Any:
-    """The dataclass that a JSON object holds. Raises Damaged if a key is missing or has another type."""
+    """Builds a dataclass from a JSON object. Raises Damaged if a key is missing or has the wrong type."""
     unknown, values = dict(data), {}
     for each in fields(kind):
         if each.name == "unknown":
@@ -71,7 +71,7 @@ def build(kind: Any, data: dict[str, Any]) -> Any:
         if each.name in unknown:
             value = unknown.pop(each.name)
             nested = is_dataclass(each.default)
-            if not _fits(value, "dict[str, Any]" if nested else str(each.type)):
+            if not _has_type(value, "dict[str, Any]" if nested else str(each.type)):
                 raise Damaged(f"{each.name} cannot be {value!r}")
             if nested:
                 value = build(type(each.default), value)
@@ -81,16 +81,18 @@ def build(kind: Any, data: dict[str, Any]) -> Any:
     return kind(**values, unknown=unknown)
 
 
-def _fits(value: object, annotation: str) -> bool:
+def _has_type(value: object, annotation: str) -> bool:
     """Reads the annotation as text, since Python 3.8 cannot evaluate `list[str]`."""
     if annotation.endswith(" | None"):
-        return value is None or _fits(value, annotation[: -len(" | None")])
+        return value is None or _has_type(value, annotation[: -len(" | None")])
     sequence = re.fullmatch(r"list\[(.+)\]|tuple\[(.+), \.\.\.\]", annotation)
     if sequence:
-        return isinstance(value, list) and all(_fits(item, sequence.group(1) or sequence.group(2)) for item in value)
+        return isinstance(value, list) and all(
+            _has_type(item, sequence.group(1) or sequence.group(2)) for item in value
+        )
     mapping = re.fullmatch(r"(?:dict|Mapping)\[str, (.+)\]", annotation)
     if mapping:
-        return isinstance(value, dict) and all(_fits(item, mapping.group(1)) for item in value.values())
+        return isinstance(value, dict) and all(_has_type(item, mapping.group(1)) for item in value.values())
     return isinstance(value, _TYPES[annotation]) and (annotation in ("bool", "Any") or not isinstance(value, bool))
 
 

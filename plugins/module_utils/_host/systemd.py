@@ -1,4 +1,4 @@
-"""Asks and tells systemd."""
+"""Queries and controls systemd."""
 
 from __future__ import annotations
 
@@ -21,8 +21,8 @@ def systemctl(*words: str, timeout: float = 120, user: bool = False) -> str:
 
 
 def forget_failures(*units: str, user: bool = False) -> None:
-    """Clears the start limit, which counts good starts too: the sixth in ten seconds would be refused."""
-    with suppress(BerthError):  # systemd has no idle unit in memory, and says so as an error
+    """Clears the start limit, which counts successful starts too: the sixth start in ten seconds would be refused."""
+    with suppress(BerthError):  # systemd unloads an idle unit, and then reports an error for it
         systemctl("reset-failed", *units, user=user)
 
 
@@ -41,7 +41,7 @@ def show(units: Sequence[str], properties: Sequence[str], *, user: bool = False)
 
 
 def journal_lines(match: str, *, since: int | None = None, until: int | None = None, last: int = 0) -> list[str]:
-    """The messages that fit a match such as --unit=NAME, oldest first; none if the journal cannot be read."""
+    """The messages for a match such as --unit=NAME, oldest first; empty if the journal cannot be read."""
     options = [f"--{name}=@{moment}" for name, moment in (("since", since), ("until", until)) if moment is not None]
     if last:
         options.append(f"--lines={last}")

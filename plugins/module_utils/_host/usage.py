@@ -19,24 +19,24 @@ SAME, LOWER, UPPER = "same", "lower", "upper"
 class Use(NamedTuple):
     pid: int  # 0 for a mount of the host
     place: Place
-    how: str  # follows the name of the user in a sentence
+    how: str  # the rest of a message that begins with `user_name`
 
 
 class Layers(NamedTuple):
     """The directories, images or devices that make up a root file system."""
 
     written: frozenset[FileId] = frozenset()
-    read: frozenset[FileId] = frozenset()  # only read, and so they must not change
+    read: frozenset[FileId] = frozenset()  # read-only layers, which must not change
 
     def conflict(self, other: Layers) -> str:
-        """Which of the two this root would be to the other, if they cannot both run; else empty."""
+        """What this root is to `other` (SAME, LOWER or UPPER) if the two cannot run at once; otherwise empty."""
         if self.written & other.written:
             return SAME
         return LOWER if self.written & other.read else UPPER if self.read & other.written else ""
 
 
 def read_uses(near: Sequence[Place] = ()) -> list[Use]:
-    """Every mount, and every file that is open. `near` spares reading the files of processes that cannot reach it."""
+    """Every mount and every open file. With `near`, skips the files of processes that cannot reach those paths."""
     own = read_mounts(os.getpid())
     uses = [use for mount in own for use in _mount_uses(0, mount, own)]
     inherited = {(mount.device, mount.root, mount.point) for mount in own}
@@ -47,19 +47,19 @@ def read_uses(near: Sequence[Place] = ()) -> list[Use]:
             continue
         if not tables.get(namespace):
             mounts = read_mounts(pid)
-            fresh = (mount for mount in mounts if (mount.device, mount.root, mount.point) not in inherited)
-            uses += [use for mount in fresh for use in _mount_uses(pid, mount, own)]
+            added = (mount for mount in mounts if (mount.device, mount.root, mount.point) not in inherited)
+            uses += [use for mount in added for use in _mount_uses(pid, mount, own)]
             tables[namespace] = mounts
-        if not near or any(_shows(mount, place) for mount in tables[namespace] for place in near):
+        if not near or any(_exposes(mount, place) for mount in tables[namespace] for place in near):
             uses += _open_files(pid, tables[namespace])
     return uses
 
 
 def read_roots() -> dict[int, Layers]:
-    """Each root file system that processes run on, but for our own, under the id of the oldest of them."""
+    """Each root file system that processes run on, except the host's, keyed by the pid of its first process."""
     seen, roots = {file_id("/")}, {}
     for pid in all_pids():
-        with suppress(OSError):  # it has ended, or is not ours to see
+        with suppress(OSError):  # the process has exited, or access is denied
             root = file_id(f"/proc/{pid}/root")
             if root and root not in seen:
                 seen.add(root)
@@ -68,7 +68,7 @@ def read_roots() -> dict[int, Layers]:
 
 
 def ids_of(paths: Sequence[str]) -> frozenset[FileId]:
-    """Those of the paths that exist and can be reached."""
+    """The file ids of the paths that exist and are accessible."""
     ids = set()
     for path in paths:
         with suppress(OSError):
@@ -103,7 +103,7 @@ def _mount_uses(pid: int, mount: Mount, own: Sequence[Mount]) -> Iterator[Use]:
 
 
 def _written_through(mount: Mount) -> list[str]:
-    """What a mount writes to beside its own tree: an overlay's upper layer, a device, a loop device's file."""
+    """What a mount writes to besides its own tree: an overlay's upper layer, a device, a loop device's file."""
     if not mount.source.startswith("/dev/"):
         return _overlay(mount, "upperdir")
     image = read_text(f"/sys/dev/block/{mount.device}/loop/backing_file") or ""
@@ -115,7 +115,7 @@ def _overlay(mount: Mount, option: str) -> list[str]:
     return [unescape(path) for value in values for path in value.split(":") if path.startswith("/")]
 
 
-def _shows(mount: Mount, place: Place) -> bool:
+def _exposes(mount: Mount, place: Place) -> bool:
     return mount.device == place.device and is_within(place.inner, mount.root)
 
 
@@ -131,5 +131,5 @@ def _open_files(pid: int, mounts: Sequence[Mount]) -> Iterator[Use]:
 def _link(pid: int, name: str) -> str:
     try:
         return read_link(f"/proc/{pid}/{name}")
-    except OSError:  # it has ended, or is not ours to see
+    except OSError:  # the process has exited, or access is denied
         return ""

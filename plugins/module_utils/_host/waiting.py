@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 
 def wait_until(probe: Callable[[], T], *, timeout: float, longest_pause: float = 0.5) -> T:
-    """The first true answer, or the last false one. It asks at least once, and less often as time passes."""
+    """Returns the probe's first true result, or its last result on timeout. Probes at least once, with backoff."""
     deadline = time.monotonic() + timeout
     pause = 0.01
     while True:

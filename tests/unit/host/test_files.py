@@ -32,7 +32,7 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, monkeypat
 
 def test_a_lock_keeps_a_second_run_out_until_it_is_freed(tmp_path):
     path = str(tmp_path / "locks" / "web")
-    with locked(path, what="web", timeout=0), pytest.raises(BerthError, match="another run still works on web"):
+    with locked(path, what="web", timeout=0), pytest.raises(BerthError, match="another run is still working on web"):
         locked(path, what="web", timeout=0).__enter__()
     with locked(path, what="web", timeout=0) as fd:
         assert os.fstat(fd).st_ino == os.stat(path).st_ino

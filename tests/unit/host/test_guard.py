@@ -37,37 +37,37 @@ def test_a_place_is_found_under_every_name(path, held):
 
 
 @pytest.fixture
-def doomed(tmp_path, monkeypatch):
+def to_delete(tmp_path, monkeypatch):
     monkeypatch.setattr(guard, "read_mounts", lambda _pid: parse_mounts(MOUNTS))
     (tmp_path / "a/data").mkdir(parents=True)
     return tmp_path / "a"
 
 
-def test_what_is_unchanged_or_gone_passes(doomed):
-    scope = guard.Scope((locate(doomed / "data"),), (guard.Need(locate(doomed), "needed"),))
+def test_what_is_unchanged_or_gone_passes(to_delete):
+    scope = guard.Scope((locate(to_delete / "data"),), (guard.Need(locate(to_delete), "needed"),))
     assert guard.check(scope) is None
-    (doomed / "data").rmdir()
+    (to_delete / "data").rmdir()
     assert guard.check(scope) is None
 
 
-def test_a_folder_that_was_replaced_is_refused(doomed):
-    scope = guard.Scope((locate(doomed),))
-    doomed.rename(doomed.with_name("old"))
-    doomed.mkdir()
+def test_a_directory_that_was_replaced_is_refused(to_delete):
+    scope = guard.Scope((locate(to_delete),))
+    to_delete.rename(to_delete.with_name("old"))
+    to_delete.mkdir()
     with pytest.raises(BerthError, match="was replaced"):
         guard.check(scope)
 
 
-def test_a_needed_path_that_leads_inside_by_now_is_refused(doomed):
-    link = doomed.with_name("link")
-    scope = guard.Scope((locate(doomed),), (guard.Need(locate(link), "b needs it"),))
-    link.symlink_to(doomed / "data")
+def test_a_needed_path_that_leads_inside_by_now_is_refused(to_delete):
+    link = to_delete.with_name("link")
+    scope = guard.Scope((locate(to_delete),), (guard.Need(locate(link), "b needs it"),))
+    link.symlink_to(to_delete / "data")
     with pytest.raises(BerthError, match="b needs it"):
         guard.check(scope)
 
 
 def test_a_file_that_a_process_holds_open_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(guard, "_PATIENCE", 0)
+    monkeypatch.setattr(guard, "_BUSY_TIMEOUT", 0)
     scope = guard.Scope((guard.locate(str(tmp_path), guard.read_mounts(os.getpid())),))
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE, cwd=tmp_path) as holder, pytest.raises(BerthError) as raised:
         guard.check(scope)
@@ -75,9 +75,9 @@ def test_a_file_that_a_process_holds_open_is_refused(tmp_path, monkeypatch):
     assert guard.check(scope) is None
 
 
-def test_a_mount_that_is_inside_by_now_is_refused(doomed, monkeypatch):
-    scope = guard.Scope((locate(doomed),))
-    mounts = parse_mounts(f"{MOUNTS}6 1 8:1 /srv {doomed}/data rw - ext4 /dev/sda1 rw\n")
+def test_a_mount_that_is_inside_by_now_is_refused(to_delete, monkeypatch):
+    scope = guard.Scope((locate(to_delete),))
+    mounts = parse_mounts(f"{MOUNTS}6 1 8:1 /srv {to_delete}/data rw - ext4 /dev/sda1 rw\n")
     monkeypatch.setattr(guard, "read_mounts", lambda _pid: mounts)
     with pytest.raises(BerthError, match="something is mounted on"):
         guard.check(scope)
