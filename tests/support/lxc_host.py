@@ -92,6 +92,11 @@ class LxcHost(Guest):
     def inside(self, name, script):
         return self.sh(f"lxc-attach -n {name} --clear-env -- /bin/sh -es", stdin=script)
 
+    def opens(self, name, *paths):
+        """The paths that are character devices in the container, and that it may open."""
+        test = "if [ -c $path ] && (true <> $path) 2>&-; then echo $path; fi"
+        return self.inside(name, f"for path in {' '.join(paths)}; do {test}; done").split()
+
     def state(self, name):
         return self.run(f"lxc-info -sH -n {name}").stdout.strip()
 

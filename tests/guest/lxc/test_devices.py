@@ -18,11 +18,6 @@ def any_lxc(request):
         yield LxcHost(guest)
 
 
-def opens(host, name, *paths):
-    script = f"for path in {' '.join(paths)}; do if [ -c $path ] && (true <> $path) 2>&-; then echo $path; fi; done"
-    return host.inside(name, script).split()
-
-
 def test_devices_open_and_containers_start_in_order_after_a_reboot(host):
     nic = "lxc.net.0.type = empty\n"
     host.write("/srv/test/privileged.conf", nic + COMMON)
@@ -39,12 +34,12 @@ def test_devices_open_and_containers_start_in_order_after_a_reboot(host):
     host.apply(**task, container_config=[STAMP])
     assert not host.apply(**task)["changed"]
     for name in "abc":
-        assert opens(host, name, "/dev/net/tun", "/dev/null") == ["/dev/net/tun", "/dev/null"]
+        assert host.opens(name, "/dev/net/tun", "/dev/null") == ["/dev/net/tun", "/dev/null"]
     host.inside("a", "mknod /dev/other c 1 11")
-    assert opens(host, "a", "/dev/other") == []
+    assert host.opens("a", "/dev/other") == []
     host.reboot()
     assert (started(host), gaps(host)[0] >= 5) == (["c", "b", "a"], True)
-    assert opens(host, "a", "/dev/net/tun") == ["/dev/net/tun"]
+    assert host.opens("a", "/dev/net/tun") == ["/dev/net/tun"]
     assert host.info("c")["problems"] == []
 
 
@@ -57,7 +52,7 @@ def test_a_device_is_refused_added_and_taken_away(host):
     assert host.info("a")["devices"] == {"/dev/net/tun": {"path": "/dev/net/tun", "optional": False}}
     host.converge(name="a", devices={"/dev/net/tun": None})
     host.inside("a", "mknod /dev/made c 10 200")
-    assert (opens(host, "a", "/dev/net/tun", "/dev/made"), host.config("a")) == ([], before)
+    assert (host.opens("a", "/dev/net/tun", "/dev/made"), host.config("a")) == ([], before)
 
 
 def test_an_ordinary_users_containers_start_in_order(host):

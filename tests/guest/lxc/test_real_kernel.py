@@ -72,6 +72,26 @@ def test_freezing_stopping_and_a_failed_start_leave_no_cgroup(host):
     assert host.monitor_cgroups() == leaked
 
 
+def test_a_container_opens_the_device_that_it_was_given_and_no_other(host):
+    host.sh("modprobe tun")
+    deny_by_default = "lxc.include = /usr/share/lxc/config/common.conf"
+    host.apply(name="a", **QUICK, container_config=[deny_by_default], devices={"/dev/net/tun": {}})
+    host.inside("a", "mknod /dev/other c 1 11")
+    assert host.opens("a", "/dev/net/tun", "/dev/other") == ["/dev/net/tun"]
+
+
+def test_limits_that_were_overwritten_are_repaired_without_a_restart(host):
+    first = host.apply(name="a", **QUICK, limits={"pids": 64})["init_pid"]
+    host.sh("systemd-run -q -u limited -p TasksMax=33 sleep infinity")
+    root = "/sys/fs/cgroup/pids" if host.succeeds("test -d /sys/fs/cgroup/pids") else "/sys/fs/cgroup"
+    files = f"{root}/lxc.payload.a/pids.max {root}/system.slice/limited.service/pids.max"
+    host.sh(f"echo 500 | tee {files}")
+    result = host.module("cgroup_limits", {"owners": ["a", "limited.service"]})
+    assert {each["owner"] for each in result["repaired"]} == {"a", "limited.service"}, result
+    assert (host.sh(f"cat {files}").split(), host.pid("a")) == (["64", "33"], first)
+    host.sh("systemctl stop limited")
+
+
 STORES = {
     "loop": ({"fs_size": "64M"}, "loop:/var/lib/lxc/a/rootdev", ""),
     "btrfs": (

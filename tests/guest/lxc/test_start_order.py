@@ -1,6 +1,5 @@
 """The order in which containers start: within a task, and when systemd brings up its default target."""
 
-import pytest
 from support.lxc_host import QUICK
 from support.start_times import STAMP, gaps, started
 
@@ -12,7 +11,6 @@ def boot(host):
     host.sh("systemctl stop 'berth-lxc-*' 'lxc@*' lxc.service; rm /run/started; systemctl start multi-user.target")
 
 
-@pytest.mark.matrix
 def test_lower_starts_first_whatever_starts_it(host):
     odd = "/srv/test/50%n$x'y"  # the busybox template cannot bear a space
     containers = [

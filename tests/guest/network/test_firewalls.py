@@ -9,7 +9,7 @@ from lab.system import poll
 from support.lxc_host import QUICK
 from support.network_host import FROM_OUTSIDE, HOST, OUTSIDE, WEB, NetworkHost
 
-pytestmark = pytest.mark.matrix
+matrix = pytest.mark.matrix
 NFT_RULES = """flush ruleset
 table inet filter {
     chain input { type filter hook input priority 0; policy drop; ct state established,related accept; iif lo accept; }
@@ -168,20 +168,8 @@ def assert_further_bridges_are_opened_and_closed(host, listing):
     poll(lambda: not re.search("dmz|backend", host.sh(listing)), "the openings to go")
 
 
-def row(names, order):
-    return pytest.param(names.split("+"), order, id=f"{names} {order}")
-
-
-@pytest.mark.parametrize(
-    ("names", "order"),
-    [
-        row("docker+ufw", "before"),
-        *(row(names, "before") for names in ("none", "docker", "ufw", "firewalld", "nftables", "iptables")),
-        *(row(names, "after") for names in ("docker+ufw", "docker+firewalld")),
-    ],
-)
-def test_beside_a_firewall(host, names, order):
-    """One that comes after the set-up needs no further run."""
+def assert_it_works_beside(host, names, order):
+    """A firewall that starts after the set-up needs no additional run."""
     if names == ["iptables"]:
         host.sh("systemctl stop lxc-net; mv /usr/sbin/nft /root; systemctl start lxc-net")
     if order == "before":
@@ -202,6 +190,32 @@ def test_beside_a_firewall(host, names, order):
     assert host.module("lxc_host_settings")["actions"] == []
 
 
+def test_beside_nftables():
+    """This firewall needs no additional package, and so no image of its own."""
+    with lab.running("nftables", "lxc-bookworm") as guest:
+        host = NetworkHost(guest)
+        host.apply(name="idle", **QUICK, state="stopped")
+        assert_it_works_beside(host, ["nftables"], "before")
+
+
+def row(names, order):
+    return pytest.param(names.split("+"), order, id=f"{names} {order}")
+
+
+@matrix
+@pytest.mark.parametrize(
+    ("names", "order"),
+    [
+        row("docker+ufw", "before"),
+        *(row(names, "before") for names in ("none", "docker", "ufw", "firewalld", "iptables")),
+        *(row(names, "after") for names in ("docker+ufw", "docker+firewalld")),
+    ],
+)
+def test_beside_a_firewall(host, names, order):
+    assert_it_works_beside(host, names, order)
+
+
+@matrix
 @pytest.mark.parametrize("name", ["ufw", "firewalld"])
 def test_lxc_nets_own_iptables_rules_may_be_flushed(host, name):
     host.sh("systemctl stop lxc-net; echo LXC_USE_NFT=false >> /etc/default/lxc-net; systemctl start lxc-net")
@@ -210,6 +224,7 @@ def test_lxc_nets_own_iptables_rules_may_be_flushed(host, name):
     assert_a_reload_is_survived(host, [name])
 
 
+@matrix
 def test_the_owners_rules_keep_their_order_and_their_say(host):
     start(host, ["nftables"])
     before = host.sh("nft list table inet filter")
@@ -224,6 +239,7 @@ def test_the_owners_rules_keep_their_order_and_their_say(host):
     assert_further_bridges_are_opened_and_closed(host, "nft list ruleset")
 
 
+@matrix
 def test_firewall_none_touches_nothing_and_warns(host):
     start(host, ["ufw"])
     rules = "cat /etc/ufw/user.rules; iptables -S"
@@ -236,6 +252,7 @@ def test_firewall_none_touches_nothing_and_warns(host):
     assert_further_bridges_are_opened_and_closed(host, "ufw status")
 
 
+@matrix
 def test_firewalld_is_not_reloaded_while_that_would_lose_a_setting(host):
     start(host, ["firewalld"])
     host.sh("firewall-cmd --add-port=4444/tcp")
@@ -248,6 +265,7 @@ def test_firewalld_is_not_reloaded_while_that_would_lose_a_setting(host):
     assert_further_bridges_are_opened_and_closed(host, "firewall-cmd --get-active-zones")
 
 
+@matrix
 @pytest.mark.vm
 def test_after_a_reboot():
     with lab.running("firewall", "node-bookworm-vm") as guest:
