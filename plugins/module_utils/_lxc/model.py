@@ -184,7 +184,7 @@ class Actual:
 
 
 class Saved(NamedTuple):
-    """A backup, an archive or a snapshot."""
+    """What a new container is copied from: a backup, an archive, a snapshot or a stopped container."""
 
     path: str
     folder: str  # the container's at that time
@@ -194,7 +194,12 @@ class Saved(NamedTuple):
     files: tuple[str, ...] = ()  # of that folder
     mounts: tuple[str, ...] = ()  # the sources that it holds; in a plan, where each goes, if anywhere
     mounts_left_out: tuple[str, ...] = ()
-    rootfs: str = ""  # a snapshot's
+    rootfs: str = ""  # unless it is in a tarball
+
+    @property
+    def is_live(self) -> bool:
+        """Whether it is a container, and not something that was saved of a container."""
+        return self.path == self.folder
 
 
 class Copying(NamedTuple):

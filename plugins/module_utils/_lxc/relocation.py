@@ -8,19 +8,24 @@ from os.path import basename
 from .._formats.lxc_config import LxcConfig
 from .._host.paths import is_within
 from .._host.quantities import is_number
-from .mount_entries import escape
+from .mount_entries import KEY, MountEntry, escape
 
 
-def renamed(config: LxcConfig, old: str, new: str) -> LxcConfig:
-    """The config after the container's directory moved from `old` to `new`. A host name equal to the name follows."""
+def renamed(config: LxcConfig, old: str, new: str, *, shares_mounts: bool = False) -> LxcConfig:
+    """The config of a container whose directory was `old` and is `new`. A host name that was its name follows.
+
+    With `shares_mounts`, a mount whose source lies beside the old rootfs keeps that source, which is not copied.
+    """
     if not old or old == new:
         return config
     if config.get("lxc.uts.name") == basename(old):
         config = config.assign("lxc.uts.name", [basename(new)])
 
     def moved(key: str, value: str) -> str:
-        spell = escape if key == "lxc.mount.entry" else str
-        return re.sub(_directory_pattern(spell(old)), lambda _match: spell(new), value)
+        spell, kept = escape if key == KEY else str, ""
+        if key == KEY and shares_mounts and not is_within(MountEntry.parse(value).source, f"{old}/rootfs"):
+            kept = "".join(value.split()[:1])
+        return kept + re.sub(_directory_pattern(spell(old)), lambda _match: spell(new), value[len(kept) :])
 
     return config.with_lines(line.changed(line.key, moved(line.key, line.value)) for line in config.lines)
 

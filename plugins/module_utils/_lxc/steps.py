@@ -59,7 +59,7 @@ class Create(Step):
     action = "created"
     replans = True
     source: Source
-    base: LxcConfig  # what lxc-create or lxc-copy is given
+    base: LxcConfig  # the config that it starts with
     record: Record
     staging: str  # if `directory` was there before: the folder within it that the template fills
     saved: Saved | None = None

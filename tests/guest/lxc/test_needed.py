@@ -44,13 +44,17 @@ def test_a_source_stays_if_the_name_of_its_clone_is_taken_by_another(host):
     assert host.sh(f"ls {L}").split() == ["new", "other"]
 
 
-def test_a_source_keeps_the_files_that_its_clone_would_include(host):
+def test_a_clone_gets_the_includes_and_hooks_of_a_source_that_is_removed(host):
     host.apply(name="old", **STOPPED)
     host.write(f"{L}/old/extra.conf", "lxc.environment = X=1\n")
-    host.apply(name="old", state="stopped", container_config=[f"lxc.include = {L}/old/extra.conf"])
+    host.write(f"{L}/old/hook", "#!/bin/sh\n", 0o755)
+    hooks = [f"lxc.hook.{kind} = {L}/old/hook" for kind in ("pre-start", "start-host")]
+    host.apply(name="old", state="stopped", container_config=[f"lxc.include = {L}/old/extra.conf", *hooks])
     entries = [{"name": "new", "clone_from": "old"}, {"name": "old", **GONE}]
-    host.refused(f"its clone would need {L}/old/extra.conf", containers=entries)
-    host.converge(name="new", renamed_from="old")
+    host.apply(containers=entries)
+    assert host.sh(f"ls {L}; cat {L}/new/extra.conf") == "new\nlxc.environment = X=1"
+    assert (host.state("new"), f"{L}/old" in host.config("new")) == ("RUNNING", False)
+    assert host.lines("new", "lxc.hook.start-host") == [f"{L}/new/hook"]
 
 
 def test_an_image_in_a_removed_container_is_read_first_and_a_mount_from_it_refused(host):

@@ -34,8 +34,8 @@ def test_a_killed_archive_thaws_the_container_and_leaves_no_file(host, signal, w
 @pytest.mark.parametrize(
     ("program", "task"),
     [
-        ("lxc-copy", {"clone_name": "b"}),
-        ("lxc-copy", {"clone_name": "b", "restart_policy": {"name": "always"}}),
+        ("lxc-create", {"clone_name": "b"}),
+        ("lxc-create", {"clone_name": "b", "restart_policy": {"name": "always"}}),
         ("tar", {"state": "absent", **ARCHIVE}),
         ("lxc-start", {"state": "restarted"}),
     ],

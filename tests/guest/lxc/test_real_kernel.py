@@ -123,6 +123,7 @@ def test_a_store_is_made_cloned_archived_and_removed(host, store):
     host.apply(**task, state="stopped")
     clone = host.apply(name="b", lxc_path=folder, clone_from="a", container_command="cat /mine; hostname")
     assert clone["container_command"]["stdout"] == "kept\nb\n"
+    assert f"lxc.rootfs.path = {rootfs.replace('/a', '/b')}\n" in host.read(f"{folder}/b/config")
     host.apply(containers=[{"name": "a"}, {"name": "b"}], lxc_path=folder, state="absent")
     assert host.sh(f"ls {folder}; lvs --noheadings 2>&-") == ""
 
@@ -165,5 +166,15 @@ def test_an_ordinary_user_through_become_user(host, tmp_path):
     old = host.apply(**as_owner, restart_policy={"name": "on-failure"})["init_pid"]
     host.sh(f"kill -9 {old}")
     host.wait_for(f"pgrep -x -u {first} init | grep -vx {old}")
-    host.apply(**as_owner, state="absent")
+    host.apply(**as_owner, state="stopped", container_command="echo kept > /note; chown 5:6 /note")
+    clones = [
+        {"name": "full", "clone_from": "mine"},
+        {"name": "thin", "clone_from": "mine", "snapshot": True},
+        {"name": "flat", "clone_from": "thin"},
+    ]
+    for clone in clones:
+        task = {**as_owner, **clone, "state": "stopped", "container_command": "cat /note; stat -c %u:%g /note"}
+        assert host.apply(**task)["container_command"]["stdout"] == "kept\n5:6\n"
+    for name in ("flat", "thin", "full", "mine"):
+        host.apply(**{**as_owner, "name": name}, state="absent")
     assert host.sh("ls /home/owner/.local/share/lxc; find /home/owner/.config -name 'berth*'") == ""

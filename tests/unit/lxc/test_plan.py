@@ -314,7 +314,10 @@ FAILURES = {
         {"state": "stopped", "container_command": "true", "container_config": [EPHEMERAL]}, stopped(), "would delete it"
     ),
     "a file that its clone would need": Row(
-        {**GONE, "clone_name": "b"}, stopped("lxc.seccomp.profile = /lxc/a/filter"), "clone would need /lxc/a/filter"
+        {**GONE, "clone_name": "b"},
+        stopped("lxc.seccomp.profile = /real/a/filter"),
+        "clone would need /real/a/filter",
+        places=[place("/lxc/a", "/real/a")],
     ),
     "ephemeral and cloned": Row({"clone_name": "b"}, running(EPHEMERAL), "would delete it"),
     "ephemeral and restarted": Row({"state": "restarted"}, running(EPHEMERAL), "would delete it"),
@@ -381,7 +384,10 @@ REFUSALS = {
         {"clone_from": "b", "unprivileged": True}, absent(), "differs from b", original=stopped(name="b")
     ),
     "a rootfs without its name": Row(
-        {"clone_from": "b"}, absent(), "does not hold its name", original=stopped("lxc.rootfs.path = /x", name="b")
+        {"clone_from": "b", "snapshot": True},
+        absent(),
+        "does not hold its name",
+        original=stopped("lxc.rootfs.path = /x", name="b"),
     ),
     "a clone of nothing": Row({**GONE, "clone_name": "b"}, absent(), "cannot be cloned to b"),
     "a missing mount source": Row({"mounts": {"/d": {"source": "/srv/new"}}}, stopped(), "/srv/new does not exist"),
@@ -566,10 +572,25 @@ def test_a_clone_inherits_nothing_that_would_collide():
     original = stopped(ADDRESS, "lxc.start.auto = 1", "lxc.tty.max = 3", name="b")
     base = Row({"clone_from": "b"}, absent(), "", original=original).plan().steps[0].base
     assert {key for key, _value in original.config.entries} - {key for key, _value in base.entries} == {
+        "lxc.rootfs.path",
         "lxc.net.0.hwaddr",
         "lxc.net.0.ipv4.address",
         "lxc.start.auto",
     }
+
+
+@pytest.mark.parametrize(
+    ("line", "in_the_clone"),
+    [
+        ("lxc.hook.stop = /lxc/b/hook now", "/lxc/a/hook now"),
+        ("lxc.mount.entry = /lxc/b/data data none bind 0 0", "/lxc/b/data data none bind 0 0"),
+        ("lxc.mount.entry = /lxc/b/rootfs/x y none bind 0 0", "/lxc/a/rootfs/x y none bind 0 0"),
+        ("lxc.mount.entry = overlay y overlay upperdir=/lxc/b/up 0 0", "overlay y overlay upperdir=/lxc/a/up 0 0"),
+    ],
+)
+def test_a_clone_gets_its_own_files_and_shares_the_sources_of_mounts(line, in_the_clone):
+    base = Row({"clone_from": "b"}, absent(), "", original=stopped(line, name="b")).plan().steps[0].base
+    assert base.get(line.split()[0]) == in_the_clone
 
 
 def test_planning_does_no_input_or_output(monkeypatch):

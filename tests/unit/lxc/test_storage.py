@@ -32,9 +32,9 @@ def test_what_a_rootfs_is(rootfs, directory, uses, owns, is_volume):
     [
         ({}, "", ""),
         ({"size": "1G"}, "", "--fssize=1024M"),
-        ({"backing": "dir", "size": "1G"}, "--bdev=dir", "--backingstorage=dir"),
-        ({"backing": "dir", "snapshot": True}, "--bdev=dir", "--snapshot"),
-        ({"backing": "overlayfs"}, "--bdev=overlay", "--snapshot --backingstorage=overlay"),
+        ({"backing": "dir", "size": "1G"}, "--bdev=dir", ""),
+        ({"backing": "dir", "snapshot": True}, "--bdev=dir", ""),
+        ({"backing": "overlayfs"}, "--bdev=overlay", "--backingstorage=overlay"),
         ({"backing": "loop"}, "--bdev=loop --fstype=ext4 --fssize=5G", "--backingstorage=loop"),
         ({"backing": "zfs", "zfs_root": "tank"}, "--bdev=zfs --zfsroot=tank", "--backingstorage=zfs"),
         (
@@ -48,4 +48,24 @@ def test_what_lxcs_tools_are_told(task, create, copy):
     source = wanted_of(task)[0].source
     kind = kind_named(source.storage.kind)
     assert kind.create_options(source.storage) == create.split()
-    assert kind.copy_options(source.storage, snapshot=source.snapshot) == copy.split()
+    assert kind.snapshot_options(source.storage) == copy.split()
+
+
+@pytest.mark.parametrize(
+    ("task", "create"),
+    [
+        ({}, "--bdev=lvm --fstype=xfs --fssize=64M --vgname=pool --lvname=a --thinpool=thin"),
+        (
+            {"backing": "lvm", "size": "1G"},
+            "--bdev=lvm --fstype=xfs --fssize=1024M --vgname=pool --lvname=a --thinpool=thin",
+        ),
+        ({"vgname": "other"}, "--bdev=lvm --fstype=xfs --fssize=64M --vgname=other --lvname=a"),
+        ({"backing": "dir"}, "--bdev=dir"),
+    ],
+)
+def test_a_full_clone_gets_storage_like_its_sources(monkeypatch, task, create):
+    source, wanted = kind_named("lvm")("/dev/pool/b"), wanted_of(task)[0].source.storage
+    own = type(wanted)("lvm", size="64M", file_system="xfs", volume_group="pool", thin_pool="thin")
+    monkeypatch.setattr(source, "as_request", lambda: own)
+    request = source.request_like(wanted)
+    assert kind_named(request.kind).create_options(request) == create.split()

@@ -62,8 +62,8 @@ def run_for_result(
     try:
         done = run_script(argv, script, timeout=timeout, secrets=secrets)
     except NoExitStatus as error:
-        failure: dict[str, Any] = {key: error.details}
-        raise ContainerError(f"the {key} {error}", **failure) from None
+        details[key] = error.details
+        raise ContainerError(f"the {key} {error}") from None
     details[key] = _as_result(done)
     if done.rc:
         output = (done.stderr.strip() or done.stdout.strip())[-1000:]

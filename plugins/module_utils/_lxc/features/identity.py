@@ -51,7 +51,7 @@ class Identity(Feature[None]):
                 raise ContainerError(
                     f"the snapshot is of the storage {then.text}, whose lower layers {now.text} does not have"
                 )
-        config = renamed(carried.config, copying.directory, location.directory)
+        config = renamed(carried.config, copying.directory, location.directory, shares_mounts=copying.how is How.CLONE)
         if copying.how not in WITH_IDENTITY:
             config = config.assign("lxc.uts.name", [location.name])
         return carried._replace(config=config)

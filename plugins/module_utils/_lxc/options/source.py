@@ -76,16 +76,17 @@ def parse_source(options: Mapping[str, Any], name: str) -> Source:
 
 def _unused(options: Mapping[str, Any], storage: StorageRequest) -> Iterator[str]:
     """Warns of each option that has no effect on a new container with this source and storage."""
-    cloned = "/" not in options.get("clone_from", "/")  # by lxc-copy, which keeps the source's storage
-    lvm = storage.kind == "lvm" and not cloned
+    cloned = "/" not in options.get("clone_from", "/")  # of a container, whose kind of storage it keeps by default
+    new = not (cloned and options.get("snapshot"))
+    lvm = storage.kind == "lvm" and new
     sized = kind_named(storage.kind).sized
     conditions = {
         "template_options": ("template" in options, "template"),
         "snapshot": ("clone_from" in options, "clone_from"),
         "config": ("clone_from" not in options, "a template or an image"),
         "fs_size": (sized or (cloned and not storage.kind), "backing_store: lvm or loop"),
-        "fs_type": (sized and not cloned, "a new backing_store: lvm or loop"),
-        "zfs_root": (storage.kind == "zfs" and not cloned, "a new backing_store: zfs"),
+        "fs_type": (sized and new, "a new backing_store: lvm or loop"),
+        "zfs_root": (storage.kind == "zfs" and new, "a new backing_store: zfs"),
         **dict.fromkeys(("lv_name", "thinpool"), (lvm, "a new backing_store: lvm")),
     }
     for option, (counts, companion) in conditions.items():

@@ -14,8 +14,9 @@ from ..features.ephemeral import EPHEMERAL
 from ..features.raw_config import RAW_CONFIG, Edits, with_edits
 from ..hold import hold_of
 from ..host_facts import HostFacts
-from ..model import WITH_IDENTITY, Actual, Carried, Copying, CreationFacts, How, Source, Wanted
+from ..model import WITH_IDENTITY, Actual, Carried, Copying, CreationFacts, Saved, Source, Wanted
 from ..record import CONFIGURING, CREATING, Record
+from ..relocation import own_files
 from ..steps import Create
 from ..storage.kinds import kind_named
 from .origin import creation_warnings
@@ -55,11 +56,12 @@ def plan_creation(
         missing += _check_original(source, facts.original, pending)
     staging = f"{directory}/.berth-{wanted.name}" if directory in existing else ""
     record = Record(created=True, phase=CREATING, storage=volume or staging or directory, cloned_from=source.clone_from)
-    copying = _copying(wanted, facts, replace(record, phase=CONFIGURING))
+    saved = facts.saved or _as_saved(facts)
     warnings: tuple[str, ...] = ()
-    if copying:
+    if saved:
+        copying = copying_saved(wanted, saved, Actual(wanted.location, record=replace(record, phase=CONFIGURING)))
         base, final, _options, warnings = _carried(wanted, copying, facts)
-        saved = with_mount_places(wanted, facts.saved, base) if facts.saved else None
+        saved = with_mount_places(wanted, saved, base)
         create = Create(source, base, record, staging, saved, final, keeps_identity=copying.how in WITH_IDENTITY)
     else:
         create = Create(source, _base_config(wanted, facts, host), record, staging)
@@ -67,17 +69,13 @@ def plan_creation(
     return create, missing, (*creation_warnings(wanted, create.base, create.saved), *warnings)
 
 
-def _copying(wanted: Wanted, facts: CreationFacts, record: Record) -> Copying | None:
-    if facts.saved:
-        return copying_saved(wanted, facts.saved, Actual(wanted.location, record=record))
+def _as_saved(facts: CreationFacts) -> Saved | None:
+    """The container that is cloned. If the task has yet to create it, the default config stands in for its own."""
     if facts.original is None:
         return None
-    # lxc-copy is given a config that still names the source's directory and rootfs, and replaces both.
-    location, config = facts.original.location, facts.original.config or facts.default_config
-    rootfs = LxcConfig.parse("").add("lxc.rootfs.path", config.values("lxc.rootfs.path"))
-    return Copying(
-        How.CLONE, location.directory, config, facts.original.record, Actual(location, rootfs, record), wanted
-    )
+    directory, config = facts.original.location.directory, facts.original.config or facts.default_config
+    files = tuple(name for name in own_files(config, directory) if name in facts.original.files)
+    return Saved(directory, directory, config, facts.original.record, files=files, rootfs=config.get("lxc.rootfs.path"))
 
 
 def _carried(wanted: Wanted, copying: Copying, facts: CreationFacts) -> Carried:
@@ -138,8 +136,8 @@ def _check_original(source: Source, original: Actual, pending: Collection[str]) 
             raise ContainerError(f"clone_from: {name} is incomplete, or its config has no lxc.rootfs.path")
     if config and not original.new and source.unprivileged not in (None, bool(config.values("lxc.idmap"))):
         raise BerthError(f"a clone is privileged or not as its source is; unprivileged differs from {name}")
-    if rootfs and name not in rootfs:
-        raise BerthError(f"LXC cannot clone {name}: the path of its rootfs does not hold its name")
+    if source.snapshot and rootfs and name not in rootfs:
+        raise BerthError(f"LXC cannot take a snapshot of {name}: the path of its rootfs does not hold its name")
     return []
 
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import re
 from dataclasses import replace
 from typing import Collection, Sequence
 
@@ -19,14 +17,13 @@ from ..hold import REMOVING, held, hold_of
 from ..model import ABSENT, SNAPSHOTS_DIRECTORY, Actual, Facts, RemovalFacts, Settings, Wanted
 from ..mount_entries import bound_sources
 from ..record import CONFIGURING, CREATING, FILE
+from ..relocation import own_files
 from ..steps import Configure, Copy, Destroy, Discard, Plan
 from ..storage.kinds import storage_of
 from .builder import StepBuilder
 from .settings import readable_config
 
 _EMPTY = LxcConfig.parse("")
-# lxc-copy gives a clone its own hooks and fstab, but leaves these files with the source.
-_NOT_CLONED = re.compile(r"lxc\.(include|seccomp\.profile|net\.\d+\.script\..+)")
 
 
 def plan_removal(
@@ -124,15 +121,13 @@ def _refuse_shared_files(actual: Actual, config: LxcConfig, facts: RemovalFacts,
     """Raises if a clone's config would name a file that goes with its source."""
     if not any(copy.source.clone_from == actual.location.name for copy in copies):
         return
-    directories = (actual.location.directory, facts.directory.real)
-    for key, path in config.entries:
-        if _NOT_CLONED.fullmatch(key) and any(
-            is_within(os.path.normpath(path), directory) for directory in directories
-        ):
-            raise ContainerError(
-                f"its clone would need {path}, which would be deleted with it; move that file out of its directory, "
-                "or use renamed_from, which takes it along"
-            )
+    # A clone gets the files that the config names in the directory, but only under the spelling that the task uses.
+    names = own_files(config, facts.directory.real) if facts.directory.real != actual.location.directory else []
+    if names:
+        raise ContainerError(
+            f"the clone would need {facts.directory.real}/{names[0]}, which would be deleted with its source; "
+            f"set lxc_path to {actual.location.real_lxc_path}"
+        )
 
 
 def _plan_leftovers(actual: Actual, facts: RemovalFacts) -> Plan:

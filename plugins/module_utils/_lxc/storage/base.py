@@ -25,7 +25,7 @@ class Storage:
     tool = ""  # the program that LXC needs for it
     sized = False  # it takes fs_size and fs_type
     mounted_on_host = False  # the host keeps it mounted, and lxc-destroy unmounts it
-    is_volume = False  # lxc-create and lxc-copy name one that they make after the container
+    is_volume = False  # LXC names a new volume after the container
     has_snapshots = True  # lxc_snapshot, lxc_backup and the playbook move take it
 
     def __init__(self, path: str, options: str = "") -> None:
@@ -98,8 +98,21 @@ class Storage:
         return options
 
     @classmethod
-    def copy_options(cls, request: StorageRequest, *, snapshot: bool) -> list[str]:
-        """The arguments with which lxc-copy makes one."""
-        options = ["--snapshot"] if snapshot else []
-        options += [f"--backingstorage={name}" for name in cls.names[:1]]
+    def snapshot_options(cls, request: StorageRequest) -> list[str]:
+        """The arguments with which lxc-copy creates a snapshot of this kind."""
+        options = [f"--backingstorage={name}" for name in cls.names[:1]]
         return [*options, f"--fssize={request.size}"] if request.size else options
+
+    def request_like(self, request: StorageRequest) -> StorageRequest:
+        """The storage for a full clone. It is like this storage, as far as the task does not ask for something else."""
+        if request.kind not in ("", *self.names):
+            return request
+        given = {name: value for name, value in request._asdict().items() if value != request._field_defaults[name]}
+        own = self.as_request()
+        if given.get("volume_group", own.volume_group) != own.volume_group:  # the pool is in the source's group
+            own = own._replace(thin_pool="")
+        return own._replace(**given)
+
+    def as_request(self) -> StorageRequest:
+        """What creates empty storage of this kind and size. Kinds that cannot be created empty give a directory."""
+        return StorageRequest()

@@ -58,14 +58,16 @@ class Directory(_OnTheHost):
     names = ("dir",)
 
     @classmethod
-    def copy_options(cls, request: StorageRequest, *, snapshot: bool) -> list[str]:
-        # A snapshot of a directory is an overlay, which LXC chooses when no kind is named.
-        return ["--snapshot"] if snapshot else super().copy_options(request, snapshot=False)
+    def snapshot_options(cls, request: StorageRequest) -> list[str]:
+        return []  # a snapshot of a directory is an overlay, which LXC chooses when no kind is named
 
 
 class Btrfs(_OnTheHost):
     names = ("btrfs",)
     tool = "btrfs"
+
+    def as_request(self) -> StorageRequest:
+        return StorageRequest("btrfs")
 
     @classmethod
     def discard(cls) -> str:

@@ -30,22 +30,26 @@ class View(NamedTuple):
 
 @contextmanager
 def view(storages: Mapping[str, Storage], copier: Copier, *, writable: Collection[str] = ()) -> Iterator[View]:
-    """A small directory in memory, with each storage mounted below it under its name. It needs root."""
-    script, pipe = f"{mount_script(storages, writable)} && echo && read _", subprocess.PIPE
+    """A small directory in memory, with each storage mounted below it under its name."""
+    script, pipe = f"{mount_script(storages, writable)} && echo $$ && read _", subprocess.PIPE
+    if copier.prefix:  # a non-root user, in a user namespace, cannot write to the host's /run
+        script = f"mount -t tmpfs berth /run && {script}"
     with subprocess.Popen(  # pylint: disable=ansible-bad-function  # run_command would wait for its end
-        [*map(encode, (*IN_NAMESPACE, script))],
+        [*map(encode, (*copier.prefix, *IN_NAMESPACE, script))],
         stdin=pipe,
         stdout=pipe,
         stderr=pipe,
         env={"PATH": search_path(), "LC_ALL": "C"},
         start_new_session=True,
     ) as shell:
-        if not (shell.stdout and select([shell.stdout], [], [], _TIMEOUT)[0] and shell.stdout.readline()):
+        pid = shell.stdout.readline() if shell.stdout and select([shell.stdout], [], [], _TIMEOUT)[0] else b""
+        if not pid:
             shell.kill()
             said = decode(shell.communicate(timeout=_TIMEOUT)[1]).strip()
-            raise ContainerError(f"could not mount its storage: {said or f'no answer within {_TIMEOUT} s'}")
-        inside = copier._replace(prefix=("nsenter", f"--target={shell.pid}", "--mount", "--"))
-        yield View(inside, f"/proc/{shell.pid}/root{TOP}")
+            raise ContainerError(f"could not mount the container's storage: {said or f'no answer within {_TIMEOUT} s'}")
+        as_user = ("--user", "--preserve-credentials") if copier.prefix else ()
+        inside = copier._replace(prefix=("nsenter", f"--target={int(pid)}", *as_user, "--mount", "--"))
+        yield View(inside, f"/proc/{int(pid)}/root{TOP}")
 
 
 @contextmanager
@@ -61,7 +65,7 @@ def mount_script(storages: Mapping[str, Storage], writable: Collection[str] = ()
     for name, storage in storages.items():
         point = f"{TOP}/{name}"
         if not storage.mount_options:
-            raise ContainerError(f"its storage {storage.text} is of a kind that cannot be copied")
+            raise ContainerError(f"the storage {storage.text} is of a kind that cannot be copied")
         commands += [["mkdir", "-p", point], ["mount", *storage.mount_options, point]]
         if name not in writable:  # only this mount: a running container shares the file system
             commands.append(["mount", "-o", "remount,bind,ro", point])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from ..._host.commands import run, which
+from ..._host.commands import output_of, run, which
 from ..._host.paths import encode
 from ..model import StorageRequest
 from .base import NativeSnapshot, Storage
@@ -32,6 +32,9 @@ class Loop(Storage):
         # mount takes the loop device that a running container has, so the two share one file system.
         return ["-o", "loop", self.path]
 
+    def as_request(self) -> StorageRequest:
+        return StorageRequest("loop", size=_size(self.path), file_system=_file_system(self.path))
+
 
 class Lvm(Storage):
     names = ("lvm",)
@@ -41,6 +44,11 @@ class Lvm(Storage):
     @property
     def mount_options(self) -> list[str]:
         return [self.path]
+
+    def as_request(self) -> StorageRequest:
+        group, *pool = output_of(["lvs", "--noheadings", "--options=vg_name,pool_lv", self.path]).split()
+        request = StorageRequest("lvm", size=_size(self.path), file_system=_file_system(self.path))
+        return request._replace(volume_group=group, thin_pool="".join(pool))
 
     def snapshot(self, workspace: str, copier: Copier) -> NativeSnapshot | None:
         columns = ("--noheadings", "--nosuffix", "--units=b", "--options=vg_name,vg_free,lv_size,lv_attr")
@@ -90,6 +98,9 @@ class Zfs(Storage):
         # As LXC mounts it: the helper mount.zfs refuses some datasets, depending on their mountpoint.
         return ["--internal-only", "-t", "zfs", "-o", "zfsutil", self.path]
 
+    def as_request(self) -> StorageRequest:
+        return StorageRequest("zfs", zfs_root=os.path.dirname(self.path))
+
     @classmethod
     def create_options(cls, request: StorageRequest) -> list[str]:
         return super().create_options(request) + ([f"--zfsroot={request.zfs_root}"] if request.zfs_root else [])
@@ -103,6 +114,11 @@ class Rbd(Storage):
     @property
     def mount_options(self) -> list[str]:
         return [self.path]
+
+
+def _size(path: str) -> str:
+    with open(encode(path), "rb") as volume:
+        return f"{-(-volume.seek(0, os.SEEK_END) // 2**20)}M"
 
 
 def _file_system(path: str) -> str:

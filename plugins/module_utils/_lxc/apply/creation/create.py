@@ -13,7 +13,7 @@ from typing import Iterator
 from ...._formats.lxc_config import LxcConfig
 from ...._host.files import make_directories, remove, write_atomically
 from ...._host.paths import encode, in_home
-from ...cli import as_file, lxc, parse_error
+from ...cli import as_file, lxc, parse_error, userns_prefix
 from ...configs import parse_config, read_config
 from ...errors import ContainerError
 from ...hold import FILLING, held
@@ -22,10 +22,10 @@ from ...model import Saved, Source
 from ...record import CONFIGURING, write_record
 from ...relocation import without_own_includes
 from ...steps import Create
+from ...storage.base import Storage
 from ...storage.copying import Copier
 from ...storage.kinds import kind_named, storage_of
 from ..context import Context
-from ..copies.clones import complete_clone
 from ..inside import prepare
 from ..locks import lock
 from .borrowed import move_in
@@ -57,14 +57,12 @@ def create(step: Create, context: Context) -> None:
     os.chmod(encode(location.directory), 0o770)
     write_record(location, step.record)
     if step.saved:
-        _fill(step, step.saved, context)
-    elif source.clone_from:
-        _copy(step, context)
+        _copy(step, step.saved, context)
     else:
         _run_template(step, context)
     # The staging folder is gone, and the directory that it was in is not the container's own.
     record = replace(step.record, storage="") if step.staging else step.record
-    old_name = os.path.basename(step.saved.folder) if step.saved else source.clone_from
+    old_name = os.path.basename(step.saved.folder) if step.saved else ""
     if not source.template and not step.keeps_identity:
         script = identity_script(location.name, old_name if _PLAIN_NAME.fullmatch(old_name) else "")
         prepare(location, script, running=False, purpose="give it a host name, machine id and host keys of its own")
@@ -101,43 +99,47 @@ def _run_template(step: Create, context: Context) -> None:
         write_atomically(location.file("config"), config.assign("lxc.uts.name", [location.name]).text)
 
 
-def _copy(step: Create, context: Context) -> None:
-    location, source, base = context.location, step.source, step.base
-    # lxc-copy and its stock hook edit the host name through the host's view of the rootfs, where a guest's symlink
-    # leads to the host's own files. So both are turned off, and the name is set from inside.
-    after_includes = max((index + 1 for index, line in enumerate(base.lines) if line.key == "lxc.include"), default=0)
-    base = base.add("lxc.hook.clone", [""], at=after_includes)
-    words = [f"--newname={location.name}", "--keepname", *_log_options(location, source)]
-    words += kind_named(source.storage.kind).copy_options(source.storage, snapshot=source.snapshot)
-    with as_file(base.text) as fd:
-        words.append(f"--rcfile=/proc/self/fd/{fd}")
-        original = location.sibling(source.clone_from)
-        lxc("lxc-copy", original, *words, timeout=source.timeout, keep_open=[fd, context.lock])
-    config = _created_config(location).without(lambda line: line.key == "lxc.hook.clone" and not line.value)
-    complete_clone(storage_of(step.base), storage_of(config), source, context)
-    write_atomically(location.file("config"), config.assign("lxc.uts.name", [location.name]).text)
-
-
-def _fill(step: Create, saved: Saved, context: Context) -> None:
-    """Has LXC make empty storage, and fills it. The config comes last: nothing can start half a container."""
-    from ..copies import restore  # tarfile is slow to import
+def _copy(step: Create, saved: Saved, context: Context) -> None:
+    """Creates a clone or a restored container. The config comes last: nothing can start half a container."""
+    from . import fill  # tarfile is slow to import
 
     location, source = context.location, step.source
-    copier = Copier(source.timeout, [context.lock])
-    if source.snapshot:
-        rootfs = restore.lay_overlay(saved, location)
+    copier = Copier(source.timeout, [context.lock], userns_prefix(context.host.facts))
+    # LXC only provides the storage. It is given no more of the config than the id map.
+    bare = held(LxcConfig.parse("").add("lxc.idmap", step.base.values("lxc.idmap")), FILLING)
+    if source.snapshot and source.clone_snapshot:
+        storage = fill.lay_overlay(saved, location)
+    elif source.snapshot:
+        storage = _snapshot_storage(saved, source, bare, context)
+        fill.complete_snapshot(saved, storage, copier)
     else:
-        empty = held(LxcConfig.parse("").add("lxc.idmap", step.base.values("lxc.idmap")), FILLING)
-        _run_template(replace(step, source=source._replace(template="/bin/true"), base=empty), context)
+        request = fill.storage_of_saved(saved).request_like(source.storage) if saved.is_live else source.storage
+        _run_template(replace(step, source=source._replace(template="/bin/true", storage=request), base=bare), context)
         storage = storage_of(_created_config(location))
-        rootfs = storage.text
-        if saved.rootfs:
-            restore.copy_snapshot(saved, storage, copier)
-        else:
-            context.outcome.warnings += restore.unpack(saved, storage, location, copier)
+        context.outcome.warnings += fill.fill(saved, storage, location, copier)
     if saved.rootfs:
-        copier.copy_files(saved.files, f"{saved.path}/files", location.directory)
-    write_atomically(location.file("config"), step.base.assign("lxc.rootfs.path", [rootfs]).text)
+        copier.copy_files(saved.files, saved.path if saved.is_live else f"{saved.path}/files", location.directory)
+    write_atomically(location.file("config"), step.base.assign("lxc.rootfs.path", [storage.text]).text)
+
+
+def _snapshot_storage(saved: Saved, source: Source, bare: LxcConfig, context: Context) -> Storage:
+    """Has LXC take a copy-on-write snapshot of a container's storage, and note that the new container depends on it."""
+    location = context.location
+    config = bare.add("lxc.rootfs.path", [saved.rootfs])
+    config = config.add("lxc.rootfs.options", saved.config.values("lxc.rootfs.options"))
+    # Without --keepname, lxc-copy would write /etc/hostname through a guest's symlink, which may lead to the host.
+    words = [f"--newname={location.name}", "--keepname", "--snapshot", *_log_options(location, source)]
+    words += kind_named(source.storage.kind).snapshot_options(source.storage)
+    with as_file(config.text) as fd:
+        words.append(f"--rcfile=/proc/self/fd/{fd}")
+        lxc(
+            "lxc-copy",
+            location.sibling(source.clone_from),
+            *words,
+            timeout=source.timeout,
+            keep_open=[fd, context.lock],
+        )
+    return storage_of(_created_config(location))
 
 
 def _created_config(location: Location) -> LxcConfig:

@@ -1,4 +1,4 @@
-"""Fills a new container from a backup, an archive or a snapshot."""
+"""Fills a new container from a backup, an archive, a snapshot or another container."""
 
 from __future__ import annotations
 
@@ -24,9 +24,9 @@ from ...storage.views import TOP, pair
 _UNFINISHED = ".berth-restoring"
 
 
-def lay_overlay(saved: Saved, location: Location) -> str:
+def lay_overlay(saved: Saved, location: Location) -> Storage:
     """Makes an empty upper layer over a snapshot, and returns the rootfs."""
-    lower, upper = _storage(saved).uses, location.file("overlay/delta")
+    lower, upper = storage_of_saved(saved).uses, location.file("overlay/delta")
     layers = [lower[-1], *lower[:-1]]
     make_directories(upper)
     for path in (location.directory, os.path.dirname(upper)):
@@ -34,15 +34,26 @@ def lay_overlay(saved: Saved, location: Location) -> str:
     top = os.stat(encode(layers[0]))
     os.chown(encode(upper), top.st_uid, top.st_gid)
     os.chmod(encode(upper), stat.S_IMODE(top.st_mode))
-    return Overlay(":".join((*layers, upper))).text
+    return Overlay(":".join((*layers, upper)))
 
 
-def copy_snapshot(saved: Saved, target: Storage, copier: Copier) -> None:
-    with pair(_storage(saved), target, copier) as (inside, files, copy):
+def complete_snapshot(saved: Saved, clone: Storage, copier: Copier) -> None:
+    """LXC copies the upper layer of an overlay file by file, and loses ACLs and the fractions of a second in times."""
+    original = storage_of_saved(saved)
+    if isinstance(original, Overlay) and isinstance(clone, Overlay):
+        copier.sync(original.owns, clone.owns)
+
+
+def fill(saved: Saved, target: Storage, location: Location, copier: Copier) -> list[str]:
+    """Fills empty storage. Returns warnings."""
+    if not saved.rootfs:
+        return list(_unpack(saved, target, location, copier))
+    with pair(storage_of_saved(saved), target, copier) as (inside, files, copy):
         inside.copy(files, copy)
+    return []
 
 
-def unpack(saved: Saved, target: Storage, location: Location, copier: Copier) -> Iterator[str]:
+def _unpack(saved: Saved, target: Storage, location: Location, copier: Copier) -> Iterator[str]:
     """Unpacks the rootfs, and those sources of mounts that are missing or empty. Yields warnings."""
     mounts = {}
     for number, source in enumerate(saved.mounts):
@@ -66,5 +77,5 @@ def unpack(saved: Saved, target: Storage, location: Location, copier: Copier) ->
         remove(f"{storage.path}/{_UNFINISHED}")
 
 
-def _storage(saved: Saved) -> Storage:
+def storage_of_saved(saved: Saved) -> Storage:
     return storage_of(saved.config.assign("lxc.rootfs.path", [saved.rootfs]))
