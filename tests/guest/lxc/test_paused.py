@@ -79,7 +79,7 @@ def test_a_rename_that_fails_at_its_last_step_leaves_the_old_container_running(h
     host.apply(name="old", **QUICK, restart_policy={"name": "always"})
     before = host.config("old")
     failing = (
-        '#!/bin/sh\ncase $1 in daemon-reload) mkdir -p /var/lib/lxc/a/in-the-way ;; esac\nexec /bin/systemctl "$@"\n'
+        '#!/bin/sh\ncase "$*" in *daemon-reload*) mkdir -p /var/lib/lxc/a/in-the-way ;; esac\nexec /bin/systemctl "$@"\n'
     )
     host.write("/srv/test/bin/systemctl", failing, 0o755)
     result = host.attempt(name="a", renamed_from="old", stop_timeout=0, prefix="PATH=/srv/test/bin:$PATH")
