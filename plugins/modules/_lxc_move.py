@@ -25,8 +25,8 @@ options:
     description:
       - On the source, V(offer) describes the container, V(send) copies its files while it runs, V(stop) stops it and
         copies the rest, V(finish) leaves it held or removes it, and V(resume) takes the move back.
-      - On the target, V(prepare) checks the host and makes the folder, V(start) starts and verifies the container, and
-        V(abort) removes it.
+      - On the target, V(prepare) checks the host and creates the directory, V(start) starts and verifies the
+        container, and V(abort) removes it.
     type: str
     required: true
     choices: [offer, prepare, send, stop, start, finish, abort, resume]
@@ -39,17 +39,17 @@ options:
     type: str
     required: true
   lxc_path:
-    description: The folder that holds the container on the source. If not given, that host's default.
+    description: The directory that holds the container on the source. If not given, that host's default.
     type: path
   to_lxc_path:
-    description: The folder that is to hold it on the target. If not given, that host's default.
+    description: The directory that is to hold it on the target. If not given, that host's default.
     type: path
   remove_source:
     description: Whether V(finish) removes the container from the source. Otherwise it stays, and cannot be started.
     type: bool
     default: false
   verify_command:
-    description: A script that must succeed inside the container on the target. It is tried until it does.
+    description: A script that must succeed inside the container on the target. It is retried until it succeeds.
     type: str
   verify_timeout:
     description: How long the start, and O(verify_command), may each take.
@@ -100,7 +100,7 @@ arrived:
   returned: from V(prepare)
   type: bool
 move_id:
-  description: What tells this move's copy from any other container of its name.
+  description: What distinguishes this move's copy from any other container of its name.
   returned: from V(prepare), unless it has arrived
   type: str
 receiver:
@@ -117,7 +117,7 @@ began:
   returned: success
   type: float
 ended:
-  description: The same after it.
+  description: The controller's time after the step.
   returned: success
   type: float
 """

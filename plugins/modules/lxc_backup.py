@@ -5,12 +5,12 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: lxc_backup
-short_description: Back up LXC containers, prove the backups, and prune old ones
+short_description: Back up LXC containers, verify the backups, and prune old backups
 version_added: 0.2.0
 author: The berth.containers maintainers (!UNKNOWN)
 description:
   - Writes one tarball for each container, which plain C(tar) opens and only root can read. The option C(restore_from)
-    of M(berth.containers.lxc_container_ext) makes a container of it.
+    of M(berth.containers.lxc_container_ext) restores a container from a backup.
   - A running container is frozen for a moment, so the backup is of one instant, as after a power cut.
   - A file gets a backup's name only once it is verified, and only then is anything pruned.
 extends_documentation_fragment:
@@ -21,15 +21,15 @@ options:
   containers:
     description:
       - Names, or shell-style globs. A name that does not exist is an error.
-      - A glob passes over a container that is half made or has moved away.
+      - A glob skips a container that is incomplete or has moved away.
     type: list
     elements: str
     default: ["*"]
   lxc_path:
-    description: The folder that holds the containers. If not given, what C(lxc-config lxc.lxcpath) says.
+    description: The directory that holds the containers. The default is the output of C(lxc-config lxc.lxcpath).
     type: path
   dest:
-    description: The folder on the host for the backups. It is made if it is missing.
+    description: The directory on the host for the backups. A missing directory is created.
     type: path
     required: true
   min_interval:
@@ -39,29 +39,29 @@ options:
   keep_last:
     description:
       - Keeps this many of the newest backups.
-      - The four options apply in turn, each to the backups from before the periods that those before it cover. If none
-        is above zero, all are kept.
+      - The four C(keep_) options apply in order. Each option considers only the backups outside the periods that the
+        earlier options cover. If no option is above zero, all backups are kept.
       - Only backups that this module made of this container on this host are pruned.
     type: int
   keep_daily:
-    description: Keeps the newest backup of each of this many days that have one, in the host's time zone.
+    description: Keeps the newest backup of each of this many days that have a backup, in the host's time zone.
     type: int
   keep_weekly:
-    description: The same for weeks, which begin on Monday.
+    description: Keeps the newest backup of each of this many weeks. A week begins on Monday.
     type: int
   keep_monthly:
-    description: The same for months.
+    description: Keeps the newest backup of each of this many months.
     type: int
   verify:
     description:
       - V(read) reads the backup back from the disk, against its checksums.
-      - V(boot) also restores it to a scratch container with no network, mounts, devices or hooks, starts that, runs
-        O(verify_command) inside, and removes it.
+      - V(boot) also restores the backup to a scratch container with no network, devices or hooks, starts the scratch
+        container, runs O(verify_command) inside, and removes the scratch container.
     type: str
     choices: [read, boot]
     default: read
   verify_command:
-    description: For O(verify=boot), a script that must succeed in the scratch container. It is tried until it does.
+    description: For O(verify=boot), a script that must succeed in the scratch container. It is retried.
     type: str
   verify_timeout:
     description: How long the scratch container's start, and O(verify_command), may each take.
@@ -75,16 +75,16 @@ options:
     default: false
   work_dir:
     description:
-      - Where the copy of a running container, and the scratch container, are made. Its file system must keep ACLs and
-        extended attributes. If not given, the container's own folder.
+      - Where the copy of a running container, and the scratch container, are created. The file system must support
+        ACLs and extended attributes. The default is the container's own directory.
     type: path
   timeout:
     description: How long each pass over a container's files may take.
     type: raw
     default: 6h
 notes:
-  - It needs root, and works on root's containers. Storage on ZFS and Ceph is refused.
-  - It compresses with zstd, and with gzip on a host that lacks that.
+  - The module needs root, and works on root's containers. Storage on ZFS and Ceph is refused.
+  - Backups are compressed with zstd, or with gzip on a host without zstd.
 """
 
 EXAMPLES = r"""
@@ -94,7 +94,7 @@ EXAMPLES = r"""
     keep_daily: 7
     keep_monthly: 6
 
-- name: Back up a database with its mounts, and prove that it comes up
+- name: Back up a database with its mounts, and verify that the backup boots
   berth.containers.lxc_backup:
     containers: [db]
     dest: /srv/backups
@@ -117,10 +117,10 @@ backups:
       description: Whether a backup was made.
       type: bool
     path:
-      description: The backup; if one was young enough, that one. Empty if there is none.
+      description: The path of the new backup, or of the backup that was young enough. Empty if there is no backup.
       type: str
     size:
-      description: Its bytes; V(0) in check mode.
+      description: The backup's size in bytes; V(0) in check mode.
       type: int
     paused:
       description: The seconds for which the container was frozen.
@@ -133,15 +133,15 @@ backups:
       type: list
       elements: str
     mounts_left_out:
-      description: The sources of its mounts that the backup does not hold.
+      description: The sources of the container's mounts that the backup does not hold.
       type: list
       elements: str
     skipped_because:
       description: Why no backup was due; else empty.
       type: str
     msg:
-      description: Why it failed.
-      returned: when it did
+      description: Why this container's backup failed.
+      returned: on failure
       type: str
 """
 

@@ -10,9 +10,9 @@ version_added: 0.2.0
 author: The berth.containers maintainers (!UNKNOWN)
 description:
   - A snapshot holds a container's rootfs, config and bootstrap record as they were at one instant, and no mount's
-    source. It never changes once it is taken.
-  - A running container is frozen for a moment. The snapshot is the storage's own on btrfs and LVM, and else a copy that
-    is made while the container runs.
+    source. A snapshot never changes.
+  - A running container is frozen for a moment. On btrfs and LVM the storage takes the snapshot. Elsewhere the files
+    are copied while the container runs.
 extends_documentation_fragment:
   - berth.containers.attributes
 seealso:
@@ -24,20 +24,20 @@ options:
     elements: str
     required: true
   lxc_path:
-    description: The folder that holds the containers. If not given, what C(lxc-config lxc.lxcpath) says.
+    description: The directory that holds the containers. The default is the output of C(lxc-config lxc.lxcpath).
     type: path
   name:
     description:
       - The snapshot's name. If not given, a new snapshot is taken and named after the time, as
         C(auto-20260301T020000Z).
-      - With O(state=absent) it may be a glob.
+      - With O(state=absent) the name may be a glob.
     type: str
   state:
     description:
       - V(present) takes the snapshot unless it exists.
-      - V(absent) removes it, unless a clone depends on it.
-      - V(restored) puts it back, and leaves the container running or stopped as it was. The old state is kept until the
-        restored one is whole and has started, and comes back otherwise. This is a change every time.
+      - V(absent) removes the snapshot, unless a clone depends on it.
+      - V(restored) restores the snapshot, and leaves the container running, frozen or stopped as it was. If the
+        restored container does not start, it is rolled back. A restore is reported as a change every time.
     type: str
     choices: [present, absent, restored]
     default: present
@@ -53,8 +53,8 @@ options:
     type: raw
     default: 6h
 notes:
-  - It needs root, and works on root's containers. Storage on ZFS and Ceph is refused.
-  - These are not the snapshots of C(lxc-snapshot), which it leaves alone.
+  - The module needs root, and works on root's containers. Storage on ZFS and Ceph is refused.
+  - These are not the snapshots of C(lxc-snapshot), which the module leaves alone.
 """
 
 EXAMPLES = r"""
@@ -63,7 +63,7 @@ EXAMPLES = r"""
     containers: [web, db]
     name: before-upgrade
 
-- name: Go back to it
+- name: Restore that snapshot
   berth.containers.lxc_snapshot:
     containers: [web, db]
     name: before-upgrade
@@ -92,12 +92,13 @@ containers:
       description: Whether anything was done to this container.
       type: bool
     actions:
-      description: Of V(taken), V(restored) and V(removed), those that apply.
+      description: What was done, from V(taken), V(restored) and V(removed). A failed restore has
+        V(rolled_back) or V(started).
       type: list
       elements: str
     method:
       description: How a snapshot was taken, V(copy), V(btrfs) or V(lvm).
-      returned: when one was taken
+      returned: when a snapshot was taken
       type: str
     paused:
       description: The seconds for which the container was frozen.
@@ -107,8 +108,8 @@ containers:
       type: list
       elements: str
     msg:
-      description: Why it failed.
-      returned: when it did
+      description: Why the task failed for this container.
+      returned: on failure
       type: str
 """
 

@@ -44,7 +44,7 @@ def command(tool: str, location: Location, *words: str) -> list[str]:
 
 
 def userns_prefix(host: HostFacts) -> list[str]:
-    """Words that give an ordinary user's command power over its subordinate ids, each under its own number."""
+    """Words that give a non-root user's command power over its subordinate ids, each under its own number."""
     if not host.uid:
         return []
     maps = [f"u:0:{host.uid}:1", f"g:0:{host.gid}:1"]

@@ -6,4 +6,4 @@ from .._host.errors import BerthError
 
 
 class ContainerError(BerthError):
-    """A fault of one container, not of the task's input: the other containers go on."""
+    """An error of one container, not of the task's input: the other containers go on."""

@@ -46,8 +46,8 @@ class Destructive(Step):
 class Destroy(Destructive):
     action = "destroyed"
     config: LxcConfig | None = None  # as lxc-destroy is to see it; None if LXC has no storage to delete
-    keeps_files: bool = False  # its folder holds a rootfs that LXC does not manage
-    made_storage: str = ""  # a directory or volume of a creation that was cut short, which its config may not name
+    keeps_files: bool = False  # its directory holds a rootfs that LXC does not manage
+    made_storage: str = ""  # a directory or volume of a creation that was interrupted, which its config may not name
 
 
 class Discard(Destroy):
@@ -61,7 +61,7 @@ class Create(Step):
     source: Source
     base: LxcConfig  # the config that it starts with
     record: Record
-    staging: str  # if `directory` was there before: the folder within it that the template fills
+    staging: str  # if `directory` was there before: the directory within it that the template fills
     saved: Saved | None = None
     final_record: Record | None = None  # once it is filled from that
     keeps_identity: bool = False  # its host name, machine id and host keys stay the source's
@@ -157,7 +157,7 @@ class Clone(Step):
 
 
 class Copy(Clone):
-    """Makes another container of the task from this one's files. That one's own plan goes on from there."""
+    """Creates another container of the task from this container's files. The clone's own plan then continues."""
 
     action = ""
 

@@ -104,7 +104,7 @@ def test_an_archive_with_no_state_says_that_it_starts_the_container(host):
     host.apply(name="a", **STOPPED)
     task = {"name": "a", "archive": True, "archive_path": "/srv/test"}
     assert (warnings(host, **task, state="present"), host.state("a")) == ("", "STOPPED")
-    assert "started too" in warnings(host, **task)
+    assert "is also started" in warnings(host, **task)
     assert host.state("a") == "RUNNING"
 
 

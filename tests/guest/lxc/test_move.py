@@ -96,7 +96,7 @@ def test_a_target_that_cannot_run_it_is_refused_and_a_cut_move_goes_on(host, mov
     assert host.module("_lxc_move", {"step": "stop", "move_id": move_id, "since": 0, **common})["changed"]
     host.refused("has not finished", name="a", lxc_path=OLD)
     done = move()
-    says(done, "not moved  the files of its mount /srv/test/data")
+    says(done, "not moved  the files of the mount /srv/test/data")
     assert (host.state("a"), host.info("a", lxc_path=OLD)["state"]) == ("RUNNING", "stopped")
 
 

@@ -108,7 +108,7 @@ def test_an_archive_is_never_deleted_with_its_container_or_written_over_another_
     host.apply(containers=twins[:1], **archive)
     host.refused(f"holds another container, whose rootfs was dir:{L}/a/rootfs", containers=twins[1:], **archive)
     host.write("/srv/test/backups/g.tar.tgz", "mine")
-    host.refused("g.tar.tgz is no archive of it", name="g", **archive)
+    host.refused("g.tar.tgz is not an archive of this container", name="g", **archive)
     assert host.read("/srv/test/backups/g.tar.tgz") == "mine"
     assert host.succeeds("test -e /srv/test/other/a/rootfs/bin/busybox -a -e /srv/test/g/bin/busybox")
 

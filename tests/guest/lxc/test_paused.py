@@ -78,9 +78,7 @@ def test_a_frozen_container_is_frozen_after_a_rename_and_a_kill_is_reported(host
 def test_a_rename_that_fails_at_its_last_step_leaves_the_old_container_running(host):
     host.apply(name="old", **QUICK, restart_policy={"name": "always"})
     before = host.config("old")
-    failing = (
-        '#!/bin/sh\ncase "$*" in *daemon-reload*) mkdir -p /var/lib/lxc/a/in-the-way ;; esac\nexec /bin/systemctl "$@"\n'
-    )
+    failing = f'#!/bin/sh\ncase "$*" in *daemon-reload*) mkdir -p {L}/a/other ;; esac\nexec /bin/systemctl "$@"\n'
     host.write("/srv/test/bin/systemctl", failing, 0o755)
     result = host.attempt(name="a", renamed_from="old", stop_timeout=0, prefix="PATH=/srv/test/bin:$PATH")
     assert ("not empty" in result["msg"], host.state("old"), host.config("old")) == (True, "RUNNING", before)

@@ -41,7 +41,7 @@ BAD = {
     "empty": (b"", "truncated, damaged or not a tarball"),
     "text": (b"text\n" * 200, "truncated, damaged or not a tarball"),
     "cut in its head": (backup()[:60], "truncated, damaged or not a tarball"),
-    "cut between two members": (backup("w")[:3072], "its end is missing"),
+    "cut between two members": (backup("w")[:3072], "the end is missing"),
     "a rootfs alone": (packed({"etc/passwd": "x"}), "neither a backup nor an archive"),
     "a later format": (backup(format=2), "format 2"),
     "no time": (backup(created="today"), "not a time"),

@@ -300,7 +300,7 @@ FAILURES = {
     "beneath a snapshot": Row({}, stopped(conflicts=conflict("lower")), "the rootfs must not change"),
     "above its source": Row({}, stopped(conflicts=conflict("upper")), "and writes to, the rootfs"),
     "another's tarball": Row(ARCHIVE, running(), "holds another container", archived="dir:/srv/a/rootfs"),
-    "no tarball": Row(ARCHIVE, running(), "is no archive of it", archived=""),
+    "no tarball": Row(ARCHIVE, running(), "is not an archive of this container", archived=""),
     "no container": Row(GONE, stopped(config=LxcConfig.parse("# x"), record=Record()), "this is not a container"),
     "a restart on the host's root": Row({"state": "restarted"}, running("lxc.rootfs.path = /"), "host's own root"),
     "ephemeral on borrowed storage": Row(
@@ -459,7 +459,7 @@ WARNINGS = {
         "removed without a new copy",
         clone=stopped(name="b", record=Record(created=True, cloned_from="a")),
     ),
-    "an archive that starts it": Row(ARCHIVE, stopped(), "started too"),
+    "an archive that starts it": Row(ARCHIVE, stopped(), "is also started"),
     "a source that starts": Row({}, stopped(files=frozenset({"config", "lxc_snapshots"})), "has snapshot clones"),
     "another template": Row(
         BUSYBOX, stopped("# Template used to create this container: /t/lxc-download"), "was created by download"

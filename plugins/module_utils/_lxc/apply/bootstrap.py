@@ -51,7 +51,9 @@ def run_bootstrap(step: RunBootstrap, context: Context) -> None:
     # The script of a run that was killed goes on by itself, and two at once would trip over each other.
     attach = argv[argv.index("lxc-attach") + 1 :]
     if not wait_until(lambda: all(command_line(pid)[1:] != attach for pid in all_pids()), timeout=bootstrap.timeout):
-        raise ContainerError("the bootstrap of an earlier run is still going on inside; end it, or restart it")
+        raise ContainerError(
+            "the bootstrap of an earlier run is still running inside; end that script, or restart the container"
+        )
     script = _shell_script(bootstrap)
     context.update_record(bootstrap_due=True)
     run_for_result(

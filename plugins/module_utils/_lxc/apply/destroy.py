@@ -1,4 +1,4 @@
-"""Deletes a container, or what is left of one whose creation was cut short."""
+"""Deletes a container, or what is left of a container whose creation was interrupted."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _TIMEOUT = 1800
 
 
 def destroy(step: Destroy, context: Context) -> None:
-    """Deletes the unit, the storage and the folder."""
+    """Deletes the unit, the storage and the directory."""
     location = context.location
     context.downtime.end()
     actual = observe_one(location, context.host)
@@ -35,14 +35,16 @@ def destroy(step: Destroy, context: Context) -> None:
     _destroy_storage(step, context)
     remove(console_file(location))
     if step.scope.to_delete:
-        _remove_folder(step, context)
+        _remove_directory(step, context)
 
 
 def discard(step: Discard, context: Context) -> None:
-    """Deletes the storage and the folder, however little of them is there."""
+    """Deletes the storage and the directory, however little of them is there."""
     # The shell that gives a clone its identity outlives a killed run for a moment.
     if not wait_until(lambda: find_instance(context.location) is None, timeout=30):
-        raise ContainerError("its creation never ended, yet someone has started it; stop it to have it made anew")
+        raise ContainerError(
+            "the container's creation never finished, yet something has started it; stop it to have it created again"
+        )
     if step.made_storage.startswith("/dev/") and exists(step.made_storage):
         _remove_volume(step.made_storage)
     if step.config and not parse_error(step.config):
@@ -50,7 +52,7 @@ def discard(step: Discard, context: Context) -> None:
             _destroy_storage(step, context)
     if is_directory(step.made_storage):
         _remove_tree(step.made_storage, context)
-    _remove_folder(step, context)
+    _remove_directory(step, context)
 
 
 def _destroy_storage(step: Destroy, context: Context) -> None:
@@ -64,8 +66,8 @@ def _destroy_storage(step: Destroy, context: Context) -> None:
     lxc("lxc-destroy", location, timeout=_TIMEOUT, keep_open=[context.lock])
 
 
-def _remove_folder(step: Destroy, context: Context) -> None:
-    """Deletes what LXC leaves of an unmanaged or half-made container. The record goes last, as it is the proof."""
+def _remove_directory(step: Destroy, context: Context) -> None:
+    """Deletes what LXC leaves of an unmanaged or incomplete container. The record goes last, as it is the proof."""
     location = context.location
     names = ["config", FILE] if step.keeps_files else list_directory(location.directory)
     for name in sorted(names, key=lambda name: (name == FILE, name == "config")):

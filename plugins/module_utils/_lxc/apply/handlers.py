@@ -55,7 +55,7 @@ def _configure(step: steps.Configure, context: Context) -> None:
     # Checked before the run too, but a template or another run may have added to it since.
     problem = parse_error(new.config) if edited else ""
     if problem:
-        raise ContainerError(f"LXC refuses the new config, so the old one stays: {problem}")
+        raise ContainerError(f"LXC refuses the new config, so the old config stays: {problem}")
     # The record first: a run that is killed after it must still know that a restart is due.
     if new.record != old.record:
         write_record(location, new.record)

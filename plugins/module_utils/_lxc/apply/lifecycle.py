@@ -55,7 +55,7 @@ def runs_under_stock_unit(actual: Actual, host: Host) -> bool:
 
 
 def stop(location: Location, host: Host, *, timeout: float, stock_unit: bool = False) -> bool:
-    """Shuts it down, and kills it only after the time-out. Returns whether it had to."""
+    """Shuts the container down, and kills it only after the time-out. Returns whether it was killed."""
     instance = find_instance(location)
     location = instance.location if instance else location
     cgroups = cgroups_of(instance.monitor) if instance else {}
@@ -76,7 +76,7 @@ def stop(location: Location, host: Host, *, timeout: float, stock_unit: bool = F
     if killed:
         done = run(command("lxc-stop", location, "--kill", *SAY_ERRORS), timeout=_AFTER_KILL)
         if not wait_until(ended, timeout=_AFTER_KILL):
-            raise ContainerError(f"it still runs {_AFTER_KILL} s after it was killed. {reason(done.stderr)}")
+            raise ContainerError(f"the container still runs {_AFTER_KILL} s after it was killed. {reason(done.stderr)}")
     for name, used in ((unit_name(location), supervised), (stock_unit_name(location), stock_unit)):
         if used:
             systemctl("stop", name)
@@ -107,7 +107,7 @@ def install_unit(location: Location, old: Unit, new: Unit) -> None:
 
 
 def install_boot_order() -> None:
-    if not read_boot_order().installed:  # another container of the task may have seen to it
+    if not read_boot_order().installed:  # another container of the task may have installed it
         for path, text in boot_files().items():
             make_directories(os.path.dirname(path))
             write_atomically(path, text)
@@ -131,7 +131,7 @@ def _start_directly(location: Location, host: Host, log_options: list[str], time
         # lxc-start itself sat in the monitor's cgroup, so the dying monitor may have failed to remove it.
         if wait_until(lambda: find_instance(location) is None, timeout=_AFTER_KILL):
             _remove_monitor_cgroups(fresh)
-        raise ContainerError(f"it did not start{': ' if reason(done.stderr) else ''}{reason(done.stderr)}")
+        raise ContainerError(f"the container did not start{': ' if reason(done.stderr) else ''}{reason(done.stderr)}")
 
 
 def _start_unit(location: Location, name: str, timeout: float) -> None:
@@ -141,11 +141,11 @@ def _start_unit(location: Location, name: str, timeout: float) -> None:
     def running() -> bool:
         instance = find_instance(location)
         if instance is None and systemctl("show", "--value", "--property=ActiveState", name).strip() != "active":
-            raise Ended("it did not start")
+            raise Ended("the container did not start")
         return bool(instance and instance.init)
 
     if not wait_until(running, timeout=max(timeout, 60)):
-        raise ContainerError(f"it did not start; see: systemctl status {name}")
+        raise ContainerError(f"the container did not start; see: systemctl status {name}")
 
 
 def _start_stock_unit(location: Location, timeout: float) -> bool:

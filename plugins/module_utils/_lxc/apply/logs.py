@@ -20,7 +20,7 @@ _ESCAPES = re.compile(r"\x1b[\[\]()][0-9;?!]*[A-Za-z@]?|[\x00-\x08\x0b-\x1f]")
 
 
 class StartLogs:
-    """The logs of one start. Make it just before that."""
+    """The logs of one start. Create the object just before the start."""
 
     def __init__(self, location: Location, config: LxcConfig) -> None:
         # An option would overrule the config's own file for the whole run.
@@ -42,7 +42,7 @@ class StartLogs:
         lines = [line.strip() for line in _since(*self._console) if line.strip()][-_CONSOLE_LINES:]
         # LXC 5 gives init /dev/null for its standard output, unless it runs in the foreground.
         hint = f"To see what init prints, run: {self._by_hand}" if "ended on error" in logged else ""
-        parts = [message, logged and f"LXC says: {logged}", f"Its console says: {'; '.join(lines)}" if lines else hint]
+        parts = [message, logged and f"LXC says: {logged}", f"The console says: {'; '.join(lines)}" if lines else hint]
         return ". ".join(filter(None, parts))
 
 

@@ -53,25 +53,25 @@ class ReadinessWait:
             # The attach itself worked in a container that has no shell.
             return done.rc in (0, _NO_SHELL) or 'Failed to exec "/bin/sh"' in done.stderr
 
-        self._until(probe, lambda: f"commands to run inside ({said[0] or 'its init is still booting'})")
+        self._until(probe, lambda: f"commands to run inside ({said[0] or 'init is still booting'})")
 
     def until_static_addresses(self, config: LxcConfig) -> None:
         expected = missing_addresses(config, ())
         if expected:
             self._until(
                 lambda init: set(expected) <= set(addresses_of(init)),
-                lambda: f"its static address {', '.join(expected)}, which something in the guest removed",
+                lambda: f"the container's static address {', '.join(expected)}, which something in the guest removed",
             )
 
     def until_address(self, wait: WaitFor, config: LxcConfig) -> None:
         if all(field_of(nic, "type") == "empty" for nic in read_nics(config).values()):
             if wait.address:
-                raise ContainerError("wait_for.address is set, but it has no network device")
+                raise ContainerError("wait_for.address is set, but the container has no network device")
             return
         ipv6 = wait.address == "ipv6"
         self._until(
             lambda init: any((":" in address) == ipv6 for address in addresses_of(init)),
-            lambda: f"an IPv{6 if ipv6 else 4} address; does a DHCP server answer on its bridge, with leases to spare?",
+            lambda: f"an IPv{6 if ipv6 else 4} address; does a DHCP server answer on the bridge, and have free leases?",
         )
 
     def until_ready(self, wait: WaitFor, config: LxcConfig) -> None:
@@ -91,7 +91,9 @@ class ReadinessWait:
             return done.rc == 0
 
         if script:
-            self._until(succeeds, lambda: f"{option_name(option)} to succeed ({said[0] or 'it did not end'})")
+            self._until(
+                succeeds, lambda: f"{option_name(option)} to succeed ({said[0] or 'the command did not finish'})"
+            )
 
     def _until(self, probe: Callable[[int], bool], what: Callable[[], str]) -> None:
         def ask() -> bool:

@@ -41,7 +41,7 @@ trap "rm -f $1" EXIT
 
 
 def with_exit_status(script: str, mark: str) -> str:
-    """Has the script print its status: LXC's tools do not tell it from their own, and older ones give 0 for a kill."""
+    """Has the script print its status: LXC's tools mix it up with their own, and older ones give 0 for a kill."""
     return f"""\
 {{
 export HOME=/root PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin

@@ -58,7 +58,7 @@ def read_request(params: Mapping[str, Any]) -> Request:
 
 
 def young_enough(backups: Sequence[Backup], now: datetime, min_interval: float) -> Backup | None:
-    """The backup that makes a new one needless. One from the future shows a wrong clock, and does not count."""
+    """The backup that is young enough to skip a new backup. A backup from the future shows a wrong clock."""
     young = (each for each in backups if 0 <= (now - each.created).total_seconds() < min_interval)
     return max(young, key=lambda each: each.created, default=None)
 

@@ -63,7 +63,7 @@ def _plan(request: Request, store: Store, entry: Selected, host: Host) -> list[S
     address, now = store.new_address(location.name)
     young = young_enough(old, now, request.min_interval)
     if young:
-        reason = f"its backup of {young.created:%Y-%m-%d %H:%M} is younger than {option_name('min_interval')}"
+        reason = f"the backup of {young.created:%Y-%m-%d %H:%M} is younger than {option_name('min_interval')}"
         entry.details.update(path=young.path, size=young.size, skipped_because=reason)
         return []
     work = f"{request.work_dir}/{NAME}-{location.label}" if request.work_dir else location.file(NAME)

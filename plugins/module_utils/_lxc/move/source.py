@@ -47,8 +47,8 @@ class Source(Side):
             self.converge(state="absent", dry_run=True)
         with view({"rootfs": storage_of(config)}, _COPIER) as inside:
             size = inside.copier.size_of(f"{TOP}/rootfs")
-        left = [f"the files of its mount {path}" for path in data_mounts(config)]
-        left += [f"its snapshot {name}" for name in snapshot_names(self.location)]
+        left = [f"the files of the mount {path}" for path in data_mounts(config)]
+        left += [f"the snapshot {name}" for name in snapshot_names(self.location)]
         return {"parcel": replace(_parcel(actual, journal), size=size).packed(), "left_behind": left}
 
     def send(self, since: float | None) -> dict[str, Any]:
@@ -118,7 +118,9 @@ def _parcel(actual: Actual, journal: Journal) -> Parcel:
     names = present_files(config, location.directory)
     packed = run([*TAR_CREATE, "--file=-", "-C", location.directory, "--", *names]) if names else None
     if packed and (packed.rc or len(packed.stdout) > _MOST_OWN_FILES):
-        raise ContainerError(f"its files {', '.join(names)} cannot be read, or are over 8 MB: {packed.stderr}")
+        raise ContainerError(
+            f"the container's files {', '.join(names)} cannot be read, or are over 8 MB: {packed.stderr}"
+        )
     return Parcel(
         journal=journal,
         folder=location.directory,

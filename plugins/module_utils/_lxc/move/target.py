@@ -93,7 +93,7 @@ class Target(Side):
 
 
 def _moved(parcel: Parcel, location: Location) -> Carried:
-    config, record = parse_saved(parcel.config, parcel.folder), parse_record(parcel.record, "its record")
+    config, record = parse_saved(parcel.config, parcel.folder), parse_record(parcel.record, "the container's record")
     return moved(parcel.folder, config, record, location)
 
 
@@ -105,7 +105,7 @@ def _problems(carried: Carried, parcel: Parcel, location: Location, host: Host) 
     if problem := parse_error(without_own_includes(config, location.directory)):
         yield f"LXC cannot load the config: {problem}"
     yield from missing_ids(config)
-    source = Actual(location, config, parse_record(parcel.record, "its record"))
+    source = Actual(location, config, parse_record(parcel.record, "the container's record"))
     everyone = claim_facts(host, {claim.kind for claim in claims_of(source)})
     # The two hosts of the inventory may be one, with a directory of containers for each.
     others = tuple(each for each in everyone.containers if origin_of(each.location) != parcel.journal.source)

@@ -45,7 +45,7 @@ class StepBuilder:
         return Stop(self._wanted.stop_timeout, resume=FROZEN if self.state == FROZEN else RUNNING)
 
     def clone(self, *, resumes: bool) -> None:
-        """Makes the copy that `clone_name` asks for, which needs the container stopped."""
+        """Creates the clone that `clone_name` asks for, which needs the container stopped."""
         if self._wanted.clone:
             if self.state != STOPPED:
                 self.stop(pause=resumes)
@@ -60,7 +60,7 @@ class StepBuilder:
             what = (
                 f"holds another container, whose rootfs was {facts.archived}"
                 if facts.archived
-                else "is no archive of it"
+                else "is not an archive of this container"
             )
-            raise ContainerError(f"{path} {what}; move that away, or choose another archive_path")
+            raise ContainerError(f"{path} {what}; move the file away, or choose another archive_path")
         self.add(Archive(path, self._wanted.source.timeout, facts.archived))

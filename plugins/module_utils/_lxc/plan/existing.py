@@ -52,7 +52,7 @@ def plan_existing(wanted: Wanted, actual: Actual, facts: Facts, *, clone_due: bo
     outdated = drift.stale and (drift.differs or bool(drift.lost_addresses)) and not restarts_first
     if outdated and due_bootstrap(wanted, actual):
         settings = settings.with_warnings(
-            "its bootstrap waits for the restart that a change needs; use state: restarted"
+            "the bootstrap waits for the restart that a change needs; use state: restarted"
         )
         wanted = replace(wanted, features={**wanted.features, BOOTSTRAP.name: None}, wait_for=WaitFor())
     work = _work_inside(wanted, actual, config)
@@ -81,19 +81,19 @@ def plan_existing(wanted: Wanted, actual: Actual, facts: Facts, *, clone_due: bo
     plan = Plan(tuple(builder.steps))
     if plan.has(Start, Restart, SetUpGuest, Archive, Clone) and on_host_root(config):
         raise ContainerError(
-            "its config has no lxc.rootfs.path, as after an interrupted lxc-copy, so it would run on the host's own "
-            "root; set that key, or remove the container with state: absent"
+            "the config has no lxc.rootfs.path, as after an interrupted lxc-copy, so the container would run on "
+            "the host's own root; set that key, or remove the container with state: absent"
         )
     if is_ephemeral(config) and not (actual.new or actual.up) and plan.has(Stop):
         raise ContainerError(
-            "it is ephemeral, so starting it for the work inside and stopping it again would delete it; "
+            "the container is ephemeral, so starting it for the work inside and stopping it again would delete it; "
             "use state: started, or set lxc.ephemeral to null in container_config"
         )
     settings = settings.with_warnings(*_side_effects(wanted, actual, config, plan))
     restart_required = drift.stale and not plan.has(Restart, Stop)
     if restart_required and is_ephemeral(config):
         settings = settings.with_warnings(
-            "it is ephemeral, so it is not restarted to apply the change: that would delete it"
+            "the container is ephemeral, so it is not restarted to apply the change: a stop would delete it"
         )
     return replace(
         plan,
@@ -165,11 +165,11 @@ def _end_in(target: str, builder: StepBuilder, config: LxcConfig, facts: Facts) 
 def _side_effects(wanted: Wanted, actual: Actual, config: LxcConfig, plan: Plan) -> Iterator[str]:
     if wanted.archive and not wanted.names_state and not actual.new and plan.has(Start, Restart):
         yield (
-            f"archive has it {'restarted' if actual.up else 'started'} too, as state is started unless it is given; "
-            "state: present with on_change: defer leaves it as it is"
+            f"the container is also {'restarted' if actual.up else 'started'}, because state defaults to started; "
+            "state: present with on_change: defer only archives it"
         )
     if plan.has(Start) and "lxc_snapshots" in actual.files and isinstance(storage_of(config), Directory):
-        yield "it has snapshot clones, and what it writes may damage them; keep it stopped, or make full copies"
+        yield "the container has snapshot clones, which its writes may damage; keep it stopped, or use full clones"
 
 
 def _refuse_unsafe(
@@ -177,15 +177,15 @@ def _refuse_unsafe(
 ) -> None:
     if actual.gave_up and wanted.state in ("started", "frozen"):
         raise ContainerError(
-            f"it kept crashing, and its restart policy gave up after {actual.record.policy.retries} retries; "
-            f"see {actual.location.file(LOG)}, cure the cause, and use state: restarted",
+            f"the container kept crashing, and its restart policy gave up after {actual.record.policy.retries} "
+            f"retries; see {actual.location.file(LOG)}, fix the cause, and use state: restarted",
             gave_up=True,
         )
     if is_ephemeral(config) and (clone_due or (wanted.state == "restarted" and (actual.up or wanted.command))):
-        raise ContainerError("it is ephemeral, and the stop that a restart or a clone needs would delete it")
+        raise ContainerError("the container is ephemeral, and the stop for a restart or a clone would delete it")
     stays_up = actual.up and not drift.stale and target != STOPPED and wanted.state != "restarted"
     if drift.lost_addresses and stays_up and manages_network(wanted):
         raise ContainerError(
-            f"it runs without its static address {', '.join(drift.lost_addresses)}: something inside removed it, or "
-            "the config was edited since the start; use state: restarted"
+            f"the container runs without its static address {', '.join(drift.lost_addresses)}: something inside "
+            "removed the address, or the config was edited since the start; use state: restarted"
         )

@@ -69,7 +69,7 @@ def plan_snapshots(
         steps.append(TakeSnapshot(actual, _config(actual), name, automatic=not request.name))
     needed = {each: scope.kept[0].refusal for each, scope in scopes.items() if scope.kept}
     if interrupted := hold_of(actual.config, RESTORING):
-        needed[interrupted.subject] = "it holds the state from before a restore that was interrupted"
+        needed[interrupted.subject] = "the snapshot holds the state from before a restore that was interrupted"
     named = [each for each in names if request.state == "absent" and fnmatchcase(each, name)]
     if refused := next((each for each in named if each in needed), ""):
         raise ContainerError(f"the snapshot {refused} cannot be removed: {needed[refused]}")

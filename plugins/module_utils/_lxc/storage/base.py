@@ -86,12 +86,12 @@ class Storage:
 
     @classmethod
     def new_volume(cls, request: StorageRequest) -> str:
-        """The device that lxc-create will make, if any."""
+        """The device that lxc-create will create, if any."""
         return ""
 
     @classmethod
     def create_options(cls, request: StorageRequest) -> list[str]:
-        """The arguments with which lxc-create makes one."""
+        """The arguments with which lxc-create creates this kind of storage."""
         options = [f"--bdev={name}" for name in cls.names[:1]]
         if cls.sized:
             options += [f"--fstype={request.file_system}", f"--fssize={request.size or '5G'}"]

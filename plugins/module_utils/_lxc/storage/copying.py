@@ -36,7 +36,7 @@ class Copier(NamedTuple):
         return run([*self.prefix, *argv], timeout=self.timeout, keep_open=self.keep_open, limit=16384)
 
     def must(self, *argv: str, purpose: str) -> None:
-        """Runs a program that has to succeed without a word: tar only warns of an attribute that it cannot set."""
+        """Runs a program that must succeed and print no warning: tar only warns of an attribute that it cannot set."""
         done = self.run(*argv)
         if done.rc or done.stderr:
             raise ContainerError(f"could not {purpose}: {_first_lines(done)}")
@@ -47,7 +47,7 @@ class Copier(NamedTuple):
         self.sync(source, target)
 
     def draft(self, source: str, target: str) -> None:
-        """Copies what it can, sharing blocks where the file system does that. `sync` puts right what it missed."""
+        """Copies what it can, sharing blocks where the file system does that. `sync` copies the rest."""
         self.run("cp", "--archive", "--reflink=auto", "--no-target-directory", "--", f"{source}/.", target)
 
     def sync(self, source: str, target: str, *, live: bool = False) -> None:
@@ -70,7 +70,9 @@ class Copier(NamedTuple):
         """Copies some entries of one directory into another."""
         if names:
             paths = (f"{source}/{name}" for name in names)
-            self.must("cp", "--archive", f"--target-directory={target}", "--", *paths, purpose="copy its own files")
+            self.must(
+                "cp", "--archive", f"--target-directory={target}", "--", *paths, purpose="copy the hooks and includes"
+            )
 
     def mark(self, source: str) -> float:
         """A time before the change time of every file that is written from now on."""
@@ -97,7 +99,7 @@ class Copier(NamedTuple):
     @staticmethod
     def _check(done: Completed, *, tolerated: Sequence[int]) -> None:
         if done.rc and done.rc not in tolerated:
-            raise ContainerError(f"could not copy its files: {_first_lines(done)}")
+            raise ContainerError(f"could not copy the container's files: {_first_lines(done)}")
 
 
 def list_written(source: str, since: float, names: str) -> list[str]:

@@ -30,9 +30,15 @@ class LastBackup:
 
     def problems(self, name: str, now: datetime, max_age: float | None) -> Iterator[Finding]:
         if self.error:
-            yield Finding("backup_failed", name, f"its last backup failed: {self.error}", "fix that, and back up again")
+            yield Finding(
+                "backup_failed", name, f"the last backup failed: {self.error}", "fix that error, and back up again"
+            )
         if max_age is not None and not (self.created and (now - parse_time(self.created)).total_seconds() <= max_age):
-            reason = f"its last backup is from {self.created[:19]}Z" if self.created else "it has never been backed up"
+            reason = (
+                f"the last backup is from {self.created[:19]}Z"
+                if self.created
+                else "the container has never been backed up"
+            )
             yield Finding("backup_too_old", name, reason, "run the playbook backup")
 
 

@@ -1,4 +1,4 @@
-"""A container's snapshots: one folder each, in the container's own, so that they follow it to a new name."""
+"""A container's snapshots: one directory each, in the container's own, so that they follow it to a new name."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class SnapshotManifest:
     method: str  # copy, btrfs or lvm
     state: str  # the container's at that time
     automatic: bool = False  # it was named after the time
-    files: tuple[str, ...] = ()  # of the container's folder, saved in files/
+    files: tuple[str, ...] = ()  # of the container's directory, saved in files/
     unknown: dict[str, Any] = field(default_factory=dict)
 
 

@@ -45,7 +45,7 @@ class BackupManifest:
     created: str  # ISO 8601, in UTC
     folder: str  # the container's, as the paths in the config spell it
     autostart: bool = False
-    files: tuple[str, ...] = ()  # of the container's folder, in files/
+    files: tuple[str, ...] = ()  # of the container's directory, in files/
     mounts: tuple[str, ...] = ()  # the sources in mounts/0/, mounts/1/ and so on
     mounts_left_out: tuple[str, ...] = ()
     unknown: dict[str, Any] = field(default_factory=dict)
@@ -71,7 +71,7 @@ class Contents(NamedTuple):
 
 
 def origin_of(location: Location) -> str:
-    """What tells this container's backups from those of others with its name."""
+    """What distinguishes this container's backups from those of other containers with its name."""
     return f"{os.uname().nodename}:{location.key}"
 
 
@@ -136,7 +136,7 @@ def unpacked(path: str, storages: Mapping[str, Storage], copier: Copier) -> Iter
         strays = set(list_directory(top)) - {*HEAD, "files", "rootfs", "mounts"}
         strays |= {f"a link for {name}" for name in ("files", "mounts") if is_link(f"{top}/{name}")}
         if strays or not set(list_directory(f"{top}/rootfs")) - {"lost+found"}:
-            raise ContainerError(f"{path} holds {', '.join(sorted(strays)) or 'no rootfs'}, so it is no backup")
+            raise ContainerError(f"{path} holds {', '.join(sorted(strays)) or 'no rootfs'}, so it is not a backup")
         yield inside
 
 
@@ -145,7 +145,7 @@ def _check(manifest: BackupManifest) -> None:
     outside = [name for name in manifest.files if "/" in name or name in ("", ".", "..")]
     outside += [path for path in manifest.mounts if not path.startswith("/") or os.path.normpath(path) != path]
     if outside:
-        raise stored.Damaged(f"its manifest names {outside[0]!r}, which leads outside")
+        raise stored.Damaged(f"the manifest names {outside[0]!r}, which leads outside")
 
 
 def _read_head(path: str) -> dict[str, str]:
@@ -158,7 +158,7 @@ def _read_head(path: str) -> dict[str, str]:
         elif start[257:262] == b"ustar":  # tar would not notice a cut between two members
             end = max(0, os.fstat(stream.fileno()).st_size - len(_END_OF_TAR))
             if os.pread(stream.fileno(), len(_END_OF_TAR), end) != _END_OF_TAR:
-                raise EOFError("its end is missing")
+                raise EOFError("the end is missing")
         archive = held.enter_context(tarfile.open(fileobj=stream, mode="r|*"))
         for member in archive:
             name = os.path.normpath(member.name)

@@ -60,7 +60,7 @@ def pair(source: Storage, target: Storage, copier: Copier) -> Iterator[tuple[Cop
 
 
 def mount_script(storages: Mapping[str, Storage], writable: Collection[str] = ()) -> str:
-    """The shell text that makes such a directory. It is to run IN_NAMESPACE."""
+    """The shell text that creates such a directory. It is to run IN_NAMESPACE."""
     commands = [["mkdir", "-p", TOP], ["mount", "-t", "tmpfs", "-o", "size=256m,mode=700", "berth", TOP]]
     for name, storage in storages.items():
         point = f"{TOP}/{name}"

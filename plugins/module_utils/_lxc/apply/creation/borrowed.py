@@ -16,7 +16,9 @@ from ...host_facts import HostFacts
 def move_in(staging: str, directory: str, host: HostFacts, *, timeout: float) -> None:
     clashes = list(_clashes(staging, directory))
     if clashes:
-        raise ContainerError(f"it would overwrite {some(clashes)}; move these away, or name an empty directory")
+        raise ContainerError(
+            f"the new rootfs would overwrite {some(clashes)}; move these away, or name an empty directory"
+        )
     prefix = userns_prefix(host)
     output_of([*prefix, "cp", "--archive", "--link", "--", f"{staging}/.", directory], timeout=timeout)
     output_of([*prefix, "rm", "-rf", "--one-file-system", "--", staging], timeout=timeout)
@@ -26,5 +28,5 @@ def _clashes(new: str, old: str) -> Iterator[str]:
     for name in list_directory(old):
         pair = f"{new}/{name}", f"{old}/{name}"
         if status(pair[0], follow_links=False):
-            both_folders = all(is_directory(path) and not is_link(path) for path in pair)
-            yield from _clashes(*pair) if both_folders else [pair[1]]
+            both_directories = all(is_directory(path) and not is_link(path) for path in pair)
+            yield from _clashes(*pair) if both_directories else [pair[1]]

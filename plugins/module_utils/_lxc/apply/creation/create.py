@@ -1,4 +1,4 @@
-"""Makes a container from a template, an image or another container."""
+"""Creates a container from a template, an image, a backup or another container."""
 
 from __future__ import annotations
 
@@ -46,11 +46,11 @@ _cached_images: set[str] = set()
 
 
 def create(step: Create, context: Context) -> None:
-    """Makes the folder and the rootfs. The record comes first, to prove a container half made if the run ends here."""
+    """Creates the directory and the rootfs. The record comes first, and marks the container as incomplete."""
     location, source = context.location, step.source
     problem = parse_error(without_own_includes(step.base, location.directory))
     if problem:
-        raise ContainerError(f"LXC cannot load the config that it would start from: {problem}")
+        raise ContainerError(f"LXC cannot load the container's initial config: {problem}")
     make_directories(location.lxc_path, mode=0o755)
     make_directories(location.directory)
     # As LXC does: others must not reach the rootfs's setuid programs.
@@ -60,12 +60,12 @@ def create(step: Create, context: Context) -> None:
         _copy(step, step.saved, context)
     else:
         _run_template(step, context)
-    # The staging folder is gone, and the directory that it was in is not the container's own.
+    # The staging directory is gone, and the directory that it was in is not the container's own.
     record = replace(step.record, storage="") if step.staging else step.record
     old_name = os.path.basename(step.saved.folder) if step.saved else ""
     if not source.template and not step.keeps_identity:
         script = identity_script(location.name, old_name if _PLAIN_NAME.fullmatch(old_name) else "")
-        prepare(location, script, running=False, purpose="give it a host name, machine id and host keys of its own")
+        prepare(location, script, running=False, purpose="set a new host name, machine id and host keys")
     write_record(location, step.final_record or replace(record, phase=CONFIGURING))
 
 
@@ -161,7 +161,7 @@ def _log_options(location: Location, source: Source) -> list[str]:
 
 @contextmanager
 def _image_cache(source: Source) -> Iterator[None]:
-    """Lets the first container from each image be made alone, as templates do not lock their caches."""
+    """Lets the first container from each image be created alone, as templates do not lock their caches."""
     key = hashlib.sha256(encode(repr((source.template, source.template_options)))).hexdigest()[:16]
     with ExitStack() as held:
         if source.template not in ("", "busybox", "local") and key not in _cached_images:

@@ -25,7 +25,7 @@ _UNFINISHED = ".berth-restoring"
 
 
 def lay_overlay(saved: Saved, location: Location) -> Storage:
-    """Makes an empty upper layer over a snapshot, and returns the rootfs."""
+    """Creates an empty upper layer over a snapshot, and returns the rootfs."""
     lower, upper = storage_of_saved(saved).uses, location.file("overlay/delta")
     layers = [lower[-1], *lower[:-1]]
     make_directories(upper)

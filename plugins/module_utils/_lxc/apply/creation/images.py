@@ -1,6 +1,6 @@
-"""Unpacks a downloaded image once for all the containers that a task makes from it.
+"""Unpacks a downloaded image once for all the containers that a task creates from it.
 
-The template still runs for each container, and so makes what it always makes. Only its call of tar is served from a
+The template still runs for each container, and so does all its usual work. Only its call of tar is served from a
 tree that is already unpacked, by a copy that shares blocks where the file system can do that.
 """
 
@@ -27,7 +27,7 @@ from ...steps import Create
 from ..locks import claim
 
 Image = Tuple[str, Tuple[str, ...], Tuple[str, ...]]  # the lxcpath, the template's options and the id map
-FOLDER = ".berth-image-"
+PREFIX = ".berth-image-"
 _REMOVE = ("rm", "-rf", "--one-file-system", "--")
 # Stands in for tar. Whatever goes wrong with the shared tree, the real tar then does the work.
 _TAR = """\
@@ -58,12 +58,12 @@ def shared_image(location: Location, step: Create) -> Image | None:
 
 
 class Images:
-    """The unpacked images of one task. Each is made when it is first needed."""
+    """The unpacked images of one task. Each image is unpacked when it is first needed."""
 
     def __init__(self, creations: Iterable[tuple[Location, Create]], held: ExitStack) -> None:
         self._uses = Counter(shared_image(*creation) for creation in creations)
         self._held = held
-        self._folders: dict[Image, str] = {}
+        self._directories: dict[Image, str] = {}
         self._turn = threading.Lock()
 
     def environment(self, location: Location, step: Create) -> Mapping[str, str]:
@@ -72,32 +72,32 @@ class Images:
         if image is None or self._uses[image] < 2 or os.geteuid():
             return {}
         with self._turn:
-            if image not in self._folders:
-                folder = self._held.enter_context(_scratch(location.lxc_path, owner=root_of(step.base)))
-                write_atomically(f"{folder}/tar", _TAR.format(tar=quote(which("tar") or "/bin/tar")), mode=0o755)
-                self._folders[image] = folder
-        return {"PATH": f"{self._folders[image]}:{search_path()}"}
+            if image not in self._directories:
+                directory = self._held.enter_context(_scratch(location.lxc_path, owner=root_of(step.base)))
+                write_atomically(f"{directory}/tar", _TAR.format(tar=quote(which("tar") or "/bin/tar")), mode=0o755)
+                self._directories[image] = directory
+        return {"PATH": f"{self._directories[image]}:{search_path()}"}
 
 
 @contextmanager
 def _scratch(lxc_path: str, *, owner: int) -> Iterator[str]:
-    """A folder that goes again however the run ends. Others must not reach the image's setuid programs."""
+    """A directory that is deleted however the run ends. Others must not reach the image's setuid programs."""
     for name in list_directory(lxc_path):
-        if name.startswith(FOLDER):  # left by a crash of the host, unless a run has a claim on it
+        if name.startswith(PREFIX):  # left by a crash of the host, unless a run has a claim on it
             with suppress(BerthError), claim([name], timeout=0):
                 _discard(f"{lxc_path}/{name}")
-    name = FOLDER + os.urandom(8).hex()
-    folder = f"{lxc_path}/{name}"
-    with claim([name]), on_death(join([*_REMOVE, folder])):
-        os.mkdir(encode(folder), 0o700)
+    name = PREFIX + os.urandom(8).hex()
+    directory = f"{lxc_path}/{name}"
+    with claim([name]), on_death(join([*_REMOVE, directory])):
+        os.mkdir(encode(directory), 0o700)
         try:
-            os.chown(encode(folder), owner, -1)
-            yield folder
+            os.chown(encode(directory), owner, -1)
+            yield directory
         finally:
-            with suppress(BerthError):  # the containers are made, and the next such task tries again
-                _discard(folder)
+            with suppress(BerthError):  # the containers are created, and the next such task tries again
+                _discard(directory)
 
 
-def _discard(folder: str) -> None:
-    guard.check(guard.Scope((locate(folder, read_mounts(os.getpid())),)))
-    output_of([*_REMOVE, folder], timeout=600)
+def _discard(directory: str) -> None:
+    guard.check(guard.Scope((locate(directory, read_mounts(os.getpid())),)))
+    output_of([*_REMOVE, directory], timeout=600)
