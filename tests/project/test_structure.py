@@ -30,7 +30,7 @@ LXC_LAYERS = [
     "network_service",
     "plan observe options",
     "features",
-    "relocation",
+    "relocation data",
     "mount_entries",
     "storage",
 ]

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from typing import Sequence
 
 from .errors import BerthError
+from .paths import is_within
 from .processes import read_proc
 
 
@@ -30,6 +32,13 @@ def parse_mounts(mountinfo: str) -> list[Mount]:
 
 def mount_points(pid: int) -> list[str]:
     return [mount.point for mount in read_mounts(pid)]
+
+
+def mount_of(real: str, mounts: Sequence[Mount]) -> Mount | None:
+    """The mount that a real path lies on. None in a chroot, whose root is not a mount point."""
+    on_the_way = [mount for mount in mounts if is_within(real, mount.point)]
+    # The newest mount hides the older mounts. Only the root is listed after mounts that were moved onto it at boot.
+    return next(reversed([mount for mount in on_the_way if mount.point != "/"] or on_the_way), None)
 
 
 def unescape(field: str) -> str:

@@ -6,7 +6,7 @@ import os
 from collections import defaultdict
 from typing import Generic, Iterable, NamedTuple, Sequence, TypeVar
 
-from .mounts import Mount
+from .mounts import Mount, mount_of
 from .paths import FileId, file_id, is_within, real_path
 
 T = TypeVar("T")
@@ -50,8 +50,7 @@ def locate(path: str, mounts: Sequence[Mount]) -> Place:
 
 def on_device(real: str, mounts: Sequence[Mount]) -> tuple[str, str]:
     """The device of a path that has no symlink in it, and its path within that file system."""
-    # The newest mount along the path wins, because it hides the older mounts.
-    mount = next((mount for mount in reversed(mounts) if is_within(real, mount.point)), None)
-    if mount is None:  # in a chroot, whose root is not a mount point
+    mount = mount_of(real, mounts)
+    if mount is None:
         return "", real
     return mount.device, os.path.normpath(os.path.join(mount.root, real[len(mount.point) :].lstrip("/")))

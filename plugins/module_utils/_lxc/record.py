@@ -40,6 +40,10 @@ class Record:
     stale_instance: str = ""
     loaded_config: str = ""
     ports: tuple[str, ...] = stored.optional(())
+    # The paths in the container of the mounts with `backup: true`, with `backup: false`, and with `snapshot: true`.
+    mounts_in_backup: tuple[str, ...] = stored.optional(())
+    mounts_not_in_backup: tuple[str, ...] = stored.optional(())
+    mounts_in_snapshots: tuple[str, ...] = stored.optional(())
     unknown: dict[str, Any] = field(default_factory=dict)
 
     def restarted(self) -> Record:

@@ -14,14 +14,15 @@ from ..._host.quantities import is_number
 from ..cli import userns_prefix
 from ..host_facts import HostFacts
 from ..location import Location
-from ..model import Actual, Carried, Copying, Facts, Settings, Wanted
+from ..model import Actual, Carried, Copying, Facts, How, Settings, Wanted
 from ..mount_entries import KEY, MountEntry, all_mounts, escape, with_target
 from ..record import Record
 from ..steps import Execute, Step
 from ..values import absolute_path, flag, whole_number
 from .base import Feature
 
-_FIELDS = ("source", "read_only", "create", "owner", "group")
+_FLAGS = ("read_only", "create", "backup", "snapshot")
+_FIELDS = ("source", "owner", "group", *_FLAGS)
 
 
 class BindMount(NamedTuple):
@@ -30,6 +31,8 @@ class BindMount(NamedTuple):
     create: bool = False
     owner: int | None = None
     group: int | None = None
+    backup: bool | None = None
+    snapshot: bool | None = None
 
 
 class SourceState(NamedTuple):
@@ -47,6 +50,9 @@ class PrepareMounts(Execute):
 
 class BindMounts(Feature[Mounts]):
     options = {"mounts": {"type": "dict"}}
+    carried_fields = dict.fromkeys(
+        ("mounts_in_backup", "mounts_not_in_backup", "mounts_in_snapshots"), set(How) - {How.REVERT}
+    )
 
     def parse(self, options: Mapping[str, Any]) -> Mounts:
         return parse_mounts(options.get("mounts", {}))
@@ -83,6 +89,7 @@ class BindMounts(Feature[Mounts]):
 
     def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
         mounts = self.wanted(wanted)
+        settings = replace(settings, record=_with_policies(settings.record, mounts))
         return settings.with_config(with_mounts(settings.config, wanted.location, mounts, self.observed(facts)))
 
     def unmet(self, final: Settings, own: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> str:
@@ -149,6 +156,24 @@ def with_mounts(
     return config
 
 
+def _with_policies(record: Record, mounts: Mounts) -> Record:
+    """Notes `backup` and `snapshot`. A key that the task omits stays as it is, and a removed mount loses its keys."""
+
+    def targets(noted: tuple[str, ...], key: str, value: bool) -> tuple[str, ...]:
+        named = {target: mount and getattr(mount, key) for target, mount in mounts.items()}
+        kept = (target for target in noted if target not in mounts or (mounts[target] and named[target] is None))
+        return tuple(sorted({*kept, *(target for target, given in named.items() if given is value)}))
+
+    if not mounts:
+        return record
+    return replace(
+        record,
+        mounts_in_backup=targets(record.mounts_in_backup, "backup", True),
+        mounts_not_in_backup=targets(record.mounts_not_in_backup, "backup", False),
+        mounts_in_snapshots=targets(record.mounts_in_snapshots, "snapshot", True),
+    )
+
+
 def _source_commands(
     target: str, mount: BindMount, state: SourceState | None, config: LxcConfig, host: HostFacts
 ) -> list[tuple[str, ...]]:
@@ -172,12 +197,10 @@ def _parse(fields: object, option: str) -> BindMount:
         if key not in _FIELDS:
             raise unknown(f"key of {option}", key, _FIELDS)
     given = {key: value for key, value in fields.items() if value is not None}
-    return BindMount(
-        absolute_path(given["source"], option=f"{option}.source"),
-        flag(given["read_only"], option=f"{option}.read_only") if "read_only" in given else None,
-        flag(given.get("create", False), option=f"{option}.create"),
-        *(whole_number(given[key], option=f"{option}.{key}") if key in given else None for key in ("owner", "group")),
-    )
+    flags = {key: flag(given[key], option=f"{option}.{key}") for key in _FLAGS if key in given}
+    ids = {key: whole_number(given[key], option=f"{option}.{key}") for key in ("owner", "group") if key in given}
+    parsed: dict[str, Any] = {**flags, **ids}
+    return BindMount(absolute_path(given["source"], option=f"{option}.source"), **parsed)
 
 
 def _has_source(mount: BindMount, entry: MountEntry) -> bool:

@@ -28,9 +28,10 @@ class Storage:
     is_volume = False  # LXC names a new volume after the container
     has_snapshots = True  # lxc_snapshot, lxc_backup and the playbook move take it
 
-    def __init__(self, path: str, options: str = "") -> None:
+    def __init__(self, path: str, options: str = "", below: tuple[str, ...] = ()) -> None:
         self.path = path  # what follows the kind
         self.options = options  # lxc.rootfs.options
+        self.below = below  # the file systems within its directory that belong to it, as relative paths
 
     @property
     def text(self) -> str:

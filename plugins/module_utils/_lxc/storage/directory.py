@@ -38,7 +38,7 @@ class _OnTheHost(Storage):
     def snapshot(self, workspace: str, copier: Copier) -> NativeSnapshot | None:
         """Of a subvolume, whichever kind the config calls it."""
         own, mounts = file_id(self.directory), read_mounts(os.getpid())
-        if not (own and own.inode == SUBVOLUME_INODE and which("btrfs")):
+        if self.below or not (own and own.inode == SUBVOLUME_INODE and which("btrfs")):
             return None
         device = locate(self.directory, mounts).device
         on_btrfs = any(mount.device == device and mount.file_system == "btrfs" for mount in mounts)

@@ -23,6 +23,7 @@ class LastBackup:
     path: str = ""
     verified: str = ""
     error: str = ""  # of a later attempt
+    disks: tuple[str, ...] = stored.optional(())  # the mount points that held the container's data and its backups
     unknown: dict[str, Any] = field(default_factory=dict)
 
     def describe(self) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Shows containers' files to the programs that copy them, on any storage, without what is mounted among them.
+"""Shows containers' files to the programs that copy them, on any storage, with only the mounts that belong to them.
 
 The mounts are made in a namespace of their own, which a waiting shell holds. It ends with this process, however that
 ends, so no mount is ever left on the host.
@@ -67,6 +67,7 @@ def mount_script(storages: Mapping[str, Storage], writable: Collection[str] = ()
         if not storage.mount_options:
             raise ContainerError(f"the storage {storage.text} is of a kind that cannot be copied")
         commands += [["mkdir", "-p", point], ["mount", *storage.mount_options, point]]
-        if name not in writable:  # only this mount: a running container shares the file system
-            commands.append(["mount", "-o", "remount,bind,ro", point])
+        commands += [["mount", "--bind", f"{storage.directory}/{path}", f"{point}/{path}"] for path in storage.below]
+        if name not in writable:  # only these mounts: a running container shares the file system
+            commands += [["mount", "-o", "remount,bind,ro", f"{point}/{path}"] for path in ("", *storage.below)]
     return " && ".join(map(join, commands))

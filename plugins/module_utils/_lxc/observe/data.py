@@ -1,0 +1,50 @@
+"""Reads what a container's data consists of, and whether the disks that hold the data are mounted."""
+
+from __future__ import annotations
+
+import os
+from typing import Collection
+
+from ..._formats.lxc_config import LxcConfig
+from ..._host.disks import unmounted_disk
+from ..._host.mounts import read_mounts
+from ..._host.paths import real_path, status
+from ..data import Data, PathFacts, find_data, named_paths
+from ..errors import ContainerError
+from ..location import Location
+from ..record import Record
+from ..storage.last_backup import FILE, read_last_backup
+
+
+def observe_data(location: Location, config: LxcConfig, record: Record) -> Data:
+    """The data as the host shows it now. A disk that is not mounted looks empty; `mounted_data` rules that out."""
+    paths = {}
+    for path in named_paths(config, location):
+        found = status(f"{path}/.") or status(path)  # the first has an automounter mount it
+        paths[path] = PathFacts(real_path(path), found.st_mode if found else 0)
+    return find_data(location, config, record, paths, read_mounts(os.getpid()))
+
+
+def mounted_data(location: Location, config: LxcConfig, record: Record) -> Data:
+    """Raises if the rootfs, or a mount that backups or snapshots hold, lies on a disk that is not mounted."""
+    data, seen = observe_data(location, config, record), read_last_backup(location).disks
+    for path in data.rootfs.uses:
+        require_disk(path, location, seen=seen, below=bool(data.rootfs.directory))
+    for mount in data.mounts:
+        if mount.snapshot or mount.backup or (mount.is_missing and mount.target not in record.mounts_not_in_backup):
+            require_disk(mount.source, location, seen=seen, below=mount.recursive)
+    return data
+
+
+def require_disk(path: str, location: Location, *, seen: Collection[str] = (), below: bool = False) -> None:
+    """Raises if the path needs a disk that is not mounted: a declared disk, or a disk `seen` by the last backup."""
+    if point := unmounted_disk(path, below=below):
+        raise ContainerError(
+            f"nothing is mounted on {point}, which {path} needs; mount the disk, or remove it from /etc/fstab or "
+            "from systemd's mount units"
+        )
+    if seen and (point := unmounted_disk(path, seen=seen, below=below)):
+        raise ContainerError(
+            f"nothing is mounted on {point}, which {path} needs, but a disk was mounted there at the last backup; "
+            f"mount the disk, or delete {location.file(FILE)} if the disk is gone for good"
+        )
