@@ -9,8 +9,9 @@ short_description: Take, restore and remove snapshots of LXC containers
 version_added: 0.2.0
 author: The berth.containers maintainers (!UNKNOWN)
 description:
-  - A snapshot holds a container's rootfs, config and bootstrap record as they were at one instant, and no mount's
-    source. A snapshot never changes.
+  - >-
+    A snapshot holds a container's rootfs, config and bootstrap record as they were at one instant, with the
+    disks that are mounted below the rootfs and the mounts that have C(snapshot: true). A snapshot never changes.
   - A running container is frozen for a moment. On btrfs and LVM the storage takes the snapshot. Elsewhere the files
     are copied while the container runs.
 extends_documentation_fragment:
@@ -34,13 +35,22 @@ options:
     type: str
   state:
     description:
-      - V(present) takes the snapshot unless it exists.
+      - V(present) takes the snapshot unless it exists. See O(replace).
       - V(absent) removes the snapshot, unless a clone depends on it.
       - V(restored) restores the snapshot, and leaves the container running, frozen or stopped as it was. If the
         restored container does not start, it is rolled back. A restore is reported as a change every time.
+      - A restore first saves the container as the snapshot C(before-restore-TIME), which stays until the next restore.
+        The container's network, mounts, devices and confinement stay as they are today.
     type: str
     choices: [present, absent, restored]
     default: present
+  replace:
+    description:
+      - Whether a snapshot that has the O(name) already is taken anew. The old snapshot is removed only once the new
+        snapshot is complete.
+      - If not given, the old snapshot is kept, and a warning gives its age. V(false) keeps it without a warning.
+    type: bool
+    version_added: 1.0.0
   keep_last:
     description: How many of the snapshots that were named after the time are kept. If not given, all.
     type: int
@@ -62,6 +72,7 @@ EXAMPLES = r"""
   berth.containers.lxc_snapshot:
     containers: [web, db]
     name: before-upgrade
+    replace: true
 
 - name: Restore that snapshot
   berth.containers.lxc_snapshot:
@@ -100,6 +111,15 @@ containers:
       description: How a snapshot was taken, V(copy), V(btrfs) or V(lvm).
       returned: when a snapshot was taken
       type: str
+    old_state:
+      description: The snapshot of the container from before the restore. Restoring it takes the restore back.
+      returned: after a restore
+      type: str
+    mounts_left_out:
+      description: The sources of the container's mounts that the new snapshot does not hold.
+      returned: when a snapshot was taken
+      type: list
+      elements: str
     paused:
       description: The seconds for which the container was frozen.
       type: float
@@ -123,6 +143,7 @@ ARGUMENT_SPEC: dict[str, Any] = {
     "lxc_path": {"type": "path"},
     "name": {"type": "str"},
     "state": {"type": "str", "choices": ["present", "absent", "restored"], "default": "present"},
+    "replace": {"type": "bool"},
     "keep_last": {"type": "int"},
     "stop_timeout": {"type": "raw", "default": 60},
     "timeout": {"type": "raw", "default": "6h"},

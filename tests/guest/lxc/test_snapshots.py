@@ -28,8 +28,9 @@ def test_a_running_container_comes_back_from_a_snapshot_and_so_do_its_clones(hos
     assert not snapshot(host, name="v1")["changed"]
     clones = [{"name": "full"}, {"name": "thin", "snapshot": True}]
     host.converge(containers=clones, clone_from="a/v1")
-    assert snapshot(host, name="v1", state="restored", stop_timeout=0)["actions"] == ["restored"]
-    assert (host.config("a"), names(host), host.info("a")["problems"]) == (config, ["v1"], [])
+    restored = snapshot(host, name="v1", state="restored", stop_timeout=0)
+    assert restored["actions"] == ["restored"]
+    assert (host.config("a"), names(host), host.info("a")["problems"]) == (config, ["v1", restored["old_state"]], [])
     for name in ("a", "full", "thin"):
         assert listing(host, name) == tree
         assert host.inside(name, "hostname; ls /bin/yes /time 2>&- || true") == name
@@ -38,7 +39,7 @@ def test_a_running_container_comes_back_from_a_snapshot_and_so_do_its_clones(hos
     refused(host, "lxc_snapshot", "the container thin uses", containers="a", name="v1", state="absent")
     host.apply(containers=clones, state="absent", stop_timeout=0)
     host.refused("has snapshots", name="a", state="absent")
-    assert snapshot(host, name="*", state="absent")["removed"] == ["v1"]
+    assert snapshot(host, name="*", state="absent")["removed"] == ["v1", restored["old_state"]]
     host.apply(name="a", state="absent", stop_timeout=0)
 
 
@@ -85,5 +86,5 @@ def test_a_killed_snapshot_thaws_and_a_killed_restore_loses_nothing(host):
     refused(host, "lxc_snapshot", "was interrupted", containers="a", name=old, state="absent")
     run(host, "lxc_snapshot", **{**task, "name": old})
     assert host.inside("a", "cat /data") == "new"
-    run(host, "lxc_snapshot", **task)
-    assert (host.inside("a", "cat /data"), names(host)) == ("old", ["v1", old])
+    latest = run(host, "lxc_snapshot", **task)["containers"][0]["old_state"]
+    assert (host.inside("a", "cat /data"), names(host)) == ("old", ["v1", latest])

@@ -55,7 +55,10 @@ def test_the_fields_that_come_from_the_source(how):
     ("line", "kept_by"),
     [
         ("lxc.tty.max = 1", set(How)),
-        ("lxc.net.0.ipv4.address = 10.0.3.5/24", {How.RESTORE, How.REVERT, How.MOVE}),
+        ("lxc.net.0.ipv4.address = 10.0.3.5/24", {How.RESTORE, How.MOVE}),
+        ("lxc.mount.entry = /srv/x x none bind 0 0", set(How) - {How.REVERT}),
+        ("lxc.cgroup2.devices.allow = c 10:200 rwm", set(How) - {How.REVERT}),
+        ("lxc.apparmor.profile = unconfined", set(How) - {How.REVERT}),
         ("lxc.log.file = /var/log/a", {How.RESTORE, How.REVERT, How.MOVE}),
         ("lxc.start.auto = 1", {How.RESTORE, How.MOVE}),
         ("lxc.ephemeral = 1", {How.RESTORE, How.MOVE}),
@@ -76,6 +79,9 @@ def test_the_keys_that_come_from_the_source(how, line, kept_by):
         (["lxc.group = web"], ["lxc.group = db"], "lxc.group", ["web"]),
         (["lxc.group = web"], ["lxc.start.auto = 1"], "lxc.group", []),
         (["lxc.hook.stop = /lxc/z/hook"], [], "lxc.hook.stop", ["/lxc/a/hook"]),
+        (["lxc.tty.max = 1"], ["lxc.net.0.link = br9", "lxc.tty.max = 2"], "lxc.net.0.link", ["br9"]),
+        (["lxc.tty.max = 1"], ["lxc.net.0.link = br9", "lxc.tty.max = 2"], "lxc.tty.max", ["1"]),
+        ([], ["lxc.net.0.link = br9", "lxc.tty.max = 2"], "lxc.tty.max", []),
         ([], [], "lxc.rootfs.path", ["dir:/lxc/a/rootfs"]),
     ],
 )

@@ -80,6 +80,12 @@ def set_up_guest(step: SetUpGuest, context: Context) -> None:
     context.update_record(guest_network=fingerprint(static_nics(config)), **due)
 
 
+def fit_guest(location: Location, config: LxcConfig) -> None:
+    """Edits the files of a stopped guest for the addresses of this config."""
+    changes = _changes(_read_inside(location, running=False), config)
+    _write({path: after for path, (_before, after) in changes.items()}, location)
+
+
 def restore_guest(context: Context) -> None:
     """Restores the old text of each guest file that this run has changed."""
     outcome = context.outcome

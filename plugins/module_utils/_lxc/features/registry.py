@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from . import bootstrap, devices, ephemeral, limits, mounts, nesting, ports, protected, raw_config, start_order, startup
+from .access import ACCESS
 from .base import Feature
 from .identity import IDENTITY
 from .network import feature as network
@@ -26,4 +27,5 @@ FEATURES: tuple[Feature[Any], ...] = (
     bootstrap.BOOTSTRAP,
     RENAMED_FROM,
     IDENTITY,
+    ACCESS,
 )

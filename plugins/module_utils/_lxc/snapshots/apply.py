@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import datetime, timezone
-from typing import Any, ContextManager, Iterator
+from typing import Any, ContextManager, Iterator, Sequence
 
 from ..._host import guard, stored
 from ..._host.errors import BerthError, describe
@@ -13,6 +14,7 @@ from ..._host.paths import exists
 from .. import record
 from ..apply.copies.capture import Pause, capture
 from ..apply.copies.workspace import NAME, Workspace
+from ..apply.guest_network import fit_guest
 from ..apply.runner import Handler, Handlers, Job
 from ..errors import ContainerError
 from ..hold import RESTORING, held
@@ -20,12 +22,12 @@ from ..model import SNAPSHOTS_DIRECTORY
 from ..observe.containers import present_files
 from ..storage import snapshots
 from ..storage.copying import Copier
-from ..storage.kinds import storage_of
 from ..storage.snapshots import Snapshot, SnapshotManifest, read_snapshot, snapshot_path
 from ..storage.times import spell_time
 from ..storage.views import pair
-from .plan import Request, restored
-from .steps import DiscardSnapshot, RestoreSnapshot, StopForRestore, TakeSnapshot
+from .plan import Request
+from .restore import overwrites, restored
+from .steps import DiscardSnapshot, RenameSnapshot, RestoreSnapshot, StopForRestore, TakeSnapshot
 
 
 class SnapshotWork:
@@ -38,6 +40,7 @@ class SnapshotWork:
             StopForRestore: Handler(self._stop, self._discard_old_state),
             RestoreSnapshot: Handler(self._restore, self._roll_back),
             DiscardSnapshot: Handler(lambda step, job: self._remove(step.name, job)),
+            RenameSnapshot: Handler(self._rename),
         }
 
     def _take(self, step: TakeSnapshot, job: Job) -> None:
@@ -66,7 +69,10 @@ class SnapshotWork:
             self._remove(step.old_state.name, job)
 
     def _restore(self, step: RestoreSnapshot, job: Job) -> None:
-        self._overwrite(step.snapshot, step.old_state, job)
+        self._overwrite([*filter(None, [step.first]), step.snapshot], step.old_state, job)
+
+    def _rename(self, step: RenameSnapshot, job: Job) -> None:
+        rename(snapshot_path(job.outcome.location, step.old), snapshot_path(job.outcome.location, step.new))
 
     def _roll_back(self, step: RestoreSnapshot, job: Job) -> None:
         name, outcome = step.old_state.name, job.outcome
@@ -77,7 +83,7 @@ class SnapshotWork:
                 raise ContainerError("the snapshot is gone")
             job.downtime.begin(job.downtime.state, self._request.stop_timeout)
             job.downtime.stop(self._request.stop_timeout)  # a failed start may have left the container running
-            self._overwrite(old, step.old_state, job)
+            self._overwrite([old], step.old_state, job)
             self._remove(name, job)
             outcome.recovery = "The container is as it was before"
         except (BerthError, OSError) as error:
@@ -88,15 +94,24 @@ class SnapshotWork:
         actual, config, copier = step.actual, step.config, self._copier(job)
         location = actual.location
         workspace = Workspace(location.file(NAME))
-        work = workspace.path
+        work, rootfs, mounts = workspace.path, step.data.rootfs.layer, step.data.in_snapshot
+        others = {f"mounts/{number}": mount.storage for number, mount in enumerate(mounts)}
+        disks = (f"{name}/{path}" for name, tree in {"rootfs": rootfs, **others}.items() for path in tree.below)
         with workspace.created(config, copier):
-            method, _copy = capture(storage_of(config).layer, workspace, copier, at_rest, others={})
+            method, _copy = capture(rootfs, workspace, copier, at_rest, others=others)
             files = present_files(config, location.directory)
             make_directories(f"{work}/files")
             copier.copy_files(files, location.directory, f"{work}/files")
-            created = spell_time(datetime.now(timezone.utc))
             manifest = SnapshotManifest(
-                created, location.directory, method, actual.lasting_state, step.automatic, files
+                created=spell_time(datetime.now(timezone.utc)),
+                folder=location.directory,
+                method=method,
+                state=actual.lasting_state,
+                automatic=step.automatic,
+                files=files,
+                mounts=tuple(mount.source for mount in mounts),
+                targets=tuple(mount.target for mount in mounts),
+                disks=tuple(disks),
             )
             texts = {
                 "config": config.text,
@@ -110,17 +125,22 @@ class SnapshotWork:
             rename(work, snapshot_path(location, step.name))
         return method
 
-    def _overwrite(self, snapshot: Snapshot, old_state: TakeSnapshot, job: Job) -> None:
-        """The hold keeps the container from starting on a mix of two states."""
-        location, copier = old_state.actual.location, self._copier(job)
-        settings = restored(snapshot, *snapshot.settings(), old_state.actual)
+    def _overwrite(self, in_order: Sequence[Snapshot], old_state: TakeSnapshot, job: Job) -> None:
+        """Writes the files of each snapshot, and the settings of the last. The hold keeps a mix from starting."""
+        actual, snapshot, copier = old_state.actual, in_order[-1], self._copier(job)
+        location, settings = actual.location, restored(snapshot, *snapshot.settings(), actual)
         write_atomically(location.file("config"), held(old_state.config, RESTORING, old_state.name).text)
-        with pair(snapshot.layer, storage_of(settings.config).layer, copier) as (inside, source, target):
-            inside.overwrite(source, target)
-            inside.flush(target)
+        for saved, storage in (tree for each in in_order for tree in overwrites(each, old_state.data)):
+            with pair(saved, storage, copier) as (inside, source, target):
+                inside.overwrite(source, target)
+                for path in ("", *storage.below):
+                    inside.flush(f"{target}/{path}")
         copier.copy_files(snapshot.manifest.files, f"{snapshot.path}/files", location.directory)
         record.write_record(location, settings.record)
         write_atomically(location.file("config"), settings.config.text)
+        if settings.record.guest_network != actual.record.guest_network:  # the restored files have the old addresses
+            fit_guest(location, settings.config)
+            record.write_record(location, replace(settings.record, guest_network=actual.record.guest_network))
         job.downtime.resume()
 
     def _remove(self, name: str, job: Job) -> None:

@@ -1,28 +1,30 @@
-"""Decides which snapshot of a container is taken or restored, and which are removed."""
+"""Decides which snapshot of a container is taken, and which are removed."""
 
 from __future__ import annotations
 
 from datetime import datetime
 from fnmatch import fnmatchcase
 from itertools import count
-from typing import Any, Collection, Mapping, NamedTuple, Sequence
+from typing import Any, Callable, Collection, Mapping, NamedTuple, Sequence
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host.errors import BerthError
 from ..._host.guard import Scope
 from ..._host.inputs import check_globs, parse_list
 from ..._host.quantities import parse_duration
+from ..data import Data
 from ..errors import ContainerError
-from ..features.carrying import carry
 from ..features.ephemeral import is_ephemeral
 from ..hold import RESTORING, hold_of
-from ..model import Actual, Carried, Copying, How
-from ..record import Record
+from ..model import Actual
 from ..selection import copyable_config
 from ..steps import Step
 from ..storage.snapshots import Snapshot
+from ..storage.times import parse_time
 from ..values import container_name, whole_number
-from .steps import RemoveSnapshot, RestoreSnapshot, StopForRestore, TakeSnapshot
+from .steps import DiscardSnapshot, RemoveSnapshot, RenameSnapshot, TakeSnapshot
+
+_UNITS = {"days": 86400, "hours": 3600, "minutes": 60, "seconds": 1}
 
 
 class Request(NamedTuple):
@@ -31,6 +33,7 @@ class Request(NamedTuple):
     keep_last: int | None = None
     stop_timeout: float = 60
     timeout: float = 21600
+    replace: bool | None = None
 
 
 class SnapshotPlan(NamedTuple):
@@ -50,51 +53,75 @@ def read_request(params: Mapping[str, Any]) -> Request:
         container_name(name)
     if name is None and (state == "restored" or (state == "absent" and keep_last is None)):
         raise BerthError(f"state: {state} needs the name of a snapshot")
+    if params["replace"] and (state != "present" or name is None):
+        raise BerthError("replace goes only with state: present and a name")
     if keep_last is not None:
         if state == "restored":
             raise BerthError("keep_last does not go with state: restored; prune in a task of its own")
         whole_number(keep_last, option="keep_last", lowest=int(state == "present" and name is None))
-    timeouts = (parse_duration(params[option], option=option) for option in ("stop_timeout", "timeout"))
-    return Request(state, name or "", keep_last, *timeouts)
+    stop_timeout, timeout = (parse_duration(params[option], option=option) for option in ("stop_timeout", "timeout"))
+    return Request(state, name or "", keep_last, stop_timeout, timeout, params["replace"])
 
 
 def plan_snapshots(
-    request: Request, actual: Actual, snapshots: Sequence[Snapshot], scopes: Mapping[str, Scope], now: datetime
+    request: Request,
+    actual: Actual,
+    read_data: Callable[[LxcConfig], Data],
+    snapshots: Sequence[Snapshot],
+    scopes: Mapping[str, Scope],
+    now: datetime,
 ) -> SnapshotPlan:
     """`snapshots` has the oldest first. `scopes` has what the removal of each would delete, and who needs that."""
-    names = [snapshot.name for snapshot in snapshots]
-    name = request.name or (timed_name("auto", now, names) if request.state == "present" else "")
-    steps: list[Step] = []
-    if request.state == "present" and name not in names:
-        steps.append(TakeSnapshot(actual, _config(actual), name, automatic=not request.name))
+    created = {snapshot.name: parse_time(snapshot.manifest.created) for snapshot in snapshots}
+    name = request.name or (timed_name("auto", now, created) if request.state == "present" else "")
     needed = {each: scope.kept[0].refusal for each, scope in scopes.items() if scope.kept}
     if interrupted := hold_of(actual.config, RESTORING):
         needed[interrupted.subject] = "the snapshot holds the state from before a restore that was interrupted"
-    named = [each for each in names if request.state == "absent" and fnmatchcase(each, name)]
+    named = [each for each in created if (request.state == "absent" or request.replace) and fnmatchcase(each, name)]
     if refused := next((each for each in named if each in needed), ""):
         raise ContainerError(f"the snapshot {refused} cannot be removed: {needed[refused]}")
-    automatic = [each.name for each in reversed(snapshots) if each.manifest.automatic and each.name not in named]
-    counted = int(bool(steps) and not request.name)  # the new snapshot
-    surplus = [] if request.keep_last is None else automatic[request.keep_last - counted :]
-    surplus = [each for each in reversed(surplus) if each != name]
-    removed = [*named, *(each for each in surplus if each not in needed)]
-    remaining = [each for each in (*names, *([name] if steps else [])) if each not in removed]
+
+    surplus, misdated = _surplus(request, [each for each in snapshots if each.name not in named], now)
     warnings = [f"the snapshot {each} is kept: {needed[each]}" for each in surplus if each in needed]
-    return SnapshotPlan(name, [*steps, *(RemoveSnapshot(scopes[each], each) for each in removed)], remaining, warnings)
+    warnings += [f"the snapshot {each} is dated in the future, and is neither counted nor pruned" for each in misdated]
+
+    steps: list[Step] = [RemoveSnapshot(scopes[each], each) for each in named]
+    if request.state == "present" and (request.replace or name not in created):
+        config = snapshot_config(actual)
+        # The old snapshot goes only once the new snapshot is complete, under a name of its own.
+        first_name = timed_name(f"{name}-new", now, created) if named else name
+        take = TakeSnapshot(actual, config, read_data(config), first_name, automatic=not request.name)
+        steps = [take, DiscardSnapshot(scopes[name], name), RenameSnapshot(first_name, name)] if named else [take]
+    elif request.state == "present" and request.replace is None:
+        warnings.append(
+            f"no new snapshot was taken: {name} exists, and is {_age(created[name], now)}. "
+            "Set replace: true to take it anew, or replace: false to keep it without this warning"
+        )
+    steps += [RemoveSnapshot(scopes[each], each) for each in surplus if each not in needed]
+    gone = {*named, *(each for each in surplus if each not in needed)}
+    remaining = [each for each in created if each not in gone]
+    if request.state == "present" and name not in remaining:
+        remaining.append(f"{name} (taken anew)" if named else name)
+    return SnapshotPlan(name, steps, remaining, warnings)
 
 
-def plan_restore(
-    name: str, actual: Actual, snapshots: Sequence[Snapshot], overwritten: Scope, now: datetime
-) -> tuple[StopForRestore, RestoreSnapshot]:
-    """After an interrupted restore, the old state is the snapshot which that restore took."""
-    config, by_name = _config(actual, RESTORING), {snapshot.name: snapshot for snapshot in snapshots}
-    if name not in by_name:
-        raise ContainerError(f"there is no snapshot {name!r}; the container has: {', '.join(by_name) or 'none'}")
-    interrupted = hold_of(config, RESTORING)
-    saved = by_name.get(interrupted.subject) if interrupted else None
-    old_state = TakeSnapshot(actual, config, saved.name if saved else timed_name("before-restore", now, by_name))
-    resume = saved.manifest.state if saved else actual.lasting_state
-    return StopForRestore(old_state, bool(saved), resume, overwritten), RestoreSnapshot(by_name[name], old_state)
+def _surplus(request: Request, snapshots: Sequence[Snapshot], now: datetime) -> tuple[list[str], list[str]]:
+    """The snapshots beyond `keep_last`, and those from a wrong clock, which would displace good snapshots for years."""
+    if request.keep_last is None:
+        return [], []
+    automatic = {each.name: parse_time(each.manifest.created) for each in snapshots if each.manifest.automatic}
+    dated = [name for name, created in automatic.items() if created <= now]
+    takes_one = request.state == "present" and not request.name
+    beyond = dated[: max(0, len(dated) + takes_one - request.keep_last)]
+    return [name for name in beyond if name != request.name], [name for name in automatic if name not in dated]
+
+
+def _age(created: datetime, now: datetime) -> str:
+    seconds = int((now - created).total_seconds())
+    if seconds < 0:
+        return f"dated in the future, {created:%Y-%m-%d %H:%M} UTC"
+    unit, length = next((unit, length) for unit, length in _UNITS.items() if seconds >= 2 * length or length == 1)
+    return f"{seconds // length} {unit} old, from {created:%Y-%m-%d %H:%M} UTC"
 
 
 def timed_name(prefix: str, now: datetime, taken: Collection[str]) -> str:
@@ -102,12 +129,7 @@ def timed_name(prefix: str, now: datetime, taken: Collection[str]) -> str:
     return next(name for name in (f"{first}-{n}" if n > 1 else first for n in count(1)) if name not in taken)
 
 
-def restored(snapshot: Snapshot, config: LxcConfig, record: Record, actual: Actual) -> Carried:
-    """The container's settings once the snapshot, which holds this config and record, is restored."""
-    return carry(Copying(How.REVERT, snapshot.manifest.folder, config, record, actual))
-
-
-def _config(actual: Actual, *allowed_holds: str) -> LxcConfig:
+def snapshot_config(actual: Actual, *allowed_holds: str) -> LxcConfig:
     config = copyable_config(actual, *allowed_holds)
     if is_ephemeral(config):
         raise ContainerError("the container is ephemeral, so its next stop deletes its snapshots; use lxc_backup")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import posixpath
 from datetime import datetime, timezone
 from functools import partial
 from typing import Any, Mapping, Sequence
@@ -12,20 +13,19 @@ from ..._host.mounts import read_mounts
 from ..._host.places import locate
 from ..apply.runner import Job
 from ..cli import parse_error
+from ..data import Data
 from ..errors import ContainerError
+from ..hold import RESTORING
 from ..model import Actual
-from ..mount_entries import bound_sources
 from ..observe.containers import observe_one
-from ..observe.facts import claim_facts
+from ..observe.data import mounted_data
 from ..observe.host import Host
 from ..observe.neighbours import neighbours
-from ..plan.claims import claim_conflict
 from ..selection import Selected, containers_directory, select, unfinished, work_through
-from ..storage.kinds import storage_of
-from ..storage.snapshots import read_snapshots, snapshot_path
+from ..storage.snapshots import read_snapshots
 from .apply import SnapshotWork
-from .plan import Request, plan_restore, plan_snapshots, read_request, restored
-from .steps import DiscardSnapshot, RestoreSnapshot
+from .plan import Request, plan_snapshots, read_request, snapshot_config
+from .restore import plan_restore, restored
 
 
 def manage_snapshots(params: Mapping[str, Any], *, check_mode: bool) -> dict[str, Any]:
@@ -56,9 +56,10 @@ def _take_and_prune(request: Request, now: datetime, entry: Selected, job: Job) 
     if request.state == "present" and not entry.named and unfinished(actual):
         entry.warnings.append(f"skipped: {unfinished(actual)}")
         return
-    prunes = request.state == "absent" or request.keep_last is not None
-    scopes = {each.name: _scope(each.path, actual, job.host) for each in snapshots if prunes}
-    plan = plan_snapshots(request, actual, snapshots, scopes, now)
+    prunes = request.state == "absent" or request.keep_last is not None or request.replace
+    scopes = {each.name: _scope([each.path], actual, job.host) for each in snapshots if prunes}
+    read_data = partial(mounted_data, actual.location, record=actual.record)
+    plan = plan_snapshots(request, actual, read_data, snapshots, scopes, now)
     entry.warnings += plan.warnings
     entry.details.update(snapshot=plan.name)
     entry.before, entry.after = [each.name for each in snapshots], plan.remaining
@@ -67,41 +68,36 @@ def _take_and_prune(request: Request, now: datetime, entry: Selected, job: Job) 
 
 def _restore(request: Request, now: datetime, entry: Selected, job: Job) -> None:
     actual, snapshots = observe_one(entry.location, job.host), read_snapshots(entry.location)
-    stop, restore = plan_restore(request.name, actual, snapshots, _overwritten(actual, job.host), now)
-    config = _check_restore(restore, stop.overwritten, job.host)
-    entry.before, entry.after = restore.old_state.config.text.splitlines(), [f"# files: as in {request.name}", *config]
-    job.run([stop, restore])
-    if restore.old_state.name != request.name:
-        path = snapshot_path(entry.location, restore.old_state.name)
-        job.run([DiscardSnapshot(_scope(path, actual, job.host), restore.old_state.name)])
-
-
-def _overwritten(actual: Actual, host: Host) -> Scope:
-    """What a restore overwrites, and what it must leave."""
-    if actual.config is None:
-        return Scope(())
-    mounts, scope = read_mounts(os.getpid()), _scope(storage_of(actual.config).layer.path, actual, host)
-    sources = bound_sources(actual.config)
-    own = (Need(locate(path, mounts), f"the mount source {path} lies in the rootfs") for path in sources)
-    # What is mounted inside the rootfs is not seen by the copy.
-    return Scope(scope.to_delete, (*scope.kept, *own), frozenset(mount.point for mount in mounts))
-
-
-def _check_restore(step: RestoreSnapshot, scope: Scope, host: Host) -> Sequence[str]:
-    """The lines of the config that the container would get. Raises if the restore would do harm."""
-    snapshot, actual = step.snapshot, step.old_state.actual
-    config = restored(snapshot, *snapshot.settings(), actual).config
-    problem = scope.refusal(read_mounts(os.getpid())) or claim_conflict(config, actual.location, claim_facts(host))
-    if problem:
+    config = snapshot_config(actual, RESTORING)
+    data = mounted_data(actual.location, config, actual.record)
+    scopes = {each.name: _scope([each.path], actual, job.host) for each in snapshots if each.is_old_state}
+    overwritten = _overwritten(actual, data, job.host)
+    plan = plan_restore(request.name, actual, data, snapshots, scopes=scopes, overwritten=overwritten, now=now)
+    snapshot = plan.restore.snapshot
+    settings = restored(snapshot, *snapshot.settings(), actual)
+    if problem := overwritten.refusal(read_mounts(os.getpid())):
         raise ContainerError(f"the snapshot {snapshot.name} cannot be restored: {problem}")
-    if problem := parse_error(config):
+    if problem := parse_error(settings.config):
         raise ContainerError(f"LXC cannot load the config of the snapshot {snapshot.name}: {problem}")
-    return config.text.splitlines()
+    entry.warnings += [*plan.warnings, *settings.warnings]
+    entry.before = config.text.splitlines()
+    entry.after = [f"# files: as in {snapshot.name}", *settings.config.text.splitlines()]
+    job.run([plan.stop, plan.restore, *plan.superseded])
 
 
-def _scope(path: str, actual: Actual, host: Host) -> Scope:
-    """The path, and the other containers that rely on it."""
-    place = locate(path, read_mounts(os.getpid()))
-    users = neighbours(host).users_of([place], actual.location)
+def _overwritten(actual: Actual, data: Data, host: Host) -> Scope:
+    """What a restore may overwrite, and what it must leave."""
+    rootfs, mounts = data.rootfs.layer, read_mounts(os.getpid())
+    trees = [rootfs, *(mount.storage for mount in data.in_snapshot)]
+    scope = _scope([posixpath.join(tree.path, path) for tree in trees for path in ("", *tree.below)], actual, host)
+    # The copy sees no mounts but the container's own disks.
+    return Scope(scope.to_delete, scope.kept, frozenset(mount.point for mount in mounts))
+
+
+def _scope(paths: Sequence[str], actual: Actual, host: Host) -> Scope:
+    """The paths, and the other containers that rely on them."""
+    mounts = read_mounts(os.getpid())
+    places = [locate(posixpath.normpath(path), mounts) for path in paths]
+    users = neighbours(host).users_of(places, actual.location)
     needs = (Need(user.place, f"the container {user.location.name} uses {user.place.real}") for user in users)
-    return Scope((place,), tuple(needs))
+    return Scope(tuple(places), tuple(needs))

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host.guard import Scope
+from ..data import Data
 from ..model import Actual
 from ..steps import Destructive, Step
 from ..storage.snapshots import Snapshot
@@ -17,8 +18,18 @@ class TakeSnapshot(Step):
     action = "taken"
     actual: Actual
     config: LxcConfig
+    data: Data
     name: str
     automatic: bool = False  # it is named after the time, and keep_last may prune it
+
+    def report(self, details: dict[str, Any]) -> None:
+        details["mounts_left_out"] = [mount.source for mount in self.data.not_in(self.data.in_snapshot)]
+
+
+@dataclass(frozen=True)
+class RenameSnapshot(Step):
+    old: str
+    new: str
 
 
 @dataclass(frozen=True)
@@ -38,17 +49,21 @@ class RestoreSnapshot(Step):
     action = "restored"
     snapshot: Snapshot
     old_state: TakeSnapshot
+    first: Snapshot | None = None  # is restored before it
+
+    def report(self, details: dict[str, Any]) -> None:
+        details["old_state"] = self.old_state.name
 
 
 @dataclass(frozen=True)
 class DiscardSnapshot(Destructive):
-    """Removes a snapshot that only this run needed."""
+    """Removes a snapshot that a newer snapshot replaces."""
 
     name: str
+
+    def report(self, details: dict[str, Any]) -> None:
+        details["removed"].append(self.name)
 
 
 class RemoveSnapshot(DiscardSnapshot):
     action = "removed"
-
-    def report(self, details: dict[str, Any]) -> None:
-        details["removed"].append(self.name)

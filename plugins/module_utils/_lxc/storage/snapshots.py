@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -17,10 +18,12 @@ from ..record import FILE, Record, parse_record
 from .base import Storage
 from .directory import Directory
 from .kinds import storage_of
+from .times import parse_time
 from .volumes import Lvm
 
-FORMAT = 1
+FORMAT = 2  # format 1 has no mounts and no disks
 MANIFEST = "snapshot.json"
+OLD_STATE = "before-restore"  # begins the name of the snapshot that a restore takes first
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,9 @@ class SnapshotManifest:
     state: str  # the container's at that time
     automatic: bool = False  # it was named after the time
     files: tuple[str, ...] = ()  # of the container's directory, saved in files/
+    mounts: tuple[str, ...] = ()  # the sources in mounts/0/, mounts/1/ and so on
+    targets: tuple[str, ...] = ()  # the path of each in the container
+    disks: tuple[str, ...] = ()  # the directories that were file systems of their own, such as rootfs/db
     unknown: dict[str, Any] = field(default_factory=dict)
 
 
@@ -39,6 +45,10 @@ class Snapshot(NamedTuple):
     path: str
     manifest: SnapshotManifest
     volume: str = ""  # the logical volume that holds its files
+
+    @property
+    def is_old_state(self) -> bool:
+        return is_old_state(self.name)
 
     @property
     def layer(self) -> Storage:
@@ -52,9 +62,15 @@ class Snapshot(NamedTuple):
     def settings(self) -> tuple[LxcConfig, Record]:
         """The config and the record that were saved with it."""
         config, record = read_config(f"{self.path}/config"), read_text(f"{self.path}/{FILE}")
-        if config is None or record is None or not exists(self.layer.path):
+        trees = [self.layer.path, *(f"{self.path}/mounts/{number}" for number in range(len(self.manifest.mounts)))]
+        if config is None or record is None or not all(map(exists, trees)):
             raise ContainerError(f"the snapshot {self.path} has lost its config, its record or its files")
         return config, parse_record(record, f"{self.path}/{FILE}")
+
+
+def is_old_state(name: str) -> bool:
+    """Whether a restore took the snapshot with this name."""
+    return bool(re.fullmatch(rf"{OLD_STATE}-\d{{8}}T\d{{6}}Z(-\d+)?", name))
 
 
 def snapshot_names(location: Location) -> list[str]:
@@ -78,6 +94,7 @@ def read_snapshot(location: Location, name: str) -> Snapshot | None:
         return None
     try:
         manifest = stored.load(SnapshotManifest, text, path=f"{path}/{MANIFEST}", newest=FORMAT)
+        parse_time(manifest.created)
     except stored.NewerFormat as error:
         raise ContainerError(str(error)) from None
     except stored.Damaged as error:

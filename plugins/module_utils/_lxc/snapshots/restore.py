@@ -1,0 +1,91 @@
+"""Decides what the restore of a snapshot overwrites, what it leaves, and how it can be taken back."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import Iterator, Mapping, NamedTuple, Sequence
+
+from ..._formats.lxc_config import LxcConfig
+from ..._host.guard import Scope
+from ..data import Data, DataMount
+from ..errors import ContainerError
+from ..features.carrying import carry
+from ..hold import RESTORING, hold_of
+from ..model import Actual, Carried, Copying, How
+from ..record import Record
+from ..storage.base import Storage
+from ..storage.directory import Directory
+from ..storage.snapshots import OLD_STATE, Snapshot
+from .plan import snapshot_config, timed_name
+from .steps import DiscardSnapshot, RestoreSnapshot, StopForRestore, TakeSnapshot
+
+
+class RestorePlan(NamedTuple):
+    stop: StopForRestore
+    restore: RestoreSnapshot
+    superseded: Sequence[DiscardSnapshot]  # the states from before earlier restores
+    warnings: Sequence[str]
+
+
+def plan_restore(
+    name: str,
+    actual: Actual,
+    data: Data,
+    snapshots: Sequence[Snapshot],
+    *,
+    scopes: Mapping[str, Scope],
+    overwritten: Scope,
+    now: datetime,
+) -> RestorePlan:
+    """After an interrupted restore, the old state is the snapshot which that restore took."""
+    config, by_name = snapshot_config(actual, RESTORING), {snapshot.name: snapshot for snapshot in snapshots}
+    if name not in by_name:
+        raise ContainerError(f"there is no snapshot {name!r}; the container has: {', '.join(by_name) or 'none'}")
+    snapshot, interrupted = by_name[name], hold_of(config, RESTORING)
+    saved = by_name.get(interrupted.subject) if interrupted else None
+    old_state = TakeSnapshot(actual, config, data, saved.name if saved else timed_name(OLD_STATE, now, by_name))
+    stop = StopForRestore(old_state, bool(saved), saved.manifest.state if saved else actual.lasting_state, overwritten)
+    # The interrupted restore may have written to mounts and disks that this snapshot does not hold.
+    first = saved if saved and saved is not snapshot and (saved.manifest.mounts or saved.manifest.disks) else None
+    earlier = (each.name for each in snapshots if each.is_old_state and each.name not in (name, old_state.name))
+    superseded = [DiscardSnapshot(scopes[each], each) for each in earlier if not scopes[each].kept]
+    return RestorePlan(stop, RestoreSnapshot(snapshot, old_state, first), superseded, list(_warnings(snapshot, data)))
+
+
+def restored(snapshot: Snapshot, config: LxcConfig, record: Record, actual: Actual) -> Carried:
+    """The container's settings once the snapshot, which holds this config and record, is restored."""
+    return carry(Copying(How.REVERT, snapshot.manifest.folder, config, record, actual))
+
+
+def restored_mounts(snapshot: Snapshot, data: Data) -> dict[str, DataMount]:
+    """The mounts that the snapshot holds and that still have `snapshot: true`, by their directory in the snapshot."""
+    today = {mount.target: mount for mount in data.in_snapshot}
+    held = enumerate(snapshot.manifest.targets)
+    return {f"mounts/{number}": today[target] for number, target in held if target in today}
+
+
+def overwrites(snapshot: Snapshot, data: Data) -> list[tuple[Storage, Storage]]:
+    """Each tree of the snapshot, and the storage that it replaces. A disk that the snapshot lacks is left as it is."""
+
+    def with_held_disks(storage: Storage, tree: str) -> Storage:
+        held = tuple(path for path in storage.below if f"{tree}/{path}" in snapshot.manifest.disks)
+        return Directory(storage.directory, below=held) if storage.below else storage
+
+    mounts = restored_mounts(snapshot, data).items()
+    trees = [(Directory(f"{snapshot.path}/{tree}"), with_held_disks(mount.storage, tree)) for tree, mount in mounts]
+    return [(snapshot.layer, with_held_disks(data.rootfs.layer, "rootfs")), *trees]
+
+
+def _warnings(snapshot: Snapshot, data: Data) -> Iterator[str]:
+    mounts = restored_mounts(snapshot, data)
+    for mount in data.not_in(list(mounts.values())):
+        if mount.writable:
+            why = "the snapshot does not hold it" if mount.snapshot else "only a mount with snapshot: true is restored"
+            yield f"the mount {mount.target} (source {mount.source}) keeps today's files: {why}"
+    trees = {"rootfs": data.rootfs, **{tree: mount.storage for tree, mount in mounts.items()}}
+    for tree, storage in trees.items():
+        held = [path[len(tree) + 1 :] for path in snapshot.manifest.disks if path.startswith(f"{tree}/")]
+        for path in sorted(set(storage.below) - set(held)):
+            yield f"the disk on {storage.directory}/{path} keeps today's files: the snapshot does not hold it"
+        for path in sorted(set(held) - set(storage.below)):
+            yield f"{storage.directory}/{path} was a disk of its own at the snapshot, and is restored as a directory"
