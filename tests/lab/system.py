@@ -31,6 +31,7 @@ NEEDS = {
         "/usr/share/keyrings/debian-archive-keyring.gpg": "debian-archive-keyring",
     },
     "container": {**COMMON, "systemd-nspawn": "systemd-container"},
+    "xfs": {"mkfs.xfs": "xfsprogs"},
     "vm": {**COMMON, "qemu-system-x86_64": "qemu-system-x86", "qemu-img": "qemu-utils", "mke2fs": "e2fsprogs"},
 }
 

@@ -15,16 +15,37 @@ from ..._host.paths import read_link
 from ..._host.quantities import is_number
 from ..errors import ContainerError
 
-# Without the last option, rsync compares times in whole seconds.
-RSYNC = ("rsync", "--archive", "--hard-links", "--acls", "--xattrs", "--sparse", "--numeric-ids", "--modify-window=-1")
+# Extended attributes that belong to one kind of file system. XFS shows each ACL a second time under the first name, so
+# removing that attribute removes the ACL. Only btrfs can store the second.
+FILE_SYSTEM_ATTRIBUTES = ("trusted.SGI_ACL_*", "btrfs.*")
+SELINUX_LABEL = "security.selinux"  # a host with SELinux labels every file, and lets nobody remove the label
+RSYNC = (
+    *("rsync", "--archive", "--hard-links", "--acls", "--xattrs", "--sparse", "--numeric-ids"),
+    "--modify-window=-1",  # or rsync compares times in whole seconds
+    # Any such filter replaces rsync's own for system.*, where the ACLs are.
+    *(f"--filter=-x {name}" for name in (*FILE_SYSTEM_ATTRIBUTES, SELINUX_LABEL, "system.*")),
+)
 # ACLs travel as extended attributes, since --acls stores the host's user names. Without the pattern, tar drops them
 # and the file capabilities in silence.
-_FAITHFUL = ("--numeric-owner", "--xattrs", "--xattrs-include=*")
+_FAITHFUL = (
+    *("--numeric-owner", "--xattrs", "--xattrs-include=*"),
+    *(f"--xattrs-exclude={name}" for name in FILE_SYSTEM_ATTRIBUTES),
+)
 TAR_CREATE = ("tar", "--create", "--format=posix", "--sparse", "--warning=no-file-ignored", *_FAITHFUL)
 TAR_EXTRACT = ("tar", "--extract", "--same-permissions", "--same-owner", "--warning=no-timestamp", *_FAITHFUL)
 
 CHANGED_UNDER_RSYNC = (23, 24)
 _CLOCK_SLACK = 1  # the times of files lag behind the clock
+# Renaming a directory changes no time of the files in it, only the change times of the directory and of its parent.
+_LIST_WRITTEN = """\
+cd "$1" || exit 2
+failed=0
+find . -newerct "$2" \\( -type f -print0 -o -type d -fprint0 "$3.parents" \\) > "$3" || failed=1
+xargs -0r sh -c 'find "$@" -mindepth 1 -maxdepth 1 -type d -newerct "$0" -print0' "$2" \\
+  < "$3.parents" > "$3.renamed" || failed=1
+xargs -0r sh -c 'find "$@" -type f -print0' find < "$3.renamed" >> "$3" || failed=1
+exit $failed
+"""
 
 
 class Copier(NamedTuple):
@@ -48,7 +69,8 @@ class Copier(NamedTuple):
 
     def draft(self, source: str, target: str) -> None:
         """Copies what it can, sharing blocks where the file system does that. `sync` copies the rest."""
-        self.run("cp", "--archive", "--reflink=auto", "--no-target-directory", "--", f"{source}/.", target)
+        options = ("--archive", "--no-preserve=xattr", "--reflink=auto", "--no-target-directory")
+        self.run("cp", *options, "--", f"{source}/.", target)
 
     def sync(self, source: str, target: str, *, live: bool = False) -> None:
         """Makes the target equal to the source."""
@@ -103,13 +125,18 @@ class Copier(NamedTuple):
 
 
 def list_written(source: str, since: float, names: str) -> list[str]:
-    """The command that lists in the file `names` what was written since a `mark`."""
-    return ["find", f"{source}/", "-type", "f", "-newerct", f"@{since:.3f}", "-fprintf", names, r"%P\0"]
+    """The command that lists in the file `names` each path whose content may have changed since a `mark`.
+
+    Those are the files that were written, and all files below a directory that may have been renamed. The command ends
+    with 1 if files vanished meanwhile.
+    """
+    return ["sh", "-c", _LIST_WRITTEN, "sh", f"{source}/", f"@{since:.3f}", names]
 
 
 def rsync_listed(names: str) -> list[str]:
     """Copies those files in any case: rsync goes by size and modification time, which not every write changes."""
-    return [*RSYNC, "--ignore-times", "--force", "--from0", f"--files-from={names}"]
+    # --delete deletes nothing here, but without it a receiver on another host does not get the filters.
+    return [*RSYNC, "--delete", "--ignore-times", "--force", "--from0", f"--files-from={names}"]
 
 
 def _first_lines(done: Completed) -> str:
