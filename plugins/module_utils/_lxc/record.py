@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -44,11 +45,18 @@ class Record:
     mounts_in_backup: tuple[str, ...] = stored.optional(())
     mounts_not_in_backup: tuple[str, ...] = stored.optional(())
     mounts_in_snapshots: tuple[str, ...] = stored.optional(())
+    id: str = stored.optional("")  # what its backups belong to; given at creation, or else at the first backup
+    origins: tuple[str, ...] = stored.optional(())  # each HOST:DIRECTORY where it was backed up, the latest last
+    origin_without_id: str = stored.optional("")  # where it was backed up before it had an id
     unknown: dict[str, Any] = field(default_factory=dict)
 
     def restarted(self) -> Record:
         """The record with no restart due."""
         return replace(self, stale_instance="", loaded_config="")
+
+
+def new_id() -> str:
+    return os.urandom(16).hex()
 
 
 def read_record(location: Location) -> Record:

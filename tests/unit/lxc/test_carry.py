@@ -30,15 +30,19 @@ SOURCE = Record(
     stale_instance="old",
     loaded_config="old",
     ports=("80:80",),
+    id="old",
+    origins=("h:/lxc/z", "h:/lxc/a"),
+    origin_without_id="h:/lxc/z",
     unknown={"later": 1},
 )
 HISTORY = {"created", "bootstrap", "bootstrap_due", "cloned_from", "guest_network", "unknown"}
+IDENTITY = {"id", "origins", "origin_without_id"}
 FROM_THE_SOURCE = {
     How.CLONE: set(),
     How.RESTORE_AS: {"created", "bootstrap"},
     How.REVERT: HISTORY,
-    How.MOVE: {*HISTORY, "protected", "policy"},
-    How.RESTORE: {*HISTORY, "protected", "policy", "ports"},
+    How.MOVE: {*HISTORY, *IDENTITY, "protected", "policy"},
+    How.RESTORE: {*HISTORY, *IDENTITY, "protected", "policy", "ports"},
 }
 
 
@@ -47,7 +51,8 @@ def test_the_fields_that_come_from_the_source(how):
     today = Record(storage="/srv/new", bootstrap="new", policy=Policy("on-failure"), ports=("81:80",))
     today = today if how is How.REVERT else Record(storage="/srv/new")
     record = carry(Copying(how, "/lxc/a", config(), SOURCE, stopped(record=today))).record
-    assert vars(record) == {**vars(today), **{name: getattr(SOURCE, name) for name in FROM_THE_SOURCE[how]}}
+    expected = {**vars(today), **{name: getattr(SOURCE, name) for name in FROM_THE_SOURCE[how]}}
+    assert vars(record) == {**expected, **({"origins": ("h:/lxc/z",)} if how is How.RESTORE else {})}
 
 
 @pytest.mark.parametrize("how", How)

@@ -21,6 +21,7 @@ from ..observe.host import Host
 from ..selection import Selected, containers_directory, copyable_config, data_mounts, select, unfinished, work_through
 from ..steps import Step
 from ..storage.kinds import storage_of
+from ..storage.newest import Unreadable
 from ..storage.store import DirectoryStore, Store
 from ..storage.tarballs import BackupManifest, origin_of
 from ..storage.times import parse_time, spell_time
@@ -79,10 +80,10 @@ def _plan(request: Request, store: Store, entry: Selected, host: Host) -> list[S
 def _old_backups(store: Store, entry: Selected) -> Iterator[Backup]:
     """The backups that this module has made of this very container."""
     for found in store.list(entry.location.name):
-        if isinstance(found, ContainerError):
-            entry.warnings.append(f"{found}. The file is neither counted nor pruned")
-        elif found.manifest and found.manifest.origin == origin_of(entry.location):
-            yield Backup(found.path, parse_time(found.manifest.created).astimezone(), found.size)
+        if isinstance(found, Unreadable):
+            entry.warnings.append(f"{found.error}. The file is neither counted nor pruned")
+        elif found.manifest.origin == origin_of(entry.location):
+            yield Backup(found.path, parse_time(found.manifest.created).astimezone(), found.tarball.size)
 
 
 def _manifest(request: Request, actual: Actual, config: LxcConfig, created: str, host: Host) -> BackupManifest:

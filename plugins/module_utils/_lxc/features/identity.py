@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ..._host.paths import is_within, real_path
 from ..errors import ContainerError
-from ..model import NEVER, WITH_IDENTITY, WITH_STATE, Actual, Carried, Copying, How, Wanted
+from ..model import NEVER, NOT_REVERTED, WITH_IDENTITY, WITH_STATE, Actual, Carried, Copying, How, Wanted
 from ..relocation import renamed
 from ..storage.kinds import storage_of
 from .base import Claim, ClaimKind, Feature
@@ -30,6 +32,9 @@ class Identity(Feature[None]):
     carried_fields = {
         "created": WITH_STATE,
         "cloned_from": WITH_IDENTITY,
+        "id": NOT_REVERTED,
+        "origins": NOT_REVERTED,
+        "origin_without_id": NOT_REVERTED,
         "unknown": WITH_IDENTITY,
         "phase": NEVER,
         "storage": NEVER,
@@ -54,7 +59,10 @@ class Identity(Feature[None]):
         config = renamed(carried.config, copying.directory, location.directory, shares_mounts=copying.how is How.CLONE)
         if copying.how not in WITH_IDENTITY:
             config = config.assign("lxc.uts.name", [location.name])
-        return carried._replace(config=config)
+        record = carried.record
+        if copying.how is How.RESTORE:  # the original may live on where the backup was made
+            record = replace(record, origins=record.origins[:-1])
+        return carried._replace(config=config, record=record)
 
     def claims(self, actual: Actual, wanted: Wanted | None) -> list[Claim]:
         directory = wanted.source.storage.directory if wanted and actual.new else ""

@@ -16,7 +16,7 @@ from ..relocation import without_own_includes
 from ..storage.kinds import storage_of
 from ..storage.snapshots import read_snapshot, snapshot_names
 from ..storage.store import DirectoryStore
-from ..storage.tarballs import Tarball, origin_of, read_tarball
+from ..storage.tarballs import Tarball, read_tarball
 from .ids import missing_ids
 
 
@@ -45,18 +45,7 @@ def _find_tarball(path: str, location: Location) -> Tarball | None:
     """The tarball, or a directory's newest backup. An unreadable backup is an error: an older one would lose data."""
     if not is_directory(path):
         return read_tarball(path) if is_file(path) else None
-    others: dict[str, Tarball] = {}
-    for tarball in DirectoryStore(path).list(location.name):
-        if isinstance(tarball, ContainerError):
-            raise tarball
-        origin = tarball.manifest.origin if tarball.manifest else ""
-        if origin == origin_of(location) and not others:
-            return tarball
-        others.setdefault(origin, tarball)
-    if len(others) > 1:
-        newest = ", ".join(f"{each.path} ({origin})" for origin, each in others.items())
-        raise ContainerError(f"restore_from: {path} has backups of this name from several places; name one: {newest}")
-    return next(iter(others.values()), None)
+    return DirectoryStore(path).newest(location).tarball
 
 
 def _from_tarball(tarball: Tarball) -> Saved:

@@ -58,5 +58,13 @@ def read_last_backup(location: Location) -> LastBackup:
     return last
 
 
+def note_restored(location: Location, path: str) -> None:
+    """Counts the backup that a container was restored from as the container's last backup."""
+    from .tarballs import read_tarball  # tarfile is slow to import
+
+    if manifest := read_tarball(path).manifest:
+        write_last_backup(location, LastBackup(manifest.created, path, "read"))
+
+
 def write_last_backup(location: Location, last: LastBackup) -> None:
     write_atomically(location.file(FILE), stored.dump(last, version=FORMAT), mode=0o600)

@@ -7,6 +7,7 @@ import os
 import re
 import time
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from datetime import datetime, timezone
 from typing import Callable, ContextManager, Iterator, Mapping
 
@@ -18,10 +19,12 @@ from ..._host.mounts import read_mounts
 from ..._host.paths import encode, exists
 from ..._host.places import locate
 from ..errors import ContainerError
+from ..location import Location
 from . import tarballs
 from .base import Storage
 from .copying import Copier
-from .tarballs import BackupManifest, Contents, Tarball
+from .newest import Backup, Choice, Unreadable, choose_newest
+from .tarballs import BackupManifest, Contents
 from .views import View
 
 _COMPRESSORS = {".tar.zst": "zstd -T2", ".tar.gz": "gzip -1"}
@@ -35,8 +38,12 @@ class Store(ABC):
     """A place for the backups of many containers and hosts. A backup is known by its address in the store."""
 
     @abstractmethod
-    def list(self, name: str) -> Iterator[Tarball | ContainerError]:
-        """The backups of containers with this name, newest first. An error stands for one that cannot be read."""
+    def list(self, name: str) -> Iterator[Backup | Unreadable]:
+        """The backups of containers with this name, the latest date first."""
+
+    def newest(self, location: Location) -> Choice:
+        """The backup to restore this container from. A date in the future is not trusted."""
+        return choose_newest([*self.list(location.name)], tarballs.origin_of(location), datetime.now(timezone.utc))
 
     @abstractmethod
     def new_address(self, name: str) -> tuple[str, datetime]:
@@ -68,13 +75,18 @@ class DirectoryStore(Store):
     def __init__(self, directory: str) -> None:
         self._directory = directory
 
-    def list(self, name: str) -> Iterator[Tarball | ContainerError]:
-        pattern = re.compile(re.escape(name) + r"-\d{8}T\d{6}Z\.tar\.(zst|gz)")
-        for file in filter(pattern.fullmatch, reversed(list_directory(self._directory))):
+    def list(self, name: str) -> Iterator[Backup | Unreadable]:
+        pattern = re.compile(re.escape(name) + r"-(\d{8}T\d{6}Z)\.tar\.(zst|gz)")
+        for match in filter(None, map(pattern.fullmatch, reversed(list_directory(self._directory)))):
+            path = os.path.join(self._directory, match.group())
             try:
-                yield tarballs.read_tarball(os.path.join(self._directory, file))
+                tarball = tarballs.read_tarball(path)
+                if tarball.manifest is None:
+                    raise ContainerError(f"{path} is not a backup: it has no manifest")
+                yield Backup(tarball, tarball.manifest)
             except (BerthError, OSError) as error:
-                yield ContainerError(describe(error))
+                with suppress(ValueError):  # digits that are no date: not a backup's name
+                    yield Unreadable(path, datetime.strptime(match.group(1), "%Y%m%dT%H%M%S%z"), describe(error))
 
     def new_address(self, name: str) -> tuple[str, datetime]:
         while True:

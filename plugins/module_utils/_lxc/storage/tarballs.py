@@ -1,6 +1,7 @@
 """Writes and reads backups, and the tarballs of `archive`.
 
-A backup holds, in this order: backup.json, config, berth.json, files/, rootfs/, and mounts/0/, mounts/1/ and so on.
+A backup holds, in this order: backup.json, config, berth.json, files/, host-files/ if there are any, rootfs/, and
+mounts/0/, mounts/1/ and so on.
 An archive holds config, files/ and rootfs/.
 """
 
@@ -12,6 +13,7 @@ import tarfile
 import zlib
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, ContextManager, Iterator, Mapping, NamedTuple
 
 from ..._formats.lxc_config import LxcConfig
@@ -31,10 +33,20 @@ from .views import TOP, View, view
 
 FORMAT = 1
 MANIFEST = "backup.json"
+HOST_FILES = "host-files"
 HEAD = (MANIFEST, "config", record.FILE)
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _LONGEST_HEAD = 4 * 1024 * 1024
 _END_OF_TAR = bytes(1024)
+
+
+class SavedMount(NamedTuple):
+    """What a backup says about one mount of its container."""
+
+    target: str  # in the container
+    source: str
+    member: str = ""  # where its files are in the backup: mounts/N, or a path below that or below rootfs
+    left_out: str = ""  # why it has no member
 
 
 @dataclass(frozen=True)
@@ -47,12 +59,29 @@ class BackupManifest:
     autostart: bool = False
     files: tuple[str, ...] = ()  # of the container's directory, in files/
     mounts: tuple[str, ...] = ()  # the sources in mounts/0/, mounts/1/ and so on
-    mounts_left_out: tuple[str, ...] = ()
+    mounts_left_out: tuple[str, ...] = ()  # sources
+    # Release 0.2.0 wrote none of the following.
+    id: str = ""  # of the container
+    sequence: int = 0  # above that of the container's earlier backups, whatever the clock did
+    data: tuple[dict[str, str], ...] = ()  # see `saved_mounts`
+    empty_mounts: tuple[str, ...] = ()  # the targets of the mounts that are in the backup, and had no files
+    host_files: tuple[str, ...] = ()  # includes and hooks from elsewhere; /etc/x is in host-files/etc/x
     unknown: dict[str, Any] = field(default_factory=dict)
 
     @property
     def origin(self) -> str:
         return f"{self.host}:{os.path.join(self.lxc_path, self.name)}"
+
+    @property
+    def saved_mounts(self) -> list[SavedMount]:
+        """Each mount that the backup holds or lacks. Empty for a backup of release 0.2.0, which names only sources."""
+        return [SavedMount(*(each.get(key, "") for key in SavedMount._fields)) for each in self.data]
+
+    @property
+    def order(self) -> tuple[int, datetime]:
+        """Sorts one container's backups as they were made."""
+        created = parse_time(self.created)
+        return self.sequence or int(created.timestamp()), created
 
 
 class Tarball(NamedTuple):
@@ -109,12 +138,14 @@ def archived_rootfs(path: str) -> str | None:
 def read_tarball(path: str) -> Tarball:
     """Reads the few members before the rootfs, and no further. The tarballs of community.general have any order."""
     try:
-        head = _read_head(path)
+        head, has_files = _read_head(path)
         if "config" not in head:
             raise ContainerError(f"{path} is neither a backup nor an archive: it holds no config")
         manifest = stored.load(BackupManifest, head[MANIFEST], path=path, newest=FORMAT) if MANIFEST in head else None
         if manifest:
             _check(manifest)
+        if manifest and not has_files:
+            raise ContainerError(f"{path} is not a usable backup: its rootfs has no files")
     except stored.NewerFormat as error:
         raise ContainerError(str(error)) from None
     except (stored.Damaged, tarfile.TarError, EOFError, zlib.error, TypeError) as error:  # the last: a cut gzip header
@@ -133,8 +164,8 @@ def unpacked(path: str, storages: Mapping[str, Storage], copier: Copier) -> Iter
         words = (f"--file={path}", "--anchored", *skipped, "-C", TOP)
         inside.copier.must(*TAR_EXTRACT, *words, purpose=f"unpack {path}")
         top = inside.top
-        strays = set(list_directory(top)) - {*HEAD, "files", "rootfs", "mounts"}
-        strays |= {f"a link for {name}" for name in ("files", "mounts") if is_link(f"{top}/{name}")}
+        strays = set(list_directory(top)) - {*HEAD, "files", HOST_FILES, "rootfs", "mounts"}
+        strays |= {f"a link for {name}" for name in ("files", HOST_FILES, "mounts") if is_link(f"{top}/{name}")}
         if strays or not set(list_directory(f"{top}/rootfs")) - {"lost+found"}:
             raise ContainerError(f"{path} holds {', '.join(sorted(strays)) or 'no rootfs'}, so it is not a backup")
         yield inside
@@ -143,12 +174,14 @@ def unpacked(path: str, storages: Mapping[str, Storage], copier: Copier) -> Iter
 def _check(manifest: BackupManifest) -> None:
     parse_time(manifest.created)
     outside = [name for name in manifest.files if "/" in name or name in ("", ".", "..")]
-    outside += [path for path in manifest.mounts if not path.startswith("/") or os.path.normpath(path) != path]
+    paths = (*manifest.mounts, *manifest.host_files)
+    outside += [path for path in paths if not path.startswith("/") or os.path.normpath(path) != path]
     if outside:
         raise stored.Damaged(f"the manifest names {outside[0]!r}, which leads outside")
 
 
-def _read_head(path: str) -> dict[str, str]:
+def _read_head(path: str) -> tuple[dict[str, str], bool]:
+    """The texts of the members of HEAD, and whether the rootfs has anything but directories."""
     head = {}
     with ExitStack() as held:
         stream: Any = held.enter_context(open(encode(path), "rb", buffering=0))
@@ -166,9 +199,11 @@ def _read_head(path: str) -> dict[str, str]:
             content = archive.extractfile(member) if wanted else None
             if content:
                 head[name] = decode(content.read())
-            elif "config" in head:
+            elif "config" in head and name.startswith("rootfs/") and not member.isdir():
+                return head, True
+            elif "config" in head and (MANIFEST not in head or name.startswith("mounts/")):
                 break
-    return head
+    return head, False
 
 
 @contextmanager

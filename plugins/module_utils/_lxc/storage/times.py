@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from ..._host import stored
+
+_CLOCK_SKEW = timedelta(minutes=5)  # between hosts that share a directory
 
 
 def spell_time(time: datetime) -> str:
     """For a time in UTC. Such texts sort as the times do."""
     return time.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+
+
+def in_future(time: datetime, now: datetime) -> bool:
+    """Whether the time shows that a clock was wrong, or is wrong now."""
+    return time > now + _CLOCK_SKEW
 
 
 def parse_time(text: str) -> datetime:

@@ -19,12 +19,13 @@ from ...errors import ContainerError
 from ...hold import FILLING, held
 from ...location import Location
 from ...model import Saved, Source
-from ...record import CONFIGURING, write_record
+from ...record import CONFIGURING, new_id, write_record
 from ...relocation import without_own_includes
 from ...steps import Create
 from ...storage.base import Storage
 from ...storage.copying import Copier
 from ...storage.kinds import kind_named, storage_of
+from ...storage.last_backup import note_restored
 from ..context import Context
 from ..inside import prepare
 from ..locks import lock
@@ -66,7 +67,12 @@ def create(step: Create, context: Context) -> None:
     if not source.template and not step.keeps_identity:
         script = identity_script(location.name, old_name if _PLAIN_NAME.fullmatch(old_name) else "")
         prepare(location, script, running=False, purpose="set a new host name, machine id and host keys")
-    write_record(location, step.final_record or replace(record, phase=CONFIGURING))
+    record = step.final_record or replace(record, phase=CONFIGURING)
+    if step.saved and source.restore_from:
+        note_restored(location, step.saved.path)
+    # A container that comes back from a backup without an id gets the id, and the old backups, at its next backup.
+    is_old = step.keeps_identity and step.saved and step.saved.record
+    write_record(location, record if is_old else replace(record, id=new_id()))
 
 
 def _run_template(step: Create, context: Context) -> None:
