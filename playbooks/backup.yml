@@ -32,6 +32,7 @@
             verify_timeout: "{{ berth_backup_verify_timeout | default(omit) }}"
             mounts: "{{ berth_backup_mounts | default(omit) }}"
             work_dir: "{{ berth_backup_work_dir | default(omit) }}"
+            max_freeze: "{{ berth_backup_max_freeze | default(omit) }}"
             timeout: "{{ berth_backup_timeout | default(omit) }}"
           register: berth_backup_result
 

@@ -78,6 +78,15 @@ options:
       - Where the copy of a running container, and the scratch container, are created. The file system must support
         ACLs and extended attributes. The default is the container's own directory.
     type: path
+  max_freeze:
+    description:
+      - How long a running container should be frozen at most. The passes over its files are repeated while it runs,
+        until the last pass fits in this time.
+      - If the last pass cannot fit, the backup is still created. A warning then gives the time, the files that
+        took the time, and the storage that would avoid the delay.
+    type: raw
+    default: 5s
+    version_added: 1.0.0
   timeout:
     description: How long each pass over a container's files may take.
     type: raw
@@ -164,6 +173,7 @@ ARGUMENT_SPEC: dict[str, Any] = {
     "verify_timeout": {"type": "raw", "default": "2m"},
     "mounts": {"type": "bool", "default": False},
     "work_dir": {"type": "path"},
+    "max_freeze": {"type": "raw", "default": "5s"},
     "timeout": {"type": "raw", "default": "6h"},
 }
 

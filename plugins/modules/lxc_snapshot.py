@@ -58,6 +58,15 @@ options:
     description: For O(state=restored), how long a container has to shut down before it is killed.
     type: raw
     default: 60
+  max_freeze:
+    description:
+      - How long a running container should be frozen at most. The passes over its files are repeated while it runs,
+        until the last pass fits in this time.
+      - If the last pass cannot fit, the snapshot is still taken. A warning then gives the time, the files that
+        took the time, and the storage that would avoid the delay.
+    type: raw
+    default: 5s
+    version_added: 1.0.0
   timeout:
     description: How long each pass over a container's files may take.
     type: raw
@@ -146,6 +155,7 @@ ARGUMENT_SPEC: dict[str, Any] = {
     "replace": {"type": "bool"},
     "keep_last": {"type": "int"},
     "stop_timeout": {"type": "raw", "default": 60},
+    "max_freeze": {"type": "raw", "default": "5s"},
     "timeout": {"type": "raw", "default": "6h"},
 }
 

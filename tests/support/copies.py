@@ -14,6 +14,8 @@ case "$*" in {pattern})
 esac
 PATH=${{PATH#*:}} exec {program} "$@"
 """
+# For `killed`: the module dies as soon as the container is frozen.
+ONCE_FROZEN = {"program": "lxc-freeze", "condition": '/usr/bin/lxc-freeze "$@"'}
 
 
 def run(host, module, *, check=False, **options):

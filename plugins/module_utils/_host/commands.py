@@ -10,7 +10,7 @@ import subprocess
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import IO, Mapping, Sequence
+from typing import IO, Callable, Mapping, Sequence
 
 from .errors import BerthError
 from .paths import decode, encode
@@ -18,6 +18,7 @@ from .paths import decode, encode
 OUTPUT_LIMIT = 32 * 1024 * 1024
 _SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _CHUNK = 65536
+_POLL = 0.05
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,13 @@ def run(
     env: Mapping[str, str] | None = None,
     limit: int = OUTPUT_LIMIT,
     keep_open: Sequence[int] = (),
+    watch: Callable[[], float] = lambda: _POLL,
 ) -> Completed:
-    """Runs a program, and does not raise if it fails. Keeps the last `limit` bytes of each output stream."""
+    """Runs a program, and does not raise if it fails. Keeps the last `limit` bytes of each output stream.
+
+    `watch` is called while the program runs, and returns the seconds within which to call it again. If `watch` raises,
+    the program is killed.
+    """
     environment = {**os.environb, b"PATH": os.fsencode(search_path()), b"LC_ALL": b"C", b"LANGUAGE": b"C"}
     environment.update((encode(name), encode(value)) for name, value in (env or {}).items())
     pipe = subprocess.PIPE
@@ -76,10 +82,13 @@ def run(
         raise BerthError(f"the program {argv[0]} is not installed") from None
     out, err = _Tail(limit), _Tail(limit)
     with process:
-        finished = _exchange(process, stdin, out, err, time.monotonic() + timeout)
+        try:
+            finished = _exchange(process, stdin, (out, err), time.monotonic() + timeout, watch)
+        except (BerthError, OSError):
+            _kill(process)
+            raise
         if not finished:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
+            _kill(process)
     completed = Completed(process.returncode, out.text(), err.text())
     if not finished:
         raise CommandTimeout(os.path.basename(argv[0]), timeout, completed)
@@ -114,13 +123,24 @@ class _Tail:
         return notice + decode(bytes(self._kept))
 
 
-def _exchange(process: subprocess.Popen[bytes], data: bytes, out: _Tail, err: _Tail, deadline: float) -> bool:
+def _kill(process: subprocess.Popen[bytes]) -> None:
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+
+
+def _exchange(
+    process: subprocess.Popen[bytes],
+    data: bytes,
+    tails: tuple[_Tail, _Tail],
+    deadline: float,
+    watch: Callable[[], float],
+) -> bool:
     """Feeds and drains the pipes until the process ends. False if the deadline came first."""
     pending = memoryview(data)
     drained_by = None
     with selectors.DefaultSelector() as selector:
         pipes: dict[int, IO[bytes]] = {}
-        for pipe, tail in ((process.stdin, None), (process.stdout, out), (process.stderr, err)):
+        for pipe, tail in zip((process.stdin, process.stdout, process.stderr), (None, *tails)):
             if pipe is not None:
                 pipes[pipe.fileno()] = pipe
                 os.set_blocking(pipe.fileno(), False)
@@ -129,7 +149,7 @@ def _exchange(process: subprocess.Popen[bytes], data: bytes, out: _Tail, err: _T
             # A daemon that the program left behind keeps the pipes open, so EOF may never come.
             if drained_by is None and process.poll() is not None:
                 drained_by = time.monotonic() + 1
-            ready = selector.select(0 if drained_by else 0.05)
+            ready = selector.select(0 if drained_by else min(_POLL, watch()))
             if drained_by and (not ready or time.monotonic() > drained_by):
                 return True
             if not drained_by and time.monotonic() > deadline:

@@ -104,7 +104,7 @@ def test_a_killed_replacement_keeps_the_old_snapshot_and_a_killed_restore_leaves
     write(host, "old", "/db/note")
     snapshot(host, name="with")
     write(host, "new", "/db/note")
-    killed(host, "lxc_snapshot", {"containers": "a", "name": "with", "replace": True}, program="rsync")
+    killed(host, "lxc_snapshot", {"containers": "a", "name": "with", "replace": True}, program="du")
     host.wait_for(f"flock -n /run/berth/lxc/a-*.lock test ! -e {L}/a/.berth-work")
     assert host.sh(f"cat {L}/a/berth-snapshots/with/mounts/0/note") == "old"
 

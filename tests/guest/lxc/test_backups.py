@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from support.copies import DEST, back_up, killed, refused, run
+from support.copies import DEST, ONCE_FROZEN, back_up, killed, refused, run
 from support.lxc_host import DEBIAN, QUICK
 from support.trees import listing, listing_at, plant
 
@@ -158,7 +158,7 @@ def test_a_full_disk_or_a_kill_leaves_no_backup_and_prunes_nothing(host):
         old = [back_up(host)["path"].rpartition("/")[2]]
         task = {"dest": DEST, "keep_last": 1, "verify": "boot"}
         moments = [
-            {"program": "rsync", "condition": 'test "$(lxc-info -sH -n a)" = FROZEN'},
+            ONCE_FROZEN,
             {"program": "tar", "pattern": "--list*"},
             {"program": "lxc-attach"},
         ]
@@ -172,7 +172,7 @@ def test_a_full_disk_or_a_kill_leaves_no_backup_and_prunes_nothing(host):
             )
         refused(host, "lxc_backup", "MB are free.*work_dir", **task, work_dir="/srv/test/work")
         host.inside("a", "head -c 8000000 /dev/urandom > /big")
-        refused(host, "lxc_backup", "No space left", **task)
+        refused(host, "lxc_backup", f"before the disk {DEST} ran out of space", **task)
         assert (files(host), host.state("a"), leftovers(host)) == (old, "RUNNING", "")
         refused(host, "lxc_backup", "part of the container", dest="/var/lib/lxc/a/rootfs/backups")
     finally:

@@ -25,7 +25,7 @@ def kill_while(host, program, task, signal, *, whom="pid", state="STOPPED"):
 @pytest.mark.parametrize(("signal", "whom"), [("TERM", "pid"), ("KILL", "pid"), ("KILL", "cgroup")])
 def test_a_killed_archive_thaws_the_container_and_leaves_no_file(host, signal, whom):
     first = host.apply(name="a", **QUICK)["init_pid"]
-    assert kill_while(host, "rsync", {"name": "a", **ARCHIVE}, signal, whom=whom, state="FROZEN") == "FROZEN"
+    assert kill_while(host, "lxc-unfreeze", {"name": "a", **ARCHIVE}, signal, whom=whom, state="FROZEN") == "FROZEN"
     host.wait_for('lxc-info -sH -n a | grep RUNNING && test -z "$(ls -A /srv/test/backups)"')
     host.wait_for(f"test ! -e {L}/a/.berth-work")
     assert host.pid("a") == first

@@ -1,5 +1,5 @@
 import pytest
-from support.copies import killed, refused, run, snapshot
+from support.copies import ONCE_FROZEN, killed, refused, run, snapshot
 from support.lxc_host import QUICK
 from support.trees import listing, plant
 
@@ -71,7 +71,7 @@ def test_a_restore_that_does_not_start_is_taken_back(host):
 @matrix
 def test_a_killed_snapshot_thaws_and_a_killed_restore_loses_nothing(host):
     host.apply(name="a", **QUICK, container_command="echo old > /data")
-    killed(host, "lxc_snapshot", {"containers": "a", "name": "v1"}, program="rsync", condition=FROZEN)
+    killed(host, "lxc_snapshot", {"containers": "a", "name": "v1"}, **ONCE_FROZEN)
     host.wait_for(f"! {FROZEN} && test ! -e /var/lib/lxc/a/.berth-work")
     assert names(host) == []
 

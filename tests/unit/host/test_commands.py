@@ -40,3 +40,17 @@ def test_errors_name_the_program():
         run(["no-such-program"])
     with pytest.raises(BerthError, match="failed: why"):
         output_of(["sh", "-c", "echo why >&2; exit 1"])
+
+
+def test_a_watch_that_raises_kills_the_program_and_its_children(tmp_path):
+    def watch():
+        if (tmp_path / "started").exists():
+            raise BerthError("enough")
+        return 0.01
+
+    os.mkfifo(tmp_path / "alive")
+    with open(os.open(tmp_path / "alive", os.O_RDONLY | os.O_NONBLOCK), "rb") as alive:
+        with pytest.raises(BerthError, match="enough"):
+            run(["sh", "-c", f"cd {tmp_path}; exec > alive; sleep 600 & touch started; wait"], watch=watch)
+        os.set_blocking(alive.fileno(), True)
+        assert alive.read() == b""  # every writer has ended

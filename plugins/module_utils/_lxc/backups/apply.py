@@ -33,7 +33,7 @@ def handlers(request: Request, store: Store) -> Handlers:
 
 def _back_up(request: Request, store: Store, step: BackUp, job: Job) -> None:
     actual, manifest, outcome = step.actual, step.manifest, job.outcome
-    copier, pause = Copier(request.timeout, [job.lock]), Pause(actual.location, job.host)
+    copier, pause = Copier(request.timeout, [job.lock]), Pause(actual.location, job.host, request.max_freeze)
     workspace = Workspace(step.work, f"free some space, or name a larger file system as {option_name('work_dir')}")
     head = {
         tarballs.MANIFEST: stored.dump(manifest, version=tarballs.FORMAT),
@@ -54,6 +54,7 @@ def _back_up(request: Request, store: Store, step: BackUp, job: Job) -> None:
         raise
     finally:
         outcome.details.update(paused=round(pause.seconds, 3))
+        outcome.warnings += pause.warnings
     outcome.details.update(size=size, verified=request.verify)
     write_last_backup(actual.location, LastBackup(manifest.created, step.address, request.verify))
 

@@ -28,6 +28,7 @@ class Request(NamedTuple):
     mounts: bool = False
     work_dir: str = ""
     timeout: float = 21600
+    max_freeze: float = 5
 
 
 class Backup(NamedTuple):
@@ -54,6 +55,7 @@ def read_request(params: Mapping[str, Any]) -> Request:
         mounts=params["mounts"],
         work_dir=absolute_path(params["work_dir"], option="work_dir") if params["work_dir"] else "",
         timeout=timeout,
+        max_freeze=parse_duration(params["max_freeze"], option="max_freeze"),
     )
 
 

@@ -13,6 +13,7 @@ from ..._host.files import make_directories, remove_directory, rename, write_ato
 from ..._host.paths import exists
 from .. import record
 from ..apply.copies.capture import Pause, capture
+from ..apply.copies.freeze_budget import FreezeBudget
 from ..apply.copies.workspace import NAME, Workspace
 from ..apply.guest_network import fit_guest
 from ..apply.runner import Handler, Handlers, Job
@@ -44,8 +45,9 @@ class SnapshotWork:
         }
 
     def _take(self, step: TakeSnapshot, job: Job) -> None:
-        pause = Pause(step.actual.location, job.host)
-        method = self._save(step, job, pause.at_rest())
+        pause = Pause(step.actual.location, job.host, self._request.max_freeze)
+        method = self._save(step, job, pause.at_rest(), pause.budget)
+        job.outcome.warnings += pause.warnings
         job.outcome.details.update(paused=round(pause.seconds, 3), method=method)
 
     def _stop(self, step: StopForRestore, job: Job) -> None:
@@ -89,7 +91,9 @@ class SnapshotWork:
         except (BerthError, OSError) as error:
             outcome.recovery = f"The old state is the snapshot {name}, and restoring that failed too: {describe(error)}"
 
-    def _save(self, step: TakeSnapshot, job: Job, at_rest: ContextManager[Any]) -> str:
+    def _save(
+        self, step: TakeSnapshot, job: Job, at_rest: ContextManager[Any], budget: FreezeBudget | None = None
+    ) -> str:
         """Takes the snapshot, and returns the method."""
         actual, config, copier = step.actual, step.config, self._copier(job)
         location = actual.location
@@ -98,7 +102,7 @@ class SnapshotWork:
         others = {f"mounts/{number}": mount.storage for number, mount in enumerate(mounts)}
         disks = (f"{name}/{path}" for name, tree in {"rootfs": rootfs, **others}.items() for path in tree.below)
         with workspace.created(config, copier):
-            method, _copy = capture(rootfs, workspace, copier, at_rest, others=others)
+            method, _copy = capture(rootfs, workspace, copier, at_rest, others=others, budget=budget)
             files = present_files(config, location.directory)
             make_directories(f"{work}/files")
             copier.copy_files(files, location.directory, f"{work}/files")

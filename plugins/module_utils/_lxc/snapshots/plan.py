@@ -34,6 +34,7 @@ class Request(NamedTuple):
     stop_timeout: float = 60
     timeout: float = 21600
     replace: bool | None = None
+    max_freeze: float = 5
 
 
 class SnapshotPlan(NamedTuple):
@@ -60,7 +61,8 @@ def read_request(params: Mapping[str, Any]) -> Request:
             raise BerthError("keep_last does not go with state: restored; prune in a task of its own")
         whole_number(keep_last, option="keep_last", lowest=int(state == "present" and name is None))
     stop_timeout, timeout = (parse_duration(params[option], option=option) for option in ("stop_timeout", "timeout"))
-    return Request(state, name or "", keep_last, stop_timeout, timeout, params["replace"])
+    max_freeze = parse_duration(params["max_freeze"], option="max_freeze")
+    return Request(state, name or "", keep_last, stop_timeout, timeout, params["replace"], max_freeze)
 
 
 def plan_snapshots(

@@ -54,6 +54,11 @@ class Storage:
         return [part for part in self.path.split(":") if part.startswith("/")]
 
     @property
+    def grows_in(self) -> list[str]:
+        """The paths of the host whose file systems take what is written to it. A volume has room of its own."""
+        return []
+
+    @property
     def lower_layers(self) -> list[str]:
         """The directories that show through it, and that must not change while it is mounted."""
         return []

@@ -1,4 +1,4 @@
-"""The one way in which a container's files are copied or packed.
+"""Runs the programs that copy or pack a container's files. mirror.py copies the files of a running container.
 
 A copy keeps numeric owners, modes, times, ACLs, extended attributes, file capabilities, hard links, holes and device
 nodes. It does not stop at another file system, which would lose btrfs subvolumes: read through a view.
@@ -14,6 +14,7 @@ from ..._host.commands import Completed, run
 from ..._host.paths import read_link
 from ..._host.quantities import is_number
 from ..errors import ContainerError
+from .room import Room
 
 # Extended attributes that belong to one kind of file system. XFS shows each ACL a second time under the first name, so
 # removing that attribute removes the ACL. Only btrfs can store the second.
@@ -35,7 +36,7 @@ TAR_CREATE = ("tar", "--create", "--format=posix", "--sparse", "--warning=no-fil
 TAR_EXTRACT = ("tar", "--extract", "--same-permissions", "--same-owner", "--warning=no-timestamp", *_FAITHFUL)
 
 CHANGED_UNDER_RSYNC = (23, 24)
-_CLOCK_SLACK = 1  # the times of files lag behind the clock
+CLOCK_SLACK = 1  # the times of files lag behind the clock
 # Renaming a directory changes no time of the files in it, only the change times of the directory and of its parent.
 _LIST_WRITTEN = """\
 cd "$1" || exit 2
@@ -52,9 +53,19 @@ class Copier(NamedTuple):
     timeout: float  # for each program
     keep_open: Sequence[int] = ()  # locks, which a program that outlives this process goes on holding
     prefix: Sequence[str] = ()  # words before each command
+    rooms: Sequence[Room] = ()  # of the disks that the programs write to
+
+    def writing_to(self, *paths: str) -> Copier:
+        """A copier that kills its programs before they fill the disk of any of these paths of the host."""
+        rooms = {room.disk: room for room in (*map(Room.at, paths), *self.rooms)}
+        return self._replace(rooms=tuple(rooms.values()))
 
     def run(self, *argv: str) -> Completed:
-        return run([*self.prefix, *argv], timeout=self.timeout, keep_open=self.keep_open, limit=16384)
+        words = [*self.prefix, *argv]
+        done = run(words, timeout=self.timeout, keep_open=self.keep_open, limit=16384, watch=self._watch)
+        if done.rc:  # a disk that another writer has filled is the better explanation
+            self._watch()
+        return done
 
     def must(self, *argv: str, purpose: str) -> None:
         """Runs a program that must succeed and print no warning: tar only warns of an attribute that it cannot set."""
@@ -64,29 +75,20 @@ class Copier(NamedTuple):
 
     def copy(self, source: str, target: str) -> None:
         """Fills an empty directory from a tree that is at rest."""
-        self.draft(source, target)
-        self.sync(source, target)
-
-    def draft(self, source: str, target: str) -> None:
-        """Copies what it can, sharing blocks where the file system does that. `sync` copies the rest."""
+        self._check_room(source, target)
+        # cp shares blocks and skips holes. rsync copies what cp could not, and the extended attributes.
         options = ("--archive", "--no-preserve=xattr", "--reflink=auto", "--no-target-directory")
         self.run("cp", *options, "--", f"{source}/.", target)
+        self.sync(source, target)
 
-    def sync(self, source: str, target: str, *, live: bool = False) -> None:
+    def sync(self, source: str, target: str) -> None:
         """Makes the target equal to the source."""
-        done = self.run(*RSYNC, "--delete", f"{source}/", f"{target}/")
-        self._check(done, tolerated=CHANGED_UNDER_RSYNC if live else ())
-
-    def catch_up(self, source: str, target: str, since: float, *, names: str, live: bool) -> None:
-        """As `sync`, after a pass over a live tree that began at a `mark`. `names` is a scratch file."""
-        self._check(self.run(*list_written(source, since, names)), tolerated=(1,) if live else ())
-        done = self.run(*rsync_listed(names), f"{source}/", f"{target}/")
-        self._check(done, tolerated=CHANGED_UNDER_RSYNC if live else ())
-        self.sync(source, target, live=live)
+        self._rsync(source, target)
 
     def overwrite(self, source: str, target: str) -> None:
         """Makes a tree with any past equal to the source, by comparing what the files hold."""
-        self._check(self.run(*RSYNC, "--delete", "--checksum", f"{source}/", f"{target}/"), tolerated=())
+        self._check_room(source, target)
+        self._rsync(source, target, "--checksum")
 
     def copy_files(self, names: Sequence[str], source: str, target: str) -> None:
         """Copies some entries of one directory into another."""
@@ -98,7 +100,7 @@ class Copier(NamedTuple):
 
     def mark(self, source: str) -> float:
         """A time before the change time of every file that is written from now on."""
-        now = time.time() - _CLOCK_SLACK
+        now = time.time() - CLOCK_SLACK
         # A write through a memory map sets a file's times only if the page was clean.
         self.flush(source)
         return now
@@ -118,10 +120,18 @@ class Copier(NamedTuple):
         """Shell text that waits for the container's lock, which a program that outlives this process still holds."""
         return join(["flock", read_link(f"/proc/self/fd/{self.keep_open[0]}"), *argv])
 
-    @staticmethod
-    def _check(done: Completed, *, tolerated: Sequence[int]) -> None:
-        if done.rc and done.rc not in tolerated:
+    def _rsync(self, source: str, target: str, *options: str) -> None:
+        done = self.run(*RSYNC, "--delete", *options, f"{source}/", f"{target}/")
+        if done.rc:
             raise ContainerError(f"could not copy the container's files: {_first_lines(done)}")
+
+    def _check_room(self, source: str, target: str) -> None:
+        """Refuses a copy that cannot fit. Where the sizes do not tell, the watch on the disks stops the copy."""
+        if len(self.rooms) == 1 and not self.rooms[0].is_thrifty:
+            self.rooms[0].check(self.size_of(source) - self.size_of(target))
+
+    def _watch(self) -> float:
+        return min((room.watch() for room in self.rooms), default=float("inf"))
 
 
 def list_written(source: str, since: float, names: str) -> list[str]:

@@ -32,6 +32,10 @@ class _OnTheHost(Storage):
         return [self.path] if self.path.startswith("/") else []
 
     @property
+    def grows_in(self) -> list[str]:
+        return [self.directory, *(f"{self.directory}/{path}" for path in self.below)] if self.directory else []
+
+    @property
     def owns(self) -> str:
         return self.path
 

@@ -114,7 +114,7 @@ def written(path: str, contents: ContextManager[Contents], compressor: str, copi
             write_atomically(path, "", mode=0o600)
             compress = [f"--use-compress-program={compressor}"] if compressor else []
             words = (f"--file={path}", *compress, "-C", TOP, *members)
-            inside.must(*TAR_CREATE, *words, purpose=f"write the tarball in {os.path.dirname(path)}")
+            inside.writing_to(path).must(*TAR_CREATE, *words, purpose=f"write the tarball in {os.path.dirname(path)}")
         copier.must("sync", path, purpose="write the tarball to disk")
         yield path
 

@@ -7,13 +7,14 @@ ends, so no mount is ever left on the host.
 from __future__ import annotations
 
 import subprocess
+import sys
 from contextlib import contextmanager
 from select import select
 from shlex import join
 from typing import Collection, Iterator, Mapping, NamedTuple
 
 from ..._host.commands import search_path
-from ..._host.paths import decode, encode
+from ..._host.paths import decode, encode, real_path
 from ..errors import ContainerError
 from .base import Storage
 from .copying import Copier
@@ -21,6 +22,17 @@ from .copying import Copier
 TOP = "/run/berth/view"
 IN_NAMESPACE = ("unshare", "--mount", "--propagation=slave", "sh", "-c")
 _TIMEOUT = 300
+# The container can swap a directory on the way to either path for a symlink, which mount(8) would follow: to show the
+# host's files, or to put the container's programs over the host's. So both ends are opened first, and then checked.
+_BIND_BELOW = """\
+import ctypes, os, sys
+paths = sys.argv[1:]
+ends = ["/proc/self/fd/%d" % os.open(path, os.O_PATH) if os.path.exists(path) else "" for path in paths]
+if [end and os.readlink(end) for end in ends] != paths:
+    sys.exit(paths[0] + " was moved or replaced while the task ran; run again")
+if ctypes.CDLL(None, use_errno=True).mount(*map(os.fsencode, ends), None, ctypes.c_ulong(4096), None):  # MS_BIND
+    sys.exit(paths[0] + ": " + os.strerror(ctypes.get_errno()))
+"""
 
 
 class View(NamedTuple):
@@ -30,7 +42,10 @@ class View(NamedTuple):
 
 @contextmanager
 def view(storages: Mapping[str, Storage], copier: Copier, *, writable: Collection[str] = ()) -> Iterator[View]:
-    """A small directory in memory, with each storage mounted below it under its name."""
+    """A small directory in memory, with each storage mounted below it under its name.
+
+    The view's copier does not let its programs fill the disks of the `writable` storages.
+    """
     script, pipe = f"{mount_script(storages, writable)} && echo $$ && read _", subprocess.PIPE
     if copier.prefix:  # a non-root user, in a user namespace, cannot write to the host's /run
         script = f"mount -t tmpfs berth /run && {script}"
@@ -49,6 +64,7 @@ def view(storages: Mapping[str, Storage], copier: Copier, *, writable: Collectio
             raise ContainerError(f"could not mount the container's storage: {said or f'no answer within {_TIMEOUT} s'}")
         as_user = ("--user", "--preserve-credentials") if copier.prefix else ()
         inside = copier._replace(prefix=("nsenter", f"--target={int(pid)}", *as_user, "--mount", "--"))
+        inside = inside.writing_to(*(path for name in writable for path in storages[name].grows_in))
         yield View(inside, f"/proc/{int(pid)}/root{TOP}")
 
 
@@ -67,7 +83,9 @@ def mount_script(storages: Mapping[str, Storage], writable: Collection[str] = ()
         if not storage.mount_options:
             raise ContainerError(f"the storage {storage.text} is of a kind that cannot be copied")
         commands += [["mkdir", "-p", point], ["mount", *storage.mount_options, point]]
-        commands += [["mount", "--bind", f"{storage.directory}/{path}", f"{point}/{path}"] for path in storage.below]
+        for path in storage.below:
+            ends = (f"{real_path(storage.directory)}/{path}", f"{real_path(TOP)}/{name}/{path}")
+            commands.append([sys.executable, "-IS", "-c", _BIND_BELOW, *ends])
         if name not in writable:  # only these mounts: a running container shares the file system
             commands += [["mount", "-o", "remount,bind,ro", f"{point}/{path}"] for path in ("", *storage.below)]
     return " && ".join(map(join, commands))

@@ -32,6 +32,10 @@ class Loop(Storage):
         # mount takes the loop device that a running container has, so the two share one file system.
         return ["-o", "loop", self.path]
 
+    @property
+    def grows_in(self) -> list[str]:
+        return [self.path]
+
     def as_request(self) -> StorageRequest:
         return StorageRequest("loop", size=_size(self.path), file_system=_file_system(self.path))
 

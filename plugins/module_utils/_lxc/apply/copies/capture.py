@@ -6,13 +6,14 @@ import os
 import shlex
 import time
 from contextlib import contextmanager, nullcontext
-from typing import Any, ContextManager, Iterator, Mapping
+from typing import Any, ContextManager, Iterator, Mapping, Sequence
 
 from ...._host.commands import output_of
 from ...._host.errors import afterwards
-from ...._host.files import make_directories, remove, write_atomically
+from ...._host.files import remove, write_atomically
 from ...._host.guardian import on_death
-from ...._host.mounts import read_mounts
+from ...._host.mounts import Mount, mount_of, read_mounts
+from ...._host.paths import is_directory, real_path
 from ...._host.places import locate
 from ...cli import SAY_ERRORS, command, lxc
 from ...errors import ContainerError
@@ -23,17 +24,27 @@ from ...observe.payload import is_frozen
 from ...storage.base import Storage
 from ...storage.copying import Copier
 from ...storage.directory import Directory
+from ...storage.mirror import Mirror
 from ...storage.views import TOP, view
+from .freeze_budget import MAX_FREEZE, FreezeBudget
 from .workspace import Workspace
+
+# These set a file's change time from the host's clock, at every change. A file server has a clock of its own.
+_WITH_HOST_TIMES = ("ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "bcachefs", "tmpfs")
 
 
 class Pause:
     """Keeps a container from writing, and counts the seconds for which that froze the container."""
 
-    def __init__(self, location: Location, host: Host) -> None:
+    def __init__(self, location: Location, host: Host, max_freeze: float = MAX_FREEZE) -> None:
         self.seconds = 0.0
+        self.budget = FreezeBudget(max_freeze)
         self._location = location
         self._host = host
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.budget.warnings(self.seconds)
 
     @contextmanager
     def at_rest(self) -> Iterator[None]:
@@ -59,37 +70,71 @@ class Pause:
 
 
 def capture(
-    layer: Storage, workspace: Workspace, copier: Copier, at_rest: ContextManager[Any], *, others: Mapping[str, Storage]
+    layer: Storage,
+    workspace: Workspace,
+    copier: Copier,
+    at_rest: ContextManager[Any],
+    *,
+    others: Mapping[str, Storage],
+    budget: FreezeBudget | None = None,
 ) -> tuple[str, Storage]:
     """Puts the layer into the workspace, and `others` beside it under their names. Returns the method and the copy."""
-    work = workspace.path
+    work, scratch, budget = workspace.path, f"{workspace.path}/passes", budget or FreezeBudget()
     native = layer.snapshot(work, copier)
     trees = dict(others) if native else {"rootfs": layer, **others}
-    mounts = read_mounts(os.getpid())
-    device = locate(work, mounts).device if _has_reflinks(work, copier) else None
-    shared = [name for name, tree in trees.items() if tree.directory and locate(tree.path, mounts).device == device]
-    pairs, names = [(f"{TOP}/{name}", f"{work}/{name}") for name in trees], f"{TOP}/written"
-    with view({"rootfs": layer, **others}, copier) as (inside, _top):
-        workspace.check_room(sum(inside.size_of(f"{TOP}/{name}") for name in trees if name not in shared))
-        marks = [_copy_live(source, target, inside, names) for source, target in pairs]
+    mounts, room = read_mounts(os.getpid()), workspace.room()
+    sharing = locate(work, mounts).device if _has_reflinks(work, copier) else None
+    with view({"rootfs": layer, **others}, copier) as (inside, top):
+        unshared = (f"{TOP}/{name}/{path}" for name, tree in trees.items() for path in _unshared(tree, sharing, mounts))
+        room.check(sum(map(inside.size_of, unshared)))
+        mirrors = {
+            name: Mirror(
+                f"{top}/{name}",
+                f"{work}/{name}",
+                f"{scratch}/{name}",
+                room,
+                label=tree.directory,
+                has_host_times=_has_host_times(tree, mounts),
+            )
+            for name, tree in trees.items()
+        }
+        durations: list[float] = []
+        while mirrors and budget.needs_another_pass(durations):
+            durations.append(_live_pass(trees, mirrors, inside))
         if native:  # or the storage would flush during the pause
             inside.flush(f"{TOP}/rootfs")
         with at_rest:
             if native:
                 output_of(native.argv, timeout=copier.timeout)
-            for (source, target), mark in zip(pairs, marks):
-                inside.catch_up(source, target, mark, names=names, live=False)
+            budget.costs = [cost for mirror in mirrors.values() for cost in mirror.update(time.time(), copier.timeout)]
+    copier.must("rm", "-rf", "--one-file-system", "--", scratch, purpose="delete outdated copies")
     return (native.method, native.layer) if native else ("copy", Directory(f"{work}/rootfs"))
 
 
-def _copy_live(source: str, target: str, copier: Copier, names: str) -> float:
-    """Copies all, and then what changed meanwhile, so that little is left for the pause. Returns the last mark."""
-    make_directories(target)
-    first = copier.mark(source)
-    copier.draft(source, target)
-    second = copier.mark(source)
-    copier.catch_up(source, target, first, names=names, live=True)
-    return second
+def _live_pass(trees: Mapping[str, Storage], mirrors: Mapping[str, Mirror], copier: Copier) -> float:
+    """Returns the seconds that the same work would take during the freeze."""
+    mark = min(copier.mark(f"{TOP}/{name}/{path}") for name, tree in trees.items() for path in ("", *tree.below))
+    began = time.monotonic()
+    for mirror in mirrors.values():
+        mirror.update(mark, copier.timeout)
+    seconds = time.monotonic() - began
+    for mirror in mirrors.values():
+        mirror.tidy(copier)
+    return seconds
+
+
+def _unshared(tree: Storage, sharing: str | None, mounts: Sequence[Mount]) -> list[str]:
+    """The outermost parts of a tree whose copy takes room. Copies from the device `sharing` share their blocks."""
+    if not tree.directory or locate(tree.directory, mounts).device != sharing:
+        return [""]
+    parts = [path for path in tree.below if locate(f"{tree.directory}/{path}", mounts).device != sharing]
+    outermost = (path for path in parts if not any(path.startswith(f"{other}/") for other in parts))
+    return [path for path in outermost if is_directory(f"{tree.directory}/{path}")]
+
+
+def _has_host_times(tree: Storage, mounts: Sequence[Mount]) -> bool:
+    disks = (mount_of(real_path(path), mounts) for path in tree.grows_in)
+    return all(disk is not None and disk.file_system in _WITH_HOST_TIMES for disk in disks)
 
 
 def _has_reflinks(directory: str, copier: Copier) -> bool:

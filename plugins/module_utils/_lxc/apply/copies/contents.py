@@ -42,7 +42,9 @@ def contents_of(
         # Other containers may write to the sources of mounts.
         if actual.lasting_state != STOPPED or trees:
             stack.enter_context(workspace.created(config, copier))
-            _method, copy = capture(storage.layer, workspace, copier, pause.at_rest(), others=trees)
+            _method, copy = capture(
+                storage.layer, workspace, copier, pause.at_rest(), others=trees, budget=pause.budget
+            )
             storage, trees = storage.with_layer(copy), {name: Directory(f"{workspace.path}/{name}") for name in trees}
         else:
             stack.enter_context(pause.at_rest())

@@ -14,13 +14,12 @@ from ...._host.guardian import on_death
 from ...._host.mounts import read_mounts
 from ...._host.paths import encode, exists
 from ...._host.places import locate
-from ...errors import ContainerError
 from ...relocation import root_of
 from ...storage.copying import Copier
 from ...storage.kinds import KINDS
+from ...storage.room import FREE_SOME_SPACE, Room
 
 NAME = ".berth-work"
-_MEGABYTE = 1024 * 1024
 _STOP_SCRATCH_CONTAINERS = """\
 for config in "$0"/berth-verify-*/config; do
   [ ! -e "$config" ] || lxc-stop --kill -P "$0" -n "$(basename "${config%/config}")" 2>/dev/null
@@ -32,7 +31,7 @@ _DISCARD = "".join(kind.discard() for kind in KINDS) + 'exec rm -rf --one-file-s
 
 class Workspace(NamedTuple):
     path: str
-    no_room_fix: str = "free some space"
+    no_room_fix: str = FREE_SOME_SPACE
 
     @contextmanager
     def created(self, config: LxcConfig, copier: Copier) -> Iterator[None]:
@@ -57,14 +56,9 @@ class Workspace(NamedTuple):
         with on_death(script), afterwards(discard):
             yield
 
+    def room(self) -> Room:
+        return Room.at(self.path, self.no_room_fix)
+
     def check_room(self, size: int) -> None:
         """Raises if a copy of this size would fill the file system, on which containers may be running."""
-        existing = self.path
-        while not exists(existing):
-            existing = os.path.dirname(existing)
-        found = os.statvfs(encode(existing))
-        free, needed = found.f_bavail * found.f_frsize // _MEGABYTE, (size + size // 20) // _MEGABYTE + 8
-        if free < needed:
-            raise ContainerError(
-                f"the copy needs {needed} MB in {existing}, where {free} MB are free; {self.no_room_fix}"
-            )
+        self.room().check(size)
