@@ -31,11 +31,16 @@ def read_includes(paths: Iterable[str], parents: tuple[str, ...] = ()) -> Includ
 
 def read_fstabs(paths: Iterable[str]) -> Includes:
     """The lines of each fstab, as the equivalent values of lxc.mount.entry."""
-    files = {path: map(str.strip, (read_text(path) or "").split("\n")) for path in paths if path}
-    return {
-        path: [("lxc.mount.entry", line) for line in lines if line and not line.startswith("#")]
-        for path, lines in files.items()
-    }
+    return {path: fstab_entries(read_text(path) or "") for path in paths if path}
+
+
+def fstab_entries(text: str) -> list[Entry]:
+    return [("lxc.mount.entry", line) for line in map(str.strip, text.split("\n")) if line and not line.startswith("#")]
+
+
+def forget_includes() -> None:
+    """Included files are read once in a run, unless the run has written one."""
+    _included.cache_clear()
 
 
 @lru_cache(maxsize=None)

@@ -9,6 +9,7 @@ from urllib.parse import quote, unquote
 from .._formats.lxc_config import LxcConfig
 
 FILLING, REMOVING, RESTORING, MOVING, MOVED = "filling", "removing", "restoring", "moving", "moved"
+LACKING = "lacking"
 
 _KEY = "lxc.hook.pre-start"
 _FAILS = "/bin/false # held by berth.containers: "
@@ -18,6 +19,11 @@ _TEXTS = {
     FILLING: ("its creation has not finished", "run its task again"),
     REMOVING: ("its removal was interrupted after it had been copied", "run the task again"),
     RESTORING: ("a snapshot restore was interrupted", "restore any snapshot, such as {}, the state before the restore"),
+    LACKING: (
+        "the data of the mount {} was not restored",
+        "put the data in the source (or any file, to start without the data), or set the mount to null, and run the "
+        "task again",
+    ),
     MOVING: ("its move to {} has not finished", "run the playbook move again"),
     MOVED: ("it has moved to {}", "take it off this host's list, or remove it with state: absent"),
 }
@@ -33,7 +39,7 @@ _FORMAT_1 = {
 
 class Hold(NamedTuple):
     code: str  # empty for a hold that this release does not know
-    subject: str = ""  # the snapshot from before a restore, the target of a move, or the text of an unknown hold
+    subject: str = ""  # the snapshot from before a restore, a move's target, mounts, or an unknown hold's text
 
     def explain(self) -> tuple[str, str]:
         """The reason and the fix."""

@@ -183,6 +183,16 @@ class Actual:
         }
 
 
+class HostFile(NamedTuple):
+    """An include or a hook that a backup holds from outside its container's directory."""
+
+    path: str
+    text: str
+    mode: int
+    uid: int
+    gid: int
+
+
 class Saved(NamedTuple):
     """What a new container is copied from: a backup, an archive, a snapshot or a stopped container."""
 
@@ -192,9 +202,12 @@ class Saved(NamedTuple):
     record: Record | None  # an archive has none
     autostart: bool = False
     files: tuple[str, ...] = ()  # of that folder
-    mounts: tuple[str, ...] = ()  # the sources that it holds; in a plan, where each goes, if anywhere
-    mounts_left_out: tuple[str, ...] = ()
+    mounts: tuple[str, ...] = ()  # the sources that it holds
+    members: Mapping[str, str] = {}  # each source -> where a backup has its files, if it says; "" for nowhere
     rootfs: str = ""  # unless it is in a tarball
+    below: tuple[str, ...] = ()  # the disks that the host has mounted in a container's rootfs, as relative paths
+    host_files: tuple[HostFile, ...] = ()  # those that this host lacks
+    warnings: tuple[str, ...] = ()
 
     @property
     def is_live(self) -> bool:
@@ -225,6 +238,37 @@ class Carried(NamedTuple):
         return self._replace(options={**self.options, **options})
 
 
+class Contents(NamedTuple):
+    """What the sources of some mounts hold, and what new mounts would hide."""
+
+    filled: frozenset[str] = frozenset()  # the sources that have files
+    half_restored: frozenset[str] = frozenset()  # of those, the sources that a restore did not finish with
+    outdated: frozenset[str] = frozenset()  # and the sources that were seeded for a change that was rolled back
+    hidden: Mapping[str, bool] = {}  # each new mount's path that is not empty -> whether it has more than directories
+
+
+class OriginalMount(NamedTuple):
+    """A mount of the container that a new container is a copy of."""
+
+    target: str
+    source: str
+    writable: bool = True
+    is_data: bool = True  # writable, and on a local disk
+    required: bool = True  # neither optional, nor in /run
+    below: tuple[str, ...] = ()
+    user: str = ""  # another container that mounts the source now; the original, if it does
+    user_is_original: bool = False
+
+
+class Refill(NamedTuple):
+    """The source of a new container's mount, and where its files come from."""
+
+    source: str
+    number: int | None  # of mounts/N/ in the backup or the snapshot; None for the original's own source
+    path: str  # relative to mounts/N/, or the original's source
+    below: tuple[str, ...] = ()
+
+
 class CreationFacts(NamedTuple):
     """What the creation of a container depends on."""
 
@@ -238,6 +282,11 @@ class CreationFacts(NamedTuple):
     directory_owner: str = ""  # a container whose storage overlaps `directory`
     saved: Saved | None = None  # what `restore_from`, or `clone_from` with a snapshot, names
     lacking: tuple[str, ...] = ()  # errors: the saved source is missing, or the host lacks something that it needs
+    mounts: tuple[OriginalMount, ...] = ()
+    contents: Contents = Contents()  # of those mounts' sources, and of the task's
+    source_states: Mapping[str, Any] = {}  # as the feature `mounts` observes the task's sources
+    disks_below: tuple[str, ...] = ()  # in the rootfs of `original`
+    remote_below: tuple[str, ...] = ()  # the network file systems that the host has mounted within its data
 
 
 class User(NamedTuple):
@@ -269,6 +318,8 @@ class RemovalFacts(NamedTuple):
     has_snapshots: bool = False
     rootfs_is_link: bool = False
     being_created: bool = False  # lxc-create holds the container's lock
+    old_states: tuple[str, ...] | None = None  # its snapshots, if all are states from before a restore
+    digest: str = ""  # of its files, if the task names a clone of it; see `files_digest`
 
 
 class ClaimFacts(NamedTuple):
@@ -290,6 +341,7 @@ class Facts:
     needs: tuple[Place, ...] = ()  # what must still exist after the task: mount sources, the archive, a new directory
     reads: tuple[Place, ...] = ()  # the files that a new container is created from
     archived: str | None = None  # the rootfs in the tarball that `archive` would replace; see `archived_rootfs`
+    contents: Contents | None = None  # only if a mount is new, or the config has a seed or waits for data
     creation: CreationFacts | None = None
     removal: RemovalFacts | None = None
     clone: tuple[Actual, Facts] | None = None  # of `clone_name`

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from typing import NamedTuple
+from typing import Iterable, NamedTuple
 
 from .._formats.lxc_config import LxcConfig
 from .._host.mounts import unescape
@@ -58,6 +58,20 @@ def bound_sources(config: LxcConfig) -> list[str]:
         layers = (option.partition("=")[2] for option in mount.options if option.startswith(("lowerdir=", "upperdir=")))
         sources += [mount.source] if mount.is_bind else [path for value in layers for path in value.split(":")]
     return [source for source in sources if source.startswith("/")]
+
+
+def binds_by_target(config: LxcConfig, location: Location) -> dict[str, str]:
+    """The source of each bind mount from the host, by its path in the container."""
+    binds = (mount for mount in all_mounts(config) if mount.is_bind and mount.source.startswith("/"))
+    return {mount.inside(config, location): posixpath.normpath(mount.source) for mount in binds}
+
+
+def join_paths(paths: Iterable[str]) -> str:
+    return " ".join(map(escape, paths))
+
+
+def split_paths(text: str) -> list[str]:
+    return [*map(unescape, text.split(" "))]
 
 
 def with_target(text: str, inside: str) -> str:

@@ -32,6 +32,7 @@ class Record:
     phase: str = READY
     storage: str = ""  # a directory or logical volume that was created for the container, outside its directory
     cloned_from: str | None = stored.optional(None)  # the source's name; empty if not a clone; None if unknown
+    cloned_digest: str = stored.optional("")  # of the source's files at the time; see `files_digest`
     bootstrap: str = ""  # the digest of the bootstrap that succeeded
     bootstrap_due: bool = stored.optional(False)  # a bootstrap was requested, and has not succeeded yet
     protected: bool = False

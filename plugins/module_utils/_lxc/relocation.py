@@ -10,6 +10,8 @@ from .._host.paths import is_within
 from .._host.quantities import is_number
 from .mount_entries import KEY, MountEntry, escape
 
+FILE_KEYS = re.compile(r"lxc\.(hook\..+|include|mount\.fstab|seccomp\.profile|net\.\d+\.script\..+)")
+
 
 def renamed(config: LxcConfig, old: str, new: str, *, shares_mounts: bool = False) -> LxcConfig:
     """The config of a container whose directory was `old` and is `new`. A host name that was its name follows.
@@ -32,9 +34,8 @@ def renamed(config: LxcConfig, old: str, new: str, *, shares_mounts: bool = Fals
 
 def own_files(config: LxcConfig, directory: str) -> list[str]:
     """The files in the directory that the config needs besides the rootfs: hooks, includes, an fstab, profiles."""
-    keys = re.compile(r"lxc\.(hook\..+|include|mount\.fstab|seccomp\.profile|net\.\d+\.script\..+)")
     pattern = _directory_pattern(directory) + r"""/([^/\s'"]+)"""
-    names = {name for key, value in config.entries if keys.fullmatch(key) for name in re.findall(pattern, value)}
+    names = {name for key, value in config.entries if FILE_KEYS.fullmatch(key) for name in re.findall(pattern, value)}
     return sorted(names - {".", "..", "rootfs", "config"})
 
 

@@ -23,7 +23,7 @@ from .plan.claims import TaskClaims
 from .plan.task import leave_dependants, plan_task
 from .record import CREATING
 from .relocation import renamed
-from .steps import Plan, SetUpGuest
+from .steps import Create, Plan, SetUpGuest
 from .values import whole_number
 
 
@@ -35,11 +35,17 @@ def manage_containers(params: Mapping[str, Any], *, check_mode: bool) -> dict[st
     if host.lxc_missing and not check_mode:
         raise BerthError(host.lxc_missing)
     host.task_lxc_paths.update(wanted.location.lxc_path for wanted in containers)
+    clones = (wanted for wanted in containers if wanted.source.clone_from and wanted.state != "absent")
+    host.task_originals.update(wanted.location.sibling(wanted.source.clone_from).key for wanted in clones)
     outcomes = [Outcome(wanted, Actual(wanted.location, state="unknown")) for wanted in containers]
     facts = _observe(outcomes, host)
     order = plan_task(outcomes, facts)
     for outcome in outcomes:
         _check_with_lxc(outcome, host)
+    if any(outcome.plan.actions for outcome in outcomes):
+        from .apply.preflight import check_plans  # compiled only for a change
+
+        check_plans(outcomes, host)
     claims = TaskClaims(outcomes)
     claims.order_handovers(order)
     leave_dependants(outcomes, order)
@@ -58,6 +64,8 @@ def manage_containers(params: Mapping[str, Any], *, check_mode: bool) -> dict[st
 
             carry_out(outcomes, order, host, parallel=parallel)
             publish(outcomes)
+    for outcome in outcomes:
+        outcome.failure = outcome.failure or outcome.plan.blocked
     result = report(outcomes, _diffs)
     result["changed"] |= installed
     if host.lxc_missing:
@@ -114,6 +122,8 @@ def _check_with_lxc(outcome: Outcome, host: Host) -> None:
     plan, config = outcome.plan, outcome.before.config
     if not (plan.actions and plan.settings) or host.lxc_missing:
         return
+    if any(isinstance(step, Create) and step.saved and step.saved.host_files for step in plan.steps):
+        return  # the included files come with the restore, which has LXC parse the config then
     # The files that the config includes are still in the directory that the plan starts from.
     now = (plan.starts_from or outcome.before).location.directory
     problem = parse_error(renamed(plan.settings.config, outcome.wanted.location.directory, now))

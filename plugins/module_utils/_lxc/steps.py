@@ -8,8 +8,9 @@ from typing import Any, Mapping
 from .._formats.lxc_config import LxcConfig
 from .._host.guard import Scope
 from .._host.places import Place
-from .model import ABSENT, FROZEN, RUNNING, STOPPED, Actual, Saved, Settings, Source, WaitFor, Wanted
+from .model import ABSENT, FROZEN, RUNNING, STOPPED, Actual, Refill, Saved, Settings, Source, WaitFor, Wanted
 from .record import Record
+from .seeds import Seed
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ class Destroy(Destructive):
     config: LxcConfig | None = None  # as lxc-destroy is to see it; None if LXC has no storage to delete
     keeps_files: bool = False  # its directory holds a rootfs that LXC does not manage
     made_storage: str = ""  # a directory or volume of a creation that was interrupted, which its config may not name
+    old_states: tuple[str, ...] = ()  # the snapshots that go with it
+    digest: str = ""  # what its files must still be like, as only an earlier clone keeps them
 
 
 class Discard(Destroy):
@@ -65,6 +68,7 @@ class Create(Step):
     saved: Saved | None = None
     final_record: Record | None = None  # once it is filled from that
     keeps_identity: bool = False  # its host name, machine id and host keys stay the source's
+    refills: tuple[Refill, ...] = ()
 
     def other_container(self) -> str:
         return self.source.clone_from
@@ -75,6 +79,14 @@ class Execute(Step):
     """Runs commands on the host for a feature. Each must succeed."""
 
     commands: tuple[tuple[str, ...], ...]
+
+
+@dataclass(frozen=True)
+class PlantSeed(Step):
+    """Writes the script of a seed. The new config that runs the script is the action."""
+
+    seed: Seed
+    owner: str  # for chown, if the task names the source's owner
 
 
 @dataclass(frozen=True)
@@ -180,6 +192,7 @@ class Plan:
     restart_required: bool = False
     warnings: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()  # on the host: a warning in check mode, and else a refusal
+    blocked: str = ""  # why the container fails after the steps, without reaching the state that the task names
     deletes: tuple[Place, ...] = ()  # by a step, or by LXC at the stop of an ephemeral container
 
     @property

@@ -23,6 +23,7 @@ from . import handlers, undo
 from .context import Context
 from .creation.images import Images
 from .locks import lock_container
+from .preflight import check_disks
 from .runner import Handler
 
 
@@ -53,6 +54,8 @@ def execute(context: Context, *, plan_again: bool) -> None:
             context.downtime.manage(context.actual, stock_enabled=plan.settings.unit.stock_enabled)
         context.untried = plan.previous is not None
         context.run(plan.steps)
+    if plan.blocked:
+        raise ContainerError(plan.blocked)
     if context.actual.new and plan.has(Configure):
         context.update_record(phase=READY)
     stays_up = plan.state in (RUNNING, FROZEN) and not (plan.settings and is_ephemeral(plan.settings.config))
@@ -82,6 +85,7 @@ def _plan_again(context: Context) -> None:
     outcome.plan = replace(plan, warnings=tuple(dict.fromkeys((*earlier, *plan.warnings))))
     if outcome.plan.missing:
         raise ContainerError("; ".join(outcome.plan.missing))
+    check_disks(outcome)
 
 
 def _clone(step: Clone, context: Context) -> None:

@@ -6,18 +6,22 @@ import os
 from contextlib import suppress
 
 from ..._host.commands import output_of, run
-from ..._host.files import list_directory, read_text, remove, remove_directory, write_atomically
+from ..._host.files import list_directory, read_text, remove, remove_directory, rename, write_atomically
 from ..._host.paths import exists, file_id, is_directory, is_link
 from ..._host.waiting import wait_until
 from ..cli import lxc, parse_error, userns_prefix
 from ..errors import ContainerError
 from ..observe.containers import observe_one
+from ..observe.digest import files_digest
 from ..observe.instances import find_instance
 from ..record import FILE
 from ..steps import Destroy, Discard
+from ..storage.copying import Copier
 from ..storage.directory import SUBVOLUME_INODE
+from ..storage.snapshots import snapshot_path
 from ..units import Unit
 from .context import Context
+from .copies.workspace import NAME, Workspace
 from .lifecycle import install_unit, stop
 from .logs import console_file
 
@@ -27,11 +31,17 @@ _TIMEOUT = 1800
 def destroy(step: Destroy, context: Context) -> None:
     """Deletes the unit, the storage and the directory."""
     location = context.location
-    context.downtime.end()
     actual = observe_one(location, context.host)
+    if step.digest and actual.config and step.digest != files_digest(location, actual.config, context.host.facts):
+        raise ContainerError(
+            "the container wrote files as it shut down, which its clone lacks; remove the clone to have it cloned "
+            "again, or take the clone out of the task to remove the container anyway"
+        )
+    context.downtime.end()
     if actual.unit_state.busy:  # its config is gone, or it came back after the plan
         stop(location, context.host, timeout=0)
     install_unit(location, actual.unit, Unit())
+    _discard_old_states(step, context)
     _destroy_storage(step, context)
     remove(console_file(location))
     if step.scope.to_delete:
@@ -53,6 +63,14 @@ def discard(step: Discard, context: Context) -> None:
     if is_directory(step.made_storage):
         _remove_tree(step.made_storage, context)
     _remove_directory(step, context)
+
+
+def _discard_old_states(step: Destroy, context: Context) -> None:
+    """A snapshot may be a volume or a subvolume, which the deletion of the directory would leave or fail on."""
+    workspace = Workspace(context.location.file(NAME))
+    for name in step.old_states:
+        with workspace.discarded(Copier(_TIMEOUT, [context.lock])):
+            rename(snapshot_path(context.location, name), workspace.path)
 
 
 def _destroy_storage(step: Destroy, context: Context) -> None:

@@ -30,6 +30,7 @@ from .readiness import Ended, ReadinessWait
 from .rename import rename_container, undo_rename
 from .runner import Handler, Handlers
 from .scripts import run_as_file
+from .seeding import clear_spent_seeds, plant_seed
 from .sole_use import sole_use
 
 _BASH_OR_SH = '"$(command -v bash || echo /bin/sh)"'
@@ -78,6 +79,8 @@ def _start(step: steps.Start, context: Context) -> None:
         if step.awaits_static_addresses:
             ReadinessWait(location, step.timeout).until_static_addresses(step.config)
         _record_start(context)
+    if not is_ephemeral(step.config):
+        clear_spent_seeds(location)
     downtime.end()
 
 
@@ -163,6 +166,7 @@ HANDLERS: Handlers = {
     Rename: Handler(rename_container, undo_rename),
     Resume: Handler(_resume),
     steps.Execute: Handler(_execute),
+    steps.PlantSeed: Handler(plant_seed),
     steps.Limit: Handler(_limit),
     InstallBootOrder: Handler(lambda _step, _context: lifecycle.install_boot_order()),
     steps.Configure: Handler(_configure),

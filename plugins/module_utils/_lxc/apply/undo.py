@@ -20,6 +20,7 @@ from ..steps import SetUpGuest, Step
 from .context import Context
 from .guest_network import restore_guest, set_up_guest
 from .lifecycle import install_unit
+from .seeding import mark_outdated
 
 
 def discard_incomplete(_step: Step, context: Context) -> None:
@@ -66,6 +67,8 @@ def _roll_back(context: Context) -> str:
         downtime.begin(downtime.state or actual.state, wanted.stop_timeout)
         downtime.stop(wanted.stop_timeout)
         record = actual.record.restarted()
+        if outcome.plan.settings:
+            mark_outdated(outcome.plan.settings.config, previous, context.location)
         _write_settings(previous, record, context)
         restore_guest(context)
         # A run that deferred the restart may have set the guest up before this run.

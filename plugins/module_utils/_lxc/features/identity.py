@@ -35,6 +35,7 @@ class Identity(Feature[None]):
         "id": NOT_REVERTED,
         "origins": NOT_REVERTED,
         "origin_without_id": NOT_REVERTED,
+        "cloned_digest": WITH_IDENTITY,
         "unknown": WITH_IDENTITY,
         "phase": NEVER,
         "storage": NEVER,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 from dataclasses import replace
 from stat import S_ISDIR
-from typing import Any, Dict, Mapping, NamedTuple, Optional, Sequence
+from typing import Any, Dict, Iterator, Mapping, NamedTuple, Optional, Sequence
 
 from ..._formats.lxc_config import Line, LxcConfig
 from ..._host.errors import BerthError, unknown
@@ -15,8 +15,9 @@ from ..cli import userns_prefix
 from ..host_facts import HostFacts
 from ..location import Location
 from ..model import Actual, Carried, Copying, Facts, How, Settings, Wanted
-from ..mount_entries import KEY, MountEntry, all_mounts, escape, with_target
+from ..mount_entries import KEY, MountEntry, all_mounts, binds_by_target, escape, with_target
 from ..record import Record
+from ..seeds import seeds_of, with_seeds
 from ..steps import Execute, Step
 from ..values import absolute_path, flag, whole_number
 from .base import Feature
@@ -76,7 +77,13 @@ class BindMounts(Feature[Mounts]):
         return replace(facts, features={**facts.features, self.name: states})
 
     def carry(self, carried: Carried, copying: Copying) -> Carried:
-        """A new container has another rootfs, so a target given as a full path in the source's becomes relative."""
+        """A new container has another rootfs, so a target given as a full path in the source's becomes relative.
+
+        The restore of a snapshot keeps today's mounts, and so their seeds.
+        """
+        today = copying.destination
+        if copying.how is How.REVERT and today.config and seeds_of(carried.config) != seeds_of(today.config):
+            return carried._replace(config=with_seeds(carried.config, seeds_of(today.config), today.location))
         if copying.wanted is None:
             return carried
         lxc_path, name = posixpath.split(copying.directory)
@@ -113,6 +120,20 @@ class BindMounts(Feature[Mounts]):
                     target, mount, self.observed(facts)[mount.source], settings.config, facts.host
                 )
         return [PrepareMounts(tuple(commands))] if commands else []
+
+    def diff_notes(self, actual: Actual) -> Iterator[str]:
+        for target, keys in sorted(_policies(actual.record).items()):
+            yield f"mount {target}: {', '.join(f'{key}: {str(value).lower()}' for key, value in keys.items())}"
+
+    def describe(self, actual: Actual, host: HostFacts) -> Mapping[str, Any]:
+        config, policies, mounts = actual.config or LxcConfig.parse(""), _policies(actual.record), {}
+        for entry in all_mounts(config):
+            target = entry.inside(config, actual.location)
+            is_kernel = entry.source.startswith(("/dev/", "/proc/", "/sys/"))
+            if target and entry.is_bind and entry.source[0] == "/" and not (is_kernel or entry.lends_libraries):
+                usual = {"source": entry.source, "read_only": "ro" in entry.options, "backup": None, "snapshot": False}
+                mounts[target] = {**usual, **policies.get(target, {})}
+        return {"mounts": mounts}
 
 
 MOUNTS = BindMounts()
@@ -154,6 +175,43 @@ def with_mounts(
             below = (index for index, line in enumerate(lines) if target_of(line).startswith(target + "/"))
             config = config.add(KEY, [entry], at=next(below, None))
     return config
+
+
+def new_mounts(wanted: Wanted, config: LxcConfig) -> dict[str, BindMount]:
+    """The task's mounts at paths where the config mounts nothing."""
+    mounts = MOUNTS.wanted(wanted)
+    present = {entry.inside(config, wanted.location) for entry in all_mounts(config)} if mounts else set()
+    return {target: mount for target, mount in mounts.items() if mount and target not in present}
+
+
+def changes_sources(wanted: Wanted, config: LxcConfig) -> bool:
+    mounts = MOUNTS.wanted(wanted)
+    sources = binds_by_target(config, wanted.location) if mounts else {}
+    return any(mount and mount.source != sources.get(target) for target, mount in mounts.items())
+
+
+def hand_to_root(mount: BindMount, config: LxcConfig, facts: Facts) -> list[Step]:
+    """Gives an empty source of the host's root to an unprivileged container, as if the source had been created."""
+    state = MOUNTS.observed(facts)[mount.source]
+    if state is None or state.uid not in (0, facts.host.uid):
+        return []
+    owned = mount._replace(owner=mount.owner or 0, group=mount.group or 0)
+    commands = _source_commands("", owned, state, config, facts.host)
+    return [Execute(tuple(commands))] if commands else []
+
+
+def _policies(record: Record) -> dict[str, dict[str, bool]]:
+    """The keys `backup` and `snapshot` of each mount that has any."""
+    noted = (
+        (record.mounts_in_backup, "backup", True),
+        (record.mounts_not_in_backup, "backup", False),
+        (record.mounts_in_snapshots, "snapshot", True),
+    )
+    policies: dict[str, dict[str, bool]] = {}
+    for targets, key, value in noted:
+        for target in targets:
+            policies.setdefault(target, {})[key] = value
+    return policies
 
 
 def _with_policies(record: Record, mounts: Mounts) -> Record:

@@ -20,11 +20,26 @@ from ..configs import read_config
 from ..features.base import ClaimKind
 from ..features.ephemeral import is_ephemeral
 from ..features.limits import LIMITS
+from ..features.mounts import MOUNTS, changes_sources, new_mounts
 from ..features.registry import FEATURES
 from ..features.rename import RENAMED_FROM
-from ..model import ABSENT, Actual, ClaimFacts, CreationFacts, Facts, RemovalFacts, Saved, Wanted
-from ..mount_entries import bound_sources
+from ..hold import LACKING, hold_of
+from ..location import Location
+from ..model import (
+    ABSENT,
+    SNAPSHOTS_DIRECTORY,
+    Actual,
+    ClaimFacts,
+    Contents,
+    CreationFacts,
+    Facts,
+    RemovalFacts,
+    Saved,
+    Wanted,
+)
+from ..mount_entries import binds_by_target, bound_sources
 from ..record import CREATING
+from ..seeds import seeds_of
 from ..storage.kinds import kind_named, storage_of
 from .containers import Observer, defined_in, observe_one
 from .host import Host
@@ -47,6 +62,12 @@ def observe(wanted: Wanted, host: Host, observer: Observer | None = None) -> tup
     saved_record = creation.saved.record if creation and creation.saved else None
     record = replace(saved_record, phase=CREATING) if saved_record else actual.record
     observed = {feature.name: feature.observe(wanted, record) for feature in FEATURES}
+    # What is missing may only be on a disk that is not mounted.
+    missing = [] if removed else [path for path, state in observed[MOUNTS.name].items() if state is None]
+    if missing or new or actual.state == ABSENT:
+        _require_disks(
+            wanted, [wanted.location.directory, *missing, *([wanted.source.storage.directory] if new else [])]
+        )
     return actual, Facts(
         host=host.facts,
         seed=int.from_bytes(os.urandom(16), "big"),
@@ -55,10 +76,29 @@ def observe(wanted: Wanted, host: Host, observer: Observer | None = None) -> tup
         needs=tuple(locate(path, observer.mounts) for path in needs),
         reads=tuple(locate(path, observer.mounts) for path in wanted.source.files) if new else (),
         archived=_archived_rootfs(wanted.archive) if wanted.archive else None,
+        contents=None if new or removed else _contents(wanted, former[0] if former else actual, host),
         creation=creation,
-        removal=removal_facts(actual, host, observer) if may_delete(wanted, actual) else None,
+        removal=_removal_facts(wanted, actual, host, observer) if may_delete(wanted, actual) else None,
         clone=observe(wanted.clone, host) if wanted.clone else None,
     )
+
+
+def _require_disks(wanted: Wanted, paths: Iterable[str]) -> None:
+    from .data import require_disk  # compiled only if something is missing
+
+    for path in filter(None, paths):
+        require_disk(path, wanted.location)
+
+
+def _contents(wanted: Wanted, actual: Actual, host: Host) -> Contents | None:
+    config, location = actual.config, actual.location
+    running = actual.started_with or config
+    if not (config and running and (hold_of(config, LACKING) or seeds_of(config) or changes_sources(wanted, running))):
+        return None
+    from .contents import hidden_by, source_contents  # compiled only for this
+
+    sources = source_contents({*MOUNTS.needs(wanted), *binds_by_target(config, location).values()})
+    return sources._replace(hidden=hidden_by(new_mounts(wanted, running), config, location, host.facts))
 
 
 def _former(wanted: Wanted, host: Host) -> tuple[Actual, RemovalFacts] | None:
@@ -88,6 +128,22 @@ def named_paths(actual: Actual) -> list[str]:
     return [location.directory, location.file("rootfs"), *storage, *bound_sources(config)]
 
 
+def _removal_facts(wanted: Wanted, actual: Actual, host: Host, observer: Observer) -> RemovalFacts:
+    facts = removal_facts(actual, host, observer)
+    if wanted.state == "absent" and actual.config and (wanted.clone or wanted.location.key in host.task_originals):
+        from .digest import files_digest  # compiled only for this
+
+        return facts._replace(digest=files_digest(actual.location, actual.config, host.facts))
+    return facts
+
+
+def _old_states(location: Location) -> tuple[str, ...] | None:
+    from ..storage.snapshots import read_snapshots, snapshot_names  # compiled only for a container with snapshots
+
+    names = [snapshot.name for snapshot in read_snapshots(location) if snapshot.is_old_state]
+    return tuple(names) if set(names) == set(snapshot_names(location)) else None
+
+
 def removal_facts(actual: Actual, host: Host, observer: Observer) -> RemovalFacts:
     location, mounts = actual.location, observer.mounts
     places = {path: locate(path, mounts) for path in named_paths(actual)}
@@ -104,6 +160,7 @@ def removal_facts(actual: Actual, host: Host, observer: Observer) -> RemovalFact
         has_snapshots=bool(list_directory(location.file("snaps"))),
         rootfs_is_link=bool(actual.record.storage) and is_link(actual.record.storage),
         being_created="partial" in actual.files and _is_locked(location.file("partial")),
+        old_states=_old_states(location) if SNAPSHOTS_DIRECTORY in actual.files else None,
     )
 
 
@@ -137,7 +194,7 @@ def _creation_facts(wanted: Wanted, host: Host, observer: Observer) -> CreationF
     owner = neighbours(host).owner_of(locate(directory, observer.mounts), location) if directory else ""
     saved, lacking = _saved(wanted) if source.is_saved else (None, ())
     copied = source.clone_from and not source.clone_snapshot
-    return CreationFacts(
+    facts = CreationFacts(
         saved=saved,
         lacking=lacking,
         default_config=host.default_config,
@@ -149,6 +206,11 @@ def _creation_facts(wanted: Wanted, host: Host, observer: Observer) -> CreationF
         directory_is_rootfs=bool(directory) and exists(f"{directory}/etc/passwd"),
         directory_owner=owner,
     )
+    if not source.is_copy:
+        return facts
+    from .original import with_original_data  # compiled only for a copy
+
+    return with_original_data(facts, wanted, host)
 
 
 def _templates(named: str, host: Host) -> tuple[str, ...]:

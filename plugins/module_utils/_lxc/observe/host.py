@@ -43,6 +43,7 @@ class Host:
         self.predicting = predicting
         self.uid = os.geteuid()
         self.task_lxc_paths: set[str] = set()  # the lxcpaths that the task names
+        self.task_originals: set[str] = set()  # the keys of the containers that the task names clones of
 
     @cached_property
     def facts(self) -> HostFacts:

@@ -10,13 +10,16 @@ from ..configs import parse_config
 from ..errors import ContainerError
 from ..location import Location
 from ..model import Saved, Wanted
-from ..mount_entries import bound_sources
+from ..mount_entries import all_mounts, bound_sources
 from ..record import parse_record
 from ..relocation import without_own_includes
 from ..storage.kinds import storage_of
+from ..storage.newest import Choice
 from ..storage.snapshots import read_snapshot, snapshot_names
 from ..storage.store import DirectoryStore
 from ..storage.tarballs import Tarball, read_tarball
+from .data import require_disk
+from .host_files import HostFiles, observe_host_files
 from .ids import missing_ids
 
 
@@ -24,8 +27,9 @@ def observe_saved(wanted: Wanted) -> tuple[Saved | None, tuple[str, ...]]:
     """The source, and what the host lacks for it."""
     source = wanted.source
     if source.restore_from:
-        tarball = _find_tarball(source.restore_from, wanted.location)
-        saved = _from_tarball(tarball) if tarball else None
+        require_disk(source.restore_from, wanted.location)
+        tarball, warnings = _find_tarball(source.restore_from, wanted.location)
+        saved = _from_tarball(tarball, warnings) if tarball else None
         absent = f"restore_from: {source.restore_from} does not exist, or contains no backup of {wanted.name}"
     else:
         original = wanted.location.sibling(source.clone_from)
@@ -41,25 +45,42 @@ def parse_saved(text: str, directory: str) -> LxcConfig:
     return parse_config(without_own_includes(config, directory).text).with_lines(config.lines)
 
 
-def _find_tarball(path: str, location: Location) -> Tarball | None:
+def _find_tarball(path: str, location: Location) -> Choice:
     """The tarball, or a directory's newest backup. An unreadable backup is an error: an older one would lose data."""
     if not is_directory(path):
-        return read_tarball(path) if is_file(path) else None
-    return DirectoryStore(path).newest(location).tarball
+        return Choice(read_tarball(path) if is_file(path) else None)
+    return DirectoryStore(path).newest(location)
 
 
-def _from_tarball(tarball: Tarball) -> Saved:
+def _from_tarball(tarball: Tarball, warnings: tuple[str, ...]) -> Saved:
     manifest = tarball.manifest
     if manifest:
         config, record = parse_saved(tarball.config, manifest.folder), parse_record(tarball.record, tarball.path)
+        outside = observe_host_files(tarball.path, config) if manifest.host_files else HostFiles(config, (), ())
+        config, warnings = outside.config, (*warnings, *outside.warnings)
         for path in set(manifest.mounts) - set(map(os.path.normpath, bound_sources(config))):
             if not config.get("lxc.mount.fstab") and not manifest.files:
                 raise ContainerError(
                     f"{tarball.path} would be unpacked to {path}, which is not a mount of its container"
                 )
-        left_out = manifest.mounts_left_out
+        if manifest.host != os.uname().nodename:
+            warnings += (f"{tarball.path} is a backup from another host: of {manifest.name} on {manifest.host}",)
+        named = {os.path.normpath(mount.source) for mount in all_mounts(config)}
+        unnamed = (path for path in manifest.mounts_left_out if path not in named)
         return Saved(
-            tarball.path, manifest.folder, config, record, manifest.autostart, manifest.files, manifest.mounts, left_out
+            tarball.path,
+            manifest.folder,
+            config,
+            record,
+            manifest.autostart,
+            manifest.files,
+            manifest.mounts,
+            members={
+                **dict.fromkeys(manifest.mounts_left_out, ""),
+                **{m.source: m.member for m in manifest.saved_mounts},
+            },
+            host_files=outside.missing,
+            warnings=(*warnings, *(f"the backup does not contain the files of {path}" for path in unnamed)),
         )
     # An archive does not record the container's directory. A rootfs that was in the directory shows the path.
     config = LxcConfig.parse(tarball.config)
@@ -76,4 +97,5 @@ def _from_snapshot(original: Location, name: str) -> Saved | None:
         return None
     config, record = snapshot.settings()
     directory, files, rootfs = snapshot.manifest.folder, snapshot.manifest.files, snapshot.storage(config).text
-    return Saved(snapshot.path, directory, parse_saved(config.text, directory), record, files=files, rootfs=rootfs)
+    config, mounts = parse_saved(config.text, directory), snapshot.manifest.mounts
+    return Saved(snapshot.path, directory, config, record, files=files, mounts=mounts, rootfs=rootfs)

@@ -6,6 +6,7 @@ from ..._formats.lxc_config import LxcConfig
 from ..errors import ContainerError
 from ..features.network.feature import manages_network
 from ..model import FROZEN, RUNNING, STOPPED, Facts, Wanted
+from ..seeds import seeds_of
 from ..steps import Archive, Clone, Freeze, Restart, Start, Step, Stop, Thaw
 
 
@@ -15,7 +16,9 @@ class StepBuilder:
         self.steps: list[Step] = []
         self._wanted = wanted
         self._config = config
-        self._start = Start(config, wanted.wait_for.timeout, awaits_static_addresses=manages_network(wanted))
+        # A seed copies files during the start, which may take as long as a creation.
+        timeout = max(wanted.wait_for.timeout, wanted.source.timeout if seeds_of(config) else 0)
+        self._start = Start(config, timeout, awaits_static_addresses=manages_network(wanted))
 
     def add(self, *steps: Step) -> None:
         self.steps += steps

@@ -11,8 +11,8 @@ from ..errors import ContainerError
 from ..features.ephemeral import EPHEMERAL
 from ..features.mounts import MOUNTS
 from ..features.rename import RENAMED_FROM, plan_rename
-from ..hold import hold_of
-from ..model import ABSENT, STOPPED, Actual, Facts, RemovalFacts, Wanted
+from ..hold import LACKING, hold_of
+from ..model import ABSENT, STOPPED, Actual, Contents, Facts, RemovalFacts, Wanted
 from ..record import CONFIGURING, CREATING, FILE, Record
 from ..relocation import without_own_includes
 from ..steps import Clone, Plan, SetUpGuest, Start, Step
@@ -65,7 +65,8 @@ def plan_container(
     config = create.base.assign("lxc.rootfs.path", [f"{kind}:{wanted.location.file('rootfs')}"])
     if create.saved:
         config = without_own_includes(config, wanted.location.directory)
-        facts = MOUNTS.expecting(create.saved.mounts, facts)
+        facts = MOUNTS.expecting([refill.source for refill in create.refills], facts)
+        facts = replace(facts, contents=Contents() if hold_of(config, LACKING) else None)
     record = create.final_record or Record(created=True, phase=CONFIGURING)
     expected = Actual(wanted.location, config, record, STOPPED, unit=actual.unit)
     rest = plan_existing(wanted, expected, facts, clone_due=_clone_due(wanted, facts))
@@ -87,7 +88,7 @@ def _plan_change(wanted: Wanted, actual: Actual, facts: Facts, pending: Collecti
             "module did not start it; wait for lxc-create to finish, or remove the container with state: absent"
         )
     plan = plan_existing(wanted, actual, facts, clone_due=_clone_due(wanted, facts))
-    if plan.has(Start, SetUpGuest, Clone) and hold_of(actual.config):
+    if plan.has(Start, SetUpGuest, Clone) and hold_of(actual.config) and not hold_of(actual.config, LACKING):
         raise ContainerError(f"the container is kept from starting: {hold_of(actual.config)}")
     if plan.has(Start, SetUpGuest):
         refuse_conflicts(actual.conflicts, pending)

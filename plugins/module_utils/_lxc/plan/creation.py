@@ -19,8 +19,9 @@ from ..record import CONFIGURING, CREATING, Record
 from ..relocation import own_files
 from ..steps import Create
 from ..storage.kinds import kind_named
+from .copied_mounts import plan_copied_mounts
 from .origin import creation_warnings
-from .restore import check_saved, copying_saved, with_mount_places
+from .restore import check_saved, copying_saved
 from .sharing import refuse_conflicts
 
 
@@ -54,6 +55,11 @@ def plan_creation(
     missing = [*_missing_files(source, facts), *facts.lacking]
     if facts.original:
         missing += _check_original(source, facts.original, pending)
+    if source.snapshot and facts.disks_below:
+        raise ContainerError(
+            f"clone_from: the host has mounted a disk on /{facts.disks_below[0]} in the rootfs of {source.clone_from}, "
+            "which a snapshot would not show; omit snapshot to get a full copy"
+        )
     staging = f"{directory}/.berth-{wanted.name}" if directory in existing else ""
     record = Record(created=True, phase=CREATING, storage=volume or staging or directory, cloned_from=source.clone_from)
     saved = facts.saved or _as_saved(facts)
@@ -61,12 +67,13 @@ def plan_creation(
     if saved:
         copying = copying_saved(wanted, saved, Actual(wanted.location, record=replace(record, phase=CONFIGURING)))
         base, final, _options, warnings = _carried(wanted, copying, facts)
-        saved = with_mount_places(wanted, saved, base)
-        create = Create(source, base, record, staging, saved, final, keeps_identity=copying.how in WITH_IDENTITY)
+        base, refills, about_mounts = plan_copied_mounts(wanted, saved, base, facts)
+        warnings = (*saved.warnings, *about_mounts, *warnings)
+        create = Create(source, base, record, staging, saved, final, copying.how in WITH_IDENTITY, refills)
     else:
         create = Create(source, _base_config(wanted, facts, host), record, staging)
     missing += _missing_on_host(source, create.base, facts, host)
-    return create, missing, (*creation_warnings(wanted, create.base, create.saved), *warnings)
+    return create, missing, (*creation_warnings(wanted), *warnings)
 
 
 def _as_saved(facts: CreationFacts) -> Saved | None:
@@ -75,7 +82,18 @@ def _as_saved(facts: CreationFacts) -> Saved | None:
         return None
     directory, config = facts.original.location.directory, facts.original.config or facts.default_config
     files = tuple(name for name in own_files(config, directory) if name in facts.original.files)
-    return Saved(directory, directory, config, facts.original.record, files=files, rootfs=config.get("lxc.rootfs.path"))
+    return Saved(
+        directory,
+        directory,
+        config,
+        facts.original.record,
+        files=files,
+        rootfs=config.get("lxc.rootfs.path"),
+        below=facts.disks_below,
+        warnings=tuple(
+            f"the clone lacks {path}, where the host mounts a network file system" for path in facts.remote_below
+        ),
+    )
 
 
 def _carried(wanted: Wanted, copying: Copying, facts: CreationFacts) -> Carried:

@@ -11,6 +11,7 @@ from ..features.network.statics import fingerprint, missing_addresses, static_ni
 from ..features.registry import FEATURES
 from ..features.startup import runs_outside_unit
 from ..model import Actual, Facts, Settings, Wanted
+from ..seeds import is_seed
 from ..steps import Step
 
 
@@ -48,7 +49,8 @@ def same_at_runtime(one: LxcConfig, other: LxcConfig) -> bool:
 def _effect(config: LxcConfig) -> object:
     lines: dict[str, list[str]] = {}
     for key, value in config.entries:
-        if not (is_network_key(key) or key.startswith("lxc.start.") or key in ("lxc.group", "lxc.include")):
+        has_no_effect = key.startswith("lxc.start.") or key in ("lxc.group", "lxc.include") or is_seed(key, value)
+        if not (is_network_key(key) or has_no_effect):
             lines.setdefault(key, []).append(value)
     settings = {key: in_force(key, values) for key, values in lines.items()}
     return {key: values for key, values in settings.items() if values}, read_nics(config)

@@ -38,7 +38,7 @@ from .sharing import makes_overlay, refuse_running_source
 
 def plan_existing(wanted: Wanted, actual: Actual, facts: Facts, *, clone_due: bool) -> Plan:
     before = readable_config(wanted, actual)
-    settings = plan_settings(before, wanted, actual, facts)
+    settings, seeding, lacking = _plan_settings(before, wanted, actual, facts)
     drift = find_drift(before, settings, wanted, actual, facts)
     settings = _with_restart_note(settings, actual, drift)
     config, target = settings.config, _target_state(wanted, actual)
@@ -65,8 +65,8 @@ def plan_existing(wanted: Wanted, actual: Actual, facts: Facts, *, clone_due: bo
         target = RUNNING if wanted.state in ("present", "clone") else target
         builder.stop(pause=target != STOPPED)
     builder.add(*drift.live_steps)
-    for feature in FEATURES:
-        builder.add(*feature.prepare(settings, wanted, facts))
+    preparing = [step for feature in FEATURES for step in feature.prepare(settings, wanted, facts)]
+    builder.add(*preparing, *seeding)
     if edited or actual.new or settings.record.restarted() != actual.record.restarted():
         builder.add(Configure(old, settings))
     if drift.guest_due:
@@ -79,6 +79,8 @@ def plan_existing(wanted: Wanted, actual: Actual, facts: Facts, *, clone_due: bo
     _end_in(target, builder, config, facts)
 
     plan = Plan(tuple(builder.steps))
+    if lacking and plan.has(Start, Restart, SetUpGuest, Clone):  # the sources are created, for the data to be put there
+        return Plan(tuple(preparing), actual.state, old, blocked=lacking)
     if plan.has(Start, Restart, SetUpGuest, Archive, Clone) and on_host_root(config):
         raise ContainerError(
             "the config has no lxc.rootfs.path, as after an interrupted lxc-copy, so the container would run on "
@@ -89,7 +91,7 @@ def plan_existing(wanted: Wanted, actual: Actual, facts: Facts, *, clone_due: bo
             "the container is ephemeral, so starting it for the work inside and stopping it again would delete it; "
             "use state: started, or set lxc.ephemeral to null in container_config"
         )
-    settings = settings.with_warnings(*_side_effects(wanted, actual, config, plan))
+    settings = settings.with_warnings(*_side_effects(wanted, actual, config, plan), *filter(None, [lacking]))
     restart_required = drift.stale and not plan.has(Restart, Stop)
     if restart_required and is_ephemeral(config):
         settings = settings.with_warnings(
@@ -104,6 +106,16 @@ def plan_existing(wanted: Wanted, actual: Actual, facts: Facts, *, clone_due: bo
         warnings=settings.warnings,
         missing=settings.missing if edited or target != STOPPED else (),
     )
+
+
+def _plan_settings(before: LxcConfig, wanted: Wanted, actual: Actual, facts: Facts) -> tuple[Settings, list[Step], str]:
+    """The settings, the steps that plant seeds, and why the container must not start yet, if there is a reason."""
+    if facts.contents is None:
+        return plan_settings(before, wanted, actual, facts), [], ""
+    from .contents import lacking_data, plan_with_contents  # compiled only for a new mount, or after a restore
+
+    settings, steps = plan_with_contents(before, wanted, actual, facts, facts.contents)
+    return settings, steps, lacking_data(settings.config, wanted)
 
 
 def _target_state(wanted: Wanted, actual: Actual) -> str:

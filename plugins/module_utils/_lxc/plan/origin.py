@@ -6,29 +6,20 @@ import posixpath
 import re
 from typing import Iterator
 
-from ..._formats.lxc_config import LxcConfig
-from ..features.mounts import MOUNTS
-from ..model import Actual, Saved, Wanted
-from ..mount_entries import all_mounts
+from ..features.rename import RENAMED_FROM
+from ..model import Actual, Wanted
 from ..storage.kinds import storage_of
 
 _TEMPLATE = re.compile(r"^# Template used to create this container: (.+?)\s*$", re.MULTILINE)
 
 
-def creation_warnings(wanted: Wanted, base: LxcConfig, saved: Saved | None) -> Iterator[str]:
-    source = wanted.source
-    yield from source.unused
-    for path in saved.mounts_left_out if saved else ():
-        yield f"the backup does not contain the mount source {path}, so the files on this host are used unchanged"
-    original = source.clone_from or (posixpath.basename(saved.folder) if saved else wanted.name)
-    for mount in all_mounts(base) if original != wanted.name else ():
-        inside = mount.inside(base, wanted.location)
-        private = not mount.source.startswith(("/dev/", "/sys/", "/proc/")) and mount.source.startswith("/")
-        if mount.is_bind and private and "ro" not in mount.options and inside not in MOUNTS.wanted(wanted):
-            yield (
-                f"the container shares the writable mount of {mount.source} with {original}; name "
-                f"{inside or mount.target} in mounts to keep, replace or remove the mount"
-            )
+def creation_warnings(wanted: Wanted) -> Iterator[str]:
+    yield from wanted.source.unused
+    if former := RENAMED_FROM.wanted(wanted):
+        yield (
+            f"renamed_from: neither {former} nor {wanted.name} exists, so {wanted.name} is created as a new container; "
+            "check the spelling"
+        )
 
 
 def source_differences(wanted: Wanted, actual: Actual) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Collection, Sequence
+from typing import Collection, Iterator, Sequence
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host.errors import BerthError
@@ -15,7 +15,7 @@ from ..features.ephemeral import is_ephemeral
 from ..features.registry import FEATURES
 from ..hold import REMOVING, held, hold_of
 from ..model import ABSENT, SNAPSHOTS_DIRECTORY, Actual, Facts, RemovalFacts, Settings, Wanted
-from ..mount_entries import bound_sources
+from ..mount_entries import all_mounts, bound_sources
 from ..record import CONFIGURING, CREATING, FILE
 from ..relocation import own_files
 from ..steps import Configure, Copy, Destroy, Discard, Plan
@@ -43,15 +43,20 @@ def plan_removal(
     config = readable_config(wanted, actual)
     for feature in FEATURES:
         feature.check_removal(wanted, actual)
-    problem = others.clone and (outdated_copy(actual, others.clone[0]) or missing_copy(actual, [others.clone[0]]))
+    problem = others.clone and (
+        outdated_copy(actual, others.clone[0]) or missing_copy(actual, [others.clone[0]], facts.digest)
+    )
     if problem:
         raise ContainerError(problem)
     if facts.being_created:
         raise ContainerError("lxc-create is still creating the container; wait for it to finish")
-    spared, ephemeral = _spared_storage(actual, config, facts), is_ephemeral(config) and actual.up
+    ephemeral = is_ephemeral(config) and actual.up
     if ephemeral:
         plan_ephemeral_stop(actual, facts, pending)
-    destroy = Destroy(_scope(actual, config, facts, pending), *_for_lxc(actual, config, facts))
+    scope = _scope(actual, config, facts, pending)
+    # A running container may write more as it shuts down.
+    digest = facts.digest if actual.up and not (ephemeral or clone_due or copies) else ""
+    destroy = Destroy(scope, *_for_lxc(actual, config, facts), old_states=facts.old_states or (), digest=digest)
     if ephemeral and (clone_due or copies):
         raise ContainerError("the container is ephemeral, and the stop that a clone needs would delete it")
     _refuse_shared_files(actual, config, facts, [*copies, *([wanted.clone] if clone_due and wanted.clone else [])])
@@ -63,7 +68,7 @@ def plan_removal(
     if ephemeral:  # the stop deletes it
         builder.archive(others)
     if actual.up or actual.restart_pending:
-        builder.stop(pause=not ephemeral and bool(wanted.archive or clone_due or copies))
+        builder.stop(pause=not ephemeral and bool(wanted.archive or clone_due or copies or digest))
     if not ephemeral:
         builder.archive(others)
     if clone_due:
@@ -71,10 +76,19 @@ def plan_removal(
     if copies and destroy.config:  # from here on only the copies are complete, which a later run must know
         destroy = replace(destroy, config=held(destroy.config, REMOVING))
     builder.add(*map(Copy, copies), destroy)
-    warnings = [f"the rootfs {spared} is kept, because it may have existed before the container"] if spared else []
-    uncopied = wanted.clone.name if wanted.clone and not clone_due else ""
-    warnings += [f"the container is removed without a new copy, because {uncopied} exists already"] if uncopied else []
-    return Plan(tuple(builder.steps), settings=settings, warnings=tuple(warnings), deletes=destroy.scope.to_delete)
+    warnings = tuple(_warnings(wanted, actual, config, facts, clone_due=clone_due))
+    return Plan(tuple(builder.steps), settings=settings, warnings=warnings, deletes=destroy.scope.to_delete)
+
+
+def _warnings(
+    wanted: Wanted, actual: Actual, config: LxcConfig, facts: RemovalFacts, *, clone_due: bool
+) -> Iterator[str]:
+    if spared := _spared_storage(actual, config, facts):
+        yield f"the rootfs {spared} is kept, because it may have existed before the container"
+    if left := _mounted_data(config, facts):
+        yield f"the files of the container's mounts are kept, in {', '.join(left)}"
+    if wanted.clone and not clone_due:
+        yield f"the container is removed without a new copy, because {wanted.clone.name} exists already"
 
 
 def outdated_copy(source: Actual, copy: Actual) -> str:
@@ -85,14 +99,23 @@ def outdated_copy(source: Actual, copy: Actual) -> str:
     return f"{old} may have changed since an interrupted run copied it to {new}; remove {new} to have it copied again"
 
 
-def missing_copy(source: Actual, clones: Sequence[Actual]) -> str:
-    """Why removing the source would leave none of the copies that the task names, or ""."""
+def missing_copy(source: Actual, clones: Sequence[Actual], digest: str) -> str:
+    """Why removing the source would leave no current copy among those that the task names, or "".
+
+    `digest` is of the source's files now.
+    """
     name = source.location.name
-    for clone in clones:
-        if clone.state == ABSENT or clone.record.phase == CREATING:
-            return ""
-        if clone.record.created and clone.record.cloned_from == name:
-            return ""
+    if any(clone.state == ABSENT or clone.record.phase == CREATING for clone in clones):
+        return ""
+    copies = [clone for clone in clones if clone.record.created and clone.record.cloned_from == name]
+    if any(hold_of(source.config, REMOVING) or copy.record.cloned_digest == digest != "" for copy in copies):
+        return ""
+    if copies:
+        copy, known = copies[0].location.name, copies[0].record.cloned_digest
+        return (
+            f"{name} {'has' if known else 'may have'} changed since it was cloned to {copy}, and the changes would be "
+            f"lost; remove {copy} to have it cloned again, or take the clone out of the task to remove {name} anyway"
+        )
     taken = ", ".join(clone.location.name for clone in clones)
     return (
         f"{taken} exists already and is not known to be a copy of {name}, whose files would be lost; "
@@ -130,6 +153,13 @@ def _refuse_shared_files(actual: Actual, config: LxcConfig, facts: RemovalFacts,
         )
 
 
+def _mounted_data(config: LxcConfig, facts: RemovalFacts) -> list[str]:
+    """The sources that the container could write to, and that exist."""
+    read_only = {mount.source for mount in all_mounts(config) if "ro" in mount.options}
+    sources = (path for path in dict.fromkeys(bound_sources(config)) if path not in read_only and facts.places[path].id)
+    return [path for path in sources if not any(is_within(path, top) for top in ("/dev", "/proc", "/sys"))]
+
+
 def _plan_leftovers(actual: Actual, facts: RemovalFacts) -> Plan:
     """Removes the unit and the record of a container that has no config, and keeps all other files."""
     foreign = bool(actual.files - {FILE})
@@ -146,7 +176,7 @@ def _scope(actual: Actual, config: LxcConfig, facts: RemovalFacts, pending: Coll
         raise ContainerError(
             f"the snapshot clones {', '.join(clones)} depend on the container; remove the clones first"
         )
-    if SNAPSHOTS_DIRECTORY in actual.files:
+    if SNAPSHOTS_DIRECTORY in actual.files and (facts.old_states is None or (is_ephemeral(config) and actual.up)):
         raise ContainerError(
             "the container has snapshots; remove them first with lxc_snapshot, state: absent and name: '*'"
         )

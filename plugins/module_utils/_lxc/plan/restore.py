@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from os.path import basename, normpath
+from os.path import basename
 from typing import Collection
 
-from ..._formats.lxc_config import LxcConfig
 from ..._host.errors import BerthError
-from ..features.mounts import MOUNTS
 from ..host_facts import HostFacts
 from ..model import Actual, Copying, How, Saved, Wanted
-from ..mount_entries import all_mounts
 
 
 def check_saved(wanted: Wanted, saved: Saved | None, existing: Collection[str], host: HostFacts) -> None:
@@ -34,17 +31,3 @@ def copying_saved(wanted: Wanted, saved: Saved, destination: Actual) -> Copying:
     # The backup's manifest also knows of an autostart by a unit, which the config does not show.
     config = saved.config.assign("lxc.start.auto", ["1"]) if saved.autostart else saved.config
     return Copying(how, saved.folder, config, saved.record, destination, wanted)
-
-
-def with_mount_places(wanted: Wanted, saved: Saved, config: LxcConfig) -> Saved:
-    """Sends each mount's files to the source that the task sets, or nowhere if the task removes the mount."""
-    given = MOUNTS.wanted(wanted)
-
-    def place(source: str) -> str:
-        binds = (each for each in all_mounts(config) if each.is_bind and normpath(each.source) == source)
-        targets = [each.inside(config, wanted.location) for each in binds]
-        if not targets or any(target not in given for target in targets):
-            return source
-        return next((mount.source for mount in map(given.get, targets) if mount), "")
-
-    return saved._replace(mounts=tuple(map(place, saved.mounts)))

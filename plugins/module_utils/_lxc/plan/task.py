@@ -45,7 +45,7 @@ def plan_task(outcomes: Sequence[Outcome], facts: Mapping[str, Facts]) -> Order:
         for clone in group:
             _check_clone(source, clone)
     for source, group in pairs:
-        _keep_uncopied(source, group)
+        _keep_uncopied(source, group, facts.get(source.key))
     _check_needs(outcomes, facts)
     _check_directories(outcomes, facts)
     _check_layers(outcomes)
@@ -100,11 +100,11 @@ def _check_clone(source: Outcome, clone: Outcome) -> None:
             each.plan, each.failure = Plan(), outdated
 
 
-def _keep_uncopied(source: Outcome, clones: Sequence[Outcome]) -> None:
-    """Fails the removal of a source if other containers have the names of all its clones."""
+def _keep_uncopied(source: Outcome, clones: Sequence[Outcome], facts: Facts | None) -> None:
+    """Fails the removal of a source if none of its clones is, or will be, a current copy."""
     staying = [clone.before for clone in clones if clone.wanted.state != "absent" and not clone.failure]
-    if staying and source.plan.has(Destroy):
-        source.failure = missing_copy(source.before, staying)
+    if staying and source.plan.has(Destroy) and facts and facts.removal:
+        source.failure = missing_copy(source.before, staying, facts.removal.digest)
         if source.failure:
             source.plan = Plan()
 

@@ -26,6 +26,7 @@ from ..._host.paths import decode, encode, is_link, status
 from .. import record
 from ..errors import ContainerError
 from ..location import Location
+from ..model import HostFile
 from .base import Storage
 from .copying import TAR_CREATE, TAR_EXTRACT, Copier
 from .times import parse_time
@@ -183,16 +184,7 @@ def _check(manifest: BackupManifest) -> None:
 def _read_head(path: str) -> tuple[dict[str, str], bool]:
     """The texts of the members of HEAD, and whether the rootfs has anything but directories."""
     head = {}
-    with ExitStack() as held:
-        stream: Any = held.enter_context(open(encode(path), "rb", buffering=0))
-        start = os.pread(stream.fileno(), 512, 0)
-        if start.startswith(_ZSTD_MAGIC):
-            stream = held.enter_context(_through_zstd(path, stream))
-        elif start[257:262] == b"ustar":  # tar would not notice a cut between two members
-            end = max(0, os.fstat(stream.fileno()).st_size - len(_END_OF_TAR))
-            if os.pread(stream.fileno(), len(_END_OF_TAR), end) != _END_OF_TAR:
-                raise EOFError("the end is missing")
-        archive = held.enter_context(tarfile.open(fileobj=stream, mode="r|*"))
+    with _opened(path) as archive:
         for member in archive:
             name = os.path.normpath(member.name)
             wanted = name in HEAD and member.isfile() and member.size <= _LONGEST_HEAD
@@ -204,6 +196,34 @@ def _read_head(path: str) -> tuple[dict[str, str], bool]:
             elif "config" in head and (MANIFEST not in head or name.startswith("mounts/")):
                 break
     return head, False
+
+
+def read_host_files(path: str) -> list[HostFile]:
+    """The regular files in host-files/, of a backup whose head has been read."""
+    files = []
+    with _opened(path) as archive:
+        for member in archive:
+            top, _slash, name = os.path.normpath(member.name).partition("/")
+            if top == "rootfs":
+                break
+            content = archive.extractfile(member) if top == HOST_FILES and name and member.isfile() else None
+            if content:
+                files.append(HostFile(f"/{name}", decode(content.read()), member.mode, member.uid, member.gid))
+    return files
+
+
+@contextmanager
+def _opened(path: str) -> Iterator[tarfile.TarFile]:
+    with ExitStack() as held:
+        stream: Any = held.enter_context(open(encode(path), "rb", buffering=0))
+        start = os.pread(stream.fileno(), 512, 0)
+        if start.startswith(_ZSTD_MAGIC):
+            stream = held.enter_context(_through_zstd(path, stream))
+        elif start[257:262] == b"ustar":  # tar would not notice a cut between two members
+            end = max(0, os.fstat(stream.fileno()).st_size - len(_END_OF_TAR))
+            if os.pread(stream.fileno(), len(_END_OF_TAR), end) != _END_OF_TAR:
+                raise EOFError("the end is missing")
+        yield held.enter_context(tarfile.open(fileobj=stream, mode="r|*"))
 
 
 @contextmanager

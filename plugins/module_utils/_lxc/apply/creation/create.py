@@ -8,29 +8,37 @@ import re
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from shlex import quote
-from typing import Iterator
+from typing import Iterator, Sequence
 
-from ...._formats.lxc_config import LxcConfig
+from ...._formats.lxc_config import Line, LxcConfig
 from ...._host.files import make_directories, remove, write_atomically
-from ...._host.paths import encode, in_home
+from ...._host.paths import encode, exists, in_home, is_within
 from ...cli import as_file, lxc, parse_error, userns_prefix
 from ...configs import parse_config, read_config
 from ...errors import ContainerError
-from ...hold import FILLING, held
+from ...hold import FILLING, held, released
 from ...location import Location
-from ...model import Saved, Source
-from ...record import CONFIGURING, new_id, write_record
+from ...model import Refill, Saved, Source
+from ...mount_entries import KEY, MountEntry, binds_by_target
+from ...observe.digest import files_digest
+from ...plan.copied_mounts import kept_files
+from ...plan.sharing import makes_overlay
+from ...record import CONFIGURING, Record, new_id, write_record
 from ...relocation import without_own_includes
+from ...seeds import is_seed
 from ...steps import Create
 from ...storage.base import Storage
 from ...storage.copying import Copier
 from ...storage.kinds import kind_named, storage_of
 from ...storage.last_backup import note_restored
 from ..context import Context
+from ..copies.capture import Pause
 from ..inside import prepare
 from ..locks import lock
 from .borrowed import move_in
+from .host_files import restore_host_files
 from .identity import identity_script
+from .staging import Stage, staged
 
 # As a template, it is run with the rootfs mounted and the ids mapped, whatever the storage.
 _IMAGE_TEMPLATE = """\
@@ -49,6 +57,7 @@ _cached_images: set[str] = set()
 def create(step: Create, context: Context) -> None:
     """Creates the directory and the rootfs. The record comes first, and marks the container as incomplete."""
     location, source = context.location, step.source
+    restore_host_files(step.saved.host_files if step.saved else ())
     problem = parse_error(without_own_includes(step.base, location.directory))
     if problem:
         raise ContainerError(f"LXC cannot load the container's initial config: {problem}")
@@ -57,17 +66,16 @@ def create(step: Create, context: Context) -> None:
     # As LXC does: others must not reach the rootfs's setuid programs.
     os.chmod(encode(location.directory), 0o770)
     write_record(location, step.record)
+    # The staging directory will be gone, and the directory that it was in is not the container's own.
+    record = replace(step.record, storage="") if step.staging else step.record
+    record = step.final_record or replace(record, phase=CONFIGURING)
     if step.saved:
+        record = _with_digest(record, step.saved, source, context)
         _copy(step, step.saved, context)
     else:
         _run_template(step, context)
-    # The staging directory is gone, and the directory that it was in is not the container's own.
-    record = replace(step.record, storage="") if step.staging else step.record
-    old_name = os.path.basename(step.saved.folder) if step.saved else ""
-    if not source.template and not step.keeps_identity:
-        script = identity_script(location.name, old_name if _PLAIN_NAME.fullmatch(old_name) else "")
-        prepare(location, script, running=False, purpose="set a new host name, machine id and host keys")
-    record = step.final_record or replace(record, phase=CONFIGURING)
+        if not source.template:
+            _renew_identity(location, "")
     if step.saved and source.restore_from:
         note_restored(location, step.saved.path)
     # A container that comes back from a backup without an id gets the id, and the old backups, at its next backup.
@@ -82,8 +90,8 @@ def _run_template(step: Create, context: Context) -> None:
         write_atomically(template, _IMAGE_TEMPLATE.format(image=quote(source.image)), mode=0o755)
     words = [f"--template={template}", *_log_options(location, source)]
     words += kind_named(source.storage.kind).create_options(source.storage)
-    directory, staged = source.storage.directory, bool(step.staging) and source.template != "none"
-    if step.staging and not staged:  # given as --dir, LXC would take it for its own
+    directory, is_staged = source.storage.directory, bool(step.staging) and source.template != "none"
+    if step.staging and not is_staged:  # given as --dir, LXC would take it for its own
         base = base.assign("lxc.rootfs.path", [directory]).assign("lxc.rootfs.managed", ["0"])
     elif directory:
         words.append(f"--dir={step.staging or directory}")
@@ -91,7 +99,7 @@ def _run_template(step: Create, context: Context) -> None:
         words += [f"--config=/proc/self/fd/{fd}", "--", *source.template_options]
         env = context.images.environment(location, step) if context.images else {}
         lxc("lxc-create", location, *words, timeout=source.timeout, keep_open=[fd, context.lock], env=env)
-    if staged:
+    if is_staged:
         move_in(step.staging, directory, context.host.facts, timeout=source.timeout)
         config = parse_config(_created_config(location).text.replace(step.staging, directory))
         write_atomically(location.file("config"), config.assign("lxc.rootfs.managed", ["0"]).text)
@@ -111,6 +119,25 @@ def _copy(step: Create, saved: Saved, context: Context) -> None:
 
     location, source = context.location, step.source
     copier = Copier(source.timeout, [context.lock], userns_prefix(context.host.facts))
+    with staged(step.refills, copier) as stages:
+        storage = _copy_rootfs(step, saved, stages, copier, context)
+        if saved.rootfs:
+            copier.copy_files(saved.files, saved.path if saved.is_live else f"{saved.path}/files", location.directory)
+            fill.fill_from_snapshot(saved, stages, Pause(location.sibling(source.clone_from), context.host), copier)
+        config = step.base.assign("lxc.rootfs.path", [storage.text])
+        if not step.keeps_identity:
+            write_atomically(location.file("config"), _without_data(config, step.refills, location).text)
+            _renew_identity(location, os.path.basename(saved.folder))
+            write_atomically(location.file("config"), held(config, FILLING).text)
+    write_atomically(location.file("config"), config.text)
+    skipped = (refill.source for refill in step.refills if Stage(refill) not in stages)
+    context.outcome.warnings += [kept_files(path, "snapshot" if saved.rootfs else "backup") for path in skipped]
+
+
+def _copy_rootfs(step: Create, saved: Saved, stages: Sequence[Stage], copier: Copier, context: Context) -> Storage:
+    from . import fill
+
+    location, source = context.location, step.source
     # LXC only provides the storage. It is given no more of the config than the id map.
     bare = held(LxcConfig.parse("").add("lxc.idmap", step.base.values("lxc.idmap")), FILLING)
     if source.snapshot and source.clone_snapshot:
@@ -122,10 +149,36 @@ def _copy(step: Create, saved: Saved, context: Context) -> None:
         request = fill.storage_of_saved(saved).request_like(source.storage) if saved.is_live else source.storage
         _run_template(replace(step, source=source._replace(template="/bin/true", storage=request), base=bare), context)
         storage = storage_of(_created_config(location))
-        context.outcome.warnings += fill.fill(saved, storage, location, copier)
-    if saved.rootfs:
-        copier.copy_files(saved.files, saved.path if saved.is_live else f"{saved.path}/files", location.directory)
-    write_atomically(location.file("config"), step.base.assign("lxc.rootfs.path", [storage.text]).text)
+        fill.fill(saved, storage, stages, location, copier)
+    return storage
+
+
+def _with_digest(record: Record, saved: Saved, source: Source, context: Context) -> Record:
+    """Notes the state of a clone's source. An overlay needs no note, as its source cannot be removed."""
+    if not saved.is_live or makes_overlay(source, saved.config):
+        return record
+    original = context.location.sibling(source.clone_from)
+    return replace(record, cloned_digest=files_digest(original, saved.config, context.host.facts))
+
+
+def _renew_identity(location: Location, old_name: str) -> None:
+    script = identity_script(location.name, old_name if _PLAIN_NAME.fullmatch(old_name) else "")
+    prepare(location, script, running=False, purpose="set a new host name, machine id and host keys")
+
+
+def _without_data(config: LxcConfig, refills: Sequence[Refill], location: Location) -> LxcConfig:
+    """The config under which a shell can run in the rootfs while the sources of some mounts are not ready."""
+    unready = [
+        target
+        for target, source in binds_by_target(config, location).items()
+        if target and (not exists(source) or any(is_within(source, refill.source) for refill in refills))
+    ]
+
+    def needs_data(line: Line) -> bool:
+        inside = MountEntry.parse(line.value if line.key == KEY else "").inside(config, location)
+        return is_seed(line.key, line.value) or any(is_within(inside, target) for target in unready)
+
+    return released(config).without(needs_data)
 
 
 def _snapshot_storage(saved: Saved, source: Source, bare: LxcConfig, context: Context) -> Storage:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 import stat
-from typing import Iterator
+from typing import Sequence
 
-from ...._host.files import list_directory, make_directories, remove, write_atomically
+from ...._host.files import list_directory, make_directories
 from ...._host.paths import encode, exists, is_directory
 from ...errors import ContainerError
 from ...location import Location
@@ -19,9 +19,17 @@ from ...storage.kinds import storage_of
 from ...storage.overlay import Overlay
 from ...storage.tarballs import unpacked
 from ...storage.views import TOP, pair
+from ..copies.capture import Pause, capture
+from ..copies.workspace import Workspace
+from .staging import Stage
 
-# In the source of a mount until it is whole, so that the next run does not take half of it for the user's data.
-_UNFINISHED = ".berth-restoring"
+# tar prints "block NUMBER: NAME" for each member, and for the end. A damaged tarball is reported when it is unpacked.
+_TREE_SIZES = r"""
+tar --list --block-number --file="$0" | awk '
+  { blocks[tree] += $2 - start; start = $2 + 0; sub(/^\.\//, "", $3) }
+  { tree = match($3, /^(rootfs|mounts\/[0-9]+)/) ? substr($3, 1, RLENGTH) : "other" }
+  END { for (tree in blocks) if (tree) printf "%s %.0f\n", tree, blocks[tree] }'
+"""
 
 
 def lay_overlay(saved: Saved, location: Location) -> Storage:
@@ -44,38 +52,73 @@ def complete_snapshot(saved: Saved, clone: Storage, copier: Copier) -> None:
         copier.sync(original.owns, clone.owns)
 
 
-def fill(saved: Saved, target: Storage, location: Location, copier: Copier) -> list[str]:
-    """Fills empty storage. Returns warnings."""
-    if not saved.rootfs:
-        return list(_unpack(saved, target, location, copier))
-    with pair(storage_of_saved(saved), target, copier) as (inside, files, copy):
-        inside.copy(files, copy)
-    return []
+def fill(saved: Saved, target: Storage, stages: Sequence[Stage], location: Location, copier: Copier) -> None:
+    """Fills empty storage, and from a tarball also the stages."""
+    if saved.rootfs:
+        _copy(storage_of_saved(saved), target, copier)
+    else:
+        _unpack(saved, target, stages, location, copier)
 
 
-def _unpack(saved: Saved, target: Storage, location: Location, copier: Copier) -> Iterator[str]:
-    """Unpacks the rootfs, and those sources of mounts that are missing or empty. Yields warnings."""
-    mounts = {}
-    for number, source in enumerate(saved.mounts):
-        if not source:
-            continue
-        names = set(list_directory(source)) - {"lost+found"}
-        if _UNFINISHED in names or not (names or (exists(source) and not is_directory(source))):
-            make_directories(source)
-            write_atomically(f"{source}/{_UNFINISHED}", "")
-            mounts[f"mounts/{number}"] = Directory(source)
+def fill_from_snapshot(saved: Saved, stages: Sequence[Stage], pause: Pause, copier: Copier) -> None:
+    """A mount that the snapshot does not hold is copied from the original, which `pause` keeps from writing."""
+    for stage in stages:
+        refill = stage.refill
+        if refill.number is not None:
+            _copy(Directory(f"{saved.path}/mounts/{refill.number}"), Directory(stage.tree), copier)
+        elif is_directory(refill.path):
+            capture(_Files(refill.path, below=refill.below), Workspace(stage.path), copier, pause.at_rest(), others={})
         else:
-            yield f"the mount source {source} holds files already, so the backup's copy of it was not restored"
+            raise ContainerError(f"{refill.path} is not a directory; copy it to {refill.source} yourself")
+
+
+class _Files(Directory):
+    """A directory that is copied file by file, also if it is a subvolume."""
+
+    def snapshot(self, workspace: str, copier: Copier) -> None:
+        return None
+
+
+def _copy(source: Storage, target: Storage, copier: Copier) -> None:
+    with pair(source, target, copier) as (inside, files, copy):
+        inside.copy(files, copy)
+
+
+def _unpack(saved: Saved, target: Storage, stages: Sequence[Stage], location: Location, copier: Copier) -> None:
+    # Two sources may need the same copy, which tar unpacks once.
+    mounts = {f"mounts/{stage.refill.number}": Directory(stage.tree) for stage in reversed(stages)}
+    _check_room(saved, target, stages, copier)
     with unpacked(saved.path, {"rootfs": target, **mounts}, copier) as inside:
         files = saved.files or list_directory(f"{inside.top}/files")  # an archive has no manifest to list them
         if any(name in ("config", "rootfs") or exists(location.file(name)) for name in files):
             raise ContainerError(f"{saved.path} would overwrite one of the container's own files")
         inside.copier.copy_files(files, f"{TOP}/files", location.directory)
-        for name in ("rootfs", *mounts):
-            inside.copier.flush(f"{TOP}/{name}")
-    for storage in mounts.values():
-        remove(f"{storage.path}/{_UNFINISHED}")
+        inside.copier.flush(f"{TOP}/rootfs")
+    for stage in stages:
+        if (first := mounts[f"mounts/{stage.refill.number}"]).path != stage.tree:
+            _copy(first, Directory(stage.tree), copier)
+
+
+def _check_room(saved: Saved, target: Storage, stages: Sequence[Stage], copier: Copier) -> None:
+    """Raises before anything is unpacked if a disk of the host has too little room. A volume can harm no neighbour."""
+    sizes = _tree_sizes(saved.path, copier)
+    trees = [(stage.tree, f"mounts/{stage.refill.number}") for stage in stages]
+    trees += [(path, "rootfs") for path in target.uses if not path.startswith("/dev/")]
+    by_disk: dict[int, tuple[str, int]] = {}
+    for path, tree in trees:
+        disk = os.stat(encode(path)).st_dev
+        by_disk[disk] = path, by_disk.get(disk, ("", 0))[1] + sizes.get(tree, 0)
+    for path, size in by_disk.values():
+        Workspace(path).check_room(size)
+
+
+def _tree_sizes(path: str, copier: Copier) -> dict[str, int]:
+    """The bytes that the rootfs and each mount take in the uncompressed tarball, where holes take none."""
+    rows = map(str.split, copier.run("sh", "-c", _TREE_SIZES, path).stdout.splitlines())
+    return {tree: int(blocks) * 512 for tree, blocks in rows}
 
 
 def storage_of_saved(saved: Saved) -> Storage:
-    return storage_of(saved.config.assign("lxc.rootfs.path", [saved.rootfs]))
+    storage = storage_of(saved.config.assign("lxc.rootfs.path", [saved.rootfs]))
+    storage.below = saved.below
+    return storage

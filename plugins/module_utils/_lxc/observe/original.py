@@ -1,0 +1,78 @@
+"""Reads the mounts of the container that a new container is a copy of, and who uses their sources now."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+
+from ..._formats.lxc_config import LxcConfig
+from ..._host.errors import BerthError
+from ..._host.mounts import read_mounts
+from ..._host.paths import is_within
+from ..._host.places import locate
+from ..configs import read_config
+from ..data import DataMount
+from ..features.mounts import MOUNTS
+from ..location import Location
+from ..model import CreationFacts, OriginalMount, Wanted
+from ..mount_entries import all_mounts
+from ..record import Record, read_record
+from .contents import source_contents
+from .data import observe_data, require_disk
+from .host import Host
+from .neighbours import neighbours
+
+
+def with_original_data(facts: CreationFacts, wanted: Wanted, host: Host) -> CreationFacts:
+    """Adds what the plan of a copy needs to know about data. Raises if a disk of a cloned rootfs is not mounted."""
+    if facts.saved:
+        directory, config, record = facts.saved.folder, facts.saved.config, facts.saved.record or Record()
+    elif facts.original and facts.original.config:
+        directory, config, record = facts.original.location.directory, facts.original.config, facts.original.record
+    else:
+        return facts
+    original = Location(os.path.basename(directory), os.path.dirname(directory))
+    data = observe_data(original, config, Record())  # with the defaults, `backup` tells the container's own data
+    for path in () if facts.saved else data.rootfs.uses:
+        require_disk(path, original, below=True)
+    entries = {entry.inside(config, original): entry for entry in all_mounts(config)}
+    mounts = []
+    for mount in (mount for mount in data.mounts if mount.target in entries and not is_within(mount.target, "/dev")):
+        is_transient = mount.disk == "/run"
+        user, is_original = _user(mount, original, record, wanted, host) if facts.saved else ("", False)
+        mounts.append(
+            OriginalMount(
+                mount.target,
+                mount.source,
+                mount.writable,
+                is_data=mount.writable and not is_transient and (mount.backup or not mount.copyable),
+                required=not is_transient and "optional" not in entries[mount.target].options,
+                below=mount.below,
+                user=user,
+                user_is_original=is_original,
+            )
+        )
+    remote = (mount.target for mount in data.mounts if mount.target not in entries)
+    return facts._replace(
+        mounts=tuple(mounts),
+        contents=source_contents({*MOUNTS.needs(wanted), *(mount.source for mount in mounts)}),
+        source_states=MOUNTS.observe(wanted, record),
+        disks_below=() if facts.saved else data.rootfs.below,
+        remote_below=() if facts.saved else tuple(remote),
+    )
+
+
+def _user(mount: DataMount, original: Location, record: Record, wanted: Wanted, host: Host) -> tuple[str, bool]:
+    """Another container that mounts the source, and whether that is the original, under its name or a later name."""
+    place = locate(mount.source, read_mounts(os.getpid()))
+    users = [user.location for user in neighbours(host).users_of([place], wanted.location) if not user.is_storage]
+    with suppress(BerthError, OSError):  # a neighbour's broken files are not this task's concern
+        config = read_config(original.file("config")) or LxcConfig.parse("")
+        mounts_it = any(os.path.normpath(entry.source) == mount.source for entry in all_mounts(config))
+        if original.key != wanted.location.key and (mounts_it or any(user.key == original.key for user in users)):
+            return original.name, True
+    for user in users if record.id else ():
+        with suppress(BerthError, OSError):
+            if read_record(user).id == record.id:
+                return user.name, True
+    return users[0].name if users else "", False
