@@ -97,11 +97,16 @@ options:
       - Applies only at creation, and overrides any other source.
       - Under its original name, the container keeps its MAC address, host keys and bootstrap record. Under another
         name, the container gets its own identity, like a clone, but is not bootstrapped again.
+      - While the original has a writable mount, O(mounts) must name the mount, with the same source to share it, with
+        another source to get a copy, or as null. The same holds for a clone of a snapshot.
+      - If the backup lacks a mount whose source is empty on this host, the container is created but cannot start, until
+        the source has files or O(mounts) removes the mount.
     type: path
   renamed_from:
     description:
       - The container's previous name. If only the previous name exists, that container is stopped and renamed, and
-        keeps its data, MAC address, snapshots and systemd unit. If both names exist, the task fails.
+        keeps its data, MAC address, snapshots and systemd unit. If both names exist, the task fails. If neither exists,
+        the container is created, with a warning.
     type: str
   snapshot:
     description: Creates the clone as a copy-on-write snapshot, which is fast but depends on its source.
@@ -186,7 +191,13 @@ options:
       - Maps each path inside the container to a C(source) on the host, and any of C(read_only), C(create) (create a
         missing source as a directory), C(owner) and C(group) (numeric ids as seen inside the container, applied to the
         source itself).
-      - Null removes a mount.
+      - C(backup) says whether the source goes into backups, and with a move. By default that is true for a writable
+        directory on a local file system. C(snapshot), false by default, makes the source part of snapshots and of their
+        restore, and is refused where another container mounts the same files. Both keys are kept on the host, and true
+        is refused for a source that is not a directory.
+      - If a new mount with an empty source would hide files, C(create) has the files copied to the source, at the start
+        at which the mount takes effect. Without C(create), the task is refused.
+      - Null removes a mount, and keeps the source.
     type: dict
   devices:
     description:

@@ -100,6 +100,12 @@ containers:
     start_delay:
       description: The seconds to wait after starting this container before starting the next.
       type: int
+    mounts:
+      description:
+        - The bind mounts from the host, by their path in the container.
+        - C(backup) is null unless a task has set it; a writable directory on a local file system is then backed up.
+      type: dict
+      sample: {/db: {source: /srv/db, read_only: false, backup: null, snapshot: true}}
     devices:
       description: The device nodes below C(/dev) that the config bind-mounts, by their path on the host.
       type: dict

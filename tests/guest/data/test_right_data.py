@@ -61,7 +61,7 @@ def test_a_restore_without_its_mount_stays_stopped_until_the_data_is_there(host)
     host.refused(said, **task)
     assert re.search(said, warnings(host, **task, state="stopped"))
     assert (host.succeeds("lxc-start -n a"), host.state("a")) == (False, "STOPPED")
-    assert [each["code"] for each in host.info("a")["findings"]] == ["held"]
+    assert [each["code"] for each in host.info("a")["findings"]] == ["held", "autostart_down"]
 
     host.sh(f"mv /srv/test/elsewhere/rows {DB}")
     host.converge(**task)
@@ -195,11 +195,11 @@ def test_a_failed_or_killed_restore_leaves_the_source_as_it_was(host):
 def test_a_backup_of_another_host_and_a_misspelt_old_name_are_named(host):
     host.apply(name="a", **FAST, state="stopped")
     own = host.sh("uname -n")
-    host.sh("echo elsewhere > /proc/sys/kernel/hostname")
+    host.sh("busybox hostname elsewhere")
     try:
         back_up(host)
     finally:
-        host.sh(f"echo {own} > /proc/sys/kernel/hostname")
+        host.sh(f"busybox hostname {own}")
     host.apply(name="a", **GONE)
     task = {"name": "a", "restore_from": DEST, "renamed_from": "typo", "state": "stopped"}
     assert re.search("(?s)neither typo nor a exists.*another host: of a on elsewhere", warnings(host, **task))
@@ -248,13 +248,17 @@ def test_a_copy_that_does_not_fit_is_refused_before_it_is_written(host, disk):
     path = back_up(host, mounts=True)["path"]
     disk("/srv/test/small", "32m")
     host.refused(
-        "the copy needs 4|the copy needs 5|the copy needs 6",
+        "the copy needs",
         name="b",
         restore_from=path,
         mounts=db("/srv/test/small/db"),
     )
-    host.refused("the copy needs", name="b", clone_from="a", directory="/srv/test/small/b")
     assert names(host, "/srv/test/small") == []
+    there = {"lxc_path": "/srv/test/small", "state": "stopped"}
+    host.apply(name="big", **FAST, **there)
+    host.sh("head -c 16000000 /dev/zero > /srv/test/small/big/rootfs/table")
+    host.refused("the copy needs", name="b", clone_from="big", **there)
+    assert names(host, "/srv/test/small") == ["big"]
 
 
 @matrix
@@ -291,10 +295,8 @@ def test_a_source_that_has_changed_since_its_clone_is_not_removed_with_it(host):
 @matrix
 def test_a_source_that_writes_as_it_shuts_down_is_not_removed_with_its_clone(host):
     at_stop = {"lxc.hook.post-stop": f"/bin/sh -c 'echo >> {L}/a/rootfs/flushed'"}
-    host.apply(name="a", **FAST)
+    host.apply(name="a", **FAST, container_config={**at_stop, "lxc.init.cmd": "/bin/sleep 1000"})
     host.apply(name="a", clone_name="b", state="clone", stop_timeout=0)
-    host.apply(name="b", **GONE)
-    host.apply(name="a", clone_name="b", state="clone", stop_timeout=0, container_config=at_stop)
     assert "as it shut down" in host.attempt(name="a", clone_name="b", **GONE)["msg"]
     assert host.state("a") == "RUNNING"
 

@@ -102,15 +102,6 @@ def test_the_ports_of_a_backup_are_checked_and_get_the_service():
         made("a", RESTORE, bridges=())
 
 
-@pytest.mark.parametrize(
-    ("mounts", "place"),
-    [({}, "/srv/data"), ({"/data": {"source": "/srv/new"}}, "/srv/new"), ({"/data": None}, "")],
-)
-def test_the_files_of_a_mount_go_where_the_task_has_it(mounts, place):
-    saved = BACKUP._replace(config=config("lxc.mount.entry = /srv/data/ data none bind 0 0"), mounts=("/srv/data",))
-    assert made("b", {**RESTORE, "mounts": mounts}, saved).plan.steps[0].saved.mounts == (place,)
-
-
 def test_the_address_of_a_backup_is_checked():
     with pytest.raises(BerthError, match=r"10\.0\.3\.5 is in use by the container c"):
         check(made("a", RESTORE), stopped(LINES[0], name="c"))

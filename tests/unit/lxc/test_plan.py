@@ -457,8 +457,11 @@ WARNINGS = {
         {**GONE, "clone_name": "b"},
         stopped(),
         "removed without a new copy",
-        clone=stopped(name="b", record=Record(created=True, cloned_from="a")),
+        clone=stopped(name="b", record=Record(created=True, cloned_from="a", cloned_digest="then")),
+        digest="then",
     ),
+    "a removal that leaves a mount": Row(GONE, stopped("lxc.mount.entry = /srv/x x none bind"), "are kept, in /srv/x"),
+    "a misspelt old name": Row({"template": "busybox", "renamed_from": "z"}, absent(), "neither z nor a exists"),
     "an archive that starts it": Row(ARCHIVE, stopped(), "is also started"),
     "a source that starts": Row({}, stopped(files=frozenset({"config", "lxc_snapshots"})), "has snapshot clones"),
     "another template": Row(

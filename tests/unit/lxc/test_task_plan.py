@@ -16,6 +16,7 @@ from support.lxc_plans import absent, claim_facts, facts_of, location, running, 
 
 GONE = {"state": "absent"}
 CUT_SHORT = stopped(name="b", record=Record(created=True, cloned_from="a", phase=CONFIGURING))
+CURRENT = Record(created=True, cloned_from="a", cloned_digest="now")
 NO_CONFIG = replace(running(name="b"), config=None)
 FIVE = "lxc.net.0.ipv4.address = 10.0.3.5/24"
 
@@ -114,17 +115,17 @@ def test_a_rename_goes_on_once_the_removal_has_begun():
 @pytest.mark.parametrize(
     ("records", "removed"),
     [
-        ([Record(created=True, cloned_from="a")], True),
+        ([CURRENT], True),
         ([Record(created=True)], False),
         ([Record(created=True, cloned_from="")], False),
         ([Record(created=True, cloned_from="z")], False),
         ([Record()], False),
-        ([Record(), Record(created=True, cloned_from="a")], True),
+        ([Record(), CURRENT], True),
     ],
 )
 def test_a_source_is_removed_only_if_one_of_its_clones_may_be_a_copy(records, removed):
     clones = [({"clone_from": "a"}, stopped(name=name, record=record), {}) for name, record in zip("bc", records)]
-    (source, *_clones), _order = planned((GONE, stopped(), {}), *clones)
+    (source, *_clones), _order = planned((GONE, stopped(), {"digest": "now"}), *clones)
     assert (source.plan.actions == ["destroyed"], "not known to be a copy" in source.failure) == (removed, not removed)
 
 
@@ -134,6 +135,8 @@ def test_a_source_is_removed_only_if_one_of_its_clones_may_be_a_copy(records, re
         (CUT_SHORT, "changed since an interrupted run copied it to b"),
         (NO_CONFIG, "has no config"),
         (stopped(name="b", record=Record()), "not known to be a copy of a"),
+        (stopped(name="b", record=CURRENT), "a has changed since it was cloned to b"),
+        (stopped(name="b", record=replace(CURRENT, cloned_digest="")), "a may have changed since it was cloned"),
     ],
 )
 def test_a_source_is_not_removed_for_a_clone_name_that_may_be_no_copy(clone, said):
