@@ -22,6 +22,7 @@
             dest: "{{ berth_backup_dest | default(omit) }}"
             containers: "{{ berth_backup_containers | default(omit) }}"
             lxc_path: "{{ berth_backup_lxc_path | default(omit) }}"
+            listed: "{{ query('berth.containers._lxc_listed') }}"
             min_interval: "{{ berth_backup_min_interval | default(omit) }}"
             keep_last: "{{ berth_backup_keep_last | default(omit) }}"
             keep_daily: "{{ berth_backup_keep_daily | default(omit) }}"

@@ -151,8 +151,8 @@ NEEDS = {"prepare": ["parcel"], "start": ["parcel"], "stop": ["move_id", "since"
 
 def main() -> None:
     required_if = [("step", step, options) for step, options in NEEDS.items()]
-    module = Module(ARGUMENT_SPEC, required_if=required_if, supports_check_mode=True)
-    run_module(module, lambda: move(module.params, check_mode=module.check_mode))
+    module = Module(ARGUMENT_SPEC, required_if=required_if, supports_check_mode=True, unlogged=["verify_command"])
+    run_module(module, lambda: move(module.options, check_mode=module.check_mode))
 
 
 if __name__ == "__main__":

@@ -21,15 +21,39 @@ options:
   containers:
     description:
       - Names, or shell-style globs. A name that does not exist is an error.
-      - A glob skips a container that is incomplete or has moved away.
+      - A glob skips a container that is incomplete or has moved away. A container that is held for any other reason
+        fails.
     type: list
     elements: str
     default: ["*"]
   lxc_path:
     description: The directory that holds the containers. The default is the output of C(lxc-config lxc.lxcpath).
     type: path
+  listed:
+    description:
+      - Additional containers for O(containers) to choose from, in any directory. A listed container that is missing or
+        incomplete fails. The playbook C(backup) passes C(lxc_container_list) here.
+    type: list
+    elements: dict
+    default: []
+    version_added: 1.0.0
+    suboptions:
+      name:
+        description: The container's name.
+        type: str
+        required: true
+      lxc_path:
+        description: The directory that holds the container. The default is the output of C(lxc-config lxc.lxcpath).
+        type: path
+      optional:
+        description: Whether the container may be missing, as an ephemeral container may.
+        type: bool
+        default: false
   dest:
-    description: The directory on the host for the backups. A missing directory is created.
+    description:
+      - The directory on the host for the backups. A missing directory is created.
+      - Refused if it is in a container's storage, in a directory that a container mounts, or on a disk that is not
+        mounted.
     type: path
     required: true
   min_interval:
@@ -41,7 +65,9 @@ options:
       - Keeps this many of the newest backups.
       - The four C(keep_) options apply in order. Each option considers only the backups outside the periods that the
         earlier options cover. If no option is above zero, all backups are kept.
-      - Only backups that this module made of this container on this host are pruned.
+      - Only this container's own backups are pruned, and never those of an earlier container with its name.
+      - The newest backup of each mount that the container still has is kept too. A backup that is damaged or dated in
+        the future is neither counted nor pruned.
     type: int
   keep_daily:
     description: Keeps the newest backup of each of this many days that have a backup, in the host's time zone.
@@ -61,7 +87,8 @@ options:
     choices: [read, boot]
     default: read
   verify_command:
-    description: For O(verify=boot), a script that must succeed in the scratch container. It is retried.
+    description:
+      - For O(verify=boot), a script that must succeed in the scratch container. It is retried, and is not logged.
     type: str
   verify_timeout:
     description: How long the scratch container's start, and O(verify_command), may each take.
@@ -69,10 +96,10 @@ options:
     default: 2m
   mounts:
     description:
-      - Includes the directories that are bound into the container, without what is mounted below them.
-      - The scratch container of O(verify=boot) then gets their copies.
+      - If omitted, the backup holds each writable mount on a local file system, and each mount with C(backup=true).
+      - V(true) also includes the mounts that are read-only or on a network file system. V(false) leaves all mounts out.
+      - A mount with C(backup=false) is always left out. The scratch container of O(verify=boot) gets the copies.
     type: bool
-    default: false
   work_dir:
     description:
       - Where the copy of a running container, and the scratch container, are created. The file system must support
@@ -107,7 +134,6 @@ EXAMPLES = r"""
   berth.containers.lxc_backup:
     containers: [db]
     dest: /srv/backups
-    mounts: true
     verify: boot
     verify_command: pg_isready
 """
@@ -121,6 +147,9 @@ backups:
   contains:
     name:
       description: The container's name.
+      type: str
+    lxc_path:
+      description: The directory that holds the container.
       type: str
     changed:
       description: Whether a backup was made.
@@ -145,6 +174,10 @@ backups:
       description: The sources of the container's mounts that the backup does not hold.
       type: list
       elements: str
+    left_out:
+      description: The same mounts, each with its C(path) in the container, its C(source), and the C(reason).
+      type: list
+      elements: dict
     skipped_because:
       description: Why no backup was due; else empty.
       type: str
@@ -162,6 +195,16 @@ from ..module_utils._lxc.backups.run import back_up
 ARGUMENT_SPEC: dict[str, Any] = {
     "containers": {"type": "list", "elements": "str", "default": ["*"]},
     "lxc_path": {"type": "path"},
+    "listed": {
+        "type": "list",
+        "elements": "dict",
+        "default": [],
+        "options": {
+            "name": {"type": "str", "required": True},
+            "lxc_path": {"type": "path"},
+            "optional": {"type": "bool", "default": False},
+        },
+    },
     "dest": {"type": "path", "required": True},
     "min_interval": {"type": "raw", "default": 0},
     "keep_last": {"type": "int"},
@@ -171,7 +214,7 @@ ARGUMENT_SPEC: dict[str, Any] = {
     "verify": {"type": "str", "choices": ["read", "boot"], "default": "read"},
     "verify_command": {"type": "str"},
     "verify_timeout": {"type": "raw", "default": "2m"},
-    "mounts": {"type": "bool", "default": False},
+    "mounts": {"type": "bool"},
     "work_dir": {"type": "path"},
     "max_freeze": {"type": "raw", "default": "5s"},
     "timeout": {"type": "raw", "default": "6h"},
@@ -179,8 +222,8 @@ ARGUMENT_SPEC: dict[str, Any] = {
 
 
 def main() -> None:
-    module = Module(ARGUMENT_SPEC, supports_check_mode=True)
-    run_module(module, lambda: back_up(module.params, check_mode=module.check_mode))
+    module = Module(ARGUMENT_SPEC, supports_check_mode=True, unlogged=["verify_command"])
+    run_module(module, lambda: back_up(module.options, check_mode=module.check_mode))
 
 
 if __name__ == "__main__":

@@ -26,8 +26,8 @@ options:
     type: path
   backup_max_age:
     description:
-      - Reports a problem for a container that has no backup, or whose last backup is older than this duration, such as
-        V(36h). A plain number is seconds.
+      - Reports a problem for a container that has no good backup younger than this duration, such as V(36h). A plain
+        number is seconds. The backups' files are looked at, and read if they have changed.
     type: raw
 """
 
@@ -143,7 +143,7 @@ containers:
         code:
           description: The kind of problem. A code keeps its meaning; a later release may add others.
           type: str
-          choices: [address_lost, autostart_down, backup_failed, backup_too_old, bad_config, bad_link,
+          choices: [address_lost, autostart_down, backup_damaged, backup_failed, backup_too_old, bad_config, bad_link,
                     bootstrap_unfinished, gave_up, half_made, held, legacy_config, no_config, no_rootfs, outside_unit,
                     restart_due, runs_elsewhere, unreadable]
         reason:

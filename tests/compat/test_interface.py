@@ -7,9 +7,12 @@ from support.released import COMMITS, ROOT, interface, promised
 
 pytestmark = pytest.mark.parametrize("version", COMMITS)
 OFFERED = set(interface(ROOT))
+# Each has its upgrade step in the changelog.
+CHANGED_DEFAULTS = {"module lxc_backup option mounts default false": "module lxc_backup option mounts default null"}
 
 
 def still_holds(fact):
+    fact = CHANGED_DEFAULTS.get(fact, fact)
     # An option of type raw takes whatever its earlier type and choices took.
     as_raw = re.sub(r" (type|elements|choice) \w+$", " type raw", fact) if " returns " not in fact else fact
     return bool({fact, as_raw} & OFFERED)

@@ -55,13 +55,14 @@ def made(name, **fields):
     """A sample of what lxc_backup returns for a container."""
     path = f"/srv/backups/{name}-20260301T020000Z.tar.zst"
     usual = {"changed": True, "path": path, "size": 180 << 20, "paused": 0.42, "verified": "boot", "pruned": []}
-    return {"name": name, **usual, "mounts_left_out": [], "skipped_because": "", **fields}
+    return {"name": name, **usual, "mounts_left_out": [], "left_out": [], "skipped_because": "", **fields}
 
 
+MEDIA = {"path": "/media", "source": "/tank/media", "reason": "it has backup: false"}
 NIGHT = {
     "changed": True,
     "backups": [
-        made("db", size=1200 << 20, pruned=["/srv/backups/db-20260222T020000Z.tar.zst"], mounts_left_out=["/srv/db"]),
+        made("db", size=1200 << 20, pruned=["/srv/backups/db-20260222T020000Z.tar.zst"], left_out=[MEDIA]),
         made("old", changed=False, skipped_because="the container is incomplete, or has no config"),
         made("web"),
     ],

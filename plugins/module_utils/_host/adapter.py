@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import signal
 import traceback
-from typing import Any, Callable, Mapping
+from typing import Any, Callable, Mapping, Sequence
 
 from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
@@ -23,6 +23,18 @@ _NAMING = "BERTH_VARIABLE_"
 class Module(AnsibleModule):  # type: ignore[misc]
     """An AnsibleModule whose list and text options pass through `read_options` before they are validated."""
 
+    def __init__(self, *args: Any, unlogged: Sequence[str] = (), **kwargs: Any) -> None:
+        """The text options in `unlogged` are only in `options`, and so in neither the journal nor the result.
+
+        no_log would also strike the text from every result, and a script may be as short as "true".
+        """
+        self._unlogged: dict[str, str | None] = dict.fromkeys(unlogged)
+        super().__init__(*args, **kwargs)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {**self.params, **self._unlogged}
+
     def _load_params(self) -> None:
         super()._load_params()
         warnings: list[str] = []
@@ -34,6 +46,8 @@ class Module(AnsibleModule):  # type: ignore[misc]
                 _validate_each(self.argument_spec, self.params, naming.get("MAPPING", ""))
         except BerthError as error:
             self.fail_json(msg=describe(error), invocation={})
+        for name in [name for name in self._unlogged if self.params.get(name) is not None]:
+            self._unlogged[name], self.params[name] = self.params[name], "NOT_LOGGING_PARAMETER"
         for warning in warnings:
             self.warn(warning)
 

@@ -77,6 +77,7 @@ _NO_OUTBOUND = Code(CRITICAL, "Containers have no outbound access")
 LXC = {
     "address_lost": Code(CRITICAL, "Static address is lost"),
     "autostart_down": Code(WARNING, "Autostart container is down"),
+    "backup_damaged": Code(WARNING, "Backup is damaged"),
     "backup_failed": Code(CRITICAL, "Last backup failed"),
     "backup_too_old": Code(WARNING, "Backup is too old"),
     "bad_config": _BAD_CONFIG,

@@ -15,6 +15,7 @@ from .hold import hold_of
 from .host_facts import HostFacts
 from .location import Location
 from .model import Actual
+from .observe.backup_problems import BackupAudit
 from .observe.containers import Observer, defined_in
 from .observe.host import Host
 from .record import CREATING
@@ -30,16 +31,17 @@ def describe_containers(name: str | None, lxc_path: str | None, backup_max_age: 
     directory = absolute_path(lxc_path or host.default_path, option="lxc_path")
     locations = [found for found in defined_in(directory) if name is None or found.name == container_name(name)]
     observer = Observer(locations, host)
-    containers = [_entry(location, observer, host.facts, max_age) for location in locations]
+    audit = BackupAudit(datetime.now(timezone.utc), max_age)
+    containers = [_entry(location, observer, host.facts, audit) for location in locations]
     return {"changed": False, "containers": containers, "lxc_installed": not host.lxc_missing}
 
 
-def _entry(location: Location, observer: Observer, host: HostFacts, max_age: float | None) -> dict[str, Any]:
+def _entry(location: Location, observer: Observer, host: HostFacts, audit: BackupAudit) -> dict[str, Any]:
     try:
         actual = observer.observe(location)
         last, problems = read_last_backup(location), list(_problems(actual, host))
-        if actual.config and not (hold_of(actual.config) or actual.new):  # as lxc_backup passes over the others
-            problems += last.problems(location.name, datetime.now(timezone.utc), max_age)
+        if actual.config and not (hold_of(actual.config) or actual.new):  # the others have findings of their own
+            problems += audit.problems(location, actual.config, actual.record, last)
         snapshots = [{"name": each.name, "created": each.manifest.created} for each in read_snapshots(location)]
         copies = {"snapshots": snapshots, "last_backup": last.describe()}
         return {**_description(actual, host), **copies, **_findings_result(problems)}

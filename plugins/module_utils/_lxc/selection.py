@@ -59,12 +59,14 @@ def containers_directory(lxc_path: str | None, host: Host, *, option: str = "lxc
     return directory
 
 
-def select(globs: Sequence[str], directory: str, *, required: bool) -> tuple[list[Selected], list[str]]:
-    """The containers that match, and warnings. With `required`, a plain name must exist."""
+def select(
+    globs: Sequence[str], directory: str, *, required: bool, also: Sequence[Location] = ()
+) -> tuple[list[Selected], list[str]]:
+    """The containers of the directory and of `also` that match, and warnings. With `required`, a name must exist."""
     check_globs(globs, option="containers")
     if not globs:
         raise BerthError("containers is empty; give names, or '*' for all", option="containers")
-    present = defined_in(directory)
+    present = list({location.key: location for location in (*defined_in(directory), *also)}.values())
     unmatched = [glob for glob in globs if not any(fnmatchcase(location.name, glob) for location in present)]
     missing = [glob for glob in unmatched if not has_magic(glob)]
     if missing and required:

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Any, Callable, Iterable, Mapping
+from typing import Any, Callable, Iterable, Mapping, TypeVar
 
 from ansible.module_utils.common.validation import check_type_dict
+from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.utils.vars import isidentifier
 
 from ...module_utils._host.errors import BerthError, error_context
 from ...module_utils._host.inputs import check_globs, parse_list, parse_text
 from ...module_utils._lxc.values import container_name
 
+T = TypeVar("T")
 Resolve = Callable[[Any], Any]  # resolves the templates in a value
 
 _INVENTORY_KEYS = ("groups", "vars")
@@ -39,15 +41,39 @@ def declared_containers(
     entries: object, defaults: object = None, profiles: object = None, resolve: Resolve = _unresolved
 ) -> list[Declared]:
     """Resolves only the keys that the inventory needs: other keys may need facts, or hold secrets."""
-    shared = _mapping(defaults, resolve, "lxc_container_defaults")
     definitions = _mapping(profiles, resolve, "lxc_container_profiles")
-    containers = []
+
+    def read(given: Mapping[str, Any], options: Mapping[str, Any]) -> Declared:
+        return _declared(options, definitions, resolve, *groups_and_vars(given, resolve))
+
+    return _read_entries(entries, defaults, resolve, read)
+
+
+def listed_containers(
+    entries: object, defaults: object = None, profiles: object = None, resolve: Resolve = _unresolved
+) -> list[dict[str, Any]]:
+    """The containers that are to exist, as the option `listed` of lxc_backup takes them. Resolves no other keys."""
+    definitions = _mapping(profiles, resolve, "lxc_container_profiles")
+
+    def read(_given: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
+        found = _declared(options, definitions, resolve, (), {})
+        ephemeral = boolean(_option("ephemeral", options, definitions, resolve), strict=False)
+        listed = {"name": found.name, "lxc_path": found.lxc_path or None, "optional": ephemeral}
+        return {} if found.state == "absent" else listed
+
+    return list(filter(None, _read_entries(entries, defaults, resolve, read)))
+
+
+def _read_entries(
+    entries: object, defaults: object, resolve: Resolve, read: Callable[[Mapping[str, Any], Mapping[str, Any]], T]
+) -> list[T]:
+    """Calls `read` with each entry, and with that entry over the defaults."""
+    shared, found = _mapping(defaults, resolve, "lxc_container_defaults"), []
     for position, entry in enumerate(_items(entries, resolve), 1):
         with error_context(f"entry {position} of lxc_container_list"):
             given = _mapping(entry, resolve, "the entry")
-            options = {**shared, **{key: value for key, value in given.items() if value is not None}}
-            containers.append(_declared(options, definitions, resolve, *groups_and_vars(given, resolve)))
-    return containers
+            found.append(read(given, {**shared, **{key: value for key, value in given.items() if value is not None}}))
+    return found
 
 
 def module_entries(entries: object, only: object = None, restart_pending: bool = False) -> list[Any]:
@@ -102,12 +128,18 @@ def _declared(
     if "name" not in options:
         raise BerthError("the entry has no name")
     name = container_name(_text(resolve(options["name"]), "name"))
-    lxc_path = resolve(options.get("lxc_path"))
-    for profile in reversed(_items(options.get("profile"), resolve)):
-        layer = _mapping(profiles.get(resolve(profile)), resolve, f"the profile {profile!r}")
-        lxc_path = lxc_path or resolve(layer.get("lxc_path"))
+    lxc_path = _option("lxc_path", options, profiles, resolve)
     state = _text(resolve(options.get("state")) or "started", "state")
     return Declared(name, state, _text(lxc_path or "", "lxc_path"), groups, variables, options)
+
+
+def _option(key: str, options: Mapping[str, Any], profiles: Mapping[str, Any], resolve: Resolve) -> Any:
+    """The entry's value, or else that of the last of its profiles that has one."""
+    value = resolve(options.get(key))
+    for profile in reversed(_items(options.get("profile"), resolve)):
+        layer = _mapping(profiles.get(resolve(profile)), resolve, f"the profile {profile!r}")
+        value = resolve(layer.get(key)) if value in (None, "") else value
+    return value
 
 
 def groups_and_vars(entry: Mapping[str, Any], resolve: Resolve = _unresolved) -> tuple[tuple[str, ...], dict[str, Any]]:

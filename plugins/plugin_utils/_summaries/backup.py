@@ -36,11 +36,11 @@ def _texts(entry: Mapping[str, Any], *, check_mode: bool) -> Iterator[str]:
     yield from (row("skipped", f"{each['name']}: {each['skipped_because']}") for each in skipped)
     if failed:
         yield row("failed", f"{some([each['name'] for each in failed])}: {SEE_ERROR}")
-    partial = [each for each in created if each["mounts_left_out"]]
-    yield from (row("left out", f"{each['name']}: the mounts of {some(each['mounts_left_out'])}") for each in partial)
+    for each in created:
+        yield from (
+            row("left out", f"{each['name']}: {mount['path']}: {mount['reason']}") for mount in each["left_out"]
+        )
     yield from (row("warning", text) for text in entry["warnings"])
-    if partial:
-        yield row("next", "berth_backup_mounts=true includes the mounts that are directories")
     if entry["status"] == "failed":
         yield row("next", FIX_AND_RERUN)
     elif check_mode and created:

@@ -80,10 +80,7 @@ def test_a_backup_that_does_not_boot_fails_and_prunes_nothing(host):
     mounts = {"/data": {"source": "/srv/test/data", "create": True}}
     first = host.apply(name="a", **QUICK, mounts=mounts, container_config=hook)["init_pid"]
     good = back_up(host, verify="boot", verify_command="touch /data/scratch")
-    assert (good["mounts_left_out"], host.sh("ls /srv/test/data; wc -l < /srv/test/starts")) == (
-        ["/srv/test/data"],
-        "1",
-    )
+    assert (good["mounts_left_out"], host.sh("ls /srv/test/data; wc -l < /srv/test/starts")) == ([], "1")
     host.inside("a", "rm /sbin/init; printf '#!/bin/sh\\nsleep 1\\n' > /sbin/init; chmod +x /sbin/init")
     failed = refused(host, "lxc_backup", "failed the boot test.*init exited", dest=DEST, verify="boot", keep_last=1)
     assert failed["changed"]

@@ -18,9 +18,8 @@ BACKUPS = {
             "web   web-20260301T020000Z.tar.zst  180.0 MiB    0.4 s   boot      0",
             "directory  /srv/backups",
             "skipped    old: the container is incomplete, or has no config",
-            "left out   db: the mounts of /srv/db",
+            "left out   db: /media: it has backup: false",
             "warning    no container in /lxc matches 'x*'",
-            "next       berth_backup_mounts=true includes the mounts that are directories",
         ],
     ),
     "check mode": (

@@ -1,33 +1,13 @@
 """Which tarball a restore takes, and which it refuses before anything is unpacked."""
 
-import io
-import json
-import os
-import tarfile
-
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
 from ansible_collections.berth.containers.plugins.module_utils._lxc.observe.saved import observe_saved
 from support.lxc_plans import wanted_of
+from support.tarballs import CONFIG, backup, packed
 
-CONFIG = "lxc.uts.name = a\nlxc.rootfs.path = dir:/lxc/a/rootfs\nlxc.mount.entry = /srv/data data none bind 0 0\n"
 OLD, NEW = "a-20260101T000000Z.tar.gz", "a-20260102T000000Z.tar.gz"
-
-
-def packed(members, mode="w:gz"):
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode=mode) as tar:
-        for name, text in members.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(text)
-            tar.addfile(member, io.BytesIO(text.encode()))
-    return buffer.getvalue()
-
-
-def backup(mode="w:gz", record='{"format": 1}', **fields):
-    usual = {"format": 1, "name": "a", "lxc_path": "/lxc", "folder": "/lxc/a", "host": os.uname().nodename}
-    manifest = json.dumps({**usual, "created": "2026-01-01T00:00:00.000000Z", **fields})
-    return packed({"backup.json": manifest, "config": CONFIG, "berth.json": record, "rootfs/file": "x"}, mode)
+FUTURE, IN_2099 = "a-20990101T000000Z.tar.gz", "2099-01-01T00:00:00.000000Z"
 
 
 def found(folder, files, path=""):
@@ -48,6 +28,8 @@ BAD = {
     "a file outside": (backup(files=["../b/config"]), "leads outside"),
     "a mount outside": (backup(mounts=["/srv/data/../../etc"]), "leads outside"),
     "a mount that it does not have": (backup(mounts=["/etc/cron.d"]), "not a mount of its container"),
+    "a host file outside": (backup(host_files=["../x"]), "leads outside"),
+    "an empty rootfs": (backup(file="mounts/0/x"), "its rootfs has no files"),
     "a damaged record": (backup(record="{"), "damaged"),
 }
 
@@ -74,6 +56,18 @@ FOLDERS = {
         {OLD: backup(), f"a-{NEW}": b"", ".a-01234567.partial": b"", "a-01234567.unverified": b""},
         OLD,
     ),
+    "not one from the future": ({OLD: backup(sequence=2), FUTURE: backup(created=IN_2099, sequence=1)}, OLD),
+    "nor one of an earlier release": ({OLD: backup(), FUTURE: backup(created=IN_2099)}, OLD),
+    "whether it can be read or not": ({OLD: backup(), FUTURE: b""}, OLD),
+    "unless there is no other": ({FUTURE: backup(created=IN_2099)}, FUTURE),
+    "an older one may be damaged": ({OLD: b"", NEW: backup()}, NEW),
+    "a lost host's, to which it had moved": (
+        {
+            OLD: backup(id="x", host="first"),
+            NEW: backup(id="x", host="lost", record='{"format": 1, "origins": ["first:/lxc/a", "lost:/lxc/a"]}'),
+        },
+        NEW,
+    ),
     "a lost host's": ({OLD: backup(host="lost"), NEW: backup(host="lost")}, NEW),
     "this host's, if that is the newest": ({OLD: backup(host="other"), NEW: backup()}, NEW),
 }
@@ -89,6 +83,8 @@ def test_a_folder(tmp_path, files, chosen):
     [
         ({OLD: backup(), NEW: b""}, f"{NEW} is truncated"),
         ({OLD: backup(), NEW: backup(host="other")}, "several places"),
+        ({OLD: backup(sequence=1), FUTURE: backup(created=IN_2099, sequence=2)}, "a clock was wrong"),
+        ({OLD: backup(sequence=2, created="2020-01-01T00:00:00.0Z"), NEW: backup(sequence=1)}, "a clock was wrong"),
     ],
 )
 def test_an_older_backup_is_never_taken_in_silence(tmp_path, files, said):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from contextlib import suppress
 from typing import Callable
@@ -13,6 +14,7 @@ from ..._host.processes import process
 from ..._host.waiting import wait_until
 from ..cli import reason
 from ..errors import ContainerError
+from ..features.bootstrap import SHORTEST_SECRET
 from ..features.network.nics import field_of, read_nics
 from ..features.network.statics import missing_addresses
 from ..location import Location
@@ -33,6 +35,14 @@ _FAILED_UNITS = "systemctl list-units --failed --plain --no-legend 2>/dev/null |
 
 class Ended(ContainerError):
     """The container stopped by itself while it was waited for."""
+
+
+def possible_secrets(script: str) -> list[str]:
+    """The words that may be passwords, which an error or a trace may quote. Commands, paths and options are not."""
+    lines = (re.findall(r"""[^\s'"=:@;&|]+""", line)[1:] for line in script.split("\n"))
+    return [
+        word for words in lines for word in words if len(word) >= SHORTEST_SECRET and not word.startswith(("/", "--"))
+    ]
 
 
 class ReadinessWait:
@@ -83,10 +93,11 @@ class ReadinessWait:
 
     def until_succeeds(self, script: str, *, option: str) -> None:
         """Runs the script that this option gives, if there is one, until it succeeds."""
-        said = [""]
+        said, secrets = [""], possible_secrets(script)
 
         def succeeds(_init: int) -> bool:
-            done = run_script(attach_command(self._location), run_as_file(script, {}), timeout=self._left())
+            argv, text = attach_command(self._location), run_as_file(script, {})
+            done = run_script(argv, text, timeout=self._left(), secrets=secrets)
             said[0] = done.reason
             return done.rc == 0
 

@@ -16,15 +16,16 @@ from ..apply.copies.workspace import Workspace
 from ..apply.runner import Handler, Handlers, Job
 from ..storage import tarballs
 from ..storage.copying import Copier
-from ..storage.last_backup import LastBackup, read_last_backup, write_last_backup
+from ..storage.last_backup import Check, read_last_backup, write_last_backup
 from ..storage.store import Store, Unverified
 from .boot import boot
 from .plan import Request
-from .steps import BackUp, NoteFailure, Prune
+from .steps import BackUp, Identify, NoteFailure, Prune
 
 
 def handlers(request: Request, store: Store) -> Handlers:
     return {
+        Identify: Handler(lambda step, job: record.write_record(job.outcome.location, step.record)),
         BackUp: Handler(partial(_back_up, request, store)),
         Prune: Handler(lambda step, _job: store.remove(step.address)),
         NoteFailure: Handler(_note_failure),
@@ -34,7 +35,10 @@ def handlers(request: Request, store: Store) -> Handlers:
 def _back_up(request: Request, store: Store, step: BackUp, job: Job) -> None:
     actual, manifest, outcome = step.actual, step.manifest, job.outcome
     copier, pause = Copier(request.timeout, [job.lock]), Pause(actual.location, job.host, request.max_freeze)
-    workspace = Workspace(step.work, f"free some space, or name a larger file system as {option_name('work_dir')}")
+    fix = f"free some space, or name a larger file system as {option_name('work_dir')}"
+    if manifest.mounts:
+        fix += f"; the copy includes {', '.join(manifest.mounts)}, and a mount with backup: false is left out"
+    workspace = Workspace(step.work, fix)
     head = {
         tarballs.MANIFEST: stored.dump(manifest, version=tarballs.FORMAT),
         "config": step.config.text,
@@ -46,7 +50,17 @@ def _back_up(request: Request, store: Store, step: BackUp, job: Job) -> None:
             progress.at(manifest.name, "verify by boot")
             boot(partial(store.open, address), step, request, workspace=workspace, host=job.host, copier=copier)
 
-    contents = contents_of(actual, step.config, head, manifest.mounts, workspace=workspace, pause=pause, copier=copier)
+    contents = contents_of(
+        actual,
+        step.config,
+        head,
+        step.rootfs,
+        mounts=[mount.storage for mount in step.mounts],
+        host_files=manifest.host_files,
+        workspace=workspace,
+        pause=pause,
+        copier=copier,
+    )
     try:
         size = store.put(step.address, manifest, contents, test, copier)
     except Unverified:
@@ -56,7 +70,10 @@ def _back_up(request: Request, store: Store, step: BackUp, job: Job) -> None:
         outcome.details.update(paused=round(pause.seconds, 3))
         outcome.warnings += pause.warnings
     outcome.details.update(size=size, verified=request.verify)
-    write_last_backup(actual.location, LastBackup(manifest.created, step.address, request.verify))
+    check = Check(step.address, store.stamp(step.address), manifest.created)
+    last = replace(step.last, created=manifest.created, path=step.address, verified=request.verify, error="")
+    last = replace(last, sequence=manifest.sequence, checks=(*last.checks, check._asdict()))
+    write_last_backup(actual.location, last)
 
 
 def _note_failure(step: NoteFailure, job: Job) -> None:

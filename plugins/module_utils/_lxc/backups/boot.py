@@ -8,6 +8,7 @@ from typing import Callable, ContextManager, Mapping
 from ..._formats.lxc_config import LxcConfig
 from ..._host.errors import afterwards
 from ..._host.files import make_directories, write_atomically
+from ..._host.paths import is_within, real_path
 from ..._host.waiting import wait_until
 from ..apply import lifecycle
 from ..apply.copies.workspace import Workspace
@@ -20,7 +21,6 @@ from ..observe.instances import find_instance
 from ..storage.base import Storage
 from ..storage.copying import Copier
 from ..storage.directory import Directory
-from ..storage.kinds import storage_of
 from ..storage.views import TOP, view
 from .plan import Request
 from .steps import BackUp
@@ -39,9 +39,8 @@ def boot(
 ) -> None:
     """Raises unless the backup can be restored, starts, stays up and passes the user's command."""
     with workspace.created(step.config, copier):
-        sources = {f"mounts/{number}": source for number, source in enumerate(step.manifest.mounts)}
-        originals = {"rootfs": storage_of(step.config), **{name: Directory(source) for name, source in sources.items()}}
-        with view(originals, copier) as inside:
+        sources = {f"mounts/{number}": mount.storage for number, mount in enumerate(step.mounts)}
+        with view({"rootfs": step.rootfs, **sources}, copier) as inside:
             workspace.check_room(inside.copier.size_of(TOP))
         scratch = Location(f"berth-verify-{time.time_ns():x}", workspace.path)
         trees = {name: Directory(scratch.file(name)) for name in ("rootfs", *sources)}
@@ -49,11 +48,18 @@ def boot(
             make_directories(tree.path)
         with unpack(trees, copier):
             pass
-        copies = {source: scratch.file(name) for name, source in sources.items()}
+        copies = _copies(step, scratch)
         confined = scratch_config(step.config, scratch.file("rootfs"), copies, host.shared_directory)
         write_atomically(scratch.file("config"), confined.text)
         with afterwards(lambda: lifecycle.stop(scratch, host, timeout=0)):
             _try(scratch, confined, request, host)
+
+
+def _copies(step: BackUp, scratch: Location) -> dict[str, str]:
+    """The unpacked copy of each source. A symlink that the container has put in a source's place leads nowhere."""
+    copies = {mount.source: scratch.file(mount.member) for mount in step.manifest.saved_mounts if mount.member}
+    top = real_path(scratch.directory)
+    return {source: copy for source, copy in copies.items() if is_within(real_path(copy), top)}
 
 
 def _try(scratch: Location, config: LxcConfig, request: Request, host: Host) -> None:

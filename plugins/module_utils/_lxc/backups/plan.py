@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from datetime import datetime
-from typing import Any, Callable, Mapping, NamedTuple, Sequence
+from datetime import datetime, timedelta
+from typing import Any, Callable, Iterable, Mapping, NamedTuple, Sequence
 
 from ..._host.errors import BerthError, option_name
 from ..._host.quantities import parse_duration
+from ..storage.times import in_future
 from ..values import absolute_path, script_text, whole_number
 
 # In the order in which they are applied.
@@ -16,6 +17,7 @@ PERIODS: dict[str, Callable[[datetime], object]] = {
     "keep_weekly": lambda time: time.isocalendar()[:2],
     "keep_monthly": lambda time: (time.year, time.month),
 }
+_LEAP, _DOUBTED_FOR = timedelta(days=366), timedelta(days=7)
 
 
 class Request(NamedTuple):
@@ -25,7 +27,7 @@ class Request(NamedTuple):
     verify: str = "read"
     verify_command: str = ""
     verify_timeout: float = 120
-    mounts: bool = False
+    mounts: bool | None = None  # None: as each mount says
     work_dir: str = ""
     timeout: float = 21600
     max_freeze: float = 5
@@ -35,6 +37,9 @@ class Backup(NamedTuple):
     path: str
     created: datetime  # in the time zone whose days count
     size: int = 0
+    mounts: frozenset[str] = frozenset()  # the container's present mounts that the backup has files of
+    sequence: int = 0
+    clock_behind: bool = False
 
 
 def read_request(params: Mapping[str, Any]) -> Request:
@@ -59,17 +64,47 @@ def read_request(params: Mapping[str, Any]) -> Request:
     )
 
 
-def young_enough(backups: Sequence[Backup], now: datetime, min_interval: float) -> Backup | None:
-    """The backup that is young enough to skip a new backup. A backup from the future shows a wrong clock."""
-    young = (each for each in backups if 0 <= (now - each.created).total_seconds() < min_interval)
-    return max(young, key=lambda each: each.created, default=None)
+def young_enough(
+    backups: Sequence[Backup], new: Backup, min_interval: float, is_whole: Callable[[str], bool]
+) -> Backup | None:
+    """The backup that makes the new backup needless. A backup from the future shows a wrong clock."""
+    young = (each for each in backups if 0 <= (new.created - each.created).total_seconds() < min_interval)
+    latest_first = sorted(young, key=lambda each: each.created, reverse=True)
+    return next((each for each in latest_first if each.mounts >= new.mounts and is_whole(each.path)), None)
 
 
-def to_prune(old: Sequence[Backup], new: Backup, keep: Mapping[str, int]) -> list[Backup]:
+def leap(dates: Iterable[datetime], earlier_leap: datetime | None, now: datetime) -> datetime | None:
+    """When the clock leapt so far past the backups' dates that it may be wrong, if that was within the last week."""
+    latest = max((date for date in dates if not in_future(date, now)), default=now)
+    if now - latest > _LEAP:
+        return now
+    return earlier_leap if earlier_leap and timedelta() <= now - earlier_leap < _DOUBTED_FOR else None
+
+
+def to_prune(
+    old: Sequence[Backup], new: Backup, keep: Mapping[str, int], is_whole: Callable[[str], bool]
+) -> list[Backup]:
+    """What the options let go. Only a whole backup displaces another, and a backup from the future stays."""
+    counted = [each for each in old if keep and each.created < new.created]
+    while True:
+        spared = _spared(counted, new, keep)
+        pruned = [each for each in _beyond_periods([new, *counted], keep) if each not in spared and each != new]
+        damaged = [each for each in counted if pruned and each not in pruned and not is_whole(each.path)]
+        if not damaged:
+            return pruned
+        counted = [each for each in counted if each not in damaged]
+
+
+def _spared(old: Sequence[Backup], new: Backup, keep: Mapping[str, int]) -> set[Backup]:
+    """The last backup of each mount, and the recent backups whose dates may be too early."""
+    as_made = [*sorted(old, key=lambda each: (each.sequence, each.created)), new]
+    last_of = {mount: each for each in as_made for mount in each.mounts}
+    return {*last_of.values(), *(each for each in as_made[::-1][: sum(keep.values())] if each.clock_behind)}
+
+
+def _beyond_periods(backups: Sequence[Backup], keep: Mapping[str, int]) -> list[Backup]:
     """Each option keeps the newest backup of so many periods, and passes over those that an earlier one covers."""
-    if not keep:
-        return []
-    left = sorted((new, *(each for each in old if each.created < new.created)), key=lambda each: each.created)[::-1]
+    left = sorted(backups, key=lambda each: each.created, reverse=True)
     kept: list[Backup] = []
     pruned: list[Backup] = []
     for option, period_of in PERIODS.items():

@@ -2,116 +2,87 @@
 
 from __future__ import annotations
 
-import os
 from functools import partial
-from typing import Any, Iterator, Mapping
+from typing import Any, Collection, Mapping
 
-from ..._formats.lxc_config import LxcConfig
-from ..._host.errors import BerthError, describe, option_name
-from ..._host.mounts import read_mounts
+from ..._host.errors import BerthError, describe
 from ..._host.paths import exists, is_directory
-from ..._host.places import locate
-from ..apply.copies.workspace import NAME
 from ..apply.runner import Job
 from ..errors import ContainerError
-from ..features.startup import STARTUP
-from ..model import Actual
-from ..observe.containers import observe_one, present_files
+from ..hold import MOVED, hold_of
+from ..location import Location
+from ..model import ABSENT, Actual
+from ..observe.containers import observe_one
+from ..observe.data import require_disk
 from ..observe.host import Host
-from ..selection import Selected, containers_directory, copyable_config, data_mounts, select, unfinished, work_through
-from ..steps import Step
-from ..storage.kinds import storage_of
-from ..storage.newest import Unreadable
+from ..record import CREATING
+from ..selection import Selected, containers_directory, select, unfinished, work_through
 from ..storage.store import DirectoryStore, Store
-from ..storage.tarballs import BackupManifest, origin_of
-from ..storage.times import parse_time, spell_time
+from ..values import absolute_path, container_name
 from .apply import handlers
-from .plan import Backup, Request, read_request, to_prune, young_enough
-from .steps import BackUp, NoteFailure, Prune
+from .container import plan_backup
+from .places import check_places, disk_witnesses
+from .plan import Request, read_request
+from .steps import NoteFailure
 
 
 def back_up(params: Mapping[str, Any], *, check_mode: bool) -> dict[str, Any]:
     request, host = read_request(params), Host(predicting=check_mode)
     directory = containers_directory(params["lxc_path"], host)
+    require_disk(directory, Location("", directory))
+    if params["lxc_path"] and not is_directory(directory) and not host.lxc_missing:
+        raise BerthError(f"lxc_path {directory} is not a directory; check its spelling", option="lxc_path")
     if exists(request.dest) and not is_directory(request.dest):
         raise BerthError(f"dest must be a directory, and {request.dest} is a file", option="dest")
     if request.work_dir and not is_directory(request.work_dir):
+        require_disk(request.work_dir, Location("", directory))
         raise BerthError(f"work_dir {request.work_dir} is not a directory; create it first", option="work_dir")
-    entries, warnings = select(params["containers"], directory, required=not host.lxc_missing)
+    listed = [] if host.lxc_missing else _listed(params["listed"], host)
+    entries, warnings = select(params["containers"], directory, required=not host.lxc_missing, also=listed)
     for entry in entries:
-        entry.details.update(
-            path="", size=0, paused=0.0, verified="", pruned=[], mounts_left_out=[], skipped_because=""
-        )
-    store = DirectoryStore(request.dest)
-    work = partial(_back_up, request, store)
+        entry.details.update(lxc_path=entry.location.lxc_path, path="", size=0, paused=0.0, verified="", pruned=[])
+        entry.details.update(mounts_left_out=[], left_out=[], skipped_because="")
+    store, witnesses = DirectoryStore(request.dest), disk_witnesses([entry.location for entry in entries])
+    work = partial(_back_up, request, store, {location.key for location in listed}, witnesses)
     return work_through(entries, work, host, handlers(request, store), key="backups", warnings=warnings)
 
 
-def _back_up(request: Request, store: Store, entry: Selected, job: Job) -> None:
+def _listed(given: list[Mapping[str, Any]], host: Host) -> list[Location]:
+    found = []
+    for each in given:
+        lxc_path = absolute_path(each["lxc_path"] or host.default_path, option="listed.lxc_path")
+        location = Location(container_name(each["name"]), lxc_path)
+        host.task_lxc_paths.add(lxc_path)
+        if not each["optional"] or exists(location.directory):
+            found.append(location)
+    return found
+
+
+def _back_up(
+    request: Request, store: Store, listed: Collection[str], witnesses: dict[str, Location], entry: Selected, job: Job
+) -> None:
+    location, host = entry.location, job.host
+    containers_directory(location.lxc_path, host)
     try:
-        job.run(_plan(request, store, entry, job.host))
+        actual = observe_one(location, host)
+        if reason := reason_to_skip(actual, named=entry.named, listed=location.key in listed):
+            entry.details.update(skipped_because=reason)
+            return
+        if actual.state == ABSENT and not actual.files:
+            require_disk(location.directory, location)
+            raise ContainerError(
+                f"the container is listed, but is not in {location.lxc_path}; create it, or take it off the list"
+            )
+        check_places(request, location, witnesses, host)
+        job.run(plan_backup(request, store, entry, actual, host))
     except Exception as error:
         job.run([NoteFailure(describe(error))])
         raise
 
 
-def _plan(request: Request, store: Store, entry: Selected, host: Host) -> list[Step]:
-    location, actual = entry.location, observe_one(entry.location, host)
-    if unfinished(actual) and not entry.named:
-        entry.details.update(skipped_because=unfinished(actual))
-        return []
-    config, old = copyable_config(actual), list(_old_backups(store, entry))
-    address, now = store.new_address(location.name)
-    young = young_enough(old, now, request.min_interval)
-    if young:
-        reason = f"the backup of {young.created:%Y-%m-%d %H:%M} is younger than {option_name('min_interval')}"
-        entry.details.update(path=young.path, size=young.size, skipped_because=reason)
-        return []
-    work = f"{request.work_dir}/{NAME}-{location.label}" if request.work_dir else location.file(NAME)
-    step = BackUp(actual, config, _manifest(request, actual, config, spell_time(now), host), address, work)
-    _check_paths(step, request.dest)
-    pruned = [each.path for each in to_prune(old, Backup(address, now.astimezone()), request.keep)]
-    entry.details.update(mounts_left_out=list(step.manifest.mounts_left_out))
-    entry.before = sorted(each.path for each in old)
-    entry.after = [*(path for path in entry.before if path not in pruned), address]
-    return [step, *map(Prune, pruned)]
-
-
-def _old_backups(store: Store, entry: Selected) -> Iterator[Backup]:
-    """The backups that this module has made of this very container."""
-    for found in store.list(entry.location.name):
-        if isinstance(found, Unreadable):
-            entry.warnings.append(f"{found.error}. The file is neither counted nor pruned")
-        elif found.manifest.origin == origin_of(entry.location):
-            yield Backup(found.path, parse_time(found.manifest.created).astimezone(), found.tarball.size)
-
-
-def _manifest(request: Request, actual: Actual, config: LxcConfig, created: str, host: Host) -> BackupManifest:
-    location, data = actual.location, data_mounts(config)
-    included = [path for path in data if request.mounts and is_directory(path)]
-    return BackupManifest(
-        name=location.name,
-        lxc_path=location.real_lxc_path,
-        host=os.uname().nodename,
-        created=created,
-        folder=location.directory,
-        autostart=STARTUP.describe(actual, host.facts)["autostart"],
-        files=present_files(config, location.directory),
-        mounts=tuple(included),
-        mounts_left_out=tuple(path for path in data if path not in included),
-    )
-
-
-def _check_paths(step: BackUp, dest: str) -> None:
-    """Raises if the backup or its workspace would lie inside what is copied."""
-    place = partial(locate, mounts=read_mounts(os.getpid()))
-    packed = [*storage_of(step.config).uses, *step.manifest.mounts]
-    for path in (step.actual.location.directory, *packed):
-        if place(path).holds(place(dest)):
-            raise ContainerError(
-                f"dest is in {path}, which is part of the container; choose a directory outside", option="dest"
-            )
-        if path in packed and place(path).holds(place(step.work)):
-            raise ContainerError(
-                f"the copy would be made in {path}, which is copied; name another {option_name('work_dir')}"
-            )
+def reason_to_skip(actual: Actual, *, named: bool, listed: bool) -> str:
+    """Why the container can do without a backup. Any other container that cannot be backed up is a failure."""
+    if hold_of(actual.config, MOVED):
+        return "" if named else unfinished(actual)
+    held_with_data = hold_of(actual.config) and actual.record.phase != CREATING
+    return "" if named or listed or held_with_data else unfinished(actual)

@@ -3,12 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Sequence
 
 from ..._formats.lxc_config import LxcConfig
+from ..data import DataMount
 from ..model import Actual
+from ..record import Record
 from ..steps import Step
+from ..storage.base import Storage
+from ..storage.last_backup import LastBackup
 from ..storage.tarballs import BackupManifest
+
+
+@dataclass(frozen=True)
+class Identify(Step):
+    """Stores the id that the container's backups belong to, and where they are made."""
+
+    record: Record
 
 
 @dataclass(frozen=True)
@@ -17,8 +28,11 @@ class BackUp(Step):
     actual: Actual
     config: LxcConfig
     manifest: BackupManifest
+    rootfs: Storage
+    mounts: Sequence[DataMount]  # for mounts/0/, mounts/1/ and so on
     address: str  # in the store
     work: str  # the path of the workspace
+    last: LastBackup  # what the new backup is added to
 
     def report(self, details: dict[str, Any]) -> None:
         details["path"] = self.address

@@ -13,6 +13,7 @@ from ..data import Data, PathFacts, find_data, named_paths
 from ..errors import ContainerError
 from ..location import Location
 from ..record import Record
+from ..storage.base import Storage
 from ..storage.last_backup import FILE, read_last_backup
 
 
@@ -25,15 +26,26 @@ def observe_data(location: Location, config: LxcConfig, record: Record) -> Data:
     return find_data(location, config, record, paths, read_mounts(os.getpid()))
 
 
+def mounted_rootfs(location: Location, config: LxcConfig, record: Record) -> Storage:
+    """For a copy without the mounts. Raises if the rootfs lies on a disk that is not mounted."""
+    rootfs = observe_data(location, config, record).rootfs
+    _require_rootfs(rootfs, location, read_last_backup(location).disks)
+    return rootfs
+
+
 def mounted_data(location: Location, config: LxcConfig, record: Record) -> Data:
     """Raises if the rootfs, or a mount that backups or snapshots hold, lies on a disk that is not mounted."""
     data, seen = observe_data(location, config, record), read_last_backup(location).disks
-    for path in data.rootfs.uses:
-        require_disk(path, location, seen=seen, below=bool(data.rootfs.directory))
+    _require_rootfs(data.rootfs, location, seen)
     for mount in data.mounts:
         if mount.snapshot or mount.backup or (mount.is_missing and mount.target not in record.mounts_not_in_backup):
             require_disk(mount.source, location, seen=seen, below=mount.recursive)
     return data
+
+
+def _require_rootfs(rootfs: Storage, location: Location, seen: Collection[str]) -> None:
+    for path in rootfs.uses:
+        require_disk(path, location, seen=seen, below=bool(rootfs.directory))
 
 
 def require_disk(path: str, location: Location, *, seen: Collection[str] = (), below: bool = False) -> None:

@@ -48,6 +48,10 @@ class Neighbours:
         """The other containers that use something in these places."""
         return [user for user in self._index.within(places) if _other(user, location)]
 
+    def around(self, place: Place) -> list[User]:
+        """The containers whose storage or mounts hold this place."""
+        return [user for user in self._all if user.place.holds(place)]
+
     def owner_of(self, directory: Place, location: Location) -> str:
         """The name of another container whose storage is, contains or is inside this directory."""
         owners = (u for u in self._all if u.is_storage and (u.place.holds(directory) or directory.holds(u.place)))

@@ -1,20 +1,29 @@
-"""How a container's last backup went: berth-backup.json, beside its config. The audit needs no look at the backups."""
+"""How a container's last backup went: berth-backup.json, beside its config."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from datetime import datetime
-from typing import Any, Iterator
+from datetime import datetime, timezone
+from os.path import dirname
+from typing import Any, NamedTuple
 
 from ..._host import stored
 from ..._host.files import read_text, write_atomically
-from ..._host.findings import Finding
 from ..errors import ContainerError
 from ..location import Location
-from .times import parse_time
+from .times import parse_time, spell_time
 
 FORMAT = 1
 FILE = "berth-backup.json"
+
+
+class Check(NamedTuple):
+    """What reading a whole backup showed."""
+
+    path: str
+    stamp: str  # the store's, at that time
+    time: str
+    damage: str = ""
 
 
 @dataclass(frozen=True)
@@ -24,23 +33,18 @@ class LastBackup:
     verified: str = ""
     error: str = ""  # of a later attempt
     disks: tuple[str, ...] = stored.optional(())  # the mount points that held the container's data and its backups
+    sequence: int = stored.optional(0)  # the highest in a manifest so far
+    jumped: str = stored.optional("")  # when a backup last found that the clock had leapt ahead
+    checks: tuple[dict[str, str], ...] = stored.optional(())  # of the backups that were read whole; see `Check`
     unknown: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def checked(self) -> dict[str, Check]:
+        checks = (Check(*(each.get(key, "") for key in Check._fields)) for each in self.checks)
+        return {check.path: check for check in checks}
 
     def describe(self) -> dict[str, str]:
         return {"created": self.created, "path": self.path, "verified": self.verified, "error": self.error}
-
-    def problems(self, name: str, now: datetime, max_age: float | None) -> Iterator[Finding]:
-        if self.error:
-            yield Finding(
-                "backup_failed", name, f"the last backup failed: {self.error}", "fix that error, and back up again"
-            )
-        if max_age is not None and not (self.created and (now - parse_time(self.created)).total_seconds() <= max_age):
-            reason = (
-                f"the last backup is from {self.created[:19]}Z"
-                if self.created
-                else "the container has never been backed up"
-            )
-            yield Finding("backup_too_old", name, reason, "run the playbook backup")
 
 
 def read_last_backup(location: Location) -> LastBackup:
@@ -49,8 +53,8 @@ def read_last_backup(location: Location) -> LastBackup:
     text = read_text(path)
     try:
         last = LastBackup() if text is None else stored.load(LastBackup, text, path=path, newest=FORMAT)
-        if last.created:
-            parse_time(last.created)
+        for time in (*filter(None, (last.created, last.jumped)), *(check.time for check in last.checked.values())):
+            parse_time(time)
     except stored.NewerFormat as error:
         raise ContainerError(str(error)) from None
     except stored.Damaged as error:
@@ -60,10 +64,13 @@ def read_last_backup(location: Location) -> LastBackup:
 
 def note_restored(location: Location, path: str) -> None:
     """Counts the backup that a container was restored from as the container's last backup."""
-    from .tarballs import read_tarball  # tarfile is slow to import
+    from .store import DirectoryStore  # tarfile is slow to import
+    from .tarballs import read_tarball
 
     if manifest := read_tarball(path).manifest:
-        write_last_backup(location, LastBackup(manifest.created, path, "read"))
+        check = Check(path, DirectoryStore(dirname(path)).stamp(path), spell_time(datetime.now(timezone.utc)))
+        last = LastBackup(manifest.created, path, "read", sequence=manifest.sequence, checks=(check._asdict(),))
+        write_last_backup(location, last)
 
 
 def write_last_backup(location: Location, last: LastBackup) -> None:

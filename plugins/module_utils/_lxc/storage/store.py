@@ -16,7 +16,7 @@ from ..._host.commands import which
 from ..._host.errors import BerthError, describe
 from ..._host.files import list_directory, remove, rename
 from ..._host.mounts import read_mounts
-from ..._host.paths import encode, exists
+from ..._host.paths import encode, exists, status
 from ..._host.places import locate
 from ..errors import ContainerError
 from ..location import Location
@@ -65,6 +65,14 @@ class Store(ABC):
         """Unpacks rootfs/, and each of mounts/N/ that has a storage. Gives the view that has the other members."""
 
     @abstractmethod
+    def stamp(self, address: str) -> str:
+        """A text that begins with the backup's size, and changes whenever the backup does. Empty if it is gone."""
+
+    @abstractmethod
+    def damage(self, address: str, copier: Copier) -> str:
+        """Reads the whole backup, and says what is wrong with it; empty if nothing is."""
+
+    @abstractmethod
     def remove(self, address: str) -> None:
         """Deletes a backup."""
 
@@ -80,13 +88,15 @@ class DirectoryStore(Store):
         for match in filter(None, map(pattern.fullmatch, reversed(list_directory(self._directory)))):
             path = os.path.join(self._directory, match.group())
             try:
-                tarball = tarballs.read_tarball(path)
-                if tarball.manifest is None:
-                    raise ContainerError(f"{path} is not a backup: it has no manifest")
-                yield Backup(tarball, tarball.manifest)
+                yield _read(path)
             except (BerthError, OSError) as error:
                 with suppress(ValueError):  # digits that are no date: not a backup's name
                     yield Unreadable(path, datetime.strptime(match.group(1), "%Y%m%dT%H%M%S%z"), describe(error))
+
+    def find(self, address: str) -> Iterator[Backup]:
+        """The backup at this path, under any file name; nothing if it is gone or cannot be read."""
+        with suppress(BerthError, OSError):
+            yield _read(address)
 
     def new_address(self, name: str) -> tuple[str, datetime]:
         while True:
@@ -124,6 +134,24 @@ class DirectoryStore(Store):
     def open(self, address: str, storages: Mapping[str, Storage], copier: Copier) -> ContextManager[View]:
         return tarballs.unpacked(address, storages, copier)
 
+    def stamp(self, address: str) -> str:
+        found = status(address)
+        return f"{found.st_size} {found.st_mtime_ns} {found.st_ctime_ns}" if found else ""
+
+    def damage(self, address: str, copier: Copier) -> str:
+        try:
+            tarballs.read_back(address, copier)
+        except (ContainerError, OSError) as error:
+            return describe(error)
+        return ""
+
     def remove(self, address: str) -> None:
         guard.check(guard.Scope((locate(address, read_mounts(os.getpid())),)))
         remove(address)
+
+
+def _read(path: str) -> Backup:
+    tarball = tarballs.read_tarball(path)
+    if tarball.manifest is None:
+        raise ContainerError(f"{path} is not a backup: it has no manifest")
+    return Backup(tarball, tarball.manifest)

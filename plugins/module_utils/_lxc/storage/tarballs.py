@@ -39,6 +39,7 @@ HEAD = (MANIFEST, "config", record.FILE)
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _LONGEST_HEAD = 4 * 1024 * 1024
 _END_OF_TAR = bytes(1024)
+_OWNER = "berth.containers format 1: "
 
 
 class SavedMount(NamedTuple):
@@ -46,7 +47,7 @@ class SavedMount(NamedTuple):
 
     target: str  # in the container
     source: str
-    member: str = ""  # where its files are in the backup: mounts/N, or a path below that or below rootfs
+    member: str = ""  # where its files are in the backup: mounts/N, or a path below that
     left_out: str = ""  # why it has no member
 
 
@@ -64,6 +65,7 @@ class BackupManifest:
     # Release 0.2.0 wrote none of the following.
     id: str = ""  # of the container
     sequence: int = 0  # above that of the container's earlier backups, whatever the clock did
+    clock_behind: bool = False  # an earlier backup had a later date
     data: tuple[dict[str, str], ...] = ()  # see `saved_mounts`
     empty_mounts: tuple[str, ...] = ()  # the targets of the mounts that are in the backup, and had no files
     host_files: tuple[str, ...] = ()  # includes and hooks from elsewhere; /etc/x is in host-files/etc/x
@@ -91,6 +93,7 @@ class Tarball(NamedTuple):
     config: str
     record: str
     size: int
+    owner: str = ""  # of an archive: what `written` was given
 
 
 class Contents(NamedTuple):
@@ -106,15 +109,21 @@ def origin_of(location: Location) -> str:
 
 
 @contextmanager
-def written(path: str, contents: ContextManager[Contents], compressor: str, copier: Copier) -> Iterator[str]:
-    """Writes a tarball, which is deleted again unless the block renames it, even if the run is killed."""
+def written(
+    path: str, contents: ContextManager[Contents], compressor: str, copier: Copier, *, owner: str = ""
+) -> Iterator[str]:
+    """Writes a tarball, which is deleted again unless the block renames it, even if the run is killed.
+
+    `owner` is stored as a comment in the tarball's header, which tar passes over.
+    """
     make_directories(os.path.dirname(path), mode=0o700)
     remove(path)  # left by a crash of the host
     with on_death(copier.when_unlocked("rm", "-f", "--", path)), afterwards(lambda: remove(path)):
         with contents as (inside, members):
             write_atomically(path, "", mode=0o600)
             compress = [f"--use-compress-program={compressor}"] if compressor else []
-            words = (f"--file={path}", *compress, "-C", TOP, *members)
+            comment = [f"--pax-option=comment={_OWNER}{owner}"] if owner else []
+            words = (f"--file={path}", *compress, *comment, "-C", TOP, *members)
             inside.writing_to(path).must(*TAR_CREATE, *words, purpose=f"write the tarball in {os.path.dirname(path)}")
         copier.must("sync", path, purpose="write the tarball to disk")
         yield path
@@ -122,6 +131,7 @@ def written(path: str, contents: ContextManager[Contents], compressor: str, copi
 
 def read_back(path: str, copier: Copier) -> None:
     """Reads a tarball from the disk, not from memory. The compressor checks its checksum, and tar every header."""
+    read_tarball(path)
     with open(encode(path), "rb") as file:
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     copier.must("tar", "--list", f"--file={path}", "--index-file=/dev/null", purpose="read the backup back")
@@ -139,7 +149,7 @@ def archived_rootfs(path: str) -> str | None:
 def read_tarball(path: str) -> Tarball:
     """Reads the few members before the rootfs, and no further. The tarballs of community.general have any order."""
     try:
-        head, has_files = _read_head(path)
+        head, has_files, comment = _read_head(path)
         if "config" not in head:
             raise ContainerError(f"{path} is neither a backup nor an archive: it holds no config")
         manifest = stored.load(BackupManifest, head[MANIFEST], path=path, newest=FORMAT) if MANIFEST in head else None
@@ -151,7 +161,8 @@ def read_tarball(path: str) -> Tarball:
         raise ContainerError(str(error)) from None
     except (stored.Damaged, tarfile.TarError, EOFError, zlib.error, TypeError) as error:  # the last: a cut gzip header
         raise ContainerError(f"{path} is truncated, damaged or not a tarball: {error}") from None
-    return Tarball(path, manifest, head["config"], head.get(record.FILE, ""), os.path.getsize(encode(path)))
+    size, owner = os.path.getsize(encode(path)), comment.partition(_OWNER)[2]
+    return Tarball(path, manifest, head["config"], head.get(record.FILE, ""), size, owner)
 
 
 @contextmanager
@@ -181,9 +192,9 @@ def _check(manifest: BackupManifest) -> None:
         raise stored.Damaged(f"the manifest names {outside[0]!r}, which leads outside")
 
 
-def _read_head(path: str) -> tuple[dict[str, str], bool]:
-    """The texts of the members of HEAD, and whether the rootfs has anything but directories."""
-    head = {}
+def _read_head(path: str) -> tuple[dict[str, str], bool, str]:
+    """The texts of the members of HEAD, whether a backup's rootfs has anything but directories, and the comment."""
+    head, has_files = {}, False
     with _opened(path) as archive:
         for member in archive:
             name = os.path.normpath(member.name)
@@ -192,10 +203,11 @@ def _read_head(path: str) -> tuple[dict[str, str], bool]:
             if content:
                 head[name] = decode(content.read())
             elif "config" in head and name.startswith("rootfs/") and not member.isdir():
-                return head, True
+                has_files = True
+                break
             elif "config" in head and (MANIFEST not in head or name.startswith("mounts/")):
                 break
-    return head, False
+    return head, has_files, archive.pax_headers.get("comment", "")
 
 
 def read_host_files(path: str) -> list[HostFile]:

@@ -14,8 +14,7 @@ from ...observe.containers import present_files
 from ...storage.base import Storage
 from ...storage.copying import Copier
 from ...storage.directory import Directory
-from ...storage.kinds import storage_of
-from ...storage.tarballs import Contents
+from ...storage.tarballs import HOST_FILES, Contents
 from ...storage.views import TOP, view
 from .capture import Pause, capture
 from .workspace import Workspace
@@ -26,18 +25,20 @@ def contents_of(
     actual: Actual,
     config: LxcConfig,
     head: Mapping[str, str],
-    mounts: Sequence[str],
+    rootfs: Storage,
     *,
+    mounts: Sequence[Storage] = (),
+    host_files: Sequence[str] = (),
     workspace: Workspace,
     pause: Pause,
     copier: Copier,
 ) -> Iterator[Contents]:
     """Shows a stopped container as it lies, and a running container from a copy, so that it need not wait for tar.
 
-    `head` has the names and texts of the files that come first, and `mounts` the sources to include.
+    `head` has the names and texts of the files that come first.
     """
-    storage, directory = storage_of(config), actual.location.directory
-    trees: Mapping[str, Storage] = {f"mounts/{number}": Directory(source) for number, source in enumerate(mounts)}
+    storage, directory = rootfs, actual.location.directory
+    trees: Mapping[str, Storage] = {f"mounts/{number}": source for number, source in enumerate(mounts)}
     with ExitStack() as stack:
         # Other containers may write to the sources of mounts.
         if actual.lasting_state != STOPPED or trees:
@@ -54,4 +55,8 @@ def contents_of(
                 file.write(encode(text))
         make_directories(f"{top}/files")
         inside.copy_files(present_files(config, directory), directory, f"{TOP}/files")
-        yield Contents(inside, (*head, "files", "rootfs", *trees))
+        if host_files:
+            make_directories(f"{top}/{HOST_FILES}")
+            words = ("--parents", "--dereference", "--preserve", f"--target-directory={TOP}/{HOST_FILES}", "--")
+            inside.must("cp", *words, *host_files, purpose="copy the hooks and includes")
+        yield Contents(inside, (*head, "files", *([HOST_FILES] if host_files else []), "rootfs", *trees))
