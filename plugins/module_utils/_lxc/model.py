@@ -258,6 +258,7 @@ class OriginalMount(NamedTuple):
     below: tuple[str, ...] = ()
     user: str = ""  # another container that mounts the source now; the original, if it does
     user_is_original: bool = False
+    user_is_related: bool = False  # one of the two was restored from the other, so the source was never meant for both
 
 
 class Refill(NamedTuple):

@@ -47,9 +47,15 @@ class Record:
     mounts_not_in_backup: tuple[str, ...] = stored.optional(())
     mounts_in_snapshots: tuple[str, ...] = stored.optional(())
     id: str = stored.optional("")  # what its backups belong to; given at creation, or else at the first backup
+    ancestor: str = stored.optional("")  # after a restore under another name, the id of the first original
     origins: tuple[str, ...] = stored.optional(())  # each HOST:DIRECTORY where it was backed up, the latest last
     origin_without_id: str = stored.optional("")  # where it was backed up before it had an id
     unknown: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def family(self) -> str:
+        """The same for a container and for all that was restored from its backups, under any name."""
+        return self.ancestor or self.id
 
     def restarted(self) -> Record:
         """The record with no restart due."""

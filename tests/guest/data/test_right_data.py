@@ -229,6 +229,23 @@ def test_nothing_is_written_to_or_started_on_a_disk_that_is_not_mounted(host, di
 
 
 @matrix
+def test_a_rename_does_not_leave_an_unmounted_disk_behind(host, disk):
+    host.apply(name="a", **FAST, state="stopped")
+    disk(f"{L}/a/rootfs/data")
+    host.sh(f"umount {L}/a/rootfs/data")
+    host.refused(f"nothing is mounted on {L}/a/rootfs/data", name="b", renamed_from="a")
+
+
+@matrix
+def test_a_restore_does_not_join_its_own_copy_on_one_source(host):
+    with_rows(host)
+    path = back_up(host)["path"]
+    host.apply(name="a", **GONE)
+    host.apply(name="b", restore_from=path, state="stopped")
+    host.refused("would run on the data of b", name="a", restore_from=path)
+
+
+@matrix
 def test_a_clone_gets_the_disk_in_its_sources_rootfs_and_names_what_it_shares(host, disk):
     with_rows(host)
     disk(f"{L}/a/rootfs/data")

@@ -22,12 +22,13 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.plan import 
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.container import plan_container
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import Record
 from ansible_collections.berth.containers.plugins.module_utils._lxc.seeds import Seed, seeds_of, with_seeds
-from ansible_collections.berth.containers.plugins.module_utils._lxc.steps import PlantSeed
+from ansible_collections.berth.containers.plugins.module_utils._lxc.steps import Plan, PlantSeed
 from support.lxc_plans import absent, config, facts_of, location, place, running, stopped, wanted_of
 
 LINE = "lxc.mount.entry = /srv/db db none bind,create=dir 0 0"
 DB = OriginalMount("/db", "/srv/db")
 LIVE, NEIGHBOURS = DB._replace(user="a", user_is_original=True), DB._replace(user="z")
+RELATIVES = NEIGHBOURS._replace(user_is_related=True)
 PARTIAL = Saved("/b/a.tar.zst", "/lxc/a", config(LINE), Record(created=True))
 WHOLE = PARTIAL._replace(mounts=("/srv/db",))
 SNAPSHOT = PARTIAL._replace(rootfs="dir:/lxc/a/berth-snapshots/v1/rootfs")
@@ -94,6 +95,8 @@ COPIES = {
     ),
     "a source that a neighbour always shared": ("a", {}, WHOLE, NEIGHBOURS, EMPTY, "fills /srv/db from 0:"),
     "the original under a new name": ("a", {}, WHOLE, LIVE, FILLED, "refused: .*run on the data of a.*"),
+    "a copy under another name has it": ("a", {}, WHOLE, RELATIVES, FILLED, "refused: .*run on the data of z.*"),
+    "a copy is to share it": ("a", SAME, WHOLE, RELATIVES, EMPTY, "fills /srv/db from 0:"),
     "a drill": ("b", {}, WHOLE, LIVE, FILLED, "refused: .*run on the data of a.*"),
     "a drill on a neighbour's data": ("b", {}, WHOLE, NEIGHBOURS, FILLED, "refused: .*run on the data of z.*"),
     "a drill that shares": ("b", SAME, WHOLE, LIVE, EMPTY, ""),
@@ -217,6 +220,11 @@ def test_a_seed_outlasts_the_restore_of_a_snapshot():
 )
 def test_the_disks_that_a_plan_needs(task, actual, paths):
     assert dict(data_rules.needed_disks(planned(task, actual), wanted_of(task)[0])) == paths
+
+
+def test_a_rename_needs_the_disks_in_the_old_directory():
+    plan, (wanted,) = Plan(starts_from=stopped()), wanted_of({"name": "b", "renamed_from": "a"})
+    assert dict(data_rules.needed_disks(plan, wanted)) == {"/lxc/a": True}
 
 
 @pytest.mark.parametrize(

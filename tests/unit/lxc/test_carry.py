@@ -31,15 +31,16 @@ SOURCE = Record(
     loaded_config="old",
     ports=("80:80",),
     id="old",
+    ancestor="first",
     origins=("h:/lxc/z", "h:/lxc/a"),
     origin_without_id="h:/lxc/z",
     unknown={"later": 1},
 )
 HISTORY = {"created", "bootstrap", "bootstrap_due", "cloned_from", "guest_network", "unknown"}
-IDENTITY = {"id", "origins", "origin_without_id"}
+IDENTITY = {"id", "ancestor", "origins", "origin_without_id"}
 FROM_THE_SOURCE = {
     How.CLONE: set(),
-    How.RESTORE_AS: {"created", "bootstrap"},
+    How.RESTORE_AS: {"created", "bootstrap", "ancestor"},
     How.REVERT: HISTORY,
     How.MOVE: {*HISTORY, *IDENTITY, "protected", "policy"},
     How.RESTORE: {*HISTORY, *IDENTITY, "protected", "policy", "ports"},

@@ -33,6 +33,7 @@ class Identity(Feature[None]):
         "created": WITH_STATE,
         "cloned_from": WITH_IDENTITY,
         "id": NOT_REVERTED,
+        "ancestor": NOT_REVERTED,
         "origins": NOT_REVERTED,
         "origin_without_id": NOT_REVERTED,
         "cloned_digest": WITH_IDENTITY,
@@ -63,6 +64,8 @@ class Identity(Feature[None]):
         record = carried.record
         if copying.how is How.RESTORE:  # the original may live on where the backup was made
             record = replace(record, origins=record.origins[:-1])
+        if copying.how is How.RESTORE_AS and copying.record:
+            record = replace(record, ancestor=copying.record.family)
         return carried._replace(config=config, record=record)
 
     def claims(self, actual: Actual, wanted: Wanted | None) -> list[Claim]:

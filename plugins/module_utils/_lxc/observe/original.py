@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
+from typing import NamedTuple
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host.errors import BerthError
@@ -23,6 +24,12 @@ from .host import Host
 from .neighbours import neighbours
 
 
+class _User(NamedTuple):
+    name: str = ""
+    is_original: bool = False
+    is_related: bool = False
+
+
 def with_original_data(facts: CreationFacts, wanted: Wanted, host: Host) -> CreationFacts:
     """Adds what the plan of a copy needs to know about data. Raises if a disk of a cloned rootfs is not mounted."""
     if facts.saved:
@@ -39,7 +46,7 @@ def with_original_data(facts: CreationFacts, wanted: Wanted, host: Host) -> Crea
     mounts = []
     for mount in (mount for mount in data.mounts if mount.target in entries and not is_within(mount.target, "/dev")):
         is_transient = mount.disk == "/run"
-        user, is_original = _user(mount, original, record, wanted, host) if facts.saved else ("", False)
+        user = _user(mount, original, record, wanted, host) if facts.saved else _User()
         mounts.append(
             OriginalMount(
                 mount.target,
@@ -48,8 +55,9 @@ def with_original_data(facts: CreationFacts, wanted: Wanted, host: Host) -> Crea
                 is_data=mount.writable and not is_transient and (mount.backup or not mount.copyable),
                 required=not is_transient and "optional" not in entries[mount.target].options,
                 below=mount.below,
-                user=user,
-                user_is_original=is_original,
+                user=user.name,
+                user_is_original=user.is_original,
+                user_is_related=user.is_related,
             )
         )
     remote = (mount.target for mount in data.mounts if mount.target not in entries)
@@ -62,7 +70,7 @@ def with_original_data(facts: CreationFacts, wanted: Wanted, host: Host) -> Crea
     )
 
 
-def _user(mount: DataMount, original: Location, record: Record, wanted: Wanted, host: Host) -> tuple[str, bool]:
+def _user(mount: DataMount, original: Location, record: Record, wanted: Wanted, host: Host) -> _User:
     """Another container that mounts the source, and whether that is the original, under its name or a later name."""
     place = locate(mount.source, read_mounts(os.getpid()))
     users = [user.location for user in neighbours(host).users_of([place], wanted.location) if not user.is_storage]
@@ -70,9 +78,9 @@ def _user(mount: DataMount, original: Location, record: Record, wanted: Wanted, 
         config = read_config(original.file("config")) or LxcConfig.parse("")
         mounts_it = any(os.path.normpath(entry.source) == mount.source for entry in all_mounts(config))
         if original.key != wanted.location.key and (mounts_it or any(user.key == original.key for user in users)):
-            return original.name, True
+            return _User(original.name, is_original=True)
     for user in users if record.id else ():
         with suppress(BerthError, OSError):
-            if read_record(user).id == record.id:
-                return user.name, True
-    return users[0].name if users else "", False
+            if (other := read_record(user)).family == record.family:
+                return _User(user.name, is_original=other.id == record.id, is_related=True)
+    return _User(users[0].name if users else "")

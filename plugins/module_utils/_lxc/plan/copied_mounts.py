@@ -63,7 +63,8 @@ def _of_saved(
 ) -> _Fate:
     kind = "snapshot" if saved.rootfs else "backup" if saved.record else "archive"
     is_same, has_other_name = source == mount.source, posixpath.basename(saved.folder) != wanted.name
-    if is_same and (mount.user_is_original or (mount.user and has_other_name and not is_named)):
+    is_foreign = mount.user_is_related or (mount.user and has_other_name)
+    if is_same and (mount.user_is_original or (is_foreign and not is_named)):
         if mount.is_data and not is_named:
             raise ContainerError(
                 f"the container would run on the data of {mount.user}, which mounts {source}; name {mount.target} in "

@@ -26,6 +26,8 @@ class Mounted(NamedTuple):
 
 def needed_disks(plan: Plan, wanted: Wanted) -> Iterator[tuple[str, bool]]:
     """The paths that the plan reads or writes, each with whether it also needs the disks beneath the path."""
+    if plan.starts_from:  # a rename would leave a disk's mount point behind
+        yield plan.starts_from.location.directory, True
     if plan.settings is None:
         return
     config, runs = plan.settings.config, plan.has(Start, Restart, SetUpGuest, Create)
