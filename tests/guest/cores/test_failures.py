@@ -65,7 +65,11 @@ def launch(core, guest, tmp_path):
             playbook=f"berth.containers.{playbook}",
             inventory=str(tmp_path / "hosts.json"),
             extravars=variables,
-            envvars={"ANSIBLE_COLLECTIONS_PATH": str(CHECKOUT / ".collections"), "PATH": path},
+            envvars={
+                "ANSIBLE_COLLECTIONS_PATH": str(CHECKOUT / ".collections"),
+                "PATH": path,
+                "ANSIBLE_CALLBACK_RESULT_FORMAT": "json",
+            },
             suppress_env_files=True,
         )
         events = list(done.events)
