@@ -140,8 +140,17 @@ def write_hooks(tmp_path, script, **keywords):
     return {"before_tasks": "hook.yml", "after_tasks": "hook.yml"}
 
 
-def join_stand_in(guest, control, name):
-    """Real containerd, with a script in the place of kubelet, which needs a VM. A loop gives its heartbeat."""
+def test_a_cluster_node_that_cannot_be_looked_up_is_refused(tmp_path):
+    with lab.running("lookup", "docker-bookworm") as node:
+        start_stand_in(node, "n1")
+        outcomes = play(tmp_path, {"a": node}, name="cgroupfs", kubectl_host="a")
+        assert tasks_that_print("the node n1 cannot be drained", outcomes.output) == ["Refuse an unsafe switch"]
+        assert (statuses(outcomes), "kubectl is not installed on a" in outcomes["a"]["msg"]) == ({"a": "failed"}, True)
+        assert node.read(workloads.KUBELET_CONFIG) == KUBEADM_MAP
+
+
+def start_stand_in(guest, name):
+    """Real containerd, with a script in the place of kubelet, which needs a VM."""
     workloads.start_containerd(guest)
     guest.write("/usr/bin/kubelet", STAND_IN, mode=0o755)
     guest.write(workloads.KUBELET_CONFIG, KUBEADM_MAP)
@@ -151,6 +160,11 @@ def join_stand_in(guest, control, name):
         f"--hostname-override {name}\n",
     )
     guest.sh("systemctl disable --now docker.socket docker; systemctl start kubelet")
+
+
+def join_stand_in(guest, control, name):
+    """A loop gives the node's heartbeat."""
+    start_stand_in(guest, name)
     labels = {"node-role.kubernetes.io/control-plane": ""} if name.startswith("master") else {}
     ready = {"conditions": [{"type": "Ready", "status": "True"}]}
     cluster.create(
