@@ -36,10 +36,10 @@ class Plan:
 def plan(
     containers: Sequence[Container], policy: Policy, now: float, pod_keep_reason: Callable[[Container], str]
 ) -> Plan:
-    judged = [each for each in containers if each.engine in policy.engines and each.state not in _LIVING]
+    candidates = [each for each in containers if each.engine in policy.engines and each.state not in _LIVING]
     reasons = {}
     newer: Counter[tuple[str, str]] = Counter()
-    for container in sorted(judged, key=lambda each: (-each.finished, each.id)):
+    for container in sorted(candidates, key=lambda each: (-each.finished, each.id)):
         reason = _keep_reason(container, policy)
         if not reason:
             newer[container.engine, container.image] += 1
@@ -58,9 +58,9 @@ def plan(
             if reasons.get(dependency.id) == "":
                 reasons[dependency.id] = used_by(dependent)
                 staying.append(dependency)
-    judged.sort(key=lambda each: -each.created)
-    keep = [(each, reasons[each.id]) for each in judged if reasons[each.id]]
-    return Plan([each for each in judged if not reasons[each.id]], keep, dependencies)
+    candidates.sort(key=lambda each: -each.created)
+    keep = [(each, reasons[each.id]) for each in candidates if reasons[each.id]]
+    return Plan([each for each in candidates if not reasons[each.id]], keep, dependencies)
 
 
 def recheck(planned: Container, now: Container, newcomers: Sequence[Container], policy: Policy) -> str:

@@ -49,7 +49,7 @@ def _label_value(value: object, option: str, warnings: list[str]) -> str | None:
 
 def collect(policy: Policy, *, check_mode: bool) -> dict[str, Any]:
     if os.geteuid():
-        raise BerthError("only root can tell which containers are still needed; run with become: true")
+        raise BerthError("only root can see which containers are still needed; run with become: true")
     # Two runs with different policies could each remove what the other counts as kept.
     with nullcontext() if check_mode else locked(LOCK, what="dead containers", timeout=_LOCK_TIMEOUT):
         inventory = Inventory(policy)

@@ -35,7 +35,7 @@ def unit(systemd, kernel, name="db.service", reserved=(), **more):
 
 
 judged = partial(judge, offered=PROPERTIES)
-CURES = {
+FIXES = {
     "no swap stays no swap": (
         docker(NO_SWAP, {"memory": 128 * M, "swap": 0}),
         f"docker update --memory={64 * M} --memory-swap={64 * M} app",
@@ -71,8 +71,8 @@ CURES = {
 }
 
 
-@pytest.mark.parametrize(("subject", "cure"), CURES.values(), ids=CURES)
-def test_cures(subject, cure):
+@pytest.mark.parametrize(("subject", "cure"), FIXES.values(), ids=FIXES)
+def test_fixes(subject, cure):
     assert cure in [finding.cure for finding in judged(subject, unified=True)]
 
 
@@ -81,7 +81,7 @@ def test_an_escaped_unit_name_survives_the_shell():
     assert shlex.split(finding.cure)[2:] == ["--runtime", r"a\x2db.scope", "TasksMax=5"]
 
 
-def test_on_v1_a_wrong_memory_limit_is_one_fault_and_is_cured_with_its_total():
+def test_on_v1_a_wrong_memory_limit_is_one_fault_and_is_fixed_with_its_total():
     subject = docker(NO_SWAP, {"memory": 32 * M, "swap": 32 * M}, {"memory": 64 * M})
     memory, swap = found = judged(subject, unified=False)
     assert (swap.code, memory.cure) == ("enforced", f"docker update --memory={64 * M} --memory-swap={64 * M} app")
