@@ -41,7 +41,9 @@ def test_the_offline_sanity_tests(collection):
     python = "{}.{}".format(*sys.version_info)
     output = run("ansible-test", "sanity", "--local", "--python", python, *tests, cwd=collection)
     assert output.count("Running sanity test") == 14
-    assert not list(collection.glob("tests/sanity/ignore*"))
+    # The only rule that is ignored: ansible-core 2.15 takes an internal module's underscore for a deprecation.
+    ignored = {line.split()[1] for path in collection.glob("tests/sanity/*") for line in path.read_text().splitlines()}
+    assert ignored == {"validate-modules:collections-no-underscore-on-deprecation"}
 
 
 def test_the_documentation_lints(collection):

@@ -40,7 +40,7 @@ def test_the_example_of_the_manual_from_a_bare_host(tmp_path):
     with lab.running("two-plays", "bare-bookworm") as guest:
         play = player(tmp_path, guest)
         output = play("--check")
-        assert (set(recap(output)), "makes ready: web, db" in output) == ({"host1"}, True)
+        assert (set(recap(output)), "bootstrap: web, db" in output) == ({"host1"}, True)
         assert not guest.succeeds("command -v lxc-start")
 
         play()
