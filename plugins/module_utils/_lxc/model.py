@@ -187,19 +187,19 @@ class Saved(NamedTuple):
     """What a new container is copied from: a backup, an archive, a snapshot or a stopped container."""
 
     path: str
-    folder: str  # the container's at that time
+    directory: str  # the container's directory at that time
     config: LxcConfig
     record: Record | None  # an archive has none
     autostart: bool = False
-    files: tuple[str, ...] = ()  # of that folder
-    mounts: tuple[str, ...] = ()  # the sources that it holds; in a plan, where each goes, if anywhere
+    files: tuple[str, ...] = ()  # the names in that directory
+    mounts: tuple[str, ...] = ()  # the mount sources it contains; in a plan, where each is unpacked, if at all
     mounts_left_out: tuple[str, ...] = ()
     rootfs: str = ""  # unless it is in a tarball
 
     @property
     def is_live(self) -> bool:
         """Whether it is a container, and not something that was saved of a container."""
-        return self.path == self.folder
+        return self.path == self.directory
 
 
 class Copying(NamedTuple):

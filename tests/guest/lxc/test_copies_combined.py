@@ -82,7 +82,8 @@ def test_a_move_needs_its_port_free_on_the_target_and_takes_it_from_the_source(h
     first = host.apply(name="a", lxc_path=old, **QUICK, **OPTIONS)["init_pid"]
     host.sh("mv /srv/b /var/lib/lxc/b")
     done = move()
-    assert (done.returncode, " ".join(done.stdout.split()).count("is in use by the container b")) == (2, 1), done.stdout
+    from_the_failure = " ".join(done.stdout.split()).partition("fatal:")[2]  # Ansible itself quotes the error above it
+    assert (done.returncode, from_the_failure.count("is in use by the container b")) == (2, 1), done.stdout
     assert host.info("a", lxc_path=old)["init_pid"] == first
 
     host.apply(name="b", state="absent")

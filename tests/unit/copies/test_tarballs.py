@@ -60,12 +60,12 @@ def test_a_bad_tarball(tmp_path, content, said):
 
 def test_a_backup_with_a_key_of_a_later_release(tmp_path):
     saved, lacking = found(tmp_path, {NEW: backup(mounts=["/srv/data"], autostart=True, later=1)}, NEW)
-    assert (saved.folder, saved.mounts, saved.autostart, lacking) == ("/lxc/a", ("/srv/data",), True, ())
+    assert (saved.directory, saved.mounts, saved.autostart, lacking) == ("/lxc/a", ("/srv/data",), True, ())
 
 
 def test_an_archive(tmp_path):
     saved, _lacking = found(tmp_path, {"a.tgz": packed({"config": CONFIG, "rootfs/file": "x"})}, "a.tgz")
-    assert (saved.folder, saved.record, saved.config.text) == ("/lxc/a", None, CONFIG)
+    assert (saved.directory, saved.record, saved.config.text) == ("/lxc/a", None, CONFIG)
 
 
 FOLDERS = {

@@ -18,7 +18,6 @@ from ..relocation import without_own_includes
 from ..steps import Clone, Plan, SetUpGuest, Start, Step
 from .existing import plan_existing
 from .origin import source_differences
-from .removal import plan_discard, plan_ephemeral_stop, plan_removal
 from .settings import readable_config
 from .sharing import refuse_conflicts
 
@@ -38,6 +37,8 @@ def plan_container(
     if former := RENAMED_FROM.observed(facts):
         return _plan_renamed(wanted, actual, facts, *former)
     incomplete = actual.record.phase == CREATING
+    if facts.removal:  # compiled only if something may be deleted
+        from .removal import plan_discard, plan_removal
     first: list[Step] = [plan_discard(actual, facts.removal, pending)] if incomplete and facts.removal else []
     is_read = wanted.archive or wanted.clone or copies
     refuse_conflicts(
@@ -92,6 +93,8 @@ def _plan_change(wanted: Wanted, actual: Actual, facts: Facts, pending: Collecti
     if plan.has(Start, SetUpGuest):
         refuse_conflicts(actual.conflicts, pending)
     if facts.removal and plan.state == ABSENT:
+        from .removal import plan_ephemeral_stop
+
         plan = replace(plan, deletes=plan_ephemeral_stop(actual, facts.removal, pending))
     return replace(plan, warnings=(*source_differences(wanted, actual), *plan.warnings))
 

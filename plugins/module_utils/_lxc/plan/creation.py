@@ -10,6 +10,7 @@ from ..._formats.lxc_legacy import is_legacy
 from ..._host.errors import BerthError
 from ..._host.usage import SAME
 from ..errors import ContainerError
+from ..features.carrying import carry
 from ..features.ephemeral import EPHEMERAL
 from ..features.raw_config import RAW_CONFIG, Edits, with_edits
 from ..hold import hold_of
@@ -79,8 +80,6 @@ def _as_saved(facts: CreationFacts) -> Saved | None:
 
 
 def _carried(wanted: Wanted, copying: Copying, facts: CreationFacts) -> Carried:
-    from ..features.carrying import carry  # compiled only for a copy
-
     carried, known = carry(copying), facts.saved or (facts.original and facts.original.config)
     if known and with_edits(carried.config, _id_map(wanted)).values("lxc.idmap") != carried.config.values("lxc.idmap"):
         raise BerthError("a copy's files keep their owners, so container_config cannot set another lxc.idmap")

@@ -20,7 +20,7 @@ def creation_warnings(wanted: Wanted, base: LxcConfig, saved: Saved | None) -> I
     yield from source.unused
     for path in saved.mounts_left_out if saved else ():
         yield f"the backup does not contain the mount source {path}, so the files on this host are used unchanged"
-    original = source.clone_from or (posixpath.basename(saved.folder) if saved else wanted.name)
+    original = source.clone_from or (posixpath.basename(saved.directory) if saved else wanted.name)
     for mount in all_mounts(base) if original != wanted.name else ():
         inside = mount.inside(base, wanted.location)
         private = not mount.source.startswith(("/dev/", "/sys/", "/proc/")) and mount.source.startswith("/")

@@ -13,15 +13,16 @@ from ..._host.places import Place
 from ..errors import ContainerError
 from ..features.ephemeral import is_ephemeral
 from ..features.registry import FEATURES
-from ..hold import REMOVING, held, hold_of
+from ..hold import REMOVING, held
 from ..model import ABSENT, SNAPSHOTS_DIRECTORY, Actual, Facts, RemovalFacts, Settings, Wanted
 from ..mount_entries import bound_sources
-from ..record import CONFIGURING, CREATING, FILE
+from ..record import FILE
 from ..relocation import own_files
 from ..steps import Configure, Copy, Destroy, Discard, Plan
 from ..storage.kinds import storage_of
 from .builder import StepBuilder
 from .settings import readable_config
+from .sharing import missing_copy, outdated_copy
 
 _EMPTY = LxcConfig.parse("")
 
@@ -75,29 +76,6 @@ def plan_removal(
     uncopied = wanted.clone.name if wanted.clone and not clone_due else ""
     warnings += [f"the container is removed without a new copy, because {uncopied} exists already"] if uncopied else []
     return Plan(tuple(builder.steps), settings=settings, warnings=tuple(warnings), deletes=destroy.scope.to_delete)
-
-
-def outdated_copy(source: Actual, copy: Actual) -> str:
-    """Why the copy cannot replace its source, or "". The source is started again if a run is killed while copying."""
-    if source.config is None or copy.record.phase != CONFIGURING or hold_of(source.config, REMOVING):
-        return ""
-    old, new = source.location.name, copy.location.name
-    return f"{old} may have changed since an interrupted run copied it to {new}; remove {new} to have it copied again"
-
-
-def missing_copy(source: Actual, clones: Sequence[Actual]) -> str:
-    """Why removing the source would leave none of the copies that the task names, or ""."""
-    name = source.location.name
-    for clone in clones:
-        if clone.state == ABSENT or clone.record.phase == CREATING:
-            return ""
-        if clone.record.created and clone.record.cloned_from == name:
-            return ""
-    taken = ", ".join(clone.location.name for clone in clones)
-    return (
-        f"{taken} exists already and is not known to be a copy of {name}, whose files would be lost; "
-        f"choose another name for the copy, or take the clone out of the task to remove {name} without one"
-    )
 
 
 def plan_ephemeral_stop(actual: Actual, facts: RemovalFacts, pending: Collection[str]) -> tuple[Place, ...]:

@@ -29,11 +29,11 @@ def check_saved(wanted: Wanted, saved: Saved | None, existing: Collection[str], 
 
 
 def copying_saved(wanted: Wanted, saved: Saved, destination: Actual) -> Copying:
-    restore = How.RESTORE if basename(saved.folder) == wanted.name else How.RESTORE_AS
+    restore = How.RESTORE if basename(saved.directory) == wanted.name else How.RESTORE_AS
     how = restore if wanted.source.restore_from else How.CLONE
     # The backup's manifest also knows of an autostart by a unit, which the config does not show.
     config = saved.config.assign("lxc.start.auto", ["1"]) if saved.autostart else saved.config
-    return Copying(how, saved.folder, config, saved.record, destination, wanted)
+    return Copying(how, saved.directory, config, saved.record, destination, wanted)
 
 
 def with_mount_places(wanted: Wanted, saved: Saved, config: LxcConfig) -> Saved:

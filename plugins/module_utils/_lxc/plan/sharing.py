@@ -1,14 +1,16 @@
-"""Refuses to run on storage that something else runs on, and to write to the layer beneath an overlay."""
+"""The rules between containers that share storage, and between a clone and its source."""
 
 from __future__ import annotations
 
-from typing import Collection, Iterable
+from typing import Collection, Iterable, Sequence
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host.errors import BerthError
 from ..._host.usage import LOWER, SAME, UPPER
 from ..errors import ContainerError
-from ..model import FROZEN, RUNNING, Conflict, Source
+from ..hold import REMOVING, hold_of
+from ..model import ABSENT, FROZEN, RUNNING, Actual, Conflict, Source
+from ..record import CONFIGURING, CREATING
 from ..storage.directory import Directory
 from ..storage.kinds import storage_of
 
@@ -39,3 +41,26 @@ def refuse_running_source(name: str, state: str) -> None:
             f"a snapshot of a directory is an overlay, and {name} would keep writing to the lower layer; set "
             f"state: stopped for {name}, or create a full copy"
         )
+
+
+def outdated_copy(source: Actual, copy: Actual) -> str:
+    """Why the copy cannot replace its source, if so. A source runs again after a copy that was killed."""
+    if source.config is None or copy.record.phase != CONFIGURING or hold_of(source.config, REMOVING):
+        return ""
+    old, new = source.location.name, copy.location.name
+    return f"{old} may have changed since an interrupted run copied it to {new}; remove {new} to have it copied again"
+
+
+def missing_copy(source: Actual, clones: Sequence[Actual]) -> str:
+    """Why removing the source would leave none of the copies that the task names, if so."""
+    name = source.location.name
+    for clone in clones:
+        if clone.state == ABSENT or clone.record.phase == CREATING:
+            return ""
+        if clone.record.created and clone.record.cloned_from == name:
+            return ""
+    taken = ", ".join(clone.location.name for clone in clones)
+    return (
+        f"{taken} exists already and is not known to be a copy of {name}, whose files would be lost; "
+        f"choose another name for the copy, or take the clone out of the task to remove {name} without one"
+    )

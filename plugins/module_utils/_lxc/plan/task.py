@@ -17,8 +17,7 @@ from ..steps import Create, Destroy, Plan, Start
 from ..storage.kinds import storage_of
 from .container import plan_container
 from .order import Order, plan_order
-from .removal import missing_copy, outdated_copy
-from .sharing import makes_overlay, refuse_running_source
+from .sharing import makes_overlay, missing_copy, outdated_copy, refuse_running_source
 
 
 def plan_task(outcomes: Sequence[Outcome], facts: Mapping[str, Facts]) -> Order:

@@ -62,7 +62,7 @@ def create(step: Create, context: Context) -> None:
         _run_template(step, context)
     # The staging directory is gone, and the directory that it was in is not the container's own.
     record = replace(step.record, storage="") if step.staging else step.record
-    old_name = os.path.basename(step.saved.folder) if step.saved else ""
+    old_name = os.path.basename(step.saved.directory) if step.saved else ""
     if not source.template and not step.keeps_identity:
         script = identity_script(location.name, old_name if _PLAIN_NAME.fullmatch(old_name) else "")
         prepare(location, script, running=False, purpose="set a new host name, machine id and host keys")
