@@ -181,8 +181,9 @@ def test_a_run_killed_at_each_step_is_taken_up_by_the_next():
 
 
 @pytest.mark.matrix
-def test_kubelet_comes_back_when_the_whole_login_session_is_killed():
-    with lab.running("session", "node-bookworm-vm") as node:
+@pytest.mark.parametrize("cgroups", ["v2", "hybrid"])
+def test_kubelet_comes_back_when_the_whole_login_session_is_killed(cgroups):
+    with lab.running("session", "node-bookworm-vm", cgroups=cgroups) as node:
         workloads.start_node(node, "systemd")
         options = {"victims": "session", "components": ["containerd", "kubelet"]}
         assert killed_switch(node, "cgroupfs", 1, "^StopContainer", **options)  # kubelet is stopped by then
