@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import pwd
 from contextlib import nullcontext, suppress
-from typing import Any, Mapping, Sequence
+from typing import Any, ContextManager, Mapping, Sequence
 
 from .._host.errors import BerthError, error_context
-from .apply.locks import claim, lock_container
 from .batch import report
 from .cli import adopt_user_environment, parse_error
 from .errors import ContainerError
@@ -44,8 +43,7 @@ def manage_containers(params: Mapping[str, Any], *, check_mode: bool) -> dict[st
     claims.order_handovers(order)
     leave_dependants(outcomes, order)
 
-    lock_names = () if check_mode else claims.lock_names()
-    with claim(lock_names) if lock_names else nullcontext():
+    with _locked(set() if check_mode else claims.lock_names()):
         if claims.new:
             claims.check(claim_facts(host, claims.new_kinds))
         installed = PORT in claims.given_kinds and _install_service(check_mode=check_mode)
@@ -69,6 +67,14 @@ def manage_containers(params: Mapping[str, Any], *, check_mode: bool) -> dict[st
     else:
         result["unlisted"] = _unlisted(containers, host)
     return result
+
+
+def _locked(names: set[str]) -> ContextManager[None]:
+    if not names:
+        return nullcontext()
+    from .apply.locks import claim  # compiled only for a change
+
+    return claim(names)
 
 
 def _diffs(outcome: Outcome) -> list[tuple[str, str, str]]:
@@ -103,6 +109,8 @@ def _observe_settled(wanted: Wanted, host: Host, observer: Observer) -> tuple[Ac
     actual, facts = observe(wanted, host, observer)
     for each in (actual, facts.clone[0]) if facts.clone else (actual,):
         if each.record.phase == CREATING and not host.predicting:
+            from .apply.locks import lock_container
+
             with lock_container(each.location):
                 observer.look_again()
                 actual, facts = observe(wanted, host, observer)
