@@ -20,7 +20,7 @@ _ACCUMULATING = re.compile(
 
 
 def accumulates(key: str) -> bool:
-    """Whether each line of this key adds a value. For other keys, a line repositions the earlier value."""
+    """Whether each line of this key adds a value. For other keys, a line replaces the earlier value."""
     return _ACCUMULATING.fullmatch(key) is not None
 
 
@@ -118,7 +118,7 @@ class LxcConfig:
         return self.with_lines([*head, *(Line(_setting(key, " = ", v) + ending, key, v) for v in values), *tail])
 
     def replace(self, key: str, values: Sequence[str], *, at: int | None = None) -> LxcConfig:
-        """Repositions all lines of the key with `values`, in the position of its last lines, or else at `at`."""
+        """Replaces all lines of the key with `values`, in the position of its last lines, or else at `at`."""
         positions = [index for index, line in enumerate(self.lines) if line.key == key]
         reused = positions[max(0, len(positions) - len(values)) :]
         new = {index: self.lines[index].changed(key, value) for index, value in zip(reused, values)}
