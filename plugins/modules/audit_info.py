@@ -74,11 +74,10 @@ from typing import Any, Callable, Mapping
 from ..module_utils._driver.info import driver_info
 from ..module_utils._host.adapter import Module, result_of, run_module
 from ..module_utils._host.deadline import within
-from ..module_utils._leaks.kinds import KINDS as LEAK_KINDS
-from ..module_utils._leaks.kinds import owners
-from ..module_utils._leaks.survey import Survey
-from ..module_utils._limits.info import describe_limits
+from ..module_utils._leaks.survey import KINDS as LEAK_KINDS
+from ..module_utils._leaks.survey import Survey, owners
 from ..module_utils._limits.model import KINDS
+from ..module_utils._limits.observe import describe_limits
 from ..module_utils._lxc.info import describe_containers
 from ..module_utils._lxc_host.info import with_host_findings
 

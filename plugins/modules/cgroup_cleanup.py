@@ -152,8 +152,8 @@ summary:
 from typing import Any
 
 from ..module_utils._host.adapter import Module, run_module
-from ..module_utils._leaks.kinds import KINDS, owners
 from ..module_utils._leaks.run import clean
+from ..module_utils._leaks.survey import KINDS, owners
 
 ARGUMENT_SPEC: dict[str, Any] = {
     "kinds": {"type": "list", "elements": "str", "default": ["lxc"], "choices": KINDS},

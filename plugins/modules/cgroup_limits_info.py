@@ -132,8 +132,8 @@ cgroup_mode:
 from typing import Any
 
 from ..module_utils._host.adapter import Module, run_module
-from ..module_utils._limits.info import describe_limits
 from ..module_utils._limits.model import KINDS
+from ..module_utils._limits.observe import describe_limits
 
 ARGUMENT_SPEC: dict[str, Any] = {
     "kinds": {"type": "list", "elements": "str", "default": KINDS, "choices": KINDS},

@@ -13,10 +13,8 @@ _STARTED_WITH_THE_DAEMON = ("always", "on-failure")
 
 def inspect_all(docker: Docker) -> Iterator[dict[str, Any]]:
     """The details of each container that belongs to no pod, including stopped containers."""
-    for item in docker.containers(stopped_too=True):
-        details = None if POD_MEMBER in (item.get("Labels") or {}) else docker.inspect(item["Id"])
-        if details:
-            yield details
+    listed = docker.containers(stopped_too=True)
+    return docker.inspect_each(item for item in listed if POD_MEMBER not in (item.get("Labels") or {}))
 
 
 def keeps_temporary_containers(info: Mapping[str, Any]) -> bool:
@@ -38,11 +36,7 @@ def policies_to_suspend(docker: Docker) -> dict[str, dict[str, Any]]:
 def set_policies(docker: Docker, policies: Mapping[str, Mapping[str, Any]]) -> None:
     """Sets restart policies, which starts nothing. A container that has been removed is skipped."""
     for container_id, policy in policies.items():
-        try:
-            docker.request("POST", f"/containers/{container_id}/update", {"RestartPolicy": policy})
-        except DockerError as error:
-            if error.status != 404:
-                raise
+        docker.request_unless_gone("POST", f"/containers/{container_id}/update", {"RestartPolicy": policy})
 
 
 def restart_containers(docker: Docker, ids: Sequence[str], driver: str | None) -> list[str]:

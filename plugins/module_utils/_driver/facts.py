@@ -30,7 +30,7 @@ def draft_edits(node: ObservedNode, request: Request, selected: Collection[str])
         if component.config.cri_disabled:  # selected only with enable_cri
             component.config.enable_cri()
             component = _read_again(component)
-        warnings += component.edit(request.driver, request.exclude_handlers)
+        warnings += component.config.edit(request.driver, request.exclude_handlers)
         if tree.edits != earlier:
             edited[name] = _read_again(component).config
     if installation.offline:

@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
-from typing import Any, Collection, Mapping
+from typing import Any, Collection, Iterator, Mapping
 
 from .._runtimes.clients.cri import Cri
 from .._runtimes.clients.docker_api import Docker, DockerError
@@ -21,8 +21,7 @@ _MANAGERS = {
 
 
 def docker_containers(docker: Docker) -> list[Container]:
-    inspected = (docker.inspect(each["Id"]) for each in docker.containers(stopped_too=True))
-    return [from_docker(docker, details) for details in inspected if details]
+    return [from_docker(docker, details) for details in docker.inspect_each(docker.containers(stopped_too=True))]
 
 
 def new_docker_containers(docker: Docker, known: Collection[str]) -> list[Container]:
@@ -32,8 +31,8 @@ def new_docker_containers(docker: Docker, known: Collection[str]) -> list[Contai
         if newest[-1]["Id"] in known:
             break
         limit *= 4
-    inspected = (docker.inspect(each["Id"]) for each in newest if each["Id"] not in known)
-    return [from_docker(docker, details) for details in inspected if details]
+    inspected = docker.inspect_each(each for each in newest if each["Id"] not in known)
+    return [from_docker(docker, details) for details in inspected]
 
 
 def from_docker(docker: Docker, details: Mapping[str, Any]) -> Container:
@@ -64,29 +63,25 @@ def from_docker(docker: Docker, details: Mapping[str, Any]) -> Container:
     )
 
 
-def cri_containers(cri: Cri) -> list[Container]:
+def cri_containers(cri: Cri) -> Iterator[Container]:
     listed = cri.containers()
     of_pods = {sandbox.id: sandbox.labels for sandbox in cri.sandboxes()}
-    found = []
     for each in listed:
         labels = {**of_pods.get(each.sandbox_id, {}), **each.labels}
         status = cri.container_status(each.id) if each.state == "exited" else None
         if status or each.state != "exited":
-            found.append(
-                Container(
-                    engine=KUBERNETES,
-                    id=each.id,
-                    name=name_in_pod(labels) or each.name,
-                    state=status.state if status else each.state,
-                    remove=partial(_remove_from_cri, cri, each.id),
-                    image=status.image if status else each.image,
-                    created=each.created_at,
-                    started=status.started_at if status else 0,
-                    finished=status.finished_at if status else 0,
-                    labels=labels,
-                )
+            yield Container(
+                engine=KUBERNETES,
+                id=each.id,
+                name=name_in_pod(labels) or each.name,
+                state=status.state if status else each.state,
+                remove=partial(_remove_from_cri, cri, each.id),
+                image=status.image if status else each.image,
+                created=each.created_at,
+                started=status.started_at if status else 0,
+                finished=status.finished_at if status else 0,
+                labels=labels,
             )
-    return found
 
 
 def timestamp(text: str | None) -> float:

@@ -75,7 +75,7 @@ class Inventory:
         # Without a census nothing is removed, and the listing only reports what is kept.
         for cri in self._census.clients if self._census else running_runtimes(timeout=10).values():
             try:
-                self.containers += cri_containers(cri)
+                self.containers += list(cri_containers(cri))  # all or none
             except grpc.RpcError as error:
                 self._doubt = self._doubt or ("" if error.code == grpc.UNIMPLEMENTED else str(error))
         ours = [each for each in self.containers if each.engine == KUBERNETES]

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+import re
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Collection
 
 from .paths import decode
 
@@ -66,3 +68,17 @@ def cgroups_of(pid: int) -> dict[str, str]:
     """Controllers as the kernel lists them ("" for cgroup v2) -> path."""
     rows = (line.split(":", 2) for line in read_proc(pid, "cgroup").split("\n") if line)
     return {row[1]: row[2] for row in rows}
+
+
+def find_daemons(names: Collection[str]) -> dict[str, int]:
+    """Program name -> its oldest process. Rootless daemons and daemons inside containers are ignored.
+
+    Connecting to a daemon's socket instead could start the daemon.
+    """
+    named = [each for each in map(live_process, all_pids()) if each and each.name in names]
+    newest_first = sorted(named, key=lambda each: (each.started, each.pid), reverse=True)
+    return {each.name: each.pid for each in newest_first if _belongs_to_the_host(read_proc(each.pid, "status"))}
+
+
+def _belongs_to_the_host(status: str) -> bool:
+    return "\nUid:\t0\t" in status and not re.search(r"^NSpid:\t\d+\t", status, re.MULTILINE)

@@ -13,11 +13,24 @@ from .._cgroups.hierarchies import find_hierarchies
 from .._host.errors import BerthError
 from .._host.inputs import check_globs
 from .dying import count_dying
+from .lxc.owners import LxcOwners
 from .model import Cgroup, CgroupDir, Kind
 from .observe import observe
 from .plan import Plan, make_plan
 from .report import report
 from .search import search_roots
+
+KINDS = ["lxc", "docker", "kubernetes"]
+
+
+def owners(kind: str) -> Kind:
+    """The checker of one kind. The runtimes' clients are compiled only for a task that needs them."""
+    if kind == "lxc":
+        return LxcOwners()
+    from .docker import DockerOwners
+    from .pods import PodOwners
+
+    return DockerOwners() if kind == "docker" else PodOwners()
 
 
 class Survey:

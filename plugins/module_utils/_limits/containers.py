@@ -44,7 +44,7 @@ def running_containers(kinds: Collection[str]) -> Iterator[Running | LimitFindin
     docker = running_docker(timeout=_TIMEOUT)
     try:
         if docker:
-            yield from map(from_docker, filter(None, (docker.inspect(each["Id"]) for each in docker.containers())))
+            yield from map(from_docker, docker.inspect_each(docker.containers()))
     except BerthError as error:
         yield _no_answer("docker" if "docker" in kinds else "kubernetes", "docker", error)
     if "kubernetes" not in kinds:

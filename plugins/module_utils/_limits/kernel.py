@@ -7,17 +7,7 @@ from contextlib import suppress
 from typing import Mapping, Sequence
 
 from .._cgroups.hierarchies import Hierarchy, cgroup_mode
-from .._cgroups.limit_files import (
-    PERIOD,
-    V1_FILES,
-    V1_MEMORY,
-    V1_TOTAL,
-    V2_FILES,
-    CgroupSupport,
-    hierarchy_of,
-    size_of,
-    unlimited,
-)
+from .._cgroups.limit_files import PERIOD, V1_MEMORY, V1_TOTAL, CgroupSupport, hierarchy_of, size_of, unlimited
 from .._host.files import read_text
 from .model import PROPERTIES, UNLIMITED, Value, Values, plain
 
@@ -29,7 +19,7 @@ class Kernel:
         self.hierarchies, self.support = hierarchies, support
         self.mode = cgroup_mode(hierarchies)
         self.unified = support.unified
-        known = {**V2_FILES, "memory_high": ("memory.high",)} if self.unified else V1_FILES
+        known = {**support.files, "memory_high": ("memory.high",)} if self.unified else support.files
         self.files = {limit: known[limit] for limit in PROPERTIES if limit in known}
         self.offered = frozenset(limit for limit in self.files if limit.partition("_")[0] in support.enforceable)
         self._hierarchy_of = {file: hierarchy_of(hierarchies, file) for files in self.files.values() for file in files}

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, field
-from typing import Collection, Iterator, Mapping, Sequence
+from typing import Any, Collection, Iterator, Mapping, Sequence
 
 from .._cgroups.hierarchies import find_hierarchies
 from .._cgroups.limit_files import cgroup_support
 from .._host.errors import BerthError, describe
 from .._host.files import read_text
 from .._host.paths import is_directory
-from .._runtimes.daemons import find_daemons
+from .._host.processes import find_daemons
 from .judge import judge
 from .kernel import Kernel
 from .lxc import lxc_subjects
@@ -76,9 +76,8 @@ class LimitsObserver:
                         claimed.add(each.unit.name)
                     yield each
         if {"unit", "kubernetes"} & self._kinds:
-            yield from self._units(
-                {path: unit for path, unit in units.items() if unit.name not in claimed}, daemons.get("kubelet")
-            )
+            unclaimed = {path: unit for path, unit in units.items() if unit.name not in claimed}
+            yield from self._units(unclaimed, daemons.get("kubelet"))
 
     def _units(self, units: Mapping[str, UnitLimits], kubelet: int | None) -> Iterator[Subject | LimitFinding]:
         reserved: dict[str, Values] = {}
@@ -100,6 +99,18 @@ class LimitsObserver:
             literal, as_slice = cgroup_paths(name)
             reserved[literal if self.kernel.read(self.kernel.everywhere(literal)) else as_slice] = limits
         return reserved
+
+
+def describe_limits(kinds: Collection[str], lxc_path: str | None) -> dict[str, Any]:
+    observer = LimitsObserver(kinds, lxc_path)
+    findings = observer.observe().findings
+    return {
+        "changed": False,
+        "cgroup_mode": observer.kernel.mode,
+        "lxc_path": lxc_path,
+        "findings": [finding.described() for finding in findings],
+        "summary": {verdict: sum(finding.verdict == verdict for finding in findings) for verdict in VERDICTS},
+    }
 
 
 def is_a_default(finding: LimitFinding, subject: Subject, defaults: Sequence[Value]) -> bool:

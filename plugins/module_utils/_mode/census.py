@@ -8,8 +8,8 @@ from typing import Any, Iterator
 from .._changes.tree import Tree
 from .._host.errors import BerthError
 from .._host.paths import status
-from .._limits.info import describe_limits
 from .._limits.model import KINDS
+from .._limits.observe import describe_limits
 from .._lxc.configs import read_config
 from .._lxc.location import Location
 from .._lxc.observe.instances import find_instances

@@ -8,8 +8,8 @@ from .._formats.command_line import plain
 from .clients.cri import SOCKETS
 from .config import DEFAULT, SYSTEMD, Config
 from .containerd.files import dig
-from .cri_runtime import CriRuntime
 from .launch import Launch, describe_flag
+from .runtime import CriRuntime
 
 CRIO_CONF = "/etc/crio/crio.conf"
 _VARIABLE = "CONTAINER_CGROUP_MANAGER"
@@ -28,9 +28,8 @@ class CrioConfig(Config):
             self.socket = str(dig(data, "crio", "api", "listen") or self.socket)
             if dig(data, "crio", "runtime", "cgroup_manager") is not None:
                 value, source = dig(data, "crio", "runtime", "cgroup_manager"), path
-        for name, traced in [(_VARIABLE, launch.variable(tree, _VARIABLE))] + [
-            ("--cgroup-manager", flag) for flag in launch.values("cgroup-manager")
-        ]:
+        flags = [("--cgroup-manager", flag) for flag in launch.values("cgroup-manager")]
+        for name, traced in [(_VARIABLE, launch.variable(tree, _VARIABLE)), *flags]:
             if traced:
                 value, source = plain(traced), describe_flag(name, traced)
         self.set_driver(value, source)

@@ -1,4 +1,4 @@
-"""The interface of every runtime and of kubelet: read, edit, ask, faults, validate, describe."""
+"""The base classes of every runtime and of kubelet: read, ask, faults, validate, describe."""
 
 from __future__ import annotations
 
@@ -8,12 +8,17 @@ from .._changes.tree import Tree
 from .._host.commands import run
 from .._host.errors import BerthError
 from .._host.findings import Finding
+from .._host.waiting import wait_until
+from .clients import grpc
+from .clients.cri import Cri
 from .config import Config
 from .installation import Installation, parse_release
 from .launch import Launch, read_launch
+from .placement import placed
 from .workloads import Client, Workload
 
 R = TypeVar("R", bound="Runtime")
+_STARTUP = 15  # seconds for which a daemon that has just started may refuse to answer
 
 
 class Runtime:
@@ -56,10 +61,6 @@ class Runtime:
     def read(self, launch: Launch) -> Config:
         """Parses the config files. Raises BerthError if they cannot be used."""
         raise NotImplementedError
-
-    def edit(self, driver: str, excluded: Collection[str]) -> list[str]:
-        """Adds the smallest edits to the tree, and returns warnings. Call `find` again to see their effect."""
-        return self.config.edit(driver, excluded)
 
     def ask(self, timeout: float) -> None:
         """Queries the running daemon, and fills in its answers. Raises BerthError if the daemon does not answer."""
@@ -120,3 +121,39 @@ class Runtime:
         if self.name not in releases and binary and not self.installation.offline:
             releases[self.name] = parse_release(run([binary, "--version"]).stdout)
         return releases.get(self.name)
+
+
+class CriRuntime(Runtime):
+    def ask(self, timeout: float) -> None:
+        if self.config.refusal or self.config.not_applicable:
+            return
+        cri = Cri(self.config.socket, timeout=timeout)
+        status = self.ask_status(cri)
+        if status is None:
+            return
+        self.client = cri
+        self.live = self.answer = cri.cgroup_driver()
+        self.read_status(cri, status)
+        self.workloads = placed(cri.workloads())
+
+    def ask_status(self, cri: Cri) -> dict[str, Any] | None:
+        """The runtime's CRI status, after waiting for its start. None if the runtime is known to serve no CRI."""
+        try:
+            return cri.status()
+        except grpc.RpcError as error:
+            # A retry would wait just as long for a runtime that hangs.
+            if error.code in (grpc.DEADLINE_EXCEEDED, grpc.UNIMPLEMENTED):
+                raise
+        wait_until(lambda: _has_started(cri), timeout=_STARTUP)
+        return cri.status()
+
+    def read_status(self, cri: Cri, status: dict[str, Any]) -> None:
+        """Reads the fields of the status that are specific to this runtime."""
+
+
+def _has_started(cri: Cri) -> bool:
+    try:
+        cri.status()
+    except grpc.RpcError as error:
+        return error.code == grpc.UNIMPLEMENTED
+    return True

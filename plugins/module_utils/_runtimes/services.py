@@ -6,8 +6,7 @@ import time
 from typing import Mapping
 
 from .._host import systemd
-from .._host.processes import process
-from .daemons import find_daemons
+from .._host.processes import find_daemons, process
 from .installation import Service
 from .placement import started_at
 

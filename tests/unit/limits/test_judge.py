@@ -13,14 +13,17 @@ from ansible_collections.berth.containers.plugins.module_utils._limits import (
     reservations,
     units,
 )
-from ansible_collections.berth.containers.plugins.module_utils._limits.info import describe_limits
 from ansible_collections.berth.containers.plugins.module_utils._limits.model import (
     PROPERTIES,
     UNLIMITED,
     Subject,
     UnitLimits,
 )
-from ansible_collections.berth.containers.plugins.module_utils._limits.observe import is_a_default, is_moot
+from ansible_collections.berth.containers.plugins.module_utils._limits.observe import (
+    describe_limits,
+    is_a_default,
+    is_moot,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
 from typing import Any, Collection
 
 from ..._host import paths
-from ..daemons import find_daemons
+from ..._host.processes import find_daemons
 from ..workloads import POD_GRACE, POD_SOURCE, Workload, grace_period, pod_kind
 from . import grpc
 
@@ -20,38 +19,40 @@ _NODE_NAMESPACE = 2
 _STATES = {0: "created", 1: "running", 2: "exited"}
 
 
-@dataclass(frozen=True)
 class Sandbox:
-    id: str
-    name: str
-    uid: str
-    namespace: str
-    ready: bool
-    created_at: float  # seconds since the epoch, like all times in this file
-    labels: dict[str, str]
-    annotations: dict[str, str]
-    handler: str
+    def __init__(self, item: grpc.Message) -> None:
+        metadata = item.child(2)
+        self.id = item.text(1)
+        self.name = metadata.text(1)
+        self.uid = metadata.text(2)
+        self.namespace = metadata.text(3)
+        self.ready = item.number(3) == 0
+        self.created_at = item.number(4) / 1e9  # seconds since the epoch, like all times in this file
+        self.labels = item.mapping(5)
+        self.annotations = item.mapping(6)
+        self.handler = item.text(7)
 
 
-@dataclass(frozen=True)
 class CriContainer:
-    id: str
-    sandbox_id: str
-    name: str
-    image: str
-    state: str  # created, running, exited or unknown
-    created_at: float
-    labels: dict[str, str]
-    annotations: dict[str, str]
+    def __init__(self, item: grpc.Message) -> None:
+        self.id = item.text(1)
+        self.sandbox_id = item.text(2)
+        self.name = item.child(3).text(1)
+        self.image = item.child(4).text(1)
+        self.state = _STATES.get(item.number(6), "unknown")
+        self.created_at = item.number(7) / 1e9
+        self.labels = item.mapping(8)
+        self.annotations = item.mapping(9)
 
 
-@dataclass(frozen=True)
 class ContainerStatus:
-    state: str
-    started_at: float  # 0 if it never ran
-    finished_at: float
-    image: str
-    info: dict[str, Any]  # the runtime's own details, such as pid and runtimeSpec
+    def __init__(self, answer: grpc.Message) -> None:
+        status = answer.child(1)
+        self.state = _STATES.get(status.number(3), "unknown")
+        self.started_at = status.number(5) / 1e9  # 0 if the container never ran
+        self.finished_at = status.number(6) / 1e9
+        self.image = status.child(8).text(1)
+        self.info: dict[str, Any] = _details(answer).get("info", {})  # the runtime's own, such as pid and runtimeSpec
 
 
 class Cri:
@@ -110,28 +111,19 @@ class Cri:
         return "cgroupfs" if answer.child(1).number(1) else "systemd"
 
     def sandboxes(self) -> list[Sandbox]:
-        return [_sandbox(item) for item in self._call("ListPodSandbox").children(1)]
+        return [Sandbox(item) for item in self._call("ListPodSandbox").children(1)]
 
     def on_host_network(self, pod_id: str) -> bool:
         answer = self._call_unless(grpc.NOT_FOUND, "PodSandboxStatus", pod_id)
         return answer is not None and answer.child(1).child(6).child(1).child(2).number(1) == _NODE_NAMESPACE
 
     def containers(self) -> list[CriContainer]:
-        return [_container(item) for item in self._call("ListContainers").children(1)]
+        return [CriContainer(item) for item in self._call("ListContainers").children(1)]
 
     def container_status(self, container_id: str) -> ContainerStatus | None:
         """The container's status; None if the container is gone."""
         answer = self._call_unless(grpc.NOT_FOUND, "ContainerStatus", container_id, True)
-        if answer is None:
-            return None
-        status = answer.child(1)
-        return ContainerStatus(
-            state=_STATES.get(status.number(3), "unknown"),
-            started_at=status.number(5) / 1e9,
-            finished_at=status.number(6) / 1e9,
-            image=status.child(8).text(1),
-            info=_details(answer).get("info", {}),
-        )
+        return None if answer is None else ContainerStatus(answer)
 
     def stop_container(self, container_id: str, *, grace: int) -> None:
         self._call_unless(grpc.NOT_FOUND, "StopContainer", container_id, grace)
@@ -184,31 +176,3 @@ def _details(answer: grpc.Message) -> dict[str, Any]:
         except ValueError:
             details[key] = text
     return details
-
-
-def _sandbox(item: grpc.Message) -> Sandbox:
-    metadata = item.child(2)
-    return Sandbox(
-        id=item.text(1),
-        name=metadata.text(1),
-        uid=metadata.text(2),
-        namespace=metadata.text(3),
-        ready=item.number(3) == 0,
-        created_at=item.number(4) / 1e9,
-        labels=item.mapping(5),
-        annotations=item.mapping(6),
-        handler=item.text(7),
-    )
-
-
-def _container(item: grpc.Message) -> CriContainer:
-    return CriContainer(
-        id=item.text(1),
-        sandbox_id=item.text(2),
-        name=item.child(3).text(1),
-        image=item.child(4).text(1),
-        state=_STATES.get(item.number(6), "unknown"),
-        created_at=item.number(7) / 1e9,
-        labels=item.mapping(8),
-        annotations=item.mapping(9),
-    )

@@ -6,14 +6,13 @@ import json
 import socket
 from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException
-from typing import Any, Collection
+from typing import Any, Collection, Iterable, Iterator
 from urllib.parse import urlencode
 
 from ..._host.errors import BerthError
 from ..._host.files import read_text
 from ..._host.paths import encode
-from ..._host.processes import command_line, live_process
-from ..daemons import find_daemons
+from ..._host.processes import command_line, find_daemons, live_process
 from ..workloads import CONTAINER, POD_GRACE, POD_SOURCE, Workload, grace_period, pod_kind
 
 DEFAULT_SOCKET = "/run/docker.sock"
@@ -67,11 +66,7 @@ class Docker:
         filters = json.dumps({"label": [f"{_SANDBOX}={pod_id}"]})
         members = self.request("GET", "/containers/json", all=1, filters=filters)
         for container_id in [*(item["Id"] for item in members), pod_id]:
-            try:
-                self.request("DELETE", f"/containers/{container_id}", force=1, v=1)
-            except DockerError as error:
-                if error.status != 404:
-                    raise
+            self.request_unless_gone("DELETE", f"/containers/{container_id}", force=1, v=1)
 
     def info(self) -> dict[str, Any]:
         return dict(self.request("GET", "/info"))
@@ -81,8 +76,17 @@ class Docker:
 
     def inspect(self, container_id: str) -> dict[str, Any] | None:
         """The container's details; None if the container is gone."""
+        details = self.request_unless_gone("GET", f"/containers/{container_id}/json")
+        return None if details is None else dict(details)
+
+    def inspect_each(self, listed: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+        """The details of each container of a listing, except the containers that are gone."""
+        return filter(None, (self.inspect(item["Id"]) for item in listed))
+
+    def request_unless_gone(self, method: str, resource: str, content: object = None, **query: object) -> Any:
+        """Like `request`, but returns None if the resource does not exist."""
         try:
-            return dict(self.request("GET", f"/containers/{container_id}/json"))
+            return self.request(method, resource, content, **query)
         except DockerError as error:
             if error.status == 404:
                 return None

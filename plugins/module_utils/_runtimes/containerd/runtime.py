@@ -10,10 +10,10 @@ from ..._host.wording import listed
 from ..clients import grpc
 from ..clients.cri import Cri
 from ..config import Config
-from ..cri_runtime import CriRuntime
 from ..installation import parse_release
 from ..launch import Launch
 from ..placement import started_at
+from ..runtime import CriRuntime
 from ..workloads import Workload
 from .config import CONFIG_TOML, ContainerdConfig
 from .handlers import live_handlers
@@ -99,9 +99,8 @@ class Containerd(CriRuntime):
 
     def deviation(self, config: Config) -> str:
         wrong = [handler for handler, driver in config.handlers.items() if self.live_handlers.get(handler) != driver]
-        if (
-            not wrong or config.faults or config.cri_disabled
-        ):  # CRI cannot be expected to work, for example after a rollback
+        # With faults, or with CRI disabled, no handler can be expected to work: for example after a rollback.
+        if not wrong or config.faults or config.cri_disabled:
             return ""
         return f"containerd does not serve the handler {listed(wrong)} as configured; see its log for the cause"
 

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Iterator
+from typing import TYPE_CHECKING
 
 from ..._host import paths
 from ..._host.errors import BerthError, describe
 from ..._host.files import list_directory
-from ..._host.processes import Process, live_process
+from ..._host.processes import Process, find_daemons, live_process
 from ..clients import grpc
 from ..clients.cri import SOCKETS, Cri, running_runtimes
 from ..clients.docker_api import ENDED, Docker, running_docker
 from ..containerd.handlers import default_driver
-from ..daemons import find_daemons
 
 if TYPE_CHECKING:
     from .config import KubeletConfig
@@ -54,42 +53,37 @@ def take_census() -> PodCensus:
         census = PodCensus(kubelet, config, config.tree.real(f"{root}/pods"))
     except OSError as error:
         raise BerthError(f"kubelet's settings cannot be read: {describe(error)}") from None
-    drivers = list(_ask_runtimes(census))
+    drivers = _ask_runtimes(census)
     if not drivers:
         raise BerthError("kubelet's container runtime is not running, so it cannot confirm that a pod is gone")
     known = list_directory(census.pods_directory)
     if not paths.is_directory(census.pods_directory) or (census.ready_pods and census.ready_pods.isdisjoint(known)):
         raise BerthError(f"{census.pods_directory} does not contain the pods that are running")
-    if config.driver == drivers[0] and config.unchanged_since(started_at(kubelet.pid)):
-        census.driver = drivers[0]
+    if drivers == {config.driver} and config.unchanged_since(started_at(kubelet.pid)):
+        census.driver = config.driver
     return census
 
 
-def _ask_runtimes(census: PodCensus) -> Iterator[str | None]:
-    """Fills the census, and yields the cgroup driver of each runtime that may be kubelet's."""
+def _ask_runtimes(census: PodCensus) -> set[str | None]:
+    """Fills the census, and returns the cgroup drivers of the runtimes that may be kubelet's."""
     endpoint = census.config.setting("containerRuntimeEndpoint")
     docker = running_docker()
     if census.config.launch.value("container-runtime") == "docker" or "docker" in endpoint:
-        if docker:
-            yield _ask_docker(census, docker)
-    elif endpoint:
-        yield _ask_cri(census, Cri(endpoint))
-    else:
-        # The default was Docker up to kubelet 1.23, and is containerd now. Only the runtime in use has pods.
-        drivers = {}
-        for name, cri in running_runtimes(names=SOCKETS).items():
-            try:
-                drivers[name] = _ask_cri(census, cri)
-            except grpc.RpcError as error:
-                if error.code != grpc.UNIMPLEMENTED:
-                    raise
-        if docker and not census.ready_pods:
-            drivers["docker"] = _ask_docker(census, docker)
-            if census.ready_pods:
-                drivers = {"docker": drivers["docker"]}
-        if drivers:
-            agreed = set(drivers.values())
-            yield agreed.pop() if len(agreed) == 1 else None
+        return {_ask_docker(census, docker)} if docker else set()
+    if endpoint:
+        return {_ask_cri(census, Cri(endpoint))}
+    # The default was Docker up to kubelet 1.23, and is containerd now. Only the runtime in use has pods.
+    drivers = set()
+    for cri in running_runtimes(names=SOCKETS).values():
+        try:
+            drivers.add(_ask_cri(census, cri))
+        except grpc.RpcError as error:
+            if error.code != grpc.UNIMPLEMENTED:
+                raise
+    if docker and not census.ready_pods:
+        of_docker = _ask_docker(census, docker)
+        return {of_docker} if census.ready_pods else {of_docker, *drivers}
+    return drivers
 
 
 def _ask_cri(census: PodCensus, cri: Cri) -> str | None:
