@@ -27,11 +27,8 @@ def judge(details: Mapping[str, Any] | None, *, other_daemon: bool) -> Keep | No
 
 class DockerOwners(Kind):
     name = "docker"
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._docker: Docker | None = None
-        self._doubt: Keep | None = None
+    _docker: Docker | None = None
+    _doubt: Keep | None = None
 
     def recognise(self, parent: CgroupDir, leaf: str) -> Match | None:
         found = _CONTAINER.fullmatch(leaf)

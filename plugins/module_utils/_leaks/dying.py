@@ -60,13 +60,8 @@ def _has_v1_memory(place: CgroupDir) -> bool:
 
 
 def _count_directories(root: CgroupDir) -> int:
-    count = 1
-    pending = [root]
-    while pending:
-        parent = pending.pop()
-        for leaf, inode in tree.children(parent.directory):
-            count += 1
-            place = parent.child(leaf, inode)
-            if tree.has_children(place):
-                pending.append(place)
-    return count
+    places = [root]
+    for place in places:  # the list grows
+        if tree.has_children(place):
+            places += [place.child(leaf, inode) for leaf, inode in tree.children(place.directory)]
+    return len(places)

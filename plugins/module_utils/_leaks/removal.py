@@ -1,9 +1,10 @@
-"""Carries out a plan, and updates the plan with what really happened."""
+"""Carries out a plan, and records what really happened."""
 
 from __future__ import annotations
 
 import errno
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Sequence
 
@@ -27,18 +28,10 @@ _CAME_INTO_USE = Keep("the cgroup came into use during the run")
 class Removal:
     plan: Plan
     kind: Kind
-    changed: bool = False
     moved: set[Cgroup] = field(default_factory=set)
-    _touched: set[Cgroup] = field(default_factory=set)
+    touched: set[Cgroup] = field(default_factory=set)  # a directory was removed, or the unit was stopped
 
     def run(self) -> None:
-        try:
-            self._run()
-        finally:
-            kept = self.plan.kept
-            self.plan.remove = [each for each in self.plan.remove if each in self._touched and each not in kept]
-
-    def _run(self) -> None:
         tracked = _tracked_units(self.plan.remove)
         busy = [cgroup for cgroup in self.plan.remove if not self._attempt(cgroup, tracked.get(cgroup))]
 
@@ -85,7 +78,6 @@ class Removal:
             if reason:
                 return Keep(f"process {pin.occupant.pid} ({pin.occupant.name}) cannot be moved: {reason}")
             if pin.destination and move_process(pin.occupant, pin.destination, tree.own_places(cgroup)):
-                self.changed = True
                 self.moved.add(cgroup)
         return None
 
@@ -117,8 +109,7 @@ class Removal:
         except BerthError as error:
             # The unit may have ended by itself and been unloaded.
             return Keep(str(error)) if _tracked_units([cgroup]) else None
-        self.changed = True
-        self._touched.add(cgroup)
+        self.touched.add(cgroup)
         return None
 
     def _remove_directories(self, cgroup: Cgroup, places: list[CgroupDir]) -> None:
@@ -126,9 +117,9 @@ class Removal:
         if len(places) > 1:
             _require_vacant(places)
         for place in reversed(places):
-            if _remove_if_present(place):
-                self.changed = True
-                self._touched.add(cgroup)
+            with suppress(FileNotFoundError):
+                remove_directory(place.directory)
+                self.touched.add(cgroup)
 
 
 def _path_of(error: OSError) -> object:
@@ -138,14 +129,6 @@ def _path_of(error: OSError) -> object:
 def _require_vacant(places: list[CgroupDir]) -> None:
     if not tree.is_vacant(places):
         raise OSError(errno.EBUSY, os.strerror(errno.EBUSY))
-
-
-def _remove_if_present(place: CgroupDir) -> bool:
-    try:
-        remove_directory(place.directory)
-    except FileNotFoundError:
-        return False
-    return True
 
 
 def _tracked_units(cgroups: Sequence[Cgroup]) -> dict[Cgroup, str]:

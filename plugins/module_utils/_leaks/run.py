@@ -6,8 +6,7 @@ from typing import Any, Sequence
 
 from .._host.errors import BerthError, describe
 from .._host.locks import locked
-from .model import Cgroup, Kind
-from .plan import Plan
+from .model import Kind
 from .removal import Removal
 from .survey import Survey
 
@@ -22,20 +21,15 @@ def clean(kinds: Sequence[Kind], *, move: bool, exclude: Sequence[str], limit: i
     # Two runs could remove and recheck in turn, and so remove a directory that a container has just recreated.
     with locked(LOCK, what="cgroups", timeout=_LOCK_TIMEOUT):
         plans = survey.plan()
-        moved, outcome = _apply(kinds, plans)
-    return {**outcome, **survey.result(plans, moved)}
-
-
-def _apply(kinds: Sequence[Kind], plans: Sequence[Plan]) -> tuple[set[Cgroup], dict[str, Any]]:
-    removals = [Removal(plan, kind) for kind, plan in zip(kinds, plans)]
-    failure: dict[str, Any] = {}
-    for removal in removals:
-        if failure:
-            removal.plan.remove = []
-            continue
+        removals = [Removal(plan, kind) for kind, plan in zip(kinds, plans)]
+        failure: dict[str, Any] = {}
         try:
-            removal.run()
+            for removal in removals:
+                removal.run()
         except (BerthError, OSError) as error:
             failure = {"failed": True, "msg": describe(error)}
     moved = {cgroup for removal in removals for cgroup in removal.moved}
-    return moved, {"changed": any(removal.changed for removal in removals), **failure}
+    touched = {cgroup for removal in removals for cgroup in removal.touched}
+    for plan in plans:
+        plan.remove = [cgroup for cgroup in plan.remove if cgroup in touched and cgroup not in plan.kept]
+    return {"changed": bool(moved or touched), **failure, **survey.result(plans, moved)}

@@ -49,11 +49,8 @@ def has_children(place: CgroupDir) -> bool:
 
 def read(directory: str, name: str) -> str:
     try:
-        fd = os.open(encode(f"{directory}/{name}"), os.O_RDONLY)
-        try:
-            return decode(b"".join(iter(lambda: os.read(fd, 65536), b"")))
-        finally:
-            os.close(fd)
+        with open(encode(f"{directory}/{name}"), "rb", buffering=0) as file:
+            return decode(file.read())
     except OSError as error:
         if error.errno in VANISHED:
             return ""
@@ -67,10 +64,8 @@ def counters(directory: str, name: str) -> dict[str, int]:
 
 def write(directory: str, name: str, value: object) -> None:
     fd = os.open(encode(f"{directory}/{name}"), os.O_WRONLY)
-    try:
-        os.write(fd, str(value).encode())
-    finally:
-        os.close(fd)
+    with open(fd, "wb", buffering=0) as file:
+        file.write(str(value).encode())
 
 
 def own_places(cgroup: Cgroup) -> list[CgroupDir]:
