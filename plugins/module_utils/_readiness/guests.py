@@ -33,26 +33,26 @@ def every_guest(tree: Tree) -> list[Location]:
     return list({each.key: each for each in (*running, *guest_locations(tree, None))}.values())
 
 
-def observe_guests(tree: Tree, lxc_path: str | None) -> Workloads:
+def observe_guests(tree: Tree, lxc_path: str | None, found: Workloads) -> None:
     locations = guest_locations(tree, lxc_path) if lxc_path else every_guest(tree)
     instances = {} if tree.root else find_instances(locations)
     reader = ConfigReader(tree)
-    guests, unread = [], {}
-    mounts: dict[str, list[str]] = {}
     for location in locations:
         instance = instances.get(location.key)
         try:
             config = reader.read(location.file("config"))
             named = {key for key, _value in config.entries if key.startswith("lxc.cgroup")}
-            mounts.setdefault(location.name, []).extend(_mount_sources(tree, config))
+            # A Docker container may have the same name.
+            found.mounts.setdefault(location.name, []).extend(_mount_sources(tree, config))
             layers = [Tree.seen_by(instance.init)] if instance and instance.init else _layers(tree, config)
             if not layers:
-                unread[location.name] = "the container is stopped, and its rootfs is not mounted or not a directory"
+                found.unread[location.name] = (
+                    "the container is stopped, and its rootfs is not mounted or not a directory"
+                )
             keys = frozenset(filter(config.get, named))
-            guests.append(GuestFacts(location.name, keys, *_systemd(layers, config), _v1_devices(config)))
+            found.guests.append(GuestFacts(location.name, keys, *_systemd(layers, config), _v1_devices(config)))
         except (BerthError, OSError) as error:
-            unread[location.name] = describe(error)
-    return Workloads(mounts=mounts, guests=guests, unread=unread)
+            found.unread[location.name] = describe(error)
 
 
 def _mount_sources(tree: Tree, config: LxcConfig) -> list[str]:

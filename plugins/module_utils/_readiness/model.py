@@ -77,12 +77,15 @@ class GuestFacts:
     v1_devices: Sequence[str] = ()  # rules in the guest's own config that allow a device only on cgroup v1
 
 
-@dataclass(frozen=True)
+@dataclass
 class Workloads:
+    """What runs on the node. The observer of each kind of container adds what it finds."""
+
     programs: Sequence[Program] = ()
-    mounts: Mapping[str, Sequence[str]] = field(default_factory=dict)  # container -> the host's paths that it mounts
-    guests: Sequence[GuestFacts] = ()
-    unread: Mapping[str, str] = field(default_factory=dict)  # daemon or container -> why
+    mounts: dict[str, list[str]] = field(default_factory=dict)  # container -> the host's paths that it mounts
+    guests: list[GuestFacts] = field(default_factory=list)
+    unread: dict[str, str] = field(default_factory=dict)  # daemon or container -> why
+    names: dict[str, str] = field(default_factory=dict)  # of the containers of Docker and CRI, by id
 
 
 def is_older(version: str, than: str) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any, Iterator, Mapping
 
 from .._changes.tree import Tree
@@ -13,7 +12,7 @@ from .._runtimes.containerd.config import ContainerdConfig
 from .._runtimes.launch import find_program
 from .._runtimes.node import ObservedNode
 from .._runtimes.observation import observe
-from .containers import running_containers
+from .containers import observe_containers
 from .guests import observe_guests
 from .model import KubeletFacts, NodeFacts, Workloads
 from .programs import running_programs
@@ -45,15 +44,12 @@ def observe_host(tree: Tree) -> NodeFacts:
 
 def observe_workloads(tree: Tree, lxc_path: str | None) -> Workloads:
     """In an image nothing runs, so only LXC guests are read."""
-    of_lxc = observe_guests(tree, lxc_path)
-    if tree.root:
-        return of_lxc
-    containers = running_containers()
-    mounts = {**containers.mounts}
-    for name, sources in of_lxc.mounts.items():  # a Docker container may have the same name
-        mounts[name] = [*mounts.get(name, ()), *sources]
-    programs = running_programs(containers.names)
-    return replace(of_lxc, programs=programs, mounts=mounts, unread={**containers.unread, **of_lxc.unread})
+    found = Workloads()
+    if not tree.root:
+        observe_containers(found)
+        found.programs = running_programs(found.names)
+    observe_guests(tree, lxc_path, found)
+    return found
 
 
 def _versions(node: ObservedNode, tree: Tree) -> dict[str, str | None]:
