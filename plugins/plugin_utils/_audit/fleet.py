@@ -108,7 +108,7 @@ def _problem_lines(report: Mapping[str, Any]) -> Iterator[str]:
     for problem in report["problems"]:
         if by_host := details.get((problem["severity"], problem["title"])):
             names = list(by_host)
-            yield f"  {problem['title']}: {some(names, len(names))}"
+            yield f"  {problem['title']}: {some(names)}"
             if by_host[names[0]]:
                 yield f"    {names[0]}: {by_host[names[0]]}"
 
@@ -118,7 +118,7 @@ def _upgrade_lines(report: Mapping[str, Any]) -> Iterator[str]:
         totals = ", ".join(f"{count} {verdict}" for verdict, count in upgrade["summary"].items() if count)
         yield f"{' or '.join(upgrade['targets']) or 'The upgrade'}: {totals}"
         for each in upgrade["reasons"]:
-            yield f"  {each['title']}: {some(each['hosts'], len(each['hosts']))}"
+            yield f"  {each['title']}: {some(each['hosts'])}"
 
 
 def _warning_lines(report: Mapping[str, Any]) -> Iterator[str]:
@@ -128,4 +128,4 @@ def _warning_lines(report: Mapping[str, Any]) -> Iterator[str]:
         for text in host.get("warnings", ()):
             hosts.setdefault(text, []).append(host["host"])
     for text, names in hosts.items():
-        yield f"warning from {some(names, len(names))}: {text}"
+        yield f"warning from {some(names)}: {text}"

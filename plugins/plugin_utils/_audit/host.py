@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import re
+from operator import itemgetter
 from typing import Any, Collection, Iterator, Mapping, Sequence
 
 from ...module_utils._host.codes import SEVERITIES
 from ...module_utils._host.errors import unknown
 from ...module_utils._host.findings import Finding
 from ...module_utils._host.inputs import parse_list
+from ...module_utils._host.wording import some
 from .._summaries.model import message_of
-from .causes import merge_by_cause
-from .model import SOURCES, TROUBLES, USUAL_SOURCES, Row, as_row
+from .model import SOURCES, TROUBLES, USUAL_SOURCES, Row, as_row, counted
 from .sources import READERS, Result
 
 _LISTED_PER_SOURCE = 100
 _MAX_MESSAGE_LENGTH = 1000
 _ADDED_BY_ANSIBLE = ("changed", "failed", "ansible_facts", "deprecations", "invocation")
 _ALIASES = {"true": "any", "yes": "any", "false": "never", "no": "never", "none": "never"}
+_MISMATCH, _OUTSIDE = ("drivers", "driver_mismatch"), ("limits", "outside_pod")
+_kind = itemgetter("source", "code")
 
 
 def parse_fail_on(value: object) -> set[str]:
@@ -119,7 +122,7 @@ def _message(result: Result) -> str:
 def _entry(found: list[Row], read: Mapping[str, Result], fail_on: Collection[str]) -> dict[str, Any]:
     of_concern = (finding for finding in found if finding["severity"] in TROUBLES)
     fails = any(finding["source"] in fail_on or finding["severity"] in fail_on for finding in of_concern)
-    found = sorted(merge_by_cause(found), key=lambda finding: SEVERITIES.index(finding["severity"]))
+    found = sorted(_merge_by_cause(found), key=lambda finding: SEVERITIES.index(finding["severity"]))
     troubles = [finding for finding in found if finding["severity"] in TROUBLES]
     seen = dict.fromkeys((*SOURCES, "host"), 0)
     listed = []
@@ -140,6 +143,21 @@ def _entry(found: list[Row], read: Mapping[str, Result], fail_on: Collection[str
         "omitted": len(found) - len(listed),
         **_description(read),
     }
+
+
+def _merge_by_cause(findings: Sequence[Row]) -> list[Row]:
+    """Merges a driver mismatch, which shows in the config files, the daemons and every container of a pod."""
+    mismatches = [each for each in findings if _kind(each) == _MISMATCH]
+    outside = [each for each in findings if _kind(each) == _OUTSIDE]
+    if len(mismatches) + len(outside) < 2:
+        return list(findings)
+    others = [each for each in findings if _kind(each) not in (_MISMATCH, _OUTSIDE)]
+    details = [each["detail"] for each in mismatches]
+    if outside:
+        owners = some([each["subject"].partition(" ")[2] for each in outside])
+        details.append(f"{counted(len(outside), 'container')} outside the pod's cgroup and its limits: {owners}")
+    first = mismatches[0] if mismatches else {**outside[0], "subject": "kubernetes"}
+    return [{**first, "detail": "; ".join(details), "count": max(len(outside), first["count"])}, *others]
 
 
 def _description(read: Mapping[str, Result]) -> dict[str, Any]:

@@ -32,28 +32,24 @@ def leaks(result: Result, host: str) -> Iterator[Finding]:
         kinds = sorted({each["kind"] for each in result["removed"]}) if whole else ["docker", "kubernetes", "lxc"]
         cure = f"{cleanup} -e berth_cleanup_kinds={','.join(kinds)}"
         yield Finding("leaked", counted(count, "cgroup"), some(_names(result["removed"]), count), cure, count)
+    move = f"{cleanup} -e berth_cleanup_pinned=move"
     for cgroup in result["pinned"]:
         processes = cgroup["processes"]
         holders = ", ".join(
             f"{each['name']} (pid {each['pid']}, {each['unit'] or 'unit unknown'})" for each in processes
         )
         obstacle = next((each["reason"] for each in processes if each.get("reason")), None)
-        cure = (
-            f"Wait, because a move cannot free the cgroup: {obstacle}"
-            if obstacle
-            else f"{cleanup} -e berth_cleanup_pinned=move"
-        )
+        cure = f"Wait, because a move cannot free the cgroup: {obstacle}" if obstacle else move
         yield Finding("pinned", cgroup["name"], f"held by {holders}", cure)
     if more := summary["pinned"] - len(result["pinned"]):
-        cure = f"{cleanup} -e berth_cleanup_pinned=move"
-        yield Finding("pinned", counted(more, "cgroup"), "in addition to the listed cgroups", cure, more)
+        yield Finding("pinned", counted(more, "cgroup"), "in addition to the listed cgroups", move, more)
     doubts: dict[str, list[Result]] = {}
     for cgroup in result["kept"]:
         if cgroup["doubt"]:
             doubts.setdefault(cgroup["reason"], []).append(cgroup)
     for reason, cgroups in doubts.items():
         cure = "Cleanup keeps such cgroups. Audit again when the cause has passed."
-        yield Finding("in_doubt", some(_names(cgroups), len(cgroups)), reason, cure, len(cgroups))
+        yield Finding("in_doubt", some(_names(cgroups)), reason, cure, len(cgroups))
 
 
 def limits(result: Result, host: str) -> Iterator[Finding]:
