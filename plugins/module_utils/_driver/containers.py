@@ -36,7 +36,7 @@ def policies_to_suspend(docker: Docker) -> dict[str, dict[str, Any]]:
 def set_policies(docker: Docker, policies: Mapping[str, Mapping[str, Any]]) -> None:
     """Sets restart policies, which starts nothing. A container that has been removed is skipped."""
     for container_id, policy in policies.items():
-        docker.request_unless_gone("POST", f"/containers/{container_id}/update", {"RestartPolicy": policy})
+        docker.request_unless_gone("POST", f"/containers/{container_id}/update", content={"RestartPolicy": policy})
 
 
 def restart_containers(docker: Docker, ids: Sequence[str], driver: str | None) -> list[str]:

@@ -46,9 +46,8 @@ def observe_guests(tree: Tree, lxc_path: str | None, found: Workloads) -> None:
             found.mounts.setdefault(location.name, []).extend(_mount_sources(tree, config))
             layers = [Tree.seen_by(instance.init)] if instance and instance.init else _layers(tree, config)
             if not layers:
-                found.unread[location.name] = (
-                    "the container is stopped, and its rootfs is not mounted or not a directory"
-                )
+                reason = "the container is stopped, and its rootfs is not mounted or not a directory"
+                found.unread[location.name] = reason
             keys = frozenset(filter(config.get, named))
             found.guests.append(GuestFacts(location.name, keys, *_systemd(layers, config), _v1_devices(config)))
         except (BerthError, OSError) as error:

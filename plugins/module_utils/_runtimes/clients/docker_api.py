@@ -83,10 +83,10 @@ class Docker:
         """The details of each container of a listing, except the containers that are gone."""
         return filter(None, (self.inspect(item["Id"]) for item in listed))
 
-    def request_unless_gone(self, method: str, resource: str, content: object = None, **query: object) -> Any:
+    def request_unless_gone(self, method: str, resource: str, **arguments: object) -> Any:
         """Like `request`, but returns None if the resource does not exist."""
         try:
-            return self.request(method, resource, content, **query)
+            return self.request(method, resource, **arguments)
         except DockerError as error:
             if error.status == 404:
                 return None
