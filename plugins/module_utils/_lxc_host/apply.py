@@ -14,7 +14,7 @@ from .._host.paths import exists
 from .._lxc.network_service.service import reconcile
 from .._network.steps import Write
 from .lxc_net import UNIT, dhcp_in_force
-from .model import Plan, Reconcile, StartSession, Step, SwitchLxcNet, TakeDown, actions_of
+from .model import HostStep, Plan, Reconcile, SwitchLxcNet, actions_of
 
 
 def apply_plan(plan: Plan) -> None:
@@ -27,31 +27,33 @@ def apply_plan(plan: Plan) -> None:
             raise BerthError(f"could not {step.summary}: {describe(error)}", changed=bool(done), actions=done) from None
 
 
-def _run_step(step: Step, warnings: list[str]) -> None:
+def _run_step(step: HostStep, warnings: list[str]) -> None:
     if isinstance(step, SwitchLxcNet):
         _switch_lxc_net(step)
-    elif isinstance(step, TakeDown):
-        _take_down(step)
     elif isinstance(step, Reconcile):
         failures = list(reconcile(report=lambda _summary: None, warn=warnings.append))
         if failures:
             raise BerthError("; ".join(failures))
-    elif isinstance(step, StartSession):
-        output_of(["loginctl", "enable-linger", str(step.uid)])
-        systemd.start(f"user@{step.uid}.service")
     else:
         step.run()
 
 
-def _take_down(step: TakeDown) -> None:
-    if list_directory(f"/sys/class/net/{step.bridge}/brif"):
+def start_session(uid: int) -> None:
+    """Enables lingering for a user, and starts the user's systemd."""
+    output_of(["loginctl", "enable-linger", str(uid)])
+    systemd.start(f"user@{uid}.service")
+
+
+def take_down(bridge: str, unit: str, unit_file: str, leases: str) -> None:
+    """Stops an additional bridge's unit, and deletes the bridge and its files."""
+    if list_directory(f"/sys/class/net/{bridge}/brif"):
         raise BerthError("a container has just started on the bridge")
-    if exists(step.files[0]):
-        systemd.systemctl("disable", "--now", step.unit)
-    if exists(f"/sys/class/net/{step.bridge}/bridge"):
-        output_of(["ip", "link", "delete", "dev", step.bridge])
-    for path in step.files:
-        remove(path)
+    if exists(unit_file):
+        systemd.systemctl("disable", "--now", unit)
+    if exists(f"/sys/class/net/{bridge}/bridge"):
+        output_of(["ip", "link", "delete", "dev", bridge])
+    remove(unit_file)
+    remove(leases)
     systemd.systemctl("daemon-reload")
 
 

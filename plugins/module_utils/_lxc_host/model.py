@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any, Mapping, Union
 
 from .._formats.lxc_config import LxcConfig
-from .._lxc.network_service.install import Installed, RestartUnit
+from .._lxc.network_service.install import Installed
 from .._network.firewall import Firewalls
 from .._network.settings import Settings
-from .._network.steps import Command, SetKernelValue, Write
+from .._network.steps import Step, Write
 
 
 @dataclass(frozen=True)
@@ -92,29 +92,11 @@ class Facts:
 
 
 @dataclass(frozen=True)
-class TakeDown:
-    """Stops an additional bridge's unit, and deletes the bridge and these files."""
-
-    summary: str
-    bridge: str
-    unit: str
-    files: tuple[str, ...]  # the unit file comes first
-
-
-@dataclass(frozen=True)
 class Reconcile:
     """Updates the network now, as the service would a moment later. With no predicted actions, this is only a check."""
 
     actions: tuple[str, ...]
     summary: str = "set up the containers' network"
-
-
-@dataclass(frozen=True)
-class StartSession:
-    """Enables lingering for a user, and starts the user's systemd."""
-
-    summary: str
-    uid: int
 
 
 @dataclass(frozen=True)
@@ -127,14 +109,14 @@ class SwitchLxcNet:
     was_up: bool
 
 
-Step = Union[Write, Command, SetKernelValue, RestartUnit, TakeDown, Reconcile, StartSession, SwitchLxcNet]
+HostStep = Union[Step, Reconcile, SwitchLxcNet]
 
 
 @dataclass
 class Plan:
     bridge: str = ""  # the bridge that containers use
     lxc_net: Mapping[str, str] = field(default_factory=dict)  # lxc-net's variables after the plan has run
-    steps: list[Step] = field(default_factory=list)
+    steps: list[HostStep] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
     def write(self, path: str, before: str, after: str) -> None:
@@ -150,7 +132,7 @@ class Plan:
         return any(isinstance(step, SwitchLxcNet) for step in self.steps)
 
 
-def actions_of(steps: list[Step]) -> list[str]:
+def actions_of(steps: list[HostStep]) -> list[str]:
     return [each for step in steps for each in (step.actions if isinstance(step, Reconcile) else [step.summary])]
 
 

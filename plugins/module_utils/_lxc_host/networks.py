@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import hashlib
 import re
+from functools import partial
 from itertools import combinations
 from typing import Any, Mapping, Sequence
 
 from .._host.errors import BerthError, unknown
 from .._host.stored import header_format
-from .._lxc.network_service.install import RestartUnit
+from .._lxc.network_service.install import restart_step
 from .._lxc.values import flag, interface_name, one_line
 from .._network.settings import RUN, Bridge
-from .._network.steps import Write
+from .._network.steps import Call
 from .._network.unit import HEADER, UNIT
+from .apply import take_down
 from .bridge import containers_on
-from .model import Facts, Plan, TakeDown
+from .model import Facts, Plan
 from .subnets import most_leases, parse_domain, parse_pool, parse_subnet, refuse_overlap
 
 _FIELDS = ("subnet", "dhcp_range", "domain", "nat")
@@ -88,8 +90,8 @@ def plan_removals(plan: Plan, networks: Mapping[str, Mapping[str, Any]], facts: 
             )
         if named_by:
             plan.warnings.append(f"{named_by} still use the old subnet of {name}; update their network")
-        files = (unit_file(name), _leases(name))
-        plan.steps.append(TakeDown(f"take down the bridge {name}", name, unit_of(name), files))
+        removal = partial(take_down, name, unit_of(name), unit_file(name), _leases(name))
+        plan.steps.append(Call(f"take down the bridge {name}", removal))
 
 
 def check_bridges(bridges: Sequence[Bridge], facts: Facts) -> None:
@@ -119,7 +121,8 @@ def check_bridges(bridges: Sequence[Bridge], facts: Facts) -> None:
 def plan_units(plan: Plan, bridge: Bridge, network: Mapping[str, Any], facts: Facts) -> None:
     path, dnsmasq = unit_file(bridge.name), _dnsmasq(bridge, network.get("dhcp_range"))
     header_format(facts.text(path), HEADER, path=path, newest=1)
-    taken_down = any(isinstance(step, TakeDown) and step.bridge == bridge.name for step in plan.steps)
+    had = facts.settings.networks.get(bridge.name)
+    taken_down = had and had["subnet"] != network["subnet"]  # by plan_removals
     before = "" if taken_down else facts.text(path)
     after = _UNIT.format(
         header=HEADER,
@@ -133,11 +136,10 @@ def plan_units(plan: Plan, bridge: Bridge, network: Mapping[str, Any], facts: Fa
         address=bridge.address,
         dnsmasq=" ".join(dnsmasq),
     )
-    if before != after:
-        plan.steps.append(Write(path, before, after))
+    plan.write(path, before, after)
     in_force = facts.dnsmasqs.get(bridge.name, ())[1:] == dnsmasq[1:] and bridge.name in facts.bridges
     if before != after or not in_force or unit_of(bridge.name) in facts.disabled_units:
-        plan.steps.append(RestartUnit(unit_of(bridge.name)))
+        plan.steps.append(restart_step(unit_of(bridge.name)))
 
 
 def _merged(name: str, fields: object, had: Mapping[str, Any]) -> dict[str, Any]:

@@ -15,7 +15,6 @@ from .._host import paths, systemd
 from .._host.bridges import dnsmasq_arguments, host_bridges, host_links
 from .._host.commands import run, which
 from .._host.files import list_directory, read_text
-from .._host.processes import command_line
 from .._lxc.configs import parse_config
 from .._lxc.network_service.install import current, read_installed
 from .._lxc.observe.host import Host
@@ -42,6 +41,7 @@ def observe(request: Request) -> Facts:
     may_move = installed and bool(request.bridge.bridge or request.bridge.subnet or request.networks)
     units = [lxc_net.UNIT, BOOT_UNIT, *map(networks.unit_of, stored.networks)]
     states = {unit: shown.get("UnitFileState") for unit, shown in zip(units, systemd.show(units, ["UnitFileState"]))}
+    additional = settings.bridges_of(stored, settings.STOCK)
     return Facts(
         lxc_installed=installed,
         lxc_net=LxcNet(settings.lxc_net_variables(request.settings_file), up, tuple(dnsmasq_arguments())),
@@ -56,7 +56,7 @@ def observe(request: Request) -> Facts:
         forwards=read_text("/proc/sys/net/ipv4/ip_forward") != "0\n",
         advertised_links=tuple(_advertised_links()),
         settings=stored,
-        dnsmasqs=dict(_dnsmasqs(stored)),
+        dnsmasqs={each.name: tuple(dnsmasq_arguments(each.pid_file)) for each in additional},
         firewalls=read_firewalls() if installed and not os.geteuid() else None,
         service=read_installed(),
         wanted_service=current(),
@@ -71,13 +71,6 @@ def _advertised_links() -> Iterator[str]:
         learned_default = row[1] == "00" and int(row[8], 16) & _LEARNED_FROM_A_ROUTER
         if learned_default and read_text(f"/proc/sys/net/ipv6/conf/{row[9]}/accept_ra") == "1\n":
             yield row[9]
-
-
-def _dnsmasqs(stored: settings.Settings) -> Iterator[tuple[str, tuple[str, ...]]]:
-    for each in settings.bridges_of(stored, settings.STOCK):
-        dnsmasq = settings.dnsmasq_of(each)
-        if dnsmasq:
-            yield each.name, tuple(command_line(dnsmasq.pid))
 
 
 def _routes() -> Iterator[Route]:

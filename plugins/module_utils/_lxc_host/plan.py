@@ -2,24 +2,86 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from typing import Sequence
+
+from .._host.errors import BerthError
+from .._lxc.network_service.install import Installed, plan_install
+from .._network.findings import blocked, without_nat
+from .._network.firewall import plan_firewalls
+from .._network.settings import FILE, Bridge, Settings, bridges_of
 from .._network.steps import Command
 from .bridge import plan_bridge
 from .kernel import plan_kernel_limits
-from .model import Facts, Plan, Request
-from .network import plan_network
+from .lxc_net import NAMES_FILE
+from .model import Facts, Plan, Reconcile, Request
+from .networks import check_bridges, merged_networks, plan_removals, plan_units
 from .users import plan_users
 
 BOOT_UNIT = "lxc.service"
+_USUAL_FILES = ("/etc/default/lxc-net", "/etc/sysconfig/lxc-net")
 
 
 def plan_host(request: Request, facts: Facts) -> Plan:
     plan = Plan()
     plan_bridge(plan, request, facts)
-    plan_network(plan, request, facts)
+    _plan_network(plan, request, facts)
     _plan_autostart(plan, facts)
     plan_users(plan, request, facts)
     plan_kernel_limits(plan, facts)
     return plan
+
+
+def _plan_network(plan: Plan, request: Request, facts: Facts) -> None:
+    """Plans the network apart from lxc-net: the stored settings, the additional bridges and the network service."""
+    had = facts.settings
+    settings = replace(
+        had,
+        firewall=request.firewall or had.firewall,
+        resolve_names=had.resolve_names if request.resolve_names is None else request.resolve_names,
+        networks=merged_networks(request.networks, had.networks),
+        lxc_net_file="" if request.settings_file in _USUAL_FILES else request.settings_file,
+    )
+    bridges = bridges_of(settings, plan.lxc_net)
+    check_bridges(bridges, facts)
+    if request.resolve_names and not any(bridge.domain for bridge in bridges):
+        raise BerthError(
+            "resolve_names needs a domain for the names, such as lxc_host_domain: lxc", option="resolve_names"
+        )
+    plan_removals(plan, settings.networks, facts)
+    if settings != had:
+        plan.write(FILE, facts.text(FILE), settings.text)
+    if not facts.lxc_installed:
+        return
+
+    repairs = _repairs(plan, settings, bridges, facts)
+    if repairs or _needs_service(plan, settings, bridges, facts):
+        plan.steps += plan_install(facts.wanted_service, facts.service)
+        plan.steps.append(Reconcile(tuple(repairs)))
+    for bridge in (bridge for bridge in bridges if not bridge.of_lxc_net):
+        plan_units(plan, bridge, settings.networks[bridge.name], facts)
+
+
+def _repairs(plan: Plan, settings: Settings, bridges: Sequence[Bridge], facts: Facts) -> list[str]:
+    """The changes that the service will make to the firewalls. With `firewall: none`, warns about problems instead."""
+    if facts.firewalls is None:
+        return []
+    rulesets = facts.firewalls.rulesets
+    # lxc-net adds its NAT rule when it starts.
+    kept = facts.lxc_net.up and not plan.restarts_lxc_net
+    lost_nat = list(without_nat([bridge for bridge in bridges if bridge.of_lxc_net and kept], rulesets))
+    if settings.firewall == "none":
+        for finding in (*blocked(bridges, rulesets), *lost_nat):
+            plan.warnings.append(f"{finding.reason}; with firewall: none, you must add the rules")
+        return []
+    steps = plan_firewalls(bridges, facts.firewalls)
+    return [*(step.summary for step in steps), *(f"restore the NAT of {finding.subject}" for finding in lost_nat)]
+
+
+def _needs_service(plan: Plan, settings: Settings, bridges: Sequence[Bridge], facts: Facts) -> bool:
+    serves_names = settings.resolve_names or plan.lxc_net["LXC_DHCP_CONFILE"] == NAMES_FILE
+    opens_firewalls = settings.firewall == "auto" and bool(bridges)
+    return facts.service != Installed() or serves_names or bool(settings.networks) or opens_firewalls
 
 
 def _plan_autostart(plan: Plan, facts: Facts) -> None:
@@ -30,8 +92,8 @@ def _plan_autostart(plan: Plan, facts: Facts) -> None:
     elif BOOT_UNIT in facts.disabled_units and wakes_lxc_net:
         plan.warnings.append(
             f"{BOOT_UNIT} is disabled, so autostart starts nothing at boot. Enabling it would also start lxc-net, "
-            "which this "
-            'host does not use: set USE_LXC_BRIDGE="false" in its settings, then run again'
+            ""
+            'which this host does not use: set USE_LXC_BRIDGE="false" in its settings, then run again'
         )
     elif BOOT_UNIT in facts.disabled_units:
         plan.steps.append(Command("start containers at boot", ("systemctl", "enable", BOOT_UNIT)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import nullcontext
 from typing import Any, Mapping, Sequence
 
 from .._host import systemd
@@ -32,19 +33,13 @@ def set_up_host(params: Mapping[str, Any], *, check_mode: bool) -> dict[str, Any
     )
     if not systemd.is_running():
         raise BerthError("this host does not run systemd, which is needed to start lxc-net")
-    if check_mode:
-        return {**_converge(request), **_packages(request, release)}
-    if os.geteuid():
+    if os.geteuid() and not check_mode:
         raise BerthError("setting up an LXC host needs root; run with become: true")
-    with locked(HOST_LOCK, what="the host's LXC set-up", timeout=300):
-        return {**_converge(request), **_packages(request, release)}
-
-
-def _converge(request: Request) -> dict[str, Any]:
-    facts = observe(request)
-    plan = plan_host(request, facts)
-    if not request.check_mode:
-        apply_plan(plan)
+    with nullcontext() if check_mode else locked(HOST_LOCK, what="the host's LXC set-up", timeout=300):
+        facts = observe(request)
+        plan = plan_host(request, facts)
+        if not check_mode:
+            apply_plan(plan)
     return {
         "changed": bool(plan.actions),
         "actions": plan.actions,
@@ -52,6 +47,7 @@ def _converge(request: Request) -> dict[str, Any]:
         "lxc_installed": facts.lxc_installed,
         "warnings": plan.warnings,
         "diff": _diff(plan),
+        **_packages(request, release),
     }
 
 

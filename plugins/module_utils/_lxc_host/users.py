@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from .._host.errors import BerthError
 from .._lxc.observe.host import IDS_PER_CONTAINER, subordinate_ranges
-from .._network.steps import Command
-from .model import Facts, Plan, Request, StartSession, User, with_lines
+from .._network.steps import Call, Command
+from .apply import start_session
+from .model import Facts, Plan, Request, User, with_lines
 
 SUBUID, SUBGID, USERNET = "/etc/subuid", "/etc/subgid", "/etc/lxc/lxc-usernet"
 _FIRST_SUBORDINATE_ID = 100000
@@ -53,7 +56,7 @@ def _first_id(text: str, name: str, uid: int) -> int:
 
 def _plan_session(plan: Plan, user: User, root_inside: int) -> None:
     if not user.lingers:
-        plan.steps.append(StartSession(f"keep the systemd session of {user.name} running", user.uid))
+        plan.steps.append(Call(f"keep the systemd session of {user.name} running", partial(start_session, user.uid)))
     # The container's root must be able to traverse the directories above its rootfs.
     entry = f"user:{root_inside}:--x"
     for directory, acl in user.private_directories.items():

@@ -11,7 +11,7 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Iterator, Mapping, NamedTuple, Sequence
 
-from .rulesets import IPTABLES, NFT, Chain, Rule, Rulesets, RuleText
+from .rulesets import IPTABLES, NFT, Chain, Rule, Rulesets, RuleText, load_step
 from .settings import Bridge
 from .steps import Command
 
@@ -42,7 +42,7 @@ def plan_accept_rules(bridges: Sequence[Bridge], rulesets: Rulesets, *, with_ufw
             _in_place(*each) for each in wanted
         ):
             summary = f"open the {tool} rules for {', '.join(bridge.name for bridge in bridges) or 'no bridge'}"
-            yield _nft(summary, present, wanted) if tool == NFT else _iptables(summary, present, wanted)
+            yield load_step(tool, summary, _nft(present, wanted) if tool == NFT else _iptables(present, wanted))
 
 
 def default_drop(chain: Chain, table: Mapping[str, Chain]) -> Position | None:
@@ -131,23 +131,19 @@ def _in_place(position: Position, rules: Sequence[RuleText]) -> bool:
     return [rule.tag for rule in position.chain.rules[: position.number]][-len(rules) :] == [rule.tag for rule in rules]
 
 
-def _iptables(
-    summary: str, present: Sequence[tuple[Chain, Rule]], wanted: Sequence[tuple[Position, list[RuleText]]]
-) -> Command:
+def _iptables(present: Sequence[tuple[Chain, Rule]], wanted: Sequence[tuple[Position, list[RuleText]]]) -> list[str]:
     lines = [f"-D {chain.name} {rule.reference}" for chain, rule in present]
     for (chain, number), rules in wanted:
         first = 1 + sum(not rule.tag for rule in chain.rules[:number])
         lines += [f"-I {chain.name} {at} {rule.text(IPTABLES)}" for at, rule in enumerate(rules, first)]
-    return Command(summary, ("iptables-restore", "--wait", "--noflush"), "\n".join(["*filter", *lines, "COMMIT\n"]))
+    return ["*filter", *lines, "COMMIT"]
 
 
-def _nft(
-    summary: str, present: Sequence[tuple[Chain, Rule]], wanted: Sequence[tuple[Position, list[RuleText]]]
-) -> Command:
+def _nft(present: Sequence[tuple[Chain, Rule]], wanted: Sequence[tuple[Position, list[RuleText]]]) -> list[str]:
     lines = [f"delete rule {chain.table} {chain.name} handle {rule.reference}" for chain, rule in present]
     for (chain, number), rules in wanted:
         following = next((rule for rule in chain.rules[number:] if not rule.tag), None)
         where = f"rule {chain.table} {chain.name}"
         start = f"insert {where} position {following.reference}" if following else f"add {where}"
         lines += [f"{start} {rule.text(NFT)}" for rule in rules]
-    return Command(summary, ("nft", "--file", "-"), "\n".join([*lines, ""]))
+    return lines

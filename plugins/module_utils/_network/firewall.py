@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Iterator, Mapping, NamedTuple, Sequence
 
 from .accept_rules import plan_accept_rules
-from .firewalld import Bind, firewalld_chains, plan_firewalld, read_zones
+from .firewalld import firewalld_chains, plan_firewalld, read_zones
 from .rulesets import Rulesets, read_rulesets
 from .settings import Bridge
 from .steps import Step
@@ -23,7 +23,7 @@ def read_firewalls() -> Firewalls:
     return Firewalls(rulesets, read_ufw(), read_zones() if firewalld_chains(rulesets) else None)
 
 
-def plan_firewalls(bridges: Sequence[Bridge], firewalls: Firewalls) -> Iterator[Step | Bind]:
+def plan_firewalls(bridges: Sequence[Bridge], firewalls: Firewalls) -> Iterator[Step]:
     # This comes first, because it inserts rules at the positions that were just read.
     yield from plan_accept_rules(bridges, firewalls.rulesets, with_ufw=firewalls.ufw is not None)
     if firewalls.ufw is not None:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from typing import Iterator, Mapping, NamedTuple, Sequence
+from functools import partial
+from typing import Iterator, Mapping, Sequence
 
 from .._host.commands import output_of, run
 from .._host.errors import BerthError
@@ -12,7 +13,7 @@ from .._host.stored import header_format
 from .accept_rules import FIREWALLD_TABLE
 from .rulesets import Chain, Rulesets
 from .settings import Bridge
-from .steps import Command, Write
+from .steps import Call, Command, Step, Write
 
 ZONE_FILE = "/etc/firewalld/zones/berth.xml"
 _HEADER = "  <description>Written by berth.containers, format "
@@ -35,24 +36,6 @@ _INTERFACE = re.compile(r"""[ \t]*<interface name=["']([^"']+)["'] */>\n?""")
 _NO_SUCH_ZONE = 112
 
 
-class Bind(NamedTuple):
-    """Adds a bridge to the zone in the running firewalld. If the zone is new, firewalld is reloaded."""
-
-    bridge: str
-
-    @property
-    def summary(self) -> str:
-        return f"put {self.bridge} in firewalld's zone berth"
-
-    def run(self) -> None:
-        done = run(["firewall-cmd", "--zone=berth", f"--add-interface={self.bridge}"], timeout=300)
-        if done.rc == _NO_SUCH_ZONE:
-            _refuse_to_lose_settings()
-            output_of(["firewall-cmd", "--reload"], timeout=300)
-        elif done.rc:
-            raise BerthError(done.reason)
-
-
 def firewalld_chains(rulesets: Rulesets) -> list[Chain]:
     """The chains of a running firewalld, with either backend."""
     return [chain for chain in rulesets.chains if chain.table == FIREWALLD_TABLE or chain.name == "INPUT_ZONES"]
@@ -63,9 +46,7 @@ def read_zones() -> dict[str, str]:
     return {path: read_text(path) or "" for path in paths if path.endswith(".xml")}
 
 
-def plan_firewalld(
-    bridges: Sequence[Bridge], zones: Mapping[str, str], chains: Sequence[Chain]
-) -> Iterator[Write | Command | Bind]:
+def plan_firewalld(bridges: Sequence[Bridge], zones: Mapping[str, str], chains: Sequence[Chain]) -> Iterator[Step]:
     """A bridge that the administrator put in another zone stays there, and their additions to our zone are kept."""
     before = zones.get(ZONE_FILE, "")
     header_format(before, _HEADER, path=ZONE_FILE, newest=1)
@@ -79,7 +60,9 @@ def plan_firewalld(
     for name in sorted(bound.intersection(listed) - set(names) - in_other_zones):
         argv = ("firewall-cmd", "--zone=berth", f"--remove-interface={name}")
         yield Command(f"take {name} out of firewalld's zone berth", argv)
-    yield from (Bind(name) for name in names if name not in bound)
+    yield from (
+        Call(f"put {name} in firewalld's zone berth", partial(_bind, name)) for name in names if name not in bound
+    )
 
 
 def changed_by_reload(running: str, permanent: str) -> list[str]:
@@ -92,6 +75,16 @@ def _sections(listing: str) -> dict[str, set[str]]:
     # A reload keeps the interfaces of a zone.
     found = re.findall(r"^(\S+).*\n((?:[ \t].*\n)*)", listing, re.MULTILINE)
     return {name: set(re.sub(r"(?m)^ +interfaces:.*", "", body).split()) for name, body in found}
+
+
+def _bind(bridge: str) -> None:
+    """Adds a bridge to the zone in the running firewalld. If the zone is new, firewalld is reloaded."""
+    done = run(["firewall-cmd", "--zone=berth", f"--add-interface={bridge}"], timeout=300)
+    if done.rc == _NO_SUCH_ZONE:
+        _refuse_to_lose_settings()
+        output_of(["firewall-cmd", "--reload"], timeout=300)
+    elif done.rc:
+        raise BerthError(done.reason)
 
 
 def _refuse_to_lose_settings() -> None:

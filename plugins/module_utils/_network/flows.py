@@ -26,21 +26,13 @@ class Flow(NamedTuple):
     served: tuple[str, int]  # where the packets are delivered
 
 
-class ForgetFlows(NamedTuple):
-    published: tuple[Publication, ...]
-    own_addresses: tuple[str, ...]
-
-    @property
-    def summary(self) -> str:
-        return "reset the UDP flows that do not reach their published port"
-
-    def run(self) -> None:
-        with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, NETLINK_NETFILTER) as kernel:
-            kernel.settimeout(60)
-            flows = filter(None, map(_udp_flow, _request(kernel, _GET, _DUMP)))
-            for key in [key for flow, key in flows if misses(flow, self.published, self.own_addresses)]:
-                with suppress(FileNotFoundError):  # the flow has ended in the meantime
-                    list(_request(kernel, _DELETE, _ACK, key))
+def forget_flows(published: Sequence[Publication], own_addresses: Collection[str]) -> None:
+    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, NETLINK_NETFILTER) as kernel:
+        kernel.settimeout(60)
+        flows = filter(None, map(_udp_flow, _request(kernel, _GET, _DUMP)))
+        for key in [key for flow, key in flows if misses(flow, published, own_addresses)]:
+            with suppress(FileNotFoundError):  # the flow has ended in the meantime
+                list(_request(kernel, _DELETE, _ACK, key))
 
 
 def misses(flow: Flow, published: Sequence[Publication], own_addresses: Collection[str]) -> bool:

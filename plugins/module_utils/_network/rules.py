@@ -8,7 +8,7 @@ from .._host.errors import BerthError
 from .accept_rules import OWN_TABLE
 from .members import Member
 from .ports import Port, span
-from .rulesets import IPTABLES, NFT, Rulesets, RuleText
+from .rulesets import IPTABLES, NFT, Rulesets, RuleText, load_step
 from .settings import Bridge
 from .steps import Command
 
@@ -74,15 +74,13 @@ def plan_own_rules(rules: Sequence[OwnRule], rulesets: Rulesets) -> Iterator[Com
             for name in dict.fromkeys(rule.chain for rule in wanted):
                 lines.append(f"add chain {OWN_TABLE} {name} {{ {_CHAINS[name][0]}; }}")
             lines += [f"add rule {OWN_TABLE} {rule.chain} {rule.syntax.text(NFT)}" for rule in wanted]
-            argv: tuple[str, ...] = ("nft", "--file", "-")
         else:
             lines = []
             for table in tables:
                 old = [f"-D {chain.name} {rule.reference}" for chain, rule in present if chain.table == table]
                 placed = [(*_CHAINS[rule.chain][1:], rule.syntax.text(IPTABLES)) for rule in wanted]
                 lines += [f"*{table}", *old, *(f"-A {at} {text}" for of, at, text in placed if of == table), "COMMIT"]
-            argv = ("iptables-restore", "--wait", "--noflush")
-        yield Command(f"load the rules for NAT and published ports into {tool}", argv, "\n".join([*lines, ""]))
+        yield load_step(tool, f"load the rules for NAT and published ports into {tool}", lines)
 
 
 def is_guarded(bridge: str, rulesets: Rulesets) -> bool:

@@ -6,10 +6,11 @@ import hashlib
 import json
 import re
 from dataclasses import dataclass, field
-from typing import Any, Iterator, NamedTuple
+from typing import Any, Iterator, NamedTuple, Sequence
 
 from .._host.commands import run, which
 from .._host.errors import BerthError
+from .steps import Command
 
 NFT, IPTABLES = "nft", "iptables"
 _TAG = "berth.containers-1-"  # the format, and then a digest of the rule
@@ -70,6 +71,12 @@ def read_rulesets() -> Rulesets:
         return parse_rulesets(saved, listed)
     except (ValueError, KeyError) as error:
         raise BerthError(f"could not parse the output of nft or iptables-save: {error!r}") from None
+
+
+def load_step(tool: str, summary: str, lines: Sequence[str]) -> Command:
+    """The command that applies these lines in the tool's syntax atomically."""
+    argv = ("nft", "--file", "-") if tool == NFT else ("iptables-restore", "--wait", "--noflush")
+    return Command(summary, argv, "\n".join([*lines, ""]))
 
 
 def _listing(*argv: str) -> str | None:

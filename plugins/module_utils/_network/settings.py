@@ -12,7 +12,7 @@ from .._host.commands import output_of
 from .._host.errors import BerthError
 from .._host.files import read_text
 from .._host.paths import exists
-from .._host.processes import Process, process
+from .._host.processes import Process, live_process
 
 FILE = "/etc/lxc/berth-network.json"
 RUN = "/run/berth-network"
@@ -68,8 +68,8 @@ class Bridge(NamedTuple):
 
 def dnsmasq_of(bridge: Bridge) -> Process | None:
     pid = (read_text(bridge.pid_file) or "").strip()
-    found = process(int(pid)) if pid.isdigit() else None
-    return found if found and found.name == "dnsmasq" and found.state != "Z" else None
+    found = live_process(int(pid)) if pid.isdigit() else None
+    return found if found and found.name == "dnsmasq" else None
 
 
 def parse_settings(text: str | None) -> Settings:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import NamedTuple, Union
+from typing import Callable, NamedTuple, Union
 
 from .._host.commands import output_of
 from .._host.files import make_directories, write_atomically
@@ -43,4 +43,11 @@ class SetKernelValue(NamedTuple):
             file.write(self.value)
 
 
-Step = Union[Write, Command, SetKernelValue]
+class Call(NamedTuple):
+    """Any other step."""
+
+    summary: str
+    run: Callable[[], None]
+
+
+Step = Union[Write, Command, SetKernelValue, Call]

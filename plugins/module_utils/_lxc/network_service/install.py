@@ -15,7 +15,7 @@ from typing import Iterator, NamedTuple
 
 from ..._changes.units import control
 from ..._host import errors, files, locks, paths, stored, systemd
-from ..._network.steps import Write
+from ..._network.steps import Call, Step, Write
 from ..._network.unit import ALIVE, HEADER, HOST_LOCK, PROGRAM, UNIT, UNIT_FILE, in_service, is_older_than
 from ..record import FORMAT
 from . import service
@@ -50,18 +50,14 @@ class Installed(NamedTuple):
     in_service: bool = False
 
 
-class RestartUnit(NamedTuple):
-    """Enables and restarts a unit whose file may be new."""
+def restart_step(unit: str) -> Step:
+    """The step that enables and restarts a unit whose file may be new."""
 
-    unit: str
+    def restart() -> None:
+        systemd.systemctl("enable", unit)  # this also reloads systemd's unit files
+        control("restart", unit, _START_TIMEOUT)
 
-    @property
-    def summary(self) -> str:
-        return f"start {self.unit}"
-
-    def run(self) -> None:
-        systemd.systemctl("enable", self.unit)  # this also reloads systemd's unit files
-        control("restart", self.unit, _START_TIMEOUT)
+    return Call(f"start {unit}", restart)
 
 
 def read_installed() -> Installed:
@@ -74,14 +70,14 @@ def current() -> Installed:
     return Installed(paths.decode(pack_program()), _UNIT.format(python=_python()), in_service=True)
 
 
-def plan_install(wanted: Installed, installed: Installed) -> Iterator[Write | RestartUnit]:
+def plan_install(wanted: Installed, installed: Installed) -> Iterator[Step]:
     stored.header_format(installed.unit, HEADER, path=UNIT_FILE, newest=FORMAT)
     if installed.program != wanted.program:
         yield Write(PROGRAM, installed.program, wanted.program)
     if installed.unit != wanted.unit:
         yield Write(UNIT_FILE, installed.unit, wanted.unit)
     if installed != wanted:
-        yield RestartUnit(UNIT)
+        yield restart_step(UNIT)
 
 
 def install_service(*, check_mode: bool) -> bool:

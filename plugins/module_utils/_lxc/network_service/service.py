@@ -15,7 +15,7 @@ import sys
 import time
 from contextlib import suppress
 from functools import partial
-from typing import Callable, Collection, Iterator, NamedTuple, Sequence, Union
+from typing import Callable, Collection, Iterator, Sequence
 
 from ..._host.commands import run
 from ..._host.errors import BerthError, describe
@@ -23,14 +23,13 @@ from ..._host.files import list_directory, read_text
 from ..._host.locks import locked
 from ..._host.paths import encode, exists
 from ..._network.firewall import plan_firewalls, read_firewalls
-from ..._network.firewalld import Bind
-from ..._network.flows import NETLINK_NETFILTER, ForgetFlows
+from ..._network.flows import NETLINK_NETFILTER, forget_flows
 from ..._network.members import Member
 from ..._network.names import HOSTS, served_on, with_names
 from ..._network.rules import is_guarded, own_rules, plan_own_rules, publications
 from ..._network.rulesets import read_rulesets
 from ..._network.settings import RUN, Bridge, Settings, dnsmasq_of, read_network
-from ..._network.steps import SetKernelValue, Step, Write
+from ..._network.steps import Call, SetKernelValue, Step, Write
 from ..._network.unit import RUNNING_FORMAT
 from .. import record
 from ..observe.instances import ipv4_addresses_of
@@ -44,42 +43,7 @@ _LINK_AND_ADDRESS_GROUPS = 0x11
 _SOL_NETLINK, _LISTEN_ALL_NSID = 270, 8
 
 
-class Reload(NamedTuple):
-    """Tells a bridge's dnsmasq to reread its hosts file."""
-
-    bridge: Bridge
-
-    @property
-    def summary(self) -> str:
-        return f"reload the DNS names on {self.bridge.name}"
-
-    def run(self) -> None:
-        dnsmasq = dnsmasq_of(self.bridge)
-        if dnsmasq:
-            os.kill(dnsmasq.pid, signal.SIGHUP)
-
-
-class Hairpin(NamedTuple):
-    """Lets a container reach its own published port when bridged traffic is filtered.
-
-    The packet must then leave the bridge through the interface on which it arrived.
-    """
-
-    links: tuple[str, ...]
-
-    @property
-    def summary(self) -> str:
-        return f"turn hairpin mode on for {', '.join(self.links)}"
-
-    def run(self) -> None:
-        lines = "".join(f"link set dev {link} type bridge_slave hairpin on\n" for link in self.links)
-        done = run(["ip", "-force", "-batch", "-"], stdin=encode(lines))
-        if done.rc and any(map(_lacks_hairpin, self.links)):  # otherwise a container has just stopped
-            raise BerthError(done.reason)
-
-
-Work = Union[Step, Bind, Reload, Hairpin, ForgetFlows]
-Part = Callable[[Settings, Sequence[Bridge], Sequence[Member]], Iterator[Work]]
+Part = Callable[[Settings, Sequence[Bridge], Sequence[Member]], Iterator[Step]]
 
 
 def main() -> None:
@@ -113,7 +77,7 @@ def reconcile(*, report: Callable[[str], None], warn: Callable[[str], None], onl
         yield from _run(_close_loopback(), report)  # the loopback's guard rules could not be restored either
 
 
-def _run(steps: Iterator[Work], report: Callable[[str], None]) -> Iterator[str]:
+def _run(steps: Iterator[Step], report: Callable[[str], None]) -> Iterator[str]:
     try:
         for step in steps:
             try:
@@ -127,7 +91,7 @@ def _run(steps: Iterator[Work], report: Callable[[str], None]) -> Iterator[str]:
 
 def _plan_rules(
     settings: Settings, bridges: Sequence[Bridge], members: Sequence[Member], *, watched: bool = True
-) -> Iterator[Work]:
+) -> Iterator[Step]:
     """The loopback is routed only while its guard rules are loaded and `watched` by a service that restores them."""
     published = list(publications(bridges, members))
     serving = {each.bridge.name for each in published if watched}
@@ -144,15 +108,27 @@ def _plan_rules(
     yield from _plan_hairpins(serving)
     over_udp = tuple(each for each in published if each.port.protocol == "udp")
     if loads and over_udp:
-        yield ForgetFlows(over_udp, ipv4_addresses_of(os.getpid()))
+        summary = "reset the UDP flows that do not reach their published port"
+        yield Call(summary, partial(forget_flows, over_udp, ipv4_addresses_of(os.getpid())))
 
 
-def _plan_hairpins(bridges: Collection[str]) -> Iterator[Hairpin]:
+def _plan_hairpins(bridges: Collection[str]) -> Iterator[Step]:
+    """Lets a container reach its own published port when bridged traffic is filtered.
+
+    The packet must then leave the bridge through the interface on which it arrived.
+    """
     filtered = read_text("/proc/sys/net/bridge/bridge-nf-call-iptables") == "1\n"
     links = [link for name in sorted(bridges) if filtered for link in list_directory(f"/sys/class/net/{name}/brif")]
     lacking = tuple(filter(_lacks_hairpin, links))
     if lacking:
-        yield Hairpin(lacking)
+        yield Call(f"turn hairpin mode on for {', '.join(lacking)}", partial(_enable_hairpin, lacking))
+
+
+def _enable_hairpin(links: Sequence[str]) -> None:
+    lines = "".join(f"link set dev {link} type bridge_slave hairpin on\n" for link in links)
+    done = run(["ip", "-force", "-batch", "-"], stdin=encode(lines))
+    if done.rc and any(map(_lacks_hairpin, links)):  # otherwise a container has just stopped
+        raise BerthError(done.reason)
 
 
 def _lacks_hairpin(link: str) -> bool:
@@ -184,7 +160,7 @@ def _route_localnet(bridge: str) -> str:
     return f"/proc/sys/net/ipv4/conf/{bridge}/route_localnet"
 
 
-def _plan_names(settings: Settings, bridges: Sequence[Bridge], members: Sequence[Member]) -> Iterator[Work]:
+def _plan_names(settings: Settings, bridges: Sequence[Bridge], members: Sequence[Member]) -> Iterator[Step]:
     before = read_text(HOSTS) or ""
     after = with_names(before, bridges if settings.resolve_names else (), members)
     if after != before:
@@ -194,10 +170,16 @@ def _plan_names(settings: Settings, bridges: Sequence[Bridge], members: Sequence
         if new != old:
             yield Write(bridge.hosts_file, old or "", new)
         if new != old or after != before:
-            yield Reload(bridge)
+            yield Call(f"reload the DNS names on {bridge.name}", partial(_reload_names, bridge))
 
 
-def _plan_firewalls(settings: Settings, bridges: Sequence[Bridge], _members: Sequence[Member]) -> Iterator[Work]:
+def _reload_names(bridge: Bridge) -> None:
+    dnsmasq = dnsmasq_of(bridge)
+    if dnsmasq:
+        os.kill(dnsmasq.pid, signal.SIGHUP)
+
+
+def _plan_firewalls(settings: Settings, bridges: Sequence[Bridge], _members: Sequence[Member]) -> Iterator[Step]:
     if settings.firewall == "auto":
         yield from plan_firewalls(bridges, read_firewalls())
 
