@@ -71,7 +71,7 @@ findings:
 from functools import partial
 from typing import Any, Callable, Mapping
 
-from ..module_utils._driver.info import driver_info
+from ..module_utils._driver.diagnosis import driver_info
 from ..module_utils._host.adapter import Module, result_of, run_module
 from ..module_utils._host.deadline import within
 from ..module_utils._leaks.survey import KINDS as LEAK_KINDS

@@ -161,9 +161,8 @@ problems:
 
 from typing import Any
 
+from ..module_utils._driver.model import request_options
 from ..module_utils._host.adapter import Module, run_module
-from ..module_utils._host.errors import BerthError
-from ..module_utils._host.quantities import parse_duration
 from ..module_utils._mode.model import Request
 from ..module_utils._mode.run import set_mode
 
@@ -183,16 +182,7 @@ ARGUMENT_SPEC: dict[str, Any] = {
 def main() -> None:
     module = Module(ARGUMENT_SPEC, supports_check_mode=True)
 
-    def work() -> dict[str, Any]:
-        options = {name: value for name, value in module.params.items() if value is not None}
-        options["timeout"] = parse_duration(module.params["timeout"], option="timeout")
-        if options["timeout"] < 10:
-            raise BerthError(
-                "timeout: must be at least 10 s, so that a daemon's health can be checked", option="timeout"
-            )
-        return set_mode(Request(**options), check_mode=module.check_mode)
-
-    run_module(module, work)
+    run_module(module, lambda: set_mode(Request(**request_options(module.params)), check_mode=module.check_mode))
 
 
 if __name__ == "__main__":

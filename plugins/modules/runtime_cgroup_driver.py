@@ -190,12 +190,10 @@ removed_pods:
 
 from typing import Any
 
-from ..module_utils._driver.model import Request
+from ..module_utils._driver.model import Request, request_options
 from ..module_utils._driver.run import switch
 from ..module_utils._host.adapter import Module, run_module
-from ..module_utils._host.errors import BerthError
 from ..module_utils._host.inputs import check_globs
-from ..module_utils._host.quantities import parse_duration
 
 ARGUMENT_SPEC = {
     "driver": {"type": "str", "choices": ["systemd", "cgroupfs"], "default": "systemd"},
@@ -221,14 +219,9 @@ def main() -> None:
     module = Module(ARGUMENT_SPEC, supports_check_mode=True)
 
     def work() -> dict[str, Any]:
-        options = {name: value for name, value in module.params.items() if value is not None}
-        options["timeout"] = parse_duration(module.params["timeout"], option="timeout")
-        if options["timeout"] < 10:
-            raise BerthError(
-                "timeout: must be at least 10 s, so that a daemon's health can be checked", option="timeout"
-            )
-        check_globs(options.get("exclude_handlers", ()), option="exclude_handlers")
-        return switch(Request(**options), check_mode=module.check_mode)
+        request = Request(**request_options(module.params))
+        check_globs(request.exclude_handlers, option="exclude_handlers")
+        return switch(request, check_mode=module.check_mode)
 
     run_module(module, work)
 

@@ -139,7 +139,7 @@ cgroup_mode:
   type: str
 """
 
-from ..module_utils._driver.info import driver_info
+from ..module_utils._driver.diagnosis import driver_info
 from ..module_utils._host.adapter import Module, run_module
 
 ARGUMENT_SPEC = {"root": {"type": "path", "default": "/"}}

@@ -1,8 +1,7 @@
 """Machine images as trees of files, for the tests of the cgroup driver."""
 
-from ansible_collections.berth.containers.plugins.module_utils._driver import journal
 from ansible_collections.berth.containers.plugins.module_utils._driver.diagnosis import report
-from ansible_collections.berth.containers.plugins.module_utils._driver.model import Request
+from ansible_collections.berth.containers.plugins.module_utils._driver.model import STATE, Request
 from ansible_collections.berth.containers.plugins.module_utils._driver.run import switch
 from ansible_collections.berth.containers.plugins.module_utils._host import files
 from ansible_collections.berth.containers.plugins.module_utils._runtimes.observation import observe
@@ -40,7 +39,7 @@ class Image:
         return {
             name: files.read_text(str(path))
             for name, path in found.items()
-            if path.is_file() and not name.startswith(journal.STATE)
+            if path.is_file() and not name.startswith(STATE)
         }
 
     def info(self):

@@ -89,8 +89,7 @@ class Journal:
     def close(self, tree: Tree) -> None:
         """Ends the change. The backup stays."""
         for directory in {self.directory, *map(os.path.dirname, self.files)}:
-            for leftover in tree.glob(f"{directory}/.berth-*.tmp"):  # left by a write that was killed
-                files.remove(tree.real(leftover))
+            files.remove_temporary_files(tree.real(directory))
         files.remove(tree.real(self.path()))
         files.sync_directory(tree.real(self.directory))
 

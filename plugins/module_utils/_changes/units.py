@@ -89,22 +89,6 @@ def await_health(unit: str, health_error: Callable[[], str], *, timeout: float, 
         raise BerthError(f"after {timeout:g} s {last}. The log of {unit} ends: {systemd.log_tail(unit, since)}")
 
 
-class SteadyHealth:
-    """Counts a daemon as healthy only after it has stayed healthy for some seconds."""
-
-    def __init__(self, name: str, probe: Callable[[], str], seconds: float) -> None:
-        self._name, self._probe, self._seconds = name, probe, seconds
-        self._healthy_since: float | None = None
-
-    def health_error(self) -> str:
-        error = self._probe()
-        if error:
-            self._healthy_since = None
-            return error
-        self._healthy_since = self._healthy_since or time.monotonic()
-        return f"{self._name} has only just started" if time.monotonic() - self._healthy_since < self._seconds else ""
-
-
 def _is_active(state: Mapping[str, str]) -> bool:
     return state.get("ActiveState") in _ACTIVE
 

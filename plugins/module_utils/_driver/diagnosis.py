@@ -8,9 +8,16 @@ from .._host.codes import DRIVERS, WARNING
 from .._host.findings import Finding
 from .._host.wording import listed
 from .._runtimes.node import ObservedNode
+from .._runtimes.observation import observe
 from .._runtimes.runtime import Runtime
 
 REPORT_KEYS = ("components", "consistent", "problems", "findings")
+
+
+def driver_info(root: str) -> dict[str, Any]:
+    """One run of runtime_cgroup_driver_info."""
+    node = observe(root)
+    return {"changed": False, "cgroup_mode": node.installation.cgroup_mode, **report(node)}
 
 
 def report(node: ObservedNode) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Additional facts for the planner. They are read only for the components and steps involved."""
+"""Plans a switch on a host. Additional facts are read only for the components and steps involved."""
 
 from __future__ import annotations
 
@@ -15,11 +15,21 @@ from .._runtimes.node import ObservedNode
 from .._runtimes.runtime import Runtime
 from . import eks
 from .containers import inspect_all, keeps_temporary_containers
-from .journal import DriverJournal
-from .model import Draft, Obstacles, Plan, Request
+from .model import Draft, DriverJournal, Obstacles, Plan, Request
+from .plan import plan_switch, select
+from .refusals import check_plan
 
 
-def draft_edits(node: ObservedNode, request: Request, selected: Collection[str]) -> Draft:
+def checked_plan(node: ObservedNode, request: Request, due: Collection[str] = ()) -> tuple[Plan, Obstacles]:
+    """The plan, whose edits are put into the node's tree. Raises if the switch is refused."""
+    selection = select(node, request)
+    plan = plan_switch(node, request, selection, _draft_edits(node, request, selection.names), due)
+    obstacles = _find_obstacles(node, request, plan)
+    check_plan(node, request, plan, obstacles)
+    return plan, obstacles
+
+
+def _draft_edits(node: ObservedNode, request: Request, selected: Collection[str]) -> Draft:
     """Edits the files in memory, and rereads each component's files as its program would."""
     installation, tree = node.installation, node.installation.tree
     edited, warnings = {}, []
@@ -40,7 +50,7 @@ def draft_edits(node: ObservedNode, request: Request, selected: Collection[str])
     return Draft(list(tree.edits.values()), edited, warnings)
 
 
-def find_obstacles(node: ObservedNode, request: Request, plan: Plan) -> Obstacles:
+def _find_obstacles(node: ObservedNode, request: Request, plan: Plan) -> Obstacles:
     """Checks with the affected daemons whether the plan can work."""
     answering = {
         name: component

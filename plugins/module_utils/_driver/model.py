@@ -1,15 +1,20 @@
-"""The request, the facts and the plan of a cgroup driver switch."""
+"""The request, the facts, the plan and the journal of a cgroup driver switch."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Mapping, Sequence
+from typing import Any, ClassVar, Mapping, Sequence
 
+from .._changes.journal import Journal
 from .._changes.tree import Edit
+from .._host.errors import BerthError
+from .._host.quantities import parse_duration
+from .._host.stored import optional
 from .._runtimes.config import Config
 from .._runtimes.installation import CRI_DOCKER
 from .._runtimes.workloads import Workload
 
+STATE = "/var/lib/berth/cgroup-driver"
 EDITABLE = ("containerd", "docker", "kubelet")
 RESTART_ORDER = ("containerd", "docker", CRI_DOCKER, "kubelet")
 
@@ -70,3 +75,23 @@ class Obstacles:
     stuck_pods: Sequence[str] = ()  # pods whose network cannot be released
     unwritable: Mapping[str, str] = field(default_factory=dict)  # file -> why it cannot be replaced
     lost: Sequence[str] = ()  # containers that Docker would remove when it stops them
+
+
+@dataclass
+class DriverJournal(Journal):
+    directory: ClassVar[str] = STATE
+
+    containers: list[str] = field(default_factory=list)  # Docker containers that must run again
+    static_pods: list[str] = field(default_factory=list)  # static pods that must run again
+    removed_pods: list[str] = field(default_factory=list)
+    dependants: tuple[str, ...] = optional(())  # active units that systemd stops along with the services
+    paused: tuple[str, ...] = optional(())  # the `containers` that must be paused again
+    policies: Mapping[str, Mapping[str, Any]] | None = optional(None)  # suspended restart policies
+
+
+def request_options(params: Mapping[str, Any]) -> dict[str, Any]:
+    """The module options that were given, as the fields of a request to switch the driver or the mode."""
+    timeout = parse_duration(params["timeout"], option="timeout")
+    if timeout < 10:
+        raise BerthError("timeout: must be at least 10 s, so that a daemon's health can be checked", option="timeout")
+    return {name: value for name, value in {**params, "timeout": timeout}.items() if value is not None}

@@ -19,11 +19,10 @@ from .._runtimes.node import ObservedNode
 from .._runtimes.observation import observe
 from .._runtimes.workloads import Workload
 from .diagnosis import REPORT_KEYS, report
-from .facts import draft_edits, find_obstacles
-from .journal import STATE, DriverJournal
-from .model import RESTART_ORDER, Plan, Request
-from .plan import plan_switch, pods_created_since, select
-from .refusals import check_plan, lost_containers_warning, refuse_disruption
+from .facts import checked_plan
+from .model import RESTART_ORDER, STATE, DriverJournal, Plan, Request
+from .plan import pods_created_since
+from .refusals import lost_containers_warning, refuse_disruption
 from .stages import Switch
 
 _LOCK_WAIT = 5  # times the request's time-out, as a switch has several waits
@@ -86,11 +85,7 @@ def _plan(node: ObservedNode, request: Request, journal: DriverJournal | None = 
     """The steps to take, and the result that they will have."""
     result = report(node)
     try:
-        selection = select(node, request)
-        draft = draft_edits(node, request, selection.names)
-        plan = plan_switch(node, request, selection, draft, journal.services if journal else ())
-        obstacles = find_obstacles(node, request, plan)
-        check_plan(node, request, plan, obstacles)
+        plan, obstacles = checked_plan(node, request, journal.services if journal else ())
     except BerthError as error:
         raise BerthError(describe(error), **result) from None
     deferred = plan.touches_services and (node.installation.offline or not request.restart_services)

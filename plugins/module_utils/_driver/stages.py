@@ -17,14 +17,12 @@ from .._runtimes.node import ObservedNode
 from .._runtimes.observation import observe
 from .._runtimes.workloads import MAX_GRACE, STATIC_POD, Workload
 from . import containers
-from .journal import DriverJournal
-from .model import RESTART_ORDER, Plan, Request
+from .health import await_service, service_error
+from .model import RESTART_ORDER, DriverJournal, Plan, Request
 from .plan import pods_created_since, stale_pods
 from .pods import remove_pods
 from .refusals import refuse_disruption
 
-# kubelet reports health before it has set up its cgroups, and exits if that setup fails.
-_KUBELET_SETTLES = 5  # seconds
 _NO_RESTART = {"Name": "no"}
 
 
@@ -217,18 +215,15 @@ class Switch:
         """Waits until the service answers and runs with its configured driver."""
         if name == CRI_DOCKER:
             return  # systemd has waited for it, and kubelet's health depends on it
-        node, kubelet = self.node, self.node.kubelet if name == "kubelet" else None
-        settled = units.SteadyHealth(name, kubelet.health_error, _KUBELET_SETTLES) if kubelet else None
+        node, kubelet = self.node, name == "kubelet"
 
-        def health_error() -> str:
+        def fault() -> str:
             nonlocal node
-            if settled and (error := settled.health_error()):
-                return error
             node = self._observe()
-            return _probe_error(node, name) or (self._pod_error(node) if kubelet and not self.journal.undoing else "")
+            return service_error(node, name) or (self._pod_error(node) if kubelet and not self.journal.undoing else "")
 
         since = self._started_at.get(name, self.journal.started)
-        units.await_health(node.service(name).unit, health_error, timeout=self.request.timeout, since=since)
+        await_service(node, name, fault, timeout=self.request.timeout, since=since)
         if not kubelet and _deviation(node, name):
             raise BerthError(_deviation(node, name))
 
@@ -248,12 +243,7 @@ class Switch:
 
 def _runs_as_configured(node: ObservedNode, name: str) -> bool:
     """Whether the service is known to use its configured driver. containerd with CRI disabled cannot be asked."""
-    return not (_probe_error(node, name) or _deviation(node, name) or node.components[name].config.cri_disabled)
-
-
-def _probe_error(node: ObservedNode, name: str) -> str:
-    component = node.components[name]
-    return component.probe_error if component.service.pid else f"{name} is not running"
+    return not (service_error(node, name) or _deviation(node, name) or node.components[name].config.cri_disabled)
 
 
 def _deviation(node: ObservedNode, name: str) -> str:

@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 from .._driver import model
-from .._driver.facts import draft_edits, find_obstacles
-from .._driver.journal import DriverJournal
-from .._driver.plan import plan_switch, select
-from .._driver.refusals import check_plan
+from .._driver.facts import checked_plan
 from .._host.errors import BerthError
 from .._runtimes.config import DEFAULT
 from .._runtimes.docker.config import DockerConfig
@@ -17,15 +14,13 @@ from .model import Request
 def draft_drivers(node: ObservedNode, request: Request, *, changes_version: bool) -> list[str]:
     """Puts the edits into the node's tree, and returns warnings."""
     tree, warnings = node.installation.tree, []
-    if DriverJournal.load(tree):
+    if model.DriverJournal.load(tree):
         raise BerthError("a switch of the cgroup driver was interrupted here; run that switch again first")
     if request.driver and set(node.components) & set(request.components or model.EDITABLE):
         wanted = model.Request(
             request.driver, request.components, request.exclude_handlers, restart_services=False, root=request.root
         )
-        selection = select(node, wanted)
-        plan = plan_switch(node, wanted, selection, draft_edits(node, wanted, selection.names))
-        check_plan(node, wanted, plan, find_obstacles(node, wanted, plan))
+        plan, _obstacles = checked_plan(node, wanted)
         warnings = plan.warnings
     docker = node.runtimes.get("docker")
     if changes_version and docker and docker.configured and not docker.config.refusal:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any, ContextManager
 
@@ -68,10 +69,8 @@ def set_mode(request: Request, *, check_mode: bool) -> dict[str, Any]:
         with _lock(tree, request):
             if not ModeJournal.load(tree):  # the transaction notices a file that has changed since the plan
                 return _carry_out(plan, request)
-    if check_mode:
-        return _finish(tree, request, check_mode=True)
-    with _lock(tree, request):
-        return _finish(tree, request, check_mode=False)
+    with nullcontext() if check_mode else _lock(tree, request):
+        return _finish(tree, request, check_mode=check_mode)
 
 
 def _lock(tree: Tree, request: Request) -> ContextManager[int]:

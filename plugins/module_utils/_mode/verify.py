@@ -9,6 +9,7 @@ from typing import Any, Iterator
 
 from .._changes import units
 from .._driver.diagnosis import report
+from .._driver.health import await_service, service_error
 from .._host import commands
 from .._host.codes import WARNING
 from .._host.errors import BerthError, error_context
@@ -25,8 +26,6 @@ from .._runtimes.node import ObservedNode
 from .._runtimes.observation import observe
 from .census import docker_of, read_limits
 from .model import Expectation, Request, boot_id
-
-_SETTLES = 5  # seconds that kubelet must stay healthy, as it reports health before it has set up its cgroups
 
 
 class Verification:
@@ -81,20 +80,10 @@ class Verification:
         return [name for name in self.expected.services if not self.node.service(name).pid]
 
     def _await_service(self, name: str) -> None:
-        unit, kubelet = self.node.service(name).unit, self.node.kubelet if name == "kubelet" else None
-        steady = units.SteadyHealth(name, kubelet.health_error, _SETTLES) if kubelet else None
-
-        def health_error() -> str:
-            if steady and (error := steady.health_error()):
-                return error
-            component = self._observe().components.get(name)
-            if not self.node.service(name).pid:
-                return f"{name} is not running"
-            return component.probe_error if component else ""
-
+        timeout, booted_at = self.request.timeout, time.time() - time.monotonic()
         # Even if the unit is running: this resets the count of restarts from while its runtime was starting.
-        units.control("start", unit, self.request.timeout)
-        units.await_health(unit, health_error, timeout=self.request.timeout, since=time.time() - time.monotonic())
+        units.control("start", self.node.service(name).unit, timeout)
+        await_service(self.node, name, lambda: service_error(self._observe(), name), timeout=timeout, since=booted_at)
 
     def _docker(self) -> Docker | None:
         docker = docker_of(self.node)

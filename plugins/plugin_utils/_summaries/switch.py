@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Iterator, Sequence
 
-from ...module_utils._host.wording import SHOWN, some
+from ...module_utils._host.wording import SHOWN, shortened, some
 from .model import FIX_AND_RERUN, RUN_FOR_REAL, Result, Summary, row, summary
 
 
@@ -23,10 +23,11 @@ def _texts(outcome: Result, broken: Sequence[str]) -> Iterator[str]:
             yield row(name, f"{component['live'] or component['configured'] or 'unknown'} ({component['source']})")
     if outcome["status"] in ("switched", "would_switch", "not_reached"):
         yield from _work(outcome, done=outcome["status"] == "switched")
-    for finding in outcome["limits"][:SHOWN]:
-        yield row("limit", f"{finding['limit']} of {finding['owner']}: {finding['verdict']}; {finding['cure']}")
-    if outcome["limits"][SHOWN:]:
-        yield row("limit", f"{len(outcome['limits']) - SHOWN} more; the audit playbook lists them all")
+    limits = [f"{each['limit']} of {each['owner']}: {each['verdict']}; {each['cure']}" for each in outcome["limits"]]
+    shown = shortened(limits, SHOWN)
+    if len(limits) > SHOWN:
+        shown[-1] += "; the audit playbook lists them all"
+    yield from (row("limit", text) for text in shown)
     yield from (row("problem", text) for text in outcome["problems"])
     yield from (row("warning", text) for text in outcome["warnings"] if text not in outcome["problems"])
     yield from (row("next", text) for text in _next(outcome))

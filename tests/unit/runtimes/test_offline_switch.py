@@ -4,7 +4,7 @@ import json
 import os
 
 import pytest
-from ansible_collections.berth.containers.plugins.module_utils._driver import journal
+from ansible_collections.berth.containers.plugins.module_utils._driver.model import STATE
 from ansible_collections.berth.containers.plugins.module_utils._driver.run import switch
 from ansible_collections.berth.containers.plugins.module_utils._driver.stages import Switch
 from ansible_collections.berth.containers.plugins.module_utils._host import files
@@ -312,7 +312,7 @@ def test_an_undo_keeps_what_the_owner_has_edited_since(image, monkeypatch):
 @pytest.mark.parametrize(("text", "message"), [('{"format": 2}', "written by a newer"), ("{", "is damaged")])
 def test_a_journal_that_cannot_be_read_stops_the_run(image, text, message):
     with pytest.raises(BerthError, match=message):
-        image.add({f"{journal.STATE}/journal.json": text, DAEMON: "{}"}).run()
+        image.add({f"{STATE}/journal.json": text, DAEMON: "{}"}).run()
 
 
 def test_ten_backups_are_kept(image):

@@ -5,8 +5,7 @@ from types import SimpleNamespace
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._changes import units
 from ansible_collections.berth.containers.plugins.module_utils._driver.containers import restart_containers
-from ansible_collections.berth.containers.plugins.module_utils._driver.journal import DriverJournal
-from ansible_collections.berth.containers.plugins.module_utils._driver.model import Plan, Request
+from ansible_collections.berth.containers.plugins.module_utils._driver.model import DriverJournal, Plan, Request
 from ansible_collections.berth.containers.plugins.module_utils._driver.stages import Switch
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
 from ansible_collections.berth.containers.plugins.module_utils._runtimes.clients.docker_api import DockerError
