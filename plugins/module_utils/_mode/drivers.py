@@ -18,7 +18,11 @@ def draft_drivers(node: ObservedNode, request: Request, *, changes_version: bool
         raise BerthError("a switch of the cgroup driver was interrupted here; run that switch again first")
     if request.driver and set(node.components) & set(request.components or model.EDITABLE):
         wanted = model.Request(
-            request.driver, request.components, request.exclude_handlers, restart_services=False, root=request.root
+            request.driver,
+            request.components,
+            exclude_handlers=request.exclude_handlers,
+            restart_services=False,
+            root=request.root,
         )
         plan, _obstacles = checked_plan(node, wanted)
         warnings = plan.warnings

@@ -187,3 +187,12 @@ def test_a_run_that_was_killed_is_undone_by_the_next(tmp_path, monkeypatch):
         image.run()
     assert image.files() != DEBIAN
     assert (image.run("hybrid")["changed"], image.files()) == (True, DEBIAN)
+
+
+def test_an_excluded_handler_keeps_its_driver(tmp_path):
+    path = "/etc/containerd/config.toml"
+    handler = '[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.{0}]\nruntime_type = "io.containerd.runc.v2"\n'
+    handler += '[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.{0}.options]\nSystemdCgroup = false\n'
+    config = f"version = 2\n{handler.format('runc')}{handler.format('nvidia')}"
+    edited = Image(tmp_path, {**DEBIAN, path: config}).converge(driver="systemd", exclude_handlers=["nvidia"])
+    assert edited[path] == config.replace("false", "true", 1)
