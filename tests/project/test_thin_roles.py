@@ -25,12 +25,10 @@ def test_only_the_outcome_is_set_under_a_public_name():
     assert {key or value for key, value in named} == {"cgroup_driver_outcome"}
 
 
-def test_the_settings_get_every_variable_that_no_task_reads():
+def test_the_settings_get_every_variable():
     declared = yaml.safe_load((ROLE / "meta/argument_specs.yml").read_text())["argument_specs"]["main"]["options"]
-    passed = yaml.safe_load((ROLE / "vars/main.yml").read_text())["__cgroup_driver_names"]
-    tasks = "\n".join(path.read_text() for path in ROLE.glob("tasks/*.yml"))
-    assert set(passed) <= set(declared)
-    assert [name for name in declared if name not in passed and f"{{{{ {name} }}}}" not in tasks] == []
+    passed = yaml.safe_load((ROLE / "defaults/main.yml").read_text())
+    assert set(passed) == set(declared)
 
 
 def test_no_task_hides_its_failure():

@@ -9,6 +9,7 @@ import shutil
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 from typing import Any, ClassVar, Iterable, TypeVar
 
 from .._host import files, paths, stored
@@ -111,7 +112,8 @@ class Journal:
             if edit.path not in self.files or self._is_foreign(tree, edit.path, edit.before):
                 if edit.before is not None:
                     _write_private(tree.real(f"{self.backup}/files{edit.path}"), edit.before)
-                missing = [path for path in _ancestors(edit.path) if not paths.is_directory(tree.real(path))]
+                parents = map(str, PurePosixPath(edit.path).parents)
+                missing = [path for path in parents if not paths.is_directory(tree.real(path))]
                 self.files[edit.path] = {"existed": edit.before is not None, "written": [], "directories": missing}
             self.files[edit.path]["written"].append(_digest(edit.after))
         if self.files:
@@ -151,11 +153,6 @@ class Journal:
     def _is_foreign(self, tree: Tree, path: str, text: str | None) -> bool:
         """Whether the text is neither the original nor anything that this change wrote."""
         return text != self.original(tree, path) and _digest(text or "") not in self.files[path]["written"]
-
-
-def _ancestors(path: str) -> list[str]:
-    parent = os.path.dirname(path)
-    return [] if parent == "/" else [parent, *_ancestors(parent)]
 
 
 def _digest(text: str) -> str:

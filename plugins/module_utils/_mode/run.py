@@ -22,7 +22,7 @@ from .._readiness.versions import find_systemd, systemd_version
 from .._runtimes.node import ObservedNode
 from .._runtimes.observation import observe
 from .arguments import Choice
-from .census import Census, read_limits, take_census
+from .census import read_limits, take_census
 from .drivers import draft_drivers, drivers_left
 from .loaders import GRUB_CONFIG, Loader, find_loader
 from .lxc_limits import draft_limits
@@ -37,10 +37,11 @@ class Plan:
 
     node: ObservedNode
     loader: Loader
+    expected: Expectation  # saved only for a prepared reboot
     edits_loader: bool
     reboot_required: bool = False
     unverified: bool = False
-    census: Census = field(default_factory=Census)
+    disrupted: list[dict[str, Any]] = field(default_factory=list)
     findings: list[dict[str, str]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -113,7 +114,8 @@ def _observe(request: Request, unstated: str | None = None) -> tuple[ObservedNod
 def _plan(request: Request) -> Plan:
     node, loader = _observe(request)
     tree, live = node.installation.tree, node.installation.cgroup_mode
-    plan = Plan(node, loader, not loader.is_set(), reboot_required=live not in (None, request.mode))
+    expected = Expectation(request.mode, previous=live or "", boot_id=boot_id())
+    plan = Plan(node, loader, expected, not loader.is_set(), reboot_required=live not in (None, request.mode))
     if live == request.mode and not loader.lines():
         plan.edits_loader = False
         plan.warnings.append(f"the host runs cgroup {live}; its boot loader is not supported")
@@ -121,13 +123,11 @@ def _plan(request: Request) -> Plan:
         require_support(node.installation, loader.choice)
     if plan.edits_loader:
         loader.draft()
-    expected = Expectation.load() if request.state == "prepared" and not plan.reboot_required else None
-    plan.unverified = bool(
-        expected and not expected.verified and expected.mode == live and expected.boot_id != boot_id()
-    )
+    earlier = Expectation.load() if request.state == "prepared" and not plan.reboot_required else None
+    plan.unverified = bool(earlier and not earlier.verified and earlier.mode == live and earlier.boot_id != boot_id())
     if request.state == "prepared" and (plan.reboot_required or plan.unverified):
-        plan.census = take_census(node)
-        reason = disruption_refusal(plan.census.disrupted, pods_too=False, permission=option_name("allow_disruption"))
+        plan.disrupted = take_census(node, expected)
+        reason = disruption_refusal(plan.disrupted, pods_too=False, permission=option_name("allow_disruption"))
         if reason and not request.allow_disruption:
             raise BerthError(reason)
     if plan.reboot_required or tree.root:
@@ -144,7 +144,7 @@ def _draft_related_changes(plan: Plan, request: Request) -> None:
     changes_version = previous is None or (request.mode == V2) != (previous == V2)
     plan.warnings += draft_drivers(plan.node, request, changes_version=changes_version)
     if changes_version:
-        directories = dict.fromkeys([*(each.directory for each in guest_locations(tree, None)), *plan.census.guests])
+        directories = dict.fromkeys([*(each.directory for each in guest_locations(tree, None)), *plan.expected.guests])
         plan.findings = find_obstacles(tree, request.mode, request.driver)
         lost = draft_limits(tree, directories, to_v2=request.mode == V2, overwrite=previous is not None)
         plan.findings += [describe_finding(each) for each in lost]
@@ -169,7 +169,7 @@ def _result(plan: Plan, request: Request, *, interrupted: bool = False) -> dict[
         "files": [edit.path for edit in plan.edits],
         "backup": None,
         "findings": plan.findings,
-        "disrupted": plan.census.disrupted,
+        "disrupted": plan.disrupted,
         "components": drivers["components"],
         "problems": drivers["problems"],
         "warnings": plan.warnings + loader.warnings,
@@ -211,20 +211,14 @@ def _carry_out(plan: Plan, request: Request) -> dict[str, Any]:
 
 
 def _expectation(plan: Plan, request: Request, journal: ModeJournal) -> Expectation:
-    node, census, earlier = plan.node, plan.census, Expectation.load()
+    node, earlier = plan.node, Expectation.load()
     # The edits of an earlier run that did not get to its reboot are part of this change.
     backups = earlier.backups if earlier and (earlier.boot_id, earlier.mode) == (boot_id(), request.mode) else []
     running = [name for name, service in node.installation.services.items() if service.pid and service.managed]
-    return Expectation(
-        mode=request.mode,
-        previous=node.installation.cgroup_mode or "",
-        boot_id=boot_id(),
+    return replace(
+        plan.expected,
         backups=[*backups, journal.backup] if journal.files else backups,
         services=sorted(running, key=lambda name: name == "kubelet"),
-        containers=census.containers,
-        paused=census.paused,
-        guests=census.guests,
-        static_pods=census.static_pods,
         limits=[words for words, finding in read_limits() if finding["verdict"] in ("enforced", "will_revert")],
         consistent=report(node)["consistent"],
     )
@@ -251,7 +245,7 @@ def _revert(tree: Tree, expected: Expectation, request: Request, *, check_mode: 
     node, loader = _observe(back, unstated=expected.previous)
     if not loader.is_set():
         loader.draft()
-        warnings += _carry_out(Plan(node, loader, edits_loader=True), back)["warnings"]
+        warnings += _carry_out(Plan(node, loader, expected, edits_loader=True), back)["warnings"]
     replace(expected, mode=back.mode, previous=expected.mode, boot_id=boot_id(), backups=[], verified=False).save()
     return {**result, "files": files, "warnings": warnings}
 

@@ -1,26 +1,6 @@
 ---
-__cgroup_driver_names:
-  - cgroup_driver_name
-  - cgroup_driver_components
-  - cgroup_driver_exclude_handlers
-  - cgroup_driver_require
-  - cgroup_driver_enable_cri
-  - cgroup_driver_allow_disruption
-  - cgroup_driver_offline
-  - cgroup_driver_root
-  - cgroup_driver_timeout
-  - cgroup_driver_reboot
-  - cgroup_driver_serial
-  - cgroup_driver_drain
-  - cgroup_driver_drain_timeout
-  - cgroup_driver_ready_timeout
-  - cgroup_driver_before_tasks
-  - cgroup_driver_after_tasks
-  - cgroup_driver_node_name
-  - cgroup_driver_kubectl_host
-  - cgroup_driver_kubeconfig
-  - cgroup_driver_kube_context
-  - cgroup_driver_update_kubeadm_config
+# Every variable that the role declares has a default.
+__cgroup_driver_names: "{{ lookup('ansible.builtin.file', role_path ~ '/defaults/main.yml') | from_yaml | list }}"
 __cgroup_driver_variables: "{{ dict(__cgroup_driver_names | zip(query('ansible.builtin.vars', *__cgroup_driver_names))) }}"
 # So that the modules' messages name the role's variables, not the module options.
 __cgroup_driver_environment:
