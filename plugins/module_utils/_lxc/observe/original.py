@@ -33,7 +33,7 @@ class _User(NamedTuple):
 def with_original_data(facts: CreationFacts, wanted: Wanted, host: Host) -> CreationFacts:
     """Adds what the plan of a copy needs to know about data. Raises if a disk of a cloned rootfs is not mounted."""
     if facts.saved:
-        directory, config, record = facts.saved.folder, facts.saved.config, facts.saved.record or Record()
+        directory, config, record = facts.saved.directory, facts.saved.config, facts.saved.record or Record()
     elif facts.original and facts.original.config:
         directory, config, record = facts.original.location.directory, facts.original.config, facts.original.record
     else:

@@ -52,7 +52,7 @@ def plan_copied_mounts(wanted: Wanted, saved: Saved, carried: LxcConfig, facts: 
 def _of_clone(mount: OriginalMount, source: str, saved: Saved, contents: Contents, *, is_named: bool) -> _Fate:
     """A clone of a container copies no mount."""
     if source == mount.source:
-        return _Fate() if is_named else _shared(mount, posixpath.basename(saved.folder))
+        return _Fate() if is_named else _shared(mount, posixpath.basename(saved.directory))
     if mount.source in contents.filled and source not in contents.filled:
         return _Fate(warning=f"the mount {mount.target} gets the empty source {source}, and no copy of {mount.source}")
     return _Fate()
@@ -62,7 +62,7 @@ def _of_saved(
     mount: OriginalMount, source: str, saved: Saved, wanted: Wanted, contents: Contents, *, is_named: bool
 ) -> _Fate:
     kind = "snapshot" if saved.rootfs else "backup" if saved.record else "archive"
-    is_same, has_other_name = source == mount.source, posixpath.basename(saved.folder) != wanted.name
+    is_same, has_other_name = source == mount.source, posixpath.basename(saved.directory) != wanted.name
     is_foreign = mount.user_is_related or (mount.user and has_other_name)
     if is_same and (mount.user_is_original or (is_foreign and not is_named)):
         if mount.is_data and not is_named:

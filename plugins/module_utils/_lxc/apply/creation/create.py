@@ -127,7 +127,7 @@ def _copy(step: Create, saved: Saved, context: Context) -> None:
         config = step.base.assign("lxc.rootfs.path", [storage.text])
         if not step.keeps_identity:
             write_atomically(location.file("config"), _without_data(config, step.refills, location).text)
-            _renew_identity(location, os.path.basename(saved.folder))
+            _renew_identity(location, os.path.basename(saved.directory))
             write_atomically(location.file("config"), held(config, FILLING).text)
     write_atomically(location.file("config"), config.text)
     skipped = (refill.source for refill in step.refills if Stage(refill) not in stages)
