@@ -30,5 +30,5 @@ bugfixes:
     name. A backup that is damaged or dated in the future displaces no other. Backups from before a rename or a move
     are pruned, if they were made with this release.
   - lxc_container_ext - ``restore_from`` does not trust a backup that is dated in the future.
-  - lxc_container_ext - ``archive`` keeps the tarball of an earlier container with the same name, and refuses a disk that is not mounted.
+  - lxc_container_ext - ``archive`` keeps the tarball of an earlier container with the same name, and refuses an empty rootfs and a disk that is not mounted.
   - The audit reports a container whose backups were deleted, and no longer a container that was just restored from a recent backup.

@@ -123,6 +123,7 @@ def test_a_disk_that_is_not_mounted_is_neither_source_nor_destination(host):
     refused(host, "lxc_backup", "rootfs.* is empty", **task)
     host.sh(f"mkdir {A}/rootfs/dev {A}/rootfs/proc")
     refused(host, "lxc_backup", "rootfs has no files", **task)
+    host.refused("rootfs has no files", name="a", state="stopped", archive=True, archive_path=DEST)
     assert (stored(host), host.sh("ls -A /srv/test/nas")) == ([good], "")
 
 

@@ -116,7 +116,7 @@ class DirectoryStore(Store):
     ) -> int:
         # Hosts may share the directory, and have containers of the same name.
         own = f"{manifest.name}-{hashlib.sha256(encode(manifest.origin)).hexdigest()[:8]}"
-        unverified = f"{self._directory}/{own}.unverified"
+        unverified = f"{self._directory}/{manifest.name}-{manifest.id[:8]}.unverified"
         compressor = next(program for suffix, program in _COMPRESSORS.items() if address.endswith(suffix))
         with tarballs.written(f"{self._directory}/.{own}.partial", contents, compressor, copier) as partial:
             tarballs.read_back(partial, copier)

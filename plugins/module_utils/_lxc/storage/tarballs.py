@@ -94,6 +94,7 @@ class Tarball(NamedTuple):
     record: str
     size: int
     owner: str = ""  # of an archive: what `written` was given
+    has_files: bool = True  # the rootfs has more than directories
 
 
 class Contents(NamedTuple):
@@ -162,7 +163,7 @@ def read_tarball(path: str) -> Tarball:
     except (stored.Damaged, tarfile.TarError, EOFError, zlib.error, TypeError) as error:  # the last: a cut gzip header
         raise ContainerError(f"{path} is truncated, damaged or not a tarball: {error}") from None
     size, owner = os.path.getsize(encode(path)), comment.partition(_OWNER)[2]
-    return Tarball(path, manifest, head["config"], head.get(record.FILE, ""), size, owner)
+    return Tarball(path, manifest, head["config"], head.get(record.FILE, ""), size, owner, has_files)
 
 
 @contextmanager
@@ -193,7 +194,7 @@ def _check(manifest: BackupManifest) -> None:
 
 
 def _read_head(path: str) -> tuple[dict[str, str], bool, str]:
-    """The texts of the members of HEAD, whether a backup's rootfs has anything but directories, and the comment."""
+    """The texts of the members of HEAD, whether the rootfs has anything but directories, and the comment."""
     head, has_files = {}, False
     with _opened(path) as archive:
         for member in archive:
@@ -205,7 +206,7 @@ def _read_head(path: str) -> tuple[dict[str, str], bool, str]:
             elif "config" in head and name.startswith("rootfs/") and not member.isdir():
                 has_files = True
                 break
-            elif "config" in head and (MANIFEST not in head or name.startswith("mounts/")):
+            elif "config" in head and name.startswith("mounts/"):
                 break
     return head, has_files, archive.pax_headers.get("comment", "")
 

@@ -42,6 +42,8 @@ def archive(step: Archive, context: Context) -> None:
         contents = contents_of(actual, actual.config, head, rootfs, workspace=workspace, pause=pause, copier=copier)
         owner = _identity(actual)
         with written(partial, contents, _COMPRESSORS[os.path.splitext(name)[1]], copier, owner=owner):
+            if not read_tarball(partial).has_files:
+                raise ContainerError("the rootfs has no files, so there is nothing to archive; is its disk mounted?")
             if step.replaces and not (owner and read_tarball(step.path).owner == owner):
                 kept = _set_aside(step.path)
                 context.outcome.warnings.append(f"{step.path} may be of an earlier container, and is kept as {kept}")
