@@ -71,8 +71,8 @@ def _problems(actual: Actual, host: HostFacts) -> Iterator[Finding]:
         reason = "the config has LXC 2 keys, which LXC cannot load"
         yield Finding("legacy_config", name, reason, "run the container's task with migrate_config: true")
     elif host.lxc_missing:
-        reason, _separator, fix = host.lxc_missing.partition("; ")
-        yield Finding("bad_config", name, f"LXC cannot load the config: {reason}", fix)
+        reason = "the config cannot be loaded, because classic LXC (lxc-start) is not installed"
+        yield Finding("bad_config", name, reason, "install LXC, for instance with the role lxc_host")
     elif error := parse_error(config):
         yield Finding("bad_config", name, f"LXC cannot load the config: {error}", "correct the config")
     else:

@@ -158,8 +158,11 @@ def test_bad_input_in_one_entry_changes_nothing(host):
 
 
 def test_a_host_without_classic_lxc_is_named(host):
+    host.apply(name="b", state="stopped", **QUICK)
     host.sh("mv /usr/bin/lxc-start /root/")
     try:
+        (finding,) = host.info("b")["findings"]
+        assert (finding["code"], finding["cure"]) == ("bad_config", "install LXC, for instance with the role lxc_host")
         host.refused("LXC is not installed", name="a", **QUICK)
         predicted = host.attempt(name="a", check=True, **QUICK)
         assert predicted["changed"]
