@@ -9,7 +9,7 @@ short_description: Judge a host from what the collection's modules say of it
 version_added: 0.1.0
 author: The berth.containers maintainers (!UNKNOWN)
 description:
-  - Turns registered results into findings, each with a severity and a cure, and gives the host a status.
+  - Turns registered results into findings, each with a severity and a fix, and gives the host a status.
   - A result that failed or was unreachable is a finding too. The playbook C(berth.containers.audit) is built on this.
 positional: host
 options:
@@ -22,7 +22,7 @@ options:
     type: dict
     required: true
   host:
-    description: The host's name in the inventory, for the commands in the cures.
+    description: The host's name in the inventory, for the commands in the fixes.
     type: str
     required: true
   fail_on:
@@ -41,7 +41,7 @@ EXAMPLES = r"""
   berth.containers.runtime_cgroup_driver_info:
   register: drivers
 
-- name: Show what is wrong with them, and the cure
+- name: Show each finding and its fix
   ansible.builtin.debug:
     msg: "{{ ({'drivers': drivers} | berth.containers.audit_findings(inventory_hostname)).findings }}"
 """

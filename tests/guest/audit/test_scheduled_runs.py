@@ -195,4 +195,4 @@ def test_a_docker_that_waits_for_a_restart(launch):
     assert entry["status"] == "critical"
     assert "docker (systemd)" in entry["runs"]
     assert "configured for cgroupfs but runs with systemd" in finding["detail"]
-    assert finding["cure"].startswith("Restart it")
+    assert finding["cure"].startswith("Restart the daemon")
