@@ -380,7 +380,10 @@ options:
     description: Creates the O(clone_name) copy as a copy-on-write snapshot.
     type: bool
   archive:
-    description: Packs the config and the rootfs into a tarball on every run. A running container is frozen meanwhile.
+    description:
+      - Packs the config and the rootfs into a tarball on every run.
+      - A running container is frozen only for a moment, and packed from a copy. That needs rsync, and room for the copy
+        in the container's directory.
     type: bool
   archive_path:
     description: The directory for the tarball. A missing directory is created.

@@ -98,6 +98,22 @@ def test_an_archive_holds_the_files_that_the_config_names_in_its_folder(host):
     assert host.succeeds(f"test -e /srv/test/hooked && grep X=1 {L}/b/extra.conf")
 
 
+@pytest.mark.parametrize("state", ["stopped", "started"])
+def test_a_host_mount_inside_the_rootfs_is_archived_and_a_backup_warns_of_it(host, state):
+    point = f"{L}/a/rootfs/data"
+    host.apply(name="a", **STOPPED)
+    host.sh(f"mkdir {point}; mount -t tmpfs data {point}; echo precious > {point}/file")
+    try:
+        host.apply(name="a", state=state)
+        host.apply(name="a", state=state, archive=True, archive_path="/srv/test")
+        (warning,) = host.module("lxc_backup", {"dest": "/srv/test/backups"})["warnings"]
+        assert host.sh(f"cat {point}/file") == "precious"
+    finally:
+        host.sh(f"umount --lazy {point}")
+    assert host.sh("tar -xOf /srv/test/a.tar.tgz rootfs/data/file") == "precious"
+    assert warning.endswith(f"the backup omits the file system that the host has mounted at {point}")
+
+
 def test_an_archive_is_never_deleted_with_its_container_or_written_over_another_file(host):
     archive = {**GONE, "archive": True, "archive_path": "/srv/test/backups"}
     host.apply(name="g", **STOPPED, directory="/srv/test/g")

@@ -20,6 +20,7 @@ from ..observe.containers import observe_one, present_files
 from ..observe.host import Host
 from ..selection import Selected, containers_directory, copyable_config, data_mounts, select, unfinished, work_through
 from ..steps import Step
+from ..storage.directory import mounts_inside
 from ..storage.kinds import storage_of
 from ..storage.store import DirectoryStore, Store
 from ..storage.tarballs import BackupManifest, origin_of
@@ -71,6 +72,8 @@ def _plan(request: Request, store: Store, entry: Selected, host: Host) -> list[S
     _check_paths(step, request.dest)
     pruned = [each.path for each in to_prune(old, Backup(address, now.astimezone()), request.keep)]
     entry.details.update(mounts_left_out=list(step.manifest.mounts_left_out))
+    for point in mounts_inside(storage_of(config)):
+        entry.warnings.append(f"the backup omits the file system that the host has mounted at {point}")
     entry.before = sorted(each.path for each in old)
     entry.after = [*(path for path in entry.before if path not in pruned), address]
     return [step, *map(Prune, pruned)]

@@ -6,8 +6,8 @@ import os
 from typing import TYPE_CHECKING
 
 from ..._host.commands import which
-from ..._host.mounts import read_mounts
-from ..._host.paths import file_id
+from ..._host.mounts import mount_points, read_mounts
+from ..._host.paths import file_id, real_path
 from ..._host.places import locate
 from ..model import StorageRequest
 from .base import NativeSnapshot, Storage
@@ -62,6 +62,17 @@ class Directory(_OnTheHost):
         return []  # a snapshot of a directory is an overlay, which LXC chooses when no kind is named
 
 
+class DirectoryWithMounts(Directory):
+    """A directory together with the file systems that the host has mounted inside it. For reading only."""
+
+    @property
+    def mount_options(self) -> list[str]:
+        return ["--rbind", self.directory]
+
+    def snapshot(self, workspace: str, copier: Copier) -> NativeSnapshot | None:
+        return None
+
+
 class Btrfs(_OnTheHost):
     names = ("btrfs",)
     tool = "btrfs"
@@ -73,3 +84,11 @@ class Btrfs(_OnTheHost):
     def discard(cls) -> str:
         is_plain = f'[ "$(stat -c %i "$0/rootfs" 2>/dev/null)" != {SUBVOLUME_INODE} ]'
         return f'{is_plain} || btrfs subvolume delete "$0/rootfs" 2>/dev/null\n'
+
+
+def mounts_inside(storage: Storage) -> list[str]:
+    """The host's mount points inside a rootfs directory. The container sees their files, but a view does not."""
+    if not storage.directory:
+        return []
+    top = f"{real_path(storage.directory)}/"
+    return sorted({point for point in mount_points(os.getpid()) if point.startswith(top)})

@@ -32,7 +32,9 @@ def archive(step: Archive, context: Context) -> None:
             raise ContainerError(f"{step.path} or the container was changed while the task ran; run again")
         workspace, pause = Workspace(location.file(NAME), _NO_ROOM), Pause(location, context.host)
         head = {"config": actual.config.text}
-        contents = contents_of(actual, actual.config, head, (), workspace=workspace, pause=pause, copier=copier)
+        contents = contents_of(
+            actual, actual.config, head, (), workspace=workspace, pause=pause, copier=copier, host_mounts=True
+        )
         with written(partial, contents, _COMPRESSORS[os.path.splitext(name)[1]], copier):
             rename(partial, step.path)
     context.outcome.details["archive"] = step.path

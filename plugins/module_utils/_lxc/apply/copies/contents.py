@@ -13,7 +13,7 @@ from ...model import STOPPED, Actual
 from ...observe.containers import present_files
 from ...storage.base import Storage
 from ...storage.copying import Copier
-from ...storage.directory import Directory
+from ...storage.directory import Directory, DirectoryWithMounts, mounts_inside
 from ...storage.kinds import storage_of
 from ...storage.tarballs import Contents
 from ...storage.views import TOP, view
@@ -31,12 +31,16 @@ def contents_of(
     workspace: Workspace,
     pause: Pause,
     copier: Copier,
+    host_mounts: bool = False,
 ) -> Iterator[Contents]:
     """Shows a stopped container as it lies, and a running container from a copy, so that it need not wait for tar.
 
     `head` has the names and texts of the files that come first, and `mounts` the sources to include.
+    `host_mounts` also includes what the host has mounted inside the rootfs.
     """
     storage, directory = storage_of(config), actual.location.directory
+    if host_mounts and mounts_inside(storage):
+        storage = DirectoryWithMounts(storage.directory)
     trees: Mapping[str, Storage] = {f"mounts/{number}": Directory(source) for number, source in enumerate(mounts)}
     with ExitStack() as stack:
         # Other containers may write to the sources of mounts.
