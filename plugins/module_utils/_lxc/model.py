@@ -43,8 +43,8 @@ class StorageRequest(NamedTuple):
     kind: str = ""  # LXC's choice if empty
     directory: str = ""
     size: str = ""  # only if the task gives one
-    file_system: str = "ext4"
-    volume_group: str = "lxc"
+    file_system: str = ""  # ext4 if empty
+    volume_group: str = ""  # lxc if empty
     volume_name: str = ""
     thin_pool: str = ""
     zfs_root: str = ""

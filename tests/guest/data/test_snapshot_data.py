@@ -111,3 +111,10 @@ def test_a_killed_replacement_keeps_the_old_snapshot_and_a_killed_restore_leaves
     killed(host, "lxc_snapshot", {**RESTORE, "name": "with"}, program="sync", condition="grep -q old /srv/test/db/note")
     run(host, "lxc_snapshot", name="without", **RESTORE)
     assert host.inside("a", "cat /db/note") == "new"
+
+
+@matrix
+def test_an_archive_holds_a_disk_below_the_rootfs(host, disk):
+    host.apply(name="a", container_command="echo precious > /disk/note")
+    host.apply(name="a", archive=True, archive_path="/srv/test")
+    assert host.sh("tar -xOf /srv/test/a.tar.tgz rootfs/disk/note") == "precious"

@@ -124,7 +124,9 @@ def test_a_store_is_made_cloned_archived_and_removed(host, store):
     clone = host.apply(name="b", lxc_path=folder, clone_from="a", container_command="cat /mine; hostname")
     assert clone["container_command"]["stdout"] == "kept\nb\n"
     assert f"lxc.rootfs.path = {rootfs.replace('/a', '/b')}\n" in host.read(f"{folder}/b/config")
-    host.apply(containers=[{"name": "a"}, {"name": "b"}], lxc_path=folder, state="absent")
+    own_volume = {"backing_store": "lvm", "lv_name": "other"} if store == "lvm" else {}
+    host.apply(name="c", lxc_path=folder, clone_from="a", state="stopped", **own_volume)
+    host.apply(containers=[{"name": name} for name in "abc"], lxc_path=folder, state="absent")
     assert host.sh(f"ls {folder}; lvs --noheadings 2>&-") == ""
 
 

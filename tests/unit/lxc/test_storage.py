@@ -60,6 +60,7 @@ def test_what_lxcs_tools_are_told(task, create, copy):
             "--bdev=lvm --fstype=xfs --fssize=1024M --vgname=pool --lvname=a --thinpool=thin",
         ),
         ({"vgname": "other"}, "--bdev=lvm --fstype=xfs --fssize=64M --vgname=other --lvname=a"),
+        ({"vgname": "lxc", "fstype": "ext4"}, "--bdev=lvm --fstype=ext4 --fssize=64M --vgname=lxc --lvname=a"),
         ({"backing": "dir"}, "--bdev=dir"),
     ],
 )

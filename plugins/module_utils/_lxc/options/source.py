@@ -104,8 +104,8 @@ def _storage(options: Mapping[str, Any], name: str) -> StorageRequest:
         directory=_path(options, "directory"),
         # A clone without a storage type gets its source's type, which may take a size.
         size=_size(options["fs_size"]) if "fs_size" in options and (kind.sized or not kind.names) else "",
-        file_system=text("fs_type") or "ext4",
-        volume_group=text("vg_name") or "lxc",
+        file_system=text("fs_type"),
+        volume_group=text("vg_name"),
         volume_name=text("lv_name") or name,
         thin_pool=text("thinpool"),
         zfs_root=text("zfs_root"),

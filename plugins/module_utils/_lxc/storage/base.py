@@ -100,7 +100,7 @@ class Storage:
         """The arguments with which lxc-create creates this kind of storage."""
         options = [f"--bdev={name}" for name in cls.names[:1]]
         if cls.sized:
-            options += [f"--fstype={request.file_system}", f"--fssize={request.size or '5G'}"]
+            options += [f"--fstype={request.file_system or 'ext4'}", f"--fssize={request.size or '5G'}"]
         return options
 
     @classmethod
@@ -113,7 +113,7 @@ class Storage:
         """The storage for a full clone. It is like this storage, as far as the task does not ask for something else."""
         if request.kind not in ("", *self.names):
             return request
-        given = {name: value for name, value in request._asdict().items() if value != request._field_defaults[name]}
+        given = {name: value for name, value in request._asdict().items() if value}
         own = self.as_request()
         if given.get("volume_group", own.volume_group) != own.volume_group:  # the pool is in the source's group
             own = own._replace(thin_pool="")

@@ -81,11 +81,11 @@ class Lvm(Storage):
 
     @classmethod
     def new_volume(cls, request: StorageRequest) -> str:
-        return f"/dev/{request.volume_group}/{request.volume_name}"
+        return f"/dev/{request.volume_group or 'lxc'}/{request.volume_name}"
 
     @classmethod
     def create_options(cls, request: StorageRequest) -> list[str]:
-        options = [f"--vgname={request.volume_group}", f"--lvname={request.volume_name}"]
+        options = [f"--vgname={request.volume_group or 'lxc'}", f"--lvname={request.volume_name}"]
         if request.thin_pool:
             options.append(f"--thinpool={request.thin_pool}")
         return super().create_options(request) + options

@@ -15,9 +15,10 @@ from ...._host.guardian import on_death
 from ...._host.mounts import Mount, mount_of, read_mounts
 from ...._host.paths import is_directory, real_path
 from ...._host.places import locate
+from ...._host.waiting import wait_until
 from ...cli import SAY_ERRORS, command, lxc
 from ...errors import ContainerError
-from ...location import Location
+from ...location import Instance, Location
 from ...observe.host import Host
 from ...observe.instances import find_instance
 from ...observe.payload import is_frozen
@@ -50,20 +51,29 @@ class Pause:
     def at_rest(self) -> Iterator[None]:
         instance = find_instance(self._location)
         running = instance and not (instance.init and is_frozen(instance.init, self._host.hierarchies))
-        with self._frozen(instance.location) if instance and running else nullcontext():
+        with self._frozen(instance) if instance and running else nullcontext():
             yield
             now = find_instance(self._location)
-            if now != instance or (now and not is_frozen(now.init, self._host.hierarchies)):
+            # A process that is attached to a frozen container makes it count as thawed for a moment.
+            if now != instance or (now and not self._wait_until_frozen(now.init, timeout=1)):
                 raise ContainerError("something started or thawed the container while its files were copied; run again")
 
+    def _wait_until_frozen(self, init: int, *, timeout: float) -> bool:
+        return wait_until(lambda: is_frozen(init, self._host.hierarchies), timeout=timeout)
+
     @contextmanager
-    def _frozen(self, location: Location) -> Iterator[None]:
+    def _frozen(self, instance: Instance) -> Iterator[None]:
+        location = instance.location
         thaw = afterwards(lambda: lxc("lxc-unfreeze", location), "Thawing the container")
         began = None
         try:
             with on_death(shlex.join(command("lxc-unfreeze", location, *SAY_ERRORS))) as alive, thaw:
                 lxc("lxc-freeze", location, keep_open=[alive])
                 began = time.monotonic()
+                if not self._wait_until_frozen(instance.init, timeout=30):
+                    raise ContainerError(
+                        "the container did not freeze within 30 s; one of its processes may hang in I/O"
+                    )
                 yield
         finally:
             self.seconds += time.monotonic() - began if began else 0

@@ -71,7 +71,9 @@ def create(step: Create, context: Context) -> None:
     record = step.final_record or replace(record, phase=CONFIGURING)
     if step.saved:
         record = _with_digest(record, step.saved, source, context)
-        _copy(step, step.saved, context)
+        storage = _copy(step, step.saved, context)
+        if storage.is_volume:  # lv_name may have given it a name that does not show whose it is
+            record = replace(record, storage=storage.path)
     else:
         _run_template(step, context)
         if not source.template:
@@ -113,7 +115,7 @@ def _run_template(step: Create, context: Context) -> None:
         write_atomically(location.file("config"), config.assign("lxc.uts.name", [location.name]).text)
 
 
-def _copy(step: Create, saved: Saved, context: Context) -> None:
+def _copy(step: Create, saved: Saved, context: Context) -> Storage:
     """Creates a clone or a restored container. The config comes last: nothing can start half a container."""
     from . import fill  # tarfile is slow to import
 
@@ -132,6 +134,7 @@ def _copy(step: Create, saved: Saved, context: Context) -> None:
     write_atomically(location.file("config"), config.text)
     skipped = (refill.source for refill in step.refills if Stage(refill) not in stages)
     context.outcome.warnings += [kept_files(path, "snapshot" if saved.rootfs else "backup") for path in skipped]
+    return storage
 
 
 def _copy_rootfs(step: Create, saved: Saved, stages: Sequence[Stage], copier: Copier, context: Context) -> Storage:
