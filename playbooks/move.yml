@@ -7,25 +7,15 @@
       ansible.builtin.fail:
         msg: set berth_move_from to the host of the inventory that has the container
 
-- name: Move a container to another host
+- name: Move containers to another host
   hosts: "{{ berth_move_from | default('!all') }}"
   gather_facts: false
   become: true
   vars:
-    __berth_steps:
-      offer: "{{ __berth_offer }}"
-      prepare: "{{ __berth_prepare }}"
-      first_pass: "{{ __berth_first_pass }}"
-      second_pass: "{{ __berth_second_pass }}"
-      stop: "{{ __berth_stop }}"
-      start: "{{ __berth_start }}"
-      finish: "{{ __berth_finish }}"
-      abort: "{{ __berth_abort }}"
-      resume: "{{ __berth_resume }}"
-    __berth_summary: "{{ __berth_steps | berth.containers._summary('move', berth_move_container, berth_move_to, ansible_check_mode) }}"
+    __berth_summary: "{{ __berth_moves | berth.containers._summary('move', __berth_selected, berth_move_container, berth_move_to, ansible_check_mode) }}"
   module_defaults:
     berth.containers._lxc_move:
-      container: "{{ berth_move_container | default(omit) }}"
+      container: "{{ __berth_container | default(omit) }}"
       to: "{{ berth_move_to | default(omit) }}"
       lxc_path: "{{ berth_move_lxc_path | default(omit) }}"
       to_lxc_path: "{{ berth_move_to_lxc_path | default(omit) }}"
@@ -33,7 +23,10 @@
       verify_command: "{{ berth_move_verify_command | default(omit) }}"
       verify_timeout: "{{ berth_move_verify_timeout | default(omit) }}"
       stop_timeout: "{{ berth_move_stop_timeout | default(omit) }}"
+      resume_after: "{{ berth_move_resume_after | default(omit) }}"
+      skip_mounts: "{{ berth_move_skip_mounts | default(omit) }}"
   environment:
+    BERTH_VARIABLE_containers: berth_move_container
     BERTH_VARIABLE_PREFIX: berth_move_  # so that messages name the variables, not the module options
   tasks:
     - name: Check the variables
@@ -45,42 +38,23 @@
         fail_msg: set berth_move_container, and berth_move_from and berth_move_to to two hosts of the inventory
         quiet: true
 
-    # A failure leaves the later steps unregistered, and an earlier move in this run may have registered them.
-    - name: Reset the results of the steps
+    - name: Reset the results of an earlier move in this run
       ansible.builtin.set_fact:
-        __berth_offer: {}
-        __berth_prepare: {}
-        __berth_first_pass: {}
-        __berth_second_pass: {}
-        __berth_stop: {}
-        __berth_start: {}
-        __berth_finish: {}
-        __berth_abort: {}
-        __berth_resume: {}
+        __berth_moves: []
 
-    - name: Move the container
+    - name: Move the containers
       block:
-        - name: Check the container
+        - name: Find the containers
           berth.containers._lxc_move:
-            step: offer
-          register: __berth_offer
+            step: select
+            containers: "{{ berth_move_container | default(omit) }}"
+          register: __berth_selected
 
-        - name: Check and prepare the target
-          berth.containers._lxc_move:
-            step: prepare
-            parcel: "{{ __berth_offer.parcel }}"
-          delegate_to: "{{ berth_move_to }}"
-          register: __berth_prepare
-
-        - name: Transfer the container
-          ansible.builtin.import_tasks: tasks/hand_over.yml
-          when: __berth_prepare.move_id is defined
-
-        - name: Retire the container on the source
-          berth.containers._lxc_move:
-            step: finish
-          register: __berth_finish
-          when: ansible_check_mode or __berth_prepare.arrived or __berth_start is changed
+        - name: Move one container after another
+          ansible.builtin.include_tasks: tasks/move_one.yml
+          loop: "{{ __berth_selected.containers }}"
+          loop_control:
+            loop_var: __berth_container
 
       always:
         - name: Publish the summary

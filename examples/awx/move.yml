@@ -1,3 +1,3 @@
 ---
-- name: Move a container to another host
+- name: Move containers to another host
   ansible.builtin.import_playbook: berth.containers.move

@@ -4,12 +4,14 @@
     - name: Copy the files while the container runs
       berth.containers._lxc_move:
         step: send
+        parcel: "{{ __berth_offer.parcel }}"
         receiver: "{{ __berth_prepare.receiver }}"
       register: __berth_first_pass
 
     - name: Copy the files that changed meanwhile
       berth.containers._lxc_move:
         step: send
+        parcel: "{{ __berth_offer.parcel }}"
         receiver: "{{ __berth_prepare.receiver }}"
         since: "{{ __berth_first_pass.mark }}"
       register: __berth_second_pass
@@ -17,6 +19,7 @@
     - name: Stop the container, and copy the last changes
       berth.containers._lxc_move:
         step: stop
+        parcel: "{{ __berth_offer.parcel }}"
         receiver: "{{ __berth_prepare.receiver }}"
         since: "{{ __berth_second_pass.mark }}"
         move_id: "{{ __berth_prepare.move_id }}"
@@ -26,6 +29,7 @@
       berth.containers._lxc_move:
         step: start
         parcel: "{{ __berth_stop.parcel }}"
+        hand_over: "{{ __berth_stop.hand_over }}"
       delegate_to: "{{ berth_move_to }}"
       register: __berth_start
 
@@ -42,6 +46,8 @@
     - name: Start the container again on the source
       berth.containers._lxc_move:
         step: resume
+        parcel: "{{ __berth_offer.parcel }}"
+        move_id: "{{ __berth_prepare.move_id }}"
       register: __berth_resume
       when: __berth_start == {} or __berth_abort is succeeded
 

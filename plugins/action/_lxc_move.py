@@ -9,7 +9,7 @@ from typing import Any
 from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure
 
 from ..plugin_utils._actions.base import ProgressAction
-from ..plugin_utils._actions.relay import command_for, relay
+from ..plugin_utils._actions.relay import command_for, hand_over, relay
 
 
 class ActionModule(ProgressAction):
@@ -17,11 +17,16 @@ class ActionModule(ProgressAction):
         if self._task.async_val:
             raise AnsibleActionFail("a step of a move cannot run with async: its files pass through the controller")
         began, arguments = time.time(), dict(self._task.args)
-        receiver = arguments.pop("receiver", None)
+        receiver, permission = arguments.pop("receiver", None), arguments.pop("hand_over", None)
         try:
+            # Not a task of its own: a controller that died between the two would leave the container down.
+            if arguments.get("step") == "start" and not self._task.check_mode:
+                if not isinstance(permission, list):
+                    raise AnsibleActionFail("hand_over must be the value that the step stop returned")
+                hand_over(permission)
             result = self._execute_module(module_args=arguments, task_vars=task_vars)
-            if "receiver" in result:
-                result["receiver"] = command_for(self._connection, str(result["receiver"]))
+            for key in {"receiver", "hand_over"} & set(result):
+                result[key] = command_for(self._connection, str(result[key]))
             for script in result.pop("senders", ()):
                 if not isinstance(receiver, list):
                     raise AnsibleActionFail("receiver must be the value that the step prepare returned")

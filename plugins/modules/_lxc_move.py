@@ -14,7 +14,7 @@ description:
   - The files stream through the controller, over Ansible's own SSH settings for each host.
 attributes:
   check_mode:
-    description: The steps V(offer), V(prepare) and V(finish) make every check and change nothing.
+    description: The steps V(select), V(offer), V(prepare) and V(finish) make every check and change nothing.
     support: partial
     details: The other steps refuse.
   diff_mode:
@@ -23,17 +23,21 @@ attributes:
 options:
   step:
     description:
-      - On the source, V(offer) describes the container, V(send) copies its files while it runs, V(stop) stops it and
-        copies the rest, V(finish) leaves it held or removes it, and V(resume) takes the move back.
+      - On the source, V(select) lists the containers to move, V(offer) describes one, V(send) copies its files while
+        it runs, V(stop) stops it and copies the rest, V(finish) leaves it held or removes it, and V(resume) takes the
+        move back.
       - On the target, V(prepare) checks the host and creates the directory, V(start) starts and verifies the
         container, and V(abort) removes it.
     type: str
     required: true
-    choices: [offer, prepare, send, stop, start, finish, abort, resume]
+    choices: [select, offer, prepare, send, stop, start, finish, abort, resume]
   container:
-    description: The container's name.
+    description: The container's name, for every step but V(select).
     type: str
-    required: true
+  containers:
+    description: For V(select), names and globs.
+    type: list
+    elements: str
   to:
     description: The target, as the inventory names it.
     type: str
@@ -59,11 +63,25 @@ options:
     description: How long the container has to shut down before it is killed.
     type: raw
     default: 60
+  resume_after:
+    description: How long the source waits for a silent controller after the stop, before it takes the move back.
+    type: raw
+    default: 30
+  skip_mounts:
+    description: The mounts whose files are not copied, each by its path in the container or by its source.
+    type: list
+    elements: str
+    default: []
+  hand_over:
+    description: For V(start), the RV(hand_over) of V(stop).
+    type: raw
   parcel:
-    description: For V(prepare) and V(start), the RV(parcel) of V(offer) and of V(stop).
+    description:
+      - For V(start), the RV(parcel) of V(stop).
+      - For V(prepare), V(send), V(stop) and V(resume), the RV(parcel) of V(offer).
     type: str
   move_id:
-    description: For V(stop) and V(abort), the RV(move_id) of V(prepare).
+    description: For V(stop), V(abort) and V(resume), the RV(move_id) of V(prepare).
     type: str
   receiver:
     description: For V(send) and V(stop), the RV(receiver) of V(prepare).
@@ -82,6 +100,16 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+containers:
+  description: The names of the containers to move, in their order.
+  returned: from V(select)
+  type: list
+  elements: str
+hand_over:
+  description: The command on the controller that has the source note that the target may start the container.
+  returned: from V(stop)
+  type: list
+  elements: str
 parcel:
   description: The container's config and record, encoded.
   returned: from V(offer) and V(stop)
@@ -131,9 +159,10 @@ ARGUMENT_SPEC: dict[str, Any] = {
     "step": {
         "type": "str",
         "required": True,
-        "choices": ["offer", "prepare", "send", "stop", "start", "finish", "abort", "resume"],
+        "choices": ["select", "offer", "prepare", "send", "stop", "start", "finish", "abort", "resume"],
     },
-    "container": {"type": "str", "required": True},
+    "container": {"type": "str"},
+    "containers": {"type": "list", "elements": "str"},
     "to": {"type": "str", "required": True},
     "lxc_path": {"type": "path"},
     "to_lxc_path": {"type": "path"},
@@ -141,12 +170,25 @@ ARGUMENT_SPEC: dict[str, Any] = {
     "verify_command": {"type": "str"},
     "verify_timeout": {"type": "raw", "default": "2m"},
     "stop_timeout": {"type": "raw", "default": 60},
+    "resume_after": {"type": "raw", "default": 30},
+    "skip_mounts": {"type": "list", "elements": "str", "default": []},
+    "hand_over": {"type": "raw"},
     "parcel": {"type": "str", "no_log": True},
     "move_id": {"type": "str"},
     "receiver": {"type": "raw"},
     "since": {"type": "float"},
 }
-NEEDS = {"prepare": ["parcel"], "start": ["parcel"], "stop": ["move_id", "since"], "abort": ["move_id"]}
+NEEDS = {
+    "select": ["containers"],
+    "offer": ["container"],
+    "prepare": ["container", "parcel"],
+    "send": ["container", "parcel"],
+    "stop": ["container", "parcel", "move_id", "since"],
+    "start": ["container", "parcel"],
+    "finish": ["container"],
+    "abort": ["container", "move_id"],
+    "resume": ["container", "parcel", "move_id"],
+}
 
 
 def main() -> None:

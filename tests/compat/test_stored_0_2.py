@@ -8,7 +8,7 @@ from ansible_collections.berth.containers.plugins.module_utils._formats.lxc_conf
 from ansible_collections.berth.containers.plugins.module_utils._lxc import boot_order, units
 from ansible_collections.berth.containers.plugins.module_utils._lxc.hold import Hold, held, hold_of, released
 from ansible_collections.berth.containers.plugins.module_utils._lxc.location import Location
-from ansible_collections.berth.containers.plugins.module_utils._lxc.move.model import read_journal, write_journal
+from ansible_collections.berth.containers.plugins.module_utils._lxc.move_journal import read_journal, write_journal
 from ansible_collections.berth.containers.plugins.module_utils._lxc.network_service import install
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import read_record, write_record
 from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.last_backup import read_last_backup

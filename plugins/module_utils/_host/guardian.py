@@ -43,6 +43,11 @@ def on_death(script: str, *, keep_open: Sequence[int] = ()) -> Iterator[int]:
         os.close(write)
 
 
+def detach(script: str) -> None:
+    """Starts a guardian that watches for itself, and outlives this process."""
+    _launch(f"({script}\n) </dev/null >/dev/null 2>&1 &", _new_scope())
+
+
 def move_to_own_scope(pid: int) -> None:
     """Gives a forked process the same protection as a guardian."""
     scope = _new_scope()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from shlex import join
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
@@ -58,6 +59,12 @@ def held(config: LxcConfig, code: str, subject: str = "") -> LxcConfig:
 
 def released(config: LxcConfig) -> LxcConfig:
     return config.without(lambda line: line.key == _KEY and line.value.startswith(_FAILS))
+
+
+def release_command(path: str, code: str) -> str:
+    """Shell text that does what `released` does to a config file. It fails if the config has no hold with this code."""
+    line = f"{_FAILS}.*\\[format 2: {code}[] ]"
+    return f"{join(['grep', '-qs', line, path])} && " + join(["sed", "-i", "--follow-symlinks", f"\\|{line}|d", path])
 
 
 def hold_of(config: LxcConfig | None, *codes: str) -> Hold | None:

@@ -323,6 +323,13 @@ class RemovalFacts(NamedTuple):
     digest: str = ""  # of its files, if the task names a clone of it; see `files_digest`
 
 
+class Elsewhere(NamedTuple):
+    """Where a container is that a move has not brought here yet, or has taken away."""
+
+    place: str
+    is_arriving: bool = False
+
+
 class ClaimFacts(NamedTuple):
     """What a new claim is checked against."""
 
@@ -345,6 +352,7 @@ class Facts:
     contents: Contents | None = None  # only if a mount is new, or the config has a seed or waits for data
     creation: CreationFacts | None = None
     removal: RemovalFacts | None = None
+    elsewhere: Elsewhere | None = None
     clone: tuple[Actual, Facts] | None = None  # of `clone_name`
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from glob import has_magic
@@ -13,7 +12,7 @@ from .._host import progress
 from .._host.commands import which
 from .._host.errors import BerthError
 from .._host.inputs import check_globs
-from .._host.paths import is_within, status
+from .._host.paths import status
 from .._host.usage import SAME
 from .apply.runner import Handlers, Job, locked_job
 from .batch import Entry, report
@@ -21,14 +20,11 @@ from .errors import ContainerError
 from .hold import hold_of
 from .location import Location
 from .model import Actual
-from .mount_entries import all_mounts, bound_sources
 from .observe.containers import defined_in
 from .observe.host import Host
 from .record import CREATING
 from .storage.kinds import storage_of
 from .values import absolute_path
-
-_NOT_DATA = ("/dev", "/proc", "/sys", "/run")
 
 
 @dataclass
@@ -98,13 +94,6 @@ def copyable_config(actual: Actual, *allowed_holds: str) -> LxcConfig:
         rootfs = actual.config.get("lxc.rootfs.path") or "missing"
         raise ContainerError(f"lxc.rootfs.path is {rootfs}; only directories, overlays, btrfs, LVM and loop will do")
     return actual.config
-
-
-def data_mounts(config: LxcConfig) -> list[str]:
-    """The sources of its mounts that may hold data."""
-    lent = {mount.source for mount in all_mounts(config) if mount.lends_libraries}
-    sources = dict.fromkeys(os.path.normpath(path) for path in bound_sources(config) if path not in lent)
-    return [path for path in sources if path != "/" and not any(is_within(path, top) for top in _NOT_DATA)]
 
 
 def work_through(

@@ -57,6 +57,14 @@ class Discard(Destroy):
     action = "discarded_half_made"
 
 
+class ClearArrival(Step):
+    """Deletes the files of mounts that an unfinished move has brought."""
+
+
+class ForgetDeparture(Step):
+    action = "forgot_move"
+
+
 @dataclass(frozen=True)
 class Create(Step):
     action = "created"

@@ -14,6 +14,7 @@ from ansible.errors import AnsibleActionFail
 # sudo must not ask for a password: it would read the password from the data stream.
 _AS_ROOT = '[ "$(id -u)" = 0 ] || set -- sudo -n -- "$@"; exec "$@"'
 _GRACE = 30  # seconds, for the receiver to end once the sender has
+_HAND_OVER_TIMEOUT = 600
 
 
 def command_for(connection: Any, script: str) -> list[str]:
@@ -52,9 +53,21 @@ def relay(sender: Sequence[str], receiver: Sequence[str]) -> None:
         # The sender's status covers both: the receiver reports its write errors to the sender.
         if processes[0].returncode:
             stderr_file.seek(0)
-            lines = [
-                line for line in stderr_file.read(65536).decode(errors="replace").splitlines() if line[:5] != "debug"
-            ]
-            raise AnsibleActionFail(
-                f"could not copy the container's files: {'; '.join(lines[:6]) or 'the connection was lost'}"
-            )
+            raise AnsibleActionFail(f"could not copy the container's files: {_reason(stderr_file.read(65536))}")
+
+
+def hand_over(command: Sequence[str]) -> None:
+    """Has the source note that the target may start the container. Raises if the source refuses."""
+    try:
+        done = subprocess.run(  # pylint: disable=ansible-bad-function
+            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_HAND_OVER_TIMEOUT, check=False
+        )
+    except subprocess.TimeoutExpired:
+        raise AnsibleActionFail("the container was not started on the target: the source did not answer") from None
+    if done.returncode:
+        raise AnsibleActionFail(f"the container was not started on the target: {_reason(done.stderr)}")
+
+
+def _reason(stderr: bytes) -> str:
+    lines = [line for line in stderr.decode(errors="replace").splitlines() if line[:5] != "debug"]
+    return "; ".join(lines[:6]) or "the connection was lost"

@@ -2,15 +2,54 @@
 
 from __future__ import annotations
 
-from typing import Any, Iterator, Mapping
+from typing import Any, Iterator, Mapping, Sequence
 
+from ...module_utils._host.inputs import parse_list
 from ...module_utils._host.wording import some
 from .model import FIX_AND_RERUN, RUN_FOR_REAL, SEE_ERROR, Result, Summary, error_of, row, summary
 
 _FORWARD = ("offer", "prepare", "first_pass", "second_pass", "stop", "start", "finish")
 
 
-def summarise(steps: Mapping[str, Result], container: str, to: str, check_mode: bool) -> Summary:
+def summarise(
+    moves: Sequence[Mapping[str, Result]], selected: Result, asked: object, to: str, check_mode: bool
+) -> Summary:
+    """`moves` has the steps of each selected container that was tried. `asked` is berth_move_container."""
+    names, given = selected.get("containers", []), ", ".join(map(str, parse_list(asked)))
+    parts = [summarise_one(steps, name, to, check_mode) for steps, name in zip(moves, names)]
+    entries, not_tried = [part["published"] for part in parts], names[len(parts) :]
+    if selected.get("failed"):
+        parts = [summarise_one({"offer": selected}, given, to, check_mode)]
+    warnings = [] if selected.get("failed") else [*map(str, selected.get("warnings", []))]
+    whole = parts[0]["published"] if len(parts) == 1 and not not_tried else _combined(entries, given, to)
+    published = {**whole, "warnings": [*warnings, *whole["warnings"]], "containers": entries, "not_tried": not_tried}
+    texts = [line for part in parts for line in part["lines"]] or [f"ok: no container is left to move to {to}"]
+    if len(names) > 1:
+        done = sum(entry["status"] != "failed" for entry in entries)
+        verb = "can move to" if check_mode else "are on"
+        texts.insert(0, f"{whole['status']}: {done} of {len(names)} containers {verb} {to}")
+    texts += [row("not tried", some(not_tried))] if not_tried else []
+    return summary(published, [*texts, *(row("warning", text) for text in warnings)])
+
+
+def _combined(entries: Sequence[Mapping[str, Any]], given: str, to: str) -> dict[str, Any]:
+    """The keys of one container's entry, for several."""
+    statuses = {entry["status"] for entry in entries}
+    return {
+        "status": next((status for status in ("failed", "moved", "would_move") if status in statuses), "ok"),
+        "msg": entries[-1]["msg"] if entries else "",
+        "container": given,
+        "to": to,
+        "stopped": max((entry["stopped"] for entry in entries), default=0.0),
+        "seconds": round(sum(entry["seconds"] for entry in entries), 1),
+        **{
+            key: [f"{entry['container']}: {text}" for entry in entries for text in entry[key]]
+            for key in ("left_behind", "warnings")
+        },
+    }
+
+
+def summarise_one(steps: Mapping[str, Result], container: str, to: str, check_mode: bool) -> Summary:
     """`steps` has the registered result of each step, by name."""
     ran = {name: result for name, result in steps.items() if result and not result.get("skipped")}
     errors = {name: error_of(result) for name, result in ran.items() if result.get("failed")}

@@ -84,18 +84,22 @@ def test_a_target_that_cannot_run_it_is_refused_and_a_cut_move_goes_on(host, mov
     host.write(
         f"{OLD}/a/config", config.replace("lxcbr0", "br9") + "lxc.idmap = u 0 77000000 10\nlxc.hook.stop = /no/hook\n"
     )
-    common = {"container": "a", "to": "other", "lxc_path": OLD, "stop_timeout": 0}
+    common = {"container": "a", "to": "other", "lxc_path": OLD, "stop_timeout": 0, "resume_after": "1h"}
     parcel = host.module("_lxc_move", {"step": "offer", **common})["parcel"]
     refusal = host.module("_lxc_move", {"step": "prepare", "parcel": parcel, **common})["msg"]
     assert all(word in refusal for word in ("br9", "root:77000000:10", "/no/hook")), refusal
     host.write(f"{OLD}/a/config", config)
 
+    says(move(), "is the same directory on both hosts", failed=True)
+
     # As if the controller had died after the stop.
+    common["skip_mounts"] = ["/data"]
     parcel = host.module("_lxc_move", {"step": "offer", **common})["parcel"]
     move_id = host.module("_lxc_move", {"step": "prepare", "parcel": parcel, **common})["move_id"]
-    assert host.module("_lxc_move", {"step": "stop", "move_id": move_id, "since": 0, **common})["changed"]
+    stop = {"step": "stop", "parcel": parcel, "move_id": move_id, "since": 0}
+    assert host.module("_lxc_move", {**stop, **common})["changed"]
     host.refused("has not finished", name="a", lxc_path=OLD)
-    done = move()
+    done = move(skip_mounts=["/data"])
     says(done, "not moved  the files of the mount /srv/test/data")
     assert (host.state("a"), host.info("a", lxc_path=OLD)["state"]) == ("RUNNING", "stopped")
 

@@ -2,7 +2,7 @@
 
 import pytest
 from ansible_collections.berth.containers.plugins.plugin_utils._summaries.backup import summarise as backup_summary
-from ansible_collections.berth.containers.plugins.plugin_utils._summaries.move import summarise as move_summary
+from ansible_collections.berth.containers.plugins.plugin_utils._summaries.move import summarise_one as move_summary
 from support.copies import NIGHT, made
 
 AGAIN = "next       fix the error above, then run the playbook again"

@@ -3,7 +3,7 @@ from ansible_collections.berth.containers.plugins.filter._rollout import FilterM
 from ansible_collections.berth.containers.plugins.plugin_utils._rollout.turn import plan_turn
 from ansible_collections.berth.containers.plugins.plugin_utils._summaries.backup import summarise as backup_summary
 from ansible_collections.berth.containers.plugins.plugin_utils._summaries.cleanup import summarise as cleanup_summary
-from ansible_collections.berth.containers.plugins.plugin_utils._summaries.move import summarise as move_summary
+from ansible_collections.berth.containers.plugins.plugin_utils._summaries.move import summarise_one as move_summary
 from ansible_collections.berth.containers.plugins.plugin_utils._summaries.provision import (
     summarise as provision_summary,
 )

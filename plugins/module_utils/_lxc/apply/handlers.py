@@ -7,9 +7,10 @@ from typing import ContextManager, Iterator
 
 from ..._host.commands import output_of
 from ..._host.errors import BerthError
-from ..._host.files import write_atomically
+from ..._host.files import remove, write_atomically
 from .. import steps
 from ..cli import lxc, parse_error
+from ..departure import departure_file
 from ..errors import ContainerError
 from ..features.bootstrap import RunBootstrap
 from ..features.ephemeral import is_ephemeral
@@ -159,7 +160,15 @@ def _unless_finished(context: Context) -> ContextManager[None]:
     return suppress(Ended) if may_end else nullcontext()
 
 
+def _clear_arrival(_step: steps.ClearArrival, context: Context) -> None:
+    from .landing import clear_landing  # compiled only for this
+
+    clear_landing(context.location)
+
+
 HANDLERS: Handlers = {
+    steps.ClearArrival: Handler(_clear_arrival),
+    steps.ForgetDeparture: Handler(lambda _step, context: remove(departure_file(context.location))),
     steps.Discard: Handler(discard),
     steps.Create: Handler(create, undo.discard_incomplete),
     Suspend: Handler(_suspend),

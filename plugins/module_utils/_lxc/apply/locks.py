@@ -28,6 +28,11 @@ def runtime_file(name: str) -> str:
     return os.path.join(in_home(".cache/berth/lxc") if os.geteuid() else "/run/berth/lxc", name)
 
 
+def container_lock_file(location: Location) -> str:
+    """For a script that must take the container's lock."""
+    return runtime_file(f"{location.label}.lock")
+
+
 def lock_container(location: Location) -> ContextManager[int]:
     """The holder may write the container's record, so this first ensures that the network service can read it."""
     if not os.geteuid() and is_older_than(FORMAT):
@@ -37,4 +42,4 @@ def lock_container(location: Location) -> ContextManager[int]:
             update_service()
         except (BerthError, OSError) as error:
             raise BerthError(f"could not update {UNIT}, which would lose published ports: {describe(error)}") from None
-    return lock(location.label, what=f"the container {location.name}", timeout=_PATIENCE)
+    return locked(container_lock_file(location), what=f"the container {location.name}", timeout=_PATIENCE)

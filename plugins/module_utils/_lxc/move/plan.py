@@ -26,6 +26,7 @@ class TargetFacts(NamedTuple):
     facts: Facts
     claims: ClaimFacts
     existing: Collection[str]  # which of the `needed_paths` are there
+    copied: Collection[str] = ()  # the sources that the move fills
 
 
 def moved(directory: str, config: LxcConfig, record: Record, location: Location) -> Carried:
@@ -34,12 +35,12 @@ def moved(directory: str, config: LxcConfig, record: Record, location: Location)
     return carry(Copying(How.MOVE, directory, config, record, Actual(location, rootfs)))
 
 
-def needed_paths(carried: Carried, location: Location) -> list[str]:
+def needed_paths(carried: Carried, location: Location, copied: Collection[str] = ()) -> list[str]:
     """The hooks and the sources of mounts that do not come with the container. The option `devices` checks its own."""
     config, devices = carried.config, carried.options.get("devices", {})
     hooks = [value.split()[0] for key, value in config.entries if key.startswith("lxc.hook.") and value[:1] == "/"]
     sources = [mount.source for mount in all_mounts(config) if mount.is_bind and "optional" not in mount.options]
-    brought = [location.file(name) for name in ("rootfs", *own_files(config, location.directory))]
+    brought = [*copied, *(location.file(name) for name in ("rootfs", *own_files(config, location.directory)))]
     paths = (path for path in (*hooks, *sources) if path[:1] == "/" and path not in devices)
     return [path for path in paths if not any(is_within(path, top) for top in brought)]
 
@@ -51,7 +52,7 @@ def refusals(wanted: Wanted, carried: Carried, machine: str, target: TargetFacts
     if machine != target.machine:
         yield f"the container is for {machine}, and the target is {target.machine}"
     yield from missing_links(read_nics(config), host.links, host.switches)
-    absent = [path for path in needed_paths(carried, location) if path not in target.existing]
+    absent = [path for path in needed_paths(carried, location, target.copied) if path not in target.existing]
     yield from (f"{path}, which the container's config names, does not exist" for path in absent)
     yield from filter(None, [claim_conflict(config, location, target.claims)])
     arrived = Actual(location, config, carried.record, STOPPED)

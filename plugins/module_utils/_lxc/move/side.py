@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any, ContextManager
 
+from ..._host.mounts import read_mounts
+from ..._host.places import locate
 from ..apply.runner import Job, locked_job
 from ..errors import ContainerError
 from ..model import FROZEN, RUNNING, STOPPED, Actual
 from ..observe.containers import observe_one
 from ..observe.host import Host
+from ..observe.neighbours import neighbours
 from ..run import manage_containers
 from ..selection import Selected
 from .model import Request
@@ -28,6 +32,11 @@ class Side:
 
     def observe(self) -> Actual:
         return observe_one(self.location, self.host)
+
+    def users_of(self, source: str) -> tuple[str, ...]:
+        """The other containers on this host that use a mount's source."""
+        place = locate(source, read_mounts(os.getpid()))
+        return tuple(user.name for user in neighbours(self.host).sharing(place, self.location))
 
     def locked(self) -> ContextManager[Job]:
         return locked_job(self.outcome, self.host, HANDLERS)

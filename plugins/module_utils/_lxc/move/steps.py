@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import base64
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host.commands import output_of
 from ..._host.files import make_directories, remove, write_atomically
 from ..._host.paths import encode
+from ..apply.landing import clear_landing, create_staging, place
 from ..apply.readiness import ReadinessWait
 from ..apply.runner import Handler, Handlers, Job
+from ..departure import Departure, write_departure
+from ..move_journal import FILE, Journal, write_journal
 from ..record import CREATING, Record, write_record
 from ..steps import Step
 from ..storage.copying import TAR_EXTRACT, Copier
-from .model import FILE, Journal, write_journal
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class WriteSettings(Step):
 
 @dataclass(frozen=True)
 class CreateDirectory(Step):
-    """Creates the directory of a container that is yet to be filled."""
+    """Creates the directory of a container that is yet to be filled, and the staging directories of its mounts."""
 
     action = "created"
     journal: Journal
@@ -51,6 +53,23 @@ class UnpackFiles(Step):
     """Unpacks the files that the config names, and writes all that has arrived to disk."""
 
     tarball: str  # in Base64
+
+
+@dataclass(frozen=True)
+class PlaceMounts(Step):
+    """Moves the files of the mounts into their sources, and writes them to disk."""
+
+    journal: Journal
+
+
+@dataclass(frozen=True)
+class ClearMounts(Step):
+    has_run: bool
+
+
+@dataclass(frozen=True)
+class WriteDeparture(Step):
+    to: str
 
 
 @dataclass(frozen=True)
@@ -72,6 +91,16 @@ def _create_directory(step: CreateDirectory, job: Job) -> None:
     write_journal(location, step.journal)
     os.chown(encode(location.directory), step.owner, -1)
     make_directories(location.file("rootfs"))
+    create_staging(step.journal.landing)
+
+
+def _place_mounts(step: PlaceMounts, job: Job) -> None:
+    location, copier, landing = job.outcome.location, Copier(timeout=3600), step.journal.landing
+    for staging in landing.staging:
+        copier.flush(staging)
+    place(landing, lambda now: write_journal(location, replace(step.journal, landing=now)))
+    for source in landing.sources:
+        copier.flush(source)
 
 
 def _unpack_files(step: UnpackFiles, job: Job) -> None:
@@ -91,5 +120,8 @@ HANDLERS: Handlers = {
     WriteSettings: Handler(_write_settings),
     CreateDirectory: Handler(_create_directory),
     UnpackFiles: Handler(_unpack_files),
+    PlaceMounts: Handler(_place_mounts),
+    ClearMounts: Handler(lambda step, job: clear_landing(job.outcome.location, has_run=step.has_run)),
+    WriteDeparture: Handler(lambda step, job: write_departure(job.outcome.location, Departure(step.to))),
     Verify: Handler(_verify),
 }

@@ -3,16 +3,24 @@
 from __future__ import annotations
 
 import os
-from typing import Any, Iterator
+from dataclasses import replace
+from typing import Any, Collection, Iterator, Mapping
 
 from ..._host.errors import option_name
-from ..._host.paths import exists
-from ..apply.copies.workspace import Workspace
+from ..._host.files import remove
+from ..._host.mounts import read_mounts
+from ..._host.paths import exists, is_within, real_path
+from ..._host.places import locate
+from ..apply.landing import files_in, identity_of, own_paths, plan_landing, staged_trees
 from ..cli import parse_error
+from ..departure import departure_file
 from ..errors import ContainerError
-from ..hold import hold_of
+from ..hold import FILLING, MOVED, MOVING, held, hold_of
 from ..location import Location
 from ..model import ABSENT, STOPPED, Actual, Carried
+from ..move_journal import FILE, read_journal
+from ..observe.contents import has_files
+from ..observe.data import require_disk
 from ..observe.facts import claim_facts, observe
 from ..observe.host import Host
 from ..observe.ids import missing_ids
@@ -23,42 +31,51 @@ from ..plan.claims import claims_of
 from ..record import CREATING, parse_record
 from ..relocation import root_of, without_own_includes
 from ..storage.directory import Directory
+from ..storage.room import Room
 from ..storage.tarballs import origin_of
-from .model import Parcel, read_journal
+from .model import COPIED, WITHIN, MovedMount, Parcel
+from .mounts import Destination, mount_refusals, mount_warnings
 from .plan import TargetFacts, moved, needed_paths, refusals
 from .side import TASK_STATES, Side
-from .steps import CreateDirectory, UnpackFiles, Verify, WriteSettings
-from .transfer import receiver
+from .steps import ClearMounts, CreateDirectory, PlaceMounts, UnpackFiles, Verify, WriteJournal, WriteSettings
+from .transfer import receiver, trees_of
 
 
 class Target(Side):
     def prepare(self, parcel: Parcel) -> dict[str, Any]:
         """Checks that the container can run here, and creates its directory. It is incomplete until `start`."""
         location, journal, to = self.location, parcel.journal, self.request.to
+        require_disk(location.directory, location, below=True)
         actual, own = self.observe(), read_journal(location)
         # The source's own directory may be here too, under another name of the inventory.
-        is_source = origin_of(actual.location) == journal.source and hold_of(actual.config)
-        ours = own is not None and own.source == journal.source and not is_source
-        if own and ours and actual.record.phase != CREATING and journal.token in (own.token, ""):
+        is_source = origin_of(actual.location) == journal.source and hold_of(actual.config, MOVING, MOVED)
+        own = own if own and own.source == journal.source and not is_source else None
+        leftover = own if own and (actual.record.phase == CREATING or not own.token) else None
+        if own and not leftover and journal.token in (own.token, ""):
             # A run was interrupted after the step `start` had begun, or has ended. There may be new data by now.
             if not journal.finished:
                 self._run(parcel)
             return {"arrived": True, "changed": not journal.finished}
         if journal.finished:
             raise ContainerError(f"the container is not on the source, and {to} has not received it from there")
-        leftover = ours and actual.record.phase == CREATING
         if (actual.state != ABSENT or actual.files) and not leftover:
             raise ContainerError(f"{to} has {location.directory} already; remove that with state: absent")
         carried = _moved(parcel, location)
-        problems = list(_problems(carried, parcel, location, self.host))
+        found = self._destinations(parcel, own_paths(leftover.landing) if leftover else ())
+        problems = [*_problems(carried, parcel, location, self.host), *mount_refusals(found, location.key)]
         if problems:
             raise ContainerError(f"the container cannot run on {to}: {'; '.join(problems)}")
+        self.outcome.warnings += mount_warnings(found)
         if leftover:
-            self.converge(state="absent")
-        Workspace(location.lxc_path).check_room(parcel.size)
+            self._discard(leftover.token, may_have_run=False)
+        # Each attempt has its own token, so that no late step of an earlier attempt fits this copy.
+        token, copied = os.urandom(16).hex(), parcel.moved_mounts(COPIED)
+        landing = plan_landing([found[mount].real for mount in copied], token)
+        _check_room({location.lxc_path: parcel.size, **{path: m.size for path, m in zip(landing.staging, copied)}})
         with self.locked() as job:
-            job.run([CreateDirectory(journal, root_of(carried.config))])
-        transfer = {"move_id": journal.token, "receiver": receiver(Directory(location.file("rootfs")))}
+            job.run([CreateDirectory(replace(journal, token=token, landing=landing), root_of(carried.config))])
+        trees = trees_of(Directory(location.file("rootfs")), [*map(Directory, staged_trees(landing))])
+        transfer = {"move_id": token, "receiver": receiver(trees, location.file(FILE), token)}
         return {"arrived": False, **({} if self.host.predicting else transfer)}
 
     def start(self, parcel: Parcel) -> dict[str, Any]:
@@ -67,16 +84,51 @@ class Target(Side):
             own, carried = read_journal(self.location), _moved(parcel, self.location)
             if own is None or own.token != parcel.journal.token:
                 raise ContainerError(f"{self.location.directory} was removed or replaced during the copy")
-            job.run([UnpackFiles(parcel.files), WriteSettings(carried.config, carried.record)])
+            found = self._destinations(parcel, own.landing.staging)
+            problems = list(mount_refusals(found, self.location.key))
+            if tuple(found[mount].real for mount in parcel.moved_mounts(COPIED)) != own.landing.sources:
+                problems.append("a symlink now leads a mount's source elsewhere")
+            if problems:
+                raise ContainerError(f"the target has changed during the copy: {'; '.join(problems)}")
+            job.run([UnpackFiles(parcel.files), PlaceMounts(own), WriteSettings(carried.config, carried.record)])
         self._run(parcel)
         return {}
 
     def abort(self, token: str) -> dict[str, Any]:
-        """Removes what this move has brought. Once this step has succeeded, the container does not run here."""
+        """Removes what this move has brought. Once this step has succeeded, this copy does not run here."""
         own = read_journal(self.location)
         if own and own.token == token:
-            self.converge(state="absent", protected=False, stop_timeout=0)
+            self._discard(token, may_have_run=True)
         return {}
+
+    def _discard(self, token: str, *, may_have_run: bool) -> None:
+        """Gives the copy up first, so that nothing starts it while its files are deleted."""
+        with self.locked() as job:
+            actual, own = self.observe(), read_journal(self.location)
+            is_complete = actual.record.phase != CREATING
+            if own is None or own.token != token or (is_complete and token and not may_have_run):
+                raise ContainerError("another run is moving the container, and has changed the copy on the target")
+            job.run([WriteJournal(replace(own, token=""))])
+            if actual.config:
+                job.run([WriteSettings(held(actual.config, FILLING), actual.record)])
+        if is_complete and actual.config:
+            self.converge(state="stopped", stop_timeout=0)
+        with self.locked() as job:
+            job.run([ClearMounts(has_run=is_complete and may_have_run)])
+        self.converge(state="absent", protected=False, stop_timeout=0)
+
+    def _destinations(self, parcel: Parcel, own: Collection[str]) -> dict[MovedMount, Destination]:
+        """Looks at the source of each mount, without the paths that are the move's `own`."""
+        paths = {mount: _source_here(mount, parcel, self.location) for mount in parcel.moved_mounts()}
+        for mount, path in paths.items():
+            require_disk(path, self.location, below=mount.role == COPIED)
+        reals = {mount: real_path(path) for mount, path in paths.items()}
+        filled, own = [reals[mount] for mount in parcel.moved_mounts(COPIED)], frozenset(own)
+        found = {mount: Destination(real, has_files(real)) for mount, real in reals.items() if mount.role != COPIED}
+        for mount in parcel.moved_mounts(COPIED):
+            real = reals[mount]
+            found[mount] = Destination(real, bool(files_in(real, filled, own)), self.users_of(real), identity_of(real))
+        return found
 
     def _run(self, parcel: Parcel) -> None:
         """Brings the container to the state that it had on the source. A frozen container is verified first."""
@@ -90,6 +142,22 @@ class Target(Side):
             with self.locked() as job:
                 job.run([Verify(request.verify_command, request.verify_timeout)])
         self.converge(state=TASK_STATES[state], **options)
+        if not self.host.predicting:
+            remove(departure_file(self.location))  # the container has come back
+
+
+def _source_here(mount: MovedMount, parcel: Parcel, location: Location) -> str:
+    """A source in the container's directory follows the directory."""
+    inside = is_within(mount.source, parcel.folder)
+    return location.directory + mount.source[len(parcel.folder) :] if inside else mount.source
+
+
+def _check_room(sizes: Mapping[str, int]) -> None:
+    """`sizes` has the bytes that each path is to get. Paths on one file system share its room."""
+    mounts = read_mounts(os.getpid())
+    devices = {path: locate(path, mounts).device for path in sizes}
+    for device, path in {device: path for path, device in devices.items()}.items():
+        Room.at(path).check(sum(size for other, size in sizes.items() if devices[other] == device))
 
 
 def _moved(parcel: Parcel, location: Location) -> Carried:
@@ -116,5 +184,6 @@ def _problems(carried: Carried, parcel: Parcel, location: Location, host: Host) 
         facts=observe(wanted, host)[1],
         claims=everyone._replace(containers=others),
         existing=frozenset(filter(exists, needed_paths(carried, location))),
+        copied=[_source_here(mount, parcel, location) for mount in parcel.moved_mounts(COPIED, WITHIN)],
     )
     yield from refusals(wanted, carried, parcel.machine, found)

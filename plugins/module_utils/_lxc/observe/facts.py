@@ -17,6 +17,7 @@ from ..._host.files import list_directory
 from ..._host.paths import encode, exists, is_executable, is_file, is_link
 from ..._host.places import locate
 from ..configs import read_config
+from ..departure import read_departure
 from ..features.base import ClaimKind
 from ..features.ephemeral import is_ephemeral
 from ..features.limits import LIMITS
@@ -32,6 +33,7 @@ from ..model import (
     ClaimFacts,
     Contents,
     CreationFacts,
+    Elsewhere,
     Facts,
     RemovalFacts,
     Saved,
@@ -79,6 +81,7 @@ def observe(wanted: Wanted, host: Host, observer: Observer | None = None) -> tup
         contents=None if new or removed else _contents(wanted, former[0] if former else actual, host),
         creation=creation,
         removal=_removal_facts(wanted, actual, host, observer) if may_delete(wanted, actual) else None,
+        elsewhere=_elsewhere(actual) if incomplete or actual.state == ABSENT else None,
         clone=observe(wanted.clone, host) if wanted.clone else None,
     )
 
@@ -99,6 +102,16 @@ def _contents(wanted: Wanted, actual: Actual, host: Host) -> Contents | None:
 
     sources = source_contents({*MOUNTS.needs(wanted), *binds_by_target(config, location).values()})
     return sources._replace(hidden=hidden_by(new_mounts(wanted, running), config, location, host.facts))
+
+
+def _elsewhere(actual: Actual) -> Elsewhere | None:
+    if actual.record.phase == CREATING:
+        from ..move_journal import read_journal  # compiled only for an incomplete container
+
+        if journal := read_journal(actual.location):
+            return Elsewhere(journal.source, is_arriving=True)
+    departure = read_departure(actual.location)
+    return Elsewhere(departure.to) if departure else None
 
 
 def _former(wanted: Wanted, host: Host) -> tuple[Actual, RemovalFacts] | None:

@@ -52,6 +52,12 @@ class Neighbours:
         """The containers whose storage or mounts hold this place."""
         return [user for user in self._all if user.place.holds(place)]
 
+    def sharing(self, directory: Place, location: Location) -> list[Location]:
+        """The other containers that use this directory, a part of it, or a directory above it other than /."""
+        above = (user for user in self.around(directory) if user.place.real != "/")
+        users = (*self._index.within([directory]), *above)
+        return [*dict.fromkeys(user.location for user in users if _other(user, location))]
+
     def owner_of(self, directory: Place, location: Location) -> str:
         """The name of another container whose storage is, contains or is inside this directory."""
         owners = (u for u in self._all if u.is_storage and (u.place.holds(directory) or directory.holds(u.place)))

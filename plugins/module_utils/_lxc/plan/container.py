@@ -12,10 +12,10 @@ from ..features.ephemeral import EPHEMERAL
 from ..features.mounts import MOUNTS
 from ..features.rename import RENAMED_FROM, plan_rename
 from ..hold import LACKING, hold_of
-from ..model import ABSENT, STOPPED, Actual, Contents, Facts, RemovalFacts, Wanted
+from ..model import ABSENT, STOPPED, Actual, Contents, Elsewhere, Facts, RemovalFacts, Wanted
 from ..record import CONFIGURING, CREATING, FILE, Record
 from ..relocation import without_own_includes
-from ..steps import Clone, Plan, SetUpGuest, Start, Step
+from ..steps import ClearArrival, Clone, ForgetDeparture, Plan, SetUpGuest, Start, Step
 from .existing import plan_existing
 from .origin import source_differences
 from .settings import readable_config
@@ -34,6 +34,8 @@ def plan_container(
                 f"{place.path} is in the container's own directory, and would be deleted with the container; "
                 "choose a path outside that directory"
             )
+    if facts.elsewhere:
+        return _plan_elsewhere(wanted, actual, facts, facts.elsewhere, pending)
     if former := RENAMED_FROM.observed(facts):
         return _plan_renamed(wanted, actual, facts, *former)
     incomplete = actual.record.phase == CREATING
@@ -73,6 +75,22 @@ def plan_container(
     rest = plan_existing(wanted, expected, facts, clone_due=_clone_due(wanted, facts))
     warnings = (*warnings, *rest.warnings)
     return replace(rest, steps=(*first, create, *rest.steps), missing=(*missing, *rest.missing), warnings=warnings)
+
+
+def _plan_elsewhere(wanted: Wanted, actual: Actual, facts: Facts, where: Elsewhere, pending: Collection[str]) -> Plan:
+    """Only `state: absent` ends what a move has left here."""
+    if wanted.state == "absent":
+        plan = plan_container(wanted, actual, replace(facts, elsewhere=None), pending=pending)
+        return replace(plan, steps=(ClearArrival() if where.is_arriving else ForgetDeparture(), *plan.steps))
+    if where.is_arriving:
+        raise ContainerError(
+            f"the container is at {where.place}, and its move to this host has not finished; wait for the playbook "
+            "move or run it again, or delete the incomplete copy here with state: absent"
+        )
+    raise ContainerError(
+        f"the container has moved to {where.place}; take it off this host's list, or run state: absent once to "
+        "free its name for a new container here"
+    )
 
 
 def _plan_renamed(wanted: Wanted, actual: Actual, facts: Facts, old: Actual, old_facts: RemovalFacts) -> Plan:
