@@ -112,7 +112,7 @@ def test_a_source_is_not_stopped_for_a_clone_that_cannot_be_made(host):
     host.write("/var/lib/lxc/b/something", "")
     host.refused("contains files but no config", name="a", clone_name="b")
     host.apply(name="x", **QUICK, directory="/srv/test")
-    host.refused("does not hold its name", name="x", clone_name="y")
+    host.refused("does not hold its name", name="x", clone_name="y", clone_snapshot=True)
 
 
 def test_unprivileged_for_root(host):

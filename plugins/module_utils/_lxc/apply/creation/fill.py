@@ -17,6 +17,7 @@ from ...storage.copying import Copier
 from ...storage.directory import Directory
 from ...storage.kinds import storage_of
 from ...storage.overlay import Overlay
+from ...storage.room import Room
 from ...storage.tarballs import unpacked
 from ...storage.views import TOP, pair
 from ..copies.capture import Pause, capture
@@ -109,7 +110,7 @@ def _check_room(saved: Saved, target: Storage, stages: Sequence[Stage], copier: 
         disk = os.stat(encode(path)).st_dev
         by_disk[disk] = path, by_disk.get(disk, ("", 0))[1] + sizes.get(tree, 0)
     for path, size in by_disk.values():
-        Workspace(path).check_room(size)
+        Room.at(path).check(size)
 
 
 def _tree_sizes(path: str, copier: Copier) -> dict[str, int]:
