@@ -345,3 +345,17 @@ def test_the_keys_of_a_mount_are_shown_and_are_refused_where_they_cannot_hold(ho
     host.apply(containers=[{"name": "a", "mounts": db(snapshot=False), "state": "stopped"}, other])
     host.refused(shared, name="a", mounts=db(snapshot=True), state="stopped")
     host.refused("a single file", name="a", mounts={"/rows": {"source": f"{DB}/rows", "backup": True}})
+
+
+@matrix
+def test_a_non_root_user_gets_a_seeded_mount_and_a_guarded_clone(host):
+    host.sh("useradd -m owner; chmod 755 /home/owner")
+    assert not host.module("lxc_host_settings", {"unprivileged_users": ["owner"]}).get("failed")
+    mine = {"prefix": "cd /; sudo -u owner", "stop_timeout": 0}
+    mounts = {"/etc": {"source": "/home/owner/etc", "create": True}}
+    host.apply(**mine, name="a", template="quick", network={"eth0": {"type": "empty"}}, mounts=mounts)
+    assert "inittab" in names(host, "/home/owner/etc")
+    clone = {"name": "b", "clone_from": "a", "state": "stopped"}
+    host.apply(**mine, containers=[{"name": "a", "state": "stopped"}, clone])
+    host.apply(**mine, containers=[clone, {"name": "a", "state": "absent"}])
+    assert names(host, "/home/owner/.local/share/lxc") == ["b"]
