@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 from contextlib import contextmanager
-from typing import Any, Callable, Iterable, Iterator
+from typing import Any, Callable, Collection, Iterable, Iterator
 
 from .paths import decode
 
@@ -31,11 +31,28 @@ def option_name(option: str) -> str:
     return f"{VARIABLES.get(name, name)}{dot}{key}"
 
 
+def invalid(option: str, problem: str) -> BerthError:
+    """An error whose message begins with the option, so that the user sees the name under which it was set."""
+    return BerthError(f"{option} {problem}", option=option)
+
+
+def bad_value(option: str, value: object, problem: str) -> BerthError:
+    """As `invalid`, for a message that quotes the value after a colon."""
+    return BerthError(f"{option}: {value!r} {problem}", option=option)
+
+
 def unknown(what: str, name: object, known: Iterable[str]) -> BerthError:
     names = sorted(known)
     close = difflib.get_close_matches(str(name), names, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
     return BerthError(f"unknown {what} {name!r}.{hint} Known: {', '.join(names) or 'none'}")
+
+
+def check_known(what: str, names: Iterable[object], known: Collection[str]) -> None:
+    """Raises for the first name that is not known."""
+    for name in names:
+        if name not in known:
+            raise unknown(what, name, known)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ import re
 from contextlib import suppress
 from typing import Any, Iterable, Mapping
 
-from .errors import BerthError, option_name
+from .errors import bad_value, invalid, option_name
 
 _KINDS = {bool: "a boolean", int: "a number", float: "a number", list: "a list", dict: "a mapping", str: "text"}
 
@@ -33,7 +33,7 @@ def read_options(
         elif "options" in option and isinstance(value, dict):
             options[name] = read_options(option["options"], value, warnings, prefix=f"{where}.")
         elif "options" in option and not isinstance(value, str):  # Ansible reads text as JSON or as key=value
-            raise BerthError(f"{where} must be a mapping with any of: {', '.join(option['options'])}", option=where)
+            raise invalid(where, f"must be a mapping with any of: {', '.join(option['options'])}")
     return options
 
 
@@ -69,12 +69,10 @@ def parse_text(value: object, *, option: str, warnings: list[str], secret: bool 
         return value
     kind = _KINDS.get(type(value), type(value).__name__)
     if isinstance(value, (list, dict)):
-        raise BerthError(
-            f"{option} must be text, not {kind}; quote it, or for several lines begin it with |", option=option
-        )
+        raise invalid(option, f"must be text, not {kind}; quote it, or for several lines begin it with |")
     read = f"was read by YAML as {kind}" + ("" if secret else f", {json.dumps(value, default=str)}")
     if type(value) is not int:
-        raise BerthError(f"{option} {read}, which may not be what was written; quote it", option=option)
+        raise invalid(option, f"{read}, which may not be what was written; quote it")
     warnings.append(f"{option_name(option)} {read}; quote it to be sure of its spelling")
     return str(value)
 
@@ -83,14 +81,9 @@ def check_globs(globs: Iterable[str], *, option: str) -> None:
     """Refuses a glob that no name can match: as an exclusion it would protect nothing."""
     for glob in globs:
         if glob.startswith("/"):
-            raise BerthError(
-                f"{option}: {glob!r} cannot be a name; give it without a path or a leading slash", option=option
-            )
+            raise bad_value(option, glob, "cannot be a name; give it without a path or a leading slash")
         if re.search(r"""[\s"';{}|]""", glob) or glob.count("[") != glob.count("]"):
-            raise BerthError(
-                f"{option}: {glob!r} cannot be a name; put commas between names, and ? for a space in a name",
-                option=option,
-            )
+            raise bad_value(option, glob, "cannot be a name; put commas between names, and ? for a space in a name")
 
 
 def _written_list(text: str) -> object:

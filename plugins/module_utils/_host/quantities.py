@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from .errors import BerthError
+from .errors import bad_value
 
 _NUMBER = r"([0-9]{1,20}(?:\.[0-9]{1,20})?)"
 _SIZE = re.compile(_NUMBER + r"\s*(?:([kmgtp])i?)?b?", re.IGNORECASE)
@@ -21,10 +21,7 @@ def parse_size(value: object, *, option: str) -> int:
     """Returns bytes. Every unit is a power of 1024."""
     match = _SIZE.fullmatch(str(value).strip())
     if not match:
-        raise BerthError(
-            f"{option}: {value!r} is not a size; write bytes, or a number with a unit such as 512M or 1.5G",
-            option=option,
-        )
+        raise bad_value(option, value, "is not a size; write bytes, or a number with a unit such as 512M or 1.5G")
     whole, _point, fraction = match.group(1).partition(".")
     unit: int = 1024 ** ("kmgtp".index(match.group(2).lower()) + 1) if match.group(2) else 1
     scale: int = 10 ** len(fraction)
@@ -35,8 +32,5 @@ def parse_duration(value: object, *, option: str) -> float:
     """Returns seconds."""
     match = _DURATION.fullmatch(str(value).strip())
     if not match:
-        raise BerthError(
-            f"{option}: {value!r} is not a duration; write seconds, or a value such as 90s, 15m, 12h or 7d",
-            option=option,
-        )
+        raise bad_value(option, value, "is not a duration; write seconds, or a value such as 90s, 15m, 12h or 7d")
     return float(match.group(1)) * _SECONDS[match.group(2)]

@@ -6,7 +6,7 @@ from typing import Any, Iterator, Mapping
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
-from ..._host.errors import BerthError, error_context, option_name, unknown
+from ..._host.errors import BerthError, check_known, error_context, option_name, unknown
 from ..._host.inputs import read_options
 from ..features.network.options import canonical_network
 from .source import SOURCES
@@ -70,9 +70,7 @@ def _stack(
     profiles: Mapping[str, dict[str, Any]], networks: Mapping[str, Any], task: dict[str, Any], entry: dict[str, Any]
 ) -> dict[str, Any]:
     names = entry.get("profile", task.get("profile", ()))
-    for name in names:
-        if name not in profiles:
-            raise unknown("profile", name, profiles)
+    check_known("profile", names, profiles)
     layers = [*(profiles[name] for name in names), task, entry]
     options: dict[str, Any] = {}
     for layer in layers:
@@ -82,8 +80,7 @@ def _stack(
     options["container_config"] = [layer["container_config"] for layer in layers if "container_config" in layer]
     options["warnings"] = [warning for layer in layers for warning in layer["warnings"]]
     if "network_profile" in options:
-        if options["network_profile"] not in networks:
-            raise unknown("network profile", options["network_profile"], networks)
+        check_known("network profile", [options["network_profile"]], networks)
         options["network"] = _merge(networks[options["network_profile"]], options.get("network", {}))
     return options
 
@@ -152,9 +149,7 @@ def _typed(layer: dict[str, Any]) -> dict[str, Any]:
     for name in groups:
         if not isinstance(layer[name], dict):
             raise BerthError(f"{name} must be a mapping with any of: {', '.join(spec[name]['options'])}")
-        for key in layer[name]:
-            if key not in spec[name]["options"]:
-                raise unknown(f"key of {name}", key, spec[name]["options"])
+        check_known(f"key of {name}", layer[name], spec[name]["options"])
         layer[name] = _without_nulls(layer[name])
     result = ArgumentSpecValidator(spec).validate(layer)
     if result.error_messages:
