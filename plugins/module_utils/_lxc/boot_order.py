@@ -100,15 +100,11 @@ def boot_files() -> dict[str, str]:
 
 def read_boot_order() -> BootOrder:
     """A file that a later release has written counts as installed, and so stays."""
-    installed = True
-    for path, text in boot_files().items():
-        found = read_text(path) or ""
-        try:
-            stored.header_format(found, _MARK, path=path, newest=FORMAT)
-        except stored.NewerFormat:
-            installed = True
-            break
-        installed &= found == text
-    return BootOrder(
-        installed, bool(os.geteuid()) or is_link("/etc/systemd/system/multi-user.target.wants/lxc.service")
-    )
+    runs = bool(os.geteuid()) or is_link("/etc/systemd/system/multi-user.target.wants/lxc.service")
+    found = {path: read_text(path) or "" for path in boot_files()}
+    try:
+        for path, text in found.items():
+            stored.header_format(text, _MARK, path=path, newest=FORMAT)
+    except stored.NewerFormat:
+        return BootOrder(installed=True, runs=runs)
+    return BootOrder(installed=found == boot_files(), runs=runs)

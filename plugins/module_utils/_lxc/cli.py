@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Iterator, Mapping, Sequence
 
 from .._formats.lxc_config import LxcConfig
-from .._host.commands import Completed, run
+from .._host.commands import run
 from .._host.paths import encode, exists
 from .errors import ContainerError
 from .host_facts import HostFacts
@@ -74,26 +74,18 @@ def reason(log: str) -> str:
 @contextmanager
 def as_file(text: str) -> Iterator[int]:
     """A descriptor whose /proc/self/fd path a tool can read as a config. Nothing touches the disk."""
-    fd = os.memfd_create("lxc-config")
-    try:
-        with open(fd, "wb", closefd=False) as file:
-            file.write(encode(text))
-        yield fd
-    finally:
-        os.close(fd)
+    with open(os.memfd_create("lxc-config"), "wb") as file:
+        file.write(encode(text))
+        file.flush()
+        yield file.fileno()
 
 
 def parse_error(config: LxcConfig) -> str:
     """Why this LXC cannot load the config; empty if it can."""
     # Parsing alone would create the log file.
     with as_file(config.without(lambda line: line.key == "lxc.log.file").text) as fd:
-        done: Completed = run(
-            [
-                *("lxc-info", "-P", "/berth", "-n", "probe", f"--rcfile=/proc/self/fd/{fd}", "-c", "lxc.uts.name"),
-                *SAY_ERRORS,
-            ],
-            keep_open=[fd],
-        )
+        words = [f"--rcfile=/proc/self/fd/{fd}", "-c", "lxc.uts.name", *SAY_ERRORS]
+        done = run(command("lxc-info", Location("probe", "/berth"), *words), keep_open=[fd])
     if not done.rc:
         return ""
     line = re.search(r'Failed to parse config file "/proc/[^"]*" at line "(.*)"', done.stderr)

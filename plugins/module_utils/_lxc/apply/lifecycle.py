@@ -23,7 +23,7 @@ from ..model import Actual
 from ..observe.host import Host
 from ..observe.instances import find_instance, is_alive
 from ..observe.payload import is_frozen
-from ..units import Unit, UnitState, stock_unit_name, systemctl, unit_name, unit_path, unit_states
+from ..units import Unit, stock_unit_name, systemctl, unit_name, unit_path, unit_states
 from .logs import StartLogs
 from .readiness import Ended, ReadinessWait
 
@@ -65,7 +65,7 @@ def stop(location: Location, host: Host, *, timeout: float, stock_unit: bool = F
     def ended() -> bool:
         return not (instance and is_alive(instance)) and find_instance(location) is None
 
-    supervised = _unit_state(location, host).busy
+    supervised = host.has_systemd and any(unit.busy for unit in unit_states([location]).values())
     if supervised:
         systemctl("stop", "--no-block", unit_name(location))
     elif instance and timeout:
@@ -156,10 +156,6 @@ def _start_stock_unit(location: Location, timeout: float) -> bool:
         systemctl("stop", stock_unit_name(location))
         return False
     return True
-
-
-def _unit_state(location: Location, host: Host) -> UnitState:
-    return (unit_states([location]) if host.has_systemd else {}).get(location.key, UnitState())
 
 
 def _reset_unit(name: str) -> None:
