@@ -18,10 +18,7 @@ T = TypeVar("T")
 class ClaimKind(Generic[T]):
     """Something on the host that only one container may have, such as an address. plan/claims.py enforces that."""
 
-    noun: str
-
-    def text(self, value: T) -> str:
-        return str(value)
+    noun: str  # messages name a claim by this noun and the `str` of its value
 
     def overlaps(self, one: T, other: T) -> bool:
         return one == other
@@ -53,7 +50,7 @@ class Claim:
     named: bool = field(default=False, compare=False)  # by the task, which may then name it for no other container
 
     def __str__(self) -> str:
-        return f"the {self.kind.noun} {self.kind.text(self.value)}"
+        return f"the {self.kind.noun} {self.value}"
 
 
 class Feature(Generic[T]):
@@ -85,8 +82,9 @@ class Feature(Generic[T]):
     def check_options(self, wanted: Wanted) -> None:
         """Raises if another option contradicts the feature's options."""
 
-    def check_task(self, containers: Sequence[Wanted]) -> None:
-        """Raises if the options of two containers in a task contradict each other."""
+    def other_names(self, wanted: Wanted) -> Iterable[str]:
+        """The other containers in the lxcpath that the options take over, and that the task must not list too."""
+        return ()
 
     def needs(self, wanted: Wanted) -> Iterable[str]:
         """The host paths that the container will rely on, which no step may delete."""

@@ -97,19 +97,16 @@ class BootstrapFeature(Feature[Optional[Bootstrap]]):
         return carried
 
     def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
-        due = due_bootstrap(wanted, actual)
-        if due and actual.new:  # the run may fail before the bootstrap begins
-            return settings.with_record(bootstrap_due=True)
-        if (
-            self.wanted(wanted) and not due and actual.record.bootstrap
-        ):  # the task may have reverted a change that failed
+        if self.wanted(wanted) is None:
+            return settings
+        if due_bootstrap(wanted, actual):  # the run that creates a container may fail before the bootstrap begins
+            return settings.with_record(bootstrap_due=True) if actual.new else settings
+        if actual.record.bootstrap:  # the task may have reverted a change that failed
             return settings.with_record(bootstrap_due=False)
-        if self.wanted(wanted) and not due:
-            return settings.with_warnings(
-                "the bootstrap was skipped: this module did not create the container, which may be in production; "
-                "set bootstrap.existing: run to run the bootstrap"
-            )
-        return settings
+        return settings.with_warnings(
+            "the bootstrap was skipped: this module did not create the container, which may be in production; "
+            "set bootstrap.existing: run to run the bootstrap"
+        )
 
     def describe(self, actual: Actual, host: HostFacts) -> Mapping[str, Any]:
         return {"bootstrapped": bool(actual.record.bootstrap)}

@@ -9,7 +9,7 @@ from stat import S_ISBLK, S_ISCHR
 from typing import Any, Dict, Mapping, NamedTuple, Optional
 
 from ..._formats.lxc_config import Line, LxcConfig
-from ..._host.errors import BerthError, unknown
+from ..._host.errors import BerthError, check_known
 from ..._host.paths import encode, status
 from ..._host.quantities import is_number
 from ..host_facts import HostFacts
@@ -20,7 +20,7 @@ from ..record import Record
 from ..values import absolute_path, flag
 from .base import Feature
 from .mounts import MOUNTS
-from .raw_config import RAW_CONFIG
+from .raw_config import refuse_replaced
 
 _V1, _V2 = "lxc.cgroup.devices.", "lxc.cgroup2.devices."
 
@@ -99,16 +99,6 @@ class HostDevices(Feature[Devices]):
 DEVICES = HostDevices()
 
 
-def refuse_replaced(wanted: Wanted, option: str, *keys: str) -> None:
-    """Raises if container_config replaces all lines of a key to which this option must add a line."""
-    for key, edit in RAW_CONFIG.wanted(wanted).items():
-        if key in keys and edit.replaces:
-            raise BerthError(
-                f"container_config replaces every {key}, and {option} adds one; write container_config as a list "
-                "of 'key = value' lines, which adds lines instead"
-            )
-
-
 def _binds(config: LxcConfig, location: Location) -> list[MountEntry]:
     """The bind mounts, each with its target as the container sees the path."""
     return [each._replace(target=each.inside(config, location)) for each in all_mounts(config) if each.is_bind]
@@ -128,9 +118,7 @@ def _parse(path: object, fields: object) -> tuple[str, Device | None]:
         return source, None
     if not isinstance(fields, dict):
         raise BerthError(f"devices.{source} must be a mapping, such as {{}} or {{path: /dev/inside}}, or null")
-    for key in fields:
-        if key not in Device._fields:
-            raise unknown(f"key of devices.{source}", key, Device._fields)
+    check_known(f"key of devices.{source}", fields, Device._fields)
     inside, optional = fields.get("path"), fields.get("optional")
     return source, Device(
         None if inside is None else _path(inside, f"devices.{source}.path"),

@@ -38,13 +38,10 @@ class Ephemeral(Feature[Optional[bool]]):
 
     def check_settings(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> None:
         ephemeral = is_ephemeral(settings.config)
-        if actual.up and actual.config and ephemeral != is_ephemeral(actual.config):
+        was_ephemeral = actual.config is not None and is_ephemeral(actual.config)
+        if actual.up and actual.config and ephemeral != was_ephemeral:
             raise BerthError("lxc.ephemeral cannot change while the container runs: LXC uses the value from the start")
-        if (
-            ephemeral
-            and not (actual.config and is_ephemeral(actual.config))
-            and _is_borrowed(settings, wanted.location)
-        ):
+        if ephemeral and not was_ephemeral and _is_borrowed(settings, wanted.location):
             raise BerthError(
                 f"an ephemeral container would delete {storage_of(settings.config).owns} when it stops, and that "
                 "storage may have existed before the container; do not set lxc.ephemeral"

@@ -11,8 +11,7 @@ from ..host_facts import HostFacts
 from ..model import Actual, Facts, Settings, Wanted
 from ..record import Record
 from .base import Feature
-from .devices import refuse_replaced
-from .raw_config import RAW_CONFIG
+from .raw_config import RAW_CONFIG, refuse_replaced
 
 _PROFILE, _ALLOW, _ENTRY = "lxc.apparmor.profile", "lxc.apparmor.allow_nesting", "lxc.mount.entry"
 _SWITCH = "/sys/module/apparmor/parameters/enabled"

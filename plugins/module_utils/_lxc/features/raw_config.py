@@ -68,6 +68,16 @@ class RawConfig(Feature[Edits]):
 RAW_CONFIG = RawConfig()
 
 
+def refuse_replaced(wanted: Wanted, option: str, *keys: str) -> None:
+    """Raises if container_config replaces all lines of a key to which this option must add a line."""
+    for key, edit in RAW_CONFIG.wanted(wanted).items():
+        if key in keys and edit.replaces:
+            raise BerthError(
+                f"container_config replaces every {key}, and {option} adds one; write container_config as a list "
+                "of 'key = value' lines, which adds lines instead"
+            )
+
+
 def parse_edits(layers: Iterable[object]) -> Edits:
     edits: Edits = {}
     for layer in layers:
@@ -87,9 +97,8 @@ def parse_edits(layers: Iterable[object]) -> Edits:
 def with_edits(config: LxcConfig, edits: Edits) -> LxcConfig:
     """Applies all edits except the network keys, whose order matters. The network feature applies those keys."""
     for key, edit in edits.items():
-        if is_network_key(key):
-            continue
-        config = config.assign(key, edit.values) if edit.replaces else _with_added(config, key, edit.values)
+        if not is_network_key(key):
+            config = config.assign(key, edit.values) if edit.replaces else _with_added(config, key, edit.values)
     return config
 
 
@@ -115,12 +124,9 @@ def _subject(key: str, value: str) -> str:
 
 def _without_effect(config: LxcConfig, edits: Edits, facts: Facts) -> Iterator[str]:
     prefix = facts.host.cgroups.prefix
+    honoured = (prefix, "lxc.cgroup.dir", "lxc.cgroup.relative")
     for key, edit in edits.items():
-        if (
-            edit.values
-            and key.startswith("lxc.cgroup")
-            and not key.startswith((prefix, "lxc.cgroup.dir", "lxc.cgroup.relative"))
-        ):
+        if edit.values and key.startswith("lxc.cgroup") and not key.startswith(honoured):
             yield f"{key} has no effect on this host, where LXC honours only {prefix}*; limits works on both"
         if not (edit.values or is_network_key(key)) and config.values(key):
             yield f"{key} is still set, by {config.origin(key, config.get(key))}; set an empty value to override it"

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from os.path import basename
-from typing import Any, Mapping, Sequence
+from typing import Any, Mapping
 
 from ..._formats.lxc_config import LxcConfig
-from ..._host.errors import BerthError
 from ..._host.guard import Need, Scope
 from ..errors import ContainerError
 from ..hold import hold_of
@@ -57,12 +56,8 @@ class RenamedFrom(Feature[str]):
     def parse(self, options: Mapping[str, Any]) -> str:
         return container_name(options["renamed_from"], option="renamed_from") if "renamed_from" in options else ""
 
-    def check_task(self, containers: Sequence[Wanted]) -> None:
-        listed = {wanted.location.key for wanted in containers}
-        for old in (wanted.location.sibling(self.wanted(wanted)) for wanted in containers if self.wanted(wanted)):
-            if old.key in listed:
-                raise BerthError(f"the container name {old.name!r} is given twice; list each container once")
-            listed.add(old.key)
+    def other_names(self, wanted: Wanted) -> list[str]:
+        return [self.wanted(wanted)] if self.wanted(wanted) else []
 
 
 RENAMED_FROM = RenamedFrom()

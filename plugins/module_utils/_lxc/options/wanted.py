@@ -56,11 +56,12 @@ def parse_containers(merged: Sequence[Mapping[str, Any]], default_path: str) -> 
         with error_context(f"container {options['name']!r}"):
             containers.append(_parse(options, default_path))
     listed = [*containers, *(wanted.clone for wanted in containers if wanted.clone)]
-    for key, count in Counter(wanted.location.key for wanted in listed).items():
+    keys = Counter(wanted.location.key for wanted in listed)
+    for feature in FEATURES:
+        keys.update(wanted.location.sibling(name).key for wanted in listed for name in feature.other_names(wanted))
+    for key, count in keys.items():
         if count > 1:
             raise BerthError(f"the container name {os.path.basename(key)!r} is given twice; list each container once")
-    for feature in FEATURES:
-        feature.check_task(listed)
     for path, count in Counter(real_path(wanted.archive) for wanted in containers if wanted.archive).items():
         if count > 1:
             raise BerthError(f"{count} containers would be archived to {path}; give each lxc_path an archive_path")

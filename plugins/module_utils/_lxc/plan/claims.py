@@ -127,7 +127,7 @@ def _conflict(claim: Claim, location: Location, holders: _Holders[Location]) -> 
 
 
 def _spelled(claim: Claim, *, unless: Claim) -> str:
-    return "" if claim == unless else f" as {claim.kind.text(claim.value)}"
+    return "" if claim == unless else f" as {claim.value}"
 
 
 def _in_use(actual: Actual, kinds: Iterable[ClaimKind[Any]]) -> list[Claim]:

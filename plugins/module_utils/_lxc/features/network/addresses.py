@@ -18,12 +18,12 @@ class Address(NamedTuple):
     link: str  # on the host
     text: str
 
+    def __str__(self) -> str:
+        return self.text
+
 
 class AddressClaims(ClaimKind[Address]):
     noun = "address"
-
-    def text(self, value: Address) -> str:
-        return value.text
 
     def scope(self, value: Address) -> str:
         return f"the address {value.text} on {value.link}"

@@ -11,12 +11,11 @@ from ...._host.findings import Finding
 from ...host_facts import HostFacts
 from ...model import WITH_IDENTITY, Actual, Facts, Settings, Wanted
 from ..base import Claim, Feature
-from ..raw_config import RAW_CONFIG
+from ..raw_config import RAW_CONFIG, Edits
 from .addresses import ADDRESS, configured_addresses
 from .devices import missing_links, plan_nics
-from .nics import field_of, is_device, is_network_key, read_nics, write_nics
+from .nics import NIC_KEY, Nics, field_of, interface_names, is_device, is_network_key, read_nics, write_nics
 from .options import Network, parse_network
-from .raw_keys import overruled_field, unlisted_addresses
 from .statics import missing_addresses
 
 
@@ -58,13 +57,13 @@ class NetworkDevices(Feature[Network]):
         return (
             settings.with_config(write_nics(settings.config, nics))
             .with_missing(*missing)
-            .with_warnings(*unlisted_addresses(nics, self.wanted(wanted), RAW_CONFIG.wanted(wanted)))
+            .with_warnings(*_unlisted_addresses(nics, self.wanted(wanted), RAW_CONFIG.wanted(wanted)))
         )
 
     def unmet(self, final: Settings, own: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> str:
         """Raw keys are applied after the option's fields, and must not change the fields."""
         raw = any(map(is_network_key, RAW_CONFIG.wanted(wanted)))
-        field = overruled_field(read_nics(final.config), self.wanted(wanted)) if raw else ""
+        field = _overruled_field(read_nics(final.config), self.wanted(wanted)) if raw else ""
         return field and f"network and container_config contradict each other: both set {field}; set only one"
 
     def claims(self, actual: Actual, wanted: Wanted | None) -> list[Claim]:
@@ -94,3 +93,31 @@ def _is_chosen(wanted: Wanted, facts: Facts) -> bool:
 def manages_network(wanted: Wanted) -> bool:
     """Whether the task sets anything about the network, in the `network` option or in raw keys."""
     return bool(NETWORK.wanted(wanted)) or any(map(is_network_key, RAW_CONFIG.wanted(wanted)))
+
+
+def _overruled_field(nics: Nics, network: Network) -> str:
+    """The first field of the option that the devices do not have; empty if they have all."""
+    by_name = {name: nics[index] for index, name in interface_names(nics).items()}
+    for name, fields in network.items():
+        if (fields is None) != (name not in by_name) and (fields or {}).get("type") not in (("empty",), ("none",)):
+            return name
+        for field, values in (fields or {}).items() if name in by_name else ():
+            found = {value.lower() for value in by_name[name].get(field, ())}
+            drawn = field == "hwaddr" and "x" in "".join(values or ("x",)).lower()
+            if not drawn and not ({value.lower() for value in values} <= found if values else not found):
+                return f"{name}.{field}"
+    return ""
+
+
+def _unlisted_addresses(nics: Nics, network: Network, edits: Edits) -> Iterator[str]:
+    """Warns of each old address that remains because a list of lines only adds."""
+    named = {value for fields in network.values() for values in (fields or {}).values() for value in values}
+    for key, edit in edits.items():
+        match = NIC_KEY.fullmatch(key)
+        if match and key.endswith(".address") and not edit.replaces:
+            for value in nics.get(int(match.group(1)), {}).get(match.group(2), ()):
+                if value not in (*edit.values, *named):
+                    yield (
+                        f"the address {value} remains, though the task omits it: a list of lines only adds; "
+                        f"to remove it, write container_config as a mapping, such as {{{key}: {edit.values[0]}}}"
+                    )
