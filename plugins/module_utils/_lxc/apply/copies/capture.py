@@ -71,9 +71,7 @@ class Pause:
                 lxc("lxc-freeze", location, keep_open=[alive])
                 began = time.monotonic()
                 if not self._wait_until_frozen(instance.init, timeout=30):
-                    raise ContainerError(
-                        "the container did not freeze within 30 s; one of its processes may hang in I/O"
-                    )
+                    raise ContainerError("the container did not freeze within 30 s; a process may hang in I/O")
                 yield
         finally:
             self.seconds += time.monotonic() - began if began else 0
