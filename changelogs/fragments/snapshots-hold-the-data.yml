@@ -15,4 +15,5 @@ minor_changes:
 bugfixes:
   - lxc_snapshot - a disk that the host has mounted below the rootfs is part of a snapshot and of its restore.
   - lxc_snapshot - a disk that is not mounted is refused, and no longer taken for an empty directory.
+  - lxc_snapshot - an ``lxc_path`` that does not exist fails, unless the task removes snapshots.
   - lxc_snapshot - ``keep_last`` does not count a snapshot that is dated in the future.

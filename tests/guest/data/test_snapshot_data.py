@@ -34,6 +34,7 @@ def disk(host):
 
 def test_the_monthly_patch_loses_nothing(host):
     host.apply(name="a", **QUICK)
+    refused(host, "lxc_snapshot", "/srv/lxcc is not a directory", containers="*", lxc_path="/srv/lxcc")
     write(host, "january")
     snapshot(host, name="before-patch")
     manifest = f"{L}/a/berth-snapshots/before-patch/snapshot.json"

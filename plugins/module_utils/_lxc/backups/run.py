@@ -29,9 +29,6 @@ from .steps import NoteFailure
 def back_up(params: Mapping[str, Any], *, check_mode: bool) -> dict[str, Any]:
     request, host = read_request(params), Host(predicting=check_mode)
     directory = containers_directory(params["lxc_path"], host)
-    require_disk(directory, Location("", directory))
-    if params["lxc_path"] and not is_directory(directory) and not host.lxc_missing:
-        raise BerthError(f"lxc_path {directory} is not a directory; check its spelling", option="lxc_path")
     if exists(request.dest) and not is_directory(request.dest):
         raise BerthError(f"dest must be a directory, and {request.dest} is a file", option="dest")
     if request.work_dir and not is_directory(request.work_dir):
