@@ -12,7 +12,7 @@ from .._host import progress
 from .._host.commands import which
 from .._host.errors import BerthError
 from .._host.inputs import check_globs
-from .._host.paths import status
+from .._host.paths import is_directory, status
 from .._host.usage import SAME
 from .apply.runner import Handlers, Job, locked_job
 from .batch import Entry, report
@@ -21,6 +21,7 @@ from .hold import hold_of
 from .location import Location
 from .model import Actual
 from .observe.containers import defined_in
+from .observe.data import require_disk
 from .observe.host import Host
 from .record import CREATING
 from .storage.kinds import storage_of
@@ -58,10 +59,13 @@ def containers_directory(lxc_path: str | None, host: Host, *, option: str = "lxc
 def select(
     globs: Sequence[str], directory: str, *, required: bool, also: Sequence[Location] = ()
 ) -> tuple[list[Selected], list[str]]:
-    """The containers of the directory and of `also` that match, and warnings. With `required`, a name must exist."""
+    """The matching containers of the directory and of `also`, and warnings. With `required`, what is named must exist."""
     check_globs(globs, option="containers")
     if not globs:
         raise BerthError("containers is empty; give names, or '*' for all", option="containers")
+    require_disk(directory, Location("", directory))
+    if required and not is_directory(directory):
+        raise BerthError(f"lxc_path {directory} is not a directory; check its spelling", option="lxc_path")
     present = list({location.key: location for location in (*defined_in(directory), *also)}.values())
     unmatched = [glob for glob in globs if not any(fnmatchcase(location.name, glob) for location in present)]
     missing = [glob for glob in unmatched if not has_magic(glob)]
