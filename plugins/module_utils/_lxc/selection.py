@@ -59,7 +59,7 @@ def containers_directory(lxc_path: str | None, host: Host, *, option: str = "lxc
 def select(
     globs: Sequence[str], directory: str, *, required: bool, also: Sequence[Location] = ()
 ) -> tuple[list[Selected], list[str]]:
-    """The matching containers of the directory and of `also`, and warnings. With `required`, what is named must exist."""
+    """The matching containers of the directory and of `also`, and warnings. With `required`, names must exist."""
     check_globs(globs, option="containers")
     if not globs:
         raise BerthError("containers is empty; give names, or '*' for all", option="containers")
