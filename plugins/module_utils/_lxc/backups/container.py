@@ -18,6 +18,7 @@ from ..features.startup import STARTUP
 from ..model import Actual
 from ..observe.backups import observe_owner, own_backups
 from ..observe.containers import present_files
+from ..observe.contents import has_files
 from ..observe.data import mounted_data, mounted_rootfs, observe_data
 from ..observe.host import Host
 from ..observe.unpackaged import unpackaged_files
@@ -123,7 +124,7 @@ def _manifest(
         mounts=tuple(mount.source for mount in copied),
         mounts_left_out=tuple(dict.fromkeys(each.source for each in mounts if each.left_out)),
         data=tuple(each._asdict() for each in mounts),
-        empty_mounts=tuple(each.target for each in mounts if each.member and _is_empty(each.source)),
+        empty_mounts=tuple(each.target for each in mounts if each.member and not has_files(each.source)),
         host_files=unpackaged_files(config, location.directory),
     )
 
