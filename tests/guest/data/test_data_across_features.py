@@ -1,7 +1,7 @@
 """A container's data where features meet: nested mounts, deferred changes, snapshots and backups."""
 
 import pytest
-from support.copies import back_up
+from support.copies import back_up, refused, snapshot
 from support.lxc_host import QUICK
 
 matrix = pytest.mark.matrix
@@ -16,3 +16,16 @@ def test_a_mount_with_only_directories_displaces_no_backup_with_its_files(host):
     back_up(host)
     host.sh("rm /srv/test/db/table")
     assert back_up(host, keep_last=1)["pruned"] == []
+
+
+def test_a_deleted_source_replaces_no_snapshot_and_comes_back_from_a_snapshot(host):
+    host.apply(**TASK, mounts={"/db": {**DB, "snapshot": True}}, container_command="echo rows > /db/table")
+    snapshot(host, name="v1")
+    pid = host.pid("a")
+    host.sh("rm -r /srv/test/db")
+    for options in ({"replace": True}, RESTORE):
+        refused(host, "lxc_snapshot", "/srv/test/db does not exist; create", containers="a", name="v1", **options)
+    assert host.pid("a") == pid
+    host.sh("mkdir /srv/test/db")
+    snapshot(host, name="v1", **RESTORE)
+    assert host.inside("a", "cat /db/table") == "rows"

@@ -93,6 +93,7 @@ def plan_snapshots(
         # The old snapshot goes only once the new snapshot is complete, under a name of its own.
         first_name = timed_name(f"{name}-new", now, created) if named else name
         take = TakeSnapshot(actual, config, read_data(config), first_name, automatic=not request.name)
+        require_sources(take.data, actual)
         steps = [take, DiscardSnapshot(scopes[name], name), RenameSnapshot(first_name, name)] if named else [take]
     elif request.state == "present" and request.replace is None:
         warnings.append(
@@ -136,3 +137,13 @@ def snapshot_config(actual: Actual, *allowed_holds: str) -> LxcConfig:
     if is_ephemeral(config):
         raise ContainerError("the container is ephemeral, so its next stop deletes its snapshots; use lxc_backup")
     return config
+
+
+def require_sources(data: Data, actual: Actual) -> None:
+    """Raises if a mount with `snapshot: true` has lost its source, which a snapshot or a restore would pass over."""
+    for mount in data.mounts:
+        if mount.is_missing and mount.target in actual.record.mounts_in_snapshots:
+            raise ContainerError(
+                f"the mount {mount.target} has snapshot: true, but its source {mount.source} does not exist; create "
+                "the directory, which the restore of a snapshot then fills"
+            )

@@ -16,7 +16,7 @@ from ..record import Record
 from ..storage.base import Storage
 from ..storage.directory import Directory
 from ..storage.snapshots import OLD_STATE, Snapshot
-from .plan import snapshot_config, timed_name
+from .plan import require_sources, snapshot_config, timed_name
 from .steps import DiscardSnapshot, RestoreSnapshot, StopForRestore, TakeSnapshot
 
 
@@ -41,6 +41,7 @@ def plan_restore(
     config, by_name = snapshot_config(actual, RESTORING), {snapshot.name: snapshot for snapshot in snapshots}
     if name not in by_name:
         raise ContainerError(f"there is no snapshot {name!r}; the container has: {', '.join(by_name) or 'none'}")
+    require_sources(data, actual)
     snapshot, interrupted = by_name[name], hold_of(config, RESTORING)
     saved = by_name.get(interrupted.subject) if interrupted else None
     old_state = TakeSnapshot(actual, config, data, saved.name if saved else timed_name(OLD_STATE, now, by_name))
