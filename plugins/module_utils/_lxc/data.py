@@ -80,6 +80,14 @@ class Data(NamedTuple):
         """The mounts whose files a copy of these mounts lacks."""
         return [mount for mount in self.mounts if not any(_holds(each, mount) for each in copied)]
 
+    def with_running(self, running: Data) -> Data:
+        """Also names the writable mounts that only the config of the running instance has. No copy takes those."""
+        reason = "it is gone from the config, but the container uses it until its next restart"
+        sources = {mount.real for mount in self.mounts}
+        former = (mount for mount in running.mounts if mount.writable and mount.real not in sources)
+        named = (mount._replace(backup=False, snapshot=False, copyable=False, left_out=reason) for mount in former)
+        return self._replace(mounts=(*self.mounts, *named))
+
 
 def named_paths(config: LxcConfig, location: Location) -> list[str]:
     """The paths of the host that `find_data` needs facts about."""

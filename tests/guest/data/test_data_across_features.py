@@ -29,3 +29,13 @@ def test_a_deleted_source_replaces_no_snapshot_and_comes_back_from_a_snapshot(ho
     host.sh("mkdir /srv/test/db")
     snapshot(host, name="v1", **RESTORE)
     assert host.inside("a", "cat /db/table") == "rows"
+
+
+@pytest.mark.parametrize("change", [None, pytest.param({**DB, "source": "/srv/test/new"}, marks=matrix)])
+def test_a_mount_that_the_container_uses_until_its_restart_is_named_and_keeps_its_backup(host, change):
+    host.apply(**TASK, mounts={"/db": DB}, container_command="echo rows > /db/table")
+    back_up(host)
+    assert host.apply(**TASK, mounts={"/db": change}, on_change="defer")["restart_required"]
+    made = back_up(host, keep_last=1)
+    assert (made["pruned"], made["mounts_left_out"]) == ([], ["/srv/test/db"])
+    assert snapshot(host, name="v1")["mounts_left_out"][-1] == "/srv/test/db"

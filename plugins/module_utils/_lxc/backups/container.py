@@ -19,7 +19,7 @@ from ..model import Actual
 from ..observe.backups import observe_owner, own_backups
 from ..observe.containers import present_files
 from ..observe.contents import has_files
-from ..observe.data import mounted_data, mounted_rootfs, observe_data
+from ..observe.data import mounted_data, mounted_rootfs, observe_data, with_running_mounts
 from ..observe.host import Host
 from ..observe.unpackaged import unpackaged_files
 from ..selection import Selected, copyable_config
@@ -92,7 +92,7 @@ def _data(request: Request, actual: Actual, config: LxcConfig) -> Data:
         data = mounted_data(location, config, replace(record, mounts_in_backup=every) if request.mounts else record)
     if data.rootfs.directory and _is_empty(data.rootfs.directory):
         raise ContainerError(f"the rootfs {data.rootfs.directory} is empty or missing; is its disk mounted?")
-    return data
+    return with_running_mounts(data, actual)
 
 
 def _old_backups(store: Store, owner: Owner, checker: Checker, now: datetime, entry: Selected) -> list[Stored]:

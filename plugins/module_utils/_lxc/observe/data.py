@@ -12,6 +12,7 @@ from ..._host.paths import real_path, status
 from ..data import Data, PathFacts, find_data, named_paths
 from ..errors import ContainerError
 from ..location import Location
+from ..model import Actual
 from ..record import Record
 from ..storage.base import Storage
 from ..storage.last_backup import FILE, read_last_backup
@@ -41,6 +42,13 @@ def mounted_data(location: Location, config: LxcConfig, record: Record) -> Data:
         if mount.snapshot or mount.backup or (mount.is_missing and mount.target not in record.mounts_not_in_backup):
             require_disk(mount.source, location, seen=seen, below=mount.recursive)
     return data
+
+
+def with_running_mounts(data: Data, actual: Actual) -> Data:
+    """While a change waits for a restart, the container still writes to the mounts that it was started with."""
+    if actual.started_with is None:
+        return data
+    return data.with_running(observe_data(actual.location, actual.started_with, actual.record))
 
 
 def _require_rootfs(rootfs: Storage, location: Location, seen: Collection[str]) -> None:

@@ -8,6 +8,7 @@ from datetime import datetime, timezone
 from functools import partial
 from typing import Any, Mapping, Sequence
 
+from ..._formats.lxc_config import LxcConfig
 from ..._host.guard import Need, Scope
 from ..._host.mounts import read_mounts
 from ..._host.places import locate
@@ -18,7 +19,7 @@ from ..errors import ContainerError
 from ..hold import RESTORING
 from ..model import Actual
 from ..observe.containers import observe_one
-from ..observe.data import mounted_data
+from ..observe.data import mounted_data, with_running_mounts
 from ..observe.host import Host
 from ..observe.neighbours import neighbours
 from ..selection import Selected, containers_directory, select, unfinished, work_through
@@ -58,12 +59,15 @@ def _take_and_prune(request: Request, now: datetime, entry: Selected, job: Job) 
         return
     prunes = request.state == "absent" or request.keep_last is not None or request.replace
     scopes = {each.name: _scope([each.path], actual, job.host) for each in snapshots if prunes}
-    read_data = partial(mounted_data, actual.location, record=actual.record)
-    plan = plan_snapshots(request, actual, read_data, snapshots, scopes, now)
+    plan = plan_snapshots(request, actual, partial(_seen_data, actual), snapshots, scopes, now)
     entry.warnings += plan.warnings
     entry.details.update(snapshot=plan.name)
     entry.before, entry.after = [each.name for each in snapshots], plan.remaining
     job.run(plan.steps)
+
+
+def _seen_data(actual: Actual, config: LxcConfig) -> Data:
+    return with_running_mounts(mounted_data(actual.location, config, actual.record), actual)
 
 
 def _restore(request: Request, now: datetime, entry: Selected, job: Job) -> None:
