@@ -39,3 +39,10 @@ def test_a_mount_that_the_container_uses_until_its_restart_is_named_and_keeps_it
     made = back_up(host, keep_last=1)
     assert (made["pruned"], made["mounts_left_out"]) == ([], ["/srv/test/db"])
     assert snapshot(host, name="v1")["mounts_left_out"][-1] == "/srv/test/db"
+
+
+@matrix
+def test_a_removal_names_a_source_that_is_also_mounted_read_only(host):
+    host.apply(**TASK, state="stopped", mounts={"/db": DB, "/view": {**DB, "read_only": True}})
+    (warning,) = host.attempt(name="a", state="absent")["warnings"]
+    assert warning.endswith("are kept, in /srv/test/db")

@@ -124,7 +124,8 @@ def _refuse_shared_files(actual: Actual, config: LxcConfig, facts: RemovalFacts,
 
 def _mounted_data(config: LxcConfig, facts: RemovalFacts) -> list[str]:
     """The sources that the container could write to, and that exist."""
-    read_only = {mount.source for mount in all_mounts(config) if "ro" in mount.options}
+    writable = {mount.source for mount in all_mounts(config) if "ro" not in mount.options}
+    read_only = {mount.source for mount in all_mounts(config)} - writable
     sources = (path for path in dict.fromkeys(bound_sources(config)) if path not in read_only and facts.places[path].id)
     return [path for path in sources if not any(is_within(path, top) for top in ("/dev", "/proc", "/sys"))]
 
