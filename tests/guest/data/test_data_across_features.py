@@ -46,3 +46,17 @@ def test_a_removal_names_a_source_that_is_also_mounted_read_only(host):
     host.apply(**TASK, state="stopped", mounts={"/db": DB, "/view": {**DB, "read_only": True}})
     (warning,) = host.attempt(name="a", state="absent")["warnings"]
     assert warning.endswith("are kept, in /srv/test/db")
+
+
+def test_copies_from_before_a_new_mount_took_effect_have_the_files_of_the_mount(host):
+    host.apply(**TASK, container_command="mkdir /db; echo old > /db/table")
+    task = {**TASK, "mounts": {"/db": {**DB, "snapshot": True}}, "on_change": "defer"}
+    host.apply(**task)
+    back_up(host, verify="boot", verify_command="grep old /db/table", verify_timeout=20)
+    snapshot(host, name="v1")
+    host.apply(**task, state="restarted", container_command="echo new > /db/table")
+    old_state = snapshot(host, name="v1", **RESTORE)["old_state"]
+    assert (host.inside("a", "cat /db/table"), host.read("/srv/test/db/table")) == ("old", "old\n")
+    assert not host.apply(**task)["restart_required"]
+    snapshot(host, name=old_state, **RESTORE)
+    assert host.inside("a", "cat /db/table") == "new"

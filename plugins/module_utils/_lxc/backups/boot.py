@@ -18,6 +18,7 @@ from ..features.scratch import scratch_config
 from ..location import Location
 from ..observe.host import Host
 from ..observe.instances import find_instance
+from ..seeds import seeds_of
 from ..storage.base import Storage
 from ..storage.copying import Copier
 from ..storage.directory import Directory
@@ -57,7 +58,12 @@ def boot(
 
 def _copies(step: BackUp, scratch: Location) -> dict[str, str]:
     """The unpacked copy of each source. A symlink that the container has put in a source's place leads nowhere."""
-    copies = {mount.source: scratch.file(mount.member) for mount in step.manifest.saved_mounts if mount.member}
+    manifest = step.manifest
+    # A mount that waits for its seed would hide its files, which are still in the rootfs.
+    due = {seed.target for seed in seeds_of(step.config) if seed.script in manifest.files}
+    waiting = due.intersection(manifest.empty_mounts)
+    held = (mount for mount in manifest.saved_mounts if mount.member and mount.target not in waiting)
+    copies = {mount.source: scratch.file(mount.member) for mount in held}
     top = real_path(scratch.directory)
     return {source: copy for source, copy in copies.items() if is_within(real_path(copy), top)}
 

@@ -17,7 +17,7 @@ from ..location import Location
 from ..model import Actual, Carried, Copying, Facts, How, Settings, Wanted
 from ..mount_entries import KEY, MountEntry, all_mounts, binds_by_target, escape, with_target
 from ..record import Record
-from ..seeds import seeds_of, with_seeds
+from ..seeds import Seed, seeds_of, with_seeds
 from ..steps import Execute, Step
 from ..values import absolute_path, flag, whole_number
 from .base import Feature
@@ -79,11 +79,16 @@ class BindMounts(Feature[Mounts]):
     def carry(self, carried: Carried, copying: Copying) -> Carried:
         """A new container has another rootfs, so a target given as a full path in the source's becomes relative.
 
-        The restore of a snapshot keeps today's mounts, and so their seeds.
+        The restore of a snapshot keeps today's mounts, and so their seeds. A seed that was due at the snapshot is due
+        again, because that mount's files are back in the rootfs.
         """
         today = copying.destination
-        if copying.how is How.REVERT and today.config and seeds_of(carried.config) != seeds_of(today.config):
-            return carried._replace(config=with_seeds(carried.config, seeds_of(today.config), today.location))
+        if copying.how is How.REVERT and today.config:
+            sources = binds_by_target(today.config, today.location)
+            targets = {seed.target for seed in (*seeds_of(copying.config), *seeds_of(today.config))}
+            seeds = [Seed(target, sources[target]) for target in sorted(targets) if target in sources]
+            if seeds != seeds_of(carried.config):
+                return carried._replace(config=with_seeds(carried.config, seeds, today.location))
         if copying.wanted is None:
             return carried
         lxc_path, name = posixpath.split(copying.directory)
