@@ -91,3 +91,13 @@ def test_declared_mount_points():
     fstab = "# /dev/a /no ext4\r\n  UUID=1\t/mnt/my\\040disk\text4 noauto\r\n\n/swap /s swap sw\n/dev/b none swap\nx\n"
     assert disks.fstab_points(fstab) == ["/mnt/my disk"]
     assert [*map(disks.unit_point, ("srv-my\\x2ddisk.mount", "-.mount"))] == ["/srv/my-disk", "/"]
+
+
+@pytest.mark.parametrize(
+    ("started_with", "named"),
+    [("/srv/old d none bind", ["/srv/old"]), ("/srv/old d none bind,ro", []), ("/srv/db other none bind", [])],
+)
+def test_a_mount_that_only_the_running_instance_has(started_with, named):
+    found = data("/srv/db d none bind").with_running(data(started_with))
+    assert [mount.source for mount in found.in_backup] == ["/srv/db"]
+    assert [mount.source for mount in found.not_in(found.in_backup)] == named

@@ -199,8 +199,13 @@ def test_a_seed_follows_its_mount(task, seeds):
     assert seeds_of(planned(task, PENDING, FILES).settings.config) == seeds
 
 
-def test_a_seed_outlasts_the_restore_of_a_snapshot():
-    assert seeds_of(carry(Copying(How.REVERT, "/lxc/a", config(), Record(), PENDING)).config) == [SEED]
+@pytest.mark.parametrize(
+    ("then", "today", "seeds"),
+    [(stopped(), PENDING, [SEED]), (PENDING, stopped(LINE), [SEED]), (PENDING, stopped(), [])],
+    ids=["due today", "due at the snapshot", "its mount is gone"],
+)
+def test_the_seeds_after_the_restore_of_a_snapshot(then, today, seeds):
+    assert seeds_of(carry(Copying(How.REVERT, "/lxc/a", then.config, Record(), today)).config) == seeds
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from ansible_collections.berth.containers.plugins.module_utils._host.errors impo
 from ansible_collections.berth.containers.plugins.module_utils._host.guard import Need, Scope
 from ansible_collections.berth.containers.plugins.module_utils._lxc.data import Data, DataMount
 from ansible_collections.berth.containers.plugins.module_utils._lxc.hold import held
+from ansible_collections.berth.containers.plugins.module_utils._lxc.record import Record
 from ansible_collections.berth.containers.plugins.module_utils._lxc.snapshots import plan, restore
 from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.directory import Directory
 from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.snapshots import Snapshot, SnapshotManifest
@@ -169,3 +170,11 @@ def test_what_a_restore_overwrites(fields, below, mounts, paths, said):
 def test_an_interrupted_restore_of_mounts_is_undone_first(fields, first):
     step = planned({"state": "restored", "name": "v1"}, "v1 old", CUT, **fields).restore
     assert (step.first and step.first.name) == first
+
+
+@pytest.mark.parametrize("options", [{}, {"name": "v1", "replace": True}, {"name": "v1", "state": "restored"}])
+def test_a_snapshot_mount_needs_its_source(options):
+    data = DATA._replace(mounts=(DataMount("/db", "/srv/db", "/srv/db", writable=True, is_missing=True),))
+    planned(options, "v1", data=data)
+    with pytest.raises(BerthError, match="/srv/db does not exist"):
+        planned(options, "v1", running(record=Record(mounts_in_snapshots=("/db",))), data=data)
