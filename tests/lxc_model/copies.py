@@ -4,7 +4,7 @@ The world also has `call(module, options, check, kill_at)`, and `look()` also gi
 
     names     `snapshots`: the markers in each, by its name; `held`: a restore was cut short
     fresh     the markers that it has just written
-    backups   the markers in each, by its path, oldest first for each container
+    backups   the markers in each, by its path
 """
 
 from hypothesis import strategies as st
@@ -71,28 +71,29 @@ class HostWithCopies(Host):
         before = self.view["names"][name]
         saved = set(before["snapshots"][label])
         old_states = (markers for each, markers in before["snapshots"].items() if each.startswith("before-restore"))
-        doomed = set(before["markers"]).union(*old_states if before["held"] else ())
+        doomed = set(before["markers"] if before["held"] else ()).union(*old_states)
         options = {"name": label, "state": "restored", "stop_timeout": 0}
         done = self.call("lxc_snapshot", name, options, moment, kind="restored snapshots", doomed=doomed)
         now = self.view["names"][name]
+        assert before["held"] or set(before["markers"]) <= set(self.view["markers"]), "its old state is gone"
         has = set(now["markers"]) - set(self.view["fresh"])
         if now["held"]:
             assert now["state"] == "stopped", "it runs on half a restore"
-            assert before["held"] or set(before["markers"]) <= set(self.view["markers"]), "its old state is gone"
         else:
             assert has == saved or (not done and has == set(before["markers"])), "it is neither old nor restored"
 
     @rule(name=names, keep=st.integers(1, 2), moment=moments(36))
     def back_up(self, name, keep, moment):
+        """The data model judges retention exactly. Here a backup may go if enough with the same ancestry stay."""
         before = self.view
-        own = [path for path in before["backups"] if path.startswith(f"{DEST}/{name}-")]
-        surplus = own[: max(0, len(own) + 1 - keep)]
-        doomed = {marker for path in surplus for marker in before["backups"][path]}
+        files = set(before["names"].get(name, {}).get("markers", ()))
+        related = {path for path, markers in before["backups"].items() if files & set(markers)}
+        doomed = {marker for path in related for marker in before["backups"][path]} - files
         done = self.call("lxc_backup", name, {"dest": DEST, "keep_last": keep}, moment, kind="backups", doomed=doomed)
         new = [markers for path, markers in self.view["backups"].items() if path not in before["backups"]]
-        pruned = [path for path in before["backups"] if path not in self.view["backups"]]
-        assert set(pruned) <= set(surplus if new else ()), f"{pruned} were pruned"
-        assert not done or (len(new), pruned) == (1, surplus)
+        pruned = set(before["backups"]) - set(self.view["backups"])
+        assert not pruned or (new and pruned <= related and len(related - pruned) + 1 >= keep), f"{pruned} were pruned"
+        assert not done or len(new) == 1
         for markers in new:
             assert set(markers) == set(before["names"][name]["markers"]), "the backup has other files"
 
@@ -137,7 +138,5 @@ class HostWithCopies(Host):
             now = self.view["names"][other]
             kept = set(was["snapshots"]) & set(now["snapshots"])
             assert all(now["snapshots"][each] == was["snapshots"][each] for each in kept), "a snapshot has changed"
-            # A guardian starts a container again, and does not freeze it.
-            allowed = (was["state"], "running") if was["state"] == "frozen" and not result else (was["state"],)
-            assert now["state"] in allowed or now["held"] or was["held"], f"{other} is now {now['state']}"
+            assert now["state"] == was["state"] or now["held"] or was["held"], f"{other} is now {now['state']}"
         return done

@@ -1,77 +1,17 @@
-"""The model test's world on a real guest. It runs there, and answers one JSON line for each that it is sent."""
+"""The world of machine.py and copies.py on a real guest."""
 
-import json
 import os
 import re
-import signal
 import subprocess
-import sys
 import tarfile
-import time
-import traceback
-from contextlib import suppress
 from functools import cache
 from itertools import count
 from pathlib import Path
 
-from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
-from ansible_collections.berth.containers.plugins.module_utils._lxc.apply import schedule  # noqa: F401  # compiled once
-from ansible_collections.berth.containers.plugins.module_utils._lxc.backups.run import back_up
-from ansible_collections.berth.containers.plugins.module_utils._lxc.run import manage_containers
-from ansible_collections.berth.containers.plugins.module_utils._lxc.snapshots.run import manage_snapshots
-from ansible_collections.berth.containers.plugins.modules import lxc_backup, lxc_snapshot
+from .agent import L, call, inits, is_held, kill, phase, serve, sh, state_of, steady
 
-L, DATA = Path("/var/lib/lxc"), Path("/srv/test")
-TEMPLATE = """#!/bin/sh
-for word; do case $word in --rootfs=*) rootfs=${word#*=} ;; esac; done
-mkdir -p "$rootfs/bin" "$rootfs/dev" "$rootfs/proc" "$rootfs/etc" "$rootfs/tmp" "$rootfs/home"
-cp /bin/busybox "$rootfs/bin" && for name in sh sleep readlink; do ln -s busybox "$rootfs/bin/$name"; done
-"""
-CONFIG = "lxc.net.0.type = none\nlxc.init.cmd = /bin/sleep 100000\nlxc.signal.halt = SIGKILL\nlxc.tty.max = 0\n"
-AT_WORK = r"^(\S*/)?(lxc-(?!monitord)|tar|rsync|systemd-run|(cp|rm|find|sync|nsenter|flock) )|BERTH_GUARDIAN|lxc-tiny"
-MODULES = {"lxc_snapshot": (manage_snapshots, lxc_snapshot), "lxc_backup": (back_up, lxc_backup)}
+DATA = Path("/srv/test")
 numbers = count()
-
-
-def sh(script):
-    return subprocess.run(script, shell=True, capture_output=True, text=True, check=False).stdout
-
-
-def wait_while(probe):
-    deadline = time.monotonic() + 300
-    while probe():
-        assert time.monotonic() < deadline, sh("ps -ef")
-        time.sleep(0.02)
-
-
-def command_lines():
-    for path in Path("/proc").glob("[0-9]*/cmdline"):
-        with suppress(OSError):
-            yield int(path.parent.name), path.read_text().replace("\0", " ")
-
-
-def monitors():
-    return {line.split()[-1]: pid for pid, line in command_lines() if line.startswith("[lxc monitor]")}
-
-
-def inits():
-    """The init of each running container, by the name that it was started under."""
-    found = {}
-    for name, pid in monitors().items():
-        with suppress(OSError, IndexError):
-            found[name] = int(Path(f"/proc/{pid}/task/{pid}/children").read_text().split()[0])
-    return found
-
-
-def is_ending():
-    """Whether a container is on its way down, as after a run that was killed once it had sent the signal."""
-    names, running = set(monitors()), inits()
-    try:
-        statuses = [Path(f"/proc/{pid}/status").read_text() for pid in running.values()]
-    except OSError:
-        return True
-    pending = (int(re.search(r"ShdPnd:\s(\w+)", status).group(1), 16) for status in statuses)
-    return names != set(running) or any(signals & 1 << signal.SIGKILL - 1 for signals in pending)
 
 
 def rootfs_of(name):
@@ -89,74 +29,14 @@ def markers_packed(path, _written):
     return re.findall(r"/home/(marker\d+)", listed)
 
 
-def phase(name):
-    return json.loads((L / name / "berth.json").read_text())["phase"] if (L / name / "berth.json").exists() else ""
-
-
-def kill(name):
-    if name in inits():
-        os.kill(inits()[name], signal.SIGKILL)
-        wait_while(lambda: f"/{name}/command" in Path("/proc/net/unix").read_text())
-
-
 def reset():
     for name in inits():
         kill(name)
     sh(f"umount {DATA}/view-*; rm -rf {L}/* {DATA}; mkdir -p {DATA}/one {DATA}/two")
-    Path("/etc/lxc/default.conf").write_text(CONFIG)
-    Path("/usr/share/lxc/templates/lxc-tiny").write_text(TEMPLATE)
-    Path("/usr/share/lxc/templates/lxc-tiny").chmod(0o755)
-
-
-def die_after(programs):
-    """Has this process killed as soon as it has started so many programs."""
-    started, start = count(1), subprocess.Popen.__init__
-
-    def start_and_die(self, argv, **options):
-        start(self, argv, **options)
-        if argv[0] not in (b"lxc-config", b"lxc-info") and next(started) == programs:
-            os.kill(os.getpid(), signal.SIGKILL)
-
-    subprocess.Popen.__init__ = start_and_die
 
 
 def run(entries, check, kill_at):
-    return in_a_process(manage_containers, {"containers": entries, "parallel": 8}, check, kill_at)
-
-
-def call(module, options, check, kill_at):
-    function, plugin = MODULES[module]
-    defaults = {name: option.get("default") for name, option in plugin.ARGUMENT_SPEC.items()}
-    return in_a_process(function, {**defaults, **options}, check, kill_at)
-
-
-def in_a_process(function, params, check, kill_at):
-    answer = Path("/run/answer")
-    answer.unlink(missing_ok=True)
-    child = os.fork()
-    if not child:
-        try:
-            die_after(kill_at)
-            result = function(params, check_mode=check)
-        except BerthError as error:
-            result = {"failed": True, "changed": False, "msg": str(error)}
-        except BaseException:  # or this process would go on as a second agent
-            traceback.print_exc()
-            os._exit(1)
-        answer.write_text(json.dumps({**result, "diff": None}))
-        os._exit(0)
-    status = os.waitpid(child, 0)[1]
-    if status:
-        assert status == signal.SIGKILL, "the module crashed"
-        wait_while(lambda: any(is_at_work(pid, line) for pid, line in command_lines()))
-    return None if status else json.loads(answer.read_text())
-
-
-def is_at_work(pid, line):
-    """A program that has only just been started has no command line yet, like a zombie."""
-    with suppress(OSError):
-        return bool(re.search(AT_WORK, line)) if line else "State:\tZ" not in Path(f"/proc/{pid}/status").read_text()
-    return False
+    return call("lxc_container_ext", {"containers": entries}, check, kill_at)
 
 
 def interfere(kind, name, other):
@@ -185,25 +65,16 @@ def interfere(kind, name, other):
 
 
 def look():
-    """Looks again if a container went down meanwhile, so that the model gets to judge that."""
     fresh = []
-    while True:
-        wait_while(is_ending)
-        running = inits()
-        try:
-            return look_once(running, fresh)
-        except OSError:
-            wait_while(is_ending)
-            if inits() == running:
-                raise
+    return steady(lambda running: look_once(running, fresh))
 
 
 def look_once(running, fresh):
     names = {}
-    frozen = {name for name in running if sh(f"lxc-info -sH -n {name}").strip() == "FROZEN"}
+    frozen = {name for name, init in running.items() if state_of(init) == "frozen"}
     for name in (path.parent.name for path in L.glob("*/config")):
         rootfs, whole = rootfs_of(name), phase(name) == "ready"
-        held = "held by berth.containers" in (L / name / "config").read_text()
+        held = is_held(name)
         if whole and not held and (rootfs / "home").exists():
             fresh.append(f"marker{next(numbers)}")
             (rootfs / "home" / fresh[-1]).touch()
@@ -251,6 +122,4 @@ def look_once(running, fresh):
 
 
 if __name__ == "__main__":
-    for line in sys.stdin:
-        method, *arguments = json.loads(line)
-        print(json.dumps(globals()[method](*arguments)), flush=True)
+    serve(globals())

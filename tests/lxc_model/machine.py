@@ -60,7 +60,7 @@ def may_go(entries, view):
             doomed |= set(view["archives"].get(name, ()))
         copies = [each["name"] for each in entries if each.get("clone_from") == name and each["state"] != "absent"]
         copies += [entry["clone_name"]] if "clone_name" in entry else []
-        saved = entry.get("archive") or any(not view["names"].get(copy, {}).get("whole") for copy in copies)
+        saved = entry.get("archive") or copies
         if entry["state"] == "absent" and found and not saved:
             doomed |= set(found["markers"]) - set(view["pinned"])
     return doomed
