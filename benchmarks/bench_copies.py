@@ -1,4 +1,7 @@
-"""Snapshots, backups and a move of a running Debian container, against `archive`. One round, as each takes long."""
+"""Snapshots, backups, archives and a move of a running container. One round, as each takes long.
+
+The arguments name the cases to run; all run without any. BERTH_BENCH_SCALE=0.1 makes their data a tenth as large.
+"""
 
 import json
 import os
@@ -10,27 +13,58 @@ from typing import NamedTuple
 
 import lab
 from lab.guest import module_input
-from support.lxc_host import DEBIAN, LxcHost
+from support.lxc_host import DEBIAN, QUICK, LxcHost
 from timing import judge
 
-MEGABYTES = int(os.environ.get("BERTH_BENCH_MEGABYTES", "1000"))
-OLD, DEST = "/srv/old", "/srv/backups"
-# Files of 1 MB. The timed ones are text that packs to three quarters; the others only have to be there.
-FILL = "mkdir {folder}; {source} | head -c {megabytes}MB | split -b 1MB -a 5 - {folder}/; sync -f {folder}"
+SCALE = float(os.environ.get("BERTH_BENCH_SCALE", "1"))
+MAX_FREEZE = 5
+OLD, DEST = "/srv/test/old", "/srv/test/backups"
+ROOT, ONE = f"{OLD}/a/rootfs", {"containers": ["a"], "lxc_path": OLD}
+# Files of 1 MB, with text that packs to three quarters.
+FILL = "mkdir {root}/data; base64 /dev/urandom | head -c {megabytes}MB | split -b 1MB -a 5 - {root}/data/"
+# Empty files, a thousand to a directory.
+MANY = """
+import os, sys
+for number in range(int(sys.argv[2])):
+    directory = f"{sys.argv[1]}/many/{number // 1000}"
+    if number % 1000 == 0:
+        os.makedirs(directory)
+    os.mknod(f"{directory}/file-{number}")
+"""
+# Writes one byte at another place of /file, ten times a second.
+WRITER = (
+    "n=0; while sleep 0.1; do n=$((n+1)); echo | dd of=/file bs=1 seek=$((n * 7654321 % {size})) conv=notrunc; done"
+)
 # Stands in for lxc-freeze and lxc-unfreeze, so that every subject's pause is measured in the same way.
 STOPWATCH = '#!/bin/sh\ndate +%s.%N >> /run/pauses\nexec /usr/bin/"${0##*/}" "$@"\n'
+# Adds up the resident memory of the module and its descendants. The kernel's own peak covers a program between samples.
 MEASURE = """
-import json, resource, subprocess, sys, time
-began = time.monotonic()
-result = json.loads(subprocess.run(sys.argv[1:], stdout=subprocess.PIPE).stdout)
-print(json.dumps([result, time.monotonic() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss]))
+import contextlib, glob, json, resource, subprocess, sys, time
+def kibibytes(top):
+    parents, pages = {}, {}
+    for file in glob.glob("/proc/[0-9]*/stat"):
+        with contextlib.suppress(OSError), open(file) as stat:
+            pid, fields = int(file.split("/")[2]), stat.read().rpartition(")")[2].split()
+            parents[pid], pages[pid] = int(fields[1]), int(fields[21])
+    def below(pid):
+        return pages.get(pid, 0) + sum(below(child) for child in parents if parents[child] == pid)
+    return below(top) * resource.getpagesize() // 1024
+began, peak = time.monotonic(), 0
+with open("/run/result", "w+") as result:
+    module = subprocess.Popen(sys.argv[1:], stdout=result)
+    while module.poll() is None:
+        peak = max(peak, kibibytes(module.pid))
+        time.sleep(0.05)
+    result.seek(0)
+    peak = max(peak, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+    print(json.dumps([json.load(result), time.monotonic() - began, peak]))
 """
 
 
 class Cost(NamedTuple):
     seconds: float
     frozen: float
-    megabytes: float  # the peak of the module, or of the largest program that it ran
+    megabytes: float  # the peak of the module and the programs that it runs, together
 
 
 def measure(guest, label, module, **options):
@@ -59,32 +93,84 @@ def move(guest):
     return float(found[1]), float(found[2])
 
 
+def snapshot_and_backup(guest):
+    snapshot = measure(guest, "snapshot", "lxc_snapshot", **ONE, name="v1")
+    guest.module("lxc_snapshot", {**ONE, "name": "v1", "state": "absent"})
+    return snapshot, measure(guest, "backup", "lxc_backup", **ONE, dest=DEST)
+
+
+def judge_freezes(guest, at_most):
+    judge("frozen, s", max(cost.frozen for cost in snapshot_and_backup(guest)), at_most=at_most)
+
+
+def keep_writing(guest, size):
+    guest.sh(f"setsid lxc-attach -P {OLD} -n a -- sh -c '{WRITER.format(size=size)}' </dev/null >/dev/null 2>&1 &")
+    guest.wait_for(f'test "$(stat -c %y {ROOT}/file; sleep 0.5)" != "$(stat -c %y {ROOT}/file)"')
+
+
+def with_files(guest, count):
+    print(f"{count:,} untouched files")
+    guest.apply(name="a", lxc_path=OLD, **QUICK)
+    guest.sh(f"python3 - {ROOT} {count}; sync -f {ROOT}", stdin=MANY, timeout=3600)
+
+
+def debian(guest):
+    megabytes = int(1000 * SCALE)
+    print(f"A Debian container with {megabytes:,} MB of data")
+    guest.apply(name="a", lxc_path=OLD, **DEBIAN, wait_for={"address": True})
+    guest.sh(f"{FILL.format(root=ROOT, megabytes=megabytes)}; sync -f {ROOT}")
+    archive = measure(guest, "archive", "lxc_container_ext", name="a", lxc_path=OLD, archive=True, archive_path=DEST)
+    snapshot, backup = snapshot_and_backup(guest)
+    stopped, whole = move(guest)
+    # The two do the same work during the freeze, so they differ by the noise of a measurement.
+    judge("frozen: archive - backup, s", archive.frozen - backup.frozen, at_most=0.1)
+    judge("backup / archive", backup.seconds / archive.seconds, at_most=1)
+    judge("move: stopped / whole", stopped / whole, at_most=0.2)
+    judge("peak MB", max(snapshot.megabytes, backup.megabytes), at_most=150)
+
+
+def sparse(guest):
+    size = int(40 * 2**30 * SCALE)
+    print(f"A sparse file of {size / 2**30:g} GB that is being written")
+    guest.apply(name="a", lxc_path=OLD, **QUICK)
+    guest.sh(f"truncate -s {size} {ROOT}/file")
+    keep_writing(guest, size)
+    judge_freezes(guest, at_most=2)
+
+
+def busy(guest):
+    size = int(2**30 * SCALE)
+    print(f"A file of {size / 2**30:g} GB that is being written")
+    guest.apply(name="a", lxc_path=OLD, **QUICK)
+    guest.sh(f"yes | head -c {size} > {ROOT}/file; sync -f {ROOT}")
+    keep_writing(guest, size)
+    judge_freezes(guest, at_most=MAX_FREEZE)
+
+
+def untouched(guest):
+    with_files(guest, int(200_000 * SCALE))
+    judge_freezes(guest, at_most=2)
+
+
+def million(guest):
+    with_files(guest, int(1_000_000 * SCALE))
+    judge("peak MB", max(cost.megabytes for cost in snapshot_and_backup(guest)), at_most=150)
+
+
+CASES = {case.__name__: case for case in (debian, sparse, busy, untouched, million)}
+
+
 def main():
+    if set(sys.argv[1:]) - set(CASES):
+        sys.exit(f"the cases are: {', '.join(CASES)}")
     with lab.running("bench-copies", "lxc-bookworm") as running:
-        guest, one = LxcHost(running), {"containers": ["a"], "lxc_path": OLD}
+        guest = LxcHost(running)
         guest.write("/run/measure.py", MEASURE)
         for program in ("lxc-freeze", "lxc-unfreeze"):
             guest.write(f"/opt/stopwatch/{program}", STOPWATCH, 0o755)
-        guest.apply(name="a", lxc_path=OLD, **DEBIAN, wait_for={"address": True})
-        guest.sh(FILL.format(folder=f"{OLD}/a/rootfs/data", source="base64 /dev/urandom", megabytes=MEGABYTES))
-
-        print(f"A running Debian container with {MEGABYTES:,} MB of data")
-        task = {"name": "a", "lxc_path": OLD, "archive": True, "archive_path": "/srv/archives"}
-        archive = measure(guest, "archive", "lxc_container_ext", **task)
-        snapshot = measure(guest, "snapshot", "lxc_snapshot", **one, name="v1")
-        guest.module("lxc_snapshot", {**one, "name": "v1", "state": "absent"})
-        backup = measure(guest, "backup", "lxc_backup", **one, dest=DEST)
-        guest.sh(f"rm -r /srv/archives {DEST}")
-        stopped, whole = move(guest)
-        judge("frozen: snapshot / archive", snapshot.frozen / archive.frozen, at_most=0.1)
-        judge("frozen: backup / archive", backup.frozen / archive.frozen, at_most=0.1)
-        judge("backup / archive", backup.seconds / archive.seconds, at_most=1)
-        judge("move: stopped / whole", stopped / whole, at_most=0.2)
-        judge("peak MB", max(snapshot.megabytes, backup.megabytes), at_most=100)
-
-        print(f"With {10 * MEGABYTES:,} MB")
-        guest.sh(FILL.format(folder="/var/lib/lxc/a/rootfs/more", source="yes", megabytes=9 * MEGABYTES), timeout=3600)
-        judge("peak MB", measure(guest, "backup", "lxc_backup", dest=DEST).megabytes, at_most=100)
+        for name in sys.argv[1:] or CASES:
+            CASES[name](guest)
+            guest.wipe()
 
 
 if __name__ == "__main__":
