@@ -34,12 +34,14 @@ os.utime("owned", ns=(0, 1234567890123456789))
 LIST = r"""
 import hashlib, os, stat, sys
 os.chdir(sys.argv[1] + "/tree")
+on_xfs = os.popen("stat -f -c %T .").read().strip() == "xfs"
 inodes = {}
 for path in sorted(folder + b"/" + name for folder, folders, files in os.walk(b".") for name in folders + files):
     s = os.lstat(path)
     plain = stat.S_ISREG(s.st_mode)
     content = hashlib.md5(open(path, "rb").read()).hexdigest() if plain else os.path.islink(path) and os.readlink(path)
     names = sorted(name for name in os.listxattr(path, follow_symlinks=False) if ".overlay." not in name)
+    names = [name for name in names if not (on_xfs and name.startswith("trusted.SGI_ACL_"))]  # the ACLs once more
     attributes = [(name, os.getxattr(path, name).hex()) for name in names]
     same = plain and inodes.setdefault(s.st_ino, path)
     holes = plain and s.st_blocks * 512 + (1 << 20) < s.st_size
