@@ -1,7 +1,7 @@
 """A container's data where features meet: nested mounts, deferred changes, snapshots and backups."""
 
 import pytest
-from support.copies import back_up, refused, snapshot
+from support.copies import DEST, back_up, refused, snapshot
 from support.lxc_host import QUICK
 
 matrix = pytest.mark.matrix
@@ -13,9 +13,12 @@ RESTORE = {"state": "restored", "stop_timeout": 0}
 def test_a_mount_with_only_directories_displaces_no_backup_with_its_files(host):
     mounts = {"/db": DB, "/db/wal": {"source": "/srv/test/wal", "create": True}}
     host.apply(**TASK, mounts=mounts, container_command="echo rows > /db/table")
-    back_up(host)
+    older = back_up(host)["path"]
     host.sh("rm /srv/test/db/table")
     assert back_up(host, keep_last=1)["pruned"] == []
+    host.apply(**TASK, state="absent")
+    warnings = host.attempt(name="a", restore_from=DEST, state="stopped")["warnings"]
+    assert f"has no files of the mount /db; the older {older} has" in warnings[0]
 
 
 def test_a_deleted_source_replaces_no_snapshot_and_comes_back_from_a_snapshot(host):

@@ -34,5 +34,4 @@ def for_retention(path: str, manifest: BackupManifest, mounts: Sequence[DataMoun
 def _has_files_of(manifest: BackupManifest, mount: DataMount) -> bool:
     if not manifest.id:  # release 0.2.0 named only the sources
         return any(is_within(mount.source, source) for source in manifest.mounts)
-    filled = (each for each in manifest.saved_mounts if each.member and each.target not in manifest.empty_mounts)
-    return any(each.source == mount.source or each.target == mount.target for each in filled)
+    return any(each.source == mount.source or each.target == mount.target for each in manifest.filled_mounts)

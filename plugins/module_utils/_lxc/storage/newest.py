@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from datetime import datetime
-from typing import NamedTuple, Sequence
+from typing import Iterator, NamedTuple, Sequence
 
 from ..errors import ContainerError
 from ..record import parse_record
@@ -58,7 +58,16 @@ def choose_newest(found: Sequence[Backup | Unreadable], origin: str, now: dateti
         )
     future = (each.path for each in found if in_future(each.created, now))
     warnings = (f"{path} is dated in the future; {newest.path} is restored" for path in future)
-    return Choice(newest.tarball, tuple(warnings))
+    return Choice(newest.tarball, (*warnings, *_files_only_in_older(newest, backups)))
+
+
+def _files_only_in_older(newest: Backup, backups: Sequence[Backup]) -> Iterator[str]:
+    """Names the backup that retention has kept for a mount which was empty or left out since."""
+    own = sorted((each for each in backups if each.manifest.id == newest.manifest.id), key=lambda each: each.created)
+    last_with = {mount.target: each for each in own for mount in each.manifest.filled_mounts}
+    for target in (mount.target for mount in newest.manifest.saved_mounts):
+        if target in last_with and last_with[target].created < newest.created:
+            yield f"{newest.path} has no files of the mount {target}; the older {last_with[target].path} has"
 
 
 def _refuse_other_places(newest: Backup, backups: Sequence[Backup], origin: str) -> None:

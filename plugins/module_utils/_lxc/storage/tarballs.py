@@ -76,6 +76,11 @@ class BackupManifest:
         return f"{self.host}:{os.path.join(self.lxc_path, self.name)}"
 
     @property
+    def filled_mounts(self) -> list[SavedMount]:
+        """The mounts that the backup has files of."""
+        return [each for each in self.saved_mounts if each.member and each.target not in self.empty_mounts]
+
+    @property
     def saved_mounts(self) -> list[SavedMount]:
         """Each mount that the backup holds or lacks. Empty for a backup of release 0.2.0, which names only sources."""
         return [SavedMount(*(each.get(key, "") for key in SavedMount._fields)) for each in self.data]
