@@ -63,3 +63,16 @@ def test_copies_from_before_a_new_mount_took_effect_have_the_files_of_the_mount(
     assert not host.apply(**task)["restart_required"]
     snapshot(host, name=old_state, **RESTORE)
     assert host.inside("a", "cat /db/table") == "new"
+
+
+@matrix
+def test_a_restore_names_a_source_whose_symlink_leads_nowhere(host):
+    host.sh("mkdir -p /srv/test/disk; echo rows > /srv/test/disk/table; ln -s disk /srv/test/db")
+    host.apply(**TASK, state="stopped", mounts={"/db": DB})
+    back_up(host)
+    host.apply(**TASK, state="absent")
+    host.sh("rm -r /srv/test/disk")
+    host.refused("/srv/test/db is a symlink to /srv/test/disk, which does not exist", name="a", restore_from=DEST)
+    host.sh("mkdir /srv/test/disk")
+    host.apply(name="a", restore_from=DEST)
+    assert host.inside("a", "cat /db/table") == "rows"

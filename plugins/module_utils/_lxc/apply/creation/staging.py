@@ -77,6 +77,8 @@ def staged(refills: Sequence[Refill], copier: Copier) -> Iterator[list[Stage]]:
 def _taken_back(stage: Stage, copier: Copier) -> Iterator[None]:
     created, path = [], stage.refill.source
     while not exists(path):
+        if is_link(path):
+            raise ContainerError(f"{path} is a symlink to {real_path(path)}, which does not exist; create it")
         created.append(path)
         path = os.path.dirname(path)
     argv = ["sh", "-c", _TAKE_BACK, stage.path, *created]
