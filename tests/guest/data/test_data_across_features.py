@@ -42,6 +42,8 @@ def test_a_mount_that_the_container_uses_until_its_restart_is_named_and_keeps_it
     made = back_up(host, keep_last=1)
     assert (made["pruned"], made["mounts_left_out"]) == ([], ["/srv/test/db"])
     assert snapshot(host, name="v1")["mounts_left_out"][-1] == "/srv/test/db"
+    offered = host.module("_lxc_move", {"step": "offer", "container": "a", "to": "other"}, check=True)
+    assert offered["left_behind"] == ["the files of the mount /srv/test/db", "the snapshot v1"]
 
 
 @matrix

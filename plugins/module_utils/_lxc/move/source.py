@@ -26,7 +26,7 @@ from ..model import ABSENT, STOPPED, Actual, Copying, How
 from ..move_journal import Journal, read_journal
 from ..observe.containers import present_files
 from ..observe.contents import has_files
-from ..observe.data import mounted_data, observe_data, require_disk
+from ..observe.data import mounted_data, observe_data, require_disk, with_running_mounts
 from ..selection import copyable_config
 from ..storage.base import Storage
 from ..storage.copying import TAR_CREATE, Copier
@@ -71,6 +71,7 @@ class Source(Side):
             mounts=tuple(_measured(mount)._asdict() for mount in mounts),
         )
         left = [f"the files of the mount {mount.source}" for mount in mounts if mount.role in (NEEDED, LEFT)]
+        left += [f"the files of the mount {source}" for source in self._former_sources(actual)]
         left += [f"the snapshot {name}" for name in snapshot_names(self.location)]
         return {"parcel": parcel.packed(), "left_behind": [*dict.fromkeys(left)]}
 
@@ -148,6 +149,11 @@ class Source(Side):
                 if mount.role == COPIED and (users := self.users_of(mount.source)):
                     raise ContainerError(shared_refusal(mount, users))
         return data.rootfs, mounts
+
+    def _former_sources(self, actual: Actual) -> list[str]:
+        """The sources that the container writes to only until a deferred restart, which the move is."""
+        data = observe_data(self.location, _config(actual), actual.record)
+        return [mount.source for mount in with_running_mounts(data, actual).mounts if mount not in data.mounts]
 
     def _trees(self, actual: Actual, offered: Parcel) -> dict[str, Storage]:
         """What a pass copies. The target has prepared for the mounts that were offered, and for no others."""
