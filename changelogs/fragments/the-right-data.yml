@@ -16,6 +16,7 @@ minor_changes:
   - lxc_container_ext - a restore brings back the includes and hooks that the host lacks, and names a backup from another
     host.
   - lxc_container_ext - warnings name the mount sources that a removal keeps, and a ``renamed_from`` that does not exist.
+  - lxc_container_ext - a restore names an older backup that has the files of a mount which the newest backup lacks.
   - lxc_container_info - returns ``mounts``.
 bugfixes:
   - lxc_container_ext - a restore that fails or is killed leaves each mount's source as it was, and no later restore
