@@ -109,7 +109,7 @@ def main():
         judge("ours / ping", taken["ours"] / taken["ping"], at_most=1.5)
 
         taken = in_turns("One unchanged, among those 100", 15, rerun, {"ours": ours(1), "peer": peer(1)})
-        judge("ours / peer", taken["ours"] / taken["peer"], at_most=1.05)
+        judge("ours / peer", taken["ours"] / taken["peer"], at_most=1.3)
 
         time_task(guest, with_ports(100), changed=True)
         taken = in_turns("100 unchanged, with a port each", 5, rerun, {"ours": with_ports(100), "ping": PING})

@@ -91,3 +91,11 @@ def test_shared_blocks_take_no_room_but_a_disk_below_the_rootfs_does(host):
     assert host.sh("cd /xfs/full/a/*snapshots/v1/rootfs; stat -c %s big; cat db/table") == f"{200 << 20}\nrow"
     host.sh(f"head -c 150M /dev/zero > {root}/db/table")
     refused(host, "lxc_snapshot", r"needs \d+ MB .* on the disk /xfs", containers="a", **here, name="v2")
+
+
+def test_a_block_device_that_the_container_mounts_is_named(host):
+    device = host.sh("truncate -s 16M /disk.img; mkfs.ext4 -q /disk.img; losetup --find --show /disk.img")
+    entry = f"lxc.mount.entry = {device} disk ext4 create=dir 0 0"
+    host.apply(name="raw", **QUICK, state="stopped", container_config=[entry])
+    assert back_up(host, "raw")["mounts_left_out"] == [device]
+    assert snapshot(host, "raw", name="v1")["mounts_left_out"] == [device]
