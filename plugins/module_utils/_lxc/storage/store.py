@@ -27,7 +27,8 @@ from .newest import Backup, Choice, Unreadable, choose_newest
 from .tarballs import BackupManifest, Contents
 from .views import View
 
-_COMPRESSORS = {".tar.zst": "zstd -T2", ".tar.gz": "gzip -1"}
+# With its default size of a job, zstd takes 50 MB more memory, and is no faster.
+_COMPRESSORS = {".tar.zst": "zstd -T2 -B1M", ".tar.gz": "gzip -1"}
 
 
 class Unverified(ContainerError):
