@@ -68,7 +68,7 @@ def on_the_controller(size):
 def in_the_release(size):
     """The same for release 0.1.0, by its own benchmark."""
     with tempfile.TemporaryDirectory() as scratch:
-        root = Path(released.install(Path(scratch)), "ansible_collections/berth/containers")
+        root = Path(released.install(Path(scratch), "0.1.0"), "ansible_collections/berth/containers")
         env = {"PYTHONPATH": f"{root}/tests:{root}/benchmarks", "ANSIBLE_COLLECTIONS_PATH": scratch}
         script = f"import bench_audit; print(bench_audit.on_the_controller({size}))"
         output = subprocess.check_output([sys.executable, "-c", script], env={**os.environ, **env}, cwd=root, text=True)
