@@ -16,6 +16,7 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.features.net
 from ansible_collections.berth.containers.plugins.module_utils._lxc.features.ports import PORT
 from ansible_collections.berth.containers.plugins.module_utils._lxc.features.registry import FEATURES
 from ansible_collections.berth.containers.plugins.module_utils._lxc.host_facts import HostFacts
+from ansible_collections.berth.containers.plugins.module_utils._lxc.ids import HostIds, IdSpace, Span
 from ansible_collections.berth.containers.plugins.module_utils._lxc.location import Instance, Location
 from ansible_collections.berth.containers.plugins.module_utils._lxc.observe.facts import (
     may_delete,
@@ -47,7 +48,7 @@ HOST = HostFacts(
     default_path="/lxc",
     has_systemd=True,
     cgroups=CgroupSupport(True, frozenset(V2_FILES), "0-1"),
-    id_map=("u 0 100000 65536", "g 0 100000 65536"),
+    ids=HostIds(IdSpace((Span(100000),)), IdSpace((Span(100000),))),
     links=("lo", "lxcbr0"),
     bridges=("lxcbr0",),
 )

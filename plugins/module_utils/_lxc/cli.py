@@ -48,7 +48,7 @@ def userns_prefix(host: HostFacts) -> list[str]:
     if not host.uid:
         return []
     maps = [f"u:0:{host.uid}:1", f"g:0:{host.gid}:1"]
-    maps += [f"{kind}:{first}:{first}:{length}" for kind, _zero, first, length in map(str.split, host.id_map)]
+    maps += [f"{kind}:{first}:{first}:{length}" for kind, _zero, first, length in host.ids.shared.extents]
     return ["lxc-usernsexec", *(word for mapping in maps for word in ("-m", mapping)), "--"]
 
 

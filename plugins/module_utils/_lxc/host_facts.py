@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from .._cgroups.limit_files import CgroupSupport
+from .ids import HostIds
 from .location import Location
 
 
@@ -18,7 +19,7 @@ class HostFacts(NamedTuple):
     default_path: str  # a real path
     has_systemd: bool
     cgroups: CgroupSupport
-    id_map: tuple[str, ...]  # lxc.idmap values from this user's subordinate ids
+    ids: HostIds
     links: tuple[str, ...]
     bridges: tuple[str, ...]
     boot_groups: tuple[str, ...] = ("onboot", "")  # what lxc.service starts: "" is no group, and "*" any

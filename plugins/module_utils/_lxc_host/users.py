@@ -5,7 +5,8 @@ from __future__ import annotations
 from functools import partial
 
 from .._host.errors import BerthError
-from .._lxc.observe.host import IDS_PER_CONTAINER, subordinate_ranges
+from .._lxc.ids import IDS_PER_CONTAINER
+from .._lxc.observe.ids import subordinate_ranges
 from .._network.steps import Call, Command
 from .apply import start_session
 from .model import Facts, Plan, Request, User, with_lines

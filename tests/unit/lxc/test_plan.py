@@ -14,6 +14,7 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.features.net
     fingerprint,
     static_nics,
 )
+from ansible_collections.berth.containers.plugins.module_utils._lxc.ids import HostIds
 from ansible_collections.berth.containers.plugins.module_utils._lxc.model import Conflict, LiveUser
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.container import plan_container
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import CONFIGURING, Policy, Record
@@ -432,7 +433,7 @@ MISSING = {
     "a source": Row({"clone_from": "b"}, absent(), "there is no container 'b'"),
     "a tool": Row({**BUSYBOX, "backing_store": "btrfs"}, absent(), "btrfs is not installed"),
     "rsync": Row({"clone_from": "b"}, absent(), "rsync is not", original=stopped(name="b"), programs=frozenset()),
-    "ids": Row({**BUSYBOX, "unprivileged": True}, absent(), "no range of 65536 ids", host={"id_map": ()}),
+    "ids": Row({**BUSYBOX, "unprivileged": True}, absent(), "no range of 65536 ids", host={"ids": HostIds()}),
     "a session": Row(BUSYBOX, absent(), "no systemd session", host={"uid": 7, "has_systemd": False}),
     "systemd": Row({"restart_policy": {"name": "always"}}, stopped(), "need systemd", host={"has_systemd": False}),
     "a bridge": Row({"network": {"eth0": {"link": "br9"}}}, stopped(), "bridge 'br9' of eth0 does not exist"),

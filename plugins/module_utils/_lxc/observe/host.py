@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import pwd
 import re
 from functools import cached_property
 
@@ -15,17 +14,9 @@ from ..._host.bridges import host_bridges, host_links
 from ..._host.commands import output_of, which
 from ..._host.files import read_text
 from ..._host.paths import exists, real_path
-from ..._host.quantities import is_number
 from ..configs import parse_config
 from ..host_facts import HostFacts
-
-IDS_PER_CONTAINER = 65536
-
-
-def subordinate_ranges(text: str) -> list[tuple[str, int, int]]:
-    """The owner, first id and length of each line of /etc/subuid or /etc/subgid."""
-    rows = (line.split(":") for line in text.split("\n"))
-    return [(row[0], int(row[1]), int(row[2])) for row in rows if len(row) == 3 and all(map(is_number, row[1:]))]
+from .ids import read_host_ids
 
 
 def boot_groups(text: str) -> tuple[str, ...]:
@@ -55,7 +46,7 @@ class Host:
             default_path=real_path(self.default_path),
             has_systemd=self.has_systemd,
             cgroups=self.cgroups,
-            id_map=self._id_map(),
+            ids=read_host_ids(self.uid),
             links=tuple(host_links()),
             bridges=tuple(host_bridges()),
             boot_groups=boot_groups(read_text("/etc/default/lxc") or read_text("/etc/sysconfig/lxc") or ""),
@@ -94,16 +85,6 @@ class Host:
     @cached_property
     def has_systemd(self) -> bool:
         return exists(f"/run/user/{self.uid}/systemd/private") if self.uid else systemd.is_running()
-
-    def _id_map(self) -> tuple[str, ...]:
-        """lxc.idmap values from this user's subordinate ids; none if it has too few."""
-        owners = (pwd.getpwuid(self.uid).pw_name, str(self.uid))
-        lines = []
-        for kind in "ug":
-            ranges = subordinate_ranges(read_text(f"/etc/sub{kind}id") or "")
-            firsts = [first for owner, first, length in ranges if owner in owners and length >= IDS_PER_CONTAINER]
-            lines += [f"{kind} 0 {first} {IDS_PER_CONTAINER}" for first in firsts[:1]]
-        return tuple(lines) if len(lines) == 2 else ()
 
     def _setting(self, key: str, default: str) -> str:
         return default if self.lxc_missing else output_of(["lxc-config", key]).strip()

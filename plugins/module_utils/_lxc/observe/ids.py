@@ -1,25 +1,45 @@
-"""Reads whether this host grants the ids that a config maps."""
+"""Reads which ids the host has, and to whom it grants them."""
 
 from __future__ import annotations
+
+import pwd
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host.files import read_text
 from ..._host.quantities import is_number
-from .host import subordinate_ranges
+from ..ids import ALL_IDS, FIRST_SUBORDINATE_ID, HostIds, IdMap, IdSpace, Span
+
+
+def subordinate_ranges(text: str) -> list[tuple[str, int, int]]:
+    """The owner, first id and length of each line of /etc/subuid or /etc/subgid."""
+    rows = (line.split(":") for line in text.split("\n"))
+    return [(row[0], int(row[1]), int(row[2])) for row in rows if len(row) == 3 and all(map(is_number, row[1:]))]
+
+
+def read_host_ids(uid: int = 0) -> HostIds:
+    """The host's ids as this user may use them."""
+    owners = (pwd.getpwuid(uid).pw_name, str(uid))
+    return HostIds(_space("u", "/etc/passwd", owners), _space("g", "/etc/group", owners))
 
 
 def missing_ids(config: LxcConfig) -> list[str]:
     """What root lacks in /etc/subuid and /etc/subgid to start a container whose files have these ids."""
-    missing = []
-    for row in map(str.split, config.values("lxc.idmap")):
-        if len(row) == 4 and row[0] in ("u", "g") and all(map(is_number, row[1:])):
-            path, first, length = f"/etc/sub{row[0]}id", int(row[2]), int(row[3])
-            reached = first or 1  # root may map its own id
-            for owner, start, count in sorted(subordinate_ranges(read_text(path) or ""), key=lambda each: each[1]):
-                if owner in ("root", "0") and start <= reached:
-                    reached = max(reached, start + count)
-            if reached < first + length:
-                missing.append(
-                    f"the container's files have ids that this host does not grant; add root:{first}:{length} to {path}"
-                )
-    return missing
+    return [
+        f"the container's files have ids that this host does not grant; add root:{first}:{length} to /etc/sub{kind}id"
+        for kind, _inside, first, length in read_host_ids().lacking(IdMap.of(config))
+    ]
+
+
+def _space(kind: str, accounts: str, owners: tuple[str, str]) -> IdSpace:
+    ranges = subordinate_ranges(read_text(f"/etc/sub{kind}id") or "")
+    rows = (line.split(":") for line in (read_text(accounts) or "").split("\n"))
+    account_ids = (int(row[2]) for row in rows if len(row) > 2 and is_number(row[2]))
+    own_map = read_text(f"/proc/self/{kind}id_map") or f"0 0 {ALL_IDS}"
+    return IdSpace(
+        granted=tuple(Span(first, length) for owner, first, length in ranges if owner in owners),
+        foreign=(
+            *(Span(first, length) for owner, first, length in ranges if owner not in owners),
+            *(Span(each, 1) for each in account_ids if each >= FIRST_SUBORDINATE_ID),
+        ),
+        present=tuple(Span(int(row[0]), int(row[2])) for row in map(str.split, own_map.splitlines())),
+    )

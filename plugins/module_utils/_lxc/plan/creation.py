@@ -123,7 +123,7 @@ def _base_config(wanted: Wanted, facts: CreationFacts, host: HostFacts) -> LxcCo
     if source.unprivileged is False:
         return config.replace("lxc.idmap", ())
     if (source.unprivileged or host.uid) and not config.values("lxc.idmap"):
-        return config.add("lxc.idmap", host.id_map)
+        return config.add("lxc.idmap", host.ids.shared.values)
     return config
 
 
