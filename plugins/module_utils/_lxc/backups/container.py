@@ -50,6 +50,7 @@ def plan_backup(request: Request, store: Store, entry: Selected, actual: Actual,
     manifest = replace(
         manifest,
         id=owner.record.id,
+        verified=request.verify,
         sequence=max((manifest.order[0] - 1, last.sequence, *(each.manifest.order[0] for each in stored))) + 1,
         clock_behind=any(each.created > now for each in stored),
     )

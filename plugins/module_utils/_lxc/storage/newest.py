@@ -16,6 +16,7 @@ class Backup(NamedTuple):
 
     tarball: Tarball
     manifest: BackupManifest
+    ids: tuple[str, ...] = ()  # by which the store's own program knows the backup
 
     @property
     def path(self) -> str:

@@ -9,7 +9,7 @@ import time
 from abc import ABC, abstractmethod
 from contextlib import suppress
 from datetime import datetime, timezone
-from typing import Callable, ContextManager, Iterator, Mapping
+from typing import Any, Callable, ContextManager, Iterator, Mapping, Sequence
 
 from ..._host import guard
 from ..._host.commands import which
@@ -20,11 +20,12 @@ from ..._host.paths import encode, exists, status
 from ..._host.places import locate
 from ..errors import ContainerError
 from ..location import Location
+from ..model import HostFile
 from . import tarballs
 from .base import Storage
 from .copying import Copier
 from .newest import Backup, Choice, Unreadable, choose_newest
-from .tarballs import BackupManifest, Contents
+from .tarballs import BackupManifest, Contents, Tarball
 from .views import View
 
 # With its default size of a job, zstd takes 50 MB more memory, and is no faster.
@@ -38,9 +39,30 @@ class Unverified(ContainerError):
 class Store(ABC):
     """A place for the backups of many containers and hosts. A backup is known by its address in the store."""
 
+    place: str  # the store's name in messages, and the directory part of each address. It holds no secret
+
     @abstractmethod
-    def list(self, name: str) -> Iterator[Backup | Unreadable]:
-        """The backups of containers with this name, the latest date first."""
+    def list(self, name: str | None = None) -> Iterator[Backup | Unreadable]:
+        """The backups of containers with this name, the latest date first; or of all containers, in any order.
+
+        Each has its manifest and its size. Only `read` is sure to give the config and the record.
+        """
+
+    @abstractmethod
+    def read(self, address: str) -> Tarball:
+        """A backup's manifest, config and record. Raises if the backup cannot be read."""
+
+    @abstractmethod
+    def host_files(self, address: str) -> Sequence[HostFile]:
+        """The includes and hooks that a backup holds from outside its container's directory."""
+
+    @abstractmethod
+    def sizes(self, address: str, copier: Copier) -> Mapping[str, int]:
+        """The bytes that rootfs and each mounts/N take once they are unpacked."""
+
+    @abstractmethod
+    def restore_from(self, address: str) -> str | dict[str, Any]:
+        """The value of the option restore_from that names this backup. It may hold the store's secrets."""
 
     def newest(self, location: Location) -> Choice:
         """The backup to restore this container from. A date in the future is not trusted."""
@@ -66,6 +88,13 @@ class Store(ABC):
         """Unpacks rootfs/, and each of mounts/N/ that has a storage. Gives the view that has the other members."""
 
     @abstractmethod
+    def extract(self, address: str, members: Sequence[str], directory: str, copier: Copier) -> None:
+        """Unpacks some members, such as rootfs/etc/hosts, with all below them. Raises for a member that is missing.
+
+        Each member lands under its own name in the directory, which is empty. Other files may land there too.
+        """
+
+    @abstractmethod
     def stamp(self, address: str) -> str:
         """A text that begins with the backup's size, and changes whenever the backup does. Empty if it is gone."""
 
@@ -82,12 +111,12 @@ class DirectoryStore(Store):
     """One tarball for each backup, in a directory of the host. An address is a path."""
 
     def __init__(self, directory: str) -> None:
-        self._directory = directory
+        self.place = directory
 
-    def list(self, name: str) -> Iterator[Backup | Unreadable]:
-        pattern = re.compile(re.escape(name) + r"-(\d{8}T\d{6}Z)\.tar\.(zst|gz)")
-        for match in filter(None, map(pattern.fullmatch, reversed(list_directory(self._directory)))):
-            path = os.path.join(self._directory, match.group())
+    def list(self, name: str | None = None) -> Iterator[Backup | Unreadable]:
+        pattern = re.compile((re.escape(name) if name else ".+") + r"-(\d{8}T\d{6}Z)\.tar\.(zst|gz)")
+        for match in filter(None, map(pattern.fullmatch, reversed(list_directory(self.place)))):
+            path = os.path.join(self.place, match.group())
             try:
                 yield _read(path)
             except (BerthError, OSError) as error:
@@ -99,10 +128,22 @@ class DirectoryStore(Store):
         with suppress(BerthError, OSError):
             yield _read(address)
 
+    def read(self, address: str) -> Tarball:
+        return tarballs.read_tarball(address)
+
+    def host_files(self, address: str) -> Sequence[HostFile]:
+        return tarballs.read_host_files(address)
+
+    def sizes(self, address: str, copier: Copier) -> Mapping[str, int]:
+        return tarballs.tree_sizes(address, copier)
+
+    def restore_from(self, address: str) -> str:
+        return address
+
     def new_address(self, name: str) -> tuple[str, datetime]:
         while True:
             now = datetime.now(timezone.utc)
-            stem = os.path.join(self._directory, f"{name}-{now:%Y%m%dT%H%M%SZ}")
+            stem = os.path.join(self.place, f"{name}-{now:%Y%m%dT%H%M%SZ}")
             if not any(exists(stem + suffix) for suffix in _COMPRESSORS):
                 return stem + (".tar.zst" if which("zstd") else ".tar.gz"), now
             time.sleep(0.2)
@@ -117,9 +158,9 @@ class DirectoryStore(Store):
     ) -> int:
         # Hosts may share the directory, and have containers of the same name.
         own = f"{manifest.name}-{hashlib.sha256(encode(manifest.origin)).hexdigest()[:8]}"
-        unverified = f"{self._directory}/{manifest.name}-{manifest.id[:8]}.unverified"
+        unverified = f"{self.place}/{manifest.name}-{manifest.id[:8]}.unverified"
         compressor = next(program for suffix, program in _COMPRESSORS.items() if address.endswith(suffix))
-        with tarballs.written(f"{self._directory}/.{own}.partial", contents, compressor, copier) as partial:
+        with tarballs.written(f"{self.place}/.{own}.partial", contents, compressor, copier) as partial:
             tarballs.read_back(partial, copier)
             try:
                 test(partial)
@@ -134,6 +175,9 @@ class DirectoryStore(Store):
 
     def open(self, address: str, storages: Mapping[str, Storage], copier: Copier) -> ContextManager[View]:
         return tarballs.unpacked(address, storages, copier)
+
+    def extract(self, address: str, members: Sequence[str], directory: str, copier: Copier) -> None:
+        tarballs.extract(address, members, directory, copier)
 
     def stamp(self, address: str) -> str:
         found = status(address)

@@ -14,7 +14,7 @@ import zlib
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, ContextManager, Iterator, Mapping, NamedTuple
+from typing import Any, ContextManager, Iterator, Mapping, NamedTuple, Sequence
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host import stored
@@ -22,7 +22,7 @@ from ..._host.commands import which
 from ..._host.errors import afterwards
 from ..._host.files import list_directory, make_directories, remove, write_atomically
 from ..._host.guardian import on_death
-from ..._host.paths import decode, encode, is_link, status
+from ..._host.paths import decode, encode, is_link, is_within, status
 from .. import record
 from ..errors import ContainerError
 from ..location import Location
@@ -40,6 +40,13 @@ _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _LONGEST_HEAD = 4 * 1024 * 1024
 _END_OF_TAR = bytes(1024)
 _OWNER = "berth.containers format 1: "
+# tar prints "block NUMBER: NAME" for each member, and for the end. A damaged tarball is reported when it is unpacked.
+_TREE_SIZES = r"""
+tar --list --block-number --file="$0" | awk '
+  { blocks[tree] += $2 - start; start = $2 + 0; sub(/^\.\//, "", $3) }
+  { tree = match($3, /^(rootfs|mounts\/[0-9]+)/) ? substr($3, 1, RLENGTH) : "other" }
+  END { for (tree in blocks) if (tree) printf "%s %.0f\n", tree, blocks[tree] }'
+"""
 
 
 class SavedMount(NamedTuple):
@@ -69,6 +76,7 @@ class BackupManifest:
     data: tuple[dict[str, str], ...] = ()  # see `saved_mounts`
     empty_mounts: tuple[str, ...] = ()  # the targets of the mounts that are in the backup, and had no files
     host_files: tuple[str, ...] = ()  # includes and hooks from elsewhere; /etc/x is in host-files/etc/x
+    verified: str = "read"  # the test that the backup had to pass to be listed
     unknown: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -187,6 +195,29 @@ def unpacked(path: str, storages: Mapping[str, Storage], copier: Copier) -> Iter
         if strays or not set(list_directory(f"{top}/rootfs")) - {"lost+found"}:
             raise ContainerError(f"{path} holds {', '.join(sorted(strays)) or 'no rootfs'}, so it is not a backup")
         yield inside
+
+
+def tree_sizes(path: str, copier: Copier) -> dict[str, int]:
+    """The bytes that the rootfs and each mount take in the uncompressed tarball, where holes take none."""
+    rows = map(str.split, copier.run("sh", "-c", _TREE_SIZES, path).stdout.splitlines())
+    return {tree: int(blocks) * 512 for tree, blocks in rows}
+
+
+def extract(path: str, members: Sequence[str], directory: str, copier: Copier) -> None:
+    """Unpacks some members. A member that is a hard link needs the file's first name too, which has the content."""
+    missing, first_names = set(members), set()
+    with _opened(path) as archive:
+        for member in archive:
+            name = os.path.normpath(member.name)
+            asked = {each for each in members if is_within(name, each)}
+            missing -= asked
+            if asked and member.islnk() and not any(is_within(member.linkname, each) for each in members):
+                first_names.add(member.linkname)
+    if missing:
+        raise ContainerError(f"{path} does not contain {', '.join(sorted(missing))}")
+    outermost = {name for name in members if not any(name != other and is_within(name, other) for other in members)}
+    words = (f"--file={path}", "--no-wildcards", "--no-unquote", "-C", directory, "--", *outermost, *first_names)
+    copier.writing_to(directory).must(*TAR_EXTRACT, *words, purpose=f"unpack {path}")
 
 
 def _check(manifest: BackupManifest) -> None:

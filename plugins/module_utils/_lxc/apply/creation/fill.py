@@ -18,19 +18,11 @@ from ...storage.directory import Directory
 from ...storage.kinds import storage_of
 from ...storage.overlay import Overlay
 from ...storage.room import Room
-from ...storage.tarballs import unpacked
+from ...storage.tarballs import tree_sizes, unpacked
 from ...storage.views import TOP, pair
 from ..copies.capture import Pause, capture
 from ..copies.workspace import Workspace
 from .staging import Stage
-
-# tar prints "block NUMBER: NAME" for each member, and for the end. A damaged tarball is reported when it is unpacked.
-_TREE_SIZES = r"""
-tar --list --block-number --file="$0" | awk '
-  { blocks[tree] += $2 - start; start = $2 + 0; sub(/^\.\//, "", $3) }
-  { tree = match($3, /^(rootfs|mounts\/[0-9]+)/) ? substr($3, 1, RLENGTH) : "other" }
-  END { for (tree in blocks) if (tree) printf "%s %.0f\n", tree, blocks[tree] }'
-"""
 
 
 def lay_overlay(saved: Saved, location: Location) -> Storage:
@@ -102,7 +94,7 @@ def _unpack(saved: Saved, target: Storage, stages: Sequence[Stage], location: Lo
 
 def _check_room(saved: Saved, target: Storage, stages: Sequence[Stage], copier: Copier) -> None:
     """Raises before anything is unpacked if a disk of the host has too little room. A volume can harm no neighbour."""
-    sizes = _tree_sizes(saved.path, copier)
+    sizes = tree_sizes(saved.path, copier)
     trees = [(stage.tree, f"mounts/{stage.refill.number}") for stage in stages]
     trees += [(path, "rootfs") for path in target.uses if not path.startswith("/dev/")]
     by_disk: dict[int, tuple[str, int]] = {}
@@ -111,12 +103,6 @@ def _check_room(saved: Saved, target: Storage, stages: Sequence[Stage], copier: 
         by_disk[disk] = path, by_disk.get(disk, ("", 0))[1] + sizes.get(tree, 0)
     for path, size in by_disk.values():
         Room.at(path).check(size)
-
-
-def _tree_sizes(path: str, copier: Copier) -> dict[str, int]:
-    """The bytes that the rootfs and each mount take in the uncompressed tarball, where holes take none."""
-    rows = map(str.split, copier.run("sh", "-c", _TREE_SIZES, path).stdout.splitlines())
-    return {tree: int(blocks) * 512 for tree, blocks in rows}
 
 
 def storage_of_saved(saved: Saved) -> Storage:
