@@ -12,13 +12,13 @@ description:
 positional: operation
 options:
   _input:
-    description: C(lxc_container_list), C(lxc_container_defaults), or C(lxc_container_only) for V(unmatched).
+    description: C(lxc_container_list), its defaults or profiles, or C(lxc_container_only) for V(unmatched).
     type: raw
     required: true
   operation:
     description: The function in C(plugin_utils/_inventory/entries.py), which gets all further arguments.
     type: str
-    choices: [entries, defaults, unmatched]
+    choices: [entries, defaults, profiles, unmatched]
     required: true
 """
 
@@ -37,11 +37,12 @@ _value:
 from typing import Any, Callable
 
 from ..plugin_utils._filters import dispatcher
-from ..plugin_utils._inventory.entries import module_defaults, module_entries, unmatched
+from ..plugin_utils._inventory.entries import module_defaults, module_entries, module_profiles, unmatched
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
     "entries": module_entries,
     "defaults": module_defaults,
+    "profiles": module_profiles,
     "unmatched": unmatched,
 }
 

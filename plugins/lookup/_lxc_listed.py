@@ -8,7 +8,7 @@ name: _lxc_listed
 short_description: "[INTERNAL] Read which containers lxc_container_list declares"
 author: The berth.containers maintainers (!UNKNOWN)
 description:
-  - A part of the playbook C(backup). Do not use it elsewhere; any release may change it.
+  - A part of the playbooks C(backup) and C(restore). Do not use it elsewhere; any release may change it.
   - A filter would have Ansible resolve every template in the list, and those may need facts or secrets.
 """
 
@@ -20,7 +20,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 _raw:
-  description: The C(name) and C(lxc_path) of each container that is to exist, and whether it is C(optional).
+  description: The C(name), C(lxc_path) and C(backup) of each container that is to exist, and whether it is C(optional).
   type: list
   elements: dict
 """

@@ -49,6 +49,12 @@ options:
         description: Whether the container may be missing, as an ephemeral container may.
         type: bool
         default: false
+      backup:
+        description:
+          - The container's own policy, which overrides the task's options. It takes C(enabled), and every option of
+            this module except O(containers), O(lxc_path) and O(listed).
+          - With C(enabled=false) the container is skipped, and the audit expects no backup of the container.
+        type: dict
   dest:
     description:
       - The directory on the host for the backups. A missing directory is created.
@@ -189,40 +195,22 @@ backups:
 
 from typing import Any
 
-from ..module_utils._host.adapter import Module, run_module
+from ..module_utils._host.adapter import run_module
+from ..module_utils._lxc.backups.options import BACKUP_OPTIONS
+from ..module_utils._lxc.backups.policy import LISTED_OPTION
 from ..module_utils._lxc.backups.run import back_up
+from ..module_utils._lxc.options.secret_module import SecretHidingModule
 
 ARGUMENT_SPEC: dict[str, Any] = {
     "containers": {"type": "list", "elements": "str", "default": ["*"]},
     "lxc_path": {"type": "path"},
-    "listed": {
-        "type": "list",
-        "elements": "dict",
-        "default": [],
-        "options": {
-            "name": {"type": "str", "required": True},
-            "lxc_path": {"type": "path"},
-            "optional": {"type": "bool", "default": False},
-        },
-    },
-    "dest": {"type": "path", "required": True},
-    "min_interval": {"type": "raw", "default": 0},
-    "keep_last": {"type": "int"},
-    "keep_daily": {"type": "int"},
-    "keep_weekly": {"type": "int"},
-    "keep_monthly": {"type": "int"},
-    "verify": {"type": "str", "choices": ["read", "boot"], "default": "read"},
-    "verify_command": {"type": "str"},
-    "verify_timeout": {"type": "raw", "default": "2m"},
-    "mounts": {"type": "bool"},
-    "work_dir": {"type": "path"},
-    "max_freeze": {"type": "raw", "default": "5s"},
-    "timeout": {"type": "raw", "default": "6h"},
+    "listed": LISTED_OPTION,
+    **BACKUP_OPTIONS,
 }
 
 
 def main() -> None:
-    module = Module(ARGUMENT_SPEC, supports_check_mode=True, unlogged=["verify_command"])
+    module = SecretHidingModule(ARGUMENT_SPEC, supports_check_mode=True, unlogged=["verify_command"])
     run_module(module, lambda: back_up(module.options, check_mode=module.check_mode))
 
 

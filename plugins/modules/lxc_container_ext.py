@@ -531,10 +531,8 @@ lxc_container:
   type: dict
 """
 
-from typing import Any
-
-from ..module_utils._host.adapter import Module, run_module
-from ..module_utils._lxc.options.secrets import secrets_in
+from ..module_utils._host.adapter import run_module
+from ..module_utils._lxc.options.secret_module import SecretHidingModule
 from ..module_utils._lxc.options.wanted import CONTAINER_OPTIONS
 from ..module_utils._lxc.run import manage_containers
 
@@ -545,23 +543,6 @@ ARGUMENT_SPEC = {
     "profile_definitions": {"type": "dict"},
     "network_profile_definitions": {"type": "dict"},
 }
-
-
-class SecretHidingModule(Module):
-    """AnsibleModule logs and returns its arguments, and its no_log cannot reach into free-form mappings."""
-
-    def log(self, msg: str, log_args: dict[str, str] | None = None) -> None:
-        super().log("Invoked")
-
-    def exit_json(self, **result: Any) -> None:
-        super().exit_json(**self._hide_secrets(result))
-
-    def fail_json(self, msg: str, **result: Any) -> None:
-        super().fail_json(msg, **self._hide_secrets(result))
-
-    def _hide_secrets(self, result: dict[str, Any]) -> dict[str, Any]:
-        self.no_log_values.update(secrets_in(self.params))
-        return {**result, "invocation": {}}
 
 
 def main() -> None:

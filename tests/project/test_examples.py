@@ -17,7 +17,11 @@ from ansible.utils.plugin_docs import get_docstring
 from ansible_collections.berth.containers.plugins.inventory import lxc
 from ansible_collections.berth.containers.plugins.module_utils._lxc.options.layers import merged_options
 from ansible_collections.berth.containers.plugins.module_utils._lxc.options.wanted import parse_containers
-from ansible_collections.berth.containers.plugins.plugin_utils._inventory.entries import module_entries
+from ansible_collections.berth.containers.plugins.plugin_utils._inventory.entries import (
+    module_defaults,
+    module_entries,
+    module_profiles,
+)
 from support.manual import PREFIX, ROOT, all_variables, blocks, check_variable, module, role_variables
 
 # test_samples.py has the one block that is no input.
@@ -75,10 +79,12 @@ def check_variables(variables, known):
     if "lxc_container_list" in variables:
         arguments = {
             "containers": module_entries(variables["lxc_container_list"]),
-            "profile_definitions": variables.get("lxc_container_profiles", {}),
+            "profile_definitions": module_profiles(variables.get("lxc_container_profiles", {})),
             "network_profile_definitions": variables.get("lxc_container_network_profiles", {}),
         }
-        check_arguments("lxc_container_ext", {**variables.get("lxc_container_defaults", {}), **arguments})
+        check_arguments(
+            "lxc_container_ext", {**module_defaults(variables.get("lxc_container_defaults", {})), **arguments}
+        )
 
 
 @pytest.mark.parametrize("block", EXAMPLES, ids=str)

@@ -12,12 +12,14 @@ from ansible.utils.vars import isidentifier
 
 from ...module_utils._host.errors import BerthError, error_context
 from ...module_utils._host.inputs import check_globs, parse_list, parse_text
+from ...module_utils._lxc.backups.policy import check_policy_keys, overridden
 from ...module_utils._lxc.values import container_name
 
 T = TypeVar("T")
 Resolve = Callable[[Any], Any]  # resolves the templates in a value
 
 _INVENTORY_KEYS = ("groups", "vars")
+_POLICY = "backup"  # for the playbooks backup and restore, and not for lxc_container_ext
 _RESERVED = ("name", "hostname", "groups", "groupname")  # add_host takes these for its own options
 
 
@@ -55,11 +57,14 @@ def listed_containers(
     """The containers that are to exist, as the option `listed` of lxc_backup takes them. Resolves no other keys."""
     definitions = _mapping(profiles, resolve, "lxc_container_profiles")
 
-    def read(_given: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
+    shared = _mapping(defaults, resolve, "lxc_container_defaults")
+
+    def read(given: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
         found = _declared(options, definitions, resolve, (), {})
         ephemeral = boolean(_option("ephemeral", options, definitions, resolve), strict=False)
         listed = {"name": found.name, "lxc_path": found.lxc_path or None, "optional": ephemeral}
-        return {} if found.state == "absent" else listed
+        policy = _policy([*_profiles(options, definitions, resolve), shared, given], resolve)
+        return {} if found.state == "absent" else {**listed, **({_POLICY: policy} if policy else {})}
 
     return list(filter(None, _read_entries(entries, defaults, resolve, read)))
 
@@ -90,7 +95,7 @@ def module_entries(entries: object, only: object = None, restart_pending: bool =
         if not globs or any(fnmatchcase(str(entry.get("name")), glob) for glob in globs):
             with error_context(f"entry {position} of lxc_container_list"):
                 groups_and_vars(entry)
-            options = {key: value for key, value in entry.items() if key not in _INVENTORY_KEYS}
+                options = {key: value for key, value in _without_policy(entry).items() if key not in _INVENTORY_KEYS}
             chosen.append({**options, "on_change": "restart"} if restart_pending else options)
     return chosen
 
@@ -99,7 +104,33 @@ def module_defaults(defaults: object) -> dict[str, Any]:
     """`lxc_container_defaults` over the role's own defaults for lxc_container_ext."""
     if not isinstance(defaults, Mapping):
         raise BerthError("lxc_container_defaults must be a mapping, such as {template: busybox}")
-    return {"on_change": "defer", **defaults}
+    with error_context("lxc_container_defaults"):
+        return {"on_change": "defer", **_without_policy(defaults)}
+
+
+def module_profiles(profiles: object) -> object:
+    """`lxc_container_profiles` as lxc_container_ext takes them. The module refuses what is not a mapping."""
+    if not isinstance(profiles, Mapping):
+        return profiles
+    definitions = {}
+    for name, profile in profiles.items():
+        with error_context(f"profile {name!r}"):
+            definitions[name] = _without_policy(profile) if isinstance(profile, Mapping) else profile
+    return definitions
+
+
+def _without_policy(layer: Mapping[str, Any]) -> dict[str, Any]:
+    """Checks the keys of the backup policy, so that a mistake shows before the night."""
+    check_policy_keys(_policy([layer], _unresolved))
+    return {key: value for key, value in layer.items() if key != _POLICY}
+
+
+def _policy(layers: Iterable[Mapping[str, Any]], resolve: Resolve) -> dict[str, Any]:
+    """The backup policy of the layers, lowest first."""
+    policy: dict[str, Any] = {}
+    for layer in layers:
+        policy = overridden(policy, _mapping(resolve(layer.get(_POLICY)), _unresolved, _POLICY))
+    return {key: value for key, value in policy.items() if value is not None}
 
 
 def entries_by_name(entries: object) -> dict[str, Mapping[str, Any]]:
@@ -136,10 +167,14 @@ def _declared(
 def _option(key: str, options: Mapping[str, Any], profiles: Mapping[str, Any], resolve: Resolve) -> Any:
     """The entry's value, or else that of the last of its profiles that has one."""
     value = resolve(options.get(key))
-    for profile in reversed(_items(options.get("profile"), resolve)):
-        layer = _mapping(profiles.get(resolve(profile)), resolve, f"the profile {profile!r}")
+    for layer in reversed(_profiles(options, profiles, resolve)):
         value = resolve(layer.get(key)) if value in (None, "") else value
     return value
+
+
+def _profiles(options: Mapping[str, Any], profiles: Mapping[str, Any], resolve: Resolve) -> list[Mapping[str, Any]]:
+    names = _items(options.get("profile"), resolve)
+    return [_mapping(profiles.get(resolve(name)), resolve, f"the profile {name!r}") for name in names]
 
 
 def groups_and_vars(entry: Mapping[str, Any], resolve: Resolve = _unresolved) -> tuple[tuple[str, ...], dict[str, Any]]:

@@ -6,7 +6,7 @@
 - name: Create, configure and start the containers
   berth.containers.lxc_container_ext:
     containers: "{{ lxc_container_list | berth.containers._lxc_list('entries', lxc_container_only, lxc_container_restart_pending | bool) }}"
-    profile_definitions: "{{ lxc_container_profiles }}"
+    profile_definitions: "{{ lxc_container_profiles | berth.containers._lxc_list('profiles') }}"
     network_profile_definitions: "{{ lxc_container_network_profiles }}"
   module_defaults:
     berth.containers.lxc_container_ext: "{{ lxc_container_defaults | berth.containers._lxc_list('defaults') }}"

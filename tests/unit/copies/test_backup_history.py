@@ -174,3 +174,7 @@ def test_the_containers_that_the_list_declares():
         {"name": "a", "lxc_path": None, "optional": False},
         {"name": "b", "lxc_path": "/far", "optional": True},
     ]
+
+
+def test_the_audit_expects_nothing_of_a_container_whose_backups_are_disabled():
+    assert audit(LastBackup(error="full", disabled=True), 3600) == []

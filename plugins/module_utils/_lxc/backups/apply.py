@@ -20,7 +20,7 @@ from ..storage.last_backup import Check, read_last_backup, write_last_backup
 from ..storage.store import Store, Unverified
 from .boot import boot
 from .plan import Request
-from .steps import BackUp, Identify, NoteFailure, Prune
+from .steps import BackUp, Identify, NoteDisabled, NoteFailure, Prune
 
 
 def handlers(request: Request, store: Store) -> Handlers:
@@ -29,6 +29,7 @@ def handlers(request: Request, store: Store) -> Handlers:
         BackUp: Handler(partial(_back_up, request, store)),
         Prune: Handler(lambda step, _job: store.remove(step.address)),
         NoteFailure: Handler(_note_failure),
+        NoteDisabled: Handler(_note_disabled),
     }
 
 
@@ -81,3 +82,9 @@ def _note_failure(step: NoteFailure, job: Job) -> None:
     if exists(location.file("config")):
         with suppress(BerthError, OSError):  # the disk may be full
             write_last_backup(location, replace(read_last_backup(location), error=step.message))
+
+
+def _note_disabled(step: NoteDisabled, job: Job) -> None:
+    location = job.outcome.location
+    if exists(location.file("config")) and (last := read_last_backup(location)).disabled != step.disabled:
+        write_last_backup(location, replace(last, disabled=step.disabled))

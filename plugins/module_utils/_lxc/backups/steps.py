@@ -52,3 +52,10 @@ class NoteFailure(Step):
     """Stores the error beside the container's config, where the audit finds it."""
 
     message: str
+
+
+@dataclass(frozen=True)
+class NoteDisabled(Step):
+    """Stores whether the container's policy turns its backups off, so that the audit knows."""
+
+    disabled: bool

@@ -33,6 +33,8 @@ class BackupAudit:
 
     def problems(self, location: Location, config: LxcConfig, record: Record, last: LastBackup) -> Iterator[Finding]:
         name, checks = location.name, last.checked
+        if last.disabled:
+            return
         if last.error:
             reason = f"the last backup failed: {last.error}"
             yield Finding("backup_failed", name, reason, "fix that error, and back up again")

@@ -36,6 +36,7 @@ class LastBackup:
     sequence: int = stored.optional(0)  # the highest in a manifest so far
     jumped: str = stored.optional("")  # when a backup last found that the clock had leapt ahead
     checks: tuple[dict[str, str], ...] = stored.optional(())  # of the backups that were read whole; see `Check`
+    disabled: bool = stored.optional(False)  # by the policy that the last run had for the container
     unknown: dict[str, Any] = field(default_factory=dict)
 
     @property

@@ -1,0 +1,23 @@
+"""The options of lxc_backup that each container may have its own value of."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..storage.stores import STORE_OPTIONS
+
+BACKUP_OPTIONS: dict[str, dict[str, Any]] = {
+    **STORE_OPTIONS,
+    "min_interval": {"type": "raw", "default": 0},
+    "keep_last": {"type": "int"},
+    "keep_daily": {"type": "int"},
+    "keep_weekly": {"type": "int"},
+    "keep_monthly": {"type": "int"},
+    "verify": {"type": "str", "choices": ["read", "boot"], "default": "read"},
+    "verify_command": {"type": "str"},
+    "verify_timeout": {"type": "raw", "default": "2m"},
+    "mounts": {"type": "bool"},
+    "work_dir": {"type": "path"},
+    "max_freeze": {"type": "raw", "default": "5s"},
+    "timeout": {"type": "raw", "default": "6h"},
+}
