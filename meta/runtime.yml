@@ -18,6 +18,7 @@ action_groups:
   # lxc_path
   lxc:
     - _lxc_move
+    - _select_containers
     - audit_info
     - cgroup_limits
     - cgroup_limits_info

@@ -7,6 +7,11 @@
   vars:
     __berth_fail_on: "{{ berth_audit_fail_on | default('never') }}"
   tasks:
+    - name: Check the variables
+      berth.containers._check_variables:
+        of: audit
+      register: berth_audit_result  # for the report, if the check fails
+
     - name: Check berth_audit_fail_on before the hosts are read  # noqa: run-once[task]
       ansible.builtin.assert:
         that: "{} | berth.containers.audit_findings(inventory_hostname, fail_on=__berth_fail_on) is mapping"

@@ -1,10 +1,11 @@
 ---
 - name: Back up the containers
-  hosts: "{{ berth_hosts | default('lxc_hosts') | berth.containers._host_pattern(groups, named=berth_hosts is defined) }}"
+  hosts: "{{ berth_hosts | default('lxc_hosts') | berth.containers._host_pattern(groups, berth_hosts is defined, containers='berth_backup_containers') }}"
   gather_facts: false
   become: true
   vars:
-    __berth_summary: "{{ berth_backup_result | berth.containers._summary('backup', check_mode=ansible_check_mode) }}"
+    __berth_result: "{{ __berth_selection if __berth_selection | default({}) is failed else berth_backup_result }}"
+    __berth_summary: "{{ __berth_result | berth.containers._summary('backup', check_mode=ansible_check_mode) }}"
   environment:
     BERTH_VARIABLE_PREFIX: berth_backup_  # so that messages name the variables, not the module options
   tasks:
@@ -17,10 +18,29 @@
 
     - name: Back up the host
       block:
+        - name: Check the variables
+          berth.containers._check_variables:
+            of: backup
+          register: berth_backup_result  # for the summary, if the check fails
+
+        - name: Select the containers
+          berth.containers._select_containers:
+            patterns: "{{ berth_backup_containers | default(omit) }}"
+            variable: berth_backup_containers
+            names: "{{ query('berth.containers._lxc_listed') | map(attribute='name') | list }}"
+            on_host: true
+            lxc_path: "{{ berth_backup_lxc_path | default(omit) }}"
+          register: __berth_selection
+
+        - name: Refuse a name that no host has
+          berth.containers._select_containers:
+            confirm: __berth_selection
+          register: berth_backup_result  # for the summary, if the name is refused
+
         - name: Back up, verify and prune
           berth.containers.lxc_backup:
             dest: "{{ berth_backup_dest | default(omit) }}"
-            containers: "{{ berth_backup_containers | default(omit) }}"
+            containers: "{{ __berth_selection.containers }}"
             lxc_path: "{{ berth_backup_lxc_path | default(omit) }}"
             listed: "{{ query('berth.containers._lxc_listed') }}"
             min_interval: "{{ berth_backup_min_interval | default(omit) }}"
@@ -35,6 +55,7 @@
             work_dir: "{{ berth_backup_work_dir | default(omit) }}"
             max_freeze: "{{ berth_backup_max_freeze | default(omit) }}"
             timeout: "{{ berth_backup_timeout | default(omit) }}"
+          when: __berth_selection.containers | length > 0
           register: berth_backup_result
 
       always:

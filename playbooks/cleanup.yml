@@ -22,6 +22,11 @@
 
     - name: Clean the host
       block:
+        - name: Check the variables
+          berth.containers._check_variables:
+            of: cleanup
+          register: berth_cleanup_cgroups  # for the summary, if the check fails
+
         - name: Remove the cgroups of dead containers
           berth.containers.cgroup_cleanup:
             kinds: "{{ berth_cleanup_kinds | default(omit) }}"

@@ -8,7 +8,7 @@
         msg: set berth_move_from to the host of the inventory that has the container
 
 - name: Move containers to another host
-  hosts: "{{ berth_move_from | default('!all') }}"
+  hosts: "{{ berth_move_from | default('!all') | berth.containers._host_pattern(groups, named=false, variable='berth_move_from') }}"
   gather_facts: false
   become: true
   vars:
@@ -30,6 +30,10 @@
     BERTH_VARIABLE_PREFIX: berth_move_  # so that messages name the variables, not the module options
   tasks:
     - name: Check the variables
+      berth.containers._check_variables:
+        of: move
+
+    - name: Check the hosts
       ansible.builtin.assert:
         that:
           - berth_move_container is defined

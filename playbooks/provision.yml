@@ -23,6 +23,10 @@
 
     - name: Provision
       block:
+        - name: Check the variables
+          berth.containers._check_variables:
+            of: provision
+
         - name: Set up the host
           ansible.builtin.import_role:
             name: berth.containers.lxc_host

@@ -22,6 +22,10 @@
 
     - name: Switch the hosts
       block:
+        - name: Check the variables
+          berth.containers._check_variables:
+            of: switch_cgroup_driver
+
         - name: Apply the role
           ansible.builtin.import_role:
             name: berth.containers.cgroup_driver

@@ -11,7 +11,7 @@ from ansible.plugins.action import ActionBase
 from ..modules._lxc_container_hosts import ARGUMENT_SPEC
 from ..plugin_utils._inventory.dry_run import record_not_running
 from ..plugin_utils._inventory.entries import entries_by_name, groups_and_vars
-from ..plugin_utils._inventory.route import GROUP, container_variables, route_through
+from ..plugin_utils._inventory.route import GROUP, container_variables, group_of, route_through
 
 _LOGIN = ("ansible_connection", "ansible_host", "ansible_user")
 
@@ -37,9 +37,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             elif arguments["add"]:
                 groups, own = groups_and_vars(entries.get(name, {}))
                 variables = container_variables(name, container["lxc_path"], route, own)
-                hosts.append(
-                    {"name": f"{name}.{host}", "groups": [GROUP, *groups], "vars": variables, "private": bool(own)}
-                )
+                joined = [GROUP, group_of(host), *groups]
+                hosts.append({"name": f"{name}.{host}", "groups": joined, "vars": variables, "private": bool(own)})
         if not_running:
             record_not_running(host, not_running)
         return {"changed": False, "hosts": hosts, "not_running": not_running}

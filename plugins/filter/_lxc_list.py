@@ -12,20 +12,20 @@ description:
 positional: operation
 options:
   _input:
-    description: C(lxc_container_list), its defaults or profiles, or C(lxc_container_only) for V(unmatched).
+    description: C(lxc_container_list), its defaults or profiles.
     type: raw
     required: true
   operation:
     description: The function in C(plugin_utils/_inventory/entries.py), which gets all further arguments.
     type: str
-    choices: [entries, defaults, profiles, unmatched]
+    choices: [entries, defaults, profiles]
     required: true
 """
 
 EXAMPLES = r"""
 - name: Show the entries of the web servers
   ansible.builtin.debug:
-    msg: "{{ lxc_container_list | berth.containers._lxc_list('entries', only='web*') }}"
+    msg: "{{ lxc_container_list | berth.containers._lxc_list('entries', ['web*']) }}"
 """
 
 RETURN = r"""
@@ -37,13 +37,12 @@ _value:
 from typing import Any, Callable
 
 from ..plugin_utils._filters import dispatcher
-from ..plugin_utils._inventory.entries import module_defaults, module_entries, module_profiles, unmatched
+from ..plugin_utils._inventory.entries import module_defaults, module_entries, module_profiles
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
     "entries": module_entries,
     "defaults": module_defaults,
     "profiles": module_profiles,
-    "unmatched": unmatched,
 }
 
 

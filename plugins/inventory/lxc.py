@@ -11,7 +11,8 @@ description:
     through P(berth.containers.lxc_attach#connection). The plugin connects to no host, so the containers need
     not exist.
   - Containers that are declared as running are in the group C(lxc_containers), and stopped or frozen containers in
-    C(lxc_containers_stopped). An entry's C(groups) and C(vars) apply to the container's inventory host.
+    C(lxc_containers_stopped). The containers of an LXC host are in C(lxc_containers_on_HOST).
+  - An entry's C(groups) and C(vars) apply to the container's inventory host.
   - The name of the plugin's file must end in C(berth.yml) or C(lxc.yml). Ansible must read the file after the LXC
     hosts, unless the file sets O(sources).
   - Expressions see the container's variables, the LXC host's variables with lower precedence, and the entry as
@@ -64,10 +65,9 @@ from ansible.plugins.inventory import BaseInventoryPlugin, Constructable
 from ..module_utils._host.errors import BerthError, error_context, unknown
 from ..plugin_utils._inventory.dry_run import not_running
 from ..plugin_utils._inventory.entries import Declared, declared_containers
-from ..plugin_utils._inventory.route import GROUP, container_variables, route_through
+from ..plugin_utils._inventory.route import GROUP, STOPPED_GROUP, container_variables, group_of, route_through
 from ..plugin_utils._inventory.sources import host_variables, matching_hosts
 
-_STOPPED_GROUP = "lxc_containers_stopped"
 _LISTS = ("lxc_container_list", "lxc_container_defaults", "lxc_container_profiles")
 
 
@@ -111,7 +111,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable):  # type: ignore[misc]
             raise AnsibleParserError(f"{path}: {error}") from None
         if not any(_LISTS[0] in variables for variables in lxc_hosts.values()):
             self.display.warning(f"{path}: no host has {_LISTS[0]}; only variables of the inventory are read")
-        for group in (GROUP, _STOPPED_GROUP):
+        for group in (GROUP, STOPPED_GROUP, *map(group_of, lxc_hosts)):
             inventory.add_group(group)
         for name, container in containers.items():
             self._add(name, container)
@@ -186,7 +186,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable):  # type: ignore[misc]
 
     def _add(self, name: str, container: _Container) -> None:
         runs = container.declared.state in ("started", "restarted", "present")
-        for group in (GROUP if runs else _STOPPED_GROUP, *container.declared.groups):
+        for group in (GROUP if runs else STOPPED_GROUP, group_of(container.host), *container.declared.groups):
             self.inventory.add_host(name, self.inventory.add_group(group))
         for key, value in container.variables.items():
             self.inventory.set_variable(name, key, value)

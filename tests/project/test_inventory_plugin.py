@@ -38,6 +38,8 @@ def test_containers_get_their_groups_variables_and_route(tmp_path):
         "lxc_hosts": ["h2"],
         "lxc_containers": ["web.h1", "db.h2"],
         "lxc_containers_stopped": ["gold.h1"],
+        "lxc_containers_on_h1": ["web.h1", "gold.h1"],
+        "lxc_containers_on_h2": ["db.h2"],
         **{group: ["web.h1"] for group in ("front", "paged", "profile_big")},
     }
     web, db = hosts["web.h1"], hosts["db.h2"]

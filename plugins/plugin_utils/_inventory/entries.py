@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Any, Callable, Iterable, Mapping, TypeVar
+from typing import Any, Callable, Mapping, Sequence, TypeVar
 
 from ansible.module_utils.common.validation import check_type_dict
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.utils.vars import isidentifier
 
 from ...module_utils._host.errors import BerthError, error_context
-from ...module_utils._host.inputs import check_globs, parse_list, parse_text
+from ...module_utils._host.inputs import parse_list, parse_text
 from ...module_utils._lxc.backups.policy import check_policy_keys, overridden
 from ...module_utils._lxc.values import container_name
 
@@ -81,9 +81,8 @@ def _read_entries(
     return found
 
 
-def module_entries(entries: object, only: object = None, restart_pending: bool = False) -> list[Any]:
+def module_entries(entries: object, globs: Sequence[str] = ("*",), restart_pending: bool = False) -> list[Any]:
     """The selected entries as lxc_container_ext takes them. The module checks their options."""
-    globs = _globs(only)
     chosen = []
     for position, given in enumerate(_items(entries, _unresolved), 1):
         try:
@@ -92,7 +91,7 @@ def module_entries(entries: object, only: object = None, restart_pending: bool =
             raise BerthError(
                 f"entry {position} of lxc_container_list must be a mapping, such as {{name: web}}"
             ) from None
-        if not globs or any(fnmatchcase(str(entry.get("name")), glob) for glob in globs):
+        if any(fnmatchcase(str(entry.get("name")), glob) for glob in globs):
             with error_context(f"entry {position} of lxc_container_list"):
                 groups_and_vars(entry)
                 options = {key: value for key, value in _without_policy(entry).items() if key not in _INVENTORY_KEYS}
@@ -137,18 +136,6 @@ def entries_by_name(entries: object) -> dict[str, Mapping[str, Any]]:
     return {str(entry.get("name")): entry for entry in _items(entries, _unresolved) if isinstance(entry, Mapping)}
 
 
-def unmatched(only: object, names: Iterable[object]) -> list[str]:
-    """The globs that match none of the names."""
-    known = {str(name) for name in names}
-    return [glob for glob in _globs(only) if not any(fnmatchcase(name, glob) for name in known)]
-
-
-def _globs(only: object) -> list[str]:
-    globs = [_text(glob, "lxc_container_only") for glob in parse_list(only)]
-    check_globs(globs, option="lxc_container_only")
-    return globs
-
-
 def _declared(
     options: Mapping[str, Any],
     profiles: Mapping[str, Any],
@@ -158,10 +145,10 @@ def _declared(
 ) -> Declared:
     if "name" not in options:
         raise BerthError("the entry has no name")
-    name = container_name(_text(resolve(options["name"]), "name"))
+    name = container_name(as_text(resolve(options["name"]), "name"))
     lxc_path = _option("lxc_path", options, profiles, resolve)
-    state = _text(resolve(options.get("state")) or "started", "state")
-    return Declared(name, state, _text(lxc_path or "", "lxc_path"), groups, variables, options)
+    state = as_text(resolve(options.get("state")) or "started", "state")
+    return Declared(name, state, as_text(lxc_path or "", "lxc_path"), groups, variables, options)
 
 
 def _option(key: str, options: Mapping[str, Any], profiles: Mapping[str, Any], resolve: Resolve) -> Any:
@@ -178,7 +165,7 @@ def _profiles(options: Mapping[str, Any], profiles: Mapping[str, Any], resolve: 
 
 
 def groups_and_vars(entry: Mapping[str, Any], resolve: Resolve = _unresolved) -> tuple[tuple[str, ...], dict[str, Any]]:
-    groups = tuple(_text(group, "groups") for group in parse_list(resolve(entry.get("groups"))))
+    groups = tuple(as_text(group, "groups") for group in parse_list(resolve(entry.get("groups"))))
     variables = _mapping(entry.get("vars"), resolve, "vars")
     for key in variables:
         if not isidentifier(key) or key in _RESERVED:
@@ -198,7 +185,7 @@ def _mapping(value: object, resolve: Resolve, what: str) -> Mapping[str, Any]:
     return found or {}
 
 
-def _text(value: object, option: str) -> str:
+def as_text(value: object, option: str) -> str:
     # The module warns about a number. parse_text would refuse Ansible's subclass of int.
     number = isinstance(value, int) and not isinstance(value, bool)
     return str(value) if number else parse_text(value, option=option, warnings=[])

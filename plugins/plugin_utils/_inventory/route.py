@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, Mapping
 
 from .entries import Resolve
 
 GROUP = "lxc_containers"
+STOPPED_GROUP = "lxc_containers_stopped"
 _CONNECTION = "berth.containers.lxc_attach"
 
 # Each has a second spelling with ansible_ssh_, which wins. Passwords are left out: every listing would show them.
@@ -19,6 +21,11 @@ _COPIED = {
         for name in ("ssh_args", "ssh_common_args", "ssh_extra_args", "ssh_executable", "control_path")
     },
 }
+
+
+def group_of(host: str) -> str:
+    """The group of an LXC host's containers."""
+    return f"{GROUP}_on_{re.sub(r'[^A-Za-z0-9_]', '_', host)}"
 
 
 def route_through(host: str, variables: Mapping[str, Any], resolve: Resolve, owner: str) -> dict[str, Any]:

@@ -1,5 +1,9 @@
 ---
-- name: Check the variables, and start the host's record
+- name: Check the variables
+  berth.containers._check_variables:
+    of: cgroup_driver
+
+- name: Read the settings, and start the host's record
   ansible.builtin.set_fact:
     __cgroup_driver_settings: >-
       {{ __cgroup_driver_variables | berth.containers._rollout(

@@ -1,11 +1,15 @@
 ---
+- name: Check the variables
+  berth.containers._check_variables:
+    of: lxc_container
+
 - name: Check lxc_container_only
   ansible.builtin.include_tasks: only.yml
-  when: lxc_container_only not in [[], "", none]
+  when: __lxc_container_narrowed
 
 - name: Create, configure and start the containers
   berth.containers.lxc_container_ext:
-    containers: "{{ lxc_container_list | berth.containers._lxc_list('entries', lxc_container_only, lxc_container_restart_pending | bool) }}"
+    containers: "{{ lxc_container_list | berth.containers._lxc_list('entries', __lxc_container_globs, lxc_container_restart_pending | bool) }}"
     profile_definitions: "{{ lxc_container_profiles | berth.containers._lxc_list('profiles') }}"
     network_profile_definitions: "{{ lxc_container_network_profiles }}"
   module_defaults:

@@ -1,4 +1,8 @@
 ---
+- name: Check the variables
+  berth.containers._check_variables:
+    of: lxc_host
+
 - name: Set up the host
   module_defaults:
     berth.containers.lxc_host_settings:

@@ -4,12 +4,12 @@ from ansible_collections.berth.containers.plugins.plugin_utils._inventory.entrie
     declared_containers,
     module_defaults,
     module_entries,
-    unmatched,
 )
 from ansible_collections.berth.containers.plugins.plugin_utils._inventory.route import (
     container_variables,
     route_through,
 )
+from ansible_collections.berth.containers.plugins.plugin_utils._inventory.selection import parse_patterns
 
 ENTRIES = [{"name": "web1", "groups": ["web"], "vars": {"a": 1}}, {"name": "web2"}, {"name": 7, "on_change": "defer"}]
 PROFILES = {"low": {"lxc_path": "/low"}, "high": {"lxc_path": "/high"}, "empty": None}
@@ -18,8 +18,7 @@ PROFILES = {"low": {"lxc_path": "/low"}, "high": {"lxc_path": "/high"}, "empty":
 @pytest.mark.parametrize(
     ("only", "names"),
     [
-        ([], ["web1", "web2", 7]),
-        ("", ["web1", "web2", 7]),
+        (None, ["web1", "web2", 7]),
         ("web*", ["web1", "web2"]),
         ("web2, 7", ["web2", 7]),
         ('["web1"]', ["web1"]),
@@ -29,16 +28,12 @@ PROFILES = {"low": {"lxc_path": "/low"}, "high": {"lxc_path": "/high"}, "empty":
     ],
 )
 def test_only_chooses_entries(only, names):
-    assert [entry["name"] for entry in module_entries(ENTRIES, only)] == names
+    assert [entry["name"] for entry in module_entries(ENTRIES, parse_patterns(only, "only"))] == names
 
 
 def test_the_module_gets_no_groups_or_vars_and_restart_pending_beats_an_entry():
-    assert module_entries(ENTRIES, "web1") == [{"name": "web1"}]
+    assert module_entries(ENTRIES, ["web1"]) == [{"name": "web1"}]
     assert {entry["on_change"] for entry in module_entries(ENTRIES, restart_pending=True)} == {"restart"}
-
-
-def test_a_glob_that_matches_nothing_is_named():
-    assert unmatched("web*, db, 7", ["web1", 7]) == ["db"]
 
 
 @pytest.mark.parametrize(
