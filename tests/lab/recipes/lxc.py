@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 
 from ..images import Recipe, image, write
-from ..system import call, locked
+from ..system import call
 
 SUITES = ("bullseye", "bookworm", "trixie", "forky")
 LXC = (
@@ -49,20 +50,30 @@ DEBIAN = Recipe(
 )
 
 
+def pack_as_published(tree: Path) -> None:
+    """Writes rootfs.tar.xz as distrobuilder does: with file capabilities, and with device nodes that a list names."""
+    devices = [path for path in sorted(tree.glob("dev/*")) if path.is_char_device() and not path.is_symlink()]
+    write(tree.parent, "excludes-user", "".join(f"./{path.relative_to(tree)}\n" for path in devices))
+    call("tar", "-C", tree, "--xattrs", "--sort=name", "-I", "xz -0 -T0", "-cf", tree.parent / "rootfs.tar.xz", ".")
+
+
+PUBLISHED = replace(DEBIAN, name="published-rootfs", steps=(*DEBIAN.steps, pack_as_published))
+
+
 def fill_download_cache(tree: Path) -> None:
-    """Lets LXC's own download template make a Debian container with no image server."""
+    """Lets LXC's own download template create a Debian container with no image server.
+
+    The files are those of a public image. Its systemd generator is left out, which would hide what userns.conf breaks.
+    """
     cache = tree / "var/cache/lxc/download/debian/bookworm/amd64/default"
-    source = image(DEBIAN)
-    packed = source / "rootfs.tar.xz"
-    with locked(source / "packing.lock"):
-        if not packed.exists():
-            call("xz", "-0", "-T0", "--keep", "--force", source / "root.tar")
-            (source / "root.tar.xz").rename(packed)
-    write(cache, "config", "lxc.include = LXC_TEMPLATE_CONFIG/common.conf\nlxc.arch = linux64\n")
+    common, userns = (f"lxc.include = LXC_TEMPLATE_CONFIG/{name}.conf\n" for name in ("common", "userns"))
+    write(cache, "config", f"{common}lxc.arch = linux64\n")
+    write(cache, "config-user", f"{common}{userns}lxc.arch = linux64\n")
+    write(cache, "create-message", "You just created a Debian bookworm amd64 container.\n")
     write(cache, "templates", "/etc/hostname\n/etc/hosts\n")
     write(cache, "expiry", "4102444800\n")
     write(cache, "build_id", "lab\n")
-    call("cp", packed, cache)
+    call("cp", image(PUBLISHED) / "rootfs.tar.xz", image(PUBLISHED) / "excludes-user", cache)
 
 
 def do_without_mknod(tree: Path) -> None:

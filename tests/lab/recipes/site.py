@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..images import write
 from ..system import call
-from .lxc import DEBIAN
+from .lxc import DEBIAN, pack_as_published
 
 
 def offer_packages(tree: Path) -> None:
@@ -19,8 +19,8 @@ def offer_packages(tree: Path) -> None:
 SITE = replace(
     DEBIAN,
     name="site-rootfs",
-    packages=("systemd", "systemd-sysv", "dbus", "iproute2"),  # no Python, as in the public images
+    packages=("systemd", "systemd-sysv", "dbus", "iproute2", "iputils-ping"),  # no Python, as in the public images
     offered=("python3", "python3-apt", "nginx", "postgresql", "postgresql-client"),
-    steps=(*DEBIAN.steps, offer_packages),
+    steps=(*DEBIAN.steps, offer_packages, pack_as_published),
 )
 RECIPES = [SITE]
