@@ -148,9 +148,19 @@ options:
     type: str
   unprivileged:
     description:
-      - Creates the container unprivileged, with ids from its owner's C(subuid) and C(subgid) ranges. Containers of
-        non-root users are always unprivileged.
+      - Whether the container's root is an ordinary id of the host. The default is V(true) for a new container from a
+        O(template) or an O(image). If root has no subordinate ids, the module adds a range, and warns once.
+      - Without this option, a O(config) file, C(lxc.idmap) in O(container_config), the source of a clone and a backup
+        decide for themselves. Containers of non-root users are always unprivileged.
     type: bool
+  idmap:
+    description:
+      - The host's ids that an unprivileged container gets. V(shared), the default, is root's first range of subordinate
+        ids. V(isolated) is 65536 ids that no other container or user has, and needs root.
+      - A full clone of an isolated container gets a range of its own.
+    type: str
+    choices: [shared, isolated]
+    version_added: 1.0.0
   ephemeral:
     description:
       - Creates a container that LXC deletes when the container stops. An ephemeral container is never restarted to

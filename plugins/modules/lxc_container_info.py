@@ -113,6 +113,14 @@ containers:
     nesting:
       description: Whether the config allows nested containers, as Debian's C(default.conf) does.
       type: bool
+    unprivileged:
+      description: Whether the config has an id map.
+      type: bool
+      version_added: 1.0.0
+    idmap:
+      description: V(shared), V(isolated), V(custom) for any other id map, or empty for a privileged container.
+      type: str
+      version_added: 1.0.0
     limits:
       description: The resource limits in the config that apply to this host's cgroup version. Sizes are in bytes.
       type: dict
@@ -145,7 +153,7 @@ containers:
           type: str
           choices: [address_lost, autostart_down, backup_damaged, backup_failed, backup_too_old, bad_config, bad_link,
                     bootstrap_unfinished, gave_up, half_made, held, legacy_config, no_config, no_rootfs, outside_unit,
-                    restart_due, runs_elsewhere, unreadable]
+                    privileged, privileged_nesting, restart_due, runs_elsewhere, unreadable]
         reason:
           description: What is wrong.
           type: str

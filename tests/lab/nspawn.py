@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .system import GUESTS, HOME, LabError, call, end_process, identity, locked, poll
 
-ID_RANGE = 8 * 65536  # the guest's own ids, and subordinate ids for root and a few users
+ID_RANGE = 64 * 65536  # the guest's own ids, subordinate ids for a few users, and fifty isolated containers
 FIRST_ID = 1048576
 
 

@@ -90,6 +90,8 @@ LXC = {
     "no_config": Code(WARNING, "Container has no config"),
     "no_rootfs": Code(CRITICAL, "Container has no root file system"),
     "outside_unit": Code(WARNING, "Restart policy is not in effect"),
+    "privileged": Code(NOTE, "Container is privileged"),
+    "privileged_nesting": Code(WARNING, "Privileged container allows nesting"),
     "restart_due": Code(WARNING, "Change waits for a restart"),
     "runs_elsewhere": Code(WARNING, "Container runs under another name"),
     "unreadable": Code(INCOMPLETE, "Container cannot be read"),

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Iterable, NamedTuple, Sequence
+from itertools import chain
+from typing import Iterable, Iterator, NamedTuple, Sequence
 
 from .._formats.lxc_config import LxcConfig
 from .._host.errors import BerthError
@@ -79,6 +80,14 @@ class IdMap(NamedTuple):
         """The values of lxc.idmap."""
         return tuple(map(str, self.extents))
 
+    def written_to(self, config: LxcConfig) -> LxcConfig:
+        """The config with this map and no other. An empty value clears the map of an included file."""
+        cleared = config.replace(KEY, ())
+        return cleared.add(KEY, ["", *self.values] if cleared.values(KEY) else self.values)
+
+    def overlaps(self, other: IdMap) -> bool:
+        return any(a.kind == b.kind and a.span.overlaps(b.span) for a in self.extents for b in other.extents)
+
     def on_host(self, kind: str, inside: int) -> int | None:
         """The host's id for an id of the container; None if the map lacks the id."""
         own = (each for each in self.extents if each.kind == kind and 0 <= inside - each.inside < each.length)
@@ -127,30 +136,52 @@ class HostIds(NamedTuple):
         present = all(each.span.is_within(self.space(each.kind).present) for each in id_map.extents)
         return present and not self.lacking(id_map)
 
+    def may_isolate(self, id_map: IdMap, taken: Sequence[IdMap]) -> bool:
+        """Whether the host has these ids, and no other container or user has any of them."""
+        for kind, span in ((each.kind, each.span) for each in id_map.extents):
+            if not span.is_within(self.space(kind).present) or any(map(span.overlaps, self.space(kind).foreign)):
+                return False
+        return not any(map(id_map.overlaps, (choose_map(SHARED, self), *taken)))
+
+
+def is_isolated(named: str, *, source_is_isolated: bool) -> bool:
+    """Whether a new container gets a range of its own. `named` is its option idmap."""
+    return named == ISOLATED if named else source_is_isolated
+
+
+def granted_note(shared: IdMap) -> str:
+    ranges = " and ".join(f"root:{each.first}:{each.length} to /etc/sub{each.kind}id" for each in shared.extents)
+    return f"root had no subordinate ids for unprivileged containers, so the task adds {ranges}"
+
 
 def choose_map(mode: str, ids: HostIds, taken: Sequence[IdMap] = ()) -> IdMap:
     """The map for `shared` or `isolated`. `taken` are the other containers' maps. See `HostIds.lacking`."""
-    if mode == SHARED and ids.shared:
-        return ids.shared
-    used = [extent.span for id_map in taken for extent in id_map.extents]
     if mode == SHARED:
-        free = _free_span(ids, used)
+        if ids.shared:
+            return ids.shared
+        free = _free_span(ids, [])
         return IdMap.starting_at((ids.users.shared or free).first, (ids.groups.shared or free).first)
-    shared = choose_map(SHARED, ids, taken)
-    free = _free_span(ids, [*used, *(extent.span for extent in shared.extents)])
+    free = _free_span(ids, [extent.span for id_map in (choose_map(SHARED, ids), *taken) for extent in id_map.extents])
     return IdMap.starting_at(free.first, free.first)
 
 
 def _free_span(ids: HostIds, used: Sequence[Span]) -> Span:
     """The lowest range that is free both as user ids and as group ids."""
     spaces = (ids.users, ids.groups)
-    busy = {*used, *(span for space in spaces for span in space.foreign)}
-    starts = {*(span.end for span in busy), *(span.first for space in spaces for span in space.present)}
-    for span in map(Span, sorted({max(start, FIRST_SUBORDINATE_ID) for start in starts})):
-        present = span.end <= _HIGHEST_SAFE_ID and all(span.is_within(space.present) for space in spaces)
-        if present and not any(map(span.overlaps, busy)):
-            return span
+    busy = [*used, *(span for space in spaces for span in space.foreign)]
+    # Incus and LXD give their containers ids from such a grant, so these ids are the last resort.
+    pools = [span for space in spaces for span in space.granted if span.length > IDS_PER_CONTAINER]
+    for span in chain(_gaps([*busy, *pools], spaces), _gaps(busy, spaces)):
+        return span
     raise BerthError(
         f"this host has no {IDS_PER_CONTAINER} free ids for the container; if the host is itself a container, give it "
         "more ids, or else set unprivileged: false"
     )
+
+
+def _gaps(busy: Sequence[Span], spaces: Sequence[IdSpace]) -> Iterator[Span]:
+    starts = {*(span.end for span in busy), *(span.first for space in spaces for span in space.present)}
+    for span in map(Span, sorted({max(start, FIRST_SUBORDINATE_ID) for start in starts})):
+        present = span.end <= _HIGHEST_SAFE_ID and all(span.is_within(space.present) for space in spaces)
+        if present and not any(map(span.overlaps, busy)):
+            yield span

@@ -11,6 +11,7 @@ from .._host.mounts import Mount
 from .._host.places import Place
 from .._host.usage import Layers, Use
 from .host_facts import HostFacts
+from .ids import IdMap
 from .location import Instance, Location
 from .record import READY, Record
 from .units import Unit, UnitState
@@ -63,6 +64,7 @@ class Source(NamedTuple):
     base_config: str = ""  # a path; LXC's default.conf if empty
     storage: StorageRequest = StorageRequest()
     unprivileged: bool | None = None
+    idmap: str = ""  # shared or isolated, if the task says
     log_level: str = ""  # no log if empty
     timeout: float = 1800
     unused: tuple[str, ...] = ()  # warnings about options that have no effect on such a container
@@ -270,6 +272,31 @@ class Refill(NamedTuple):
     below: tuple[str, ...] = ()
 
 
+class Parent(NamedTuple):
+    """A directory above a new container's storage."""
+
+    path: str
+    mode: int
+    uid: int = 0
+    gid: int = 0
+    has_acl: bool = False
+
+    def lets_through(self, uid: int | None, gid: int | None) -> bool:
+        return self.has_acl or bool(self.mode & (0o100 if uid == self.uid else 0o010 if gid == self.gid else 0o001))
+
+
+class IdFacts(NamedTuple):
+    """What a new unprivileged container depends on."""
+
+    isolated: IdMap = IdMap()  # the range that is reserved for the container, if it is to be isolated
+    has_user_namespaces: bool = True
+    mounts_overlays: bool = True  # in a user namespace
+    overlay_has_userxattr: bool = True
+    parents: tuple[Parent, ...] = ()
+    system_owner: int | None = None  # of the system that `directory` already contains
+    template_takes_map: bool = True
+
+
 class CreationFacts(NamedTuple):
     """What the creation of a container depends on."""
 
@@ -288,6 +315,7 @@ class CreationFacts(NamedTuple):
     source_states: Mapping[str, Any] = {}  # as the feature `mounts` observes the task's sources
     disks_below: tuple[str, ...] = ()  # in the rootfs of `original`
     remote_below: tuple[str, ...] = ()  # the network file systems that the host has mounted within its data
+    ids: IdFacts = IdFacts()
 
 
 class User(NamedTuple):

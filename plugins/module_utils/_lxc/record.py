@@ -36,6 +36,7 @@ class Record:
     bootstrap: str = ""  # the digest of the bootstrap that succeeded
     bootstrap_due: bool = stored.optional(False)  # a bootstrap was requested, and has not succeeded yet
     protected: bool = False
+    isolated: bool = stored.optional(False)  # no other container may have its ids
     policy: Policy = Policy()  # it is frozen
     guest_network: str = ""  # the static addresses that the guest was set up for
     # While a restart is due: the running instance, and the config that it was started with.

@@ -8,6 +8,7 @@ from typing import Any, Mapping
 from .._formats.lxc_config import LxcConfig
 from .._host.guard import Scope
 from .._host.places import Place
+from .ids import Extent
 from .model import ABSENT, FROZEN, RUNNING, STOPPED, Actual, Refill, Saved, Settings, Source, WaitFor, Wanted
 from .record import Record
 from .seeds import Seed
@@ -77,6 +78,8 @@ class Create(Step):
     final_record: Record | None = None  # once it is filled from that
     keeps_identity: bool = False  # its host name, machine id and host keys stay the source's
     refills: tuple[Refill, ...] = ()
+    grants: tuple[Extent, ...] = ()  # to add to root's subordinate ids first
+    shifts: bool = False  # the template runs without the id map, and its files are then shifted
 
     def other_container(self) -> str:
         return self.source.clone_from

@@ -13,6 +13,7 @@ from lab.images import image
 from lab.recipes.site import SITE
 from lab.system import CHECKOUT
 from support.manual import blocks
+from support.unprivileged import assert_works_unprivileged
 
 pytestmark = pytest.mark.matrix
 CACHED = "/var/cache/lxc/download/debian/bookworm/amd64/default/rootfs.tar.xz"
@@ -37,7 +38,7 @@ def test_the_worked_example(tmp_path):
     nightly = (site / "crontab").read_text().splitlines()[-1].split(None, 5)[5]
 
     with lab.running("example", "bare-bookworm") as guest:
-        guest.sh(f"cat > {CACHED}", stdin=subprocess.check_output(["xz", "-0", "-T0", "-c", image(SITE) / "root.tar"]))
+        guest.sh(f"cat > {CACHED}", stdin=(image(SITE) / "rootfs.tar.xz").read_bytes())
         (site / "inventory/host_vars").mkdir()
         route = {**guest.host_vars, "ansible_host": guest.name}
         (site / "inventory/host_vars/lxc1.example.org.json").write_text(json.dumps(route))
@@ -46,6 +47,8 @@ def test_the_worked_example(tmp_path):
         assert "[lxc1.example.org] db: created" in first.stderr
         assert guest.sh("wget -qO- http://localhost:8080/") == "Hello from web.lxc1.example.org"
         assert "accepting connections" in guest.sh("lxc-attach -n web -- pg_isready -h db.lxc")
+        for name, other in (("web", "db"), ("db", "web")):
+            assert_works_unprivileged(guest, name, pings=f"{other}.lxc")
         assert run(commands[1]).stdout.count("changed=0") == 3
         run(nightly, cwd="/")
         assert [name.split("-")[0] for name in guest.sh("ls /srv/backups").split()] == ["db", "web"]

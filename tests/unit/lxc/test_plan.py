@@ -433,7 +433,7 @@ MISSING = {
     "a source": Row({"clone_from": "b"}, absent(), "there is no container 'b'"),
     "a tool": Row({**BUSYBOX, "backing_store": "btrfs"}, absent(), "btrfs is not installed"),
     "rsync": Row({"clone_from": "b"}, absent(), "rsync is not", original=stopped(name="b"), programs=frozenset()),
-    "ids": Row({**BUSYBOX, "unprivileged": True}, absent(), "no range of 65536 ids", host={"ids": HostIds()}),
+    "ids": Row(BUSYBOX, absent(), "no range of 65536 ids", host={"ids": HostIds(), "uid": 1000}),
     "a session": Row(BUSYBOX, absent(), "no systemd session", host={"uid": 7, "has_systemd": False}),
     "systemd": Row({"restart_policy": {"name": "always"}}, stopped(), "need systemd", host={"has_systemd": False}),
     "a bridge": Row({"network": {"eth0": {"link": "br9"}}}, stopped(), "bridge 'br9' of eth0 does not exist"),

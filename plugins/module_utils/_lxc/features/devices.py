@@ -11,8 +11,8 @@ from typing import Any, Dict, Mapping, NamedTuple, Optional
 from ..._formats.lxc_config import Line, LxcConfig
 from ..._host.errors import BerthError, check_known
 from ..._host.paths import encode, status
-from ..._host.quantities import is_number
 from ..host_facts import HostFacts
+from ..ids import IdMap
 from ..location import Location
 from ..model import Actual, Carried, Copying, Facts, How, Settings, Wanted
 from ..mount_entries import KEY, MountEntry, all_mounts
@@ -155,7 +155,8 @@ def _with_access(
     if node and not _may_open(config, node):
         raise BerthError(
             f"devices: this unprivileged container could not open {source} (owner {node.uid}:{node.gid}, mode "
-            f"{node.mode:o}); have udev give it mode 666, or an owner or group within the container's lxc.idmap"
+            f"{node.mode:o}); have udev give it mode 666, or an owner or group within the container's lxc.idmap, "
+            "or set unprivileged: false"
         )
     if node is None and not optional:
         settings = settings.with_missing(f"the device {source} does not exist; load its driver, or set optional: true")
@@ -223,10 +224,6 @@ def _is_allowed(config: LxcConfig, family: str, source: str, node: DeviceNode | 
 
 def _may_open(config: LxcConfig, node: DeviceNode) -> bool:
     """A bound node keeps its owner, and root inside has no power over the files of an id that is not mapped."""
-    ranges = [row for row in map(str.split, config.values("lxc.idmap")) if len(row) == 4]
-    mapped = any(
-        0 <= (node.uid if kind == "u" else node.gid) - int(first) < int(length)
-        for kind, _inside, first, length in ranges
-        if is_number(first) and is_number(length)
-    )
-    return not ranges or mapped or node.has_acl or bool(node.mode & 0o006)
+    id_map = IdMap.of(config)
+    mapped = id_map.inside("u", node.uid) is not None or id_map.inside("g", node.gid) is not None
+    return mapped or node.has_acl or bool(node.mode & 0o006)

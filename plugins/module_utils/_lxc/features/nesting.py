@@ -44,14 +44,15 @@ class Nesting(Feature[Optional[bool]]):
         return settings.with_config(_forbidding(settings.config))
 
     def describe(self, actual: Actual, host: HostFacts) -> Mapping[str, Any]:
-        return {"nesting": actual.config is not None and _nests(actual.config)}
+        return {"nesting": actual.config is not None and nests(actual.config)}
 
 
 NESTING = Nesting()
 
 
-def _nests(config: LxcConfig) -> bool:
-    return config.get(_ALLOW) == "1" or _UNCOVERED[0] in config.values(_ENTRY)
+def nests(config: LxcConfig) -> bool:
+    allowed = config.get(_ALLOW) == "1" or config.get(_PROFILE) == _STATIC_PROFILE
+    return allowed or _UNCOVERED[0] in config.values(_ENTRY)
 
 
 def _allowing(settings: Settings, host: HostFacts, *, apparmor: bool) -> Settings:
@@ -86,6 +87,6 @@ def _forbidding(config: LxcConfig) -> LxcConfig:
 
     config = config.without(allows)
     config = config.assign(_ALLOW, ["0"]) if config.get(_ALLOW) == "1" else config
-    if _nests(config) or config.get(_PROFILE) == _STATIC_PROFILE:
+    if nests(config):
         raise BerthError("nesting: false cannot be applied, because a file that the config includes allows nesting")
     return config

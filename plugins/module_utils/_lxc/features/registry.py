@@ -9,6 +9,7 @@ from .access import ACCESS
 from .base import Feature
 from .identity import IDENTITY
 from .network import feature as network
+from .privilege import PRIVILEGE
 from .rename import RENAMED_FROM
 
 # Each feature configures the settings that the previous features produced.
@@ -27,5 +28,6 @@ FEATURES: tuple[Feature[Any], ...] = (
     bootstrap.BOOTSTRAP,
     RENAMED_FROM,
     IDENTITY,
+    PRIVILEGE,
     ACCESS,
 )

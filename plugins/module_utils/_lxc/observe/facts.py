@@ -200,6 +200,8 @@ def _saved(wanted: Wanted) -> tuple[Saved | None, tuple[str, ...]]:
 
 
 def _creation_facts(wanted: Wanted, host: Host, observer: Observer) -> CreationFacts:
+    from .privilege import observe_id_facts  # compiled only for a new container
+
     location, source = wanted.location, wanted.source
     kind, directory = kind_named(source.storage.kind), source.storage.directory
     existing = [*filter(is_file, (source.image, source.base_config))]
@@ -207,17 +209,19 @@ def _creation_facts(wanted: Wanted, host: Host, observer: Observer) -> CreationF
     owner = neighbours(host).owner_of(locate(directory, observer.mounts), location) if directory else ""
     saved, lacking = _saved(wanted) if source.is_saved else (None, ())
     copied = source.clone_from and not source.clone_snapshot
+    original = observe_one(location.sibling(source.clone_from), host) if copied else None
     facts = CreationFacts(
         saved=saved,
         lacking=lacking,
         default_config=host.default_config,
         given_config=read_config(source.base_config) if source.base_config in existing else None,
-        original=observe_one(location.sibling(source.clone_from), host) if copied else None,
+        original=original,
         existing=frozenset(existing),
         programs=frozenset(program for program in (kind.tool, "rsync") if program and which(program)),
         templates=_templates(source.template, host) if source.template else (),
         directory_is_rootfs=bool(directory) and exists(f"{directory}/etc/passwd"),
         directory_owner=owner,
+        ids=observe_id_facts(wanted, saved or original, host),
     )
     if not source.is_copy:
         return facts

@@ -8,6 +8,7 @@ from typing import Any, Iterator, Mapping
 from ..._host.errors import BerthError
 from ..._host.inputs import parse_lines
 from ..._host.quantities import parse_duration, parse_size
+from ..ids import ISOLATED, SHARED
 from ..model import Source, StorageRequest
 from ..storage.kinds import kind_named
 from ..values import absolute_path, container_name, one_line
@@ -38,6 +39,7 @@ SOURCE_OPTIONS: dict[str, dict[str, Any]] = {
     "directory": {"type": "path"},
     "zfs_root": {"type": "str"},
     "unprivileged": {"type": "bool"},
+    "idmap": {"type": "str", "choices": [SHARED, ISOLATED]},
     "create_timeout": {"type": "raw"},
     "container_log": {"type": "bool"},
     "container_log_level": {"type": "str", "choices": _LEVELS},
@@ -57,6 +59,8 @@ def parse_source(options: Mapping[str, Any], name: str) -> Source:
         raise BerthError("directory works only with backing_store: dir and a template or an image")
     if cloned and original == name:
         raise BerthError("clone_from names the container itself")
+    if "idmap" in options and options.get("unprivileged") is False:
+        raise BerthError("idmap and unprivileged: false contradict each other: a privileged container has no id map")
     return Source(
         template=one_line(options.get("template", ""), option="template"),
         template_options=_template_options(options.get("template_options", ())),
@@ -67,7 +71,8 @@ def parse_source(options: Mapping[str, Any], name: str) -> Source:
         snapshot=options.get("snapshot", False) or storage.kind == "overlay",
         base_config=_path(options, "config"),
         storage=storage,
-        unprivileged=options.get("unprivileged"),
+        unprivileged=True if "idmap" in options else options.get("unprivileged"),
+        idmap=options.get("idmap", ""),
         log_level=options.get("container_log_level", "INFO").upper() if options.get("container_log") else "",
         timeout=parse_duration(options.get("create_timeout", "30m"), option="create_timeout"),
         unused=tuple(_unused(options, storage)),

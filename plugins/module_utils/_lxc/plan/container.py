@@ -70,7 +70,7 @@ def plan_container(
         config = without_own_includes(config, wanted.location.directory)
         facts = MOUNTS.expecting([refill.source for refill in create.refills], facts)
         facts = replace(facts, contents=Contents() if hold_of(config, LACKING) else None)
-    record = create.final_record or Record(created=True, phase=CONFIGURING)
+    record = create.final_record or Record(created=True, phase=CONFIGURING, isolated=create.record.isolated)
     expected = Actual(wanted.location, config, record, STOPPED, unit=actual.unit)
     rest = plan_existing(wanted, expected, facts, clone_due=_clone_due(wanted, facts))
     warnings = (*warnings, *rest.warnings)

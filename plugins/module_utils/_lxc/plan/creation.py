@@ -12,9 +12,10 @@ from ..._host.usage import SAME
 from ..errors import ContainerError
 from ..features.carrying import carry
 from ..features.ephemeral import EPHEMERAL
-from ..features.raw_config import RAW_CONFIG, Edits, with_edits
+from ..features.raw_config import with_edits
 from ..hold import hold_of
 from ..host_facts import HostFacts
+from ..ids import ISOLATED, SHARED, IdMap, choose_map, granted_note
 from ..model import WITH_IDENTITY, Actual, Carried, Copying, CreationFacts, Saved, Source, Wanted
 from ..record import CONFIGURING, CREATING, Record
 from ..relocation import own_files
@@ -22,6 +23,7 @@ from ..steps import Create
 from ..storage.kinds import kind_named
 from .copied_mounts import plan_copied_mounts
 from .origin import creation_warnings
+from .privilege import obstacles, raw_id_map, with_copys_id_map, with_id_map, with_overlay_marks
 from .restore import check_saved, copying_saved
 from .sharing import refuse_conflicts
 
@@ -70,9 +72,17 @@ def plan_creation(
         base, final, _options, warnings = _carried(wanted, copying, facts)
         base, refills, about_mounts = plan_copied_mounts(wanted, saved, base, facts)
         warnings = (*saved.warnings, *about_mounts, *warnings)
-        create = Create(source, base, record, staging, saved, final, copying.how in WITH_IDENTITY, refills)
+        base, grants = with_copys_id_map(base, source, facts, host, source_is_isolated=final.isolated)
+        final = replace(final, isolated=bool(facts.ids.isolated))
+        create = Create(source, base, record, staging, saved, final, copying.how in WITH_IDENTITY, refills, grants)
     else:
-        create = Create(source, _base_config(wanted, facts, host), record, staging)
+        base, grants = with_id_map(_base_config(source, facts), wanted, facts, host)
+        takes_map = source.template in ("", "none") or facts.ids.template_takes_map or host.uid
+        record = replace(record, isolated=source.idmap == ISOLATED)
+        create = Create(source, base, record, staging, grants=grants, shifts=bool(IdMap.of(base)) and not takes_map)
+    create = replace(create, base=with_overlay_marks(create.base, source, facts))
+    if create.grants and host.predicting and not host.ids.shared:  # a real run says so when it adds the range
+        warnings += (granted_note(choose_map(SHARED, host.ids)),)
     missing += _missing_on_host(source, create.base, facts, host)
     return create, missing, (*creation_warnings(wanted), *warnings)
 
@@ -99,31 +109,17 @@ def _as_saved(facts: CreationFacts) -> Saved | None:
 
 def _carried(wanted: Wanted, copying: Copying, facts: CreationFacts) -> Carried:
     carried, known = carry(copying), facts.saved or (facts.original and facts.original.config)
-    if known and with_edits(carried.config, _id_map(wanted)).values("lxc.idmap") != carried.config.values("lxc.idmap"):
+    if known and IdMap.of(with_edits(carried.config, raw_id_map(wanted))) != IdMap.of(carried.config):
         raise BerthError("a copy's files keep their owners, so container_config cannot set another lxc.idmap")
     return carried
 
 
-def _id_map(wanted: Wanted) -> Edits:
-    return {key: edit for key, edit in RAW_CONFIG.wanted(wanted).items() if key == "lxc.idmap"}
-
-
-def _base_config(wanted: Wanted, facts: CreationFacts, host: HostFacts) -> LxcConfig:
-    """The files get their owners at creation, so the task's id map is in the config from the start."""
-    source, id_map = wanted.source, _id_map(wanted)
+def _base_config(source: Source, facts: CreationFacts) -> LxcConfig:
     config = facts.given_config or facts.default_config
     if any(is_legacy(line.key) for line in config.lines):
         raise BerthError(
             f"{source.base_config or 'default.conf'} has LXC 2 keys; translate the file with lxc-update-config"
         )
-    if id_map:
-        config = with_edits(config, id_map)
-        if source.unprivileged not in (None, bool(config.values("lxc.idmap"))):
-            raise BerthError("unprivileged and the lxc.idmap of container_config contradict each other; set only one")
-    if source.unprivileged is False:
-        return config.replace("lxc.idmap", ())
-    if (source.unprivileged or host.uid) and not config.values("lxc.idmap"):
-        return config.add("lxc.idmap", host.ids.shared.values)
     return config
 
 
@@ -162,10 +158,6 @@ def _missing_on_host(source: Source, base: LxcConfig, facts: CreationFacts, host
     tool = kind_named(source.storage.kind).tool or ("rsync" if source.clone_from and not source.snapshot else "")
     if tool and tool not in facts.programs:
         yield f"the program {tool} is not installed, and this creation needs it"
-    if (source.unprivileged or host.uid) and not base.values("lxc.idmap") and not source.clone_from:
-        yield (
-            "this user has no range of 65536 ids in /etc/subuid and /etc/subgid; the role lxc_host adds one for root "
-            "and for lxc_host_unprivileged_users"
-        )
+    yield from obstacles(source, base, facts, host)
     if host.uid and host.cgroups.unified and not host.has_systemd:
         yield "this user has no systemd session to get a cgroup from; run: loginctl enable-linger USER"

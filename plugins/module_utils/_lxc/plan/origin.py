@@ -7,6 +7,7 @@ import re
 from typing import Iterator
 
 from ..features.rename import RENAMED_FROM
+from ..ids import ISOLATED
 from ..model import Actual, Wanted
 from ..storage.kinds import storage_of
 
@@ -37,6 +38,8 @@ def source_differences(wanted: Wanted, actual: Actual) -> Iterator[str]:
         differences.append(("directory", f"has its rootfs in {storage.path}"))
     if source.unprivileged not in (None, bool(config.values("lxc.idmap"))):
         differences.append(("unprivileged", f"is {'privileged' if source.unprivileged else 'unprivileged'}"))
+    elif source.idmap and (source.idmap == ISOLATED) != actual.record.isolated:
+        differences.append(("idmap", f"is {'isolated' if actual.record.isolated else 'not isolated'}"))
     for option, fact in differences:
         yield f"{option} applies only at creation, and this container {fact}; the container is unchanged"
 

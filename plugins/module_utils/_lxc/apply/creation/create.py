@@ -17,6 +17,7 @@ from ...cli import as_file, lxc, parse_error, userns_prefix
 from ...configs import parse_config, read_config
 from ...errors import ContainerError
 from ...hold import FILLING, held, released
+from ...ids import IdMap
 from ...location import Location
 from ...model import Refill, Saved, Source
 from ...mount_entries import KEY, MountEntry, binds_by_target
@@ -39,6 +40,7 @@ from .borrowed import move_in
 from .host_files import restore_host_files
 from .identity import identity_script
 from .staging import Stage, staged
+from .unprivileged import give_top_to_root, shift_copy, shifted, without_userns_faults
 
 # As a template, it is run with the rootfs mounted and the ids mapped, whatever the storage.
 _IMAGE_TEMPLATE = """\
@@ -49,6 +51,8 @@ exec tar --numeric-owner --xattrs --xattrs-include='*' --anchored --exclude='./d
   -xpf {image} -C "$rootfs"
 """
 
+# They unpack without extended attributes, so ping would lose its capability.
+_UNPACKING_TEMPLATES = ("download", "lxc-download", "local", "lxc-local")
 _PLAIN_NAME = re.compile(r"[\w.-]+")
 
 _cached_images: set[str] = set()
@@ -61,7 +65,9 @@ def create(step: Create, context: Context) -> None:
     problem = parse_error(without_own_includes(step.base, location.directory))
     if problem:
         raise ContainerError(f"LXC cannot load the container's initial config: {problem}")
-    make_directories(location.lxc_path, mode=0o755)
+    _provide_ids(step, context)
+    for path in filter(None, (location.directory, source.storage.directory)):
+        _create_parents(path)
     make_directories(location.directory)
     # As LXC does: others must not reach the rootfs's setuid programs.
     os.chmod(encode(location.directory), 0o770)
@@ -75,7 +81,7 @@ def create(step: Create, context: Context) -> None:
         if storage.is_volume:  # lv_name may have given it a name that does not show whose it is
             record = replace(record, storage=storage.path)
     else:
-        _run_template(step, context)
+        _create_from_template(step, context)
         if not source.template:
             _renew_identity(location, "")
     if step.saved and source.restore_from:
@@ -83,6 +89,51 @@ def create(step: Create, context: Context) -> None:
     # A container that comes back from a backup without an id gets the id, and the old backups, at its next backup.
     is_old = step.keeps_identity and step.saved and step.saved.record
     write_record(location, record if is_old else replace(record, id=new_id()))
+
+
+def _provide_ids(step: Create, context: Context) -> None:
+    isolated = (step.final_record or step.record).isolated
+    if step.grants or isolated:
+        from ..id_ranges import grant, note_isolated  # compiled only for this
+
+        context.outcome.warnings += grant(step.grants)
+        if isolated:
+            note_isolated(context.location, context.host)
+
+
+def _create_parents(path: str) -> None:
+    """Whatever the umask, the root of an unprivileged container must be able to pass through them."""
+    parent = os.path.dirname(path)
+    if not exists(parent):
+        _create_parents(parent)
+        make_directories(parent)
+        os.chmod(encode(parent), 0o755)
+
+
+def _create_from_template(step: Create, context: Context) -> None:
+    location, source, id_map = context.location, step.source, IdMap.of(step.base)
+    copier = Copier(source.timeout, [context.lock])
+    _run_template(replace(step, base=IdMap().written_to(step.base)) if step.shifts else step, context)
+    created = config = _created_config(location)
+    if source.image:
+        # Only a non-root user needs userns.conf, which drops the device rules that such a user cannot set.
+        names = ["common.conf", "userns.conf"] if context.host.uid else ["common.conf"]
+        first = next(index for index, line in enumerate(config.lines) if line.key)
+        includes = [f"{context.host.shared_directory}/config/{name}" for name in names]
+        config = config.add("lxc.include", includes, at=first)
+        config = parse_config(config.assign("lxc.uts.name", [location.name]).text)
+    if step.shifts:
+        config = shifted(config, id_map, location, copier)
+    if id_map:
+        give_top_to_root(config, copier)
+    if step.staging and source.template != "none":
+        move_in(step.staging, source.storage.directory, context.host.facts, timeout=source.timeout)
+        config = parse_config(config.text.replace(step.staging, source.storage.directory))
+        config = config.assign("lxc.rootfs.managed", ["0"])
+    if source.template != "none":
+        config = without_userns_faults(config)
+    if config.text != created.text:
+        write_atomically(location.file("config"), config.text)
 
 
 def _run_template(step: Create, context: Context) -> None:
@@ -99,20 +150,12 @@ def _run_template(step: Create, context: Context) -> None:
         words.append(f"--dir={step.staging or directory}")
     with _image_cache(source), as_file(base.text) as fd:
         words += [f"--config=/proc/self/fd/{fd}", "--", *source.template_options]
-        env = context.images.environment(location, step) if context.images else {}
+        env = dict(context.images.environment(location, step) if context.images else {})
+        if os.path.basename(template) in _UNPACKING_TEMPLATES:
+            env["TAR_OPTIONS"] = "--xattrs --xattrs-include=*"
         lxc("lxc-create", location, *words, timeout=source.timeout, keep_open=[fd, context.lock], env=env)
-    if is_staged:
-        move_in(step.staging, directory, context.host.facts, timeout=source.timeout)
-        config = parse_config(_created_config(location).text.replace(step.staging, directory))
-        write_atomically(location.file("config"), config.assign("lxc.rootfs.managed", ["0"]).text)
     if source.image:
         remove(template)
-        config = _created_config(location)
-        shared = ["common.conf", "userns.conf"] if config.values("lxc.idmap") else ["common.conf"]
-        first = next(index for index, line in enumerate(config.lines) if line.key)
-        includes = [f"{context.host.shared_directory}/config/{name}" for name in shared]
-        config = config.add("lxc.include", includes, at=first)
-        write_atomically(location.file("config"), config.assign("lxc.uts.name", [location.name]).text)
 
 
 def _copy(step: Create, saved: Saved, context: Context) -> Storage:
@@ -126,6 +169,8 @@ def _copy(step: Create, saved: Saved, context: Context) -> Storage:
         if saved.rootfs:
             copier.copy_files(saved.files, saved.path if saved.is_live else f"{saved.path}/files", location.directory)
             fill.fill_from_snapshot(saved, stages, Pause(location.sibling(source.clone_from), context.host), copier)
+        if IdMap.of(saved.config) != IdMap.of(step.base):
+            shift_copy(storage, stages, IdMap.of(saved.config), IdMap.of(step.base), copier)
         config = step.base.assign("lxc.rootfs.path", [storage.text])
         if not step.keeps_identity:
             write_atomically(location.file("config"), _without_data(config, step.refills, location).text)

@@ -1,0 +1,21 @@
+---
+breaking_changes:
+  - >-
+    lxc_container_ext, lxc_container role - a new container from a template or an image is unprivileged. Existing
+    containers are not changed. To keep creating privileged containers, set ``unprivileged: false`` for the container or
+    in ``lxc_container_defaults``. A ``config`` file, a raw ``lxc.idmap``, a clone's source and a backup still decide for
+    themselves.
+  - >-
+    lxc_container_info, audit - a privileged container has the finding ``privileged`` (a note), and also
+    ``privileged_nesting`` (a warning) if it allows nesting, as Debian's ``default.conf`` does. An audit that fails on
+    warnings now fails for such a container. Convert the container with ``unprivileged: true`` and ``convert: true``, or
+    set ``nesting: false``.
+minor_changes:
+  - lxc_container_ext - the option ``idmap`` with the value ``isolated`` gives a container 65536 ids of its own.
+  - lxc_container_ext - templates that refuse an id map, such as ``debian`` and ``alpine``, create unprivileged containers.
+  - lxc_container_ext - if root has no subordinate ids, the module adds a range.
+  - lxc_container_info - returns ``unprivileged`` and ``idmap``.
+bugfixes:
+  - lxc_container_ext - a new unprivileged container with systemd-networkd and no udev gets an address, and its systemd is not degraded.
+  - lxc_container_ext - the ``download`` and ``local`` templates keep file capabilities, so ``ping`` works for ordinary users.
+  - lxc_container_ext - a new unprivileged container on an overlay can create a directory again that it has deleted.

@@ -1,0 +1,73 @@
+"""Reads what a new unprivileged container depends on."""
+
+from __future__ import annotations
+
+import os
+import re
+from contextlib import suppress
+
+from ..._host.files import read_text
+from ..._host.paths import encode, real_path, status
+from ..ids import IdMap, is_isolated
+from ..model import Actual, IdFacts, Parent, Saved, Wanted
+from .host import Host
+
+_OVERLAY_SWITCH = "/sys/module/overlay/parameters/permit_mounts_in_userns"
+
+
+def observe_id_facts(wanted: Wanted, copied: Actual | Saved | None, host: Host) -> IdFacts:
+    source, kernel = wanted.source, os.uname()
+    directory = source.storage.directory
+    system = status(f"{directory}/etc/passwd") or status(f"{directory}/bin") if directory else None
+    has_userxattr = tuple(map(int, re.findall(r"\d+", kernel.release)[:2])) >= (5, 11)
+    # Before that, Ubuntu's kernels allow the mount, and Debian's have a switch.
+    is_patched = "Ubuntu" in kernel.version or read_text(_OVERLAY_SWITCH) == "Y\n"
+    return IdFacts(
+        isolated=_reserve(wanted, copied, host),
+        has_user_namespaces=read_text("/proc/sys/user/max_user_namespaces") not in (None, "0\n"),
+        overlay_has_userxattr=has_userxattr,
+        mounts_overlays=has_userxattr or is_patched,
+        parents=_parents(wanted.location.directory, *filter(None, [directory])),
+        system_owner=system.st_uid if system else None,
+        template_takes_map=takes_id_map(_template_text(source.template, host)),
+    )
+
+
+def takes_id_map(script: str) -> bool:
+    """Whether a template works in a user namespace. Most refuse to, and of an unknown template that must be assumed."""
+    return "LXC_MAPPED_UID" in script and "used for unprivileged" not in script
+
+
+def _template_text(template: str, host: Host) -> str:
+    path = template if template.startswith("/") else f"{host.shared_directory}/templates/lxc-{template}"
+    with suppress(OSError):  # the plan reports a template that is missing
+        return read_text(path) or ""
+    return ""
+
+
+def _reserve(wanted: Wanted, copied: Actual | Saved | None, host: Host) -> IdMap:
+    """The range of an isolated container. A restored container keeps its old range if that is still free."""
+    was_isolated = bool(copied and copied.record and copied.record.isolated)
+    if not is_isolated(wanted.source.idmap, source_is_isolated=was_isolated):
+        return IdMap()
+    from .isolation import reserve_isolated  # compiled only for this
+
+    old = IdMap.of(copied.config) if was_isolated and copied and copied.config else IdMap()
+    return reserve_isolated(wanted.location, host, preferred=old)
+
+
+def _parents(*paths: str) -> tuple[Parent, ...]:
+    """The directories above these paths that exist."""
+    found = {}
+    for path in map(real_path, paths):
+        while path != "/":
+            path = os.path.dirname(path)
+            if each := status(path):
+                found[path] = Parent(path, each.st_mode, each.st_uid, each.st_gid, _has_acl(path))
+    return tuple(found.values())
+
+
+def _has_acl(path: str) -> bool:
+    with suppress(OSError):  # not every file system has attributes
+        return "system.posix_acl_access" in os.listxattr(encode(path))
+    return False
