@@ -295,8 +295,12 @@ options:
       - Host ports to forward to the container. Each is a quoted string in Docker's syntax,
         V("[ADDRESS:]HOST_PORT:PORT[/udp]"), and may use ranges. The list replaces the current ports, and V([]) removes
         all ports. No restart is needed.
-      - A published port is open to every client that can reach the host's address, regardless of the host firewall's
-        input rules. A port that the host or another container already uses is refused.
+      - 'Since 1.0.0 an entry may be a mapping, such as V({port: "5432:5432", allow_from: [192.0.2.0/24]}). Only the
+        host and the IPv4 addresses and subnets in C(allow_from) then reach the port.'
+      - Without C(allow_from), a port is open to every client, unless a rule of the host's firewall names the port. Then
+        only the clients that the firewall accepts reach the port, and a new port that no client could reach is refused.
+      - A port that a program on the host, another program's NAT rule or another container already uses is refused. The
+        list may have 1000 entries.
     type: list
     elements: raw
     version_added: 0.2.0

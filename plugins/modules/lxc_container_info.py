@@ -81,9 +81,9 @@ containers:
       description: Whether a bootstrap has succeeded.
       type: bool
     ports:
-      description: The container's published ports.
+      description: The container's published ports. A port with C(allow_from) is a mapping, as in the option.
       type: list
-      elements: str
+      elements: raw
       sample: ["443:443", "127.0.0.1:5353:53/udp"]
       version_added: 0.2.0
     protected:

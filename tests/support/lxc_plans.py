@@ -26,7 +26,10 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.observe.fact
 from ansible_collections.berth.containers.plugins.module_utils._lxc.options.layers import merged_options
 from ansible_collections.berth.containers.plugins.module_utils._lxc.options.wanted import parse_containers
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import CREATING, Record
+from ansible_collections.berth.containers.plugins.module_utils._network.exposure import HostRules, Interfaces
+from ansible_collections.berth.containers.plugins.module_utils._network.port_findings import PortUsers
 from ansible_collections.berth.containers.plugins.module_utils._network.ports import parse_port
+from ansible_collections.berth.containers.plugins.module_utils._network.rulesets import Rulesets
 
 NIC = "lxc.net.0.type = veth\nlxc.net.0.link = lxcbr0\nlxc.net.0.flags = up\n"
 INCLUDES = {
@@ -99,7 +102,8 @@ def user(name, path, **aliases):
 
 
 def claim_facts(*containers, own=(), listening=(), dhcp_pools=None):
-    return model.ClaimFacts(containers, own, {ADDRESS: dhcp_pools or {}, PORT: [*map(parse_port, listening)]})
+    users = PortUsers(map(parse_port, listening), HostRules(Rulesets("", []), Interfaces(["eth0"], own, ()), None))
+    return model.ClaimFacts(containers, own, {ADDRESS: dhcp_pools or {}, PORT: users})
 
 
 def wanted_of(*entries):

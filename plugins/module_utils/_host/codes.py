@@ -104,6 +104,10 @@ LXC = {
     "network_unreadable": Code(INCOMPLETE, "Network cannot be read"),
     "no_dhcp": _NO_ADDRESS,
     "no_nat": _NO_OUTBOUND,
+    "port_blocked": Code(WARNING, "Firewall closes a published port"),
+    "port_conflict": Code(WARNING, "Published port is also in use on the host"),
+    "port_too_wide": Code(CRITICAL, "Published port ignores a firewall rule"),
+    "ports_unpublished": Code(CRITICAL, "Ports are not published"),
 }
 
 READINESS = {

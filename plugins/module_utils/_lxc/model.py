@@ -364,6 +364,7 @@ class ClaimFacts(NamedTuple):
     containers: tuple[Actual, ...]
     host_addresses: tuple[str, ...] = ()
     observed: Mapping[object, Any] = {}  # what each `ClaimKind` observed
+    foreign_addresses: Mapping[tuple[str, str], str] = {}  # who else has an address, by its link and its text
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from .._host.files import read_text, write_atomically
 from .errors import ContainerError
 from .location import Location
 
-FORMAT = 1  # raising it updates the installed network service: see network_service/install.py
+FORMAT = 2  # raising it updates the installed network service: see network_service/install.py
 FILE = "berth.json"
 CREATING, CONFIGURING, READY = "creating", "configuring", "ready"
 
@@ -88,5 +88,11 @@ def parse_record(text: str, path: str) -> Record:
     return record
 
 
+def record_text(record: Record) -> str:
+    """Only a port with allow_from needs format 2. Every other record stays readable for older releases."""
+    has_clients = any(" " in port for port in record.ports)
+    return stored.dump(record, version=2 if has_clients else 1)
+
+
 def write_record(location: Location, record: Record) -> None:
-    write_atomically(location.file(FILE), stored.dump(record, version=FORMAT), mode=0o600)
+    write_atomically(location.file(FILE), record_text(record), mode=0o600)

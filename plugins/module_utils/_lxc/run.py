@@ -20,7 +20,7 @@ from .options.wanted import parse_containers
 from .outcome import Outcome
 from .plan.claims import TaskClaims
 from .plan.task import leave_dependants, plan_task
-from .record import CREATING
+from .record import CREATING, FORMAT
 from .relocation import renamed
 from .steps import Create, Plan, SetUpGuest
 from .values import whole_number
@@ -64,6 +64,10 @@ def manage_containers(params: Mapping[str, Any], *, check_mode: bool) -> dict[st
             publish(outcomes)
     for outcome in outcomes:
         outcome.failure = outcome.failure or outcome.plan.blocked
+    if any(outcome.before.record.ports or outcome.predicted().record.ports for outcome in outcomes):
+        from .observe.port_problems import report_port_problems  # compiled only for a task with ports
+
+        report_port_problems(outcomes)
     result = report(outcomes, _diffs)
     result["changed"] |= installed
     if host.lxc_missing:
@@ -143,10 +147,10 @@ def _check_with_lxc(outcome: Outcome, host: Host) -> None:
 
 
 def _install_service(*, check_mode: bool) -> bool:
-    """Installs the service that publishes ports. Returns whether that is a change."""
-    from .._network.unit import in_service  # compiled only for a task with ports
+    """Installs or updates the service that publishes ports. Returns whether that is a change."""
+    from .._network.unit import in_service, is_older_than  # compiled only for a task with ports
 
-    if in_service():
+    if in_service() and not is_older_than(FORMAT):
         return False
     from .network_service.install import install_service  # compiled only for this
 

@@ -14,7 +14,10 @@ from .._host.files import list_directory, read_text
 from .._host.findings import Finding
 from .._host.paths import exists
 from .._lxc.features.network.nics import field_of, read_nics
+from .._lxc.location import Location
+from .._lxc.observe.port_problems import port_findings
 from .._network.findings import blocked, without_nat
+from .._network.ports import parse_port
 from .._network.rulesets import read_rulesets
 from .._network.settings import dnsmasq_of, read_network
 from .._network.unit import UNIT, UNIT_FILE, in_service
@@ -30,7 +33,7 @@ def _host_findings(containers: Sequence[Mapping[str, Any]]) -> list[dict[str, st
     if not containers or os.geteuid():
         return []
     try:
-        found = [*_network(containers), *_boot(containers)]
+        found = [*_network(containers), *_ports(containers), *_boot(containers)]
     except (BerthError, OSError) as error:
         found = [Finding("network_unreadable", "", describe(error), "fix this error, then run the task again")]
     return [finding.describe("subject") for finding in found]
@@ -64,6 +67,12 @@ def _network(containers: Sequence[Mapping[str, Any]]) -> Iterator[Finding]:
     if exists(UNIT_FILE) and not in_service():
         reason = "the service is stopped or disabled, so firewall rules, published ports and DNS are not maintained"
         yield Finding("network_service_off", UNIT, reason, f"systemctl enable --now {UNIT}")
+
+
+def _ports(containers: Sequence[Mapping[str, Any]]) -> list[Finding]:
+    with_ports = (each for each in containers if each.get("ports"))
+    ports = {Location(each["name"], each["lxc_path"]): [*map(parse_port, each["ports"])] for each in with_ports}
+    return [finding for _location, finding in port_findings(ports)] if ports else []
 
 
 def _boot(containers: Sequence[Mapping[str, Any]]) -> Iterator[Finding]:

@@ -99,9 +99,7 @@ class HostRules:
         for number in sorted(self._cuts(self._translators, port.outer)):
             for base in self._translators:
                 for chain, path in self._paths(base, _Packet(port.protocol, number, addresses)):
-                    takes_address = any(each.destinations != EVERYTHING for each in path[-1:]) and not any(
-                        each.uncertain for each in path
-                    )
+                    takes_address = path[-1].destinations != EVERYTHING and not any(each.uncertain for each in path)
                     if path[-1].action == DNAT and (_names_port(path) or takes_address):
                         return chain
         return None
@@ -112,7 +110,7 @@ class HostRules:
         arriving = _Packet(port.protocol, port.outer.start, wanted)
         judges = [(base, arriving) for base in self._inputs if self._is_named(base, arriving.number)]
         if target:
-            # A forward rule that drops the port does so itself. One that accepts it for some clients is followed by ours.
+            # A forward rule's drop needs no help. After an accept for some clients, our own rule would admit the rest.
             passing = _Packet(port.protocol, port.inner.start, spans.of_networks([target.address]), target.bridge)
             named = (base for base in self._forwards if self._is_named(base, passing.number))
             judges += [(base, passing) for base in named if self._grants(base, passing)]
@@ -145,7 +143,9 @@ class HostRules:
         verdicts = self._walk(base, packet, EVERYTHING, (), whole=whole)
         return spans.union((*verdicts.dropped, *(verdicts.undecided if whole and base.drops else ())))
 
-    def _walk(self, chain: Chain, packet: _Packet, clients: Spans, via: tuple[Branch, ...], *, whole: bool) -> _Verdicts:
+    def _walk(
+        self, chain: Chain, packet: _Packet, clients: Spans, via: tuple[Branch, ...], *, whole: bool
+    ) -> _Verdicts:
         """A condition that is not understood lets nobody in, and keeps everybody out if the rule names the port."""
         dropped: Spans = ()
         returned: Spans = ()
@@ -221,9 +221,7 @@ def _names_port(path: Sequence[Branch]) -> bool:
 
 
 def _is_only_for(branch: Branch, links: Collection[str]) -> bool:
-    return any(
-        each.field == "link" and not each.negated and set(each.globs) <= set(links) for each in branch.words
-    )
+    return any(each.field == "link" and not each.negated and set(each.globs) <= set(links) for each in branch.words)
 
 
 def _may_match(branch: Branch, packet: _Packet) -> bool:

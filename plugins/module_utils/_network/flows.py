@@ -38,7 +38,7 @@ def forget_flows(published: Sequence[Publication], own_addresses: Collection[str
 def misses(flow: Flow, published: Sequence[Publication], own_addresses: Collection[str]) -> bool:
     """Whether the flow is addressed to one of these UDP ports, but is delivered elsewhere."""
     address, number = flow.asked
-    for port, _bridge, target in published:
+    for port, _bridge, target, *_rest in published:
         if number in port.outer and address in ([port.address] if port.address else own_addresses):
             return flow.served != (target, port.inner[port.outer.index(number)])
     return False

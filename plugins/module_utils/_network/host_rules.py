@@ -7,8 +7,7 @@ import re
 from functools import lru_cache
 from typing import Any, Sequence
 
-from .._host.commands import output_of
-from .._host.errors import BerthError
+from .._host.commands import output_of, run
 from .exposure import HostRules, Interfaces
 from .rulesets import NFT, Rulesets
 from .settings import Bridge
@@ -29,14 +28,9 @@ def _interfaces(bridges: Sequence[Bridge]) -> Interfaces:
 
 
 def _read_set(tool: str, table: str, name: str) -> Sequence[Any]:
-    try:
-        if tool != NFT:
-            return re.findall(r"^add \S+ (\S+)", output_of(["ipset", "save", name]), re.MULTILINE)
-        try:
-            listed = output_of(["nft", "--json", "list", "set", *table.split(), name])
-        except BerthError:
-            listed = output_of(["nft", "--json", "list", "map", *table.split(), name])
-    except BerthError as error:
-        raise ValueError(str(error)) from None
+    if tool != NFT:
+        return re.findall(r"^add \S+ (\S+)", output_of(["ipset", "save", name]), re.MULTILINE)
+    done = run(["nft", "--json", "list", "set", *table.split(), name])
+    listed = output_of(["nft", "--json", "list", "map", *table.split(), name]) if done.rc else done.stdout
     found = (entry.get("set") or entry.get("map") or {} for entry in json.loads(listed)["nftables"])
     return [element for each in found for element in each.get("elem", ())]

@@ -16,7 +16,7 @@ from . import spans
 from .rulesets import NFT, Chain, Rule
 from .spans import EVERYTHING, Spans
 
-# Gives the elements of a chain's named set, as nft's JSON has them. Raises ValueError if they cannot be read.
+# Gives the elements of a chain's named set, as nft's JSON has them.
 SetReader = Callable[[Chain, str], Sequence[Any]]
 
 ACCEPT, DROP, RETURN, JUMP, GOTO, DNAT = "accept", "drop", "return", "jump", "goto", "dnat"
@@ -163,7 +163,7 @@ def _nft_branches(statements: Sequence[tuple[str, Any]], read_set: Callable[[str
     for kind, value in statements:
         try:
             branches = [after for branch in branches for after in _nft_statement(branch, kind, value, read_set)]
-        except ValueError:
+        except (KeyError, TypeError, ValueError):
             branches = [branch._replace(uncertain=True) for branch in branches]
     return branches
 
@@ -214,7 +214,7 @@ def _nft_match(branch: Branch, left: Any, operator: str, elements: Sequence[Any]
 
 
 def _nft_condition(branch: Branch, left: Any, operator: str, elements: Sequence[Any]) -> Branch:
-    ((kind, detail),) = left.items() if isinstance(left, dict) else (("", None),)
+    ((kind, detail),) = left.items() if isinstance(left, dict) else (("", {}),)
     if "'field': 'flags'" in repr(left) and "'tcp'" in repr(left):
         is_syn = [text for each in elements[:1] for text in re.findall(r"\w+", repr(each))] == ["syn"]
         if is_syn and len(elements) == 1:

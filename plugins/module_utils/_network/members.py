@@ -11,8 +11,9 @@ from .settings import Bridge
 
 class Member(NamedTuple):
     name: str
-    addresses: tuple[str, ...]
+    addresses: tuple[str, ...]  # of several on one bridge, the first gets the ports and the DNS name
     ports: tuple[Port, ...] = ()
+    key: str = ""  # the container's real directory
 
     def address_on(self, bridge: Bridge) -> str:
         """The container's address on the bridge, or "". The host's own address never counts."""

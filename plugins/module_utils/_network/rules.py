@@ -6,10 +6,12 @@ from typing import Iterator, NamedTuple, Sequence
 
 from .._host.errors import BerthError
 from .accept_rules import OWN_TABLE
+from .exposure import OPEN, Gate
 from .members import Member
 from .ports import Port, span
 from .rulesets import IPTABLES, NFT, Rulesets, RuleText, load_step
 from .settings import Bridge
+from .spans import EVERYTHING, address_ranges
 from .steps import Command
 
 # Each of our chains in nft, and where its rules go in iptables.
@@ -34,6 +36,8 @@ class Publication(NamedTuple):
     port: Port
     bridge: Bridge
     address: str  # the container's
+    owner: str = ""  # the container's real directory
+    gates: tuple[Gate, ...] = OPEN  # the clients outside the host
 
 
 def publications(bridges: Sequence[Bridge], members: Sequence[Member]) -> Iterator[Publication]:
@@ -42,7 +46,8 @@ def publications(bridges: Sequence[Bridge], members: Sequence[Member]) -> Iterat
         homes = [(bridge, member.address_on(bridge)) for bridge in sorted(bridges, key=lambda each: not each.nat)]
         bridge, address = next(((bridge, address) for bridge, address in homes if address), (None, ""))
         if bridge:
-            yield from (Publication(port, bridge, address) for port in member.ports if bridge.nat or port.on_loopback)
+            ports = (port for port in member.ports if bridge.nat or port.on_loopback)
+            yield from (Publication(port, bridge, address, member.key) for port in ports)
 
 
 def own_rules(bridges: Sequence[Bridge], published: Sequence[Publication], *, nat_for_lxc_net: bool) -> list[OwnRule]:
@@ -136,8 +141,22 @@ def _forwarding(published: Publication) -> Iterator[OwnRule]:
         targets = [(port.outer, address)]
     else:
         targets = [(range(outer, outer + 1), f"{address}:{inner}") for outer, inner in zip(port.outer, port.inner)]
-    for chain, to in {"output": from_host, **({} if port.on_loopback else {"prerouting": from_outside})}.items():
+    entrances = [("output", from_host, Gate())]
+    for gate in () if port.on_loopback else published.gates:
+        to = RuleText(f"ip daddr {gate.address}", f"-d {gate.address}") if gate.address else from_outside
+        entrances.append(("prerouting", to, gate))
+    for chain, to, gate in entrances:
+        clients = _clients(gate)
         for numbers, target in targets:
-            nft = f"{port.protocol} dport {span(numbers)} {to.nft} dnat to {target}"
-            iptables = f"-p {port.protocol} --dport {span(numbers, ':')} {to.iptables} -j DNAT --to {target}"
-            yield OwnRule(chain, RuleText(nft, iptables))
+            nft = f"{port.protocol} dport {span(numbers)} {to.nft}{clients.nft} dnat to {target}"
+            iptables = f"-p {port.protocol} --dport {span(numbers, ':')} {to.iptables}{clients.iptables}"
+            yield OwnRule(chain, RuleText(nft, f"{iptables} -j DNAT --to {target}"))
+
+
+def _clients(gate: Gate) -> RuleText:
+    """The conditions on a gate's clients. For iptables, a gate must have a single range of sources."""
+    nft, iptables = (f' iifname "{gate.link}"', f" -i {gate.link}") if gate.link else ("", "")
+    if gate.sources == EVERYTHING:
+        return RuleText(nft, iptables)
+    ranges = ", ".join(address_ranges(gate.sources))
+    return RuleText(f"{nft} ip saddr {{ {ranges} }}", f"{iptables} -m iprange --src-range {ranges}")

@@ -45,6 +45,7 @@ class Rule(NamedTuple):
     sources: tuple[str, ...] = ()  # the source addresses that the rule matches
     for_dhcp: bool = False
     tag: str = ""  # set if the rule is ours
+    statements: Sequence[tuple[str, Any]] = ()  # of an nft rule: the kind and the JSON of each
 
 
 @dataclass
@@ -55,6 +56,7 @@ class Chain:
     hook: str = ""  # input or forward, for a base chain that filters there
     drops: bool = False  # by its policy
     rules: list[Rule] = field(default_factory=list)
+    translates: bool = False  # a base chain that may change a packet's destination
 
 
 class Rulesets(NamedTuple):
@@ -107,6 +109,7 @@ def _iptables_chains(saved: str) -> Iterator[Chain]:
         for name, policy in re.findall(r"^:(\S+) (\S+)", body, re.MULTILINE):
             hook = name.lower() if table == "filter" and name in ("INPUT", "FORWARD") else ""
             chains[name] = Chain(IPTABLES, table, name, hook, policy == "DROP")
+            chains[name].translates = table == "nat" and name in ("PREROUTING", "OUTPUT")
         for name, words in re.findall(r"^-A (\S+) ?(.*)$", body, re.MULTILINE):
             chains[name].rules.append(_iptables_rule(words, chains))
         yield from chains.values()
@@ -140,6 +143,7 @@ def _nft_chains(listed: str) -> Iterator[Chain]:
             else:
                 hook = item["hook"] if item.get("type") == "filter" and item["hook"] in ("input", "forward") else ""
                 chains[table, item["name"]] = Chain(NFT, table, item["name"], hook, item.get("policy") == "drop")
+                chains[table, item["name"]].translates = item.get("type") == "nat" and item["hook"] != "postrouting"
     yield from chains.values()
 
 
@@ -164,6 +168,7 @@ def _nft_rule(rule: dict[str, Any]) -> Rule:
         sources=wanted("saddr"),
         for_dhcp="67" in wanted("dport"),
         tag=_tag_in(rule.get("comment", "")),
+        statements=parts,
     )
 
 

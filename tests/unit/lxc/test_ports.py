@@ -37,6 +37,18 @@ ROWS = {
         ("1:1", "2:2"),
     ),
     "the list replaces": ({"ports": ["2:2"]}, having("1:1"), ["configured"], ("2:2",)),
+    "allow_from is stored with the port": (
+        {"ports": [{"port": "1:1", "allow_from": ["192.0.2.9", "10.0.0.0/8"]}]},
+        having("1:1"),
+        ["configured"],
+        ("1:1 from 10.0.0.0/8,192.0.2.9/32",),
+    ),
+    "the same clients are no change": (
+        {"ports": [{"port": "1:1", "allow_from": "192.0.2.9"}, {"port": "2:2"}]},
+        having("1:1 from 192.0.2.9/32", "2:2"),
+        [],
+        ("1:1 from 192.0.2.9/32", "2:2"),
+    ),
     "an empty one removes all": ({"ports": []}, having("1:1"), ["configured"], ()),
 }
 
@@ -60,16 +72,21 @@ def test_only_a_task_that_names_a_port_needs_the_service(task, needed):
     assert (PORT in TaskClaims([outcome(task, having("80:80"))]).given_kinds) == needed
 
 
-def test_a_folder_that_the_service_cannot_find_is_refused():
-    with pytest.raises(BerthError, match="at most 90 bytes"):
-        outcome({"ports": ["80:80"], "lxc_path": "/" + "long" * 25}, having())
-
-
 @pytest.mark.parametrize(
     ("ports", "host", "said"),
     [
         ([133342], {}, "not a string"),
         (["80:80", "127.0.0.1:80:81"], {}, "use the same host port"),
+        (["1-90:1-90", "2:2/udp", {"port": "80:80", "allow_from": ["10.0.0.1"]}], {}, "use the same host port"),
+        ([f"{number}:80" for number in range(1, 1002)], {}, "1001 entries, and a container may have 1000"),
+        ([{"port": "80:80", "allow": []}], {}, "takes only port and allow_from"),
+        ([{"allow_from": ["10.0.0.1"]}], {}, "takes only port and allow_from"),
+        ([{"port": "80:80", "allow_from": []}], {}, "must list addresses or subnets"),
+        ([{"port": "80:80", "allow_from": None}], {}, "must list addresses or subnets"),
+        ([{"port": "80:80", "allow_from": ["10.0.0.1/8"]}], {}, "has host bits set"),
+        ([{"port": "80:80", "allow_from": ["2001:db8::/32"]}], {}, "takes IPv4 addresses and subnets"),
+        ([{"port": "80:80", "allow_from": [5]}], {}, "takes IPv4 addresses and subnets"),
+        ([{"port": "127.0.0.1:80:80", "allow_from": ["10.0.0.1"]}], {}, "takes no allow_from"),
         (["80:80"], {"host": {"uid": 1000}}, "only root"),
         (["80:80"], {"bridges": ()}, "need an interface on lxc-net's bridge"),
         (["127.0.0.1:1:1", "80:80"], {"bridges": (BRIDGE._replace(nat=False),)}, "isolated, so 80:80 must"),
@@ -114,6 +131,7 @@ B = having("80:80", name="b", state=stopped)
 # The tasks for a and for b, what listens on the host, and the refusal.
 CLASHES = {
     "a stopped container keeps its port": (["80:1"], None, [], "in use by the container b as 80:80"),
+    "a long range holds it": (["2-999:2-999"], None, [], "in use by the container b as 80:80"),
     "another protocol": (["80:1/udp"], None, [], ""),
     "it moves within one task": (["80:1"], {"ports": []}, [], ""),
     "its holder goes": (["80:1"], {"state": "absent"}, [], ""),

@@ -43,7 +43,7 @@ def _back_up(request: Request, store: Store, step: BackUp, job: Job) -> None:
     head = {
         tarballs.MANIFEST: stored.dump(manifest, version=tarballs.FORMAT),
         "config": step.config.text,
-        record.FILE: stored.dump(actual.record.restarted(), version=record.FORMAT),
+        record.FILE: record.record_text(actual.record.restarted()),
     }
 
     def test(address: str) -> None:

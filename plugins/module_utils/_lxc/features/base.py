@@ -27,6 +27,10 @@ class ClaimKind(Generic[T]):
         """Only values with the same scope are compared."""
         return f"the {self.noun} assignments"
 
+    def buckets(self, value: T) -> Iterable[object]:
+        """Values that overlap have a bucket in common. Finer than the scope, where one scope has very many values."""
+        return (self.scope(value),)
+
     def lock_name(self, value: T) -> str:
         """The lock that a run holds from the check until its task ends."""
         return self.scope(value)

@@ -6,13 +6,11 @@ import ipaddress
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
-from itertools import combinations
 from os.path import basename
-from typing import TYPE_CHECKING, Any, Iterator, Mapping, Optional, Sequence, Tuple
+from typing import TYPE_CHECKING, Any, Iterable, Iterator, Mapping, Optional, Sequence, Tuple
 
 from ..._host.errors import BerthError, error_context
-from ..._host.paths import encode
-from ..._network.ports import Port, listeners, parse_port
+from ..._network.ports import Port, as_entry, parse_port, parse_stored_port
 from ..host_facts import HostFacts
 from ..model import NOT_REVERTED, WITH_STATE, Actual, Carried, ClaimFacts, Copying, Facts, How, Settings, Wanted
 from ..record import READY, Record
@@ -22,9 +20,11 @@ from .network.nics import Fields, field_of, read_nics
 from .network.statics import static_addresses, static_nics
 
 if TYPE_CHECKING:
+    from ..._network.port_findings import PortUsers
     from ..._network.settings import Bridge
 
-_LONGEST_DIRECTORY = 90  # for a longer path, LXC hashes the socket name by which the service finds a container
+_MOST_ENTRIES = 1000  # each is two rules, which the kernel tries in turn
+_BUCKET = 16  # port numbers
 
 
 class PortClaims(ClaimKind[Port]):
@@ -33,15 +33,19 @@ class PortClaims(ClaimKind[Port]):
     def overlaps(self, one: Port, other: Port) -> bool:
         return one.overlaps(other)
 
-    def observe(self) -> list[Port]:
-        return listeners()
+    def buckets(self, value: Port) -> Iterable[int]:
+        return range(value.outer[0] // _BUCKET, value.outer[-1] // _BUCKET + 1)
+
+    def observe(self) -> PortUsers:
+        from ..._network.port_findings import read_port_users  # compiled only by a task that has a port
+
+        return read_port_users()
 
     def check(self, value: Port, facts: ClaimFacts) -> Sequence[str]:
         if value.address and not value.on_loopback and value.address not in facts.host_addresses:
             raise BerthError(f"the port {value} names an address that this host does not have")
-        if listener := next(filter(value.overlaps, facts.observed[self]), None):
-            where = f"{listener.address or '0.0.0.0'}:{listener.outer[0]}"
-            raise BerthError(f"the port {value} is in use by a program on the host, on {where}; see 'ss -tulpn'")
+        if finding := next(facts.observed[self].findings("", [value]), None):
+            raise BerthError(f"{finding.reason}; {finding.cure}")
         return ()
 
 
@@ -55,10 +59,18 @@ class Ports(Feature[Optional[Tuple[Port, ...]]]):
     def parse(self, options: Mapping[str, Any]) -> tuple[Port, ...] | None:
         if "ports" not in options:
             return None
+        if len(options["ports"]) > _MOST_ENTRIES:
+            raise BerthError(
+                f"ports has {len(options['ports'])} entries, and a container may have {_MOST_ENTRIES}; "
+                'write consecutive ports as a range, such as "10000-19999:10000-19999"'
+            )
         ports = tuple(dict.fromkeys(map(parse_port, options["ports"])))
-        for first, second in combinations(ports, 2):
-            if first.overlaps(second):
+        earlier: list[Port] = []
+        for second in sorted(ports, key=lambda port: port.outer.start):
+            earlier = [port for port in earlier if port.outer.stop > second.outer.start]
+            if first := next(filter(second.overlaps, earlier), None):
                 raise BerthError(f"ports: {first} and {second} use the same host port")
+            earlier.append(second)
         return ports
 
     def observe(self, wanted: Wanted, record: Record) -> Sequence[Bridge] | None:
@@ -68,7 +80,8 @@ class Ports(Feature[Optional[Tuple[Port, ...]]]):
     def carry(self, carried: Carried, copying: Copying) -> Carried:
         ports = copying.record.ports if copying.record else ()
         if ports and copying.how is How.MOVE:  # as an option, so that the target checks that they are free
-            return carried._replace(record=replace(carried.record, ports=())).with_options(ports=list(ports))
+            entries = list(map(as_entry, ports))
+            return carried._replace(record=replace(carried.record, ports=())).with_options(ports=entries)
         omitted = copying.wanted is not None and self.wanted(copying.wanted) is None
         if ports and omitted and copying.how in WITH_STATE and not carried.record.ports:
             warning = (
@@ -81,30 +94,26 @@ class Ports(Feature[Optional[Tuple[Port, ...]]]):
     def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
         ports = self.wanted(wanted)
         if ports is None and actual.new and settings.record.ports:  # they may come from another host
-            ports = tuple(map(parse_port, settings.record.ports))
+            ports = tuple(map(parse_stored_port, settings.record.ports))
         if ports is None:
             return _check_kept(settings, actual, self.observed(facts), facts.host)
         if ports and wanted.state != "absent":
-            if max(len(encode(path)) for path in (wanted.location.directory, wanted.location.key)) > _LONGEST_DIRECTORY:
-                raise BerthError(
-                    f"ports need a container whose directory has a path of at most {_LONGEST_DIRECTORY} bytes"
-                )
             settings = _check_reachable(ports, settings, self.observed(facts), facts.host)
-        texts = tuple(map(str, ports))
+        texts = tuple(port.stored for port in ports)
         return settings if set(texts) == set(settings.record.ports) else settings.with_record(ports=texts)
 
     def claims(self, actual: Actual, wanted: Wanted | None) -> Iterator[Claim]:
         """A stopped container keeps its ports."""
         for text in actual.record.ports:
             with suppress(BerthError):  # an entry that was damaged by hand must not block other containers
-                yield Claim(PORT, parse_port(text), named=bool(wanted and self.wanted(wanted)))
+                yield Claim(PORT, parse_stored_port(text), named=bool(wanted and self.wanted(wanted)))
 
     def diff_notes(self, actual: Actual) -> Iterator[str]:
         if actual.record.ports:
             yield f"ports: {', '.join(actual.record.ports)}"
 
     def describe(self, actual: Actual, host: HostFacts) -> Mapping[str, Any]:
-        return {"ports": list(actual.record.ports)}
+        return {"ports": list(map(as_entry, actual.record.ports))}
 
 
 PORTS = Ports()
@@ -123,7 +132,7 @@ def _check_kept(settings: Settings, actual: Actual, bridges: Sequence[Bridge] | 
     if bridges is None or not (ports and actual.config) or read_nics(actual.config) == read_nics(settings.config):
         return settings
     with error_context(f"the container has the ports {', '.join(ports)}, which 'ports: []' removes"):
-        return _check_reachable([*map(parse_port, ports)], settings, bridges, host)
+        return _check_reachable([*map(parse_stored_port, ports)], settings, bridges, host)
 
 
 def _is_within(nic: Fields, bridge: Bridge) -> bool:

@@ -9,7 +9,6 @@ from dataclasses import replace
 from typing import Any
 
 from ..._formats.lxc_config import LxcConfig
-from ..._host import stored
 from ..._host.commands import run
 from ..._host.errors import option_name
 from ..._host.paths import decode, encode
@@ -223,7 +222,7 @@ def _parcel(actual: Actual, journal: Journal) -> Parcel:
         journal=journal,
         folder=location.directory,
         config=config.text,
-        record=stored.dump(actual.record.restarted(), version=record.FORMAT),
+        record=record.record_text(actual.record.restarted()),
         files=decode(base64.b64encode(encode(packed.stdout))) if packed else "",
         machine=os.uname().machine,
     )

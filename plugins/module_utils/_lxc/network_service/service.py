@@ -26,14 +26,16 @@ from ..._network.firewall import plan_firewalls, read_firewalls
 from ..._network.flows import NETLINK_NETFILTER, forget_flows
 from ..._network.members import Member
 from ..._network.names import HOSTS, served_on, with_names
-from ..._network.rules import is_guarded, own_rules, plan_own_rules, publications
+from ..._network.rules import is_guarded, own_rules, publications
 from ..._network.rulesets import read_rulesets
 from ..._network.settings import RUN, Bridge, Settings, dnsmasq_of, read_network
 from ..._network.steps import Call, SetKernelValue, Step, Write
 from ..._network.unit import RUNNING_FORMAT
+from ..._network.unpublished import read_unpublished
 from .. import record
 from ..observe.instances import ipv4_addresses_of
 from .members import read_members
+from .publishing import Publisher
 
 _POLL_INTERVAL = 30  # seconds between checks when the kernel reports nothing, as with legacy iptables
 _SETTLE = 0.2
@@ -69,9 +71,11 @@ def reconcile(*, report: Callable[[str], None], warn: Callable[[str], None], onl
         os.makedirs(RUN, exist_ok=True)
         with locked(f"{RUN}/lock", what="the containers' network", timeout=600):
             settings, bridges = read_network()
-            members = read_members(warn)
+            members = read_members(warn, bridges)
             for part in (only,) if only else (_plan_rules, _plan_names, _plan_firewalls):
                 yield from _run(part(settings, bridges, members), report)
+            for directory, reason in read_unpublished().items():
+                warn(f"the ports of {directory} are not published: {reason}")
     except (BerthError, OSError) as error:
         yield describe(error)
         yield from _run(_close_loopback(), report)  # the loopback's guard rules could not be restored either
@@ -101,12 +105,13 @@ def _plan_rules(
         yield from _close_loopback()
         raise
     yield from _close_loopback(but={name for name in serving if is_guarded(name, rulesets)})
-    rules = own_rules(bridges, published, nat_for_lxc_net=settings.firewall == "auto")
-    loads = list(plan_own_rules(rules, rulesets))
+    rules_for = partial(own_rules, bridges, nat_for_lxc_net=settings.firewall == "auto")
+    publisher = Publisher(published, bridges, rulesets, rules_for)
+    loads = list(publisher.plan())
     yield from loads
     yield from _open_loopback(serving)
     yield from _plan_hairpins(serving)
-    over_udp = tuple(each for each in published if each.port.protocol == "udp")
+    over_udp = tuple(each for each in publisher.published if each.port.protocol == "udp")
     if loads and over_udp:
         summary = "reset the UDP flows that do not reach their published port"
         yield Call(summary, partial(forget_flows, over_udp, ipv4_addresses_of(os.getpid())))

@@ -22,6 +22,7 @@ from ..features.base import ClaimKind
 from ..features.ephemeral import is_ephemeral
 from ..features.limits import LIMITS
 from ..features.mounts import MOUNTS, changes_sources, new_mounts
+from ..features.network.addresses import ADDRESS
 from ..features.registry import FEATURES
 from ..features.rename import RENAMED_FROM
 from ..hold import LACKING, hold_of
@@ -184,7 +185,14 @@ def claim_facts(host: Host, kinds: Iterable[ClaimKind[Any]] = ()) -> ClaimFacts:
     for location in everyone:
         with suppress(BerthError, OSError):  # a neighbour's broken files are not this task's concern
             containers.append(observer.observe(location))
-    return ClaimFacts(tuple(containers), tuple(addresses_of(os.getpid())), {kind: kind.observe() for kind in kinds})
+    observed: dict[object, Any] = {kind: kind.observe() for kind in kinds}
+    facts = ClaimFacts(tuple(containers), tuple(addresses_of(os.getpid())), observed)
+    if ADDRESS not in observed or host.uid:
+        return facts
+    from .namespaces import foreign_addresses  # compiled only for a new address
+
+    known = [each.instance.init for each in containers if each.instance]
+    return facts._replace(foreign_addresses=foreign_addresses(known))
 
 
 def _archived_rootfs(path: str) -> str | None:

@@ -10,9 +10,9 @@ from typing import Iterable
 
 from ..._host.commands import run
 from ..._host.files import read_text
-from ..._host.processes import all_pids, process, read_proc, sockets_of
+from ..._host.processes import all_pids, command_line, process, read_proc, sockets_of
 from ..location import Instance, Location
-from .sockets import hashed, is_hashed, sockets_seen_by
+from .sockets import hashed, is_hashed, locations_named_by, sockets_seen_by
 
 
 def find_instances(locations: Iterable[Location]) -> dict[str, Instance]:
@@ -41,11 +41,12 @@ def root_instances() -> list[Instance]:
     """Root's running containers, by directory. Runs no program on a socket's word, as any user can bind its name."""
     sockets = sockets_seen_by(os.getpid()) or {}
     holders = _socket_holders() if sockets else {}
-    found = (
-        _with_init(location, filter(_is_roots, holders.get(inode, [])))
-        for inode, location in sockets.items()
-        if location.lxc_path.startswith("/")
-    )
+    found = []
+    for inode, spelling in sockets.items():
+        monitors = list(filter(_is_roots, holders.get(inode, [])))
+        location = _behind_hash(spelling, monitors) if is_hashed(spelling) else spelling
+        if location.lxc_path.startswith("/"):
+            found.append(_with_init(location, monitors))
     return sorted(filter(None, found), key=lambda instance: instance.location.directory)
 
 
@@ -95,6 +96,16 @@ def _socket_holders() -> dict[int, list[int]]:
             for inode in sockets_of(pid):
                 holders[inode].append(pid)
     return holders
+
+
+def _behind_hash(spelling: Location, monitors: list[int]) -> Location:
+    """The container that its monitor's command line names. The hash itself, if no reading of the line fits."""
+    for monitor in monitors:
+        default_path = run(["lxc-config", "lxc.lxcpath"]).stdout.strip()
+        for location in locations_named_by(command_line(monitor), default_path):
+            if hashed(location) == spelling:
+                return location
+    return spelling
 
 
 def _is_roots(monitor: int) -> bool:

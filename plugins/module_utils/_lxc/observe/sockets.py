@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from typing import Iterator, Sequence
 
 from ..._host.paths import encode
 from ..._host.processes import read_proc
@@ -31,6 +32,16 @@ def hashed(location: Location) -> Location:
     for byte in encode(location.directory):
         value = (value ^ byte) * 0x100000001B3 % 2**64
     return Location(f"{value:016x}", _HASHED)
+
+
+def locations_named_by(argv: Sequence[str], default_path: str) -> Iterator[Location]:
+    """Every container that a monitor's title, or the arguments of lxc-start, could stand for."""
+    title = " ".join(argv).partition("[lxc monitor] ")[2]
+    for space in re.finditer(" ", title):
+        yield Location(title[space.end() :], title[: space.start()])
+    words = [] if title else [re.sub(r"^(--\w+=|-[nP])", "", word) for word in argv[1:]]
+    paths = [*(word for word in words if word.startswith("/")), default_path]
+    yield from (Location(name, path) for path in paths for name in words if name and "/" not in name)
 
 
 def is_hashed(spelling: Location) -> bool:

@@ -32,7 +32,7 @@ class TaskClaims:
         self.given_kinds: set[ClaimKind[Any]] = set()  # of the new claims, and of the claims that the task names
         self._given_to = _Holders[Outcome]()
         for outcome in outcomes:
-            held = claims_of(_start(outcome))
+            held = set(claims_of(_start(outcome)))
             for claim in _planned(outcome):
                 if claim not in held:
                     self.new.append((claim, outcome))
@@ -106,17 +106,20 @@ def claim_conflict(config: LxcConfig, location: Location, facts: ClaimFacts) -> 
 
 
 class _Holders(Generic[T]):
-    """Claims and who has them, indexed by scope so that a large task does not compare every pair."""
+    """Claims and who has them, indexed by bucket so that a large task does not compare every pair."""
 
     def __init__(self) -> None:
-        self._by_scope: dict[object, list[tuple[Claim, T]]] = defaultdict(list)
+        self._by_bucket: dict[object, list[tuple[Claim, T]]] = defaultdict(list)
 
     def add(self, claims: Iterable[Claim], holder: T) -> None:
         for claim in claims:
-            self._by_scope[claim.kind, claim.kind.scope(claim.value)].append((claim, holder))
+            for bucket in claim.kind.buckets(claim.value):
+                self._by_bucket[claim.kind, bucket].append((claim, holder))
 
     def find(self, claim: Claim) -> Iterator[tuple[Claim, T]]:
-        candidates = self._by_scope[claim.kind, claim.kind.scope(claim.value)]
+        candidates = (
+            each for bucket in claim.kind.buckets(claim.value) for each in self._by_bucket[claim.kind, bucket]
+        )
         return ((held, holder) for held, holder in candidates if claim.kind.overlaps(claim.value, held.value))
 
 

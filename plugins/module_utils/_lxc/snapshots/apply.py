@@ -119,7 +119,7 @@ class SnapshotWork:
             )
             texts = {
                 "config": config.text,
-                record.FILE: stored.dump(actual.record.restarted(), version=record.FORMAT),
+                record.FILE: record.record_text(actual.record.restarted()),
                 snapshots.MANIFEST: stored.dump(manifest, version=snapshots.FORMAT),
             }
             for name, text in texts.items():

@@ -39,6 +39,8 @@ class AddressClaims(ClaimKind[Address]):
     def check(self, value: Address, facts: ClaimFacts) -> list[str]:
         if value.text in facts.host_addresses:
             raise BerthError(f"the address {value.text} is in use by the host itself")
+        if user := facts.foreign_addresses.get(value):
+            raise BerthError(f"the address {value.text} on {value.link} is in use by {user}")
         return [
             f"{value.text} is in the bridge's DHCP range ({first} to {last}), so another container may get the same "
             f"address; choose an address outside the range, or narrow the range with {variable}"
