@@ -214,7 +214,7 @@ def _nft_match(branch: Branch, left: Any, operator: str, elements: Sequence[Any]
 
 
 def _nft_condition(branch: Branch, left: Any, operator: str, elements: Sequence[Any]) -> Branch:
-    ((kind, detail),) = left.items() if isinstance(left, dict) else (("", {}),)
+    ((kind, detail),) = dict(left).items()
     if "'field': 'flags'" in repr(left) and "'tcp'" in repr(left):
         is_syn = [text for each in elements[:1] for text in re.findall(r"\w+", repr(each))] == ["syn"]
         if is_syn and len(elements) == 1:

@@ -1,10 +1,9 @@
-"""The network service that 0.2.0 installed, and a copy of this code whose record format is one higher."""
+"""The network service that 0.2.0 installed, and a record of format 2, which a port with allow_from has."""
 
 import lab
 import pytest
-from lab.guest import CODE, PACKAGE
 from support import released
-from support.network_host import HOST, WEB, NetworkHost
+from support.network_host import HOST, OUTSIDE, WEB, NetworkHost
 
 RECORD = "/var/lib/lxc/web/berth.json"
 FILES = "/usr/local/lib/berth/network.pyz /etc/systemd/system/berth-network.service"
@@ -26,9 +25,6 @@ def set_up(release):
         assert run.returncode == 0, run.stdout
         assert f"task path: {release['ANSIBLE_COLLECTIONS_PATH']}/" in run.stdout
         host.sh(f"tar -cPf /root/released.tar {FILES} {RECORD}")
-        host.module_command("lxc_container_ext")
-        record = f"{CODE}/{PACKAGE.replace('.', '/')}/module_utils/_lxc/record.py"
-        host.sh(f"sed -i 's/^FORMAT = 1\\b/FORMAT = 2/' {record}; grep -q '^FORMAT = 2' {record}")
         yield host
 
 
@@ -41,7 +37,7 @@ def host(set_up):
 
 
 def write_record(host):
-    host.apply(name="web", protected=True)
+    host.apply(name="web", ports=[{"port": "8080:80", "allow_from": [OUTSIDE]}])
     assert '"format": 2' in host.read(RECORD)
 
 
@@ -65,22 +61,40 @@ def test_a_task_updates_the_service_before_it_writes_a_record(host):
     write_record(host)
     assert is_published(host)
     updated = host.sh(STARTED)
-    host.apply(name="web", protected=False)
+    host.apply(name="web", protected=True)
     assert host.sh(STARTED) == updated != before
 
 
-def test_so_does_restoring_a_snapshot(host):
+def test_the_released_service_never_publishes_a_port_with_allow_from(host):
+    write_record(host)
+    host.sh(f"cp {RECORD} /root/record; {RESTORE}; cp /root/record {RECORD}; systemctl start berth-network")
+    assert not is_published(host)
+
+
+def test_a_port_of_the_release_is_narrowed_by_the_first_task_that_names_it(host):
+    host.sh("iptables -A INPUT -p tcp --dport 8080 -j DROP")
+    try:
+        assert host.findings() == ["port_too_wide"]
+        assert host.attempt(name="web", ports=["8080:80"])["changed"]
+        assert host.ask("outside", f"{HOST}:8080") == []
+        assert host.findings() == ["port_blocked"]
+    finally:
+        host.sh("iptables -F INPUT")
+
+
+def test_restoring_a_snapshot_updates_the_service(host):
     for state in ("present", "restored"):
         result = host.module("lxc_snapshot", {"containers": ["web"], "name": "first", "state": state})
         assert not result.get("failed"), result["msg"]
-    assert '"format": 2' in host.read(RECORD)
+    assert "format 2" in host.read("/etc/systemd/system/berth-network.service")
     host.reach("outside", f"{HOST}:8080")
     assert is_published(host)
 
 
 def test_a_stopped_service_is_updated_and_stays_stopped(host):
     host.sh("systemctl disable --now berth-network")
-    write_record(host)
+    host.apply(name="web", protected=True)
+    assert "format 2" in host.read("/etc/systemd/system/berth-network.service")
     assert not host.succeeds("systemctl is-active berth-network || systemctl is-enabled berth-network")
     host.sh("systemctl start berth-network")
     assert is_published(host)

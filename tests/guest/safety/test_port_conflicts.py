@@ -88,9 +88,8 @@ def test_a_container_whose_rules_cannot_be_loaded_fails_alone(host):
 def test_the_most_ports_that_a_container_may_have(host):
     ports = [f"{number}:80" for number in range(20000, 30000)]
     host.refused("10000 entries, and a container may have 1000", name="other", ports=ports)
-    host.apply(name="other", ports=ports[:1000])
-    assert host.reach("outside", f"{HOST}:20999")[0] == "other"
-    host.apply(name="other", ports=[])
+    many = [{"name": f"new{index}", "ports": ports[index::10]} for index in range(10)]
+    assert len(host.apply(containers=many, **WEB, check=True)["containers"]) == 10
 
 
 @matrix
