@@ -60,7 +60,7 @@ def test_every_key_of_a_record_is_understood_and_written_back(directory, tmp_pat
 
 def test_the_ports_of_a_record():
     ports = map(parse_port, read_record(location(STORED / "containers/web")).ports)
-    assert list(ports) == [
+    assert [(port.address, port.outer, port.inner, port.protocol) for port in ports] == [
         ("", range(8080, 8081), range(80, 81), "tcp"),
         ("127.0.0.1", range(8081, 8082), range(80, 81), "tcp"),
         ("", range(5353, 5354), range(53, 54), "udp"),

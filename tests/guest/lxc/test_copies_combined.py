@@ -8,7 +8,7 @@ from support.lxc_host import QUICK
 
 pytestmark = pytest.mark.matrix
 OPTIONS = {
-    "ports": ["127.0.0.1:8080:80"],
+    "ports": ["127.0.0.1:8080:80", {"port": "8081:80", "allow_from": ["192.0.2.0/24"]}],
     "network": {"eth0": {"ipv4": "10.0.3.20/24", "gateway": "10.0.3.1"}},
     "devices": {"/dev/zero": {"path": "/dev/mine"}},
     "nesting": True,

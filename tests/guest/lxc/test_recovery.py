@@ -116,5 +116,5 @@ def test_a_full_disk_truncates_nothing(host):
 
 def test_a_record_of_a_later_release_is_left_alone(host):
     host.apply(name="a", state="stopped", **QUICK)
-    host.write("/var/lib/lxc/a/berth.json", '{"format": 2}')
-    host.refused("format 2.*upgrade", name="a", state="absent")
+    host.write("/var/lib/lxc/a/berth.json", '{"format": 3}')
+    host.refused("format 3.*upgrade", name="a", state="absent")

@@ -63,3 +63,9 @@ def test_only_a_device_whose_rule_names_it_gets_the_targets_rules():
     carried = plan.moved("/lxc/a", moving, Record(), location())
     assert carried.options == {"devices": {"/dev/net/tun": {}, "/dev/fuse": {}}}
     assert plan.needed_paths(carried, location()) == ["/dev/kvm"]
+
+
+def test_allow_from_moves_with_the_port():
+    record = Record(created=True, ports=("81:80 from 192.0.2.0/24,198.51.100.7/32", "82:80"))
+    ports = plan.moved("/lxc/a", config(), record, location()).options["ports"]
+    assert ports == [{"port": "81:80", "allow_from": ["192.0.2.0/24", "198.51.100.7/32"]}, "82:80"]
