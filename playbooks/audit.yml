@@ -7,6 +7,10 @@
   vars:
     __berth_fail_on: "{{ berth_audit_fail_on | default('never') }}"
   tasks:
+    - name: Leave out a container that the inventory declares by its connection
+      ansible.builtin.meta: end_host
+      when: ansible_connection | default('') == 'berth.containers.lxc_attach' and berth_hosts | default('all') == 'all'
+
     - name: Check the variables
       berth.containers._check_variables:
         of: audit

@@ -13,6 +13,10 @@
   environment:
     BERTH_VARIABLE_PREFIX: berth_cleanup_  # so that messages name the variables, not the module options
   tasks:
+    - name: Leave out a container that the inventory declares by its connection
+      ansible.builtin.meta: end_host
+      when: ansible_connection | default('') == 'berth.containers.lxc_attach' and berth_hosts | default('all') == 'all'
+
     # Ansible runs no further task for an unreachable host. Every other host replaces this entry.
     - name: Prepare the stats for an unreachable host
       ansible.builtin.set_stats:

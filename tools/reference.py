@@ -18,7 +18,13 @@ ROOT = Path(__file__).resolve().parents[1]
 DIRECTORY = ROOT / "docs/reference"
 PREFIX = "berth.containers."
 # With their directories in plugins/.
-KINDS = {"module": "modules", "connection": "connection", "inventory": "inventory", "filter": "filter"}
+KINDS = {
+    "module": "modules",
+    "connection": "connection",
+    "shell": "shell",
+    "inventory": "inventory",
+    "filter": "filter",
+}
 SSH = "ansible.builtin.ssh"
 NOTICE = "<!-- Written by `make reference` from {}. Edit that, not this. -->"
 

@@ -16,6 +16,7 @@ from ..modules.audit_report import ARGUMENT_SPEC
 from ..plugin_utils._audit.fleet import artifact, file_lines, fleet_report, table
 from ..plugin_utils._audit.host import entry_of, parse_fail_on
 from ..plugin_utils._audit.page import render
+from ..plugin_utils._inventory.route import CONNECTION
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]
@@ -24,7 +25,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         directory = self.validate_argument_spec(ARGUMENT_SPEC)[1]["directory"]
-        entries = {host: _entry(task_vars["hostvars"][host]) for host in task_vars["ansible_play_hosts_all"]}
+        hosts = {host: task_vars["hostvars"][host] for host in task_vars["ansible_play_hosts_all"]}
+        entries = {host: _entry(variables) for host, variables in hosts.items() if not _is_left_out(variables)}
         report = fleet_report(entries, datetime.now(timezone.utc))
         result: dict[str, Any] = {"changed": False, "hosts": artifact(report), "table": table(report)}
         result["failing"] = {host: _failure_message(entry) for host, entry in entries.items() if entry["fails"]}
@@ -36,6 +38,11 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             message = f"the report cannot be written on the controller: {error.filename}: {error.strerror}"
             return {**result, "failed": True, "msg": f"{message}. Choose another directory"}
         return {**result, "files": files, "table": [*result["table"], *file_lines(report, files)]}
+
+
+def _is_left_out(variables: Mapping[str, Any]) -> bool:
+    """Whether the host is a container that the playbook has not read."""
+    return "berth_audit_result" not in variables and variables.get("ansible_connection") == CONNECTION
 
 
 def _entry(variables: Mapping[str, Any]) -> dict[str, Any]:

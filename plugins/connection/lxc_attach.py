@@ -36,12 +36,12 @@ options:
       - Whether the LXC host is the controller itself, so that SSH is not used.
       - By default true if no port or user is set, and either C(ansible_host) is V(localhost), or both C(ansible_host)
         and C(ansible_lxc_name) are unset.
-    type: bool
+    type: raw
     vars:
       - name: ansible_lxc_host_local
   host_become:
     description: Runs C(lxc-attach) through C(sudo) on the host, which must not ask for a password.
-    type: bool
+    type: raw
     default: false
     vars:
       - name: ansible_lxc_host_become
@@ -58,6 +58,7 @@ import shlex
 from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure, AnsibleError, AnsibleFileNotFound
+from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.connection import ssh
 from ansible.plugins.loader import connection_loader
 
@@ -92,7 +93,13 @@ class Connection(ssh.Connection):  # type: ignore[misc]
             return False
         if option == "remote_user" and not self._building_ssh_command:  # the user that tasks run as
             return "root"
-        return super().get_option(option, hostvars)
+        value = super().get_option(option, hostvars)
+        if option in ("host_local", "host_become") and value is not None:  # Ansible's type bool takes a typo for false
+            try:
+                return boolean(value)
+            except TypeError:
+                raise AnsibleError(f"ansible_lxc_{option}: {value!r} is not a boolean; write true or false") from None
+        return value
 
     def _build_command(self, *args: Any, **kwargs: Any) -> Any:
         self._building_ssh_command = True

@@ -67,6 +67,7 @@ from ..plugin_utils._inventory.dry_run import not_running
 from ..plugin_utils._inventory.entries import Declared, declared_containers
 from ..plugin_utils._inventory.route import GROUP, STOPPED_GROUP, container_variables, group_of, route_through
 from ..plugin_utils._inventory.sources import host_variables, matching_hosts
+from ..plugin_utils._inventory.vaulted import concealed, encrypter, with_decoys
 
 _LISTS = ("lxc_container_list", "lxc_container_defaults", "lxc_container_profiles")
 
@@ -156,6 +157,26 @@ class InventoryModule(BaseInventoryPlugin, Constructable):  # type: ignore[misc]
         return containers
 
     def _containers_of(self, host: str, variables: Mapping[str, Any]) -> list[_Container]:
+        containers, vault_strings = self._resolved(host, variables), list[Any]()
+        decoys = with_decoys(variables, vault_strings)
+        if not vault_strings or not containers:
+            return containers
+        encrypt = encrypter(self.loader, vault_strings)
+        try:
+            decoyed = [each.variables for each in self._resolved(host, decoys)]
+        except BerthError as error:
+            raise BerthError(
+                f"cannot tell which values come from a vault string: with other text in its place, {error}. "
+                "Set a variable that parses a secret in the container's host_vars"
+            ) from None
+        if len(decoyed) != len(containers):
+            raise BerthError("a vault string decides which containers exist; write their names and states in clear")
+        return [
+            container._replace(variables=concealed(container.variables, other, encrypt))
+            for container, other in zip(containers, decoyed)
+        ]
+
+    def _resolved(self, host: str, variables: Mapping[str, Any]) -> list[_Container]:
         self.templar.available_variables = variables
         entries, defaults, profiles = map(variables.get, _LISTS)
         owner = self._resolve(variables.get("ansible_become_user")) or "root"

@@ -348,7 +348,9 @@ options:
     type: dict
     suboptions:
       script:
-        description: The script to run, with empty standard input. C(/bin/sh) runs a script that has no C(#!) line.
+        description:
+          - The script to run, with empty standard input.
+          - C(/bin/sh -e) runs a script that has no C(#!) line, so the first command that fails ends the script.
         type: str
       environment:
         description: Environment variables for the script.
@@ -564,7 +566,8 @@ def main() -> None:
     module = SecretHidingModule(
         ARGUMENT_SPEC, mutually_exclusive=one_of, required_one_of=one_of, supports_check_mode=True
     )
-    run_module(module, lambda: manage_containers(module.params, check_mode=module.check_mode))
+    params = {**module.params, "nulls": module.nulls}
+    run_module(module, lambda: manage_containers(params, check_mode=module.check_mode))
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from . import progress
 from .errors import VARIABLES, BerthError, describe, unknown
-from .inputs import read_options
+from .inputs import null_paths, read_options
 
 # A playbook or role uses environment variables with this prefix to say which of its variables set the options:
 # BERTH_VARIABLE_<option> for one option, BERTH_VARIABLE_PREFIX for all options that have a variable of the same name
@@ -22,6 +22,8 @@ _NAMING = "BERTH_VARIABLE_"
 
 class Module(AnsibleModule):  # type: ignore[misc]
     """An AnsibleModule whose list and text options pass through `read_options` before they are validated."""
+
+    params: dict[str, Any]
 
     def __init__(self, *args: Any, unlogged: Sequence[str] = (), **kwargs: Any) -> None:
         """The text options in `unlogged` are only in `options`, and so in neither the journal nor the result.
@@ -37,11 +39,12 @@ class Module(AnsibleModule):  # type: ignore[misc]
 
     def _load_params(self) -> None:
         super()._load_params()
+        self.nulls = null_paths(self.params)  # before Ansible fills in null for each omitted option
         warnings: list[str] = []
         naming = {key[len(_NAMING) :]: os.environ.pop(key) for key in list(os.environ) if key.startswith(_NAMING)}
         VARIABLES.update({name: naming.get(name, naming.get("PREFIX", "") + name) for name in self.argument_spec})
         try:
-            self.params: dict[str, Any] = read_options(self.argument_spec, self.params, warnings)
+            self.params = read_options(self.argument_spec, self.params, warnings)
             if naming:
                 _validate_each(self.argument_spec, self.params, naming.get("MAPPING", ""))
         except BerthError as error:

@@ -37,6 +37,13 @@ def read_options(
     return options
 
 
+def null_paths(options: Mapping[str, Any]) -> list[tuple[str, ...]]:
+    """The options that are null, and the null keys of the options that are mappings."""
+    paths: list[tuple[str, ...]] = [(name,) for name, value in options.items() if value is None]
+    mappings = {name: value for name, value in options.items() if isinstance(value, dict)}
+    return paths + [(name, key) for name, mapping in mappings.items() for key in mapping if mapping[key] is None]
+
+
 def parse_list(value: object) -> list[Any]:
     """The items of a list, of a list written as text, or of text with commas or line breaks between them."""
     if isinstance(value, str):

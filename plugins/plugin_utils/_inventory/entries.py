@@ -61,7 +61,7 @@ def listed_containers(
 
     def read(given: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
         found = _declared(options, definitions, resolve, (), {})
-        ephemeral = boolean(_option("ephemeral", options, definitions, resolve), strict=False)
+        ephemeral = _boolean(_option("ephemeral", options, definitions, resolve), "ephemeral")
         listed = {"name": found.name, "lxc_path": found.lxc_path or None, "optional": ephemeral}
         policy = _policy([*_profiles(options, definitions, resolve), shared, given], resolve)
         return {} if found.state == "absent" else {**listed, **({_POLICY: policy} if policy else {})}
@@ -77,7 +77,7 @@ def _read_entries(
     for position, entry in enumerate(_items(entries, resolve), 1):
         with error_context(f"entry {position} of lxc_container_list"):
             given = _mapping(entry, resolve, "the entry")
-            found.append(read(given, {**shared, **{key: value for key, value in given.items() if value is not None}}))
+            found.append(read(given, {**shared, **given}))
     return found
 
 
@@ -95,7 +95,7 @@ def module_entries(entries: object, globs: Sequence[str] = ("*",), restart_pendi
             with error_context(f"entry {position} of lxc_container_list"):
                 groups_and_vars(entry)
                 options = {key: value for key, value in _without_policy(entry).items() if key not in _INVENTORY_KEYS}
-            chosen.append({**options, "on_change": "restart"} if restart_pending else options)
+            chosen.append({**options, "on_change": "restart"} if restart_pending else _never_null_on_change(options))
     return chosen
 
 
@@ -104,7 +104,12 @@ def module_defaults(defaults: object) -> dict[str, Any]:
     if not isinstance(defaults, Mapping):
         raise BerthError("lxc_container_defaults must be a mapping, such as {template: busybox}")
     with error_context("lxc_container_defaults"):
-        return {"on_change": "defer", **_without_policy(defaults)}
+        return _never_null_on_change({"on_change": None, **_without_policy(defaults)})
+
+
+def _never_null_on_change(layer: dict[str, Any]) -> dict[str, Any]:
+    """Null gives the role's default: the module's default would restart containers."""
+    return {**layer, "on_change": "defer"} if layer.get("on_change", "") is None else layer
 
 
 def module_profiles(profiles: object) -> object:
@@ -152,11 +157,12 @@ def _declared(
 
 
 def _option(key: str, options: Mapping[str, Any], profiles: Mapping[str, Any], resolve: Resolve) -> Any:
-    """The entry's value, or else that of the last of its profiles that has one."""
-    value = resolve(options.get(key))
-    for layer in reversed(_profiles(options, profiles, resolve)):
-        value = resolve(layer.get(key)) if value in (None, "") else value
-    return value
+    """The value of the highest layer that has the key. Null clears what a lower layer gave."""
+    for layer in (options, *reversed(_profiles(options, profiles, resolve))):
+        value = resolve(layer.get(key, ""))
+        if value != "" and not (value is None and layer[key] is not None):  # a template that gives omit is no null
+            return value
+    return None
 
 
 def _profiles(options: Mapping[str, Any], profiles: Mapping[str, Any], resolve: Resolve) -> list[Mapping[str, Any]]:
@@ -183,6 +189,13 @@ def _mapping(value: object, resolve: Resolve, what: str) -> Mapping[str, Any]:
     if not isinstance(found, (Mapping, type(None))):
         raise BerthError(f"{what} must be a mapping")
     return found or {}
+
+
+def _boolean(value: object, option: str) -> bool:
+    try:
+        return value is not None and boolean(value)
+    except TypeError:
+        raise BerthError(f"{option} must be true or false, not {value!r}") from None
 
 
 def as_text(value: object, option: str) -> str:

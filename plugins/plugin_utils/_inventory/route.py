@@ -9,7 +9,8 @@ from .entries import Resolve
 
 GROUP = "lxc_containers"
 STOPPED_GROUP = "lxc_containers_stopped"
-_CONNECTION = "berth.containers.lxc_attach"
+CONNECTION = "berth.containers.lxc_attach"
+_GUARD = "berth.containers.lxc_guard"
 
 # Each has a second spelling with ansible_ssh_, which wins. Passwords are left out: every listing would show them.
 _TWICE_SPELLED = ("host", "user", "port", "private_key_file", "host_key_checking", "pipelining", "timeout")
@@ -21,6 +22,10 @@ _COPIED = {
         for name in ("ssh_args", "ssh_common_args", "ssh_extra_args", "ssh_executable", "control_path")
     },
 }
+_DESTINATION = (
+    *("ansible_host", "ansible_port", "ansible_user", "ansible_lxc_host_local", "ansible_control_path"),
+    *("ansible_ssh_args", "ansible_ssh_common_args", "ansible_ssh_extra_args"),
+)
 
 
 def group_of(host: str) -> str:
@@ -32,7 +37,7 @@ def route_through(host: str, variables: Mapping[str, Any], resolve: Resolve, own
     """The connection variables that all containers of a host share, given that host's variables."""
     route = {
         "lxc_container_host": host,
-        "ansible_connection": _CONNECTION,
+        "ansible_connection": CONNECTION,
         "ansible_host": host,
         "ansible_lxc_host_local": resolve(variables.get("ansible_connection")) in ("local", "ansible.builtin.local"),
         "ansible_lxc_host_become": True,
@@ -46,8 +51,13 @@ def route_through(host: str, variables: Mapping[str, Any], resolve: Resolve, own
 
 
 def container_variables(name: str, lxc_path: str, route: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
-    if own.get("ansible_connection", _CONNECTION) != _CONNECTION:
+    # The shell plugin compares this copy with whatever has overridden the container's own variables.
+    guard = {
+        "ansible_shell_type": _GUARD,
+        "ansible_lxc_host_route": {key: value for key, value in route.items() if key in _DESTINATION},
+    }
+    if own.get("ansible_connection", CONNECTION) != CONNECTION:
         # With the LXC host's address, another connection plugin would run the container's tasks on the LXC host.
         route = {"lxc_container_host": route["lxc_container_host"]}
     path = {"ansible_lxc_path": lxc_path} if lxc_path else {}
-    return {**route, "ansible_lxc_name": name, **path, **own}
+    return {**route, **guard, "ansible_lxc_name": name, **path, **own}

@@ -44,7 +44,9 @@ def test_the_module_gets_no_groups_or_vars_and_restart_pending_beats_an_entry():
         ({"profile": "high, low"}, {}, "/low"),
         ({}, {"profile": "low"}, "/low"),
         ({"profile": "high"}, {"profile": "low"}, "/high"),
-        ({"profile": "high", "lxc_path": None}, {"lxc_path": "/task"}, "/task"),
+        ({"profile": "high"}, {"lxc_path": "/task"}, "/task"),
+        ({"profile": "high", "lxc_path": None}, {"lxc_path": "/task"}, ""),
+        ({"profile": None}, {"profile": "low"}, ""),
         ({"lxc_path": "/own"}, {"lxc_path": "/task"}, "/own"),
     ],
 )
@@ -84,6 +86,8 @@ def test_another_connection_never_gets_the_address_of_the_host():
         "lxc_container_host": "h",
         "ansible_lxc_name": "a",
         "ansible_connection": "ssh",
+        "ansible_shell_type": "berth.containers.lxc_guard",
+        "ansible_lxc_host_route": {"ansible_host": "192.0.2.1", "ansible_port": 22, "ansible_lxc_host_local": False},
     }
 
 
@@ -97,3 +101,8 @@ def test_the_role_defers_restarts_unless_its_defaults_say_otherwise():
     assert module_defaults({"on_change": "restart"}) == {"on_change": "restart"}
     with pytest.raises(BerthError, match="lxc_container_defaults must be a mapping"):
         module_defaults(["template"])
+
+
+def test_a_null_on_change_restarts_nothing():
+    assert module_entries([{"name": "a", "on_change": None}]) == [{"name": "a", "on_change": "defer"}]
+    assert module_defaults({"on_change": None}) == {"on_change": "defer"}

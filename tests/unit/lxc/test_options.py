@@ -106,3 +106,23 @@ def test_secrets_are_found_anywhere_and_stay_out_of_the_digest():
     )
     assert one.digest == other.digest != parse(bootstrap={"script": "x"}).features["bootstrap"].digest
     assert "yyyy" not in repr(one)
+
+
+@pytest.mark.parametrize(
+    ("task", "entry", "option", "merged"),
+    [
+        ({}, {"bootstrap": None}, "bootstrap", None),
+        ({}, {"options": None}, "template_options", None),
+        ({}, {"bootstrap": {"script": None}}, "bootstrap", {"timeout": 5}),
+        ({}, {"profile": None}, "bootstrap", None),
+        ({"container_config": {"lxc.b": "2"}}, {"container_config": None}, "container_config", []),
+        ({}, {"container_config": {"lxc.a": None}}, "container_config", [{"lxc.a": "1"}, {"lxc.a": None}]),
+        ({"bootstrap": None}, {}, "bootstrap", {"script": "true", "timeout": 5}),  # as Ansible fills it in
+        ({"nulls": [("bootstrap",)]}, {}, "bootstrap", None),
+        ({"nulls": [("bootstrap",)]}, {"bootstrap": {"script": "id"}}, "bootstrap", {"script": "id"}),
+    ],
+)
+def test_null_clears_what_a_lower_layer_gave(task, entry, option, merged):
+    profile = {"bootstrap": {"script": "true", "timeout": 5}, "options": "-x", "container_config": {"lxc.a": "1"}}
+    params = {"profile_definitions": {"p": profile}, "profile": ["p"], "containers": [{"name": "a", **entry}], **task}
+    assert merged_options(params)[0].get(option) == merged

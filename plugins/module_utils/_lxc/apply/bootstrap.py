@@ -69,7 +69,8 @@ def _shell_script(bootstrap: Bootstrap) -> str:
     if bootstrap.nameservers or bootstrap.search_domains:
         parts.append(_dns_script(bootstrap))
     if bootstrap.script:
-        parts.append(run_as_file(bootstrap.script, {**bootstrap.environment, **bootstrap.secret_environment}))
+        environment = {**bootstrap.environment, **bootstrap.secret_environment}
+        parts.append(run_as_file(bootstrap.script, environment, shell="/bin/sh -e"))
     return "".join(parts)
 
 

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Any, Iterator, Mapping
+from typing import Any, Iterator, Mapping, Sequence
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from ..._host.errors import BerthError, check_known, error_context, option_name, unknown
-from ..._host.inputs import read_options
+from ..._host.inputs import null_paths, read_options
 from ..features.network.options import canonical_network
 from .source import SOURCES
 from .wanted import CONTAINER_OPTIONS
 
 SECRETS = ("secret_environment", "password_hash")
 
+_CLEARED = "cleared"  # in a layer, the paths of the options that it sets to null
+_RAW = "container_config"
 _FREE_FORM = ("template_options", "container_config", "bootstrap.environment", "bootstrap.secret_environment")
 _ALIASES = {alias: name for name, spec in CONTAINER_OPTIONS.items() for alias in spec.get("aliases", ())}
 _SALT_KEYS = {
@@ -43,7 +45,8 @@ _SALT_KEYS = {
 def merged_options(params: Mapping[str, Any]) -> list[dict[str, Any]]:
     """One mapping for each container. `container_config` becomes the list of its layers, lowest first.
 
-    The key `warnings` has what was noticed about the way the values were written.
+    The key `warnings` has what was noticed about the way the values were written. `params` may have `nulls`, the
+    paths of the options that the task itself sets to null: Ansible also fills in null for an omitted option.
     """
     profiles = {}
     for name, profile in (params.get("profile_definitions") or {}).items():
@@ -55,6 +58,7 @@ def merged_options(params: Mapping[str, Any]) -> list[dict[str, Any]]:
             networks[str(name)] = canonical_network(network)
 
     task = _layer({key: value for key, value in params.items() if key in CONTAINER_OPTIONS})
+    task[_CLEARED] = [_path(path) for path in params.get("nulls", ())]
     entries: list[dict[str, Any]] = [{}] if params.get("containers") is None else params["containers"]
     merged = []
     for position, entry in enumerate(entries, 1):
@@ -69,15 +73,18 @@ def merged_options(params: Mapping[str, Any]) -> list[dict[str, Any]]:
 def _stack(
     profiles: Mapping[str, dict[str, Any]], networks: Mapping[str, Any], task: dict[str, Any], entry: dict[str, Any]
 ) -> dict[str, Any]:
-    names = entry.get("profile", task.get("profile", ()))
+    names = entry.get("profile", () if ("profile",) in entry[_CLEARED] else task.get("profile", ()))
     check_known("profile", names, profiles)
     layers = [*(profiles[name] for name in names), task, entry]
     options: dict[str, Any] = {}
     for layer in layers:
         if any(source in layer for source in SOURCES):
             options = {key: value for key, value in options.items() if key not in SOURCES}
-        options = _merge(options, layer)
-    options["container_config"] = [layer["container_config"] for layer in layers if "container_config" in layer]
+        for path in layer[_CLEARED]:
+            options = _without(options, path)
+        raw_layers = [*options.get(_RAW, ()), *([layer[_RAW]] if _RAW in layer else ())]
+        options = {**_merge(options, layer), _RAW: raw_layers}
+    del options[_CLEARED]
     options["warnings"] = [warning for layer in layers for warning in layer["warnings"]]
     if "network_profile" in options:
         check_known("network profile", [options["network_profile"]], networks)
@@ -91,6 +98,22 @@ def _merge(low: Mapping[str, Any], high: Mapping[str, Any]) -> dict[str, Any]:
         both = isinstance(value, dict) and isinstance(low.get(key), dict)
         merged[key] = _merge(low[key], value) if both else value
     return merged
+
+
+def _without(options: Mapping[str, Any], path: Sequence[str]) -> dict[str, Any]:
+    key, below = path[0], path[1:]
+    if not below:
+        return {name: value for name, value in options.items() if name != key}
+    return {**options, key: _without(options[key], below)} if _is_group(key) and key in options else dict(options)
+
+
+def _is_group(option: str) -> bool:
+    """Whether the option has fixed sub-options. In any other mapping, null has a meaning of its own, and is kept."""
+    return "options" in CONTAINER_OPTIONS.get(option, ())
+
+
+def _path(path: Sequence[str]) -> tuple[str, ...]:
+    return (_ALIASES.get(path[0], path[0]), *path[1:])
 
 
 def _profile(given: object) -> dict[str, Any]:
@@ -121,6 +144,7 @@ def _layer(given: Mapping[str, Any]) -> dict[str, Any]:
             layer[name] = value
     warnings = [warning for path in _FREE_FORM for warning in _respelled(layer, path)]
     layer = {**_typed(read_options(CONTAINER_OPTIONS, layer, warnings)), "warnings": warnings}
+    layer[_CLEARED] = [_path(path) for path in null_paths(given)]
     sources = [source for source in SOURCES if source in layer]
     if len(sources) > 1:
         raise BerthError(f"a container has one source, but {' and '.join(sources)} are both given")

@@ -51,6 +51,8 @@ def plan_creation(
             f"directory {directory} already contains a system (it has etc/passwd), which would be overwritten; "
             "name an empty directory, or run that system unchanged with template: none"
         )
+    if source.restore_from and not facts.saved:  # in check mode too: no role provides a backup
+        raise BerthError("; ".join(facts.lacking))
     if source.is_saved:
         check_saved(wanted, facts.saved, existing, host)
     if source.unprivileged is False and host.uid:
