@@ -28,6 +28,7 @@
         exclude: "{{ berth_cleanup_exclude | default(omit) }}"
         lxc_path: "{{ berth_audit_lxc_path | default(omit) }}"
         backup_max_age: "{{ berth_audit_backup_max_age | default(omit) }}"
+        backup_repositories: "{{ query('berth.containers._lxc_repositories') if berth_audit_backup_max_age is defined else omit }}"
         kubernetes: "{{ berth_audit_kubernetes | default(omit) }}"
         cgroup_mode: "{{ berth_audit_cgroup_mode | default(omit) or omit }}"
         timeout: "{{ berth_audit_timeout | default(omit) }}"

@@ -37,9 +37,30 @@
             confirm: __berth_selection
           register: berth_backup_result  # for the summary, if the name is refused
 
+        - name: Install restic
+          ansible.builtin.include_role:
+            name: berth.containers.lxc_host
+            tasks_from: restic.yml
+          when: query('berth.containers._lxc_repositories') | length > 0
+
+        # Two hosts that create one repository at the same moment leave it with two different keys.
+        - name: Create the repository, one host at a time
+          berth.containers._lxc_repository:
+            create: "{{ query('berth.containers._lxc_repositories') | selectattr('init') | list }}"
+          throttle: 1
+          when: query('berth.containers._lxc_repositories') | selectattr('init') | list | length > 0
+
         - name: Back up, verify and prune
           berth.containers.lxc_backup:
             dest: "{{ berth_backup_dest | default(omit) }}"
+            repository: "{{ berth_backup_repository | default(omit) }}"
+            password_file: "{{ berth_backup_password_file | default(omit) }}"
+            password: "{{ berth_backup_password | default(omit) }}"
+            secret_environment: "{{ berth_backup_secret_environment | default(omit) }}"
+            init: "{{ berth_backup_init | default(omit) }}"
+            lock_timeout: "{{ berth_backup_lock_timeout | default(omit) }}"
+            exclude: "{{ berth_backup_exclude | default(omit) }}"
+            before_command: "{{ berth_backup_before_command | default(omit) }}"
             containers: "{{ __berth_selection.containers }}"
             lxc_path: "{{ berth_backup_lxc_path | default(omit) }}"
             listed: "{{ query('berth.containers._lxc_listed') }}"

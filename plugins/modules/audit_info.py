@@ -28,6 +28,15 @@ options:
   backup_max_age:
     description: Report each LXC container whose last backup is older than this duration, or that has no backup.
     type: raw
+  backup_repositories:
+    description:
+      - For O(backup_max_age), how to open restic repositories. Each has the options C(repository), C(password_file) or
+        C(password), and C(secret_environment) of M(berth.containers.lxc_backup).
+      - A repository that needs only its C(password_file) can be left out, as the host remembers that file's path.
+    type: list
+    elements: dict
+    default: []
+    version_added: 1.0.0
   kubernetes:
     description: Check whether the host is ready for this Kubernetes release, given as a string.
     type: str
@@ -72,19 +81,21 @@ from functools import partial
 from typing import Any, Callable, Mapping
 
 from ..module_utils._driver.diagnosis import driver_info
-from ..module_utils._host.adapter import Module, result_of, run_module
+from ..module_utils._host.adapter import result_of, run_module
 from ..module_utils._host.deadline import within
 from ..module_utils._leaks.survey import KINDS as LEAK_KINDS
 from ..module_utils._leaks.survey import Survey, owners
 from ..module_utils._limits.model import KINDS
 from ..module_utils._limits.observe import describe_limits
 from ..module_utils._lxc.info import describe_containers
+from ..module_utils._lxc.options.secret_module import SecretHidingModule
 from ..module_utils._lxc_host.info import with_host_findings
 
 ARGUMENT_SPEC: dict[str, Any] = {
     "exclude": {"type": "list", "elements": "str", "default": []},
     "lxc_path": {"type": "str"},
     "backup_max_age": {"type": "raw"},
+    "backup_repositories": {"type": "list", "elements": "dict", "default": []},
     "kubernetes": {"type": "str"},
     "cgroup_mode": {"type": "str", "choices": ["v2"]},
     "timeout": {"type": "int", "default": 300},
@@ -94,11 +105,12 @@ ARGUMENT_SPEC: dict[str, Any] = {
 
 def sources(options: Mapping[str, Any]) -> dict[str, Callable[[], dict[str, Any]]]:
     lxc_path, exclude = options["lxc_path"], options["exclude"] or ()
+    backups = options["backup_max_age"], options["backup_repositories"]
     found: dict[str, Callable[[], dict[str, Any]]] = {
         "drivers": lambda: driver_info("/"),
         "leaks": lambda: Survey(list(map(owners, LEAK_KINDS)), move=False, exclude=exclude, limit=100).predict(),
         "limits": lambda: describe_limits(KINDS, lxc_path),
-        "lxc": lambda: with_host_findings(describe_containers(None, lxc_path, options["backup_max_age"])),
+        "lxc": lambda: with_host_findings(describe_containers(None, lxc_path, *backups)),
     }
     if options["kubernetes"] or options["cgroup_mode"]:
         from ..module_utils._readiness.info import assess  # compiled only for a target
@@ -109,7 +121,7 @@ def sources(options: Mapping[str, Any]) -> dict[str, Callable[[], dict[str, Any]
 
 
 def main() -> None:
-    module = Module(ARGUMENT_SPEC, supports_check_mode=True)
+    module = SecretHidingModule(ARGUMENT_SPEC, supports_check_mode=True)
 
     def read() -> dict[str, Any]:
         limited = (

@@ -9,10 +9,11 @@ short_description: Back up LXC containers, verify the backups, and prune old bac
 version_added: 0.2.0
 author: The berth.containers maintainers (!UNKNOWN)
 description:
-  - Writes one tarball for each container, which plain C(tar) opens and only root can read. The option C(restore_from)
-    of M(berth.containers.lxc_container_ext) restores a container from a backup.
+  - Writes one tarball for each container to O(dest), which plain C(tar) opens and only root can read. Or stores the
+    containers in a restic O(repository), encrypted and deduplicated.
+  - The option C(restore_from) of M(berth.containers.lxc_container_ext) restores a container from a backup.
   - A running container is frozen for a moment, so the backup is of one instant, as after a power cut.
-  - A file gets a backup's name only once it is verified, and only then is anything pruned.
+  - A backup counts only once it is verified, and only then is anything pruned.
 extends_documentation_fragment:
   - berth.containers.attributes
 seealso:
@@ -60,10 +61,59 @@ options:
       - The directory on the host for the backups. A missing directory is created.
       - Refused if it is in a container's storage, in a directory that a container mounts, or on a disk that is not
         mounted.
+      - Either O(dest) or O(repository) is required.
     type: path
-    required: true
+  repository:
+    description:
+      - A restic repository, in restic's spelling, such as V(sftp:backup@vault:/lxc) or an absolute path. Many hosts
+        can use one repository, also at the same time. The host needs restic 0.14 or later.
+      - A password in a C(rest:) URL is kept out of logs, results and the process list.
+    type: str
+    version_added: 1.0.0
+  password_file:
+    description:
+      - The file on the host that holds the repository's key. The module never creates a key. Keep a copy away from the
+        host, because the backups cannot be read without the key.
+    type: path
+    version_added: 1.0.0
+  password:
+    description: The repository's key, in place of O(password_file).
+    type: str
+    version_added: 1.0.0
+  secret_environment:
+    description: A mapping of environment variables for restic, such as the credentials for S3. It is not logged.
+    type: raw
+    version_added: 1.0.0
+  init:
+    description:
+      - Creates the repository if there is none. Two hosts must not create one repository at the same moment; the
+        playbook C(backup) ensures that.
+    type: bool
+    default: false
+    version_added: 1.0.0
+  lock_timeout:
+    description:
+      - How long to wait for another host's lock on the repository. A backup waits only for a host that prunes, and
+        then fails. Pruning waits for every other host, and is then left to the next run, with a warning.
+    type: raw
+    default: 5m
+    version_added: 1.0.0
+  exclude:
+    description:
+      - Absolute paths in the container that the backup leaves out, also in mounts. A directory itself stays, empty.
+      - Patterns are refused, and symlinks are not followed.
+    type: list
+    elements: str
+    version_added: 1.0.0
+  before_command:
+    description:
+      - A script that runs in a running container before its files are copied, for at most O(timeout). If the script
+        fails, so does that container's backup. The script is not logged.
+      - The script does not run for a stopped container, whose files are at rest.
+    type: str
+    version_added: 1.0.0
   min_interval:
-    description: A container with a younger backup in O(dest) is skipped. In seconds, or as V(12h) or V(7d).
+    description: A container with a younger backup in the same place is skipped. In seconds, or as V(12h) or V(7d).
     type: raw
     default: 0
   keep_last:
@@ -86,7 +136,8 @@ options:
     type: int
   verify:
     description:
-      - V(read) reads the backup back from the disk, against its checksums.
+      - V(read) reads the backup back from the disk, against its checksums. Of a large backup in a O(repository), only
+        the new data is read, and all of it every 30 days.
       - V(boot) also restores the backup to a scratch container with no network, devices or hooks, starts the scratch
         container, runs O(verify_command) inside, and removes the scratch container.
     type: str
@@ -110,6 +161,8 @@ options:
     description:
       - Where the copy of a running container, and the scratch container, are created. The file system must support
         ACLs and extended attributes. The default is the container's own directory.
+      - For a O(repository), a copy in the container's own directory is kept for the next backup, while a quarter of
+        the disk stays free. A copy in O(work_dir) is never kept.
     type: path
   max_freeze:
     description:
@@ -142,6 +195,14 @@ EXAMPLES = r"""
     dest: /srv/backups
     verify: boot
     verify_command: pg_isready
+
+- name: Back up to another machine over SFTP, without the package cache
+  berth.containers.lxc_backup:
+    repository: sftp:backup@vault:/lxc
+    password_file: /etc/berth/restic.key
+    init: true
+    exclude: [/var/cache/apt]
+    keep_daily: 14
 """
 
 RETURN = r"""
@@ -161,10 +222,12 @@ backups:
       description: Whether a backup was made.
       type: bool
     path:
-      description: The path of the new backup, or of the backup that was young enough. Empty if there is no backup.
+      description:
+        - The path of the new backup, or of the backup that was young enough. Empty if there is no backup.
+        - In a repository, C(restic:REPOSITORY/NAME).
       type: str
     size:
-      description: The backup's size in bytes; V(0) in check mode.
+      description: The backup's size in bytes, which in a repository is the size of its files; V(0) in check mode.
       type: int
     paused:
       description: The seconds for which the container was frozen.
@@ -184,6 +247,13 @@ backups:
       description: The same mounts, each with its C(path) in the container, its C(source), and the C(reason).
       type: list
       elements: dict
+    excluded:
+      description: The paths of O(exclude).
+      type: list
+      elements: str
+    kept_copy:
+      description: The bytes of the copy that stays in the container's directory for the next backup.
+      type: int
     skipped_because:
       description: Why no backup was due; else empty.
       type: str
@@ -200,6 +270,7 @@ from ..module_utils._lxc.backups.options import BACKUP_OPTIONS
 from ..module_utils._lxc.backups.policy import LISTED_OPTION
 from ..module_utils._lxc.backups.run import back_up
 from ..module_utils._lxc.options.secret_module import SecretHidingModule
+from ..module_utils._lxc.storage.stores import UNLOGGED_STORE_OPTIONS
 
 ARGUMENT_SPEC: dict[str, Any] = {
     "containers": {"type": "list", "elements": "str", "default": ["*"]},
@@ -207,10 +278,11 @@ ARGUMENT_SPEC: dict[str, Any] = {
     "listed": LISTED_OPTION,
     **BACKUP_OPTIONS,
 }
+_UNLOGGED = ("verify_command", "before_command", *UNLOGGED_STORE_OPTIONS)
 
 
 def main() -> None:
-    module = SecretHidingModule(ARGUMENT_SPEC, supports_check_mode=True, unlogged=["verify_command"])
+    module = SecretHidingModule(ARGUMENT_SPEC, supports_check_mode=True, unlogged=_UNLOGGED)
     run_module(module, lambda: back_up(module.options, check_mode=module.check_mode))
 
 

@@ -94,6 +94,9 @@ options:
     description:
       - The path of a backup from M(berth.containers.lxc_backup), of a tarball from O(archive), or of a directory of
         backups. From a directory, the newest backup with this container's name is used.
+      - Or a mapping that names a restic repository, with the keys C(repository), C(password_file) or C(password), and
+        C(secret_environment), as in M(berth.containers.lxc_backup). The newest backup with this container's name is
+        used, unless the key C(backup) has a backup's name or snapshot id.
       - Applies only at creation, and overrides any other source.
       - Under its original name, the container keeps its MAC address, host keys and bootstrap record. Under another
         name, the container gets its own identity, like a clone, but is not bootstrapped again.
@@ -101,7 +104,7 @@ options:
         another source to get a copy, or as null. The same holds for a clone of a snapshot.
       - If the backup lacks a mount whose source is empty on this host, the container is created but cannot start, until
         the source has files or O(mounts) removes the mount.
-    type: path
+    type: raw
   renamed_from:
     description:
       - The container's previous name. If only the previous name exists, that container is stopped and renamed, and

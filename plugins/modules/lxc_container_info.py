@@ -29,6 +29,15 @@ options:
       - Reports a problem for a container that has no good backup younger than this duration, such as V(36h). A plain
         number is seconds. The backups' files are looked at, and read if they have changed.
     type: raw
+  backup_repositories:
+    description:
+      - For O(backup_max_age), how to open restic repositories. Each has the options C(repository), C(password_file) or
+        C(password), and C(secret_environment) of M(berth.containers.lxc_backup).
+      - A repository that needs only its C(password_file) can be left out, as the host remembers that file's path.
+    type: list
+    elements: dict
+    default: []
+    version_added: 1.0.0
 """
 
 EXAMPLES = r"""
@@ -151,9 +160,9 @@ containers:
         code:
           description: The kind of problem. A code keeps its meaning; a later release may add others.
           type: str
-          choices: [address_lost, autostart_down, backup_damaged, backup_failed, backup_too_old, bad_config, bad_link,
-                    bootstrap_unfinished, gave_up, half_made, held, legacy_config, no_config, no_rootfs, outside_unit,
-                    privileged, privileged_nesting, restart_due, runs_elsewhere, unreadable]
+          choices: [address_lost, autostart_down, backup_damaged, backup_failed, backup_too_old, backup_unchecked,
+                    bad_config, bad_link, bootstrap_unfinished, gave_up, half_made, held, legacy_config, no_config,
+                    no_rootfs, outside_unit, privileged, privileged_nesting, restart_due, runs_elsewhere, unreadable]
         reason:
           description: What is wrong.
           type: str
@@ -185,15 +194,21 @@ host_findings:
       type: str
 """
 
-from ..module_utils._host.adapter import Module, run_module
+from ..module_utils._host.adapter import run_module
 from ..module_utils._lxc.info import describe_containers
+from ..module_utils._lxc.options.secret_module import SecretHidingModule
 from ..module_utils._lxc_host.info import with_host_findings
 
-ARGUMENT_SPEC = {"name": {"type": "str"}, "lxc_path": {"type": "path"}, "backup_max_age": {"type": "raw"}}
+ARGUMENT_SPEC = {
+    "name": {"type": "str"},
+    "lxc_path": {"type": "path"},
+    "backup_max_age": {"type": "raw"},
+    "backup_repositories": {"type": "list", "elements": "dict", "default": []},
+}
 
 
 def main() -> None:
-    module = Module(ARGUMENT_SPEC, supports_check_mode=True)
+    module = SecretHidingModule(ARGUMENT_SPEC, supports_check_mode=True)
     run_module(module, lambda: with_host_findings(describe_containers(**module.params)))
 
 

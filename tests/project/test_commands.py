@@ -136,7 +136,8 @@ CHECKS = {
 
 
 def commands():
-    for block in blocks("sh"):
+    # tests/guest/backups/test_restic.py runs the recipe for restic.
+    for block in (block for block in blocks("sh") if "restic restore" not in block.text):
         for line in block.text.replace("\\\n", "").splitlines():
             if shlex.split(line, comments=True):
                 yield pytest.param(line, id=str(block))

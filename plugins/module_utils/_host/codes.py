@@ -80,6 +80,7 @@ LXC = {
     "backup_damaged": Code(WARNING, "Backup is damaged"),
     "backup_failed": Code(CRITICAL, "Last backup failed"),
     "backup_too_old": Code(WARNING, "Backup is too old"),
+    "backup_unchecked": Code(WARNING, "Backups cannot be checked"),
     "bad_config": _BAD_CONFIG,
     "bad_link": Code(CRITICAL, "Network link is missing"),
     "bootstrap_unfinished": Code(WARNING, "Bootstrap has not succeeded"),

@@ -58,11 +58,12 @@ def run(
     limit: int = OUTPUT_LIMIT,
     keep_open: Sequence[int] = (),
     watch: Callable[[], float] = lambda: _POLL,
+    on_stderr: Callable[[bytes], None] = lambda _chunk: None,
 ) -> Completed:
     """Runs a program, and does not raise if it fails. Keeps the last `limit` bytes of each output stream.
 
-    `watch` is called while the program runs, and returns the seconds within which to call it again. If `watch` raises,
-    the program is killed.
+    `watch` is called while the program runs, and returns the seconds within which to call it again. `on_stderr` is
+    given the error output as it comes. If either raises, the program is killed.
     """
     environment = {**os.environb, b"PATH": os.fsencode(search_path()), b"LC_ALL": b"C", b"LANGUAGE": b"C"}
     environment.update((encode(name), encode(value)) for name, value in (env or {}).items())
@@ -80,7 +81,7 @@ def run(
         )
     except FileNotFoundError:
         raise BerthError(f"the program {argv[0]} is not installed") from None
-    out, err = _Tail(limit), _Tail(limit)
+    out, err = _Tail(limit), _Tail(limit, on_stderr)
     with process:
         try:
             finished = _exchange(process, stdin, (out, err), time.monotonic() + timeout, watch)
@@ -106,12 +107,13 @@ def output_of(
 
 
 class _Tail:
-    def __init__(self, limit: int) -> None:
-        self._limit = limit
+    def __init__(self, limit: int, listener: Callable[[bytes], None] = lambda _chunk: None) -> None:
+        self._limit, self._listener = limit, listener
         self._kept = bytearray()
         self._dropped = 0
 
     def add(self, chunk: bytes) -> None:
+        self._listener(chunk)
         self._kept += chunk
         excess = len(self._kept) - self._limit
         if excess > 0:

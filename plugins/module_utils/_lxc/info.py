@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from datetime import datetime, timezone
-from typing import Any, Iterable, Iterator
+from typing import Any, Iterable, Iterator, Mapping, Sequence
 
 from .._formats.lxc_legacy import is_legacy
 from .._host.errors import BerthError, describe
@@ -20,18 +20,25 @@ from .observe.containers import Observer, defined_in
 from .observe.host import Host
 from .record import CREATING
 from .storage.last_backup import LastBackup, read_last_backup
+from .storage.repository import parse_repository
 from .storage.snapshots import read_snapshots
 from .values import absolute_path, container_name
 
 
-def describe_containers(name: str | None, lxc_path: str | None, backup_max_age: object = None) -> dict[str, Any]:
+def describe_containers(
+    name: str | None,
+    lxc_path: str | None,
+    backup_max_age: object = None,
+    backup_repositories: Sequence[Mapping[str, Any]] = (),
+) -> dict[str, Any]:
     max_age = None if backup_max_age in (None, "") else parse_duration(backup_max_age, option="backup_max_age")
+    repositories = [parse_repository(each, prefix="backup_repositories.") for each in backup_repositories]
     adopt_user_environment()
     host = Host()
     directory = absolute_path(lxc_path or host.default_path, option="lxc_path")
     locations = [found for found in defined_in(directory) if name is None or found.name == container_name(name)]
     observer = Observer(locations, host)
-    audit = BackupAudit(datetime.now(timezone.utc), max_age)
+    audit = BackupAudit(datetime.now(timezone.utc), max_age, repositories)
     containers = [_entry(location, observer, host.facts, audit) for location in locations]
     return {"changed": False, "containers": containers, "lxc_installed": not host.lxc_missing}
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from enum import Enum
-from typing import Any, Mapping, NamedTuple
+from typing import TYPE_CHECKING, Any, Mapping, NamedTuple
 
 from .._formats.lxc_config import LxcConfig
 from .._host.mounts import Mount
@@ -15,6 +15,9 @@ from .ids import IdMap
 from .location import Instance, Location
 from .record import READY, Record
 from .units import Unit, UnitState
+
+if TYPE_CHECKING:
+    from .storage.repository import Repository
 
 ABSENT, STOPPED, RUNNING, FROZEN = "absent", "stopped", "running", "frozen"
 SNAPSHOTS_DIRECTORY = "berth-snapshots"  # in the container's own
@@ -59,7 +62,8 @@ class Source(NamedTuple):
     image: str = ""
     clone_from: str = ""
     clone_snapshot: str = ""  # a snapshot of `clone_from`, to copy instead of the container
-    restore_from: str = ""
+    restore_from: str = ""  # a path; or the place of `repository`, or the address of a backup there
+    repository: Repository | None = None
     snapshot: bool = False
     base_config: str = ""  # a path; LXC's default.conf if empty
     storage: StorageRequest = StorageRequest()
@@ -79,9 +83,20 @@ class Source(NamedTuple):
         return bool(self.restore_from or self.clone_snapshot)
 
     @property
+    def _repository_files(self) -> tuple[str, ...]:
+        return (self.repository.directory, self.repository.password_file) if self.repository else ()
+
+    @property
     def files(self) -> list[str]:
         """The paths on the host that the creation reads."""
-        named = (self.image, self.base_config, self.restore_from, self.template, *self.template_options)
+        named = (
+            self.image,
+            self.base_config,
+            self.restore_from,
+            self.template,
+            *self._repository_files,
+            *self.template_options,
+        )
         return [path for path in named if path.startswith("/")]
 
 
@@ -210,6 +225,7 @@ class Saved(NamedTuple):
     below: tuple[str, ...] = ()  # the disks that the host has mounted in a container's rootfs, as relative paths
     host_files: tuple[HostFile, ...] = ()  # those that this host lacks
     warnings: tuple[str, ...] = ()
+    repository: Repository | None = None  # if `path` is the address of a backup there
 
     @property
     def is_live(self) -> bool:

@@ -108,8 +108,12 @@ def work_through(
     *,
     key: str = "containers",
     warnings: Sequence[str] = (),
+    finish: Callable[[], Sequence[str]] = tuple,
 ) -> dict[str, Any]:
-    """Gives each container a job, and returns the module's result. No error of one container stops the others."""
+    """Gives each container a job, and returns the module's result. No error of one container stops the others.
+
+    `finish` runs after the last job, and returns warnings.
+    """
     for entry in entries:
         progress.begin(entry.location.name, "wait for its turn")
         try:
@@ -118,5 +122,6 @@ def work_through(
         except Exception as error:
             entry.fail(error)
         progress.end(entry.location.name, "failed" if entry.failure else ", ".join(dict.fromkeys(entry.actions)))
+    warnings = [*warnings, *finish()]
     result = report(entries, Selected.texts, key)
     return {**result, "warnings": [*warnings, *result["warnings"]]}

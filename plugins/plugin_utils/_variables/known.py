@@ -16,7 +16,8 @@ ROLES = ("cgroup_driver", "lxc_container", "lxc_host")
 _OWN = {
     "audit": "backup_max_age cgroup_mode fail_on kubernetes lxc_path report_dir timeout",
     "backup": """containers dest keep_daily keep_last keep_monthly keep_weekly lxc_path max_freeze min_interval mounts?
-        timeout verify verify_command verify_timeout work_dir""",
+        timeout verify verify_command verify_timeout work_dir before_command exclude init? lock_timeout password
+        password_file repository secret_environment""",
     "cleanup": "containers? engines exclude keep_last kinds labels min_age pinned",
     "move": """container from lxc_path remove_source? resume_after skip_mounts stop_timeout to to_lxc_path
         verify_command verify_timeout""",

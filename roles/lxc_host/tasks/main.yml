@@ -26,3 +26,7 @@
     - name: Install missing packages
       ansible.builtin.include_tasks: packages.yml
       when: __lxc_host_missing | length > 0
+
+- name: Install restic, if a repository is named
+  ansible.builtin.include_tasks: restic.yml
+  when: lookup('berth.containers._lxc_repositories', 'named')

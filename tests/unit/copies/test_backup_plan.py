@@ -190,13 +190,12 @@ def request(**options):
 
 
 def test_zero_keeps_nothing_by_itself():
-    assert request(dest="/b", keep_last=0, keep_daily=7).keep == {"keep_daily": 7}
+    assert request(keep_last=0, keep_daily=7).keep == {"keep_daily": 7}
 
 
 @pytest.mark.parametrize(
     ("options", "said"),
     [
-        ({"dest": "backups"}, "dest"),
         ({"keep_daily": -1}, "keep_daily"),
         ({"min_interval": "nightly"}, "min_interval"),
         ({"work_dir": "tmp"}, "work_dir"),
@@ -205,7 +204,7 @@ def test_zero_keeps_nothing_by_itself():
 )
 def test_a_bad_request(options, said):
     with pytest.raises(BerthError, match=said):
-        request(**{"dest": "/b", **options})
+        request(**options)
 
 
 SCRATCH = {

@@ -11,6 +11,7 @@ from contextlib import suppress
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._lxc.errors import ContainerError
 from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.copying import Copier
+from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.ledger import Ledger
 from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.mirror import Mirror
 
 TICK = 0.02  # the times of files advance in ticks
@@ -22,9 +23,20 @@ class Trees:
     def __init__(self, top, *, has_host_times=True):
         self.source, self.target, self.scratch = top / "source", top / "target", top / "scratch"
         self.source.mkdir()
+        self.ledger = Ledger()
         self.meanwhile, self.written = lambda: None, 0
         paths = map(str, (self.source, self.target, self.scratch))
         self.mirror = Mirror(*paths, self, label="/r", has_host_times=has_host_times)
+
+    def next_run(self, *excluded):
+        """The first pass of a later run, over the copy and the ledger of the run before."""
+        shutil.rmtree(self.scratch)
+        self.ledger = Ledger(self.ledger.dump())
+        time.sleep(2 * TICK)
+        self.ledger.settled_before = time.time() - TICK
+        paths = map(str, (self.source, self.target, self.scratch))
+        self.mirror = Mirror(*paths, self, label="/r", has_host_times=True, excluded=excluded, ledger=self.ledger)
+        self.update(wait=0)
 
     def watch(self, size):
         self.written += size
@@ -196,3 +208,51 @@ def test_whatever_happens_during_the_passes_the_pass_at_rest_gives_an_equal_tree
     trees.meanwhile = lambda: None
     trees.update(wait=0)
     assert (trees.are_equal(), listing(outside)) == (True, untouched)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "touch -r a/lib/g t; echo 9 > a/lib/g; touch -r t a/lib/g; rm t",
+        "mv a c; mv b a; mv c b",
+        "rm -r a",
+        "rm -r b; echo file > b",
+        "rm a/lib/g; mkdir a/lib/g",
+        "rm -r b; ln -s a b",
+        "ln b/lib/f again",
+        "rm linked",
+        "chmod 700 a",
+        "echo tampered > ../target/a/lib/g; rm ../target/b/lib/f; touch ../target/stray",
+        # A volume that is rolled back has files with change times from before the last run.
+        "mv a ../newer; mv ../older a",
+    ],
+)
+def test_a_later_run_brings_the_copy_up_to_date(tmp_path, change):
+    trees = Trees(tmp_path)
+    trees.sh(
+        f"{RELEASES}; echo 3 > a/lib/g; cp -a a ../older; echo 4 > ../older/lib/g; touch -r a/lib/g ../older/lib/g"
+    )
+    trees.next_run()
+    trees.sh(change)
+    trees.next_run()
+    assert trees.are_equal()
+
+
+def test_later_runs_leave_the_copy_of_an_unchanged_tree_untouched(tmp_path):
+    trees = Trees(tmp_path)
+    trees.sh("mkdir a; echo 1 > a/f; ln -s f a/link")
+    trees.next_run()
+    before = [path.lstat().st_ctime_ns for path in trees.target.rglob("*")]
+    trees.next_run()
+    trees.next_run()
+    assert (trees.written, [path.lstat().st_ctime_ns for path in trees.target.rglob("*")]) == (0, before)
+
+
+def test_a_later_run_follows_a_change_of_the_excluded_paths(tmp_path):
+    trees = Trees(tmp_path)
+    trees.sh("mkdir -p a/sub; echo 1 > a/sub/f; echo 2 > file; echo 3 > other")
+    trees.next_run()
+    trees.next_run("a", "file")
+    assert set(listing(trees.target)) == {".", "a", "other"}
+    trees.next_run()
+    assert trees.are_equal()

@@ -22,7 +22,9 @@ from ..seeds import seeds_of
 from ..storage.base import Storage
 from ..storage.copying import Copier
 from ..storage.directory import Directory
+from ..storage.patterns import find_excluded
 from ..storage.views import TOP, view
+from .excludes import excluded_members
 from .plan import Request
 from .steps import BackUp
 
@@ -42,7 +44,7 @@ def boot(
     with workspace.created(step.config, copier):
         sources = {f"mounts/{number}": mount.storage for number, mount in enumerate(step.mounts)}
         with view({"rootfs": step.rootfs, **sources}, copier) as inside:
-            workspace.check_room(inside.copier.size_of(TOP))
+            workspace.check_room(inside.copier.size_of(TOP, _excluded(step, inside.top)))
         scratch = Location(f"berth-verify-{time.time_ns():x}", workspace.path)
         trees = {name: Directory(scratch.file(name)) for name in ("rootfs", *sources)}
         for tree in trees.values():
@@ -54,6 +56,11 @@ def boot(
         write_atomically(scratch.file("config"), confined.text)
         with afterwards(lambda: lifecycle.stop(scratch, host, timeout=0)):
             _try(scratch, confined, request, host)
+
+
+def _excluded(step: BackUp, top: str) -> list[str]:
+    members = excluded_members(step.manifest.excluded, step.manifest.saved_mounts)
+    return [each.pattern(TOP) for each in find_excluded(top, members, [])]
 
 
 def _copies(step: BackUp, scratch: Location) -> dict[str, str]:

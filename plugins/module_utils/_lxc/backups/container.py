@@ -10,17 +10,22 @@ from typing import Sequence
 from ..._formats.lxc_config import LxcConfig
 from ..._host.errors import option_name
 from ..._host.files import list_directory
+from ..._host.mounts import read_mounts
 from ..._host.paths import exists, is_directory, is_within, real_path
+from ..._host.places import locate
 from ..apply.copies.workspace import NAME
 from ..data import Data, DataMount
 from ..errors import ContainerError
 from ..features.startup import STARTUP
-from ..model import Actual
+from ..location import Location
+from ..model import STOPPED, Actual
 from ..observe.backups import observe_owner, own_backups
 from ..observe.containers import present_files
 from ..observe.contents import has_files
 from ..observe.data import mounted_data, mounted_rootfs, observe_data, with_running_mounts
 from ..observe.host import Host
+from ..observe.instances import find_instance
+from ..observe.neighbours import neighbours
 from ..observe.unpackaged import unpackaged_files
 from ..selection import Selected, copyable_config
 from ..steps import Step
@@ -29,13 +34,15 @@ from ..storage.copying import Copier
 from ..storage.last_backup import LastBackup, read_last_backup
 from ..storage.newest import Backup as Stored
 from ..storage.ownership import Owner
+from ..storage.repository import without_scheme
 from ..storage.store import Store
-from ..storage.tarballs import BackupManifest
+from ..storage.tarballs import BackupManifest, SavedMount
 from ..storage.times import in_future, parse_time, spell_time
+from .excludes import excluded_members, is_excluded
 from .manifest import for_retention, saved_mounts
 from .places import disks_of
 from .plan import Request, leap, to_prune, young_enough
-from .steps import BackUp, Identify, Prune
+from .steps import BackUp, Identify, Prune, RunBeforeCommand
 
 
 def plan_backup(request: Request, store: Store, entry: Selected, actual: Actual, host: Host) -> list[Step]:
@@ -43,6 +50,7 @@ def plan_backup(request: Request, store: Store, entry: Selected, actual: Actual,
     data = _data(request, actual, config)
     copied = [] if request.mounts is False else data.in_backup
     owner = observe_owner(location, config, actual.record, last)
+    store.refresh()  # under the container's lock, so that no other run is half way through a backup of it
     address, now = store.new_address(location.name)
     checker = Checker(store, last.checked, Copier(request.timeout), now)
     stored = _old_backups(store, owner, checker, now, entry)
@@ -51,11 +59,16 @@ def plan_backup(request: Request, store: Store, entry: Selected, actual: Actual,
         manifest,
         id=owner.record.id,
         verified=request.verify,
+        origins=owner.record.origins,
+        excluded=request.exclude,
+        empty_mounts=_empty_mounts(manifest.saved_mounts, request.exclude),
         sequence=max((manifest.order[0] - 1, last.sequence, *(each.manifest.order[0] for each in stored))) + 1,
         clock_behind=any(each.created > now for each in stored),
     )
     old = [for_retention(each.path, each.manifest, data.mounts, each.tarball.size) for each in stored]
     new = for_retention(address, manifest, data.mounts)
+    if store.repository and os.path.dirname(last.path) == store.place and not store.stamp(last.path):
+        entry.warnings.append(f"the last backup, {last.path}, is gone; check that the repository's disk is mounted")
     young = young_enough(old, new, request.min_interval, checker.is_whole)
     dates = [*(each.created for each in old), *map(parse_time, filter(None, [last.created]))]
     leapt = leap(dates, parse_time(last.jumped) if last.jumped else None, now)
@@ -72,14 +85,22 @@ def plan_backup(request: Request, store: Store, entry: Selected, actual: Actual,
         )
     lacking = (each for each in manifest.saved_mounts if each.left_out)
     left_out = [{"path": each.target, "source": each.source, "reason": each.left_out} for each in lacking]
-    entry.details.update(mounts_left_out=list(manifest.mounts_left_out), left_out=left_out)
+    entry.details.update(
+        mounts_left_out=list(manifest.mounts_left_out), left_out=left_out, excluded=list(request.exclude)
+    )
     entry.before = sorted(each.path for each in old)
     entry.after = [*(path for path in entry.before if path not in pruned), address]
     work = f"{request.work_dir}/{NAME}-{location.label}" if request.work_dir else location.file(NAME)
     last = replace(_with_checks(last, checker, pruned, request, data, store), jumped=spell_time(leapt) if leapt else "")
     identify = [] if owner.record == actual.record else [Identify(owner.record)]
     actual = replace(actual, record=owner.record)
-    return [*identify, BackUp(actual, config, manifest, data.rootfs, copied, address, work, last), *map(Prune, pruned)]
+    # tar fails on a file that anything writes to meanwhile, so for tar the mounts are always copied first.
+    in_place = actual.lasting_state == STOPPED and (
+        not _is_shared(copied, location, host) if store.is_incremental else not copied
+    )
+    before = [RunBeforeCommand(actual)] if request.before_command and actual.lasting_state != STOPPED else []
+    back_up = BackUp(actual, config, manifest, data.rootfs, copied, address, work, last, in_place)
+    return [*before, *identify, back_up, *map(Prune, pruned)]
 
 
 def _data(request: Request, actual: Actual, config: LxcConfig) -> Data:
@@ -107,7 +128,7 @@ def _old_backups(store: Store, owner: Owner, checker: Checker, now: datetime, en
 
 
 def _uncounted(problem: str) -> str:
-    return f"{problem}. The file is neither counted nor pruned"
+    return f"{problem}. The backup is neither counted nor pruned"
 
 
 def _manifest(
@@ -125,21 +146,34 @@ def _manifest(
         mounts=tuple(mount.source for mount in copied),
         mounts_left_out=tuple(dict.fromkeys(each.source for each in mounts if each.left_out)),
         data=tuple(each._asdict() for each in mounts),
-        empty_mounts=tuple(each.target for each in mounts if each.member and not has_files(each.source)),
         host_files=unpackaged_files(config, location.directory),
     )
+
+
+def _empty_mounts(mounts: Sequence[SavedMount], exclude: Sequence[str]) -> tuple[str, ...]:
+    excluded = excluded_members(exclude, mounts)
+    held = (each for each in mounts if each.member)
+    return tuple(each.target for each in held if is_excluded(each.member, excluded) or not has_files(each.source))
+
+
+def _is_shared(mounts: Sequence[DataMount], location: Location, host: Host) -> bool:
+    """Whether another container that runs may write to these mounts."""
+    table = read_mounts(os.getpid())
+    users = (user for mount in mounts for user in neighbours(host).sharing(locate(mount.source, table), location))
+    return any(map(find_instance, users))
 
 
 def _with_checks(
     last: LastBackup, checker: Checker, pruned: Sequence[str], request: Request, data: Data, store: Store
 ) -> LastBackup:
-    """With what this run has learnt of backups and disks. What is known of another `dest` stays."""
-    elsewhere = [path for path in checker.checks if os.path.dirname(path) != request.dest]
+    """With what this run has learnt of backups and disks. What is known of another store stays."""
+    elsewhere = [path for path in checker.checks if os.path.dirname(path) != store.place]
     paths = [path for path in checker.checks if path in elsewhere or (store.stamp(path) and path not in pruned)]
-    other_disks = {disk for disk in last.disks if any(is_within(real_path(path), disk) for path in elsewhere)}
+    on_this_host = [real_path(path) for path in map(without_scheme, elsewhere) if path.startswith("/")]
+    other_disks = {disk for disk in last.disks if any(is_within(path, disk) for path in on_this_host)}
     if request.mounts is False:  # the mounts' disks were not looked for
         other_disks |= {disk for disk in last.disks if any(is_within(mount.real, disk) for mount in data.mounts)}
-    disks = {*data.disks, *disks_of((request.dest, request.work_dir)), *other_disks}
+    disks = {*data.disks, *disks_of((store.directory, request.work_dir)), *other_disks}
     return replace(last, checks=tuple(checker.checks[path]._asdict() for path in paths), disks=tuple(sorted(disks)))
 
 

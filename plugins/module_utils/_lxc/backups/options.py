@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..storage.stores import STORE_OPTIONS
+from ..storage.stores import STORE_OPTIONS, WRITING_OPTIONS
 
 BACKUP_OPTIONS: dict[str, dict[str, Any]] = {
     **STORE_OPTIONS,
+    **WRITING_OPTIONS,
+    "exclude": {"type": "list", "elements": "str"},
+    "before_command": {"type": "str"},
     "min_interval": {"type": "raw", "default": 0},
     "keep_last": {"type": "int"},
     "keep_daily": {"type": "int"},

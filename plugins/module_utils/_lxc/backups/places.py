@@ -16,7 +16,7 @@ from ..observe.data import require_disk
 from ..observe.host import Host
 from ..observe.neighbours import neighbours
 from ..storage.last_backup import read_last_backup
-from .plan import Request
+from ..storage.store import Store
 
 
 def disk_witnesses(locations: Sequence[Location]) -> dict[str, Location]:
@@ -28,16 +28,16 @@ def disk_witnesses(locations: Sequence[Location]) -> dict[str, Location]:
     return witnesses
 
 
-def check_places(request: Request, location: Location, witnesses: dict[str, Location], host: Host) -> None:
-    """Raises if `dest` or `work_dir` is on a disk that is not mounted, or if a container could read it."""
-    for option, path in (("dest", request.dest), ("work_dir", request.work_dir)):
+def check_places(store: Store, work_dir: str, location: Location, witnesses: dict[str, Location], host: Host) -> None:
+    """Raises if the store or `work_dir` is on a disk that is not mounted, or if a container could read it."""
+    for option, path in (("repository" if store.repository else "dest", store.directory), ("work_dir", work_dir)):
         if not path:
             continue
         require_disk(path, location, seen=read_last_backup(location).disks)
         for disk, witness in witnesses.items():
             require_disk(path, witness, seen=[disk])
         for user in neighbours(host).around(locate(path, read_mounts(os.getpid()))):
-            if option == "dest" or user.place.path != user.location.directory:
+            if option != "work_dir" or user.place.path != user.location.directory:
                 how = "is part of" if user.is_storage else "is mounted in"
                 raise ContainerError(
                     f"{option_name(option)} is in {user.place.path}, which {how} the container {user.location.name}; "

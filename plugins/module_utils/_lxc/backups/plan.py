@@ -9,6 +9,7 @@ from ..._host.errors import BerthError, option_name
 from ..._host.quantities import parse_duration
 from ..storage.times import in_future
 from ..values import absolute_path, script_text, whole_number
+from .excludes import parse_excludes
 
 # In the order in which they are applied.
 PERIODS: dict[str, Callable[[datetime], object]] = {
@@ -21,7 +22,6 @@ _LEAP, _DOUBTED_FOR = timedelta(days=366), timedelta(days=7)
 
 
 class Request(NamedTuple):
-    dest: str
     keep: Mapping[str, int]
     min_interval: float = 0
     verify: str = "read"
@@ -31,6 +31,8 @@ class Request(NamedTuple):
     work_dir: str = ""
     timeout: float = 21600
     max_freeze: float = 5
+    exclude: tuple[str, ...] = ()
+    before_command: str = ""
 
 
 class Backup(NamedTuple):
@@ -51,7 +53,6 @@ def read_request(params: Mapping[str, Any]) -> Request:
         parse_duration(params[option], option=option) for option in ("min_interval", "verify_timeout", "timeout")
     )
     return Request(
-        dest=absolute_path(params["dest"], option="dest"),
         keep={name: whole_number(params[name], option=name) for name in PERIODS if params[name]},
         min_interval=min_interval,
         verify=params["verify"],
@@ -61,6 +62,8 @@ def read_request(params: Mapping[str, Any]) -> Request:
         work_dir=absolute_path(params["work_dir"], option="work_dir") if params["work_dir"] else "",
         timeout=timeout,
         max_freeze=parse_duration(params["max_freeze"], option="max_freeze"),
+        exclude=parse_excludes(params["exclude"] or ()),
+        before_command=script_text(params["before_command"] or "", option="before_command"),
     )
 
 

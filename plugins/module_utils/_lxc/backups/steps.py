@@ -23,6 +23,11 @@ class Identify(Step):
 
 
 @dataclass(frozen=True)
+class RunBeforeCommand(Step):
+    actual: Actual
+
+
+@dataclass(frozen=True)
 class BackUp(Step):
     action = "backed_up"
     actual: Actual
@@ -33,6 +38,7 @@ class BackUp(Step):
     address: str  # in the store
     work: str  # the path of the workspace
     last: LastBackup  # what the new backup is added to
+    in_place: bool  # nothing writes to the files, so they need not be copied first
 
     def report(self, details: dict[str, Any]) -> None:
         details["path"] = self.address

@@ -6,10 +6,11 @@ import time
 from contextlib import suppress
 from datetime import datetime
 from os.path import dirname
-from typing import Iterator
+from typing import Iterator, Sequence
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host.commands import CommandTimeout
+from ..._host.errors import BerthError, describe
 from ..._host.findings import Finding
 from ..location import Location
 from ..record import Record
@@ -17,17 +18,21 @@ from ..storage.checks import evident_damage
 from ..storage.copying import Copier
 from ..storage.last_backup import Check, LastBackup
 from ..storage.newest import Backup
+from ..storage.repository import SCHEME, Repository, without_scheme
 from ..storage.store import DirectoryStore, Store
-from ..storage.times import in_future
+from ..storage.stores import reader_of
+from ..storage.times import in_future, parse_time
 from .backups import observe_owner, own_backups
 
 _READING_TIME = 60  # seconds, for all the backups of a host
+_OPEN_THE_REPOSITORY = "check the server, and give the audit the repository and key variables of the playbook backup"
 
 
 class BackupAudit:
     """With a `max_age`, also reads the backups that have changed since they were verified, while the time lasts."""
 
-    def __init__(self, now: datetime, max_age: float | None) -> None:
+    def __init__(self, now: datetime, max_age: float | None, repositories: Sequence[Repository] = ()) -> None:
+        self._repositories = {each.place: each for each in repositories}
         self._now, self._max_age = now, max_age
         self._time_left: float = _READING_TIME
 
@@ -38,8 +43,8 @@ class BackupAudit:
         if last.error:
             reason = f"the last backup failed: {last.error}"
             yield Finding("backup_failed", name, reason, "fix that error, and back up again")
-        paths = dict.fromkeys(filter(None, (last.path, *checks)))
-        stores = {directory: DirectoryStore(directory) for directory in map(dirname, paths)}
+        stores, unchecked = self._stores(last)
+        paths = dict.fromkeys(path for path in (last.path, *checks) if dirname(path) in stores)
         damaged = {path: self._damage(stores[dirname(path)], path, checks.get(path)) for path in paths}
         for path in filter(damaged.get, paths):
             reason = f"the backup {path} is damaged: {damaged[path]}"
@@ -49,11 +54,37 @@ class BackupAudit:
         owner, found = observe_owner(location, config, record, last), []
         for store in stores.values():
             found += own_backups(store, owner)[0]
-        if last.path and all(each.path != last.path for each in found):  # it was restored from another's backup
+        if last.path in paths and all(
+            each.path != last.path for each in found
+        ):  # it was restored from another's backup
             found += stores[dirname(last.path)].find(last.path)
+        if obstacle := unchecked.get(dirname(last.path)):
+            reason = f"the backups in {without_scheme(dirname(last.path))} cannot be checked: {obstacle}"
+            yield Finding("backup_unchecked", name, reason, _OPEN_THE_REPOSITORY)
         good = [each for each in found if not damaged.get(each.path)]
-        if reason := self._too_old(good, last, self._max_age):
+        if reason := self._too_old(good, last, self._max_age, unchecked=bool(obstacle)):
             yield Finding("backup_too_old", name, reason, "run the playbook backup")
+
+    def _stores(self, last: LastBackup) -> tuple[dict[str, Store], dict[str, str]]:
+        """The stores that the container has used, by their places; and why each other repository cannot be listed."""
+        stores: dict[str, Store] = {}
+        unchecked = {}
+        for place in dict.fromkeys(dirname(path) for path in (last.path, *last.checked) if path):
+            if not place.startswith(SCHEME):
+                stores[place] = DirectoryStore(place)
+            elif self._max_age is not None:  # or else no server is asked
+                try:
+                    stores[place] = self._listed(place, last.key_file_of(place))
+                except BerthError as error:
+                    unchecked[place] = describe(error)
+        return stores, unchecked
+
+    def _listed(self, place: str, key_file: str) -> Store:
+        if place not in self._repositories and not key_file:
+            raise BerthError("the repository's key or credentials are not stored on the host")
+        store = reader_of(self._repositories.get(place) or Repository(without_scheme(place), key_file))
+        store.list()  # raises if the repository cannot be opened
+        return store
 
     def _damage(self, store: Store, path: str, check: Check | None) -> str:
         stamp = store.stamp(path)
@@ -66,8 +97,10 @@ class BackupAudit:
         self._time_left -= time.monotonic() - began
         return damage
 
-    def _too_old(self, good: list[Backup], last: LastBackup, max_age: float) -> str:
+    def _too_old(self, good: list[Backup], last: LastBackup, max_age: float, *, unchecked: bool) -> str:
         dates = [each.created for each in good if not in_future(each.created, self._now)]
+        if unchecked:  # the host's own note is all there is to go by
+            dates.append(parse_time(last.created))
         if dates:
             too_old = (self._now - max(dates)).total_seconds() > max_age
             return f"the last backup is from {max(dates):%Y-%m-%dT%H:%M:%SZ}" if too_old else ""

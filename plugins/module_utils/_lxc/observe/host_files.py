@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Mapping, NamedTuple
+from typing import Mapping, NamedTuple, Sequence
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host.files import read_text
@@ -12,7 +12,6 @@ from ..._host.paths import is_file, status
 from ..configs import fstab_entries, parse_config
 from ..model import HostFile
 from ..relocation import FILE_KEYS
-from ..storage.tarballs import read_host_files
 
 
 class HostFiles(NamedTuple):
@@ -21,9 +20,8 @@ class HostFiles(NamedTuple):
     warnings: tuple[str, ...]
 
 
-def observe_host_files(path: str, config: LxcConfig) -> HostFiles:
-    """A tarball is not trusted with the host: only a file that the config names and that is missing is restored."""
-    saved = read_host_files(path)
+def observe_host_files(saved: Sequence[HostFile], config: LxcConfig) -> HostFiles:
+    """A backup is not trusted with the host: only a file that the config names and that is missing is restored."""
     missing = [file for file in saved if status(file.path, follow_links=False) is None]
     config = _with_files(config, {file.path: file.text for file in missing})
     warnings = []

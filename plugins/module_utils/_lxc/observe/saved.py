@@ -15,11 +15,13 @@ from ..record import parse_record
 from ..relocation import without_own_includes
 from ..storage.kinds import storage_of
 from ..storage.newest import Choice
+from ..storage.repository import Repository
 from ..storage.snapshots import read_snapshot, snapshot_names
 from ..storage.store import DirectoryStore
+from ..storage.stores import reader_of, store_of
 from ..storage.tarballs import Tarball, read_tarball
 from .data import require_disk
-from .host_files import HostFiles, observe_host_files
+from .host_files import observe_host_files
 from .ids import missing_ids
 
 
@@ -27,9 +29,8 @@ def observe_saved(wanted: Wanted) -> tuple[Saved | None, tuple[str, ...]]:
     """The source, and what the host lacks for it."""
     source = wanted.source
     if source.restore_from:
-        require_disk(source.restore_from, wanted.location)
-        tarball, warnings = _find_tarball(source.restore_from, wanted.location)
-        saved = _from_tarball(tarball, warnings) if tarball else None
+        tarball, warnings = _find_backup(source.restore_from, source.repository, wanted.location)
+        saved = _from_tarball(tarball, warnings, source.repository) if tarball else None
         absent = f"restore_from: {source.restore_from} does not exist, or contains no backup of {wanted.name}"
     else:
         original = wanted.location.sibling(source.clone_from)
@@ -45,18 +46,24 @@ def parse_saved(text: str, directory: str) -> LxcConfig:
     return parse_config(without_own_includes(config, directory).text).with_lines(config.lines)
 
 
-def _find_tarball(path: str, location: Location) -> Choice:
-    """The tarball, or a directory's newest backup. An unreadable backup is an error: an older one would lose data."""
+def _find_backup(path: str, repository: Repository | None, location: Location) -> Choice:
+    """The backup named, or a store's newest backup. An unreadable backup is an error: an older one would lose data."""
+    if directory := repository.directory if repository else path:
+        require_disk(directory, location)
+    if repository:
+        store = reader_of(repository)
+        return store.newest(location) if path == store.place else Choice(store.read(path))
     if not is_directory(path):
         return Choice(read_tarball(path) if is_file(path) else None)
     return DirectoryStore(path).newest(location)
 
 
-def _from_tarball(tarball: Tarball, warnings: tuple[str, ...]) -> Saved:
+def _from_tarball(tarball: Tarball, warnings: tuple[str, ...], repository: Repository | None) -> Saved:
     manifest = tarball.manifest
     if manifest:
         config, record = parse_saved(tarball.config, manifest.folder), parse_record(tarball.record, tarball.path)
-        outside = observe_host_files(tarball.path, config) if manifest.host_files else HostFiles(config, (), ())
+        saved_files = store_of(tarball.path, repository).host_files(tarball.path) if manifest.host_files else ()
+        outside = observe_host_files(saved_files, config)
         config, warnings = outside.config, (*warnings, *outside.warnings)
         for path in set(manifest.mounts) - set(map(os.path.normpath, bound_sources(config))):
             if not config.get("lxc.mount.fstab") and not manifest.files:
@@ -81,6 +88,7 @@ def _from_tarball(tarball: Tarball, warnings: tuple[str, ...]) -> Saved:
             },
             host_files=outside.missing,
             warnings=(*warnings, *(f"the backup does not contain the files of {path}" for path in unnamed)),
+            repository=repository,
         )
     # An archive does not record the container's directory. A rootfs that was in the directory shows the path.
     config = LxcConfig.parse(tarball.config)

@@ -14,6 +14,10 @@ def secrets_in(value: object, *, secret: bool = False) -> Iterator[str]:
     if isinstance(value, dict):
         for key, item in value.items():
             yield from secrets_in(item, secret=secret or key in _SECRET_KEYS)
+            if key == "repository" and isinstance(item, str):
+                from ..storage.repository import url_secrets
+
+                yield from secrets_in(url_secrets(item), secret=True)
     elif isinstance(value, list):
         for item in value:
             yield from secrets_in(item, secret=secret)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
+import re
 import shlex
-from typing import Any, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Iterator, Mapping
 
 from ..._host.errors import BerthError
 from ..._host.inputs import parse_lines
@@ -12,6 +14,9 @@ from ..ids import ISOLATED, SHARED
 from ..model import Source, StorageRequest
 from ..storage.kinds import kind_named
 from ..values import absolute_path, container_name, one_line
+
+if TYPE_CHECKING:
+    from ..storage.repository import Repository
 
 _MEGABYTE = 1024 * 1024
 _LEVELS = [spell(level) for level in ("INFO", "ERROR", "DEBUG") for spell in (str.upper, str.lower, str.title)]
@@ -23,7 +28,7 @@ SOURCE_OPTIONS: dict[str, dict[str, Any]] = {
     "template_options": {"type": "raw", "aliases": ["options"]},
     "image": {"type": "path"},
     "clone_from": {"type": "str"},
-    "restore_from": {"type": "path"},
+    "restore_from": {"type": "raw"},
     "snapshot": {"type": "bool"},
     "config": {"type": "path"},
     "backing_store": {
@@ -61,13 +66,15 @@ def parse_source(options: Mapping[str, Any], name: str) -> Source:
         raise BerthError("clone_from names the container itself")
     if "idmap" in options and options.get("unprivileged") is False:
         raise BerthError("idmap and unprivileged: false contradict each other: a privileged container has no id map")
+    restore_from, repository = _restore_from(options.get("restore_from"))
     return Source(
         template=one_line(options.get("template", ""), option="template"),
         template_options=_template_options(options.get("template_options", ())),
         image=_path(options, "image"),
         clone_from=container_name(original, option="clone_from") if cloned else "",
         clone_snapshot=container_name(snapshot, option="the snapshot of clone_from") if slash else "",
-        restore_from=_path(options, "restore_from") if options.get("restore_from") else "",
+        restore_from=restore_from,
+        repository=repository,
         snapshot=options.get("snapshot", False) or storage.kind == "overlay",
         base_config=_path(options, "config"),
         storage=storage,
@@ -77,6 +84,21 @@ def parse_source(options: Mapping[str, Any], name: str) -> Source:
         timeout=parse_duration(options.get("create_timeout", "30m"), option="create_timeout"),
         unused=tuple(_unused(options, storage)),
     )
+
+
+def _restore_from(given: object) -> tuple[str, Repository | None]:
+    if isinstance(given, str) and given.lstrip().startswith("{"):
+        given = parse_lines(given)
+    if not given:
+        return "", None
+    if isinstance(given, dict):
+        from ..storage.repository import parse_restore_from
+
+        return parse_restore_from(given)
+    # Anything but a path may be a repository's URL, with a password in it, and is not quoted back.
+    if not isinstance(given, str) or re.match(r"\w+:|\s*\{", given):
+        raise BerthError("restore_from must be an absolute path, or a mapping with repository and password_file")
+    return absolute_path(os.path.expanduser(os.path.expandvars(given)), option="restore_from"), None
 
 
 def _unused(options: Mapping[str, Any], storage: StorageRequest) -> Iterator[str]:

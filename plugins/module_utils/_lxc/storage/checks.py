@@ -10,14 +10,14 @@ from .last_backup import Check
 from .store import Store
 from .times import parse_time, spell_time
 
-_GOOD_FOR = timedelta(days=30)  # a disk that decays changes no stamp
+GOOD_FOR = timedelta(days=30)  # a disk that decays changes no stamp
 
 
 def still_whole(check: Check | None, stamp: str, now: datetime) -> bool:
     """Whether an earlier reading answers for the backup that now has this stamp."""
     if check is None or check.damage or check.stamp != stamp:
         return False
-    return abs(now - parse_time(check.time)) < _GOOD_FOR
+    return abs(now - parse_time(check.time)) < GOOD_FOR
 
 
 def evident_damage(check: Check, stamp: str) -> str:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import time
 from shlex import join
-from typing import NamedTuple, Sequence
+from typing import Any, NamedTuple, Sequence
 
 from ..._host.commands import Completed, run
 from ..._host.paths import read_link
@@ -60,9 +60,10 @@ class Copier(NamedTuple):
         rooms = {room.disk: room for room in (*map(Room.at, paths), *self.rooms)}
         return self._replace(rooms=tuple(rooms.values()))
 
-    def run(self, *argv: str) -> Completed:
+    def run(self, *argv: str, limit: int = 16384, **options: Any) -> Completed:
+        """The options are those of `commands.run`."""
         words = [*self.prefix, *argv]
-        done = run(words, timeout=self.timeout, keep_open=self.keep_open, limit=16384, watch=self._watch)
+        done = run(words, timeout=self.timeout, keep_open=self.keep_open, limit=limit, watch=self._watch, **options)
         if done.rc:  # a disk that another writer has filled is the better explanation
             self._watch()
         return done
@@ -108,9 +109,10 @@ class Copier(NamedTuple):
     def flush(self, path: str) -> None:
         self.must("sync", "--file-system", path, purpose="write the files to disk")
 
-    def size_of(self, directory: str) -> int:
+    def size_of(self, directory: str, without: Sequence[str] = ()) -> int:
         """The bytes that a copy of the directory takes. Files may come and go, so du's status says nothing."""
-        done = self.run("du", "--summarize", "--block-size=1", f"{directory}/")
+        excludes = (f"--exclude={pattern}" for pattern in without)
+        done = self.run("du", "--summarize", "--block-size=1", *excludes, f"{directory.rstrip('/')}/")
         total = done.stdout.partition("\t")[0]
         if not is_number(total):
             raise ContainerError(f"could not measure the container's files: {done.reason}")

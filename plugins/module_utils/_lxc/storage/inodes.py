@@ -51,8 +51,8 @@ def copy_inode(source: int, found: os.stat_result, name: str, directory: int, be
 def copy_attributes(source: int | str, found: os.stat_result, target: int | str) -> None:
     """The owner comes first, as a new owner clears the setuid bits and the file capabilities."""
     os.chown(target, found.st_uid, found.st_gid)
-    names = _attribute_names(source)
-    for name in _attribute_names(target):  # such as an ACL that the parent handed down
+    names = attribute_names(source)
+    for name in attribute_names(target):  # such as an ACL that the parent handed down
         if name not in names and not name.startswith("security."):
             os.removexattr(target, name)
     for name in names:
@@ -74,7 +74,7 @@ def _copy_content(source: int, target: int, size: int, before: Callable[[int], N
     with suppress(OSError):  # most file systems cannot share blocks
         fcntl.ioctl(target, _FICLONE, source)
         return
-    for start, end in _data_ranges(source, size):
+    for start, end in data_ranges(source, size):
         offset = os.lseek(target, start, os.SEEK_SET)
         while offset < end:
             length = min(_CHUNK, end - offset)
@@ -86,7 +86,7 @@ def _copy_content(source: int, target: int, size: int, before: Callable[[int], N
     os.ftruncate(target, size)
 
 
-def _data_ranges(file: int, size: int) -> Iterator[tuple[int, int]]:
+def data_ranges(file: int, size: int) -> Iterator[tuple[int, int]]:
     """The parts between the holes."""
     end = 0
     while end < size:
@@ -100,7 +100,7 @@ def _data_ranges(file: int, size: int) -> Iterator[tuple[int, int]]:
         yield start, min(end, size)
 
 
-def _attribute_names(file: int | str) -> list[str]:
+def attribute_names(file: int | str) -> list[str]:
     try:
         return [name for name in os.listxattr(file) if _is_copied(name)]
     except OSError as error:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
-from os.path import dirname
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..._host import stored
 from ..._host.files import read_text, write_atomically
 from ..errors import ContainerError
 from ..location import Location
 from .times import parse_time, spell_time
+
+if TYPE_CHECKING:
+    from .repository import Repository
 
 FORMAT = 1
 FILE = "berth-backup.json"
@@ -37,12 +39,24 @@ class LastBackup:
     jumped: str = stored.optional("")  # when a backup last found that the clock had leapt ahead
     checks: tuple[dict[str, str], ...] = stored.optional(())  # of the backups that were read whole; see `Check`
     disabled: bool = stored.optional(False)  # by the policy that the last run had for the container
+    # By the place of each repository that was used: its password file, or "" if the audit needs more to open it.
+    key_files: tuple[dict[str, str], ...] = stored.optional(())
     unknown: dict[str, Any] = field(default_factory=dict)
 
     @property
     def checked(self) -> dict[str, Check]:
         checks = (Check(*(each.get(key, "") for key in Check._fields)) for each in self.checks)
         return {check.path: check for check in checks}
+
+    def key_file_of(self, place: str) -> str:
+        return next((each.get("password_file", "") for each in self.key_files if each.get("place") == place), "")
+
+    def with_repository(self, repository: Repository | None) -> LastBackup:
+        if repository is None:
+            return self
+        others = (each for each in self.key_files if each.get("place") != repository.place)
+        own = {"place": repository.place, "password_file": repository.sufficient_key_file}
+        return replace(self, key_files=(*others, own))
 
     def describe(self) -> dict[str, str]:
         return {"created": self.created, "path": self.path, "verified": self.verified, "error": self.error}
@@ -63,15 +77,15 @@ def read_last_backup(location: Location) -> LastBackup:
     return last
 
 
-def note_restored(location: Location, path: str) -> None:
+def note_restored(location: Location, path: str, repository: Repository | None) -> None:
     """Counts the backup that a container was restored from as the container's last backup."""
-    from .store import DirectoryStore  # tarfile is slow to import
-    from .tarballs import read_tarball
+    from .stores import store_of  # tarfile is slow to import
 
-    if manifest := read_tarball(path).manifest:
-        check = Check(path, DirectoryStore(dirname(path)).stamp(path), spell_time(datetime.now(timezone.utc)))
+    store = store_of(path, repository)
+    if manifest := store.read(path).manifest:
+        check = Check(path, store.stamp(path), spell_time(datetime.now(timezone.utc)))
         last = LastBackup(manifest.created, path, "read", sequence=manifest.sequence, checks=(check._asdict(),))
-        write_last_backup(location, last)
+        write_last_backup(location, last.with_repository(repository))
 
 
 def write_last_backup(location: Location, last: LastBackup) -> None:

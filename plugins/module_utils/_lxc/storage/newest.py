@@ -75,7 +75,7 @@ def _refuse_other_places(newest: Backup, backups: Sequence[Backup], origin: str)
     """Raises if the newest backup is from elsewhere, and a container in another place has backups too."""
     if newest.manifest.origin == origin:
         return
-    left = parse_record(newest.tarball.record, newest.path).origins[:-1]
+    left = (newest.manifest.origins or parse_record(newest.tarball.record, newest.path).origins)[:-1]
     rivals = (each for each in backups if each.manifest.origin not in left or each.manifest.id != newest.manifest.id)
     places = {each.manifest.origin: each.path for each in sorted(rivals, key=lambda each: each.created)}
     if len(places) > 1:

@@ -9,7 +9,7 @@ import time
 from abc import ABC, abstractmethod
 from contextlib import suppress
 from datetime import datetime, timezone
-from typing import Any, Callable, ContextManager, Iterator, Mapping, Sequence
+from typing import Any, Callable, ContextManager, Iterator, Mapping, NamedTuple, Sequence
 
 from ..._host import guard
 from ..._host.commands import which
@@ -25,6 +25,7 @@ from . import tarballs
 from .base import Storage
 from .copying import Copier
 from .newest import Backup, Choice, Unreadable, choose_newest
+from .repository import Repository
 from .tarballs import BackupManifest, Contents, Tarball
 from .views import View
 
@@ -36,10 +37,23 @@ class Unverified(ContainerError):
     """A backup failed its test. It is kept apart, as it may be the only copy of the latest data."""
 
 
+class Postponed(NamedTuple):
+    """What a store could not do at the end of a run."""
+
+    addresses: tuple[str, ...] = ()  # of the backups that were to be removed, and are still there
+    warning: str = ""
+
+
 class Store(ABC):
     """A place for the backups of many containers and hosts. A backup is known by its address in the store."""
 
     place: str  # the store's name in messages, and the directory part of each address. It holds no secret
+    directory = ""  # where the store is on this host, if it is
+    repository: Repository | None = None
+    is_incremental = False  # it reads only the files that have changed since the container's last backup
+
+    def refresh(self) -> None:  # noqa: B027  # a store that remembers nothing has nothing to do
+        """Drops what the store remembers of its listing."""
 
     @abstractmethod
     def list(self, name: str | None = None) -> Iterator[Backup | Unreadable]:
@@ -47,6 +61,10 @@ class Store(ABC):
 
         Each has its manifest and its size. Only `read` is sure to give the config and the record.
         """
+
+    @abstractmethod
+    def find(self, address: str) -> Iterator[Backup]:
+        """The backup at this address; nothing if it is gone or cannot be read."""
 
     @abstractmethod
     def read(self, address: str) -> Tarball:
@@ -66,7 +84,8 @@ class Store(ABC):
 
     def newest(self, location: Location) -> Choice:
         """The backup to restore this container from. A date in the future is not trusted."""
-        return choose_newest([*self.list(location.name)], tarballs.origin_of(location), datetime.now(timezone.utc))
+        choice = choose_newest([*self.list(location.name)], tarballs.origin_of(location), datetime.now(timezone.utc))
+        return choice._replace(tarball=self.read(choice.tarball.path)) if choice.tarball else choice
 
     @abstractmethod
     def new_address(self, name: str) -> tuple[str, datetime]:
@@ -104,14 +123,18 @@ class Store(ABC):
 
     @abstractmethod
     def remove(self, address: str) -> None:
-        """Deletes a backup."""
+        """Deletes a backup, by the end of `finish` at the latest."""
+
+    def finish(self, copier: Copier) -> Postponed:
+        """Ends a run that has stored or removed backups."""
+        return Postponed()
 
 
 class DirectoryStore(Store):
     """One tarball for each backup, in a directory of the host. An address is a path."""
 
     def __init__(self, directory: str) -> None:
-        self.place = directory
+        self.place = self.directory = directory
 
     def list(self, name: str | None = None) -> Iterator[Backup | Unreadable]:
         pattern = re.compile((re.escape(name) if name else ".+") + r"-(\d{8}T\d{6}Z)\.tar\.(zst|gz)")
@@ -124,7 +147,6 @@ class DirectoryStore(Store):
                     yield Unreadable(path, datetime.strptime(match.group(1), "%Y%m%dT%H%M%S%z"), describe(error))
 
     def find(self, address: str) -> Iterator[Backup]:
-        """The backup at this path, under any file name; nothing if it is gone or cannot be read."""
         with suppress(BerthError, OSError):
             yield _read(address)
 

@@ -29,6 +29,7 @@ from ..location import Location
 from ..model import HostFile
 from .base import Storage
 from .copying import TAR_CREATE, TAR_EXTRACT, Copier
+from .patterns import Excluded
 from .times import parse_time
 from .views import TOP, View, view
 
@@ -77,6 +78,8 @@ class BackupManifest:
     empty_mounts: tuple[str, ...] = ()  # the targets of the mounts that are in the backup, and had no files
     host_files: tuple[str, ...] = ()  # includes and hooks from elsewhere; /etc/x is in host-files/etc/x
     verified: str = "read"  # the test that the backup had to pass to be listed
+    origins: tuple[str, ...] = ()  # the record's, which a repository's listing lacks
+    excluded: tuple[str, ...] = ()  # paths in the container
     unknown: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -115,6 +118,8 @@ class Contents(NamedTuple):
 
     copier: Copier  # its programs see the members below TOP
     members: tuple[str, ...]
+    top: str  # where this process sees the members
+    excluded: Sequence[Excluded] = ()  # these may still be in the members, and are not to be packed
 
 
 def origin_of(location: Location) -> str:
@@ -133,11 +138,12 @@ def written(
     make_directories(os.path.dirname(path), mode=0o700)
     remove(path)  # left by a crash of the host
     with on_death(copier.when_unlocked("rm", "-f", "--", path)), afterwards(lambda: remove(path)):
-        with contents as (inside, members):
+        with contents as (inside, members, _top, excluded):
             write_atomically(path, "", mode=0o600)
             compress = [f"--use-compress-program={compressor}"] if compressor else []
             comment = [f"--pax-option=comment={_OWNER}{owner}"] if owner else []
-            words = (f"--file={path}", *compress, *comment, "-C", TOP, *members)
+            excludes = ("--anchored", "--wildcards", *(f"--exclude={each.pattern()}" for each in excluded))
+            words = (f"--file={path}", *compress, *comment, *excludes, "-C", TOP, *members)
             inside.writing_to(path).must(*TAR_CREATE, *words, purpose=f"write the tarball in {os.path.dirname(path)}")
         copier.must("sync", path, purpose="write the tarball to disk")
         yield path
@@ -166,9 +172,7 @@ def read_tarball(path: str) -> Tarball:
         head, has_files, comment = _read_head(path)
         if "config" not in head:
             raise ContainerError(f"{path} is neither a backup nor an archive: it holds no config")
-        manifest = stored.load(BackupManifest, head[MANIFEST], path=path, newest=FORMAT) if MANIFEST in head else None
-        if manifest:
-            _check(manifest)
+        manifest = parse_manifest(head[MANIFEST], path) if MANIFEST in head else None
         if manifest and not has_files:
             raise ContainerError(f"{path} is not a usable backup: its rootfs has no files")
     except stored.NewerFormat as error:
@@ -189,12 +193,16 @@ def unpacked(path: str, storages: Mapping[str, Storage], copier: Copier) -> Iter
         # tar refuses a name with "..", remarks on an absolute one, and follows no link that leads outside.
         words = (f"--file={path}", "--anchored", *skipped, "-C", TOP)
         inside.copier.must(*TAR_EXTRACT, *words, purpose=f"unpack {path}")
-        top = inside.top
-        strays = set(list_directory(top)) - {*HEAD, "files", HOST_FILES, "rootfs", "mounts"}
-        strays |= {f"a link for {name}" for name in ("files", HOST_FILES, "mounts") if is_link(f"{top}/{name}")}
-        if strays or not set(list_directory(f"{top}/rootfs")) - {"lost+found"}:
-            raise ContainerError(f"{path} holds {', '.join(sorted(strays)) or 'no rootfs'}, so it is not a backup")
+        check_unpacked(inside.top, path)
         yield inside
+
+
+def check_unpacked(top: str, path: str) -> None:
+    """Raises unless what was unpacked has the layout of a backup."""
+    strays = set(list_directory(top)) - {*HEAD, "files", HOST_FILES, "rootfs", "mounts"}
+    strays |= {f"a link for {name}" for name in ("files", HOST_FILES, "mounts") if is_link(f"{top}/{name}")}
+    if strays or not set(list_directory(f"{top}/rootfs")) - {"lost+found"}:
+        raise ContainerError(f"{path} holds {', '.join(sorted(strays)) or 'no rootfs'}, so it is not a backup")
 
 
 def tree_sizes(path: str, copier: Copier) -> dict[str, int]:
@@ -220,13 +228,16 @@ def extract(path: str, members: Sequence[str], directory: str, copier: Copier) -
     copier.writing_to(directory).must(*TAR_EXTRACT, *words, purpose=f"unpack {path}")
 
 
-def _check(manifest: BackupManifest) -> None:
+def parse_manifest(text: str, path: str) -> BackupManifest:
+    """Raises stored.Damaged or stored.NewerFormat."""
+    manifest = stored.load(BackupManifest, text, path=path, newest=FORMAT)
     parse_time(manifest.created)
     outside = [name for name in manifest.files if "/" in name or name in ("", ".", "..")]
     paths = (*manifest.mounts, *manifest.host_files)
     outside += [path for path in paths if not path.startswith("/") or os.path.normpath(path) != path]
     if outside:
         raise stored.Damaged(f"the manifest names {outside[0]!r}, which leads outside")
+    return manifest
 
 
 def _read_head(path: str) -> tuple[dict[str, str], bool, str]:

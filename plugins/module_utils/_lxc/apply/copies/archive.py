@@ -10,7 +10,7 @@ from ...._host.commands import output_of
 from ...._host.files import rename
 from ...._host.paths import encode, exists, real_path
 from ...errors import ContainerError
-from ...model import Actual
+from ...model import STOPPED, Actual
 from ...observe.containers import observe_one
 from ...observe.data import mounted_rootfs, require_disk
 from ...steps import Archive
@@ -39,7 +39,17 @@ def archive(step: Archive, context: Context) -> None:
         head = {"config": actual.config.text}
         rootfs = mounted_rootfs(location, actual.config, actual.record)
         require_disk(directory, location)
-        contents = contents_of(actual, actual.config, head, rootfs, workspace=workspace, pause=pause, copier=copier)
+        contents = contents_of(
+            actual,
+            actual.config,
+            head,
+            rootfs,
+            warnings=context.outcome.warnings,
+            in_place=actual.lasting_state == STOPPED,
+            workspace=workspace,
+            pause=pause,
+            copier=copier,
+        )
         owner = _identity(actual)
         with written(partial, contents, _COMPRESSORS[os.path.splitext(name)[1]], copier, owner=owner):
             if not read_tarball(partial).has_files:

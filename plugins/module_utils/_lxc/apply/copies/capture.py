@@ -13,7 +13,7 @@ from ...._host.errors import afterwards
 from ...._host.files import remove, write_atomically
 from ...._host.guardian import on_death
 from ...._host.mounts import Mount, mount_of, read_mounts
-from ...._host.paths import is_directory, real_path
+from ...._host.paths import is_directory, is_link, is_within, real_path
 from ...._host.places import locate
 from ...._host.waiting import wait_until
 from ...cli import SAY_ERRORS, command, lxc
@@ -25,9 +25,12 @@ from ...observe.payload import is_frozen
 from ...storage.base import Storage
 from ...storage.copying import Copier
 from ...storage.directory import Directory
+from ...storage.ledger import Ledger
 from ...storage.mirror import Mirror
+from ...storage.patterns import find_excluded
 from ...storage.views import TOP, view
 from .freeze_budget import MAX_FREEZE, FreezeBudget
+from .kept import KeptCopy
 from .workspace import Workspace
 
 # These set a file's change time from the host's clock, at every change. A file server has a clock of its own.
@@ -85,30 +88,42 @@ def capture(
     *,
     others: Mapping[str, Storage],
     budget: FreezeBudget | None = None,
+    excluded: Sequence[str] = (),
+    kept: KeptCopy | None = None,
 ) -> tuple[str, Storage]:
-    """Puts the layer into the workspace, and `others` beside it under their names. Returns the method and the copy."""
+    """Puts the layer into the workspace, and `others` beside it under their names. Returns the method and the copy.
+
+    `excluded` has paths that begin with such a name, or with rootfs. What is copied file by file goes to `kept`, if
+    that is given, and only a snapshot of the storage's own to the workspace.
+    """
     work, scratch, budget = workspace.path, f"{workspace.path}/passes", budget or FreezeBudget()
+    copies = kept.path if kept else work
     native = layer.snapshot(work, copier)
     trees = dict(others) if native else {"rootfs": layer, **others}
     mounts, room = read_mounts(os.getpid()), workspace.room()
     sharing = locate(work, mounts).device if _has_reflinks(work, copier) else None
-    with view({"rootfs": layer, **others}, copier) as (inside, top):
+    updating = kept.updated(trees) if kept else nullcontext(None)
+    with updating as ledger, view({"rootfs": layer, **others}, copier) as (inside, top):
         unshared = (f"{TOP}/{name}/{path}" for name, tree in trees.items() for path in _unshared(tree, sharing, mounts))
-        room.check(sum(map(inside.size_of, unshared)))
+        if not (ledger and ledger.is_resumed):  # the watch on the disk stops a copy that outgrows it
+            patterns = [each.pattern(TOP) for each in find_excluded(top, excluded, [])]
+            room.check(sum(inside.size_of(path, patterns) for path in unshared))
         mirrors = {
             name: Mirror(
                 f"{top}/{name}",
-                f"{work}/{name}",
+                f"{copies}/{name}",
                 f"{scratch}/{name}",
                 room,
                 label=tree.directory,
                 has_host_times=_has_host_times(tree, mounts),
+                excluded=_within(name, excluded, top),
+                ledger=ledger,
             )
             for name, tree in trees.items()
         }
         durations: list[float] = []
         while mirrors and budget.needs_another_pass(durations):
-            durations.append(_live_pass(trees, mirrors, inside))
+            durations.append(_live_pass(trees, mirrors, inside, ledger))
         if native:  # or the storage would flush during the pause
             inside.flush(f"{TOP}/rootfs")
         with at_rest:
@@ -116,12 +131,22 @@ def capture(
                 output_of(native.argv, timeout=copier.timeout)
             budget.costs = [cost for mirror in mirrors.values() for cost in mirror.update(time.time(), copier.timeout)]
     copier.must("rm", "-rf", "--one-file-system", "--", scratch, purpose="delete outdated copies")
-    return (native.method, native.layer) if native else ("copy", Directory(f"{work}/rootfs"))
+    return (native.method, native.layer) if native else ("copy", Directory(f"{copies}/rootfs"))
 
 
-def _live_pass(trees: Mapping[str, Storage], mirrors: Mapping[str, Mirror], copier: Copier) -> float:
+def _within(tree: str, excluded: Sequence[str], top: str) -> list[str]:
+    """The excluded paths of one tree, relative to the tree. A symlink stays, as it does in a stopped container."""
+    own = (path for path in excluded if is_within(path, tree) and not is_link(f"{top}/{path}"))
+    return [path[len(tree) + 1 :] for path in own]
+
+
+def _live_pass(
+    trees: Mapping[str, Storage], mirrors: Mapping[str, Mirror], copier: Copier, ledger: Ledger | None
+) -> float:
     """Returns the seconds that the same work would take during the freeze."""
     mark = min(copier.mark(f"{TOP}/{name}/{path}") for name, tree in trees.items() for path in ("", *tree.below))
+    if ledger:
+        ledger.settled_before = mark
     began = time.monotonic()
     for mirror in mirrors.values():
         mirror.update(mark, copier.timeout)

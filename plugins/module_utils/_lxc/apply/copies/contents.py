@@ -9,14 +9,16 @@ from typing import Iterator, Mapping, Sequence
 from ...._formats.lxc_config import LxcConfig
 from ...._host.files import make_directories
 from ...._host.paths import encode
-from ...model import STOPPED, Actual
+from ...model import Actual
 from ...observe.containers import present_files
 from ...storage.base import Storage
 from ...storage.copying import Copier
 from ...storage.directory import Directory
+from ...storage.patterns import find_excluded
 from ...storage.tarballs import HOST_FILES, Contents
 from ...storage.views import TOP, view
 from .capture import Pause, capture
+from .kept import KeptCopy
 from .workspace import Workspace
 
 
@@ -29,24 +31,35 @@ def contents_of(
     *,
     mounts: Sequence[Storage] = (),
     host_files: Sequence[str] = (),
+    excluded: Sequence[str] = (),
+    warnings: list[str],
+    in_place: bool,
+    kept: KeptCopy | None = None,
     workspace: Workspace,
     pause: Pause,
     copier: Copier,
 ) -> Iterator[Contents]:
-    """Shows a stopped container as it lies, and a running container from a copy, so that it need not wait for tar.
+    """Shows the files `in_place`, or else from a copy, so that a running container need not wait for the packing.
 
-    `head` has the names and texts of the files that come first.
+    `head` has the names and texts of the files that come first. `excluded` has members, such as rootfs/var/cache.
     """
     storage, directory = rootfs, actual.location.directory
     trees: Mapping[str, Storage] = {f"mounts/{number}": source for number, source in enumerate(mounts)}
     with ExitStack() as stack:
-        # Other containers may write to the sources of mounts.
-        if actual.lasting_state != STOPPED or trees:
+        if not in_place:
             stack.enter_context(workspace.created(config, copier))
             _method, copy = capture(
-                storage.layer, workspace, copier, pause.at_rest(), others=trees, budget=pause.budget
+                storage.layer,
+                workspace,
+                copier,
+                pause.at_rest(),
+                others=trees,
+                budget=pause.budget,
+                excluded=excluded,
+                kept=kept,
             )
-            storage, trees = storage.with_layer(copy), {name: Directory(f"{workspace.path}/{name}") for name in trees}
+            copies = kept.path if kept else workspace.path
+            storage, trees = storage.with_layer(copy), {name: Directory(f"{copies}/{name}") for name in trees}
         else:
             stack.enter_context(pause.at_rest())
         inside, top = stack.enter_context(view({"rootfs": storage, **trees}, copier))
@@ -59,4 +72,5 @@ def contents_of(
             make_directories(f"{top}/{HOST_FILES}")
             words = ("--parents", "--dereference", "--preserve", f"--target-directory={TOP}/{HOST_FILES}", "--")
             inside.must("cp", *words, *host_files, purpose="copy the hooks and includes")
-        yield Contents(inside, (*head, "files", *([HOST_FILES] if host_files else []), "rootfs", *trees))
+        members = (*head, "files", *([HOST_FILES] if host_files else []), "rootfs", *trees)
+        yield Contents(inside, members, top, find_excluded(top, excluded, warnings))

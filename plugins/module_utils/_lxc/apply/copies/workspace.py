@@ -44,17 +44,16 @@ class Workspace(NamedTuple):
     @contextmanager
     def discarded(self, copier: Copier) -> Iterator[None]:
         """Deletes the directory, with its volume or subvolume, before the block and after it."""
-
-        def discard() -> None:
-            if exists(self.path):
-                output_of(["sh", "-c", _STOP_SCRATCH_CONTAINERS, self.path])
-                guard.check(guard.Scope((locate(self.path, read_mounts(os.getpid())),)))
-                output_of(["sh", "-c", _DISCARD, self.path], timeout=copier.timeout)
-
-        discard()
+        self.discard(copier)
         script = copier.when_unlocked("sh", "-c", _STOP_SCRATCH_CONTAINERS + _DISCARD, self.path)
-        with on_death(script), afterwards(discard):
+        with on_death(script), afterwards(lambda: self.discard(copier)):
             yield
+
+    def discard(self, copier: Copier) -> None:
+        if exists(self.path):
+            output_of(["sh", "-c", _STOP_SCRATCH_CONTAINERS, self.path])
+            guard.check(guard.Scope((locate(self.path, read_mounts(os.getpid())),)))
+            output_of(["sh", "-c", _DISCARD, self.path], timeout=copier.timeout)
 
     def room(self) -> Room:
         return Room.at(self.path, self.no_room_fix)

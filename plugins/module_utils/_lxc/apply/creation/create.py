@@ -85,7 +85,7 @@ def create(step: Create, context: Context) -> None:
         if not source.template:
             _renew_identity(location, "")
     if step.saved and source.restore_from:
-        note_restored(location, step.saved.path)
+        note_restored(location, step.saved.path, step.saved.repository)
     # A container that comes back from a backup without an id gets the id, and the old backups, at its next backup.
     is_old = step.keeps_identity and step.saved and step.saved.record
     write_record(location, record if is_old else replace(record, id=new_id()))

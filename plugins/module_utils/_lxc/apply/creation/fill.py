@@ -18,7 +18,7 @@ from ...storage.directory import Directory
 from ...storage.kinds import storage_of
 from ...storage.overlay import Overlay
 from ...storage.room import Room
-from ...storage.tarballs import tree_sizes, unpacked
+from ...storage.stores import store_of
 from ...storage.views import TOP, pair
 from ..copies.capture import Pause, capture
 from ..copies.workspace import Workspace
@@ -81,7 +81,7 @@ def _unpack(saved: Saved, target: Storage, stages: Sequence[Stage], location: Lo
     # Two sources may need the same copy, which tar unpacks once.
     mounts = {f"mounts/{stage.refill.number}": Directory(stage.tree) for stage in reversed(stages)}
     _check_room(saved, target, stages, copier)
-    with unpacked(saved.path, {"rootfs": target, **mounts}, copier) as inside:
+    with store_of(saved.path, saved.repository).open(saved.path, {"rootfs": target, **mounts}, copier) as inside:
         files = saved.files or list_directory(f"{inside.top}/files")  # an archive has no manifest to list them
         if any(name in ("config", "rootfs") or exists(location.file(name)) for name in files):
             raise ContainerError(f"{saved.path} would overwrite one of the container's own files")
@@ -94,7 +94,7 @@ def _unpack(saved: Saved, target: Storage, stages: Sequence[Stage], location: Lo
 
 def _check_room(saved: Saved, target: Storage, stages: Sequence[Stage], copier: Copier) -> None:
     """Raises before anything is unpacked if a disk of the host has too little room. A volume can harm no neighbour."""
-    sizes = tree_sizes(saved.path, copier)
+    sizes = store_of(saved.path, saved.repository).sizes(saved.path, copier)
     trees = [(stage.tree, f"mounts/{stage.refill.number}") for stage in stages]
     trees += [(path, "rootfs") for path in target.uses if not path.startswith("/dev/")]
     by_disk: dict[int, tuple[str, int]] = {}
