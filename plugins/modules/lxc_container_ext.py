@@ -195,8 +195,12 @@ options:
       - Without any network option, an existing container's network is unchanged, and a new container uses LXC's
         default. If the default has no network, the container gets C(eth0) on C(lxcbr*), C(br0) or the host's only
         bridge.
-      - A MAC address is generated once and kept. A gateway is set only if you give one. For a static address, the
-        container's own network configuration is edited to keep the address.
+      - A MAC address is generated once and kept. For a static address, the container's own network configuration is
+        edited to keep the address and to use the bridge's DNS server.
+      - A new container with a static C(ipv4) on one of the host's NAT bridges, and no other default route, gets the
+        bridge as its gateway. Set C(gateway) to null for no gateway.
+      - On lxc-net's bridge and the bridges of the role C(lxc_host), an address or a gateway outside the bridge's
+        subnets is refused.
     type: dict
     aliases: [nic_opts]
   mounts:

@@ -106,11 +106,11 @@ def test_a_bridge_of_a_config_or_a_clone_gets_no_stand_in(host):
 
 
 def test_an_address_that_comes_with_a_config_is_checked(host):
-    host.write("/srv/test/fixed.conf", NIC + "lxc.net.0.ipv4.address = 192.168.50.7/24\n")
+    host.write("/srv/test/fixed.conf", NIC + "lxc.net.0.ipv4.address = 10.0.3.7/24\n")
     task = {**QUICK, "config": "/srv/test/fixed.conf"}
-    host.refused("192.168.50.7 is given twice", containers=[{"name": "one"}, {"name": "two"}], **task)
-    assert host.converge(name="one", **task)["ips"][0] == "192.168.50.7"
-    host.refused("192.168.50.7 is in use by the container one", name="two", **task)
+    host.refused("10.0.3.7 is given twice", containers=[{"name": "one"}, {"name": "two"}], **task)
+    assert host.converge(name="one", **task)["ips"][0] == "10.0.3.7"
+    host.refused("10.0.3.7 is in use by the container one", name="two", **task)
 
 
 def codes(host, name):

@@ -12,10 +12,25 @@ from typing import Mapping, Sequence
 from ..._formats.lxc_config import LxcConfig
 from ..._host.errors import BerthError, on_error
 from ..._host.files import read_text
-from ..._host.paths import decode, encode, is_file, is_link, real_path
+from ..._host.paths import decode, encode, is_file, is_link, read_link, real_path
 from ..._host.processes import read_proc
 from ..errors import ContainerError
-from ..features.network.guest_files import FILES, MARKED, OURS, PLACES, PROGRAMS, Changes, Guest, plan_changes
+from ..features.network.bridges import read_bridges
+from ..features.network.guest_dns import RESOLV_CONF
+from ..features.network.guest_files import (
+    ENABLED,
+    FILES,
+    MARKED,
+    OURS,
+    PLACES,
+    PROGRAMS,
+    UNITS,
+    Changes,
+    Guest,
+    dns_warnings,
+    plan_changes,
+)
+from ..features.network.marks import UNMARK
 from ..features.network.nics import field_of, interface_names, read_nics
 from ..features.network.statics import Resolver, StaticNic, fingerprint, static_nics
 from ..location import Location
@@ -30,10 +45,11 @@ from .inside import prepare
 from .scripts import IS_OWN, token
 
 _PURPOSE = "configure the static address inside the container"
+_OF_RESOLVED = "/systemd/resolve/"
 _READ = f"""\
 printf '\\n%s start -\\n' $mark
 for path in {" ".join(FILES)}; do
-  if [ -f "$path" ] && is_own "$(readlink -f "$path")"; then printf '\\n%s file %s\\n' $mark "$path"; cat "$path"; fi
+  if [ -f "$path" ] && is_own "$path"; then printf '\\n%s file %s\\n' $mark "$path"; cat "$path"; fi
 done
 for name in {" ".join(PROGRAMS)}; do
   if command -v $name >/dev/null; then printf '\\n%s program %s\\n' $mark $name; fi
@@ -41,6 +57,11 @@ done
 for path in {" ".join(PLACES)}; do
   if [ -L $path -a ! -d $path ] || ! is_own $path; then printf '\\n%s foreign %s\\n' $mark $path; fi
 done
+for path in {" ".join(ENABLED)}; do
+  name=${{path##*/}}
+  if [ -L "$path" -a ! "{UNITS}/$name" -ef /dev/null ]; then printf '\\n%s service %s\\n' $mark "${{name%.*}}"; fi
+done
+case $(readlink {RESOLV_CONF}) in *{_OF_RESOLVED}*) printf '\\n%s resolved -\\n' $mark ;; esac
 """
 # For a copy, which has none of its source's addresses. As shell text, this runs inside another script.
 TAKE_BACK = f"""\
@@ -50,20 +71,24 @@ for file in {" ".join(OURS)}; do
   if editable "$file"; then rm -f "$file"; fi
 done
 for file in {" ".join(MARKED)}; do
-  if editable "$file" && grep -q '^#berth:' "$file"; then sed -i '/^#berth:/{{s/^#berth://;n;d;}}' "$file"; fi
+  if editable "$file" && grep -q '^#berth[:+]' "$file"; then sed -i '{UNMARK}' "$file"; fi
 done
 """
+# A link to systemd-resolved's file is written only if that service is off, and then the link itself is replaced.
 _WRITE = """\
 put() {
-  mkdir -p "${1%/*}"
+  case $(readlink "$1") in */systemd/resolve/*) rm "$1" ;; esac
   [ ! -L "$1" ] || set -- "$(readlink -f "$1")" "$2"
+  is_own "${1%/*}" || { echo "${1%/*} leads to a mount, which is not the container's own" >&2; exit 1; }
+  mkdir -p "${1%/*}"
+  rm -f "${1%/*}/.berth.tmp"
   [ ! -e "$1" ] || cp -p "$1" "${1%/*}/.berth.tmp"
   printf %s "$2" > "${1%/*}/.berth.tmp"
   mv -f "${1%/*}/.berth.tmp" "$1"
 }
 drop() {
   rm -f "$1"
-  case ${1%/*} in *.network.d) rmdir "${1%/*}" 2>/dev/null || true ;; esac
+  case ${1%/*} in *.network.d|*/resolved.conf.d) rmdir "${1%/*}" 2>/dev/null || true ;; esac
 }
 """
 
@@ -71,8 +96,11 @@ drop() {
 def set_up_guest(step: SetUpGuest, context: Context) -> None:
     """Edits the guest's files, and records the addresses that the files now configure."""
     config, running = step.settings.config, find_instance(context.location) is not None
-    changes = _changes(_read_inside(context.location, running=running), config)
-    context.outcome.guest_files = changes
+    source = context.outcome.wanted.source
+    # A backup, and a system that `template: none` takes over, have the settings that their owner chose.
+    new = context.actual.new and not source.restore_from and source.template != "none"
+    guest = _read_inside(context.location, running=running)._replace(new=new)
+    changes = _plan_edits(guest, config, context.outcome)
     with on_error(lambda: restore_guest(context), "Restoring the container's network files"):
         _write({path: after for path, (_before, after) in changes.items()}, context.location)
     record = step.settings.record
@@ -104,9 +132,18 @@ def predict_guest(outcome: Outcome) -> None:
         if guest is None:
             outcome.warnings.append("check mode cannot read the guest's network files, so the diff omits their edits")
         else:
-            outcome.guest_files = _changes(guest, settings.config)
+            _plan_edits(guest, settings.config, outcome)
     except (BerthError, OSError) as error:
         outcome.warnings.append(f"a real run may fail: {error}")
+
+
+def _plan_edits(guest: Guest, config: LxcConfig, outcome: Outcome) -> Changes:
+    """Notes the edits and their warnings in the outcome."""
+    changes, statics = _changes(guest, config), static_nics(config)
+    outcome.guest_files = changes
+    if any(nic.ipv4 for nic in statics) and not outcome.before.record.guest_network:
+        outcome.warnings += dns_warnings(guest, changes, _find_resolver(statics))
+    return changes
 
 
 def _changes(guest: Guest, config: LxcConfig) -> Changes:
@@ -122,9 +159,12 @@ def _read_inside(location: Location, *, running: bool) -> Guest:
     rows = list(zip(parts[1::3], parts[2::3], parts[3::3]))
     if parts[1:2] != ["start"]:
         raise ContainerError(f"could not {_PURPOSE}: the network files are too long to read completely")
-    programs, foreign = (frozenset(row[1] for row in rows if row[0] == kind) for kind in ("program", "foreign"))
+    programs, foreign, services, resolved = (
+        frozenset(row[1] for row in rows if row[0] == kind) for kind in ("program", "foreign", "service", "resolved")
+    )
     # An editor's swap file is not a setting, and a shell could not write it back.
-    return Guest({path: text for kind, path, text in rows if kind == "file" and "\0" not in text}, programs, foreign)
+    files = {path: text for kind, path, text in rows if kind == "file" and "\0" not in text}
+    return Guest(files, programs, foreign, services, links_to_resolved=bool(resolved))
 
 
 def _read_outside(actual: Actual) -> Guest | None:
@@ -135,19 +175,31 @@ def _read_outside(actual: Actual) -> Guest | None:
     ]
     if actual.up or os.geteuid() or not layers:
         return None
-    found = {
+    found = _find(layers, [*FILES, *PLACES])
+    links = {path: read_link(real) for path, real in found.items() if is_link(real)}
+    files = {path: read_text(real) or "" for path, real in found.items() if path not in links and is_file(real)}
+    programs = _find(layers, [f"{top}/*bin/{name}" for top in ("", "/usr") for name in PROGRAMS])
+    units = _find(layers, [f"{UNITS}/*.service"])
+    masked = {os.path.basename(path) for path, real in units.items() if is_link(real) and read_link(real) == os.devnull}
+    enabled = {os.path.basename(path) for path, real in _find(layers, ENABLED).items() if is_link(real)} - masked
+    return Guest(
+        files,
+        frozenset(map(os.path.basename, programs)),
+        frozenset(links),
+        frozenset(os.path.splitext(unit)[0] for unit in enabled),
+        links_to_resolved=_OF_RESOLVED in links.get(RESOLV_CONF, ""),
+    )
+
+
+def _find(layers: Sequence[str], patterns: Sequence[str]) -> dict[str, str]:
+    """The matching paths in the guest, each with its path on the host. None is below a symlink."""
+    return {
         decode(path)[len(layer) :]: decode(path)
         for layer in layers
-        for pattern in (*FILES, *PLACES, *(f"{top}/*bin/{name}" for top in ("", "/usr") for name in PROGRAMS))
+        for pattern in patterns
         for path in glob.glob(glob.escape(encode(layer)) + encode(pattern))
         if os.path.realpath(os.path.dirname(path)) == os.path.dirname(path)
     }
-    programs = {path for path in found if os.path.dirname(path).endswith("bin")}
-    links = {path for path in found if is_link(found[path])}
-    files = {
-        path: read_text(real) or "" for path, real in found.items() if path not in programs | links and is_file(real)
-    }
-    return Guest(files, frozenset(map(os.path.basename, programs)), frozenset(links))
 
 
 def _write(texts: Mapping[str, str | None], location: Location) -> None:
@@ -158,7 +210,7 @@ def _write(texts: Mapping[str, str | None], location: Location) -> None:
         running = find_instance(location) is not None
         prepare(
             location,
-            "\n".join(["set -e", _WRITE, *lines]),
+            "\n".join(["set -e", IS_OWN, _WRITE, *lines]),
             running=running,
             purpose="edit the container's network files",
         )
@@ -166,15 +218,23 @@ def _write(texts: Mapping[str, str | None], location: Location) -> None:
 
 def _find_resolver(statics: Sequence[StaticNic]) -> Resolver:
     """The DNS servers that DHCP would give: the host if it serves the container's subnet, or the host's servers."""
-    subnets = [ipaddress.ip_network(value, strict=False) for static in statics for value in static.ipv4]
+    bridges = read_bridges().by_name
+    known = tuple(str(bridge.address.ip) for bridge in bridges.values())
+    domains = {bridge.address.ip: bridge.domain for bridge in bridges.values()}
+    own = [ipaddress.IPv4Address(address) for address in addresses_of(os.getpid()) if ":" not in address]
     sockets = read_proc(os.getpid(), "net/udp")
-    for address in map(ipaddress.ip_address, addresses_of(os.getpid())):
-        bound = {f" {address.packed[::order].hex().upper()}:0035 " for order in (1, -1)}
-        if any(address in subnet for subnet in subnets) and any(text in sockets for text in bound):
-            return Resolver((str(address),))
+    # The interface with the gateway first: the server of an isolated bridge resolves no outside name.
+    for nic in sorted(statics, key=lambda nic: not nic.gateways):
+        near = [address for address in own if any(address in ipaddress.ip_interface(each).network for each in nic.ipv4)]
+        if nic.ipv4 and nic.gateways and nic.link in bridges:  # a /32 reaches the bridge too
+            near.append(bridges[nic.link].address.ip)
+        for address in near:
+            if any(f" {address.packed[::order].hex().upper()}:0035 " in sockets for order in (1, -1)):
+                domain = domains.get(address, "")
+                return Resolver((str(address),), domain, knows_containers=address in domains, bridge_addresses=known)
     for path in ("/etc/resolv.conf", "/run/systemd/resolve/resolv.conf"):
         listed = re.findall(r"^nameserver[ \t]+([0-9a-fA-F.:]+)(?!\S)", read_text(path) or "", re.MULTILINE)
         reachable = [server for server in listed if not server.startswith("127.") and server != "::1"]
         if reachable:
-            return Resolver(tuple(reachable))
+            return Resolver(tuple(reachable), bridge_addresses=known)
     return Resolver()

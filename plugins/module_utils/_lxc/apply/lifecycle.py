@@ -17,7 +17,7 @@ from ..._host.waiting import wait_until
 from ..boot_order import boot_files, read_boot_order
 from ..cli import SAY_ERRORS, command, lxc, reason
 from ..errors import ContainerError
-from ..features.network.statics import static_nics
+from ..features.network.statics import named_addresses
 from ..location import Location
 from ..model import Actual
 from ..observe.host import Host
@@ -116,7 +116,7 @@ def install_boot_order() -> None:
 
 def _forget_old_macs(config: LxcConfig) -> None:
     """For most of a minute the host would send to the MAC that had a static address last: nothing announces it."""
-    addresses = [address for nic in static_nics(config) for address in nic.addresses]
+    addresses = named_addresses(config)
     if addresses and not os.geteuid() and which("ip"):
         for address in addresses:
             with suppress(BerthError, OSError):  # the container runs, and the entry expires by itself

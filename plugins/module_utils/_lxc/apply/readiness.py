@@ -16,7 +16,7 @@ from ..cli import reason
 from ..errors import ContainerError
 from ..features.bootstrap import SHORTEST_SECRET
 from ..features.network.nics import field_of, read_nics
-from ..features.network.statics import missing_addresses
+from ..features.network.statics import named_addresses
 from ..location import Location
 from ..model import WaitFor
 from ..observe.instances import addresses_of, find_instance, listening
@@ -66,10 +66,10 @@ class ReadinessWait:
         self._until(probe, lambda: f"commands to run inside ({said[0] or 'init is still booting'})")
 
     def until_static_addresses(self, config: LxcConfig) -> None:
-        expected = missing_addresses(config, ())
+        expected = named_addresses(config)
         if expected:
             self._until(
-                lambda init: set(expected) <= set(addresses_of(init)),
+                lambda init: set(expected) <= set(addresses_of(init, expected)),
                 lambda: f"the container's static address {', '.join(expected)}, which something in the guest removed",
             )
 
@@ -80,7 +80,7 @@ class ReadinessWait:
             return
         ipv6 = wait.address == "ipv6"
         self._until(
-            lambda init: any((":" in address) == ipv6 for address in addresses_of(init)),
+            lambda init: any((":" in address) == ipv6 for address in addresses_of(init, named_addresses(config))),
             lambda: f"an IPv{6 if ipv6 else 4} address; does a DHCP server answer on the bridge, and have free leases?",
         )
 

@@ -6,9 +6,10 @@ import os
 from shlex import quote
 from typing import Mapping
 
-# A path that is bound in from the host is not the container's to edit.
+# A path that is bound in from the host is not the container's to edit, also where a symlink leads to it.
 IS_OWN = """\
 is_own() {
+  set -- "$(readlink -f "$1" 2>/dev/null || echo "$1")"
   while read -r _ _ _ _ point _; do
     case $1/ in "$point"/*) return 1 ;; esac
   done < /proc/self/mountinfo

@@ -31,4 +31,6 @@ def _with_keys_of(other: LxcConfig, pattern: str, config: LxcConfig) -> LxcConfi
     for key in dict.fromkeys(key for key, _value in (*config.entries, *other.entries)):
         if re.fullmatch(pattern, key) and config.values(key) != other.values(key):
             config = config.assign(key, other.values(key))
+            if config.values(key) and not other.values(key):  # an included file sets the key
+                config = config.add(key, [""])
     return config

@@ -12,6 +12,7 @@ from ..._host.mounts import Mount, read_mounts
 from ..._host.paths import exists
 from ..._host.usage import Layers
 from ..configs import parse_config, read_config
+from ..features.network.statics import named_addresses
 from ..location import Location
 from ..model import ABSENT, FROZEN, RUNNING, STOPPED, Actual
 from ..record import CREATING, FILE, Record, read_record
@@ -60,7 +61,7 @@ class Observer:
             state=FROZEN if init and is_frozen(init, host.hierarchies) else state,
             instance=instance,
             interfaces=tuple(interfaces_of(init)) if init else (),
-            addresses=tuple(addresses_of(init)) if init else (),
+            addresses=tuple(addresses_of(init, named_addresses(config))) if init else (),
             files=files,
             unit=read_unit(location, in_default_path=host.facts.in_default_path(location)),
             unit_state=self._units.get(location.key, UnitState()),

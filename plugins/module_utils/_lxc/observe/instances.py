@@ -6,7 +6,7 @@ import ipaddress
 import os
 import re
 from collections import defaultdict
-from typing import Iterable
+from typing import Collection, Iterable
 
 from ..._host.commands import run
 from ..._host.files import read_text
@@ -74,12 +74,13 @@ def ipv4_addresses_of(pid: int) -> tuple[str, ...]:
     return tuple(dict.fromkeys(found))
 
 
-def addresses_of(pid: int) -> list[str]:
-    """IPv4 first; without loopback and link-local addresses."""
-    ipv4 = list(ipv4_addresses_of(pid))
-    rows = (line.split() for line in read_proc(pid, "net/if_inet6").splitlines())
-    ipv6 = [str(ipaddress.IPv6Address(int(row[0], 16))) for row in rows if row[3] == "00"]
-    return [address for address in dict.fromkeys(ipv4 + ipv6) if not address.startswith(("127.", "169.254."))]
+def addresses_of(pid: int, named: Collection[str] = ()) -> list[str]:
+    """IPv4 first. A loopback or link-local address counts only if it is `named`, and comes last in its family."""
+    is_global = {address: not address.startswith(("127.", "169.254.")) for address in ipv4_addresses_of(pid)}
+    for row in map(str.split, read_proc(pid, "net/if_inet6").splitlines()):
+        is_global[str(ipaddress.IPv6Address(int(row[0], 16)))] = row[3] == "00"
+    found = (address for address in is_global if is_global[address] or address in named)
+    return sorted(found, key=lambda address: (":" in address, not is_global[address]))
 
 
 def listening(pid: int, protocol: str, port: int) -> bool:

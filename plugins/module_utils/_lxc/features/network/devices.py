@@ -10,9 +10,10 @@ from ...._host.errors import BerthError
 from ..raw_config import Edits
 from .nics import NIC_KEY, Fields, Nics, field_of, interface_names, is_device
 from .options import Network
-from .statics import static_addresses
+from .statics import static_addresses, with_broadcast
 
 MAC_PATTERN = "00:16:3e:xx:xx:xx"
+_IPV4 = "ipv4.address"
 _FALLBACK: Network = {"eth0": {}}
 
 
@@ -43,15 +44,28 @@ def plan_nics(
     _apply_network(nics, network, bridge)
     _apply_edits(nics, edits)
     for index, nic in nics.items():
-        _complete_mac(nic, current.get(index, {}), new=new, random_digit=random_digit)
+        old, name = current.get(index, {}), interface_names(nics).get(index, "")
+        _keep_broadcasts(nic, old)
+        _complete_mac(nic, old, new=new, random_digit=random_digit)
+        if (new or nic != old) and _IPV4 in nic:
+            nic[_IPV4] = tuple(map(with_broadcast, nic[_IPV4]))
         if nic != current.get(index):
-            name = interface_names(nics).get(index, "")
+            for family in ("ipv4", "ipv6"):
+                is_dropped = f"{family}.address" in old and f"{family}.address" not in nic
+                if is_dropped and not is_named(f"{family}.gateway", index, name, network, edits):
+                    nic.pop(f"{family}.gateway", None)
             _complete_addresses(
                 nic, name, named="flags" in (network.get(name) or ()) or f"lxc.net.{index}.flags" in edits
             )
     if current and not nics:
         nics[0] = {"type": ("empty",)}
     return nics
+
+
+def is_named(field: str, index: int, name: str, network: Network, edits: Edits) -> bool:
+    """Whether the task decides this field of a device. Raw keys that define the device anew decide every field."""
+    keys = (f"lxc.net.{index}.{field}", f"lxc.net.{index}", "lxc.net")
+    return field in (network.get(name) or ()) or any(key in edits for key in keys)
 
 
 def missing_links(nics: Nics, links: Collection[str], switches: Collection[str]) -> list[str]:
@@ -127,7 +141,10 @@ def _apply_edits(nics: Nics, edits: Edits) -> None:
             continue
         nic = nics.setdefault(index, {})
         kept = () if edit.replaces else nic.get(field, ())
-        nic[field] = kept + tuple(value for value in edit.values if value not in kept)
+        # An address that the edit gives with a broadcast address takes the place of the same address without.
+        completed = {value.partition(" ")[0] for value in edit.values if field == _IPV4 and " " in value}
+        kept = tuple(value for value in kept if value not in completed)
+        nic[field] = kept + tuple(value for value in edit.values if not {value, with_broadcast(value)} & set(kept))
         if not nic[field]:
             del nic[field]
         if not nic:
@@ -135,6 +152,13 @@ def _apply_edits(nics: Nics, edits: Edits) -> None:
     for index, nic in nics.items():
         if edits and "type" not in nic:
             raise BerthError(f"container_config: lxc.net.{index} has no type; set lxc.net.{index}.type")
+
+
+def _keep_broadcasts(nic: Fields, old: Fields) -> None:
+    """An address that the task names without a broadcast address is the same as the address with the usual one."""
+    if _IPV4 in nic:
+        spellings = ((value, with_broadcast(value)) for value in nic[_IPV4])
+        nic[_IPV4] = tuple(full if full in old.get(_IPV4, ()) else value for value, full in spellings)
 
 
 def _complete_addresses(nic: Fields, name: str, *, named: bool) -> None:

@@ -3,29 +3,48 @@
 from __future__ import annotations
 
 import random
+import re
 from typing import Any, Iterator, Mapping
 
 from ...._formats.lxc_config import LxcConfig
 from ...._host.bridges import fallback_bridge
 from ...._host.findings import Finding
 from ...host_facts import HostFacts
-from ...model import WITH_IDENTITY, Actual, Facts, Settings, Wanted
+from ...model import WITH_IDENTITY, Actual, Carried, Copying, Facts, Settings, Wanted
+from ...record import Record
 from ..base import Claim, Feature
 from ..raw_config import RAW_CONFIG, Edits
 from .addresses import ADDRESS, configured_addresses
+from .bridges import HostBridges, read_bridges
 from .devices import missing_links, plan_nics
 from .nics import NIC_KEY, Nics, field_of, interface_names, is_device, is_network_key, read_nics, write_nics
 from .options import Network, parse_network
-from .statics import missing_addresses
+from .statics import missing_addresses, with_broadcast
+
+_IDENTITY = re.compile(r"hwaddr|veth\.pair|ipv[46]\.(address|gateway)")
 
 
 class NetworkDevices(Feature[Network]):
     options = {"network": {"type": "dict", "aliases": ["nic_opts"]}, "network_profile": {"type": "str"}}
     carried_fields = {"guest_network": WITH_IDENTITY}
-    carried_keys = {r"lxc\.net\.\d+\.(hwaddr|veth\.pair|ipv[46]\.(address|gateway))": WITH_IDENTITY}
 
     def parse(self, options: Mapping[str, Any]) -> Network:
         return parse_network(options.get("network", {}))
+
+    def observe(self, wanted: Wanted, record: Record) -> HostBridges | None:
+        """Only if the task can give the container a static address."""
+        brings_devices = wanted.source.base_config or wanted.source.restore_from
+        return read_bridges() if manages_network(wanted) or brings_devices else None
+
+    def carry(self, carried: Carried, copying: Copying) -> Carried:
+        """A copy with an identity of its own loses the addresses and the veth name, also those in an included file."""
+        if copying.how in WITH_IDENTITY:
+            return carried
+        nics = {
+            index: {field: values for field, values in nic.items() if not _IDENTITY.fullmatch(field)}
+            for index, nic in read_nics(carried.config).items()
+        }
+        return carried._replace(config=write_nics(carried.config, nics))
 
     def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
         if not (actual.new or manages_network(wanted)):
@@ -38,13 +57,15 @@ class NetworkDevices(Feature[Network]):
         nics = plan_nics(
             current,
             self.wanted(wanted),
-            {key: edit for key, edit in RAW_CONFIG.wanted(wanted).items() if is_network_key(key)},
+            _network_edits(wanted),
             new=new,
             chosen=chosen,
             links=host.links,
             bridge="lxcbr0" if host.predicting and host.lxc_missing else fallback_bridge(host.bridges),
             random_digit=lambda: digits.choice("0123456789abcdef"),
         )
+        if self.observed(facts) and (actual.new or nics != current):
+            settings, nics = _with_routing(settings, current, nics, wanted, self.observed(facts), new=actual.new)
         offline = all(field_of(nic, "type") == "empty" for nic in nics.values())
         if offline and not manages_network(wanted) and not (chosen and current):
             settings = settings.with_warnings(
@@ -83,6 +104,24 @@ class NetworkDevices(Feature[Network]):
 NETWORK = NetworkDevices()
 
 
+def _network_edits(wanted: Wanted) -> Edits:
+    return {key: edit for key, edit in RAW_CONFIG.wanted(wanted).items() if is_network_key(key)}
+
+
+def _with_routing(
+    settings: Settings, current: Nics, nics: Nics, wanted: Wanted, bridges: HostBridges, *, new: bool
+) -> tuple[Settings, Nics]:
+    """The settings with what is wrong with the addresses, and the devices with their gateway."""
+    from .routing import plan_routing  # compiled only for a network that changes
+
+    network, edits, restored = NETWORK.wanted(wanted), _network_edits(wanted), new and bool(wanted.source.restore_from)
+    routing = plan_routing({} if new and not restored else current, nics, network, edits, bridges, new=new)
+    if restored:  # the addresses of a backup stay, and must not stand in the way of getting the data back
+        kept = plan_routing({}, routing.nics, network, edits, bridges, new=False).problems
+        settings = settings.with_warnings(*(problem for problem in kept if problem not in routing.problems))
+    return settings.with_missing(*routing.problems).with_warnings(*routing.warnings), routing.nics
+
+
 def _is_chosen(wanted: Wanted, facts: Facts) -> bool:
     """Whether a new container starts from a config that the task names, and not from LXC's defaults."""
     original = facts.creation.original if facts.creation else None
@@ -103,6 +142,7 @@ def _overruled_field(nics: Nics, network: Network) -> str:
             return name
         for field, values in (fields or {}).items() if name in by_name else ():
             found = {value.lower() for value in by_name[name].get(field, ())}
+            found |= {value.partition(" ")[0] for value in found if field == "ipv4.address"}
             drawn = field == "hwaddr" and "x" in "".join(values or ("x",)).lower()
             if not drawn and not ({value.lower() for value in values} <= found if values else not found):
                 return f"{name}.{field}"
@@ -116,8 +156,8 @@ def _unlisted_addresses(nics: Nics, network: Network, edits: Edits) -> Iterator[
         match = NIC_KEY.fullmatch(key)
         if match and key.endswith(".address") and not edit.replaces:
             for value in nics.get(int(match.group(1)), {}).get(match.group(2), ()):
-                if value not in (*edit.values, *named):
+                if with_broadcast(value) not in map(with_broadcast, (*edit.values, *named)):
                     yield (
-                        f"the address {value} remains, though the task omits it: a list of lines only adds; "
+                        f"the address {value.split()[0]} remains, though the task omits it: a list of lines only adds; "
                         f"to remove it, write container_config as a mapping, such as {{{key}: {edit.values[0]}}}"
                     )

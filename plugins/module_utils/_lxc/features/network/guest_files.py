@@ -3,27 +3,29 @@
 from __future__ import annotations
 
 import re
-from fnmatch import fnmatchcase
-from typing import Dict, Iterable, Mapping, NamedTuple, Optional, Sequence, Tuple
+from typing import Dict, Iterator, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ...errors import ContainerError
-from . import networkd
+from . import guest_dns, ifupdown, networkd
+from .guest_dns import RESOLV_CONF, RESOLVED_DIRECTORY
+from .marks import added, matching, replaced, unmarked
 from .statics import Resolver, StaticNic
 
 Files = Dict[str, str]
 Changes = Dict[str, Tuple[Optional[str], Optional[str]]]  # a path -> its text before and after; None for no file
 
-_IFUPDOWN = ("/etc/network/interfaces", "/etc/network/interfaces.d/*")
 _UDHCPC = ("/etc/udhcpc/default.script", "/usr/share/udhcpc/default.script")
-_RCS, _RESOLV_CONF = "/etc/init.d/rcS", "/etc/resolv.conf"
+_RCS, _DHCPCD_CONF = "/etc/init.d/rcS", "/etc/dhcpcd.conf"
 _NETWORK_MANAGER = "/etc/NetworkManager/conf.d"
-_UNSUPPORTED = ("netifd", "wickedd", "connmand", "dhcpcd")
+_UNSUPPORTED = {"netifd": "netifd", "wickedd": "wicked", "connmand": "connman"}  # a program -> its service
 
-OURS = (*networkd.OURS, f"{_NETWORK_MANAGER}/90-berth-*.conf")
-MARKED = (*_IFUPDOWN, *_UDHCPC, _RCS)  # the guest's own files, in which single lines are replaced
-FILES = (*networkd.FILES, OURS[-1], *MARKED, _RESOLV_CONF)
-PROGRAMS = ("networkctl", "NetworkManager", *_UNSUPPORTED)
-PLACES = (networkd.DIRECTORY, _NETWORK_MANAGER, _RESOLV_CONF)
+OURS = (*networkd.OURS, f"{_NETWORK_MANAGER}/90-berth-*.conf", guest_dns.RESOLVED_DROP_IN)
+MARKED = (*ifupdown.FILES, *_UDHCPC, _RCS, _DHCPCD_CONF)  # the guest's own files, in which single lines are edited
+FILES = (*networkd.FILES, f"{_NETWORK_MANAGER}/90-berth-*.conf", *guest_dns.RESOLVED_FILES, *MARKED, RESOLV_CONF)
+PROGRAMS = ("systemctl", "networkctl", "NetworkManager", "dhcpcd", *_UNSUPPORTED)
+PLACES = (networkd.DIRECTORY, _NETWORK_MANAGER, RESOLVED_DIRECTORY, RESOLV_CONF, _DHCPCD_CONF)
+UNITS = "/etc/systemd/system"
+ENABLED = tuple(f"{top}/*.wants/*.service" for top in (UNITS, "/lib/systemd/system", "/usr/lib/systemd/system"))
 
 
 class Guest(NamedTuple):
@@ -32,24 +34,53 @@ class Guest(NamedTuple):
     files: Mapping[str, str]  # the FILES that belong to the guest, and are not bind-mounted from the host
     programs: frozenset[str]  # the PROGRAMS that the guest has
     foreign: frozenset[str] = frozenset()  # the PLACES that are bind-mounted, or link to a generated file
+    services: frozenset[str] = frozenset()  # the systemd services that are enabled and not masked
+    links_to_resolved: bool = False  # resolv.conf is a link to a file of systemd-resolved
+    new: bool = False  # the files are still those of the template, the image or the clone's source
+
+    @property
+    def has_resolved(self) -> bool:
+        return "systemd-resolved" in self.services
+
+    def may_run(self, program: str, service: str) -> bool:
+        """Only under systemd is it known which of the installed programs are enabled."""
+        return program in self.programs and (service in self.services or "systemctl" not in self.programs)
 
 
 def plan_changes(guest: Guest, statics: Sequence[StaticNic], macs: Mapping[str, str], resolver: Resolver) -> Changes:
     """Reverts earlier edits, and plans the edits for these addresses. Raises if the guest would still drop them."""
-    ours = _matching(guest.files, OURS)
-    files = {path: _unmarked(text) for path, text in guest.files.items() if path not in ours}
+    ours = matching(guest.files, OURS)
+    files = {path: unmarked(text) for path, text in guest.files.items() if path not in ours}
     # No glob or path character can be in a name that a task gave.
     handled = [_keep(nic, files, guest, macs, resolver) for nic in statics if re.fullmatch(r"[\w.@+-]+", nic.name)]
-    unsupported = guest.programs.intersection(_UNSUPPORTED)
-    if unsupported and statics and not any(handled):
-        raise ContainerError(
-            f"{min(unsupported)} manages the container's network and would drop the address, and this module cannot "
-            "configure that program; set the address inside the container, or reserve it on the DHCP server"
-        )
-    if resolver.servers and any(nic.ipv4 for nic in statics) and _RESOLV_CONF not in guest.foreign:
-        files[_RESOLV_CONF] = _with_resolver(files.get(_RESOLV_CONF, ""), resolver)
+    for program, service in _UNSUPPORTED.items() if statics else ():
+        if guest.may_run(program, service) and (service in guest.services or not any(handled)):
+            raise ContainerError(
+                f"{program} manages the container's network and would drop the address, and this module cannot "
+                "configure that program; set the address inside the container, or reserve it on the DHCP server"
+            )
+    if resolver.servers and any(nic.ipv4 for nic in statics):
+        _set_dns(files, guest, resolver)
     pairs = {path: (guest.files.get(path), files.get(path)) for path in sorted({*guest.files, *files})}
     return {path: (before, after) for path, (before, after) in pairs.items() if before != after}
+
+
+def dns_warnings(guest: Guest, changes: Changes, resolver: Resolver) -> Iterator[str]:
+    """Why names will not resolve, when a container that exists gets its first static address."""
+    if not resolver.servers or RESOLV_CONF in changes:
+        return
+    servers = guest_dns.name_servers(guest.files.get(RESOLV_CONF, ""))
+    fix = f"'nameserver {resolver.servers[0]}'"
+    if guest.links_to_resolved and not guest.has_resolved:
+        yield (
+            f"no name will resolve in the container: {RESOLV_CONF} links to systemd-resolved, which is not enabled; "
+            f"enable that service, or replace the link by a file with {fix}"
+        )
+    elif resolver.knows_containers and servers and servers[0] not in resolver.servers and servers[0][:4] != "127.":
+        yield (
+            f"the container keeps the name server {servers[0]} in its {RESOLV_CONF}; to resolve the names of other "
+            f"containers, put {fix} first in that file"
+        )
 
 
 def _keep(nic: StaticNic, files: Files, guest: Guest, macs: Mapping[str, str], resolver: Resolver) -> bool:
@@ -57,38 +88,48 @@ def _keep(nic: StaticNic, files: Files, guest: Guest, macs: Mapping[str, str], r
     handled = "networkctl" in guest.programs and networkd.DIRECTORY not in guest.foreign
     if handled:
         files.update(networkd.files_for(nic, macs.get(nic.name, ""), files, resolver))
+    for path in matching(files, ifupdown.FILES):
+        files[path] = ifupdown.with_manual_stanzas(files[path], nic)
+        handled |= ifupdown.has_stanza(files[path], nic.name)
     if not nic.ipv4:  # the guest keeps managing its own IPv4
         return _override(files, _UDHCPC, r"([ \t]*ip) (addr flush.*)", r"\1 -4 \2") or handled
     if "NetworkManager" in guest.programs and _NETWORK_MANAGER not in guest.foreign:
         text = f"[device-berth-{nic.name}]\nmatch-device=interface-name:{nic.name}\nmanaged=0\n"
         files[f"{_NETWORK_MANAGER}/90-berth-{nic.name}.conf"], handled = text, True
-    stanza = rf"[ \t]*iface[ \t]+{re.escape(nic.name)}[ \t]+"
-    _override(files, _IFUPDOWN, rf"({stanza}inet[ \t]+)dhcp(.*)", r"\1manual\2")
-    handled |= any(re.search(f"^{stanza}", files[path], re.MULTILINE) for path in _matching(files, _IFUPDOWN))
+    _deny_dhcpcd(nic.name, files, guest)
     return (nic.name == "eth0" and _override(files, [_RCS], "/bin/udhcpc", ":")) or handled
 
 
+def _deny_dhcpcd(name: str, files: Files, guest: Guest) -> None:
+    if "dhcpcd" in guest.programs and f"dhcpcd@{name}" in guest.services:
+        raise ContainerError(
+            f"dhcpcd@{name}.service would replace the static address by a lease; disable that unit in the container"
+        )
+    if not guest.may_run("dhcpcd", "dhcpcd"):
+        return
+    if _DHCPCD_CONF in guest.foreign and _DHCPCD_CONF not in files:
+        raise ContainerError(
+            f"dhcpcd would replace the static address by a lease, and {_DHCPCD_CONF} is not the container's own "
+            "file; disable dhcpcd in the container, or reserve the address on the DHCP server"
+        )
+    # At the top, because after an `interface` line the option would belong to that interface.
+    files[_DHCPCD_CONF] = added(f"denyinterfaces {name}") + files.get(_DHCPCD_CONF, "")
+
+
+def _set_dns(files: Files, guest: Guest, resolver: Resolver) -> None:
+    has_dead_link = guest.links_to_resolved and not guest.has_resolved
+    if RESOLV_CONF not in guest.foreign or (guest.new and has_dead_link):
+        text = files.get(RESOLV_CONF, "")
+        files[RESOLV_CONF] = guest_dns.with_resolver(text, resolver, new=guest.new, has_resolved=guest.has_resolved)
+    has_networkd = "systemd-networkd" in guest.services or bool(matching(files, [networkd.NETPLAN]))
+    if guest.has_resolved and RESOLVED_DIRECTORY not in guest.foreign:
+        files.update(guest_dns.resolved_files(files, resolver, has_networkd=has_networkd))
+
+
 def _override(files: Files, patterns: Sequence[str], line: str, replacement: str) -> bool:
-    """Replaces each matching line, and keeps the old line above as a marked comment. Returns whether any matched."""
+    """Replaces each matching line. Returns whether any line matched."""
     found = False
-    for path in _matching(files, patterns):
-        files[path], count = re.subn(f"^{line}$", rf"#berth:\g<0>\n{replacement}", files[path], flags=re.MULTILINE)
+    for path in matching(files, patterns):
+        files[path], count = re.subn(f"^{line}$", replaced(r"\g<0>", replacement), files[path], flags=re.MULTILINE)
         found |= count > 0
     return found
-
-
-def _unmarked(text: str) -> str:
-    return re.sub(r"^#berth:(.*)\n.*", r"\1", text, flags=re.MULTILINE)
-
-
-def _matching(paths: Iterable[str], patterns: Sequence[str]) -> list[str]:
-    return [path for path in paths if any(fnmatchcase(path, pattern) for pattern in patterns)]
-
-
-def _with_resolver(text: str, resolver: Resolver) -> str:
-    """Adds what DHCP would have given, unless the guest has name servers of its own."""
-    servers = re.findall(r"^nameserver[ \t]+(\S+)", text, re.MULTILINE)
-    lines = [] if servers else [f"nameserver {server}\n" for server in resolver.servers]
-    if resolver.domain and set(servers) <= set(resolver.servers) and not re.search(r"(?m)^(search|domain)\s", text):
-        lines.append(f"search {resolver.domain}\n")
-    return text + ("\n" if lines and text and not text.endswith("\n") else "") + "".join(lines)

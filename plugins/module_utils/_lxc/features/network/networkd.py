@@ -11,7 +11,8 @@ from .statics import Resolver, StaticNic
 
 DIRECTORY = "/etc/systemd/network"
 OURS = (f"{DIRECTORY}/0[05]-berth-*.network", f"{DIRECTORY}/*.network.d/berth.conf")
-FILES = (f"{DIRECTORY}/*.network", f"{DIRECTORY}/*.network.d/*.conf", "/etc/netplan/*.yaml")
+NETPLAN = "/etc/netplan/*.yaml"
+FILES = (f"{DIRECTORY}/*.network", f"{DIRECTORY}/*.network.d/*.conf", NETPLAN)
 
 Section = Tuple[str, List[Tuple[str, str]]]
 

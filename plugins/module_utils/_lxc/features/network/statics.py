@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+from contextlib import suppress
+from ipaddress import IPv4Interface
 from typing import Collection, NamedTuple, Sequence
 
 from ...._formats.lxc_config import LxcConfig
@@ -29,6 +31,8 @@ class Resolver(NamedTuple):
 
     servers: tuple[str, ...] = ()
     domain: str = ""
+    knows_containers: bool = False  # the server is the bridge's, and has the containers' names
+    bridge_addresses: tuple[str, ...] = ()  # the servers that a guest may have been given on any of the host's bridges
 
 
 def static_nics(config: LxcConfig) -> list[StaticNic]:
@@ -49,9 +53,23 @@ def static_addresses(nic: Fields, family: str) -> tuple[str, ...]:
     return tuple(value.partition(" ")[0] for value in values if address_of(value) not in ("0.0.0.0", "::"))
 
 
+def with_broadcast(value: str) -> str:
+    """An IPv4 address with its broadcast address. LXC 5.0.2 would compute a wrong one, on which networkd loops."""
+    with suppress(ValueError):  # the value has a broadcast address already, or is malformed
+        address = IPv4Interface(value)
+        if "/" in value and not address.ip.is_unspecified:
+            return f"{value} {address.network.broadcast_address if address.network.prefixlen < 31 else '0.0.0.0'}"
+    return value
+
+
+def named_addresses(config: LxcConfig | None) -> list[str]:
+    """All static addresses of the config."""
+    return [address for nic in static_nics(config) for address in nic.addresses] if config else []
+
+
 def missing_addresses(config: LxcConfig, present: Collection[str]) -> list[str]:
     """The static addresses of the config that a running container lacks."""
-    return [address for nic in static_nics(config) for address in nic.addresses if address not in present]
+    return [address for address in named_addresses(config) if address not in present]
 
 
 def fingerprint(nics: Sequence[StaticNic]) -> str:
