@@ -1,9 +1,18 @@
 """What the tests look at in an unprivileged container."""
 
+# As the templates of lxc-templates do.
+REFUSING_TEMPLATE = """#!/bin/sh
+for word; do
+    [ "$word" != --mapped-uid ] || { echo "This template can't be used for unprivileged containers." >&2; exit 1; }
+done
+/usr/share/lxc/templates/lxc-quick "$@" || exit
+for word; do case $word in --rootfs=*) install -o 33 -g 34 -m 4750 /dev/null "${word#*=}/owned" ;; esac; done
+"""
 
-def root_on_host(guest, name):
+
+def root_on_host(guest, name, lxc_path="/var/lib/lxc"):
     """The host's id for the root of a running container, as the kernel has it."""
-    return int(guest.sh(f"pid=$(lxc-info -pH -n {name}); stat -c %u /proc/${{pid:?}}/"))
+    return int(guest.sh(f"pid=$(lxc-info -pH -P {lxc_path} -n {name}); stat -c %u /proc/${{pid:?}}/"))
 
 
 def assert_works_unprivileged(guest, name, *, pings):

@@ -44,10 +44,10 @@ def test_devices_open_and_containers_start_in_order_after_a_reboot(host):
 
 
 def test_a_device_is_refused_added_and_taken_away(host):
-    host.apply(name="a", **QUICK, container_config=[COMMON.strip()])
+    host.apply(name="a", **QUICK, unprivileged=False, container_config=[COMMON.strip()])  # for mknod
     before = host.config("a")
     host.refused("/dev/gone does not exist", name="a", devices={"/dev/gone": {}})
-    host.refused("could not open /dev/vda", name="b", **QUICK, unprivileged=True, devices={"/dev/vda": {}})
+    host.refused("could not open /dev/vda.*unprivileged: false", name="b", **QUICK, devices={"/dev/vda": {}})
     host.converge(name="a", devices={"/dev/net/tun": {}})
     assert host.info("a")["devices"] == {"/dev/net/tun": {"path": "/dev/net/tun", "optional": False}}
     host.converge(name="a", devices={"/dev/net/tun": None})

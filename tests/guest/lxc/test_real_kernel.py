@@ -75,7 +75,7 @@ def test_freezing_stopping_and_a_failed_start_leave_no_cgroup(host):
 def test_a_container_opens_the_device_that_it_was_given_and_no_other(host):
     host.sh("modprobe tun")
     deny_by_default = "lxc.include = /usr/share/lxc/config/common.conf"
-    host.apply(name="a", **QUICK, container_config=[deny_by_default], devices={"/dev/net/tun": {}})
+    host.apply(name="a", **QUICK, unprivileged=False, container_config=[deny_by_default], devices={"/dev/net/tun": {}})
     host.inside("a", "mknod /dev/other c 1 11")
     assert host.opens("a", "/dev/net/tun", "/dev/other") == ["/dev/net/tun"]
 

@@ -10,6 +10,7 @@ def test_a_clone_has_an_identity_of_its_own(host, snapshot):
     root = "/var/lib/lxc/host/rootfs"
     host.sh(f"echo host > {root}/etc/hostname; echo '127.0.0.1 localhost host' > {root}/etc/hosts")
     host.sh(f"cp /etc/machine-id {root}/etc; cp -r /etc/ssh {root}/etc; cp /usr/bin/ssh-keygen {root}/bin")
+    host.sh(f"chown -hR --reference={root} {root}")
     entry = host.converge(name="b", clone_from="host", snapshot=snapshot, bootstrap=bootstrap)
 
     assert entry["ips"][0] != "10.0.3.20"
@@ -39,6 +40,7 @@ def test_a_guests_symlinks_never_reach_the_hosts_files(host):
     host.apply(name="a", **DEBIAN, state="stopped")
     host.sh("mkdir -p /srv/test; cd /srv/test; cp -a /var/lib/lxc/a/rootfs/etc etc; mkdir root")
     host.sh("cd /var/lib/lxc/a/rootfs; mkdir -p srv/test; mv etc root srv/test; ln -s /srv/test/etc /srv/test/root .")
+    host.sh("cd /var/lib/lxc/a/rootfs; chown -h --reference=. srv/test etc root")
     outside = "cd /srv/test; find . -type f -exec sha256sum {} + | sort"
     before = host.sh(outside)
     bootstrap = {"authorized_keys": "ssh-ed25519 AAAA", "nameservers": "192.0.2.1", "password_hash": "$6$long$enough"}

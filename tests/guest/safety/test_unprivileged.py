@@ -5,18 +5,10 @@ from itertools import pairwise
 
 import pytest
 from support.lxc_host import DEBIAN, QUICK
-from support.unprivileged import assert_works_unprivileged, root_on_host
+from support.unprivileged import REFUSING_TEMPLATE, assert_works_unprivileged, root_on_host
 
 ROOTFS = "/var/cache/lxc/download/debian/bookworm/amd64/default/rootfs.tar.xz"
 FAST = {**QUICK, "stop_timeout": 0}
-# As the templates of lxc-templates do.
-REFUSING = """#!/bin/sh
-for word; do
-    [ "$word" != --mapped-uid ] || { echo "This template can't be used for unprivileged containers." >&2; exit 1; }
-done
-/usr/share/lxc/templates/lxc-quick "$@" || exit
-for word; do case $word in --rootfs=*) install -o 33 -g 34 -m 4750 /dev/null "${word#*=}/owned" ;; esac; done
-"""
 
 
 @pytest.fixture
@@ -53,7 +45,7 @@ def test_the_local_template_keeps_capabilities(host):
     ids=["dir", "new directory", "old directory", "overlay"],
 )
 def test_templates_that_take_or_refuse_a_map(host, storage):
-    host.write("/srv/test/lxc-refusing", REFUSING, 0o755)
+    host.write("/srv/test/lxc-refusing", REFUSING_TEMPLATE, 0o755)
     for template in ("/srv/test/lxc-refusing", "quick"):
         host.sh("rm -rf /srv/test/old; mkdir /srv/test/old")
         host.apply(name="a", template=template, **storage, prefix="umask 077;")
