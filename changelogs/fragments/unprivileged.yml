@@ -4,7 +4,8 @@ breaking_changes:
     lxc_container_ext, lxc_container role - a new container from a template or an image is unprivileged. Existing
     containers are not changed. To keep creating privileged containers, set ``unprivileged: false`` for the container or
     in ``lxc_container_defaults``. A ``config`` file, a raw ``lxc.idmap``, a clone's source and a backup still decide for
-    themselves.
+    themselves. In an unprivileged container, a file that the host's root writes into the rootfs belongs to ``nobody``;
+    write such files through the connection plugin ``lxc_attach``.
   - >-
     lxc_container_info, audit - a privileged container has the finding ``privileged`` (a note), and also
     ``privileged_nesting`` (a warning) if it allows nesting, as Debian's ``default.conf`` does. An audit that fails on

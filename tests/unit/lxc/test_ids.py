@@ -1,0 +1,237 @@
+"""Id maps: the choice of a range, who is privileged, and what an unprivileged container is refused."""
+
+from dataclasses import replace
+
+import pytest
+from ansible_collections.berth.containers.plugins.module_utils._formats.lxc_config import LxcConfig
+from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
+from ansible_collections.berth.containers.plugins.module_utils._lxc.apply.creation.unprivileged import (
+    without_userns_faults,
+)
+from ansible_collections.berth.containers.plugins.module_utils._lxc.features.privilege import PRIVILEGE, RANGE, Ids
+from ansible_collections.berth.containers.plugins.module_utils._lxc.ids import HostIds, IdMap, IdSpace, Span, choose_map
+from ansible_collections.berth.containers.plugins.module_utils._lxc.model import IdFacts, Parent
+from ansible_collections.berth.containers.plugins.module_utils._lxc.observe.privilege import takes_id_map
+from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.container import plan_container
+from ansible_collections.berth.containers.plugins.module_utils._lxc.record import Record
+from support.lxc_plans import HOST, NIC, absent, facts_of, running, stopped, wanted_of
+
+BUSYBOX = {"template": "busybox"}
+USUAL = Span(100000)
+
+
+def at(first):
+    return IdMap.starting_at(first, first)
+
+
+def lines(first):
+    return [f"lxc.idmap = {value}" for value in at(first).values]
+
+
+def host_ids(*granted, **fields):
+    return HostIds(IdSpace(granted, **fields), IdSpace(granted, **fields))
+
+
+def plan(task, actual=None, **facts):
+    (wanted,), actual = wanted_of(task), actual or absent()
+    return plan_container(wanted, actual, facts_of(wanted, actual, **facts))
+
+
+CHOICES = {
+    "root's first range": ("shared", host_ids(Span(500000), USUAL), [], 500000),
+    "a range that is too small": ("shared", host_ids(Span(100000, 10), Span(300000)), [], 300000),
+    "a range that the host lacks": ("shared", host_ids(Span(900000), present=(Span(0, 300000),)), [], 100000),
+    "no range": ("shared", host_ids(foreign=(USUAL,)), [], 165536),
+    "after the shared range": ("isolated", host_ids(USUAL), [], 165536),
+    "after the range that will be shared": ("isolated", host_ids(), [], 165536),
+    "a gap": ("isolated", host_ids(USUAL), [at(165536), at(296608)], 231072),
+    "a gap that is too small": ("isolated", host_ids(USUAL), [at(200000)], 265536),
+    "an account": ("isolated", host_ids(USUAL, foreign=(Span(170000, 1),)), [], 170001),
+    "a group's range": ("isolated", HostIds(IdSpace((USUAL,)), IdSpace((USUAL,), (Span(165536),))), [], 231072),
+    "a grant of its own": ("isolated", host_ids(USUAL, Span(165536)), [], 165536),
+    "beside a pool": ("isolated", host_ids(Span(100000, 900000)), [], 1000000),
+    "only a pool": ("isolated", host_ids(Span(100000, 900000), present=(Span(0, 1000000),)), [], 165536),
+}
+
+
+@pytest.mark.parametrize(("mode", "ids", "taken", "first"), CHOICES.values(), ids=CHOICES)
+def test_the_choice_of_a_range(mode, ids, taken, first):
+    assert choose_map(mode, ids, taken) == at(first)
+
+
+@pytest.mark.parametrize(("mode", "present"), [("shared", 65536), ("isolated", 231071)])
+def test_a_host_with_too_few_ids(mode, present):
+    with pytest.raises(BerthError, match=r"no 65536 free ids.*unprivileged: false"):
+        choose_map(mode, host_ids(present=(Span(0, present),)))
+
+
+@pytest.mark.parametrize(
+    ("first", "free"), [(500000, True), (100000, False), (200000, False), (300000, False), (990000, False)]
+)
+def test_whether_a_restored_container_keeps_its_range(first, free):
+    ids = host_ids(USUAL, foreign=(Span(200000),), present=(Span(0, 1000000),))
+    assert ids.may_isolate(at(first), [at(300000)]) is free
+
+
+def file(*settings):
+    return {"given_config": LxcConfig.parse(NIC + "\n".join(settings)), "existing": {"/c"}}
+
+
+def source(first=0, *more, isolated=False):
+    record = Record(created=True, isolated=isolated)
+    return {"original": stopped(*(lines(first) if first else ()), *more, name="b", record=record)}
+
+
+RESERVED = {"ids": IdFacts(isolated=at(300000))}
+MAPPED_DEFAULT = {"default_config": LxcConfig.parse(NIC + "\n".join(lines(700000)))}
+MAPS = {
+    "a template": (BUSYBOX, {}, 100000),
+    "an image": ({"image": "/i"}, {"existing": {"/i"}}, 100000),
+    "asked to be privileged": ({**BUSYBOX, "unprivileged": False}, MAPPED_DEFAULT, 0),
+    "default.conf": (BUSYBOX, MAPPED_DEFAULT, 700000),
+    "idmap over default.conf": ({**BUSYBOX, "idmap": "shared"}, MAPPED_DEFAULT, 100000),
+    "isolated": ({**BUSYBOX, "idmap": "isolated"}, RESERVED, 300000),
+    "a file without a map": ({**BUSYBOX, "config": "/c"}, file(), 0),
+    "a file with a map": ({**BUSYBOX, "config": "/c"}, file(*lines(700000)), 700000),
+    "a file and the option": ({**BUSYBOX, "config": "/c", "unprivileged": True}, file(), 100000),
+    "raw keys": ({**BUSYBOX, "container_config": lines(700000)}, {}, 700000),
+    "a raw null": ({**BUSYBOX, "container_config": {"lxc.idmap": None}}, MAPPED_DEFAULT, 0),
+    "a privileged source": ({"clone_from": "b"}, source(), 0),
+    "a mapped source": ({"clone_from": "b"}, source(700000), 700000),
+    "an isolated source": ({"clone_from": "b"}, {**source(700000, isolated=True), **RESERVED}, 300000),
+    "a shared clone": ({"clone_from": "b", "idmap": "shared"}, source(700000, isolated=True), 100000),
+}
+
+
+@pytest.mark.parametrize(("task", "facts", "first"), MAPS.values(), ids=MAPS)
+def test_the_map_of_a_new_container(task, facts, first):
+    planned = plan(task, **facts)
+    assert IdMap.of(planned.steps[0].base) == (at(first) if first else IdMap())
+    assert (planned.settings.record.isolated, planned.missing) == (first == 300000, ())
+
+
+def test_an_existing_container_stays_privileged_without_a_warning():
+    planned = plan(BUSYBOX, running())
+    assert (planned.actions, planned.warnings) == ([], ())
+
+
+@pytest.mark.parametrize(
+    ("task", "ids", "grants"),
+    [
+        (BUSYBOX, host_ids(USUAL), []),
+        (BUSYBOX, host_ids(), [100000] * 2),
+        ({**BUSYBOX, "idmap": "isolated"}, host_ids(), [100000] * 2 + [300000] * 2),
+        ({**BUSYBOX, "unprivileged": False}, host_ids(), []),
+        ({**BUSYBOX, "container_config": lines(700000)}, host_ids(), []),
+    ],
+)
+def test_what_root_is_granted(task, ids, grants):
+    assert [extent.first for extent in plan(task, host={"ids": ids}, **RESERVED).steps[0].grants] == grants
+
+
+@pytest.mark.parametrize(
+    ("script", "task", "shifts"),
+    [
+        ("--mapped-uid) LXC_MAPPED_UID=$2", BUSYBOX, False),
+        ("LXC_MAPPED_UID; This template can't be used for unprivileged containers.", BUSYBOX, True),
+        ("debootstrap", BUSYBOX, True),
+        ("debootstrap", {**BUSYBOX, "unprivileged": False}, False),
+        ("", {"template": "none"}, False),
+    ],
+)
+def test_which_templates_are_shifted(script, task, shifts):
+    assert plan(task, ids=IdFacts(template_takes_map=takes_id_map(script))).steps[0].shifts is shifts
+
+
+def raw(line):
+    return {**BUSYBOX, "container_config": [line]}
+
+
+FIX = ".*unprivileged: false"
+THIN = {"clone_from": "b", "snapshot": True}
+REFUSED = {
+    "idmap, privileged": ({**BUSYBOX, "idmap": "shared", "unprivileged": False}, {}, "contradict"),
+    "idmap, raw keys": ({**BUSYBOX, "idmap": "shared", "container_config": lines(700000)}, {}, "contradict"),
+    "idmap, a file": ({**BUSYBOX, "idmap": "shared", "config": "/c"}, file(*lines(700000)), "contradict"),
+    "the host's network": (raw("lxc.net.0.type = none"), {}, "host's network" + FIX),
+    "a kept namespace": (raw("lxc.namespace.keep = pid ipc"), {}, "pid namespace" + FIX),
+    "a joined namespace": (raw("lxc.namespace.share.net = b"), {}, "join a namespace" + FIX),
+    "a disk": (raw("lxc.mount.entry = /dev/sdb d ext4 rw 0 0"), {}, "ext4 file system" + FIX),
+    "a device": ({**BUSYBOX, "devices": {"/dev/kvm": {}}}, {}, "could not open" + FIX),
+    "an isolated overlay": (THIN, {**source(700000, isolated=True), **RESERVED}, "isolated.*omit snapshot"),
+}
+
+
+@pytest.mark.parametrize(("task", "facts", "pattern"), REFUSED.values(), ids=REFUSED)
+def test_refusals(task, facts, pattern):
+    with pytest.raises(BerthError, match=pattern):
+        plan(task, **facts)
+
+
+SYSTEM = {"template": "none", "directory": "/srv/system"}
+LACKING = {
+    "user namespaces": (BUSYBOX, IdFacts(has_user_namespaces=False), "max_user_namespaces"),
+    "overlays": ({**BUSYBOX, "backing_store": "overlay"}, IdFacts(mounts_overlays=False), "Linux 5.11"),
+    "a closed parent": (BUSYBOX, IdFacts(parents=(Parent("/lxc", 0o750),)), "chmod o+x /lxc"),
+    "the group's parent": (BUSYBOX, IdFacts(parents=(Parent("/lxc", 0o710, 0, 100000),)), ""),
+    "a parent with an ACL": (BUSYBOX, IdFacts(parents=(Parent("/lxc", 0o710, has_acl=True),)), ""),
+    "a system of the host's": (SYSTEM, IdFacts(system_owner=0), "belongs to the id 0"),
+    "a shifted system": (SYSTEM, IdFacts(system_owner=100000), ""),
+}
+
+
+@pytest.mark.parametrize(("task", "ids", "expected"), LACKING.values(), ids=LACKING)
+def test_what_the_host_must_provide(task, ids, expected):
+    missing = plan(task, ids=ids).missing
+    assert [expected in each and "unprivileged: false" in each for each in missing] == [True] * bool(expected)
+    assert plan({**task, "unprivileged": False}, ids=ids).missing == ()
+
+
+@pytest.mark.parametrize(
+    ("task", "facts", "options"),
+    [
+        (THIN, source(100000), "userxattr"),
+        (THIN, source(), ""),
+        (THIN, {**source(100000), "ids": IdFacts(overlay_has_userxattr=False)}, ""),
+        ({"clone_from": "b"}, source(100000, "lxc.rootfs.options = noatime,userxattr"), "noatime"),
+    ],
+)
+def test_the_options_of_an_overlay(task, facts, options):
+    assert plan(task, **facts).steps[0].base.get("lxc.rootfs.options") == options
+
+
+def test_userns_conf_is_overridden_and_later_lines_stay_in_force():
+    includes = {"/userns.conf": [("lxc.cap.drop", ""), ("lxc.mount.auto", "sys:rw")]}
+    config = without_userns_faults(LxcConfig.parse("lxc.include = /userns.conf\nlxc.mount.auto = proc:rw\n", includes))
+    assert config.values("lxc.mount.auto") == ("cgroup:mixed proc:mixed sys:mixed", "proc:rw")
+    assert config.values("lxc.cap.drop") == ("sys_rawio sys_module",)
+    own = LxcConfig.parse("lxc.mount.auto = sys:rw\n")
+    assert without_userns_faults(own).text == own.text
+
+
+@pytest.mark.parametrize(
+    ("other", "isolated", "conflict"), [(100000, False, False), (165535, True, True), (165536, True, False)]
+)
+def test_only_an_isolated_range_conflicts(other, isolated, conflict):
+    assert RANGE.overlaps(Ids(at(100000), False), Ids(at(other), isolated)) is conflict
+
+
+def test_only_an_isolated_container_claims_its_range():
+    shared = stopped(*lines(100000))
+    assert PRIVILEGE.claims(shared, None) == []
+    (claim,) = PRIVILEGE.claims(replace(shared, record=Record(isolated=True)), None)
+    assert str(claim) == "the id range 100000-165535"
+
+
+@pytest.mark.parametrize(
+    ("settings", "codes"),
+    [
+        ([], ["privileged"]),
+        (["lxc.apparmor.allow_nesting = 1"], ["privileged", "privileged_nesting"]),
+        (["lxc.apparmor.profile = lxc-container-default-with-nesting"], ["privileged", "privileged_nesting"]),
+        (["lxc.apparmor.allow_nesting = 1", *lines(100000)], []),
+    ],
+)
+def test_findings(settings, codes):
+    actual = stopped(*settings)
+    assert [finding.code for finding in PRIVILEGE.problems(actual, actual.config, HOST)] == codes
