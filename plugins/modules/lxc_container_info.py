@@ -182,7 +182,8 @@ host_findings:
       description: The kind of problem. A code keeps its meaning; a later release may add others.
       type: str
       choices: [autostart_off, dhcp_blocked, forwarding_blocked, forwarding_off, network_service_off,
-                network_unreadable, no_dhcp, no_nat, port_blocked, port_conflict, port_too_wide, ports_unpublished]
+                network_unreadable, no_dhcp, no_lxcfs, no_nat, port_blocked, port_conflict, port_too_wide,
+                ports_unpublished]
     subject:
       description: The affected bridge or systemd unit, or the container that has the port.
       type: str

@@ -36,6 +36,7 @@ options:
     description:
       - Additional bridges, by name. Each has a C(subnet), and optionally C(dhcp_range), C(domain) (by default
         O(domain)) and C(nat). With C(nat) false, the bridge's containers reach only each other and the host.
+      - The key C(routed) is to a bridge with NAT what O(routed) is to the bridge of C(lxc-net).
       - A network or a key that is not listed stays unchanged. Null removes a network, if no container uses it.
     type: dict
     version_added: 0.2.0
@@ -54,6 +55,22 @@ options:
       - The setting is stored on the host, and applies to later runs that omit it.
     type: bool
     version_added: 0.2.0
+  routed:
+    description:
+      - V(false), the default, lets other machines reach only the published ports of the containers on the bridge of
+        C(lxc-net). V(true) lets a machine with a route to the bridge reach the containers' own addresses.
+      - The run that first closes a bridge says so. If this option is omitted, that run fails while such a connection
+        is open.
+      - The setting is stored on the host, and applies to later runs that omit it.
+    type: bool
+    version_added: 1.0.0
+  lxcfs:
+    description:
+      - Whether to enable and start lxcfs, which shows a container its own limits, and to list it in
+        RV(missing_packages). lxcfs is never restarted, stopped or removed.
+      - True by default, except on a host that is itself a container, where the unit of lxcfs does not start.
+    type: bool
+    version_added: 1.0.0
   unprivileged_users:
     description: Users who get subordinate ids, network devices on the bridge and a lingering systemd session.
     type: list
@@ -120,6 +137,8 @@ ARGUMENT_SPEC = {
     "networks": {"type": "dict"},
     "firewall": {"type": "str", "choices": ["auto", "none"]},
     "resolve_names": {"type": "bool"},
+    "routed": {"type": "bool"},
+    "lxcfs": {"type": "bool"},
     "unprivileged_users": {"type": "list", "elements": "str", "default": []},
     "settings_file": {"type": "path", "default": "/etc/default/lxc-net"},
 }

@@ -104,6 +104,7 @@ LXC = {
     "network_service_off": Code(CRITICAL, "Ports and DNS are not maintained"),
     "network_unreadable": Code(INCOMPLETE, "Network cannot be read"),
     "no_dhcp": _NO_ADDRESS,
+    "no_lxcfs": Code(NOTE, "Containers do not see their limits"),
     "no_nat": _NO_OUTBOUND,
     "port_blocked": Code(WARNING, "Firewall closes a published port"),
     "port_conflict": Code(WARNING, "Published port is also in use on the host"),

@@ -11,6 +11,7 @@ from .._host.errors import BerthError
 from .._lxc.features.network.nics import field_of, read_nics, write_nics
 from .._network.steps import Command, SetKernelValue, Write
 from . import lxc_net
+from .dns_port import refuse_taken_port
 from .lxc_net import DNSMASQ_FILE, NAMES_FILE, UNIT, has_block, with_block
 from .model import BridgeRequest, Facts, Plan, Request, SwitchLxcNet
 from .subnets import refuse_overlap
@@ -62,6 +63,8 @@ def _plan_lxc_net(plan: Plan, facts: Facts, path: str, wanted: Mapping[str, str]
         plan.warnings.append(f"{', '.join(stranded)} still use the old bridge or subnet; update their network")
     if moves or not up:
         refuse_overlap(ipaddress.IPv4Network(wanted["LXC_NETWORK"]), facts, ours=[bridge])
+    if not facts.lxc_net.dnsmasq and not attached:
+        refuse_taken_port(wanted["LXC_BRIDGE"], facts)
     same = all(current[name] == value for name, value in wanted.items())
     settled = same and has_block(text, path) and lxc_net.block_turns_ipv6_off(text) == ("LXC_IPV6_ADDR" in wanted)
     new_text = text if settled else with_block(text, wanted)
@@ -83,10 +86,16 @@ def _plan_lxc_net(plan: Plan, facts: Facts, path: str, wanted: Mapping[str, str]
 
 
 def _ipv6_variables(text: str, facts: Facts) -> dict[str, str]:
-    """Keeps lxc-net from enabling IPv6 forwarding if the host would then lose its default route."""
+    """Keeps lxc-net from using IPv6 if the host has none, or would lose its default route by forwarding."""
     current = facts.lxc_net.variables
     if not current["LXC_IPV6_ADDR"]:
-        return {"LXC_IPV6_ADDR": ""} if facts.advertised_links or lxc_net.block_turns_ipv6_off(text) else {}
+        off = facts.advertised_links or not facts.has_ipv6 or lxc_net.block_turns_ipv6_off(text)
+        return {"LXC_IPV6_ADDR": ""} if off else {}
+    if not facts.has_ipv6 and not facts.lxc_net.up and current["LXC_IPV6_ENABLE"] == "true":
+        raise BerthError(
+            "lxc-net's settings have LXC_IPV6_ADDR, and IPv6 is turned off on this host, so lxc-net cannot start; "
+            "remove LXC_IPV6_ADDR, or set net.ipv6.conf.default.disable_ipv6 = 0"
+        )
     if facts.advertised_links and current["LXC_IPV6_ENABLE"] == "true":
         link = facts.advertised_links[0]
         raise BerthError(

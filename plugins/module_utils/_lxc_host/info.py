@@ -13,6 +13,7 @@ from .._host.errors import BerthError, describe
 from .._host.files import list_directory, read_text
 from .._host.findings import Finding
 from .._host.paths import exists
+from .._host.wording import some
 from .._lxc.features.network.nics import field_of, read_nics
 from .._lxc.location import Location
 from .._lxc.observe.port_problems import port_findings
@@ -33,7 +34,7 @@ def _host_findings(containers: Sequence[Mapping[str, Any]]) -> list[dict[str, st
     if not containers or os.geteuid():
         return []
     try:
-        found = [*_network(containers), *_ports(containers), *_boot(containers)]
+        found = [*_network(containers), *_ports(containers), *_boot(containers), *_lxcfs(containers)]
     except (BerthError, OSError) as error:
         found = [Finding("network_unreadable", "", describe(error), "fix this error, then run the task again")]
     return [finding.describe("subject") for finding in found]
@@ -73,6 +74,14 @@ def _ports(containers: Sequence[Mapping[str, Any]]) -> list[Finding]:
     with_ports = (each for each in containers if each.get("ports"))
     ports = {Location(each["name"], each["lxc_path"]): [*map(parse_port, each["ports"])] for each in with_ports}
     return [finding for _location, finding in port_findings(ports)] if ports else []
+
+
+def _lxcfs(containers: Sequence[Mapping[str, Any]]) -> Iterator[Finding]:
+    limited = [each["name"] for each in containers if each.get("limits")]
+    if limited and " fuse.lxcfs " not in (read_text("/proc/self/mounts") or ""):
+        reason = f"lxcfs is not running, so {some(limited)} show the host's memory and CPUs, not their limits"
+        fix = "run the lxc_host role with lxc_host_lxcfs: true, then restart the containers"
+        yield Finding("no_lxcfs", "lxcfs.service", reason, fix)
 
 
 def _boot(containers: Sequence[Mapping[str, Any]]) -> Iterator[Finding]:

@@ -8,9 +8,12 @@ from typing import Any, Mapping, Union
 
 from .._formats.lxc_config import LxcConfig
 from .._lxc.network_service.install import Installed
+from .._network.conntrack import Flow
 from .._network.firewall import Firewalls
 from .._network.settings import Settings
 from .._network.steps import Step, Write
+
+Address = Union[ipaddress.IPv4Interface, ipaddress.IPv6Interface]
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class Request:
     networks: Mapping[str, Any] = field(default_factory=dict)
     firewall: str | None = None
     resolve_names: bool | None = None
+    routed: bool | None = None
+    lxcfs: bool | None = None
     users: tuple[str, ...] = ()
     settings_file: str = "/etc/default/lxc-net"
     check_mode: bool = False
@@ -71,11 +76,17 @@ class Facts:
     files: Mapping[str, str] = field(default_factory=dict)  # the existing files that a plan may edit
     disabled_units: frozenset[str] = frozenset()
     masked_units: frozenset[str] = frozenset()
+    stopped_units: frozenset[str] = frozenset()  # installed, and inactive or failed
+    in_container: bool = False
     links: tuple[str, ...] = ()
+    addresses: Mapping[str, tuple[Address, ...]] = field(default_factory=dict)  # by interface
     bridges: Mapping[str, int] = field(default_factory=dict)  # -> the number of attached interfaces
     routes: tuple[Route, ...] = ()
     peers: Mapping[ipaddress.IPv4Address, str] = field(default_factory=dict)  # addresses in use -> their role
+    flows: tuple[Flow, ...] | None = ()  # read only if a bridge may be closed; None if the kernel does not tell
+    dns_servers: tuple[str, ...] = ()  # the programs on port 53 of all addresses
     forwards: bool = True
+    has_ipv6: bool = True  # whether a new interface has IPv6
     advertised_links: tuple[str, ...] = ()  # interfaces that lose their IPv6 default route if forwarding is on
     settings: Settings = field(default_factory=Settings)
     dnsmasqs: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # additional bridge -> command line

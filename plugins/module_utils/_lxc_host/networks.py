@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
+import shlex
 from functools import partial
 from itertools import combinations
 from typing import Any, Mapping, Sequence
@@ -12,15 +13,17 @@ from .._host.errors import BerthError, unknown
 from .._host.stored import header_format
 from .._lxc.network_service.install import restart_step
 from .._lxc.values import flag, interface_name, one_line
+from .._network.filters import isolating_commands
 from .._network.settings import RUN, Bridge
-from .._network.steps import Call
+from .._network.steps import Call, Command
 from .._network.unit import HEADER, UNIT
 from .apply import take_down
 from .bridge import containers_on
+from .dns_port import refuse_taken_port
 from .model import Facts, Plan
 from .subnets import most_leases, parse_domain, parse_pool, parse_subnet, refuse_overlap
 
-_FIELDS = ("subnet", "dhcp_range", "domain", "nat")
+_FIELDS = ("subnet", "dhcp_range", "domain", "nat", "routed")
 # Stopping the unit leaves the bridge in place, so a restart disconnects no container.
 _UNIT = """\
 {header}1. Change it through lxc_host_networks.
@@ -132,14 +135,23 @@ def plan_units(plan: Plan, bridge: Bridge, network: Mapping[str, Any], facts: Fa
         pid_file=bridge.pid_file,
         # Without a fixed MAC address, a bridge changes its address as containers come and go.
         mac=f"02:{hashlib.sha256(bridge.name.encode()).digest()[:5].hex(':')}",
-        forwarding=_FORWARDING if bridge.nat else "",
+        forwarding=_FORWARDING if bridge.nat else _isolation(bridge),
         address=bridge.address,
         dnsmasq=" ".join(dnsmasq),
     )
     plan.write(path, before, after)
     in_force = facts.dnsmasqs.get(bridge.name, ())[1:] == dnsmasq[1:] and bridge.name in facts.bridges
-    if before != after or not in_force or unit_of(bridge.name) in facts.disabled_units:
+    if not facts.dnsmasqs.get(bridge.name):
+        refuse_taken_port(bridge.name, facts)
+    if not before or not in_force or unit_of(bridge.name) in facts.disabled_units:
         plan.steps.append(restart_step(unit_of(bridge.name)))
+    elif before != after:  # the service has isolated the running bridge, so DHCP and DNS need no restart
+        plan.steps.append(Command(f"reload the file of {unit_of(bridge.name)}", ("systemctl", "daemon-reload")))
+
+
+def _isolation(bridge: Bridge) -> str:
+    """The unit's own lines isolate the bridge before it is up, also if the service or its settings are broken."""
+    return "".join(f"ExecStartPre={shlex.join(argv)}\n" for argv in isolating_commands(bridge))
 
 
 def _merged(name: str, fields: object, had: Mapping[str, Any]) -> dict[str, Any]:
@@ -156,6 +168,10 @@ def _merged(name: str, fields: object, had: Mapping[str, Any]) -> dict[str, Any]
         raise BerthError("a new network needs a subnet, such as 10.0.4.0/24")
     own = parse_subnet(given.get("subnet") or had.get("subnet", ""), had=had.get("subnet", ""))
     network = {**had, "subnet": str(own), "nat": flag(given.get("nat", had.get("nat", True)), option="nat")}
+    if "routed" in given:
+        network["routed"] = flag(given["routed"], option="routed")
+    if network.get("routed") and not network["nat"]:
+        raise BerthError("an isolated bridge cannot be routed; set routed: false, or nat: true")
     if "dhcp_range" in given:
         network["dhcp_range"] = parse_pool(given["dhcp_range"], own)
     elif had and parse_subnet(had["subnet"]).network != own.network:

@@ -3,25 +3,29 @@
 from __future__ import annotations
 
 import ipaddress
+import json
 import os
 import pwd
 import re
+import socket
 import struct
 from contextlib import suppress
-from typing import Iterator
+from typing import Iterator, Sequence
 
 from .._formats.lxc_config import LxcConfig
 from .._host import paths, systemd
 from .._host.bridges import dnsmasq_arguments, host_bridges, host_links
-from .._host.commands import run, which
+from .._host.commands import output_of, run, which
 from .._host.files import list_directory, read_text
 from .._lxc.configs import parse_config
 from .._lxc.network_service.install import current, read_installed
 from .._lxc.observe.host import Host
 from .._network import settings
+from .._network.conntrack import Flow, read_flows
 from .._network.firewall import read_firewalls
-from . import bridge, kernel, lxc_net, networks, users
-from .model import Facts, KernelLimit, LxcNet, Request, Route, User
+from . import bridge, kernel, lxc_net, lxcfs, networks, users
+from .dns_port import read_dns_servers
+from .model import Address, Facts, KernelLimit, LxcNet, Request, Route, User
 from .plan import BOOT_UNIT
 
 _EDITED = (
@@ -39,21 +43,32 @@ def observe(request: Request) -> Facts:
     texts = {path: read_text(path) for path in edited}
     up = paths.exists("/run/lxc/network_up")
     may_move = installed and bool(request.bridge.bridge or request.bridge.subnet or request.networks)
-    units = [lxc_net.UNIT, BOOT_UNIT, *map(networks.unit_of, stored.networks)]
-    states = {unit: shown.get("UnitFileState") for unit, shown in zip(units, systemd.show(units, ["UnitFileState"]))}
+    units = [lxc_net.UNIT, BOOT_UNIT, lxcfs.UNIT, *map(networks.unit_of, stored.networks)]
+    shown = dict(zip(units, systemd.show(units, ["UnitFileState", "ActiveState"])))
+    states = {unit: shown[unit].get("UnitFileState") for unit in units}
+    stopped = [unit for unit in units if states[unit] and shown[unit].get("ActiveState") in ("inactive", "failed")]
     additional = settings.bridges_of(stored, settings.STOCK)
+    variables = settings.lxc_net_variables(request.settings_file)
+    undecided = [each.name for each in additional if each.nat and each.routed is None]
+    flows = _flows([*undecided, *([variables["LXC_BRIDGE"]] if stored.routed is None else [])])
     return Facts(
         lxc_installed=installed,
-        lxc_net=LxcNet(settings.lxc_net_variables(request.settings_file), up, tuple(dnsmasq_arguments())),
+        lxc_net=LxcNet(variables, up, tuple(dnsmasq_arguments())),
         files={path: text for path, text in texts.items() if text is not None},
         disabled_units=frozenset(unit for unit in units if installed and states[unit] == "disabled"),
         masked_units=frozenset(unit for unit in units if installed and states[unit] == "masked"),
+        stopped_units=frozenset(stopped),
+        in_container=paths.exists("/run/systemd/container"),
         links=tuple(host_links()),
+        addresses=_addresses() if flows else {},
         bridges={name: len(list_directory(f"/sys/class/net/{name}/brif")) for name in host_bridges()},
         routes=tuple(_routes()),
         peers=dict(_peers()),
+        flows=flows,
+        dns_servers=read_dns_servers(),
         default_config=parse_config(texts[bridge.DEFAULT_CONFIG] or ""),
         forwards=read_text("/proc/sys/net/ipv4/ip_forward") != "0\n",
+        has_ipv6=read_text("/proc/sys/net/ipv6/conf/default/disable_ipv6") == "0\n",
         advertised_links=tuple(_advertised_links()),
         settings=stored,
         dnsmasqs={each.name: tuple(dnsmasq_arguments(each.pid_file)) for each in additional},
@@ -64,6 +79,23 @@ def observe(request: Request) -> Facts:
         users=tuple(_users(request.users)),
         kernel_limits=dict(_kernel_limits()),
     )
+
+
+def _flows(bridges: Sequence[str]) -> tuple[Flow, ...] | None:
+    """The host's connections, if containers run on one of these bridges. Only root can read them."""
+    if os.geteuid() or not any(list_directory(f"/sys/class/net/{name}/brif") for name in bridges):
+        return ()
+    try:
+        return tuple(read_flows(socket.AF_UNSPEC))
+    except OSError:
+        return None
+
+
+def _addresses() -> dict[str, tuple[Address, ...]]:
+    return {
+        link["ifname"]: tuple(ipaddress.ip_interface((each["local"], each["prefixlen"])) for each in link["addr_info"])
+        for link in json.loads(output_of(["ip", "-json", "address", "show"]))
+    }
 
 
 def _advertised_links() -> Iterator[str]:

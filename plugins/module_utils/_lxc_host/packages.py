@@ -33,11 +33,14 @@ RED_HAT = Family(
     ids=("rhel", "fedora", "centos"),
     settings_file="/etc/sysconfig/lxc-net",
     query=("rpm", "--query", "--queryformat=installed %{NAME}\\n"),
-    base=("lxc", "lxc-templates", "dnsmasq", "shadow-utils", "rsync", "tar", "ca-certificates", "xz", "zstd", "gnupg2"),
+    base=(
+        "lxc", "lxc-templates", "dnsmasq", "iproute-tc", "shadow-utils", "rsync", "tar", "ca-certificates", "xz",
+        "zstd", "gnupg2",
+    ),
     apparmor=(),
     busybox=("busybox",),
     users=("acl",),
-)
+)  # fmt: skip
 
 
 def read_release() -> list[str]:
@@ -59,7 +62,7 @@ def settings_file_of(release: Sequence[str]) -> str:
 
 
 def wanted_packages(
-    release: Sequence[str], *, apparmor: bool, has_busybox: bool, has_packet_filter: bool, for_users: bool
+    release: Sequence[str], *, apparmor: bool, has_busybox: bool, has_packet_filter: bool, for_users: bool, lxcfs: bool
 ) -> list[str]:
     family = family_of(release)
     if not family:
@@ -72,6 +75,7 @@ def wanted_packages(
         *(family.apparmor if apparmor else ()),
         *(() if has_busybox else family.busybox),  # the static build would replace the initramfs's busybox
         *(family.users if for_users else ()),
+        *(("lxcfs",) if lxcfs else ()),
     ]
 
 

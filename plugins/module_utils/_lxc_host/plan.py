@@ -14,8 +14,10 @@ from .._network.steps import Command
 from .bridge import plan_bridge
 from .kernel import plan_kernel_limits
 from .lxc_net import NAMES_FILE
+from .lxcfs import plan_lxcfs
 from .model import Facts, Plan, Reconcile, Request
 from .networks import check_bridges, merged_networks, plan_removals, plan_units
+from .routed import plan_routed, with_routed
 from .users import plan_users
 
 BOOT_UNIT = "lxc.service"
@@ -27,6 +29,7 @@ def plan_host(request: Request, facts: Facts) -> Plan:
     plan_bridge(plan, request, facts)
     _plan_network(plan, request, facts)
     _plan_autostart(plan, facts)
+    plan_lxcfs(plan, request, facts)
     plan_users(plan, request, facts)
     plan_kernel_limits(plan, facts)
     return plan
@@ -42,6 +45,7 @@ def _plan_network(plan: Plan, request: Request, facts: Facts) -> None:
         networks=merged_networks(request.networks, had.networks),
         lxc_net_file="" if request.settings_file in _USUAL_FILES else request.settings_file,
     )
+    settings = with_routed(settings, request, bridges_of(settings, plan.lxc_net))
     bridges = bridges_of(settings, plan.lxc_net)
     check_bridges(bridges, facts)
     if request.resolve_names and not any(bridge.domain for bridge in bridges):
@@ -54,7 +58,8 @@ def _plan_network(plan: Plan, request: Request, facts: Facts) -> None:
     if not facts.lxc_installed:
         return
 
-    repairs = _repairs(plan, settings, bridges, facts)
+    repairs = plan_routed(plan, request, bridges_of(had, plan.lxc_net), bridges, facts)
+    repairs += _repairs(plan, settings, bridges, facts)
     if repairs or _needs_service(plan, settings, bridges, facts):
         plan.steps += plan_install(facts.wanted_service, facts.service)
         plan.steps.append(Reconcile(tuple(repairs)))
@@ -80,8 +85,8 @@ def _repairs(plan: Plan, settings: Settings, bridges: Sequence[Bridge], facts: F
 
 def _needs_service(plan: Plan, settings: Settings, bridges: Sequence[Bridge], facts: Facts) -> bool:
     serves_names = settings.resolve_names or plan.lxc_net["LXC_DHCP_CONFILE"] == NAMES_FILE
-    opens_firewalls = settings.firewall == "auto" and bool(bridges)
-    return facts.service != Installed() or serves_names or bool(settings.networks) or opens_firewalls
+    has_rules = any(settings.firewall == "auto" or not bridge.routed for bridge in bridges)
+    return facts.service != Installed() or serves_names or bool(settings.networks) or has_rules
 
 
 def _plan_autostart(plan: Plan, facts: Facts) -> None:
@@ -92,7 +97,6 @@ def _plan_autostart(plan: Plan, facts: Facts) -> None:
     elif BOOT_UNIT in facts.disabled_units and wakes_lxc_net:
         plan.warnings.append(
             f"{BOOT_UNIT} is disabled, so autostart starts nothing at boot. Enabling it would also start lxc-net, "
-            ""
             'which this host does not use: set USE_LXC_BRIDGE="false" in its settings, then run again'
         )
     elif BOOT_UNIT in facts.disabled_units:

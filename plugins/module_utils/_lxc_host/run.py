@@ -14,6 +14,7 @@ from .._host.locks import locked
 from .._network.steps import Write
 from .._network.unit import HOST_LOCK, PROGRAM
 from .apply import apply_plan
+from .lxcfs import wants_lxcfs
 from .model import BridgeRequest, Plan, Request, SwitchLxcNet
 from .observe import observe
 from .packages import missing_packages, read_release, settings_file_of, wanted_packages
@@ -27,6 +28,8 @@ def set_up_host(params: Mapping[str, Any], *, check_mode: bool) -> dict[str, Any
         networks=params["networks"] or {},
         firewall=params["firewall"],
         resolve_names=params["resolve_names"],
+        routed=params["routed"],
+        lxcfs=params["lxcfs"],
         users=tuple(dict.fromkeys(params["unprivileged_users"])),
         settings_file=settings_file_of(release) if settings_file == "auto" else settings_file,
         check_mode=check_mode,
@@ -47,15 +50,20 @@ def set_up_host(params: Mapping[str, Any], *, check_mode: bool) -> dict[str, Any
         "lxc_installed": facts.lxc_installed,
         "warnings": plan.warnings,
         "diff": _diff(plan),
-        **_packages(request, release),
+        **_packages(request, release, lxcfs=wants_lxcfs(request, facts)),
     }
 
 
-def _packages(request: Request, release: Sequence[str]) -> dict[str, Any]:
+def _packages(request: Request, release: Sequence[str], *, lxcfs: bool) -> dict[str, Any]:
     apparmor = (read_text("/sys/module/apparmor/parameters/enabled") or "").startswith("Y")
     busybox, packet_filter = bool(which("busybox")), bool(which("nft") or which("iptables"))
     wanted = wanted_packages(
-        release, apparmor=apparmor, has_busybox=busybox, has_packet_filter=packet_filter, for_users=bool(request.users)
+        release,
+        apparmor=apparmor,
+        has_busybox=busybox,
+        has_packet_filter=packet_filter,
+        for_users=bool(request.users),
+        lxcfs=lxcfs,
     )
     return {"apparmor": apparmor, "busybox": busybox, "missing_packages": missing_packages(release, wanted)}
 

@@ -11,6 +11,7 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Iterator, Mapping, NamedTuple, Sequence
 
+from . import closing
 from .rulesets import IPTABLES, NFT, Chain, Rule, Rulesets, RuleText, load_step
 from .settings import Bridge
 from .steps import Command
@@ -76,11 +77,22 @@ def names_subnet(rule: Rule, bridge: Bridge) -> bool:
     return False
 
 
+def _leads_to(rule: Rule, bridge: Bridge) -> bool:
+    """Whether the rule accepts traffic to this bridge, or to an address in its subnet, specifically."""
+    if rule.action not in ("accept", "jump"):
+        return False
+    for target in rule.toward:
+        with suppress(ValueError):
+            if ipaddress.IPv4Network(target, strict=False).subnet_of(bridge.address.network):
+                return True
+    return any(fnmatchcase(bridge.name, target) for target in rule.toward)
+
+
 def _is_foreign(chain: Chain) -> bool:
     if chain.tool == IPTABLES:
         return chain.table == "filter"
     # While it reloads, and in its panic mode, firewalld has a second table.
-    return chain.table != OWN_TABLE and not chain.table.startswith(FIREWALLD_TABLE)
+    return chain.table not in (OWN_TABLE, closing.TABLE) and not chain.table.startswith(FIREWALLD_TABLE)
 
 
 def _default_verdict(chain: Chain, table: Mapping[str, Chain]) -> tuple[str, Position]:
@@ -104,7 +116,7 @@ def _default_verdict(chain: Chain, table: Mapping[str, Chain]) -> tuple[str, Pos
 
 
 def _accept_rules(bridge: Bridge, chain: Chain, table: Mapping[str, Chain], *, only_ports: bool) -> Iterator[RuleText]:
-    """The rules for a bridge. With `only_ports`, only the rule for published ports, which ufw cannot express."""
+    """The rules for a bridge. With `only_ports`, only the rules for traffic to the bridge; ufw has the others."""
     name = bridge.name
     if chain.hook == "input" and not only_ports:
         for protocol, port in (("udp", 67), ("udp", 53), ("tcp", 53)):
@@ -125,6 +137,9 @@ def _accept_rules(bridge: Bridge, chain: Chain, table: Mapping[str, Chain], *, o
             )
     if chain.hook == "forward" and bridge.nat:
         yield RuleText(f'oifname "{name}" ct status dnat accept', f"-o {name} -m conntrack --ctstate DNAT -j ACCEPT")
+        # If the administrator has rules for traffic to the bridge, they decide who may reach it.
+        if bridge.routed and not any(_leads_to(rule, bridge) for rule in rules_reached(chain, table) if not rule.tag):
+            yield RuleText(f'oifname "{name}" accept', f"-o {name} -j ACCEPT")
 
 
 def _in_place(position: Position, rules: Sequence[RuleText]) -> bool:

@@ -7,6 +7,7 @@ from typing import Iterator, NamedTuple, Sequence
 from .._host.errors import BerthError
 from .accept_rules import OWN_TABLE
 from .exposure import OPEN, Gate
+from .filters import LOOPBACK_REPLY
 from .members import Member
 from .ports import Port, span
 from .rulesets import IPTABLES, NFT, Rulesets, RuleText, load_step
@@ -128,6 +129,11 @@ def _guard(name: str) -> Iterator[OwnRule]:
     """A client on 127.0.0.1 needs route_localnet. These rules keep it from exposing loopback services to containers."""
     yield _drop("guard", f'iifname "{name}" ip daddr {_LOOPBACK}', f"-i {name} -d {_LOOPBACK}")
     yield _drop("guard", f'iifname "{name}" ip saddr {_LOOPBACK}', f"-i {name} -s {_LOOPBACK}")
+    mark = RuleText(
+        f'iifname "{name}" ct direction reply ct original ip saddr {_LOOPBACK} meta mark set {LOOPBACK_REPLY}',
+        f"-i {name} -m conntrack --ctdir REPLY --ctorigsrc {_LOOPBACK} -j MARK --set-mark {LOOPBACK_REPLY}",
+    )
+    yield OwnRule("guard", mark)
 
 
 def _forwarding(published: Publication) -> Iterator[OwnRule]:

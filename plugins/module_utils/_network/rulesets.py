@@ -46,6 +46,7 @@ class Rule(NamedTuple):
     for_dhcp: bool = False
     tag: str = ""  # set if the rule is ours
     statements: Sequence[tuple[str, Any]] = ()  # of an nft rule: the kind and the JSON of each
+    toward: tuple[str, ...] = ()  # globs of the output interfaces, and the destination addresses, that it matches
 
 
 @dataclass
@@ -129,6 +130,7 @@ def _iptables_rule(words: str, chains: dict[str, Chain]) -> Rule:
         sources=tuple(sources),
         for_dhcp=re.search(r"--dports? (\S+,)?67\b", matches) is not None,
         tag=_tag_in(words),
+        toward=tuple(each.replace("+", "*") for each in re.findall(r"(?<!! )(?<!\S)-[od] (\S+)", matches)),
     )
 
 
@@ -169,6 +171,7 @@ def _nft_rule(rule: dict[str, Any]) -> Rule:
         for_dhcp="67" in wanted("dport"),
         tag=_tag_in(rule.get("comment", "")),
         statements=parts,
+        toward=wanted("oifname", "oif", "daddr"),
     )
 
 

@@ -30,7 +30,7 @@ STOCK = {
     "LXC_DHCP_PING": "true",
     "LXC_DOMAIN": "",
     "LXC_IPV6_ENABLE": "true",
-    "LXC_IPV6_ADDR": "",  # from LXC 7 on the script has one, unless the settings say otherwise
+    "LXC_IPV6_ADDR": "",  # from LXC 6.0.4 on the script has one, unless the settings say otherwise
 }
 _FORMAT = 1
 
@@ -39,8 +39,9 @@ _FORMAT = 1
 class Settings:
     firewall: str = "auto"
     resolve_names: bool = False
-    networks: dict[str, dict[str, Any]] = field(default_factory=dict)  # -> subnet, dhcp_range, domain, nat
+    networks: dict[str, dict[str, Any]] = field(default_factory=dict)  # -> subnet, dhcp_range, domain, nat, routed
     lxc_net_file: str = ""  # empty for the distribution's default path
+    routed: bool | None = stored.optional(None)  # of lxc-net's bridge
     unknown: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -54,6 +55,7 @@ class Bridge(NamedTuple):
     domain: str = ""
     nat: bool = True  # false for an isolated bridge
     of_lxc_net: bool = False
+    routed: bool | None = None  # None until the role has decided: the bridge is neither closed nor opened
 
     @property
     def hosts_file(self) -> str:
@@ -81,8 +83,8 @@ def parse_settings(text: str | None) -> Settings:
     return settings
 
 
-def read_network() -> tuple[Settings, list[Bridge]]:
-    settings = parse_settings(read_text(FILE))
+def read_network(path: str = FILE) -> tuple[Settings, list[Bridge]]:
+    settings = parse_settings(read_text(path))
     usual = "/etc/sysconfig/lxc-net" if exists("/etc/sysconfig/lxc") else "/etc/default/lxc-net"
     return settings, bridges_of(settings, lxc_net_variables(settings.lxc_net_file or usual))
 
@@ -104,8 +106,11 @@ def bridges_of(settings: Settings, lxc_net: Mapping[str, str]) -> list[Bridge]:
             address = ipaddress.IPv4Interface(f"{lxc_net['LXC_ADDR']}/{lxc_net['LXC_NETMASK']}")
         except ValueError as error:
             raise BerthError(f"LXC_ADDR or LXC_NETMASK in lxc-net's settings is malformed: {error}") from None
-        bridges.append(Bridge(lxc_net["LXC_BRIDGE"], address, domain, of_lxc_net=True))
+        bridges.append(Bridge(lxc_net["LXC_BRIDGE"], address, domain, of_lxc_net=True, routed=settings.routed))
     for name, network in sorted(settings.networks.items()):
         address = ipaddress.IPv4Interface(network["subnet"])
-        bridges.append(Bridge(name, address, network.get("domain", domain), network["nat"]))
+        nat, routed = network["nat"], network.get("routed")
+        if not isinstance(nat, bool) or not isinstance(routed, (bool, type(None))):
+            raise stored.Damaged(f"nat and routed of {name} must be true or false")
+        bridges.append(Bridge(name, address, network.get("domain", domain), nat, routed=routed))
     return bridges

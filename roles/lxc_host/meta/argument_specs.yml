@@ -23,7 +23,7 @@ argument_specs:
         type: str
       lxc_host_networks:
         description:
-          - Additional bridges. For each name, its C(subnet), and any of C(dhcp_range), C(domain) and C(nat).
+          - Additional bridges. For each name, its C(subnet), and any of C(dhcp_range), C(domain), C(nat) and C(routed).
           - Null removes a bridge that no container uses.
         type: dict
         default: {}
@@ -37,6 +37,18 @@ argument_specs:
         description: Lets the host resolve C(NAME.DOMAIN). Off on a new host.
         type: bool
         version_added: 0.2.0
+      lxc_host_routed:
+        description:
+          - True lets a machine with a route to the bridge reach the containers' own addresses.
+          - False, the default, lets other machines reach only published ports.
+        type: bool
+        version_added: 1.0.0
+      lxc_host_lxcfs:
+        description:
+          - Installs and starts lxcfs, which shows a container its own limits. lxcfs is never restarted.
+          - True by default, except on a host that is itself a container.
+        type: bool
+        version_added: 1.0.0
       lxc_host_install:
         description: False installs no package.
         type: bool

@@ -30,9 +30,10 @@
 
     - name: Install the packages with apt
       ansible.builtin.apt:
-        name: "{{ __lxc_host_missing }}"
+        name: "{{ item }}"
         install_recommends: false
         lock_timeout: 300
+      loop: "{{ __lxc_host_batches }}"
       when: ansible_facts.os_family == "Debian"
 
     - name: Enable EPEL, which has LXC
@@ -42,11 +43,15 @@
 
     - name: Install the packages with dnf
       ansible.builtin.package:
-        name: "{{ __lxc_host_missing }}"
+        name: "{{ item }}"
+      loop: "{{ __lxc_host_batches }}"
       when: ansible_facts.os_family == "RedHat"
 
   rescue:
     - name: Record why the packages are not installed
       ansible.builtin.set_fact:
         __lxc_host_obstacle: see the error above
-        __lxc_host_install_error: "{{ [ansible_failed_result.msg, __lxc_host_lists.stderr | default('')] | join(' ') | trim }}"
+        __lxc_host_install_error: "{{ [__lxc_host_errors, __lxc_host_lists.stderr | default('')] | join(' ') | trim }}"
+      vars:
+        __lxc_host_attempts: "{{ ansible_failed_result.results | default([ansible_failed_result]) }}"
+        __lxc_host_errors: "{{ __lxc_host_attempts | select('failed') | map(attribute='msg') | join(' ') }}"

@@ -13,6 +13,8 @@
       networks: "{{ lxc_host_networks }}"
       firewall: "{{ lxc_host_firewall | default(omit) }}"
       resolve_names: "{{ lxc_host_resolve_names | default(omit) }}"
+      routed: "{{ lxc_host_routed | default(omit) }}"
+      lxcfs: "{{ lxc_host_lxcfs | default(omit) }}"
       unprivileged_users: "{{ lxc_host_unprivileged_users }}"
       settings_file: auto
   environment:

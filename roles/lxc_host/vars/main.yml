@@ -1,7 +1,10 @@
 ---
 __lxc_host_missing: "{{ __lxc_host_found.missing_packages | default([]) }}"
+# lxcfs comes apart from the rest, so that a host whose sources lack it still gets LXC.
+__lxc_host_batches: "{{ [__lxc_host_missing | reject('eq', 'lxcfs') | list, __lxc_host_missing | intersect(['lxcfs'])] | select | list }}"
+__lxc_host_now: "{{ __lxc_host_finished if __lxc_host_finished.lxc_installed is defined else __lxc_host_found }}"
 __lxc_host_lacks_packages: "{{ __lxc_host_missing | length > 0 and not __lxc_host_obstacle | default('') }}"
 __lxc_host_lacking: >-
-  Not installed: {{ __lxc_host_missing | join(", ") }}. Templates, clones or unprivileged containers that need
-  these packages will fail. The cause: {{ __lxc_host_obstacle | default('') }}
-__lxc_host_not_installed: "{{ __lxc_host_lacking if __lxc_host_obstacle | default('') and __lxc_host_found.lxc_installed else '' }}"
+  Not installed: {{ __lxc_host_now.missing_packages | join(", ") }}. Templates, clones, unprivileged containers and
+  views of limits that need these packages will fail. The cause: {{ __lxc_host_obstacle | default('') }}
+__lxc_host_not_installed: "{{ __lxc_host_lacking if __lxc_host_obstacle | default('') and __lxc_host_now.lxc_installed else '' }}"

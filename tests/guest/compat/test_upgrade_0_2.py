@@ -180,9 +180,10 @@ def test_a_move_that_was_killed_in_the_release_is_undone_if_the_target_fails(hos
 
 
 def test_the_frozen_network_settings_give_the_same_bridge_units(host):
-    """A unit whose text differs would restart its bridge's DHCP and DNS server."""
+    """But for the lines that isolate a bridge. Other arguments would restart the bridge's DHCP and DNS server."""
     host.write("/etc/lxc/berth-network.json", (STORED / "host/berth-network.json").read_bytes())
     result = host.module("lxc_host_settings", {"domain": "lxc"})
     assert not result.get("failed"), result
     for unit in ("berth-bridge-backend.service", "berth-bridge-dmz.service"):
-        assert host.read(f"/etc/systemd/system/{unit}") == (STORED / "host" / unit).read_text()
+        text = host.sh(f"grep -v '^ExecStartPre=tc ' /etc/systemd/system/{unit}")
+        assert f"{text}\n" == (STORED / "host" / unit).read_text()

@@ -139,10 +139,10 @@ def assert_it_all_works(host):
     assert host.findings() == []
 
 
-def assert_no_more_is_open(host):
+def assert_no_more_is_open(host, *, hosts_ports=True):
     host.sh(f"ip -n outside route replace 10.0.3.0/24 via {HOST}")
     assert host.reach("host", "10.0.3.1:9000")
-    assert host.ask("web", "10.0.3.1:9000", 1) == []
+    assert not hosts_ports or host.ask("web", "10.0.3.1:9000", 1) == []
     assert host.ask("outside", "10.0.3.20", 1) == []
     host.sh(f"{FROM_OUTSIDE} ip route del 10.0.3.0/24")
 
@@ -180,13 +180,11 @@ def assert_it_works_beside(host, names, order):
         start(host, names)
         host.renew("web")
     assert_it_all_works(host)
-    if names == ["iptables"]:  # without nft, lxc-net puts an accept of its own first, which the reload takes away
+    if names == ["iptables"]:  # without nft, lxc-net puts an accept of its own first
         host.sh("iptables -C FORWARD -o lxcbr0 -j ACCEPT")
-    elif names not in (["none"], ["docker"]):
-        assert_no_more_is_open(host)
+    assert_no_more_is_open(host, hosts_ports=names not in (["none"], ["docker"]))
     assert_a_reload_is_survived(host, names)
-    if names == ["iptables"]:
-        assert_no_more_is_open(host)
+    assert_no_more_is_open(host, hosts_ports=names not in (["none"], ["docker"]))
     assert host.module("lxc_host_settings")["actions"] == []
 
 

@@ -1,13 +1,14 @@
 """Each decision of lxc_host_settings, as a row."""
 
 from dataclasses import replace
-from ipaddress import IPv4Address, IPv4Network
+from ipaddress import IPv4Address, IPv4Network, ip_interface
 
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._formats.lxc_config import LxcConfig
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
 from ansible_collections.berth.containers.plugins.module_utils._lxc.network_service.install import Installed
 from ansible_collections.berth.containers.plugins.module_utils._lxc_host import kernel, lxc_net
+from ansible_collections.berth.containers.plugins.module_utils._lxc_host.dns_port import parse_dns_servers
 from ansible_collections.berth.containers.plugins.module_utils._lxc_host.model import (
     BridgeRequest,
     Facts,
@@ -19,6 +20,7 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc_host.model i
 )
 from ansible_collections.berth.containers.plugins.module_utils._lxc_host.plan import plan_host
 from ansible_collections.berth.containers.plugins.module_utils._network import settings
+from ansible_collections.berth.containers.plugins.module_utils._network.conntrack import Flow
 from ansible_collections.berth.containers.plugins.module_utils._network.firewall import Firewalls
 from ansible_collections.berth.containers.plugins.module_utils._network.rulesets import parse_rulesets
 
@@ -40,7 +42,8 @@ START_BACKEND = ["write /etc/systemd/system/berth-bridge-back.service", "start b
 NAT = "*nat\n:POSTROUTING ACCEPT\n-A POSTROUTING -s 10.0.3.0/24 -j MASQUERADE\nCOMMIT\n"
 DOCKER = f"{NAT}*filter\n:FORWARD DROP\nCOMMIT\n"
 
-BARE = Facts(lxc_installed=False, lxc_net=LxcNet(lxc_net.STOCK), files=IDS, wanted_service=SERVICE)
+CLOSED = settings.Settings(routed=False)
+BARE = Facts(lxc_installed=False, lxc_net=LxcNet(lxc_net.STOCK), files=IDS, settings=CLOSED, wanted_service=SERVICE)
 NO_BRIDGE = replace(BARE, lxc_installed=True, default_config=LxcConfig.parse(ON_LXCBR0))
 STOCK = replace(
     NO_BRIDGE,
@@ -70,6 +73,9 @@ FIRST_RELEASE = replace(
 )
 BUSY = replace(OURS, bridges={"lxcbr0": 2})
 ANN = User("ann", 1000)
+UNDECIDED = replace(BUSY, settings=settings.Settings())
+CLOSE = [WRITE_STORED, "close lxcbr0 to all but its published ports"]
+WITH_DNS = ("named (pid 7)",)
 
 
 def ask(users=(), **options):
@@ -97,6 +103,18 @@ def with_network(members=0, **changes):
         dnsmasqs={"back": tuple(unit.partition("ExecStart=")[2].splitlines()[0].split())},
     )
     return replace(made, **changes)
+
+
+def with_flow(client, asked, served=None, facts=UNDECIDED):
+    flow = Flow("tcp", (client, 999), (asked, 80), (served or asked, 80), (client, 999))
+    own = {"lxcbr0": ("10.0.3.1/24", "fd00::1/64"), "eth0": ("192.0.2.1/24",)}
+    return replace(facts, flows=(flow,), addresses={link: tuple(map(ip_interface, own[link])) for link in own})
+
+
+def with_old_network():
+    """As 0.2.0 stored the bridge `back`."""
+    stored = replace(CLOSED, networks={"back": {"subnet": "10.0.4.1/24", "nat": True}})
+    return with_network(1, settings=stored, files={**with_network().files, settings.FILE: stored.text})
 
 
 def with_bridge(facts, name):
@@ -190,7 +208,13 @@ ROWS = {
     "a domain brings names": (ask(domain="lxc"), OURS, ["restart lxc-net for lxcbr0"], ""),
     "an open host needs no repair": (ask(), with_rules(OURS, NAT), [], ""),
     "the service is installed for a firewall that may come later": (ask(), NEW, INSTALL, ""),
-    "but not with firewall none": (ask(firewall="none"), NEW, [WRITE_STORED], ""),
+    "and to close the bridge": (ask(firewall="none"), NEW, [WRITE_STORED, *INSTALL], ""),
+    "but not for a routed bridge with firewall none": (
+        ask(firewall="none", routed=True),
+        replace(NEW, settings=settings.Settings()),
+        [WRITE_STORED],
+        "",
+    ),
     "a host of 0.1.0 is migrated without a restart": (
         ask(),
         FIRST_RELEASE,
@@ -207,7 +231,7 @@ ROWS = {
     "firewall none only warns": (ask(firewall="none"), with_rules(OURS, DOCKER), [WRITE_STORED], "cannot get out"),
     "and the host keeps that": (
         ask(),
-        replace(with_rules(OURS, DOCKER), settings=settings.Settings(firewall="none")),
+        replace(with_rules(OURS, DOCKER), settings=replace(CLOSED, firewall="none")),
         [],
         "cannot get out",
     ),
@@ -257,6 +281,35 @@ ROWS = {
         "",
     ),
     "null for one that is not there": (ask(networks={"br0": None}), with_bridge(OURS, "br0"), [], ""),
+    "a new host is closed without a word": (
+        ask(),
+        replace(NEW, settings=settings.Settings()),
+        [WRITE_STORED, *INSTALL],
+        "",
+    ),
+    "the first closing is announced": (ask(), UNDECIDED, CLOSE, "set routed: true"),
+    "also of an additional bridge": (
+        ask(),
+        with_old_network(),
+        [WRITE_STORED, CLOSE[1].replace("lxcbr0", "back")],
+        "networks.back.routed",
+    ),
+    "a named closing cuts a connection": (ask(routed=False), with_flow("192.0.2.2", "10.0.3.5"), CLOSE, ""),
+    "an open bridge stays open when named": (ask(routed=True), with_flow("192.0.2.2", "10.0.3.5"), [WRITE_STORED], ""),
+    "and the host keeps it open": (ask(), replace(BUSY, settings=settings.Settings(routed=True)), [], ""),
+    "a closed bridge is opened": (ask(routed=True), BUSY, [WRITE_STORED, "open lxcbr0 to neighbours with a route"], ""),
+    "a published port is no obstacle": (ask(), with_flow("192.0.2.2", "192.0.2.1", "10.0.3.5"), CLOSE, "from now on"),
+    "nor the host as a client": (ask(), with_flow("192.0.2.1", "10.0.3.5"), CLOSE, "from now on"),
+    "nor the host as a server": (ask(), with_flow("192.0.2.2", "10.0.3.1"), CLOSE, "from now on"),
+    "nor a container as a client": (ask(), with_flow("fd00::6", "fd00::5"), CLOSE, "from now on"),
+    "a host without IPv6 keeps it off the bridge": (ask(), replace(BUSY, has_ipv6=False), [WRITE], ""),
+    "a DNS server beside a running dnsmasq": (ask(), with_network(dns_servers=WITH_DNS), [], ""),
+    "lxcfs is started": (ask(), replace(OURS, stopped_units={"lxcfs.service"}), ["start lxcfs"], ""),
+    "lxcfs is enabled": (ask(), replace(OURS, disabled_units={"lxcfs.service"}), ["start lxcfs at boot"], ""),
+    "not if it is unwanted": (ask(lxcfs=False), replace(OURS, stopped_units={"lxcfs.service"}), [], ""),
+    "nor in a container": (ask(lxcfs=True), replace(OURS, stopped_units={"lxcfs.service"}, in_container=True), [], ""),
+    "a masked lxcfs is the owner's choice": (ask(), replace(OURS, masked_units={"lxcfs.service"}), [], ""),
+    "unless it is asked for": (ask(lxcfs=True), replace(OURS, masked_units={"lxcfs.service"}), [], "is masked"),
     "root gets ids": (ask(), replace(STOCK, files={}), ["write /etc/subuid", "write /etc/subgid"], ""),
     "a user gets ids, devices, a session and a way through the home": (
         ask(users=["ann"]),
@@ -334,6 +387,21 @@ REFUSALS = {
     "nat must be true or false": (ask(networks={"back": {"subnet": "10.0.4.0/24", "nat": "maybe"}}), OURS),
     "contain only letters": (ask(networks={"a@b": {"subnet": "10.0.4.0/24"}}), OURS),
     "over 15 bytes": (ask(networks={"a" * 16: {"subnet": "10.0.4.0/24"}}), OURS),
+    "192.0.2.2 to 10.0.3.5 port 80/tcp": (ask(), with_flow("192.0.2.2", "10.0.3.5")),
+    "2001:db8::2 to fd00::5 port 80/tcp": (ask(), with_flow("2001:db8::2", "fd00::5")),
+    "set networks.back.routed to true": (
+        ask(routed=False),
+        with_flow("192.0.2.2", "10.0.4.5", facts=with_old_network()),
+    ),
+    "cannot tell whether closing lxcbr0": (ask(), replace(UNDECIDED, flows=None)),
+    "which this host does not use": (ask(routed=False), with_bridge(NO_BRIDGE, "br0")),
+    "cannot be routed": (ask(networks={"b": {"subnet": "10.0.4.0/24", "nat": False, "routed": True}}), OURS),
+    "named .pid 7. listens on port 53 .* of lxcbr0": (ask(), replace(BARE, dns_servers=WITH_DNS)),
+    "port 53 .* of back": (ask(), with_network(dnsmasqs={}, dns_servers=WITH_DNS)),
+    "IPv6 is turned off": (
+        ask(),
+        replace(NO_BRIDGE, lxc_net=LxcNet({**lxc_net.STOCK, "LXC_IPV6_ADDR": "fd00::1"}), has_ipv6=False),
+    ),
     "no user 'bob'": (ask(users=["bob"]), OURS),
 }
 
@@ -357,6 +425,26 @@ def test_refusal(message):
 )
 def test_the_bridge_that_containers_use(facts, bridge):
     assert plan_host(ask(), facts).bridge == bridge
+
+
+def test_new_lines_in_a_bridges_unit_restart_no_dnsmasq():
+    facts, path = with_network(), "/etc/systemd/system/berth-bridge-back.service"
+    older = replace(facts, files={**facts.files, path: facts.files[path].replace("Restart=on-failure\n", "")})
+    assert plan_host(ask(), older).actions == [f"write {path}", "reload the file of berth-bridge-back.service"]
+
+
+@pytest.mark.parametrize(
+    ("local", "users", "found"),
+    [
+        ("0.0.0.0:53", 'users:(("named",pid=7,fd=4))', WITH_DNS),
+        ("*:53", "", ("another program",)),
+        ("[::]:53", "", ()),
+        ("0.0.0.0%eth0:53", "", ()),
+        ("127.0.0.53%lo:53", "", ()),
+    ],
+)
+def test_who_holds_port_53_on_all_addresses(local, users, found):
+    assert parse_dns_servers(f"udp UNCONN 0  0  {local}  *:*  {users}\n" * 2) == found
 
 
 def test_an_owners_dnsmasq_file_stays_in_use():

@@ -8,7 +8,7 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc_host.package
     wanted_packages,
 )
 
-PLAIN = {"apparmor": False, "has_busybox": True, "has_packet_filter": True, "for_users": False}
+PLAIN = {"apparmor": False, "has_busybox": True, "has_packet_filter": True, "for_users": False, "lxcfs": False}
 
 
 @pytest.mark.parametrize(
@@ -17,6 +17,7 @@ PLAIN = {"apparmor": False, "has_busybox": True, "has_packet_filter": True, "for
         ("bookworm debian", {}, []),
         ("bookworm debian", {"has_packet_filter": False}, ["nftables"]),
         ("focal ubuntu debian", {"apparmor": True}, ["gnupg", "dirmngr", "apparmor"]),
+        ("bookworm debian", {"lxcfs": True}, ["lxcfs"]),
         ("trixie debian", {"has_busybox": False}, ["busybox-static"]),
         ("rocky rhel centos fedora", {"apparmor": True, "for_users": True}, ["acl"]),
     ],

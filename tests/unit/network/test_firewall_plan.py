@@ -109,6 +109,21 @@ def test_a_way_out_that_the_owner_has_written_is_not_widened(rulesets):
     assert list(blocked([BRIDGE], rulesets)) == []
 
 
+@pytest.mark.parametrize(
+    ("routed", "rule", "opened"),
+    [
+        (True, "FORWARD -p tcp -j DROP", True),
+        (False, "FORWARD -p tcp -j DROP", False),
+        (True, "FORWARD -s 192.0.2.7/32 -o lxcbr0 -j ACCEPT", False),
+        (True, "FORWARD -d 10.0.3.5/32 -j ACCEPT", False),
+        (True, "FORWARD -d 10.0.9.5/32 -j ACCEPT", True),
+    ],
+)
+def test_a_routed_bridge_is_opened_unless_the_owner_has_rules_for_that(routed, rule, opened):
+    lines = script(iptables("DROP", rule), [BRIDGE._replace(routed=routed)])
+    assert any(line.endswith(" -o lxcbr0 -j ACCEPT") for line in lines) == opened
+
+
 def test_an_isolated_bridge_is_opened_to_itself_alone():
     (opening,) = (line for line in script(iptables("DROP"), [ISOLATED]) if "back" in line)
     assert opening.endswith(" -i back -o back -j ACCEPT")

@@ -7,12 +7,15 @@ from ipaddress import IPv4Interface
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
 from ansible_collections.berth.containers.plugins.module_utils._lxc.network_service.install import pack_program
-from ansible_collections.berth.containers.plugins.module_utils._network.flows import Flow, misses
+from ansible_collections.berth.containers.plugins.module_utils._network.conntrack import Flow
+from ansible_collections.berth.containers.plugins.module_utils._network.exposure import Gate
+from ansible_collections.berth.containers.plugins.module_utils._network.flows import is_stale
 from ansible_collections.berth.containers.plugins.module_utils._network.members import Member
 from ansible_collections.berth.containers.plugins.module_utils._network.names import served_on, with_names
 from ansible_collections.berth.containers.plugins.module_utils._network.ports import parse_port
 from ansible_collections.berth.containers.plugins.module_utils._network.rules import publications
 from ansible_collections.berth.containers.plugins.module_utils._network.settings import Bridge, parse_settings
+from ansible_collections.berth.containers.plugins.module_utils._network.spans import of_networks
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -104,12 +107,42 @@ def test_where_ports_lead(addresses, led):
         (("192.0.2.1", 54), ("10.0.3.8", 64), True),
         (("192.0.2.1", 55), ("192.0.2.1", 55), False),
         (("192.0.2.2", 53), ("192.0.2.2", 53), False),
+        (("192.0.2.1", 55), ("10.0.3.9", 65), True),
+        (("192.0.2.1", 55), ("172.17.0.2", 65), False),
+        (("10.0.3.9", 55), ("10.0.3.9", 55), False),
     ],
-    ids=["in order", "from before the port", "to an old address", "another port", "to another host"],
+    ids=[
+        "in order",
+        "from before the port",
+        "to an old address",
+        "another port",
+        "to another host",
+        "its port is gone",
+        "to a container of Docker",
+        "without NAT",
+    ],
 )
 def test_the_udp_flows_that_are_forgotten(asked, served, stale):
     published = list(publications([MAIN], [Member("dns", ("10.0.3.9",), (parse_port("53-54:63-64/udp"),))]))
-    assert misses(Flow(asked, served), published, ["192.0.2.1"]) == stale
+    flow = Flow("udp", ("192.0.2.9", 999), asked, served, ("192.0.2.9", 999))
+    assert is_stale(flow, [MAIN], published, ["192.0.2.1"]) == stale
+    assert not is_stale(flow._replace(protocol="tcp"), [MAIN], published, ["192.0.2.1"])
+
+
+@pytest.mark.parametrize(
+    ("client", "gate", "stale"),
+    [
+        ("192.0.2.9", Gate(of_networks(["192.0.2.0/24"])), False),
+        ("198.51.100.9", Gate(of_networks(["192.0.2.0/24"])), True),
+        ("192.0.2.9", Gate(link="eth1"), True),
+        ("192.0.2.9", Gate(address="192.0.2.7"), True),
+        ("192.0.2.1", Gate(link="eth1"), False),
+    ],
+)
+def test_the_udp_flows_of_a_narrowed_port(client, gate, stale):
+    (port,) = publications([MAIN], [Member("dns", ("10.0.3.9",), (parse_port("53:53/udp"),))])
+    flow = Flow("udp", (client, 999), ("192.0.2.1", 53), ("10.0.3.9", 53), (client, 999))
+    assert is_stale(flow, [MAIN], [port._replace(gates=(gate,))], ["192.0.2.1"]) == stale
 
 
 def test_each_bridge_serves_the_address_that_its_members_can_use():
@@ -156,6 +189,8 @@ def test_stored_settings_keep_unknown_keys_and_refuse_the_rest():
         parse_settings('{"format": 2}')
     with pytest.raises(BerthError, match="is damaged"):
         parse_settings('{"format": 1, "networks": {"back": {}}}')
+    with pytest.raises(BerthError, match="must be true or false"):
+        parse_settings('{"format": 1, "networks": {"back": {"subnet": "10.0.4.1/24", "nat": "false"}}}')
 
 
 def test_the_program_holds_all_that_it_imports(tmp_path):

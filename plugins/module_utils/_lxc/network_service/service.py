@@ -22,13 +22,16 @@ from ..._host.errors import BerthError, describe
 from ..._host.files import list_directory, read_text
 from ..._host.locks import locked
 from ..._host.paths import encode, exists
+from ..._network.closing import plan_closing, read_chains
+from ..._network.conntrack import NETLINK_NETFILTER
+from ..._network.filters import plan_isolation, plan_loopback_guard, read_filters
 from ..._network.firewall import plan_firewalls, read_firewalls
-from ..._network.flows import NETLINK_NETFILTER, forget_flows
+from ..._network.flows import forget_flows
 from ..._network.members import Member
 from ..._network.names import HOSTS, served_on, with_names
 from ..._network.rules import is_guarded, own_rules, publications
 from ..._network.rulesets import read_rulesets
-from ..._network.settings import RUN, Bridge, Settings, dnsmasq_of, read_network
+from ..._network.settings import FILE, RUN, Bridge, Settings, dnsmasq_of, read_network
 from ..._network.steps import Call, SetKernelValue, Step, Write
 from ..._network.unit import RUNNING_FORMAT
 from ..._network.unpublished import read_unpublished
@@ -40,8 +43,9 @@ from .publishing import Publisher
 _POLL_INTERVAL = 30  # seconds between checks when the kernel reports nothing, as with legacy iptables
 _SETTLE = 0.2
 _ROUTED = ".loopback"  # suffix of a marker file in RUN, which records that we set the bridge's route_localnet
+_LAST_SETTINGS = f"{RUN}/settings.json"
 _NFTABLES_GROUP = 1 << 6
-_LINK_AND_ADDRESS_GROUPS = 0x11
+_LINK_GROUPS = 0x1 | 0x8 | 0x10 | 1 << 23  # interfaces, traffic control, IPv4 addresses, and IPv4 settings
 _SOL_NETLINK, _LISTEN_ALL_NSID = 270, 8
 
 
@@ -72,13 +76,15 @@ def reconcile(*, report: Callable[[str], None], warn: Callable[[str], None], onl
         with locked(f"{RUN}/lock", what="the containers' network", timeout=600):
             settings, bridges = read_network()
             members = read_members(warn, bridges)
-            for part in (only,) if only else (_plan_rules, _plan_names, _plan_firewalls):
+            parts = (_plan_closing, _plan_isolation, _plan_rules, _plan_names, _plan_firewalls)
+            for part in (only,) if only else parts:
                 yield from _run(part(settings, bridges, members), report)
             for directory, reason in read_unpublished().items():
                 warn(f"the ports of {directory} are not published: {reason}")
     except (BerthError, OSError) as error:
         yield describe(error)
         yield from _run(_close_loopback(), report)  # the loopback's guard rules could not be restored either
+        yield from _run(_plan_closing_as_before(), report)
 
 
 def _run(steps: Iterator[Step], report: Callable[[str], None]) -> Iterator[str]:
@@ -91,6 +97,31 @@ def _run(steps: Iterator[Step], report: Callable[[str], None]) -> Iterator[str]:
             report(step.summary)
     except (BerthError, OSError) as error:
         yield describe(error)
+
+
+def _plan_closing(settings: Settings, bridges: Sequence[Bridge], _members: Sequence[Member]) -> Iterator[Step]:
+    if not exists(FILE):
+        yield from _plan_closing_as_before()
+        return
+    rulesets, copy = read_rulesets(), read_text(_LAST_SETTINGS) or ""
+    yield from plan_closing(bridges, rulesets, read_chains(rulesets))
+    if copy != settings.text:
+        yield Write(_LAST_SETTINGS, copy, settings.text)
+
+
+def _plan_closing_as_before() -> Iterator[Step]:
+    """Settings that are damaged or deleted open no bridge."""
+    if exists(_LAST_SETTINGS):
+        rulesets = read_rulesets()
+        yield from plan_closing(read_network(_LAST_SETTINGS)[1], rulesets, read_chains(rulesets))
+
+
+def _plan_isolation(_settings: Settings, bridges: Sequence[Bridge], _members: Sequence[Member]) -> Iterator[Step]:
+    """A bridge that the settings no longer list keeps its filters."""
+    for bridge in (bridge for bridge in bridges if not bridge.of_lxc_net):
+        present = read_filters(bridge.name)
+        if present:
+            yield from plan_isolation(bridge, present)
 
 
 def _plan_rules(
@@ -109,12 +140,11 @@ def _plan_rules(
     publisher = Publisher(published, bridges, rulesets, rules_for)
     loads = list(publisher.plan())
     yield from loads
-    yield from _open_loopback(serving)
     yield from _plan_hairpins(serving)
-    over_udp = tuple(each for each in publisher.published if each.port.protocol == "udp")
-    if loads and over_udp:
-        summary = "reset the UDP flows that do not reach their published port"
-        yield Call(summary, partial(forget_flows, over_udp, ipv4_addresses_of(os.getpid())))
+    if loads:
+        summary = "reset the UDP flows that do not match the published ports"
+        yield Call(summary, partial(forget_flows, bridges, publisher.published, ipv4_addresses_of(os.getpid())))
+    yield from _open_loopback(serving)
 
 
 def _plan_hairpins(bridges: Collection[str]) -> Iterator[Step]:
@@ -143,9 +173,12 @@ def _lacks_hairpin(link: str) -> bool:
     return False
 
 
-def _open_loopback(bridges: Collection[str]) -> Iterator[SetKernelValue]:
+def _open_loopback(bridges: Collection[str]) -> Iterator[Step]:
     """Allows routing 127.0.0.1 to these bridges. A marker distinguishes our change from the administrator's."""
     for name in sorted(bridges):
+        present = read_filters(name)
+        if present:
+            yield from plan_loopback_guard(name, present)
         if read_text(_route_localnet(name)) == "0\n":
             yield SetKernelValue(f"write {RUN}/{name}{_ROUTED}", f"{RUN}/{name}{_ROUTED}", "1")
             yield SetKernelValue(f"set route_localnet of {name} to 1", _route_localnet(name), "1")
@@ -216,7 +249,7 @@ def _listen() -> list[socket.socket]:
     """Sockets that become readable when a rule changes, or an interface or address on the host or in a container."""
     links = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE)
     links.setsockopt(_SOL_NETLINK, _LISTEN_ALL_NSID, 1)
-    links.bind((0, _LINK_AND_ADDRESS_GROUPS))
+    links.bind((0, _LINK_GROUPS))
     with suppress(OSError):  # a kernel without nftables
         rules = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, NETLINK_NETFILTER)
         rules.bind((0, _NFTABLES_GROUP))
