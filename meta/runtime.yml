@@ -3,6 +3,8 @@ requires_ansible: ">=2.15.0"
 # These modules can run for a long time, so they share the action that shows progress.
 plugin_routing:
   modules:
+    _lxc_restore:
+      action_plugin: berth.containers.lxc_container_ext
     cgroup_mode:
       action_plugin: berth.containers.lxc_container_ext
     cluster_node:
@@ -18,6 +20,7 @@ action_groups:
   # lxc_path
   lxc:
     - _lxc_move
+    - _lxc_restore
     - _select_containers
     - audit_info
     - cgroup_limits

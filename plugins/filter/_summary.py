@@ -18,7 +18,7 @@ options:
   operation:
     description: The playbook. Further arguments go to its function in C(plugin_utils/_summaries).
     type: str
-    choices: [backup, cleanup, move, provision, switch]
+    choices: [backup, cleanup, move, provision, restore, switch]
     required: true
 """
 
@@ -37,13 +37,14 @@ _value:
 from typing import Any, Callable
 
 from ..plugin_utils._filters import dispatcher
-from ..plugin_utils._summaries import backup, cleanup, move, provision, switch
+from ..plugin_utils._summaries import backup, cleanup, move, provision, restore, switch
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
     "backup": backup.summarise,
     "cleanup": cleanup.summarise,
     "move": move.summarise,
     "provision": provision.summarise,
+    "restore": restore.summarise,
     "switch": switch.summarise,
 }
 

@@ -8,10 +8,11 @@ from ansible_collections.berth.containers.plugins.module_utils._limits import ju
 from ansible_collections.berth.containers.plugins.module_utils._limits.model import UNLIMITED, Subject, UnitLimits
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.fleet import fleet_report, table
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.host import judge
-from ansible_collections.berth.containers.plugins.plugin_utils._summaries import backup, cleanup
+from ansible_collections.berth.containers.plugins.plugin_utils._summaries import backup, cleanup, restore
 from support.audit_samples import down, pin, readiness, results
 from support.copies import NIGHT
 from support.manual import blocks
+from support.restores import LISTING
 
 
 def audit_table():
@@ -44,6 +45,7 @@ PRINTED_BY = {
     "docs/readiness.md": upgrade_lines,
     "docs/audit.md": audit_table,
     "docs/backups.md": lambda: "\n".join(backup.summarise(NIGHT, check_mode=False)["lines"]),
+    "docs/restore.md": lambda: "\n".join(restore.summarise(LISTING, check_mode=False)["lines"]),
     "docs/cleanup.md": cleanup_summary,
     "docs/limits.md": direct_write,
 }

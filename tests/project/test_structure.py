@@ -24,6 +24,7 @@ PACKAGES = [
 ]
 # The same within _lxc. Its other files are the shared types, at the bottom.
 LXC_LAYERS = [
+    "restores",
     "backups move snapshots",
     "run info selection",
     "apply",

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import posixpath
 import stat
-from typing import Iterable, Iterator, Mapping, NamedTuple, Sequence
+from typing import Collection, Iterable, Iterator, Mapping, NamedTuple, Sequence
 
 from .._formats.lxc_config import LxcConfig
 from .._host.mounts import Mount, mount_of
@@ -75,6 +75,13 @@ class Data(NamedTuple):
     @property
     def in_snapshot(self) -> list[DataMount]:
         return outermost(mount for mount in self.mounts if mount.snapshot)
+
+    def with_snapshot(self, targets: Collection[str]) -> Data:
+        """As if the mounts at these paths in the container had `snapshot: true`."""
+        marked = (
+            each._replace(snapshot=True) if each.target in targets and each.copyable else each for each in self.mounts
+        )
+        return self._replace(mounts=tuple(marked))
 
     def not_in(self, copied: Sequence[DataMount]) -> list[DataMount]:
         """The mounts whose files a copy of these mounts lacks."""

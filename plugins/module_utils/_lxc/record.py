@@ -63,6 +63,11 @@ class Record:
         return replace(self, stale_instance="", loaded_config="")
 
 
+def is_same_container(then: Record, now: Record) -> bool:
+    """Whether an older record is of this very container. Release 0.2.0 gave no ids."""
+    return then.id == now.id or bool(not then.id and now.origin_without_id)
+
+
 def new_id() -> str:
     return os.urandom(16).hex()
 

@@ -22,6 +22,7 @@ _OWN = {
     "move": """container from lxc_path remove_source? resume_after skip_mounts stop_timeout to to_lxc_path
         verify_command verify_timeout""",
     "provision": "",
+    "restore": "at containers drill? from_host list? paths replace? skip_mounts stop_timeout to",
     "switch_cgroup_driver": "",
     "switch_cgroup_mode": "",
 }
@@ -30,12 +31,13 @@ _SHARED = {
     "audit": "berth_cleanup_exclude",
     "backup": "lxc_container_list lxc_container_defaults lxc_container_profiles",
     "provision": "lxc_host lxc_container",
+    "restore": "backup lxc_host lxc_container_network_profiles",
     "switch_cgroup_driver": "cgroup_driver",
     "switch_cgroup_mode": "cgroup_driver berth_cgroup_mode berth_cgroup_mode_force?",
 }
 # The collection sets these itself.
-_RESULTS = """berth_audit_result berth_backup_result berth_cleanup_cgroups berth_cleanup_collected cgroup_driver_force
-    cgroup_driver_mode cgroup_driver_outcome lxc_container_host lxc_container_result"""
+_RESULTS = """berth_audit_result berth_backup_result berth_cleanup_cgroups berth_cleanup_collected berth_restore_result
+    cgroup_driver_force cgroup_driver_mode cgroup_driver_outcome lxc_container_host lxc_container_result"""
 
 
 @lru_cache(maxsize=None)

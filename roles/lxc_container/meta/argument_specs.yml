@@ -10,7 +10,7 @@ argument_specs:
     options:
       # These variables are raw because the module checks them, and its errors never quote a secret.
       lxc_container_list:
-        description: A list of containers, each with a C(name), any per-container option, and C(groups) and C(vars).
+        description: A list of containers, each with a C(name), any per-container option, C(groups), C(vars) and C(backup).
         type: raw
         default: []
       lxc_container_profiles:

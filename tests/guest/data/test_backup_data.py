@@ -260,8 +260,8 @@ def test_the_playbook_backs_up_every_listed_container_and_logs_no_command(host):
     done = host.playbook("berth.containers.backup", variables=variables)
     assert "failed: 2 created, 0 skipped, 1 failed" in done.stdout, done.stdout + done.stderr
     assert "'lost': the container is listed, but is not in /var/lib/lxc" in done.stdout
-    journal = host.sh("journalctl --sync; journalctl -o export | grep -a -e verify_command= -e hunter22")
-    assert ("verify_command=" in journal, "hunter22" in journal + done.stdout) == (True, False)
+    journal = host.sh("journalctl --sync; journalctl -o export | grep -a -e lxc_backup -e hunter22")
+    assert ("lxc_backup" in journal, "hunter22" in journal + done.stdout) == (True, False)
 
 
 @matrix

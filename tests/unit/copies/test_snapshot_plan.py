@@ -178,3 +178,16 @@ def test_a_snapshot_mount_needs_its_source(options):
     planned(options, "v1", data=data)
     with pytest.raises(BerthError, match="/srv/db does not exist"):
         planned(options, "v1", running(record=Record(mounts_in_snapshots=("/db",))), data=data)
+
+
+def test_the_state_before_a_backups_restore_is_never_superseded():
+    found = planned({"state": "restored", "name": OLD}, f"{OLDER} {OLD}", whole=True)
+    assert (found.superseded, found.stop.old_state.whole) == ([], True)
+
+
+def test_a_backup_does_not_overwrite_mounts_that_an_interrupted_restore_has_not_saved():
+    data = DATA._replace(mounts=(DataMount("/data", "/s", "/s", writable=True),))
+    snapshots = [saved("old"), saved("backup", targets=("/data",), whole=True)]
+    data = restore.with_whole_mounts(data, "backup", snapshots, CUT.config)
+    with pytest.raises(BerthError, match="first restore the snapshot old"):
+        restore.plan_restore("backup", CUT, data, snapshots, scopes={}, overwritten=Scope(()), now=NOW)

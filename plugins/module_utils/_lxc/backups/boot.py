@@ -23,8 +23,10 @@ from ..storage.base import Storage
 from ..storage.copying import Copier
 from ..storage.directory import Directory
 from ..storage.patterns import find_excluded
+from ..storage.tarballs import BackupManifest
 from ..storage.views import TOP, view
 from .excludes import excluded_members
+from .manifest import mounts_of
 from .plan import Request
 from .steps import BackUp
 
@@ -45,17 +47,14 @@ def boot(
         sources = {f"mounts/{number}": mount.storage for number, mount in enumerate(step.mounts)}
         with view({"rootfs": step.rootfs, **sources}, copier) as inside:
             workspace.check_room(inside.copier.size_of(TOP, _excluded(step, inside.top)))
-        scratch = Location(f"berth-verify-{time.time_ns():x}", workspace.path)
+        scratch = scratch_in(workspace)
         trees = {name: Directory(scratch.file(name)) for name in ("rootfs", *sources)}
         for tree in trees.values():
             make_directories(tree.path)
         with unpack(trees, copier):
             pass
-        copies = _copies(step, scratch)
-        confined = scratch_config(step.config, scratch.file("rootfs"), copies, host.shared_directory)
-        write_atomically(scratch.file("config"), confined.text)
-        with afterwards(lambda: lifecycle.stop(scratch, host, timeout=0)):
-            _try(scratch, confined, request, host)
+        command, timeout = request.verify_command, request.verify_timeout
+        try_scratch(scratch, step.manifest, step.config, host, command=command, timeout=timeout)
 
 
 def _excluded(step: BackUp, top: str) -> list[str]:
@@ -63,21 +62,32 @@ def _excluded(step: BackUp, top: str) -> list[str]:
     return [each.pattern(TOP) for each in find_excluded(top, members, [])]
 
 
-def _copies(step: BackUp, scratch: Location) -> dict[str, str]:
+def scratch_in(workspace: Workspace) -> Location:
+    """The workspace stops a container with such a name before it is deleted."""
+    return Location(f"berth-verify-{time.time_ns():x}", workspace.path)
+
+
+def try_scratch(
+    scratch: Location, manifest: BackupManifest, config: LxcConfig, host: Host, *, command: str, timeout: float
+) -> None:
+    """Raises unless the backup, which is unpacked in the scratch container's directory, starts and passes."""
+    copies = _copies(manifest, config, scratch)
+    confined = scratch_config(config, scratch.file("rootfs"), copies, host.shared_directory)
+    write_atomically(scratch.file("config"), confined.text)
+    with afterwards(lambda: lifecycle.stop(scratch, host, timeout=0)):
+        lifecycle.start(scratch, confined, host, timeout=timeout)
+        instance = find_instance(scratch)
+        ReadinessWait(scratch, timeout).until_succeeds(command, option="verify_command")
+        if instance is None or wait_until(lambda: find_instance(scratch) != instance, timeout=_STAYS_UP):
+            raise ContainerError("the container stopped by itself: its init exited")
+
+
+def _copies(manifest: BackupManifest, config: LxcConfig, scratch: Location) -> dict[str, str]:
     """The unpacked copy of each source. A symlink that the container has put in a source's place leads nowhere."""
-    manifest = step.manifest
     # A mount that waits for its seed would hide its files, which are still in the rootfs.
-    due = {seed.target for seed in seeds_of(step.config) if seed.script in manifest.files}
+    due = {seed.target for seed in seeds_of(config) if seed.script in manifest.files}
     waiting = due.intersection(manifest.empty_mounts)
-    held = (mount for mount in manifest.saved_mounts if mount.member and mount.target not in waiting)
+    held = (mount for mount in mounts_of(manifest, config) if mount.member and mount.target not in waiting)
     copies = {mount.source: scratch.file(mount.member) for mount in held}
     top = real_path(scratch.directory)
     return {source: copy for source, copy in copies.items() if is_within(real_path(copy), top)}
-
-
-def _try(scratch: Location, config: LxcConfig, request: Request, host: Host) -> None:
-    lifecycle.start(scratch, config, host, timeout=request.verify_timeout)
-    instance = find_instance(scratch)
-    ReadinessWait(scratch, request.verify_timeout).until_succeeds(request.verify_command, option="verify_command")
-    if instance is None or wait_until(lambda: find_instance(scratch) != instance, timeout=_STAYS_UP):
-        raise ContainerError("the container stopped by itself: its init exited")

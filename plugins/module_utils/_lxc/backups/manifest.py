@@ -5,8 +5,11 @@ from __future__ import annotations
 import posixpath
 from typing import Sequence
 
+from ..._formats.lxc_config import LxcConfig
 from ..._host.paths import is_within
 from ..data import Data, DataMount
+from ..location import Location
+from ..mount_entries import binds_by_target
 from ..storage.tarballs import BackupManifest, SavedMount
 from .plan import Backup
 
@@ -22,6 +25,21 @@ def saved_mounts(data: Data, copied: Sequence[DataMount], otherwise: str) -> lis
         return SavedMount(mount.target, mount.source, left_out=mount.left_out or otherwise)
 
     return [saved(mount) for mount in data.mounts]
+
+
+def mounts_of(manifest: BackupManifest, config: LxcConfig) -> list[SavedMount]:
+    """Each mount that the backup holds or lacks. Release 0.2.0 named only sources, so its config gives the rest."""
+    if manifest.id:
+        return manifest.saved_mounts
+    found = []
+    for target, source in binds_by_target(config, Location(manifest.name, posixpath.dirname(manifest.folder))).items():
+        holders = [(number, outer) for number, outer in enumerate(manifest.mounts) if is_within(source, outer)]
+        if target and holders:
+            member = f"mounts/{holders[0][0]}/{posixpath.relpath(source, holders[0][1])}"
+            found.append(SavedMount(target, source, posixpath.normpath(member)))
+        elif target and source in manifest.mounts_left_out:
+            found.append(SavedMount(target, source, left_out="the backup was made without mounts"))
+    return found
 
 
 def for_retention(path: str, manifest: BackupManifest, mounts: Sequence[DataMount], size: int = 0) -> Backup:

@@ -30,7 +30,7 @@ def observe_saved(wanted: Wanted) -> tuple[Saved | None, tuple[str, ...]]:
     source = wanted.source
     if source.restore_from:
         tarball, warnings = _find_backup(source.restore_from, source.repository, wanted.location)
-        saved = _from_tarball(tarball, warnings, source.repository) if tarball else None
+        saved = saved_of(tarball, warnings, source.repository) if tarball else None
         absent = f"restore_from: {source.restore_from} does not exist, or contains no backup of {wanted.name}"
     else:
         original = wanted.location.sibling(source.clone_from)
@@ -58,7 +58,7 @@ def _find_backup(path: str, repository: Repository | None, location: Location) -
     return DirectoryStore(path).newest(location)
 
 
-def _from_tarball(tarball: Tarball, warnings: tuple[str, ...], repository: Repository | None) -> Saved:
+def saved_of(tarball: Tarball, warnings: tuple[str, ...], repository: Repository | None) -> Saved:
     manifest = tarball.manifest
     if manifest:
         config, record = parse_saved(tarball.config, manifest.folder), parse_record(tarball.record, tarball.path)

@@ -116,6 +116,7 @@ class SnapshotWork:
                 mounts=tuple(mount.source for mount in mounts),
                 targets=tuple(mount.target for mount in mounts),
                 disks=tuple(disks),
+                whole=step.whole,
             )
             texts = {
                 "config": config.text,

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from dataclasses import replace
 from datetime import datetime
 from typing import Iterator, Mapping, NamedTuple, Sequence
 
@@ -12,7 +14,7 @@ from ..errors import ContainerError
 from ..features.carrying import carry
 from ..hold import RESTORING, hold_of
 from ..model import Actual, Carried, Copying, How
-from ..record import Record
+from ..record import Record, is_same_container
 from ..storage.base import Storage
 from ..storage.directory import Directory
 from ..storage.snapshots import OLD_STATE, Snapshot
@@ -44,18 +46,47 @@ def plan_restore(
     require_sources(data, actual)
     snapshot, interrupted = by_name[name], hold_of(config, RESTORING)
     saved = by_name.get(interrupted.subject) if interrupted else None
-    old_state = TakeSnapshot(actual, config, data, saved.name if saved else timed_name(OLD_STATE, now, by_name))
+    held = {each.target for each in restored_mounts(snapshot, data).values()}
+    if saved and snapshot.manifest.whole and not held <= set(saved.manifest.targets):
+        raise ContainerError(
+            "an earlier restore was interrupted, and its snapshot lacks mounts that would now be overwritten; "
+            f"first restore the snapshot {saved.name}"
+        )
+    old_name = saved.name if saved else timed_name(OLD_STATE, now, by_name)
+    old_state = TakeSnapshot(actual, config, data, old_name, whole=snapshot.manifest.whole)
     stop = StopForRestore(old_state, bool(saved), saved.manifest.state if saved else actual.lasting_state, overwritten)
     # The interrupted restore may have written to mounts and disks that this snapshot does not hold.
     first = saved if saved and saved is not snapshot and (saved.manifest.mounts or saved.manifest.disks) else None
-    earlier = (each.name for each in snapshots if each.is_old_state and each.name not in (name, old_state.name))
+    # The state before a backup's restore is the only copy of what was written since that backup.
+    passing = (each.name for each in snapshots if each.is_old_state and not each.manifest.whole)
+    earlier = (each for each in passing if each not in (name, old_state.name))
     superseded = [DiscardSnapshot(scopes[each], each) for each in earlier if not scopes[each].kept]
     return RestorePlan(stop, RestoreSnapshot(snapshot, old_state, first), superseded, list(_warnings(snapshot, data)))
 
 
 def restored(snapshot: Snapshot, config: LxcConfig, record: Record, actual: Actual) -> Carried:
     """The container's settings once the snapshot, which holds this config and record, is restored."""
+    if snapshot.manifest.whole and not is_same_container(record, actual.record):
+        actual = _with_identity(actual, config, record)
     return carry(Copying(How.REVERT, snapshot.manifest.folder, config, record, actual))
+
+
+def _with_identity(actual: Actual, config: LxcConfig, record: Record) -> Actual:
+    """The container as the one whose files it gets: with its history of backups, and with its MAC addresses."""
+    today = actual.config or LxcConfig.parse("")
+    for key in {
+        key for key, _value in today.entries if re.fullmatch(r"lxc\.net\.\d+\.hwaddr", key) and config.get(key)
+    }:
+        today = today.assign(key, [config.get(key)])
+    own = replace(actual.record, id=record.id, ancestor=record.ancestor, origin_without_id=record.origin_without_id)
+    return replace(actual, config=today, record=replace(own, origins=record.origins[:-1]))
+
+
+def with_whole_mounts(data: Data, name: str, snapshots: Sequence[Snapshot], config: LxcConfig) -> Data:
+    """Adds the mounts of a whole snapshot that is restored, or that an interrupted restore has taken."""
+    interrupted = hold_of(config, RESTORING)
+    used = (each.manifest for each in snapshots if each.name in (name, interrupted and interrupted.subject))
+    return data.with_snapshot({target for manifest in used if manifest.whole for target in manifest.targets})
 
 
 def restored_mounts(snapshot: Snapshot, data: Data) -> dict[str, DataMount]:

@@ -17,16 +17,16 @@ from ..cli import parse_error
 from ..data import Data
 from ..errors import ContainerError
 from ..hold import RESTORING
-from ..model import Actual
+from ..model import Actual, Carried
 from ..observe.containers import observe_one
 from ..observe.data import mounted_data, with_running_mounts
 from ..observe.host import Host
 from ..observe.neighbours import neighbours
 from ..selection import Selected, containers_directory, select, unfinished, work_through
-from ..storage.snapshots import read_snapshots
+from ..storage.snapshots import Snapshot, read_snapshots
 from .apply import SnapshotWork
 from .plan import Request, plan_snapshots, read_request, snapshot_config
-from .restore import plan_restore, restored
+from .restore import RestorePlan, plan_restore, restored, with_whole_mounts
 
 
 def manage_snapshots(params: Mapping[str, Any], *, check_mode: bool) -> dict[str, Any]:
@@ -71,22 +71,34 @@ def _seen_data(actual: Actual, config: LxcConfig) -> Data:
 
 
 def _restore(request: Request, now: datetime, entry: Selected, job: Job) -> None:
-    actual, snapshots = observe_one(entry.location, job.host), read_snapshots(entry.location)
-    config = snapshot_config(actual, RESTORING)
-    data = mounted_data(actual.location, config, actual.record)
-    scopes = {each.name: _scope([each.path], actual, job.host) for each in snapshots if each.is_old_state}
-    overwritten = _overwritten(actual, data, job.host)
-    plan = plan_restore(request.name, actual, data, snapshots, scopes=scopes, overwritten=overwritten, now=now)
+    actual = observe_one(entry.location, job.host)
+    plan = observe_restore(request.name, actual, read_snapshots(entry.location), job.host, now)
     snapshot = plan.restore.snapshot
     settings = restored(snapshot, *snapshot.settings(), actual)
-    if problem := overwritten.refusal(read_mounts(os.getpid())):
-        raise ContainerError(f"the snapshot {snapshot.name} cannot be restored: {problem}")
-    if problem := parse_error(settings.config):
-        raise ContainerError(f"LXC cannot load the config of the snapshot {snapshot.name}: {problem}")
+    check_settings(settings, f"the snapshot {snapshot.name}")
     entry.warnings += [*plan.warnings, *settings.warnings]
-    entry.before = config.text.splitlines()
+    entry.before = plan.stop.old_state.config.text.splitlines()
     entry.after = [f"# files: as in {snapshot.name}", *settings.config.text.splitlines()]
     job.run([plan.stop, plan.restore, *plan.superseded])
+
+
+def observe_restore(
+    name: str, actual: Actual, snapshots: Sequence[Snapshot], host: Host, now: datetime, *, kind: str = "snapshot"
+) -> RestorePlan:
+    """Raises if the restore would overwrite what another container uses."""
+    config = snapshot_config(actual, RESTORING)
+    data = with_whole_mounts(mounted_data(actual.location, config, actual.record), name, snapshots, config)
+    scopes = {each.name: _scope([each.path], actual, host) for each in snapshots if each.is_old_state}
+    overwritten = _overwritten(actual, data, host)
+    plan = plan_restore(name, actual, data, snapshots, scopes=scopes, overwritten=overwritten, now=now)
+    if problem := overwritten.refusal(read_mounts(os.getpid())):
+        raise ContainerError(f"the {kind} {name} cannot be restored: {problem}")
+    return plan
+
+
+def check_settings(settings: Carried, what: str) -> None:
+    if problem := parse_error(settings.config):
+        raise ContainerError(f"LXC cannot load the config of {what}: {problem}")
 
 
 def _overwritten(actual: Actual, data: Data, host: Host) -> Scope:

@@ -21,6 +21,7 @@ class TakeSnapshot(Step):
     data: Data
     name: str
     automatic: bool = False  # it is named after the time, and keep_last may prune it
+    whole: bool = False  # see SnapshotManifest
 
     def report(self, details: dict[str, Any]) -> None:
         details["mounts_left_out"] = [mount.source for mount in self.data.not_in(self.data.in_snapshot)]

@@ -37,6 +37,8 @@ class SnapshotManifest:
     mounts: tuple[str, ...] = ()  # the sources in mounts/0/, mounts/1/ and so on
     targets: tuple[str, ...] = ()  # the path of each in the container
     disks: tuple[str, ...] = ()  # the directories that were file systems of their own, such as rootfs/db
+    # It is from before the restore of a backup: its mounts go back without `snapshot: true`, and so does the id.
+    whole: bool = stored.optional(False)
     unknown: dict[str, Any] = field(default_factory=dict)
 
 
