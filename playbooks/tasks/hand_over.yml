@@ -6,6 +6,7 @@
         step: send
         parcel: "{{ __berth_offer.parcel }}"
         receiver: "{{ __berth_prepare.receiver }}"
+        shifts: "{{ __berth_prepare.shifts }}"
       register: __berth_first_pass
 
     - name: Copy the files that changed meanwhile

@@ -89,6 +89,10 @@ options:
   since:
     description: For V(send) and V(stop), the RV(mark) of the V(send) before.
     type: float
+  shifts:
+    description: For the first V(send), the RV(shifts) of V(prepare).
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
@@ -126,6 +130,10 @@ left_behind:
 arrived:
   description: Whether an earlier run has brought the container to the target.
   returned: from V(prepare)
+  type: bool
+shifts:
+  description: Whether the target gives the container's files other ids.
+  returned: from V(prepare), unless it has arrived
   type: bool
 move_id:
   description: What distinguishes this move's copy from any other container of its name.
@@ -177,6 +185,7 @@ ARGUMENT_SPEC: dict[str, Any] = {
     "move_id": {"type": "str"},
     "receiver": {"type": "raw"},
     "since": {"type": "float"},
+    "shifts": {"type": "bool", "default": False},
 }
 NEEDS = {
     "select": ["containers"],

@@ -164,6 +164,16 @@ options:
     type: str
     choices: [shared, isolated]
     version_added: 1.0.0
+  convert:
+    description:
+      - Brings an existing container to the O(unprivileged) and O(idmap) that the task names, with one restart. The
+        default is V(false), and a difference is then only a warning. A clone or a restored container is converted as
+        it is created.
+      - The files are copied with the new ids, which needs room for the copy. The old files are put back if the
+        container does not start, if it fails O(wait_for), or if the run is killed.
+      - Each writable mount must be named in O(mounts), with C(convert) or C(shift).
+    type: bool
+    version_added: 1.0.0
   ephemeral:
     description:
       - Creates a container that LXC deletes when the container stops. An ephemeral container is never restarted to
@@ -214,6 +224,11 @@ options:
         is refused for a source that is not a directory.
       - If a new mount with an empty source would hide files, C(create) has the files copied to the source, at the start
         at which the mount takes effect. Without C(create), the task is refused.
+      - A source that C(create) creates belongs to the container's root. A new writable mount that nobody in an
+        unprivileged container could write to is refused; set C(owner), C(shift) or C(read_only).
+      - C(shift) shows an unprivileged container the source's owners as a privileged container would see them. It needs
+        LXC 5 and a file system with idmapped mounts, and is refused where other users of the host can reach the source.
+      - C(convert), false by default, lets O(convert) shift the ids of the source's files too.
       - Null removes a mount, and keeps the source.
     type: dict
   devices:

@@ -113,6 +113,7 @@ containers:
       description:
         - The bind mounts from the host, by their path in the container.
         - C(backup) is null unless a task has set it; a writable directory on a local file system is then backed up.
+        - C(shift) is there, and true, for an idmapped mount.
       type: dict
       sample: {/db: {source: /srv/db, read_only: false, backup: null, snapshot: true}}
     devices:

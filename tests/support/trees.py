@@ -1,5 +1,7 @@
 """A tree with every attribute that a copy can lose, and a listing that shows them all."""
 
+import re
+
 PLANT = r"""
 import os, struct, sys
 root, first = sys.argv[1].encode(), int(sys.argv[2])
@@ -69,3 +71,20 @@ def listing_at(host, root):
 def root_of(host, name, folder="/var/lib/lxc"):
     """Where the host sees a running container's files, on any storage."""
     return f"/proc/{host.sh(f'lxc-info -pH -P {folder} -n {name}')}/root"
+
+
+def first_id(host, name="a", folder="/var/lib/lxc"):
+    """The host's id for the root of a running container."""
+    return int(host.sh(f"ps -o uid= $(lxc-info -pH -P {folder} -n {name})"))
+
+
+def as_planted(host, first):
+    """The listing, without times, of a tree that is planted with these ids in the first place."""
+    host.sh(f"mkdir /srv/test/expected; python3 - /srv/test/expected {first}", stdin=PLANT)
+    found = listing_at(host, "/srv/test/expected")
+    host.sh("rm -r /srv/test/expected")
+    return without_times(found)
+
+
+def without_times(text):
+    return re.sub(r" \d{19} ", " ", text)

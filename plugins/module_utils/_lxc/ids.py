@@ -144,11 +144,6 @@ class HostIds(NamedTuple):
         return not any(map(id_map.overlaps, (choose_map(SHARED, self), *taken)))
 
 
-def is_isolated(named: str, *, source_is_isolated: bool) -> bool:
-    """Whether a new container gets a range of its own. `named` is its option idmap."""
-    return named == ISOLATED if named else source_is_isolated
-
-
 def granted_note(shared: IdMap) -> str:
     ranges = " and ".join(f"root:{each.first}:{each.length} to /etc/sub{each.kind}id" for each in shared.extents)
     return f"root had no subordinate ids for unprivileged containers, so the task adds {ranges}"

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 ABSENT, STOPPED, RUNNING, FROZEN = "absent", "stopped", "running", "frozen"
 SNAPSHOTS_DIRECTORY = "berth-snapshots"  # in the container's own
+CONVERSION_DIRECTORY = "berth-convert"  # there too, until a conversion has ended
 
 
 class How(Enum):
@@ -313,6 +314,13 @@ class IdFacts(NamedTuple):
     template_takes_map: bool = True
 
 
+class ArrivalFacts(NamedTuple):
+    """What decides whether a copy of a container keeps its ids on this host."""
+
+    isolated: IdMap = IdMap()  # the range that is reserved for the copy, if it is to be isolated
+    is_reserved: bool = False  # an isolated container here has some of its ids
+
+
 class CreationFacts(NamedTuple):
     """What the creation of a container depends on."""
 
@@ -332,6 +340,7 @@ class CreationFacts(NamedTuple):
     disks_below: tuple[str, ...] = ()  # in the rootfs of `original`
     remote_below: tuple[str, ...] = ()  # the network file systems that the host has mounted within its data
     ids: IdFacts = IdFacts()
+    arrival: ArrivalFacts = ArrivalFacts()
 
 
 class User(NamedTuple):

@@ -13,6 +13,7 @@ from .location import Location
 from .storage.kinds import storage_of
 
 KEY = "lxc.mount.entry"
+SHIFTED = "idmap=container"  # the option of an idmapped mount
 _LIBRARIES = ("/lib", "/lib64", "/usr/lib", "/usr/lib64")
 
 
@@ -30,6 +31,11 @@ class MountEntry(NamedTuple):
     @property
     def is_bind(self) -> bool:
         return "bind" in self.options or "rbind" in self.options
+
+    @property
+    def is_shifted(self) -> bool:
+        """Whether the container sees the source's owners under the numbers that they have on the host."""
+        return SHIFTED in self.options
 
     @property
     def lends_libraries(self) -> bool:
@@ -77,6 +83,13 @@ def split_paths(text: str) -> list[str]:
 def with_target(text: str, inside: str) -> str:
     """The entry with its target relative to the rootfs, which stays valid under any container name."""
     return re.sub(r"^(\S+\s+)\S+", lambda match: match.group(1) + escape(inside[1:]), text)
+
+
+def without_option(text: str, option: str) -> str:
+    def edited(match: re.Match[str]) -> str:
+        return match.group(1) + ",".join(each for each in match.group(2).split(",") if each != option)
+
+    return re.sub(r"^((?:\S+\s+){3})(\S+)", edited, text)
 
 
 def escape(path: str) -> str:

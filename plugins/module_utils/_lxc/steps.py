@@ -98,6 +98,19 @@ class PlantSeed(Step):
 
     seed: Seed
     owner: str  # for chown, if the task names the source's owner
+    is_shifted: bool = False  # the container's root can write to the source only through the mount
+
+
+@dataclass(frozen=True)
+class GrantIds(Step):
+    """Lets root use the ids that an existing or an arriving container is about to get."""
+
+    extents: tuple[Extent, ...]
+    isolated: bool
+
+
+class ConversionStep(Step):
+    """See plan/conversion.py."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.apply.creati
 )
 from ansible_collections.berth.containers.plugins.module_utils._lxc.features.privilege import PRIVILEGE, RANGE, Ids
 from ansible_collections.berth.containers.plugins.module_utils._lxc.ids import HostIds, IdMap, IdSpace, Span, choose_map
-from ansible_collections.berth.containers.plugins.module_utils._lxc.model import IdFacts, Parent
+from ansible_collections.berth.containers.plugins.module_utils._lxc.model import ArrivalFacts, IdFacts, Parent
 from ansible_collections.berth.containers.plugins.module_utils._lxc.observe.privilege import takes_id_map
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.container import plan_container
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import Record
@@ -82,7 +82,7 @@ def source(first=0, *more, isolated=False):
     return {"original": stopped(*(lines(first) if first else ()), *more, name="b", record=record)}
 
 
-RESERVED = {"ids": IdFacts(isolated=at(300000))}
+RESERVED = {"ids": IdFacts(isolated=at(300000)), "arrival": ArrivalFacts(isolated=at(300000))}
 MAPPED_DEFAULT = {"default_config": LxcConfig.parse(NIC + "\n".join(lines(700000)))}
 MAPS = {
     "a template": (BUSYBOX, {}, 100000),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -24,6 +24,8 @@ class Context(Job):
     logs: StartLogs | None = None  # of the last start that succeeded
     untried: bool = False  # the container has settings that no start has used yet
     on_trial: bool = False  # this run has started the container with new settings, which have yet to prove themselves
+    trial: ExitStack = field(default_factory=ExitStack)  # closing it ends the guardianship of a conversion
+    trial_pipe: int = -1  # that guardian waits for the programs that have this descriptor
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -35,6 +35,7 @@ class Downtime:
         self._lock = lock
         self._stop_timeout = 0.0
         self._guardians: ExitStack | None = None  # during a downtime
+        self._is_guarded = False  # by a guardian of the caller
 
     @contextmanager
     def guarding(self) -> Iterator[None]:
@@ -44,6 +45,15 @@ class Downtime:
                 yield
         finally:
             self.end()
+
+    @contextmanager
+    def guarded_by_caller(self) -> Iterator[None]:
+        """Starts no guardian within the block: the caller's has work to do before the container may start."""
+        self._is_guarded = True
+        try:
+            yield
+        finally:
+            self._is_guarded = False
 
     def manage(self, actual: Actual, *, stock_enabled: bool) -> None:
         """Takes note of where the container is and of what runs it."""
@@ -60,7 +70,7 @@ class Downtime:
 
     def follow(self, location: Location, *, own_unit: bool) -> None:
         """Has a guardian bring the container back at this location, if its config is there by then."""
-        if self._guardians is not None:
+        if self._guardians is not None and not self._is_guarded:
             unit = unit_name(location) if own_unit else stock_unit_name(location) if self.stock_unit else ""
             script = resume_script(location, self.state, unit=unit, stop_timeout=self._stop_timeout)
             self._guardians.enter_context(on_death(script, keep_open=[self._lock]))

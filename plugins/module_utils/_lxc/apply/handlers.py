@@ -166,7 +166,21 @@ def _clear_arrival(_step: steps.ClearArrival, context: Context) -> None:
     clear_landing(context.location)
 
 
+def _convert(step: steps.ConversionStep, context: Context) -> None:
+    from . import conversion  # compiled only for this
+
+    conversion.HANDLERS[type(step)](step, context)
+
+
+def _grant_ids(step: steps.GrantIds, context: Context) -> None:
+    from .id_ranges import provide_ids  # compiled only for this
+
+    provide_ids(step, context)
+
+
 HANDLERS: Handlers = {
+    steps.GrantIds: Handler(_grant_ids),
+    steps.ConversionStep: Handler(_convert),
     steps.ClearArrival: Handler(_clear_arrival),
     steps.ForgetDeparture: Handler(lambda _step, context: remove(departure_file(context.location))),
     steps.Discard: Handler(discard),

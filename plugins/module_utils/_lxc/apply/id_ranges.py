@@ -15,7 +15,16 @@ from ..location import Location
 from ..observe.host import Host
 from ..observe.ids import read_host_ids
 from ..observe.isolation import FORMAT, INDEX, read_index
+from ..steps import GrantIds
 from .locks import lock
+from .runner import Job
+
+
+def provide_ids(step: GrantIds, job: Job) -> None:
+    if step.extents:
+        job.outcome.warnings += grant(step.extents)
+    if step.isolated:
+        note_isolated(job.outcome.location, job.host)
 
 
 def grant(extents: Sequence[Extent]) -> list[str]:

@@ -20,8 +20,9 @@ from ..observe.host import Host
 from ..observe.neighbours import known_lxc_paths
 from ..outcome import Outcome
 from ..plan.data_rules import Mounted, check_copyable, needed_disks, shared_snapshot_mount
+from ..plan.mount_access import mounts_to_check
 from ..record import read_record
-from ..steps import Clone, Plan
+from ..steps import Clone, ConversionStep, Plan
 from ..storage.last_backup import read_last_backup
 
 
@@ -32,6 +33,7 @@ def check_plans(outcomes: Sequence[Outcome], host: Host) -> None:
             try:
                 check_disks(outcome)
                 _check_keys(outcome)
+                _check_ids(outcome)
             except ContainerError as error:
                 _refuse(outcome, error)
     _check_sharing(outcomes, host)
@@ -49,6 +51,18 @@ def _check_keys(outcome: Outcome) -> None:
     planned, mounts = outcome.predicted(), MOUNTS.wanted(outcome.wanted).values()
     if planned.config and any(mount and (mount.backup or mount.snapshot) for mount in mounts):
         check_copyable(outcome.wanted, observe_data(outcome.wanted.location, planned.config, planned.record))
+
+
+def _check_ids(outcome: Outcome) -> None:
+    if mounts := mounts_to_check(outcome):
+        from .mount_access import access_refusals  # compiled only for a new mount of an unprivileged container
+
+        if problems := list(access_refusals(mounts, outcome.wanted.location)):
+            raise ContainerError("; ".join(problems))
+    if outcome.plan.has(ConversionStep):
+        from .conversion import check_conversion  # compiled only for this
+
+        check_conversion(outcome.plan, outcome.wanted.source.timeout)
 
 
 def _check_sharing(outcomes: Sequence[Outcome], host: Host) -> None:

@@ -21,19 +21,21 @@ _SCRIPT = """\
 # Written by berth.containers, format 1. Copies the files that a new mount hides into the mount's source, once.
 set -e
 export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
-hidden=${{LXC_ROOTFS_MOUNT:?}}/$1 source=/$2
+hidden=${{LXC_ROOTFS_MOUNT:?}}/$1
+source={source}
 work=$source/{work}
 if [ ! -d "$work/complete" ]; then
   [ ! -e "$work" ] || rm -rf "$work"
   files=$(cd "$source" && find . -path ./lost+found -prune -o ! -type d -print -quit)
   if [ -z "$files" ]; then
     unshare --mount --propagation slave sh -ec '
+      cd "$1"
       umount --no-mtab --no-canonicalize --lazy "$0"
       [ -n "$(ls -A "$0")" ] || exit 0
-      mkdir -m 700 "$1"
-      cp --archive --reflink=auto "$0" "$1/partial"
-      sync --file-system "$1"
-      mv "$1/partial" "$1/complete"' "$hidden" "$work" || {{ rm -rf "$work"; exit 1; }}
+      mkdir -m 700 {work}
+      cp --archive --reflink=auto "$0" {work}/partial
+      sync --file-system {work}
+      mv {work}/partial {work}/complete' "$hidden" "$source" || {{ rm -rf "$work"; exit 1; }}
   fi
 fi
 if [ -d "$work/complete" ]; then
@@ -49,7 +51,8 @@ rm -f "$0"
 def plant_seed(step: PlantSeed, context: Context) -> None:
     leftovers = (f"{step.seed.source}/{name}" for name in (SEEDING, OUTDATED))
     output_of([*userns_prefix(context.host.facts), "rm", "-rf", "--one-file-system", "--", *leftovers])
-    script = _SCRIPT.format(work=SEEDING, chown=f'chown {step.owner} "$source"' if step.owner else "")
+    chown = f'chown {step.owner} "$source"' if step.owner else ""
+    script = _SCRIPT.format(work=SEEDING, chown=chown, source="$hidden" if step.is_shifted else "/$2")
     write_atomically(context.location.file(step.seed.script), script)
 
 

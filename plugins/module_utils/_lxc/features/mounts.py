@@ -10,19 +10,21 @@ from typing import Any, Dict, Iterator, Mapping, NamedTuple, Optional, Sequence
 from ..._formats.lxc_config import Line, LxcConfig
 from ..._host.errors import BerthError, unknown
 from ..._host.paths import status
-from ..._host.quantities import is_number
 from ..cli import userns_prefix
 from ..host_facts import HostFacts
+from ..ids import IdMap
 from ..location import Location
 from ..model import Actual, Carried, Copying, Facts, How, Settings, Wanted
-from ..mount_entries import KEY, MountEntry, all_mounts, binds_by_target, escape, with_target
+from ..mount_entries import KEY, SHIFTED, MountEntry, all_mounts, binds_by_target, escape, with_target
 from ..record import Record
 from ..seeds import Seed, seeds_of, with_seeds
 from ..steps import Execute, Step
 from ..values import absolute_path, flag, whole_number
 from .base import Feature
 
-_FLAGS = ("read_only", "create", "backup", "snapshot")
+_FLAGS = ("read_only", "create", "backup", "snapshot", "shift", "convert")
+# What an idmapped mount needs above its source. A parent that exists stays as it is.
+_PRIVATE_PARENT = '[ -e "$0" ] || install --directory --mode=710 --group="$1" -- "$0"'
 _FIELDS = ("source", "owner", "group", *_FLAGS)
 
 
@@ -34,6 +36,8 @@ class BindMount(NamedTuple):
     group: int | None = None
     backup: bool | None = None
     snapshot: bool | None = None
+    shift: bool | None = None
+    convert: bool = False
 
 
 class SourceState(NamedTuple):
@@ -110,7 +114,7 @@ class BindMounts(Feature[Mounts]):
         found = {each.inside(config, wanted.location): each for each in all_mounts(config)} if mounts else {}
         for target, mount in mounts.items():
             entry = found.get(target)
-            if entry is None if mount is None else entry and _is_met(mount, entry):
+            if entry is None if mount is None else entry and _is_met(mount, entry, config):
                 continue
             origin = config.origin(KEY, entry.text) if entry else ""
             return f"mounts.{target} is set by {origin}; change it there" if origin else f"both set the mount {target}"
@@ -121,9 +125,7 @@ class BindMounts(Feature[Mounts]):
         commands: list[tuple[str, ...]] = []
         for target, mount in self.wanted(wanted).items():
             if mount:
-                commands += _source_commands(
-                    target, mount, self.observed(facts)[mount.source], settings.config, facts.host
-                )
+                commands += _source_commands(target, mount, settings.config, wanted, facts)
         return [PrepareMounts(tuple(commands))] if commands else []
 
     def diff_notes(self, actual: Actual) -> Iterator[str]:
@@ -137,7 +139,7 @@ class BindMounts(Feature[Mounts]):
             is_kernel = entry.source.startswith(("/dev/", "/proc/", "/sys/"))
             if target and entry.is_bind and entry.source[0] == "/" and not (is_kernel or entry.lends_libraries):
                 usual = {"source": entry.source, "read_only": "ro" in entry.options, "backup": None, "snapshot": False}
-                mounts[target] = {**usual, **policies.get(target, {})}
+                mounts[target] = {**usual, **({"shift": True} if entry.is_shifted else {}), **policies.get(target, {})}
         return {"mounts": mounts}
 
 
@@ -171,8 +173,8 @@ def with_mounts(
             continue
         state = sources.get(mount.source)
         old = MountEntry.parse(lines[places[-1]].value if places else "")
-        kept = _is_met(mount, old) and old.inside(config, location)
-        entry = old.text if kept else _entry(target, mount, old, state is None or state.is_directory)
+        kept = _is_met(mount, old, config) and old.inside(config, location)
+        entry = old.text if kept else _entry(target, mount, old, config, state is None or state.is_directory)
         if places:
             lines[places[-1]] = lines[places[-1]].changed(KEY, entry)
             config = config.with_lines(line for index, line in enumerate(lines) if index not in places[:-1])
@@ -195,13 +197,22 @@ def changes_sources(wanted: Wanted, config: LxcConfig) -> bool:
     return any(mount and mount.source != sources.get(target) for target, mount in mounts.items())
 
 
-def hand_to_root(mount: BindMount, config: LxcConfig, facts: Facts) -> list[Step]:
+def shifted_targets(config: LxcConfig, location: Location) -> set[str]:
+    return {entry.inside(config, location) for entry in all_mounts(config) if entry.is_shifted}
+
+
+def source_map(target: str, config: LxcConfig, location: Location) -> IdMap:
+    """The map by which a mount's files get their owners on the host. An idmapped mount stores the container's ids."""
+    return IdMap() if target in shifted_targets(config, location) else IdMap.of(config)
+
+
+def hand_to_root(target: str, mount: BindMount, config: LxcConfig, wanted: Wanted, facts: Facts) -> list[Step]:
     """Gives an empty source of the host's root to an unprivileged container, as if the source had been created."""
     state = MOUNTS.observed(facts)[mount.source]
     if state is None or state.uid not in (0, facts.host.uid):
         return []
     owned = mount._replace(owner=mount.owner or 0, group=mount.group or 0)
-    commands = _source_commands("", owned, state, config, facts.host)
+    commands = _source_commands(target, owned, config, wanted, facts)
     return [Execute(tuple(commands))] if commands else []
 
 
@@ -238,19 +249,25 @@ def _with_policies(record: Record, mounts: Mounts) -> Record:
 
 
 def _source_commands(
-    target: str, mount: BindMount, state: SourceState | None, config: LxcConfig, host: HostFacts
+    target: str, mount: BindMount, config: LxcConfig, wanted: Wanted, facts: Facts
 ) -> list[tuple[str, ...]]:
+    state = MOUNTS.observed(facts)[mount.source]
     if state is None and not mount.create:
         raise BerthError(f"mounts.{target}: the source {mount.source} does not exist; create it, or set create: true")
     # A new directory belongs to the container's root, unless the task names an owner.
-    default = 0 if state is None else None
-    uid = _host_id(config, "u", default if mount.owner is None else mount.owner)
-    gid = _host_id(config, "g", default if mount.group is None else mount.group)
+    default, id_map = 0 if state is None else None, source_map(target, config, wanted.location)
+    uid = _host_id(id_map, "u", default if mount.owner is None else mount.owner)
+    gid = _host_id(id_map, "g", default if mount.group is None else mount.group)
     owner = ":".join("" if number < 0 else f"+{number}" for number in (uid, gid)).rstrip(":")
-    chown = (*userns_prefix(host), "chown", "--", owner, mount.source)
-    if state is None:
-        return [("mkdir", "--parents", "--mode=755", "--", mount.source), chown]
-    return [] if uid in (-1, state.uid) and gid in (-1, state.gid) else [chown]
+    chown = (*userns_prefix(facts.host), "chown", "--", owner, mount.source)
+    if state:
+        return [] if uid in (-1, state.uid) and gid in (-1, state.gid) else [chown]
+    # Unlike mkdir, install lets the container's root pass through the parents whatever the umask.
+    create = ("install", "--directory", "--mode=755", "--", mount.source)
+    if id_map or not IdMap.of(config):
+        return [create, chown]
+    group = f"+{_host_id(IdMap.of(config), 'g', 0)}"
+    return [("sh", "-c", _PRIVATE_PARENT, posixpath.dirname(mount.source), group), create, chown]
 
 
 def _parse(fields: object, option: str) -> BindMount:
@@ -270,11 +287,19 @@ def _has_source(mount: BindMount, entry: MountEntry) -> bool:
     return entry.is_bind and posixpath.normpath(entry.source) == mount.source
 
 
-def _is_met(mount: BindMount, entry: MountEntry) -> bool:
-    return _has_source(mount, entry) and mount.read_only in (None, "ro" in entry.options)
+def _shifts(mount: BindMount, entry: MountEntry, config: LxcConfig) -> bool:
+    """A privileged container sees the source's owners anyway, and LXC would not start it with the option."""
+    return entry.is_shifted if mount.shift is None else mount.shift and bool(IdMap.of(config))
 
 
-def _entry(target: str, mount: BindMount, old: MountEntry, is_directory: bool) -> str:
+def _is_met(mount: BindMount, entry: MountEntry, config: LxcConfig) -> bool:
+    same_options = (
+        mount.read_only in (None, "ro" in entry.options) and _shifts(mount, entry, config) == entry.is_shifted
+    )
+    return _has_source(mount, entry) and same_options
+
+
+def _entry(target: str, mount: BindMount, old: MountEntry, config: LxcConfig, is_directory: bool) -> str:
     """The value of the mount's line. Old mount options that the task does not set are kept."""
     options = list(old.options) if old.is_bind else ["bind"]
     if not _has_source(mount, old):
@@ -284,16 +309,15 @@ def _entry(target: str, mount: BindMount, old: MountEntry, is_directory: bool) -
         options = [option for option in options if option not in ("ro", "rw")]
     if mount.read_only:
         options.append("ro")
+    if _shifts(mount, old, config) != (SHIFTED in options):
+        options = [option for option in options if not option.startswith("idmap=")]
+        options += [SHIFTED] * _shifts(mount, old, config)
     return f"{escape(mount.source)} {escape(target[1:])} none {','.join(options)} 0 0"
 
 
-def _host_id(config: LxcConfig, kind: str, inside: int | None) -> int:
+def _host_id(id_map: IdMap, kind: str, inside: int | None) -> int:
     """The host's number for an id inside the container; -1 for none."""
-    rows = map(str.split, config.values("lxc.idmap"))
-    ranges = [row for row in rows if len(row) == 4 and row[0] == kind and all(map(is_number, row[1:]))]
-    if inside is None or not ranges:
-        return -1 if inside is None else inside
-    for _kind, first, host, length in ranges:
-        if 0 <= inside - int(first) < int(length):
-            return int(host) + inside - int(first)
-    raise BerthError(f"mounts: the id {inside} is outside the container's lxc.idmap")
+    number = -1 if inside is None else id_map.on_host(kind, inside)
+    if number is None:
+        raise BerthError(f"mounts: the id {inside} is outside the container's lxc.idmap")
+    return number

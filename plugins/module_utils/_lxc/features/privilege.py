@@ -50,7 +50,9 @@ RANGE = RangeClaims()
 
 class Privilege(Feature[None]):
     options = {}  # `unprivileged` and `idmap` are options of the source
-    carried_fields = {"isolated": frozenset(How)}
+    # The files of a snapshot from before a conversion are shifted to today's ids.
+    carried_fields = {"isolated": frozenset(How) - {How.REVERT}}
+    carried_keys = {r"lxc\.idmap": frozenset(How) - {How.REVERT}}
 
     def check_settings(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> None:
         """Checks a new container that is unprivileged, but not by a file or a key that the user wrote."""
@@ -60,7 +62,7 @@ class Privilege(Feature[None]):
             return
         if settings.config.values(KEY) != first.values(KEY):
             raise BerthError("an include in container_config sets lxc.idmap too late; set the key in container_config")
-        for need in _needs_of_privilege(settings.config):
+        for need in needs_of_privilege(settings.config):
             raise BerthError(f"an unprivileged container cannot {need}; set unprivileged: false")
 
     def claims(self, actual: Actual, wanted: Wanted | None) -> list[Claim]:
@@ -87,7 +89,7 @@ class Privilege(Feature[None]):
 PRIVILEGE = Privilege()
 
 
-def _needs_of_privilege(config: LxcConfig) -> Iterator[str]:
+def needs_of_privilege(config: LxcConfig) -> Iterator[str]:
     for key, _value in config.entries:
         if key.startswith("lxc.net.") and key.endswith(".type") and config.get(key) == "none":
             yield f"share the host's network ({key} = none)"

@@ -7,6 +7,7 @@ from typing import Any
 from . import bootstrap, devices, ephemeral, limits, mounts, nesting, ports, protected, raw_config, start_order, startup
 from .access import ACCESS
 from .base import Feature
+from .convert import CONVERT
 from .identity import IDENTITY
 from .network import feature as network
 from .privilege import PRIVILEGE
@@ -29,5 +30,6 @@ FEATURES: tuple[Feature[Any], ...] = (
     RENAMED_FROM,
     IDENTITY,
     PRIVILEGE,
+    CONVERT,
     ACCESS,
 )

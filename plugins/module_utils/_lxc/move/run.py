@@ -43,7 +43,7 @@ def move(params: Mapping[str, Any], *, check_mode: bool) -> dict[str, Any]:
     steps: dict[str, Callable[[], dict[str, Any]]] = {
         "offer": source.offer,
         "prepare": lambda: target.prepare(unpack_parcel(params["parcel"])),
-        "send": lambda: source.send(unpack_parcel(params["parcel"]), params["since"]),
+        "send": lambda: source.send(unpack_parcel(params["parcel"]), params["since"], shifts=params["shifts"]),
         "stop": lambda: source.stop(unpack_parcel(params["parcel"]), params["since"], params["move_id"]),
         "start": lambda: target.start(unpack_parcel(params["parcel"])),
         "finish": source.finish,

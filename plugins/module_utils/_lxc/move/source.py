@@ -34,6 +34,7 @@ from ..storage.snapshots import snapshot_names
 from ..storage.tarballs import origin_of
 from ..storage.views import TOP, view
 from ..units import stock_unit_name, unit_name
+from .ids import check_before_copy
 from .lease import Lease, is_handed_over, withdraw
 from .model import COPIED, LEFT, NEEDED, MovedMount, Parcel
 from .mounts import is_named, plan_mounts, shared_refusal
@@ -74,9 +75,11 @@ class Source(Side):
         left += [f"the snapshot {name}" for name in snapshot_names(self.location)]
         return {"parcel": parcel.packed(), "left_behind": [*dict.fromkeys(left)]}
 
-    def send(self, offered: Parcel, since: float | None) -> dict[str, Any]:
-        """A pass while the container runs."""
+    def send(self, offered: Parcel, since: float | None, *, shifts: bool) -> dict[str, Any]:
+        """A pass while the container runs. If the target `shifts` the ids, what it would refuse is refused now."""
         trees = self._trees(self.observe(), offered)
+        if shifts:
+            check_before_copy(list(trees.values()), offered, _COPIER)
         with view({name: storage.layer for name, storage in trees.items()}, _COPIER) as inside:
             paths = (f"{TOP}/{name}/{path}" for name, storage in trees.items() for path in ("", *storage.below))
             mark = min(map(inside.copier.mark, paths))

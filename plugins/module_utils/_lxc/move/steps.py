@@ -10,14 +10,17 @@ from ..._formats.lxc_config import LxcConfig
 from ..._host.commands import output_of
 from ..._host.files import make_directories, remove, write_atomically
 from ..._host.paths import encode
+from ..apply.id_ranges import provide_ids
 from ..apply.landing import clear_landing, create_staging, place
 from ..apply.readiness import ReadinessWait
 from ..apply.runner import Handler, Handlers, Job
 from ..departure import Departure, write_departure
+from ..ids import IdMap
 from ..move_journal import FILE, Journal, write_journal
 from ..record import CREATING, Record, write_record
-from ..steps import Step
+from ..steps import GrantIds, Step
 from ..storage.copying import TAR_EXTRACT, Copier
+from ..storage.shifting import Tree, give_directory, shift
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,14 @@ class UnpackFiles(Step):
     """Unpacks the files that the config names, and writes all that has arrived to disk."""
 
     tarball: str  # in Base64
+
+
+@dataclass(frozen=True)
+class ShiftArrival(Step):
+    """Gives the files that have arrived the ids that the container gets on this host."""
+
+    trees: tuple[Tree, ...]
+    id_map: IdMap
 
 
 @dataclass(frozen=True)
@@ -103,6 +114,12 @@ def _place_mounts(step: PlaceMounts, job: Job) -> None:
         copier.flush(source)
 
 
+def _shift_arrival(step: ShiftArrival, job: Job) -> None:
+    for tree in step.trees:
+        shift(tree, Copier(3600, [job.lock]))
+    give_directory(job.outcome.location, step.id_map)
+
+
 def _unpack_files(step: UnpackFiles, job: Job) -> None:
     directory = job.outcome.location.directory
     if step.tarball:
@@ -120,6 +137,8 @@ HANDLERS: Handlers = {
     WriteSettings: Handler(_write_settings),
     CreateDirectory: Handler(_create_directory),
     UnpackFiles: Handler(_unpack_files),
+    ShiftArrival: Handler(_shift_arrival),
+    GrantIds: Handler(provide_ids),
     PlaceMounts: Handler(_place_mounts),
     ClearMounts: Handler(lambda step, job: clear_landing(job.outcome.location, has_run=step.has_run)),
     WriteDeparture: Handler(lambda step, job: write_departure(job.outcome.location, Departure(step.to))),

@@ -12,32 +12,47 @@ from ..._host.mounts import read_mounts
 from ..._host.paths import exists, is_within, real_path
 from ..._host.places import locate
 from ..apply.landing import files_in, identity_of, own_paths, plan_landing, staged_trees
+from ..apply.mount_access import access_refusals
 from ..cli import parse_error
 from ..departure import departure_file
 from ..errors import ContainerError
 from ..hold import FILLING, MOVED, MOVING, held, hold_of
+from ..ids import IdMap
 from ..location import Location
-from ..model import ABSENT, STOPPED, Actual, Carried
+from ..model import ABSENT, STOPPED, Actual, Carried, Source
 from ..move_journal import FILE, read_journal
 from ..observe.contents import has_files
+from ..observe.conversion import observe_arrival
 from ..observe.data import require_disk
 from ..observe.facts import claim_facts, observe
 from ..observe.host import Host
-from ..observe.ids import missing_ids
 from ..observe.saved import parse_saved
 from ..options.layers import merged_options
 from ..options.wanted import parse_containers
 from ..plan.claims import claims_of
+from ..plan.mount_access import arriving_mounts
+from ..plan.new_ids import NewIds, arrival_ids, missing_ids, with_ids
 from ..record import CREATING, parse_record
 from ..relocation import root_of, without_own_includes
+from ..steps import GrantIds
 from ..storage.directory import Directory
 from ..storage.room import Room
 from ..storage.tarballs import origin_of
+from .ids import trees_to_shift
 from .model import COPIED, WITHIN, MovedMount, Parcel
 from .mounts import Destination, mount_refusals, mount_warnings
 from .plan import TargetFacts, moved, needed_paths, refusals
 from .side import TASK_STATES, Side
-from .steps import ClearMounts, CreateDirectory, PlaceMounts, UnpackFiles, Verify, WriteJournal, WriteSettings
+from .steps import (
+    ClearMounts,
+    CreateDirectory,
+    PlaceMounts,
+    ShiftArrival,
+    UnpackFiles,
+    Verify,
+    WriteJournal,
+    WriteSettings,
+)
 from .transfer import receiver, trees_of
 
 
@@ -60,9 +75,12 @@ class Target(Side):
             raise ContainerError(f"the container is not on the source, and {to} has not received it from there")
         if (actual.state != ABSENT or actual.files) and not leftover:
             raise ContainerError(f"{to} has {location.directory} already; remove that with state: absent")
-        carried = _moved(parcel, location)
+        carried, old, ids = self._arriving(parcel)
         found = self._destinations(parcel, own_paths(leftover.landing) if leftover else ())
         problems = [*_problems(carried, parcel, location, self.host), *mount_refusals(found, location.key)]
+        problems += () if ids.grants else missing_ids(ids.id_map, self.host.facts.ids)
+        filled = [_source_here(mount, parcel, location) for mount in parcel.moved_mounts(COPIED)]
+        problems += access_refusals(arriving_mounts(carried.config, old, location, filled), location)
         if problems:
             raise ContainerError(f"the container cannot run on {to}: {'; '.join(problems)}")
         self.outcome.warnings += mount_warnings(found)
@@ -71,17 +89,18 @@ class Target(Side):
         # Each attempt has its own token, so that no late step of an earlier attempt fits this copy.
         token, copied = os.urandom(16).hex(), parcel.moved_mounts(COPIED)
         landing = plan_landing([found[mount].real for mount in copied], token)
-        _check_room({location.lxc_path: parcel.size, **{path: m.size for path, m in zip(landing.staging, copied)}})
+        sizes = {location.lxc_path: parcel.size, **{path: m.size for path, m in zip(landing.staging, copied)}}
+        _check_room(sizes, shifts=ids.id_map != old)
         with self.locked() as job:
             job.run([CreateDirectory(replace(journal, token=token, landing=landing), root_of(carried.config))])
         trees = trees_of(Directory(location.file("rootfs")), [*map(Directory, staged_trees(landing))])
         transfer = {"move_id": token, "receiver": receiver(trees, location.file(FILE), token)}
-        return {"arrived": False, **({} if self.host.predicting else transfer)}
+        return {"arrived": False, "shifts": ids.id_map != old, **({} if self.host.predicting else transfer)}
 
     def start(self, parcel: Parcel) -> dict[str, Any]:
         """Completes the container, with the config that it had at its stop, and proves that it runs."""
         with self.locked() as job:
-            own, carried = read_journal(self.location), _moved(parcel, self.location)
+            own, (carried, old, ids) = read_journal(self.location), self._arriving(parcel)
             if own is None or own.token != parcel.journal.token:
                 raise ContainerError(f"{self.location.directory} was removed or replaced during the copy")
             found = self._destinations(parcel, own.landing.staging)
@@ -90,6 +109,11 @@ class Target(Side):
                 problems.append("a symlink now leads a mount's source elsewhere")
             if problems:
                 raise ContainerError(f"the target has changed during the copy: {'; '.join(problems)}")
+            if ids.id_map != old:
+                staged = [*map(Directory, staged_trees(own.landing))]
+                trees = trees_to_shift(Directory(self.location.file("rootfs")), staged, parcel, ids.id_map)
+                job.run([ShiftArrival(trees, ids.id_map)])
+            job.run([GrantIds(ids.grants, ids.isolated)])
             job.run([UnpackFiles(parcel.files), PlaceMounts(own), WriteSettings(carried.config, carried.record)])
         self._run(parcel)
         return {}
@@ -100,6 +124,14 @@ class Target(Side):
         if own and own.token == token:
             self._discard(token, may_have_run=True)
         return {}
+
+    def _arriving(self, parcel: Parcel) -> tuple[Carried, IdMap, NewIds]:
+        """The container's settings here, the id map that its files arrive with, and the ids that it gets."""
+        carried = _moved(parcel, self.location)
+        old = IdMap.of(carried.config)
+        facts = observe_arrival(Source(), old, self.location, self.host, isolated=carried.record.isolated)
+        ids = arrival_ids(Source(), old, facts, self.host.facts)
+        return carried._replace(config=with_ids(carried.config, ids.id_map)), old, ids
 
     def _discard(self, token: str, *, may_have_run: bool) -> None:
         """Gives the copy up first, so that nothing starts it while its files are deleted."""
@@ -152,12 +184,16 @@ def _source_here(mount: MovedMount, parcel: Parcel, location: Location) -> str:
     return location.directory + mount.source[len(parcel.folder) :] if inside else mount.source
 
 
-def _check_room(sizes: Mapping[str, int]) -> None:
-    """`sizes` has the bytes that each path is to get. Paths on one file system share its room."""
+def _check_room(sizes: Mapping[str, int], *, shifts: bool) -> None:
+    """`sizes` has the bytes that each path is to get. Paths on one file system share its room.
+
+    A shift needs a second copy of one tree at a time.
+    """
     mounts = read_mounts(os.getpid())
     devices = {path: locate(path, mounts).device for path in sizes}
     for device, path in {device: path for path, device in devices.items()}.items():
-        Room.at(path).check(sum(size for other, size in sizes.items() if devices[other] == device))
+        here = [size for other, size in sizes.items() if devices[other] == device]
+        Room.at(path).check(sum(here) + (max(here) if shifts else 0))
 
 
 def _moved(parcel: Parcel, location: Location) -> Carried:
@@ -172,7 +208,6 @@ def _problems(carried: Carried, parcel: Parcel, location: Location, host: Host) 
     config = carried.config
     if problem := parse_error(without_own_includes(config, location.directory)):
         yield f"LXC cannot load the config: {problem}"
-    yield from missing_ids(config)
     source = Actual(location, config, parse_record(parcel.record, "the container's record"))
     everyone = claim_facts(host, {claim.kind for claim in claims_of(source)})
     # The two hosts of the inventory may be one, with a directory of containers for each.

@@ -19,6 +19,7 @@ from ..._host.places import locate
 from ..configs import read_config
 from ..departure import read_departure
 from ..features.base import ClaimKind
+from ..features.convert import CONVERT, ConversionFacts, id_difference
 from ..features.ephemeral import is_ephemeral
 from ..features.limits import LIMITS
 from ..features.mounts import MOUNTS, changes_sources, new_mounts
@@ -26,6 +27,7 @@ from ..features.network.addresses import ADDRESS
 from ..features.registry import FEATURES
 from ..features.rename import RENAMED_FROM
 from ..hold import LACKING, hold_of
+from ..ids import IdMap
 from ..location import Location
 from ..model import (
     ABSENT,
@@ -71,10 +73,11 @@ def observe(wanted: Wanted, host: Host, observer: Observer | None = None) -> tup
         _require_disks(
             wanted, [wanted.location.directory, *missing, *([wanted.source.storage.directory] if new else [])]
         )
+    conversion = _conversion(wanted, actual, host) if CONVERT.wanted(wanted) and not (new or removed) else None
     return actual, Facts(
         host=host.facts,
         seed=int.from_bytes(os.urandom(16), "big"),
-        features={**observed, RENAMED_FROM.name: former},
+        features={**observed, RENAMED_FROM.name: former, CONVERT.name: conversion},
         directory=locate(wanted.location.directory, observer.mounts) if needs else None,
         needs=tuple(locate(path, observer.mounts) for path in needs),
         reads=tuple(locate(path, observer.mounts) for path in wanted.source.files) if new else (),
@@ -92,6 +95,15 @@ def _require_disks(wanted: Wanted, paths: Iterable[str]) -> None:
 
     for path in filter(None, paths):
         require_disk(path, wanted.location)
+
+
+def _conversion(wanted: Wanted, actual: Actual, host: Host) -> ConversionFacts | None:
+    config = actual.config and migrate(actual.config)
+    if not (config and id_difference(wanted.source, IdMap.of(config), host.facts, isolated=actual.record.isolated)):
+        return None
+    from .conversion import observe_conversion  # compiled only for this
+
+    return observe_conversion(wanted, actual, config, host)
 
 
 def _contents(wanted: Wanted, actual: Actual, host: Host) -> Contents | None:
@@ -229,7 +241,7 @@ def _creation_facts(wanted: Wanted, host: Host, observer: Observer) -> CreationF
         templates=_templates(source.template, host) if source.template else (),
         directory_is_rootfs=bool(directory) and exists(f"{directory}/etc/passwd"),
         directory_owner=owner,
-        ids=observe_id_facts(wanted, saved or original, host),
+        ids=observe_id_facts(wanted, host),
     )
     if not source.is_copy:
         return facts

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import pwd
 
-from ..._formats.lxc_config import LxcConfig
 from ..._host.files import read_text
 from ..._host.quantities import is_number
-from ..ids import ALL_IDS, FIRST_SUBORDINATE_ID, HostIds, IdMap, IdSpace, Span
+from ..ids import ALL_IDS, FIRST_SUBORDINATE_ID, HostIds, IdSpace, Span
 
 
 def subordinate_ranges(text: str) -> list[tuple[str, int, int]]:
@@ -20,14 +19,6 @@ def read_host_ids(uid: int = 0) -> HostIds:
     """The host's ids as this user may use them."""
     owners = (pwd.getpwuid(uid).pw_name, str(uid))
     return HostIds(_space("u", "/etc/passwd", owners), _space("g", "/etc/group", owners))
-
-
-def missing_ids(config: LxcConfig) -> list[str]:
-    """What root lacks in /etc/subuid and /etc/subgid to start a container whose files have these ids."""
-    return [
-        f"the container's files have ids that this host does not grant; add root:{first}:{length} to /etc/sub{kind}id"
-        for kind, _inside, first, length in read_host_ids().lacking(IdMap.of(config))
-    ]
 
 
 def _space(kind: str, accounts: str, owners: tuple[str, str]) -> IdSpace:

@@ -14,11 +14,13 @@ from ..._host.places import locate
 from ..configs import read_config
 from ..data import DataMount
 from ..features.mounts import MOUNTS
+from ..ids import IdMap
 from ..location import Location
 from ..model import CreationFacts, OriginalMount, Wanted
 from ..mount_entries import all_mounts
 from ..record import Record, read_record
 from .contents import source_contents
+from .conversion import observe_arrival
 from .data import observe_data, require_disk
 from .host import Host
 from .neighbours import neighbours
@@ -66,6 +68,7 @@ def with_original_data(facts: CreationFacts, wanted: Wanted, host: Host) -> Crea
         contents=source_contents({*MOUNTS.needs(wanted), *(mount.source for mount in mounts)}),
         source_states=MOUNTS.observe(wanted, record),
         disks_below=() if facts.saved else data.rootfs.below,
+        arrival=observe_arrival(wanted.source, IdMap.of(config), wanted.location, host, isolated=record.isolated),
         remote_below=() if facts.saved else tuple(remote),
     )
 

@@ -8,14 +8,14 @@ from contextlib import suppress
 
 from ..._host.files import read_text
 from ..._host.paths import encode, real_path, status
-from ..ids import IdMap, is_isolated
-from ..model import Actual, IdFacts, Parent, Saved, Wanted
+from ..ids import ISOLATED, IdMap
+from ..model import IdFacts, Parent, Wanted
 from .host import Host
 
 _OVERLAY_SWITCH = "/sys/module/overlay/parameters/permit_mounts_in_userns"
 
 
-def observe_id_facts(wanted: Wanted, copied: Actual | Saved | None, host: Host) -> IdFacts:
+def observe_id_facts(wanted: Wanted, host: Host) -> IdFacts:
     source, kernel = wanted.source, os.uname()
     directory = source.storage.directory
     system = status(f"{directory}/etc/passwd") or status(f"{directory}/bin") if directory else None
@@ -23,7 +23,7 @@ def observe_id_facts(wanted: Wanted, copied: Actual | Saved | None, host: Host) 
     # Before that, Ubuntu's kernels allow the mount, and Debian's have a switch.
     is_patched = "Ubuntu" in kernel.version or read_text(_OVERLAY_SWITCH) == "Y\n"
     return IdFacts(
-        isolated=_reserve(wanted, copied, host),
+        isolated=_reserve(wanted, host) if source.idmap == ISOLATED and not source.is_copy else IdMap(),
         has_user_namespaces=read_text("/proc/sys/user/max_user_namespaces") not in (None, "0\n"),
         overlay_has_userxattr=has_userxattr,
         mounts_overlays=has_userxattr or is_patched,
@@ -45,15 +45,10 @@ def _template_text(template: str, host: Host) -> str:
     return ""
 
 
-def _reserve(wanted: Wanted, copied: Actual | Saved | None, host: Host) -> IdMap:
-    """The range of an isolated container. A restored container keeps its old range if that is still free."""
-    was_isolated = bool(copied and copied.record and copied.record.isolated)
-    if not is_isolated(wanted.source.idmap, source_is_isolated=was_isolated):
-        return IdMap()
+def _reserve(wanted: Wanted, host: Host) -> IdMap:
     from .isolation import reserve_isolated  # compiled only for this
 
-    old = IdMap.of(copied.config) if was_isolated and copied and copied.config else IdMap()
-    return reserve_isolated(wanted.location, host, preferred=old)
+    return reserve_isolated(wanted.location, host)
 
 
 def _parents(*paths: str) -> tuple[Parent, ...]:

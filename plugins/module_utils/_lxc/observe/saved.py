@@ -22,7 +22,6 @@ from ..storage.stores import reader_of, store_of
 from ..storage.tarballs import Tarball, read_tarball
 from .data import require_disk
 from .host_files import observe_host_files
-from .ids import missing_ids
 
 
 def observe_saved(wanted: Wanted) -> tuple[Saved | None, tuple[str, ...]]:
@@ -37,7 +36,7 @@ def observe_saved(wanted: Wanted) -> tuple[Saved | None, tuple[str, ...]]:
         saved = _from_snapshot(original, source.clone_snapshot)
         known = ", ".join(snapshot_names(original)) or "none"
         absent = f"clone_from: {original.name} has no snapshot {source.clone_snapshot!r}; it has: {known}"
-    return saved, tuple(missing_ids(saved.config)) if saved else (absent,)
+    return saved, () if saved else (absent,)
 
 
 def parse_saved(text: str, directory: str) -> LxcConfig:

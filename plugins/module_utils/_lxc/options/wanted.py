@@ -101,6 +101,8 @@ def _parse(options: Mapping[str, Any], default_path: str) -> Wanted:
 def _unused(options: Mapping[str, Any]) -> Iterator[str]:
     if options.get("clone_snapshot") and "clone_name" not in options:
         yield "clone_snapshot has no effect: it applies only with clone_name"
+    if options.get("convert") and not {"unprivileged", "idmap"} & set(options):
+        yield "convert has no effect: it applies only with unprivileged or idmap"
     if options.get("container_command") and options.get("state") == "absent":
         yield "container_command has no effect with state: absent"
 

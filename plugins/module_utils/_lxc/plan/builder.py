@@ -43,6 +43,11 @@ class StepBuilder:
         self.add(self._start if self.state == STOPPED else Restart(self._pause(), self._start))
         self.state = RUNNING
 
+    def convert(self, begin: Step, shift: Step, *, is_up: bool) -> None:
+        """The conversion itself brings the container back after a failure."""
+        self.add(begin, *([Stop(self._wanted.stop_timeout)] if is_up else []), shift)
+        self.state = STOPPED
+
     def _pause(self) -> Stop:
         # A container that is stopped for now, and that its unit is about to restart, counts as running.
         return Stop(self._wanted.stop_timeout, resume=FROZEN if self.state == FROZEN else RUNNING)

@@ -11,8 +11,8 @@ from ..errors import ContainerError
 from ..features.ephemeral import EPHEMERAL
 from ..features.mounts import MOUNTS
 from ..features.rename import RENAMED_FROM, plan_rename
-from ..hold import LACKING, hold_of
-from ..model import ABSENT, STOPPED, Actual, Contents, Elsewhere, Facts, RemovalFacts, Wanted
+from ..hold import CONVERTING, LACKING, hold_of, released
+from ..model import ABSENT, CONVERSION_DIRECTORY, STOPPED, Actual, Contents, Elsewhere, Facts, RemovalFacts, Wanted
 from ..record import CONFIGURING, CREATING, FILE, Record
 from ..relocation import without_own_includes
 from ..steps import ClearArrival, Clone, ForgetDeparture, Plan, SetUpGuest, Start, Step
@@ -34,6 +34,8 @@ def plan_container(
                 f"{place.path} is in the container's own directory, and would be deleted with the container; "
                 "choose a path outside that directory"
             )
+    if CONVERSION_DIRECTORY in actual.files:
+        return _plan_after_conversion(wanted, actual, facts, pending, copies)
     if facts.elsewhere:
         return _plan_elsewhere(wanted, actual, facts, facts.elsewhere, pending)
     if former := RENAMED_FROM.observed(facts):
@@ -77,6 +79,19 @@ def plan_container(
     return replace(rest, steps=(*first, create, *rest.steps), missing=(*missing, *rest.missing), warnings=warnings)
 
 
+def _plan_after_conversion(
+    wanted: Wanted, actual: Actual, facts: Facts, pending: Collection[str], copies: Sequence[Wanted]
+) -> Plan:
+    """A conversion was interrupted with its guardian, as by a crash of the host. Or another run is still converting."""
+    from .conversion import RecoverConversion  # compiled only for this
+
+    is_held = hold_of(actual.config, CONVERTING) is not None
+    config = released(actual.config) if actual.config and is_held else actual.config
+    recovered = replace(actual, config=config, files=actual.files - {CONVERSION_DIRECTORY})
+    plan = plan_container(wanted, recovered, facts, pending=pending, copies=copies)
+    return replace(plan, steps=(RecoverConversion(takes_back=is_held), *plan.steps))
+
+
 def _plan_elsewhere(wanted: Wanted, actual: Actual, facts: Facts, where: Elsewhere, pending: Collection[str]) -> Plan:
     """Only `state: absent` ends what a move has left here."""
     if wanted.state == "absent":
@@ -94,6 +109,8 @@ def _plan_elsewhere(wanted: Wanted, actual: Actual, facts: Facts, where: Elsewhe
 
 
 def _plan_renamed(wanted: Wanted, actual: Actual, facts: Facts, old: Actual, old_facts: RemovalFacts) -> Plan:
+    if CONVERSION_DIRECTORY in old.files:
+        raise ContainerError(f"the conversion of {old.location.name} has not finished; run a task for that name first")
     steps, renamed = plan_rename(wanted, actual, old, readable_config(wanted, old), old_facts, facts.host)
     refuse_conflicts(old.conflicts)
     rest = plan_existing(wanted, renamed, facts, clone_due=_clone_due(wanted, facts))
@@ -115,7 +132,7 @@ def _plan_change(wanted: Wanted, actual: Actual, facts: Facts, pending: Collecti
         from .removal import plan_ephemeral_stop
 
         plan = replace(plan, deletes=plan_ephemeral_stop(actual, facts.removal, pending))
-    return replace(plan, warnings=(*source_differences(wanted, actual), *plan.warnings))
+    return replace(plan, warnings=(*source_differences(wanted, actual, facts.host), *plan.warnings))
 
 
 def _clone_due(wanted: Wanted, facts: Facts) -> bool:

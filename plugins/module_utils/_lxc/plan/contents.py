@@ -6,8 +6,9 @@ from typing import Iterator, Mapping
 
 from ..._formats.lxc_config import LxcConfig
 from ..errors import ContainerError
-from ..features.mounts import MOUNTS, BindMount, hand_to_root, new_mounts
+from ..features.mounts import MOUNTS, BindMount, hand_to_root, new_mounts, shifted_targets
 from ..hold import LACKING, held, hold_of, released
+from ..ids import IdMap
 from ..model import Actual, Contents, Facts, Settings, Wanted
 from ..mount_entries import binds_by_target, join_paths, split_paths
 from ..seeds import OUTDATED, Seed, seeds_of, with_seeds
@@ -30,10 +31,19 @@ def plan_with_contents(
     due = {seed.target for seed in old if seed.script in actual.files}
     steps: list[Step] = []
     for target, mount in new_mounts(wanted, actual.started_with or before).items():
-        if target not in due and _needs_seed(target, mount, before, actual, contents):
+        is_seeded = target not in due and _needs_seed(target, mount, before, actual, contents)
+        is_blank = mount.create and not mount.read_only and mount.source not in contents.filled
+        if (is_seeded and target in contents.hidden) or (is_blank and IdMap.of(settings.config)):
+            steps += hand_to_root(target, mount, settings.config, wanted, facts)
+        is_shifted = target in shifted_targets(settings.config, location)
+        if is_seeded and is_shifted and mount.read_only and contents.hidden.get(target):
+            raise ContainerError(
+                f"mounts.{target}: the container's files cannot be copied to the empty source {mount.source} through a "
+                "mount with shift and read_only; put files in the source, or set read_only in a later task"
+            )
+        if is_seeded and not (is_shifted and mount.read_only):
             seeds[target] = Seed(target, mount.source)
-            steps += hand_to_root(mount, settings.config, facts) if target in contents.hidden else ()
-            steps.append(PlantSeed(seeds[target], _owner(mount)))
+            steps.append(PlantSeed(seeds[target], _owner(mount), is_shifted))
     awaited = split_paths(hold.subject) if hold else []
     lacking = [target for target in awaited if target in sources and sources[target] not in contents.filled]
 

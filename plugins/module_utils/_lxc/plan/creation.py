@@ -11,6 +11,7 @@ from ..._host.errors import BerthError
 from ..._host.usage import SAME
 from ..errors import ContainerError
 from ..features.carrying import carry
+from ..features.convert import CONVERT
 from ..features.ephemeral import EPHEMERAL
 from ..features.raw_config import with_edits
 from ..hold import hold_of
@@ -22,8 +23,9 @@ from ..relocation import own_files
 from ..steps import Create
 from ..storage.kinds import kind_named
 from .copied_mounts import plan_copied_mounts
+from .new_ids import NewIds, arrival_ids, missing_ids, with_ids
 from .origin import creation_warnings
-from .privilege import obstacles, raw_id_map, with_copys_id_map, with_id_map, with_overlay_marks
+from .privilege import obstacles, raw_id_map, with_id_map, with_overlay_marks
 from .restore import check_saved, copying_saved
 from .sharing import refuse_conflicts
 
@@ -59,7 +61,7 @@ def plan_creation(
         raise BerthError("containers of non-root users are always unprivileged; run as root for a privileged container")
     missing = [*_missing_files(source, facts), *facts.lacking]
     if facts.original:
-        missing += _check_original(source, facts.original, pending)
+        missing += _check_original(wanted, facts.original, pending)
     if source.snapshot and facts.disks_below:
         raise ContainerError(
             f"clone_from: the host has mounted a disk on /{facts.disks_below[0]} in the rootfs of {source.clone_from}, "
@@ -72,11 +74,12 @@ def plan_creation(
     if saved:
         copying = copying_saved(wanted, saved, Actual(wanted.location, record=replace(record, phase=CONFIGURING)))
         base, final, _options, warnings = _carried(wanted, copying, facts)
+        ids = _ids_of_copy(wanted, saved, facts, host) or NewIds(IdMap.of(base), final.isolated)
+        base, final = with_ids(base, ids.id_map), replace(final, isolated=ids.isolated)
+        missing += () if ids.grants or saved.is_live else missing_ids(ids.id_map, host.ids)
         base, refills, about_mounts = plan_copied_mounts(wanted, saved, base, facts)
         warnings = (*saved.warnings, *about_mounts, *warnings)
-        base, grants = with_copys_id_map(base, source, facts, host, source_is_isolated=final.isolated)
-        final = replace(final, isolated=bool(facts.ids.isolated))
-        create = Create(source, base, record, staging, saved, final, copying.how in WITH_IDENTITY, refills, grants)
+        create = Create(source, base, record, staging, saved, final, copying.how in WITH_IDENTITY, refills, ids.grants)
     else:
         base, grants = with_id_map(_base_config(source, facts), wanted, facts, host)
         takes_map = source.template in ("", "none") or facts.ids.template_takes_map or host.uid
@@ -116,6 +119,21 @@ def _carried(wanted: Wanted, copying: Copying, facts: CreationFacts) -> Carried:
     return carried
 
 
+def _ids_of_copy(wanted: Wanted, saved: Saved, facts: CreationFacts, host: HostFacts) -> NewIds | None:
+    """None if the ids are not this plan's to choose, or the task has yet to create the source."""
+    source, old = wanted.source, IdMap.of(saved.config)
+    if host.uid or not (facts.saved or (facts.original and facts.original.config)):
+        return None
+    if raw_id_map(wanted) and source.idmap:
+        raise BerthError("idmap and the lxc.idmap of container_config contradict each other; set only one")
+    ids = None if raw_id_map(wanted) else arrival_ids(source, old, facts.arrival, host)
+    if ids and ids.id_map != old and source.snapshot:
+        was_isolated = saved.record and saved.record.isolated
+        why = f"{source.clone_from} is isolated" if was_isolated else "the task or this host asks for other ids"
+        raise BerthError(f"a snapshot clone would have the ids of its source, but {why}; omit snapshot for a full copy")
+    return ids
+
+
 def _base_config(source: Source, facts: CreationFacts) -> LxcConfig:
     config = facts.given_config or facts.default_config
     if any(is_legacy(line.key) for line in config.lines):
@@ -133,9 +151,9 @@ def _missing_files(source: Source, facts: CreationFacts) -> Iterator[str]:
             yield f"the file {path} does not exist on the host"
 
 
-def _check_original(source: Source, original: Actual, pending: Collection[str]) -> list[str]:
+def _check_original(wanted: Wanted, original: Actual, pending: Collection[str]) -> list[str]:
     """Raises if the container cannot be cloned. Returns an error text if the container does not exist."""
-    name, config = original.location.name, original.config
+    source, name, config = wanted.source, original.location.name, original.config
     rootfs = config.get("lxc.rootfs.path") if config else ""
     if original.location.key not in pending:
         refuse_conflicts(conflict for conflict in original.conflicts if conflict.clash == SAME)
@@ -149,8 +167,11 @@ def _check_original(source: Source, original: Actual, pending: Collection[str]) 
             raise ContainerError(f"clone_from: {name} is held: {hold_of(config)}")
         if original.new or "partial" in original.files or not rootfs:
             raise ContainerError(f"clone_from: {name} is incomplete, or its config has no lxc.rootfs.path")
-    if config and not original.new and source.unprivileged not in (None, bool(config.values("lxc.idmap"))):
-        raise BerthError(f"a clone is privileged or not as its source is; unprivileged differs from {name}")
+    differs = config and not original.new and source.unprivileged not in (None, bool(config.values("lxc.idmap")))
+    if differs and not CONVERT.wanted(wanted):
+        raise BerthError(
+            f"a clone is privileged or not as its source is; unprivileged differs from {name}, without convert: true"
+        )
     if source.snapshot and rootfs and name not in rootfs:
         raise BerthError(f"LXC cannot take a snapshot of {name}: the path of its rootfs does not hold its name")
     return []

@@ -9,9 +9,11 @@ from ..._formats.lxc_config import LxcConfig
 from ..errors import ContainerError
 from ..features.bootstrap import BOOTSTRAP, RunBootstrap, due_bootstrap
 from ..features.confinement import on_host_root
+from ..features.convert import CONVERT
 from ..features.ephemeral import is_ephemeral
 from ..features.network.feature import manages_network
 from ..features.registry import FEATURES
+from ..ids import IdMap
 from ..model import ABSENT, FROZEN, RUNNING, STOPPED, Actual, Facts, Settings, WaitFor, Wanted
 from ..steps import (
     Archive,
@@ -38,7 +40,10 @@ from .sharing import makes_overlay, refuse_running_source
 
 def plan_existing(wanted: Wanted, actual: Actual, facts: Facts, *, clone_due: bool) -> Plan:
     before = readable_config(wanted, actual)
-    settings, seeding, lacking = _plan_settings(before, wanted, actual, facts)
+    ids, granting, waits = _new_ids(before, wanted, actual, facts)
+    settings, seeding, lacking = _plan_settings(ids.config, wanted, replace(actual, record=ids.record), facts)
+    settings = settings.with_warnings(*ids.warnings)
+    converts = IdMap.of(ids.config) != IdMap.of(before)
     drift = find_drift(before, settings, wanted, actual, facts)
     settings = _with_restart_note(settings, actual, drift)
     config, target = settings.config, _target_state(wanted, actual)
@@ -61,10 +66,19 @@ def plan_existing(wanted: Wanted, actual: Actual, facts: Facts, *, clone_due: bo
 
     builder = StepBuilder(wanted, config, actual.state)
     # Its unit would start it in the middle of anything that needs it to stay as it is.
-    if actual.restart_pending and (wanted.state == "stopped" or drift.guest_due or clone_due or wanted.archive or work):
-        target = RUNNING if wanted.state in ("present", "clone") else target
-        builder.stop(pause=target != STOPPED)
-    builder.add(*drift.live_steps)
+    needs_rest = wanted.state == "stopped" or drift.guest_due or clone_due or wanted.archive or work
+    if actual.restart_pending and (needs_rest or converts) and wanted.state in ("present", "clone"):
+        target = RUNNING
+    builder.add(*granting)
+    if converts:
+        from .conversion import FinishConversion, plan_conversion  # compiled only for this
+
+        steps = plan_conversion(wanted, actual, before, config, CONVERT.observed(facts), clone_due=clone_due)
+        builder.convert(*steps, is_up=actual.up or actual.restart_pending)
+    else:
+        if actual.restart_pending and needs_rest:
+            builder.stop(pause=target != STOPPED)
+        builder.add(*drift.live_steps)
     preparing = [step for feature in FEATURES for step in feature.prepare(settings, wanted, facts)]
     builder.add(*preparing, *seeding)
     if edited or actual.new or settings.record.restarted() != actual.record.restarted():
@@ -76,6 +90,9 @@ def plan_existing(wanted: Wanted, actual: Actual, facts: Facts, *, clone_due: bo
     if (drift.stale and may_restart) or (wanted.state == "restarted" and not wanted.command):
         builder.restart()
     _add_work(builder, wanted, config, work, target, clone_due=clone_due)
+    if converts:
+        builder.move_to(builder.state if target == STOPPED else RUNNING)
+        builder.add(FinishConversion(runs=builder.state == RUNNING))
     _end_in(target, builder, config, facts)
 
     plan = Plan(tuple(builder.steps))
@@ -102,10 +119,25 @@ def plan_existing(wanted: Wanted, actual: Actual, facts: Facts, *, clone_due: bo
         state=ABSENT if is_ephemeral(config) and plan.has(Stop) else builder.state,
         settings=settings,
         previous=drift.running if not actual.new and (drift.differs or drift.stale) else None,
-        restart_required=restart_required,
+        restart_required=restart_required or waits,
         warnings=settings.warnings,
         missing=settings.missing if edited or target != STOPPED else (),
     )
+
+
+def _new_ids(before: LxcConfig, wanted: Wanted, actual: Actual, facts: Facts) -> tuple[Settings, list[Step], bool]:
+    """The settings with the ids that `convert` asks for, the steps that grant the ids, and whether that must wait."""
+    unchanged, observed = Settings(before, actual.unit, actual.record), CONVERT.observed(facts)
+    if observed is None:
+        return unchanged, [], False
+    from .conversion import target_ids  # compiled only for this
+    from .new_ids import with_ids
+
+    ids, grant = target_ids(wanted, observed, facts.host)
+    is_deferred = actual.up and wanted.defer_restart and wanted.state not in ("restarted", "stopped")
+    if is_deferred and ids.id_map != IdMap.of(before):
+        return unchanged.with_warnings("the conversion waits for a restart; use state: restarted"), [], True
+    return unchanged.with_config(with_ids(before, ids.id_map)).with_record(isolated=ids.isolated), [grant], False
 
 
 def _plan_settings(before: LxcConfig, wanted: Wanted, actual: Actual, facts: Facts) -> tuple[Settings, list[Step], str]:

@@ -6,8 +6,10 @@ import posixpath
 import re
 from typing import Iterator
 
+from ..features.convert import CONVERT, id_difference
 from ..features.rename import RENAMED_FROM
-from ..ids import ISOLATED
+from ..host_facts import HostFacts
+from ..ids import IdMap
 from ..model import Actual, Wanted
 from ..storage.kinds import storage_of
 
@@ -23,7 +25,7 @@ def creation_warnings(wanted: Wanted) -> Iterator[str]:
         )
 
 
-def source_differences(wanted: Wanted, actual: Actual) -> Iterator[str]:
+def source_differences(wanted: Wanted, actual: Actual, host: HostFacts) -> Iterator[str]:
     """The known differences between an existing container and the container that the task would create."""
     source, config = wanted.source, actual.config
     if config is None or actual.new:
@@ -36,12 +38,14 @@ def source_differences(wanted: Wanted, actual: Actual) -> Iterator[str]:
         differences.append(("backing_store", f"is on {storage.names[0]}"))
     if source.storage.directory not in ("", posixpath.normpath(storage.path or "/")):
         differences.append(("directory", f"has its rootfs in {storage.path}"))
-    if source.unprivileged not in (None, bool(config.values("lxc.idmap"))):
-        differences.append(("unprivileged", f"is {'privileged' if source.unprivileged else 'unprivileged'}"))
-    elif source.idmap and (source.idmap == ISOLATED) != actual.record.isolated:
-        differences.append(("idmap", f"is {'isolated' if actual.record.isolated else 'not isolated'}"))
     for option, fact in differences:
         yield f"{option} applies only at creation, and this container {fact}; the container is unchanged"
+    ids = id_difference(source, IdMap.of(config), host, isolated=actual.record.isolated)
+    if ids and not CONVERT.wanted(wanted):
+        yield (
+            f"{ids[0]} applies only at creation, and this container {ids[1]}; the container is unchanged, unless you "
+            "set convert: true"
+        )
 
 
 def _template_name(template: str) -> str:

@@ -47,24 +47,6 @@ def with_id_map(config: LxcConfig, wanted: Wanted, facts: CreationFacts, host: H
     return Mapped(id_map.written_to(config), grants_for(id_map, host))
 
 
-def with_copys_id_map(
-    config: LxcConfig, source: Source, facts: CreationFacts, host: HostFacts, *, source_is_isolated: bool
-) -> Mapped:
-    """A copy keeps its source's ids, unless that would share an isolated range or the task names another idmap."""
-    if facts.ids.isolated:
-        id_map = facts.ids.isolated
-    elif source.idmap == SHARED:
-        id_map = choose_map(SHARED, host.ids)
-    else:
-        return Mapped(config)
-    if id_map == IdMap.of(config):
-        return Mapped(config, grants_for(id_map, host))
-    if source.snapshot and config.values(KEY):
-        why = f"{source.clone_from} is isolated" if source_is_isolated else f"the task names idmap: {source.idmap}"
-        raise BerthError(f"a snapshot clone would have the ids of its source, but {why}; omit snapshot for a full copy")
-    return Mapped(id_map.written_to(config), grants_for(id_map, host))
-
-
 def grants_for(id_map: IdMap, host: HostFacts) -> tuple[Extent, ...]:
     """The shared range comes first, or an isolated range would become root's first range and so be shared."""
     return tuple(dict.fromkeys((*host.ids.lacking(choose_map(SHARED, host.ids)), *host.ids.lacking(id_map))))

@@ -6,6 +6,7 @@ from os.path import basename
 from typing import Collection
 
 from ..._host.errors import BerthError
+from ..features.convert import CONVERT
 from ..host_facts import HostFacts
 from ..model import Actual, Copying, How, Saved, Wanted
 
@@ -19,8 +20,11 @@ def check_saved(wanted: Wanted, saved: Saved | None, existing: Collection[str], 
         )
     if host.uid:
         raise BerthError("only root can create a container from a backup or a snapshot")
-    if saved and source.unprivileged not in (None, bool(saved.config.values("lxc.idmap"))):
-        raise BerthError(f"the files keep their owners, so unprivileged cannot differ from {saved.path}")
+    differs = saved and source.unprivileged not in (None, bool(saved.config.values("lxc.idmap")))
+    if saved and differs and not CONVERT.wanted(wanted):
+        raise BerthError(
+            f"the files keep their owners, so unprivileged cannot differ from {saved.path} without convert: true"
+        )
     if saved and source.snapshot and saved.rootfs.startswith("lvm:"):
         raise BerthError(f"{saved.path} is a logical volume, which cannot be an overlay's lower layer; omit snapshot")
 

@@ -23,11 +23,12 @@ from ..model import SNAPSHOTS_DIRECTORY
 from ..observe.containers import present_files
 from ..storage import snapshots
 from ..storage.copying import Copier
+from ..storage.shifting import shift
 from ..storage.snapshots import Snapshot, SnapshotManifest, read_snapshot, snapshot_path
 from ..storage.times import spell_time
 from ..storage.views import pair
 from .plan import Request
-from .restore import overwrites, restored
+from .restore import overwrites, restored, shifts
 from .steps import DiscardSnapshot, RenameSnapshot, RestoreSnapshot, StopForRestore, TakeSnapshot
 
 
@@ -135,11 +136,14 @@ class SnapshotWork:
         actual, snapshot, copier = old_state.actual, in_order[-1], self._copier(job)
         location, settings = actual.location, restored(snapshot, *snapshot.settings(), actual)
         write_atomically(location.file("config"), held(old_state.config, RESTORING, old_state.name).text)
-        for saved, storage in (tree for each in in_order for tree in overwrites(each, old_state.data)):
-            with pair(saved, storage, copier) as (inside, source, target):
-                inside.overwrite(source, target)
-                for path in ("", *storage.below):
-                    inside.flush(f"{target}/{path}")
+        for each in in_order:
+            for saved, storage in overwrites(each, old_state.data):
+                with pair(saved, storage, copier) as (inside, source, target):
+                    inside.overwrite(source, target)
+                    for path in ("", *storage.below):
+                        inside.flush(f"{target}/{path}")
+            for tree in shifts(each, each.settings()[0], old_state.config, old_state.data, location):
+                shift(tree, copier)
         copier.copy_files(snapshot.manifest.files, f"{snapshot.path}/files", location.directory)
         record.write_record(location, settings.record)
         write_atomically(location.file("config"), settings.config.text)

@@ -12,11 +12,14 @@ from ..._host.guard import Scope
 from ..data import Data, DataMount
 from ..errors import ContainerError
 from ..features.carrying import carry
+from ..features.mounts import source_map
 from ..hold import RESTORING, hold_of
+from ..location import Location
 from ..model import Actual, Carried, Copying, How
 from ..record import Record, is_same_container
 from ..storage.base import Storage
 from ..storage.directory import Directory
+from ..storage.shifting import Tree, rootfs_tree
 from ..storage.snapshots import OLD_STATE, Snapshot
 from .plan import require_sources, snapshot_config, timed_name
 from .steps import DiscardSnapshot, RestoreSnapshot, StopForRestore, TakeSnapshot
@@ -106,6 +109,21 @@ def overwrites(snapshot: Snapshot, data: Data) -> list[tuple[Storage, Storage]]:
     mounts = restored_mounts(snapshot, data).items()
     trees = [(Directory(f"{snapshot.path}/{tree}"), with_held_disks(mount.storage, tree)) for tree, mount in mounts]
     return [(snapshot.layer, with_held_disks(data.rootfs.layer, "rootfs")), *trees]
+
+
+def shifts(snapshot: Snapshot, then: LxcConfig, now: LxcConfig, data: Data, location: Location) -> list[Tree]:
+    """For each of the `overwrites`, how the snapshot's ids become today's. `then` is the snapshot's config."""
+    trees = [rootfs_tree(data.rootfs.layer, then, now)]
+    for mount in restored_mounts(snapshot, data).values():
+        trees.append(
+            Tree(mount.storage, source_map(mount.target, then, location), source_map(mount.target, now, location))
+        )
+    for tree in (tree for tree in trees if tree.old != tree.new and tree.storage.below):
+        raise ContainerError(
+            f"the snapshot {snapshot.name} has other ids than the container, and files cannot be shifted while a disk "
+            f"is mounted on {tree.storage.directory}/{tree.storage.below[0]}; unmount the disk first"
+        )
+    return trees
 
 
 def _warnings(snapshot: Snapshot, data: Data) -> Iterator[str]:

@@ -23,10 +23,13 @@ from ..observe.data import mounted_data, with_running_mounts
 from ..observe.host import Host
 from ..observe.neighbours import neighbours
 from ..selection import Selected, containers_directory, select, unfinished, work_through
+from ..storage.copying import Copier
+from ..storage.shifting import check_original
 from ..storage.snapshots import Snapshot, read_snapshots
 from .apply import SnapshotWork
 from .plan import Request, plan_snapshots, read_request, snapshot_config
-from .restore import RestorePlan, plan_restore, restored, with_whole_mounts
+from .restore import RestorePlan, overwrites, plan_restore, restored, shifts, with_whole_mounts
+from .steps import TakeSnapshot
 
 
 def manage_snapshots(params: Mapping[str, Any], *, check_mode: bool) -> dict[str, Any]:
@@ -76,10 +79,19 @@ def _restore(request: Request, now: datetime, entry: Selected, job: Job) -> None
     snapshot = plan.restore.snapshot
     settings = restored(snapshot, *snapshot.settings(), actual)
     check_settings(settings, f"the snapshot {snapshot.name}")
+    _check_ids(snapshot, plan.stop.old_state, Copier(request.timeout))
     entry.warnings += [*plan.warnings, *settings.warnings]
     entry.before = plan.stop.old_state.config.text.splitlines()
     entry.after = [f"# files: as in {snapshot.name}", *settings.config.text.splitlines()]
     job.run([plan.stop, plan.restore, *plan.superseded])
+
+
+def _check_ids(snapshot: Snapshot, today: TakeSnapshot, copier: Copier) -> None:
+    """Raises before the stop if a snapshot from before a conversion cannot get today's ids."""
+    trees = shifts(snapshot, snapshot.settings()[0], today.config, today.data, today.actual.location)
+    for (saved, _storage), tree in zip(overwrites(snapshot, today.data), trees):
+        if tree.old != tree.new:
+            check_original(tree._replace(storage=saved), copier)
 
 
 def observe_restore(

@@ -14,10 +14,10 @@ from typing import Iterator, Mapping, NamedTuple
 
 from ..._host.paths import decode, encode
 from ..ids import IdMap
+from ..rights import ACCESS_ACL, DEFAULT_ACL, named_in
 from .copying import FILE_SYSTEM_ATTRIBUTES, SELINUX_LABEL
 
-_ACLS = ("system.posix_acl_access", "system.posix_acl_default")
-_ACL_KINDS = {0x02: "u", 0x08: "g"}  # the tags of the entries that name an id
+_ACLS = (ACCESS_ACL, DEFAULT_ACL)
 _CAPABILITY = "security.capability"
 _NAMESPACED_CAPABILITY = 24  # bytes, of which the last four are the id of a root
 _FS_IOC_GETFLAGS = 0x80006601 | struct.calcsize("l") << 16
@@ -65,8 +65,11 @@ def loss(entry: Entry, old: IdMap, new: IdMap) -> str:
     return next((f"has the extended attribute {name}, which only the host's root can set" for name in lost), "")
 
 
-def scan(top: str, old: IdMap, new: IdMap, *, own_dev: bool) -> Scan:
-    """Reads the whole tree. With `own_dev`, LXC mounts a /dev of its own over the device nodes in dev/."""
+def scan(top: str, old: IdMap, new: IdMap, *, own_dev: bool, in_place: bool = True) -> Scan:
+    """Reads the whole tree, or without `in_place` only what a copy of the tree would have.
+
+    With `own_dev`, LXC mounts a /dev of its own over the device nodes in dev/.
+    """
     found, disk = Scan(), os.stat(encode(top)).st_dev
     links: dict[int, tuple[str, int]] = {}  # an inode -> its first path, and the number of its names yet to be seen
     for path, status, entry in _walk(top):
@@ -76,13 +79,14 @@ def scan(top: str, old: IdMap, new: IdMap, *, own_dev: bool) -> Scan:
         if path == "lost+found" and entry.uid == 0 and _is_empty(f"{top}/{path}"):  # the file system's own
             found.skipped.append(path)
             continue
+        entry = entry if in_place else entry._replace(flags=0)
         found.has_own_files |= old.inside("u", entry.uid) is not None
         if problem := loss(entry, old, new):
             found.losses[path] = problem
-        elif status.st_dev != disk:
+        elif in_place and status.st_dev != disk:
             found.losses[os.path.dirname(path)] = "is a btrfs subvolume with files"
         is_known = status.st_ino in links
-        if status.st_nlink > 1 and not stat.S_ISDIR(entry.mode):
+        if in_place and status.st_nlink > 1 and not stat.S_ISDIR(entry.mode):
             first, unseen = links.get(status.st_ino, (path, status.st_nlink))
             links[status.st_ino] = first, unseen - 1
         found.size += 0 if is_known else status.st_blocks * 512
@@ -95,9 +99,7 @@ def _ids(entry: Entry) -> Iterator[tuple[str, str, int]]:
     yield "belongs to", "u", entry.uid
     yield "belongs to", "g", entry.gid
     for name in _ACLS:
-        for tag, _rights, number in struct.iter_unpack("<HHI", entry.attributes.get(name, b"")[4:]):
-            if tag in _ACL_KINDS:
-                yield "has an ACL for", _ACL_KINDS[tag], number
+        yield from (("has an ACL for", grant.kind, grant.id) for grant in named_in(entry.attributes.get(name, b"")))
     capability = entry.attributes.get(_CAPABILITY, b"")
     if len(capability) == _NAMESPACED_CAPABILITY:
         yield "has a file capability for", "u", int.from_bytes(capability[-4:], "little")

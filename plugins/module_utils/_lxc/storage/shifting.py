@@ -12,8 +12,9 @@ import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
 from shlex import join
-from typing import Iterator, NamedTuple
+from typing import Iterator, NamedTuple, Sequence
 
+from ..._formats.lxc_config import LxcConfig
 from ..._host.commands import search_path
 from ..._host.errors import afterwards
 from ..._host.guardian import on_death
@@ -21,6 +22,7 @@ from ..._host.mounts import read_mounts
 from ..._host.paths import encode, is_within, real_path
 from ..errors import ContainerError
 from ..ids import IdMap
+from ..location import Location
 from .base import Storage
 from .copying import SELINUX_LABEL, TAR_CREATE, TAR_EXTRACT, Copier
 from .room import MEGABYTE, Room
@@ -99,6 +101,10 @@ class Tree(NamedTuple):
     name: str = ""  # for messages, if not the storage's path
 
 
+def rootfs_tree(storage: Storage, old: LxcConfig, new: LxcConfig) -> Tree:
+    return Tree(storage, IdMap.of(old), IdMap.of(new), own_dev=new.get("lxc.autodev") != "0")
+
+
 class Site(NamedTuple):
     """Where a tree is shifted. Each of its commands can be repeated, and a guardian can run them."""
 
@@ -142,6 +148,8 @@ def shift(tree: Tree, copier: Copier) -> None:
 
     A tree in which nothing belongs to the old map has the host's own ids, and stays as it is.
     """
+    if tree.old == tree.new:
+        return
     site = Site.of(tree.storage)
     copier.must(*site.discard, purpose="delete what an interrupted shift left")
     found = check(tree, copier, may_be_the_hosts=True)
@@ -170,6 +178,28 @@ def check(tree: Tree, copier: Copier, *, may_be_the_hosts: bool = False) -> Scan
     return found
 
 
+def check_original(tree: Tree, copier: Copier) -> None:
+    """Raises if `shift` would refuse a copy of this tree, which has no links to the outside and no subvolumes."""
+    with view({"tree": tree.storage}, copier) as inside:
+        found = scan(f"{inside.top}/tree", tree.old, tree.new, own_dev=tree.own_dev, in_place=False)
+    if found.has_own_files and found.losses:
+        raise ContainerError(_refusal(tree, found))
+
+
+def check_all(trees: Sequence[Tree], copier: Copier) -> list[Scan]:
+    """As `check`, for trees whose copies exist at the same time."""
+    scans = [check(tree, copier) for tree in trees]
+    rooms = [(Room.at(tree.storage.directory), each.size) for tree, each in zip(trees, scans) if tree.storage.directory]
+    for room, _size in rooms:
+        room.check(sum(size for other, size in rooms if other.disk == room.disk))
+    return scans
+
+
+def give_directory(location: Location, id_map: IdMap) -> None:
+    """As LXC does: only the container's root can enter the container's directory."""
+    os.chown(encode(location.directory), id_map.on_host("u", 0) or 0, id_map.on_host("g", 0) or 0)
+
+
 def copy(tree: Tree, site: Site, found: Scan, copier: Copier) -> None:
     """Writes the shifted copy into a new work directory. `found` is from `check`, of the tree at rest."""
     owner = f"+{tree.new.on_host('u', 0)}:+{tree.new.on_host('g', 0)}"
@@ -177,7 +207,7 @@ def copy(tree: Tree, site: Site, found: Scan, copier: Copier) -> None:
     purpose = f"shift the ids of {_name(tree)}"
     copier.must(*site.command('"$1" -IS -c "$2" "$work"', sys.executable, _PREPARE), purpose=purpose)
     with ExitStack() as held:
-        namespaces = [held.enter_context(_namespace(each)) if each else "" for each in (tree.old, tree.new)]
+        namespaces = [held.enter_context(user_namespace(each)) if each else "" for each in (tree.old, tree.new)]
         writer = copier.writing_to(*tree.storage.grows_in)
         writer.must(*site.command(_COPY, owner, *namespaces, *excluded), purpose=purpose)
 
@@ -192,7 +222,7 @@ def _seen(storage: Storage, copier: Copier) -> Iterator[str]:
 
 
 @contextmanager
-def _namespace(id_map: IdMap) -> Iterator[str]:
+def user_namespace(id_map: IdMap) -> Iterator[str]:
     """The path of a user namespace with this map. lxc-usernsexec refuses a range that /etc/subuid does not grant."""
     argv, pipe = ["unshare", "--user", "sh", "-c", "echo && read _"], subprocess.PIPE
     with subprocess.Popen(  # pylint: disable=ansible-bad-function  # run_command would wait for its end

@@ -40,7 +40,7 @@ from .borrowed import move_in
 from .host_files import restore_host_files
 from .identity import identity_script
 from .staging import Stage, staged
-from .unprivileged import give_top_to_root, shift_copy, shifted, without_userns_faults
+from .unprivileged import give_top_to_root, shifted, without_userns_faults
 
 # As a template, it is run with the rootfs mounted and the ids mapped, whatever the storage.
 _IMAGE_TEMPLATE = """\
@@ -169,8 +169,10 @@ def _copy(step: Create, saved: Saved, context: Context) -> Storage:
         if saved.rootfs:
             copier.copy_files(saved.files, saved.path if saved.is_live else f"{saved.path}/files", location.directory)
             fill.fill_from_snapshot(saved, stages, Pause(location.sibling(source.clone_from), context.host), copier)
-        if IdMap.of(saved.config) != IdMap.of(step.base):
-            shift_copy(storage, stages, IdMap.of(saved.config), IdMap.of(step.base), copier)
+        if stages or IdMap.of(step.base) != IdMap.of(saved.config):
+            from .new_ids import shift_copy  # compiled only for this
+
+            shift_copy(step, saved, storage, stages, location, copier)
         config = step.base.assign("lxc.rootfs.path", [storage.text])
         if not step.keeps_identity:
             write_atomically(location.file("config"), _without_data(config, step.refills, location).text)

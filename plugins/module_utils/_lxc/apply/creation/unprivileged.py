@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from typing import Sequence
 
 from ...._formats.lxc_config import LxcConfig
 from ...._host.paths import encode
@@ -14,7 +13,6 @@ from ...storage.copying import Copier
 from ...storage.directory import Directory
 from ...storage.kinds import storage_of
 from ...storage.views import TOP, view
-from .staging import Stage
 
 _AUTO, _DROP = "lxc.mount.auto", "lxc.cap.drop"
 _WRITABLE_SYS = (_AUTO, "sys:rw")
@@ -44,15 +42,6 @@ def shifted(config: LxcConfig, id_map: IdMap, location: Location, copier: Copier
     for path in (location.directory, *upper):
         os.chown(encode(path), *_root(id_map))
     return id_map.written_to(config)
-
-
-def shift_copy(rootfs: Storage, stages: Sequence[Stage], old: IdMap, new: IdMap, copier: Copier) -> None:
-    """Shifts the files of a copy that gets other ids than its source has."""
-    from ...storage.shifting import Tree, shift  # compiled only for such a copy
-
-    shift(Tree(rootfs, old, new, own_dev=True), copier)
-    for stage in stages:
-        shift(Tree(Directory(stage.tree), old, new), copier)
 
 
 def give_top_to_root(config: LxcConfig, copier: Copier) -> None:
