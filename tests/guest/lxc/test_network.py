@@ -73,6 +73,7 @@ def test_ifupdown_is_told_and_an_unknown_manager_is_refused(host):
     interfaces = "auto eth0\niface eth0 inet dhcp\niface eth01 inet dhcp\n"
     host.apply(containers=[{"name": "a"}, {"name": "b"}], state="stopped", **QUICK)
     host.write("/var/lib/lxc/a/rootfs/etc/network/interfaces", interfaces)
+    host.sh("cd /var/lib/lxc/a/rootfs/etc; chown -R --reference=. network")
     host.apply(name="a", state="stopped", network=static("10.0.3.20"))
     told = interfaces.replace("iface eth0 inet dhcp", "#berth:iface eth0 inet dhcp\niface eth0 inet manual")
     assert host.read("/var/lib/lxc/a/rootfs/etc/network/interfaces") == told
