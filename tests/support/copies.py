@@ -55,6 +55,7 @@ def made(name, **fields):
     """A sample of what lxc_backup returns for a container."""
     path = f"/srv/backups/{name}-20260301T020000Z.tar.zst"
     usual = {"changed": True, "path": path, "size": 180 << 20, "paused": 0.42, "verified": "boot", "pruned": []}
+    usual.update(excluded=[], kept_copy=0)
     return {"name": name, **usual, "mounts_left_out": [], "left_out": [], "skipped_because": "", **fields}
 
 

@@ -6,6 +6,7 @@ from posixpath import basename, dirname
 from typing import Any, Iterator, Mapping
 
 from ...module_utils._host.wording import some
+from ...module_utils._lxc.storage.repository import SCHEME, without_scheme
 from .model import FIX_AND_RERUN, RUN_FOR_REAL, SEE_ERROR, Result, Summary, error_of, row, summary, table
 
 
@@ -32,7 +33,10 @@ def _texts(entry: Mapping[str, Any], *, check_mode: bool) -> Iterator[str]:
     if created:
         titles = ("NAME", "FILE", *(("TO PRUNE",) if check_mode else ("SIZE", "FROZEN", "VERIFIED", "PRUNED")))
         yield from table([titles, *(_cells(each, check_mode=check_mode) for each in created)])
-        yield row("directory", dirname(created[0]["path"]))
+        for place in dict.fromkeys(dirname(each["path"]) for each in created):
+            yield row("repository" if place.startswith(SCHEME) else "directory", without_scheme(place))
+        if kept := sum(each["kept_copy"] for each in created):
+            yield row("kept", f"{kept / 2**20:,.1f} MiB of copies on the host, to speed up the next backup")
     yield from (row("skipped", f"{each['name']}: {each['skipped_because']}") for each in skipped)
     if failed:
         yield row("failed", f"{some([each['name'] for each in failed])}: {SEE_ERROR}")
@@ -40,6 +44,7 @@ def _texts(entry: Mapping[str, Any], *, check_mode: bool) -> Iterator[str]:
         yield from (
             row("left out", f"{each['name']}: {mount['path']}: {mount['reason']}") for mount in each["left_out"]
         )
+        yield from (row("left out", f"{each['name']}: {path}: it is excluded") for path in each["excluded"])
     yield from (row("warning", text) for text in entry["warnings"])
     if entry["status"] == "failed":
         yield row("next", FIX_AND_RERUN)

@@ -17,6 +17,11 @@ matrix = pytest.mark.matrix
 A, DB = "/var/lib/lxc/a", {"/db": {"source": "/srv/test/db", "create": True}}
 STORE = {"repository": LOCAL, "password_file": KEY}
 GONE = {"state": "absent", "stop_timeout": 0}
+EXTRACT = f"""
+import sys
+from ansible_collections.berth.containers.plugins.module_utils._lxc.storage import copying, stores
+stores.open_store({STORE}).extract(sys.argv[1], sys.argv[3:], sys.argv[2], copying.Copier(600))
+"""
 VERSIONS = [pytest.param("lxc-bookworm", id="restic14"), pytest.param("lxc-trixie", id="restic18", marks=matrix)]
 
 
@@ -132,11 +137,22 @@ def test_a_stopped_container_is_not_copied_and_a_sparse_file_fills_no_disk(host)
         )
         first = night(host, work_dir="/srv/test/small")
         assert (first["paused"], first["kept_copy"]) == (0, 0)
-        small = {"name": "a", "lxc_path": "/srv/test/small/lxc", "restore_from": STORE, "state": "stopped"}
+        backup = {**STORE, "backup": name_of(first)}
+        small = {"name": "b", "lxc_path": "/srv/test/small/lxc", "restore_from": backup, "state": "stopped"}
         result = host.attempt(**small, mounts={"/db": {"source": "/srv/test/small/db"}})
         assert re.search("the copy needs .* MB in /srv/test/small", result["msg"]), result
         host.apply(**small, mounts={"/db": None})
-        host.sh(f"cmp {A}/rootfs/sparse /srv/test/small/lxc/a/rootfs/sparse")
+        host.sh(f"cmp {A}/rootfs/sparse /srv/test/small/lxc/b/rootfs/sparse")
+        host.sh("mkdir /srv/test/small/one /srv/test/small/none")
+        extract = f"PYTHONPATH=/opt/berth python3 - {first['path']}"
+        host.sh(f"{extract} /srv/test/small/one rootfs/sparse rootfs/etc", stdin=EXTRACT)
+        host.sh(
+            f"cd /srv/test/small/one/rootfs; cmp {A}/rootfs/sparse sparse; diff -r {A}/rootfs/etc etc; test ! -e bin"
+        )
+        assert (
+            "does not contain rootfs/e*"
+            in host.run(f"{extract} /srv/test/small/none 'rootfs/e*'", stdin=EXTRACT).stderr
+        )
 
 
 @matrix
@@ -206,7 +222,22 @@ def test_a_backup_that_does_not_boot_is_not_marked_and_displaces_nothing(host):
 
 
 @matrix
-def test_a_wrong_key_and_a_server_that_is_down_or_full(host):
+def test_a_snapshot_that_lacks_files_is_forgotten(host):
+    create(host, state="stopped")
+    # Without these capabilities root cannot read the file, and restic exits with status 3.
+    host.write(
+        "/run/spy/restic",
+        '#!/bin/sh\nexec setpriv --bounding-set=-dac_override,-dac_read_search /usr/bin/restic "$@"\n',
+        0o755,
+    )
+    host.sh(f"chmod -R a+rX {A}/rootfs; touch {A}/rootfs/closed; chmod 0 {A}/rootfs/closed")
+    result = host.module("lxc_backup", STORE, prefix="PATH=/run/spy:$PATH")
+    assert re.search("could not read all of the container's files.*closed", result["msg"]), result["msg"]
+    assert snapshots(host, "berth-files") == []
+
+
+@matrix
+def test_a_wrong_key_and_a_server_that_is_down(host):
     create(host)
     refused(
         host, "lxc_backup", "the key does not open .*; check password ", repository=LOCAL, password="x" * 9, init=True
@@ -215,7 +246,13 @@ def test_a_wrong_key_and_a_server_that_is_down_or_full(host):
     for down in ("sftp://vault:9//srv/test/x", "rest:http://127.0.0.1:9/"):
         result = refused(host, "lxc_backup", "cannot be reached", repository=down, password_file=KEY, init=True)
         assert result["backups"][0]["paused"] == 0
-    with disk(host, "/srv/test/small", "16m"):
+
+
+@matrix
+def test_a_server_that_is_full(host):
+    create(host)
+    with disk(host, "/srv/test/small", "96m"):
+        host.sh("fallocate -l 80M /srv/test/small/ballast")
         create_repository(host, "/srv/test/small")
         store = {"repository": "sftp:vault:/srv/test/small", "password_file": KEY}
         good = night(host, store)
@@ -223,7 +260,7 @@ def test_a_wrong_key_and_a_server_that_is_down_or_full(host):
         refused(host, "lxc_backup", "there is no space left for the repository", **store, keep_last=1)
         assert (host.state("a"), snapshots(host, "berth-verified", "/srv/test/small")) == ("RUNNING", [name_of(good)])
         host.apply(name="b", restore_from={**store, "backup": name_of(good)}, state="stopped")
-        host.sh("mount -o remount,size=128m /srv/test/small")
+        host.sh("rm /srv/test/small/ballast")
         assert night(host, store, keep_last=1)["pruned"] == [good["path"]]
 
 

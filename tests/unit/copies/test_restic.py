@@ -124,6 +124,7 @@ RESET = "Save(<data/507a403b>) returned error, retrying after 1s: read tcp: conn
         ("Fatal: wrong password or no key found", Cause.WRONG_KEY),
         ("unable to create lock in backend: repository is already locked by PID 7 on other", Cause.LOCKED),
         (FULL, Cause.FULL),
+        ('Fatal: unable to save snapshot: Write: sftp: "Failure" (SSH_FX_FAILURE)', Cause.FULL),
         (REFUSED, Cause.APPEND_ONLY),
         (RESET, Cause.UNREACHABLE),
         (f"Fatal: unable to open config file: unexpected HTTP response (401): 401 Unauthorized{ASKS}", Cause.DENIED),

@@ -21,6 +21,7 @@ from ..storage.directory import SUBVOLUME_INODE
 from ..storage.snapshots import snapshot_path
 from ..units import Unit
 from .context import Context
+from .copies.kept import KeptCopy
 from .copies.workspace import NAME, Workspace
 from .lifecycle import install_unit, stop
 from .logs import console_file
@@ -42,6 +43,7 @@ def destroy(step: Destroy, context: Context) -> None:
         stop(location, context.host, timeout=0)
     install_unit(location, actual.unit, Unit())
     _discard_old_states(step, context)
+    KeptCopy(location.directory, Copier(_TIMEOUT, [context.lock])).discard()  # also where the directory stays
     _destroy_storage(step, context)
     remove(console_file(location))
     if step.scope.to_delete:

@@ -38,7 +38,7 @@ def handlers(request: Request, store: Store) -> Handlers:
         BackUp: Handler(partial(_back_up, request, store)),
         Prune: Handler(lambda step, _job: store.remove(step.address)),
         NoteFailure: Handler(_note_failure),
-        NoteDisabled: Handler(_note_disabled),
+        NoteDisabled: Handler(partial(_note_disabled, request)),
     }
 
 
@@ -112,7 +112,9 @@ def _note_failure(step: NoteFailure, job: Job) -> None:
             write_last_backup(location, replace(read_last_backup(location), error=step.message))
 
 
-def _note_disabled(step: NoteDisabled, job: Job) -> None:
+def _note_disabled(request: Request, step: NoteDisabled, job: Job) -> None:
     location = job.outcome.location
     if exists(location.file("config")) and (last := read_last_backup(location)).disabled != step.disabled:
         write_last_backup(location, replace(last, disabled=step.disabled))
+        if step.disabled:
+            KeptCopy(location.directory, Copier(request.timeout, [job.lock])).discard()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import Any, Mapping, Sequence
 
+from ..._host.commands import which
 from ..._host.errors import BerthError, describe, invalid
 from ..._host.paths import exists, is_directory
 from ..apply.runner import Job
@@ -109,6 +110,9 @@ def _back_up(
             f"the container is listed, but is not in {location.lxc_path}; create it, or take it off the list"
         )
     check_places(store, request.work_dir, location, witnesses, host)
+    if host.predicting and store.repository and not which("restic"):
+        entry.details.update(skipped_because="check mode cannot look into the repository until restic is installed")
+        return
     job.run(plan_backup(request, store, entry, actual, host))
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from ..._formats.lxc_config import LxcConfig
+from ..._host.commands import which
 from ..._host.paths import is_directory, is_file
 from ..configs import parse_config
 from ..errors import ContainerError
@@ -27,6 +28,8 @@ from .host_files import observe_host_files
 def observe_saved(wanted: Wanted) -> tuple[Saved | None, tuple[str, ...]]:
     """The source, and what the host lacks for it."""
     source = wanted.source
+    if source.repository and not which("restic"):  # check mode passes over this on a bare host
+        return None, ("restore_from: restic is not installed; the role lxc_host installs it",)
     if source.restore_from:
         tarball, warnings = _find_backup(source.restore_from, source.repository, wanted.location)
         saved = saved_of(tarball, warnings, source.repository) if tarball else None

@@ -14,7 +14,8 @@ class Cause(Enum):
 
     WRONG_KEY = r"wrong password or no key found"
     LOCKED = r"repository is already locked"
-    FULL = r"no space left on device|disk quota exceeded|insufficient storage|response.*\b507\b"
+    # SFTP has no status for a full disk or quota, only a write that fails.
+    FULL = r'no space left on device|disk quota exceeded|insufficient storage|response.*\b507\b|Write: sftp: "Failure"'
     APPEND_ONLY = r"Remove\(<(snapshot|data|index)/.*(\b403\b|forbidden|denied|not permitted)|unable to remove"
     DENIED = r"permission denied|access denied|unauthorized|response.*\b40[13]\b|host key verification failed"
     UNREACHABLE = (
@@ -64,9 +65,13 @@ def explained(stderr: str, repository: Repository, purpose: str) -> RepositoryEr
         Cause.MISSING: f"there is no repository at {repository.shown}; check its spelling and its disk{create}",
         Cause.OTHER: f"restic failed on {name}",
     }[cause]
+    return RepositoryError(f"could not {purpose}: {text} (restic: {quoted(stderr, repository)})", cause)
+
+
+def quoted(stderr: str, repository: Repository) -> str:
+    """The beginning and the end of what restic said, with the secrets masked."""
     for secret in repository.secrets:
         stderr = stderr.replace(secret, "********")
     lines = dict.fromkeys(re.sub(r", retrying after [^:]*", "", line.strip()) for line in stderr.splitlines())
     said = [line for line in lines if line]
-    quoted = "; ".join(said if len(said) <= 4 else [*said[:2], *said[-2:]])[:1000]
-    return RepositoryError(f"could not {purpose}: {text} (restic: {quoted or 'ended without a message'})", cause)
+    return "; ".join(said if len(said) <= 4 else [*said[:2], *said[-2:]])[:1000] or "ended without a message"

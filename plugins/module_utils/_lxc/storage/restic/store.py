@@ -12,7 +12,7 @@ from typing import Any, Callable, ContextManager, Iterator, Mapping, NamedTuple,
 
 from ...._host import stored
 from ...._host.errors import BerthError, on_error, option_name
-from ...._host.paths import encode
+from ...._host.paths import encode, is_directory
 from ...errors import ContainerError
 from ...model import HostFile
 from .. import tarballs
@@ -25,11 +25,11 @@ from ..tarballs import BackupManifest, Contents, Tarball
 from ..views import TOP, View, view
 from . import extras, reading
 from .catalog import FILES, VERIFIED, Catalog, Entry, Label, Snapshot, parse_snapshots, tags_for
-from .failures import Cause, RepositoryError, explained
-from .program import INCOMPLETE, Call, Restic
+from .failures import Cause, RepositoryError, quoted
+from .program import CACHE, INCOMPLETE, Call, Restic
 from .unpacking import Head, Unpacker
 
-_LISTING_TIMEOUT = 300
+_LISTING_TIMEOUT = 240  # less than the audit's, so that a server that hangs costs the audit nothing else
 _HEAD_TIMEOUT = 1800
 
 
@@ -174,7 +174,8 @@ class ResticStore(Store):
             return self._catalog
 
     def _snapshots(self) -> Sequence[Snapshot]:
-        words = ("--no-cache", "snapshots", "--json", f"--tag={FILES}", f"--tag={VERIFIED}")
+        cache = () if is_directory(CACHE) else ("--no-cache",)  # a mere look creates nothing on the host
+        words = (*cache, "snapshots", "--json", f"--tag={FILES}", f"--tag={VERIFIED}")
         try:
             done = self._restic.unlocked(Call(words, "list the backups", opening=True), Copier(_LISTING_TIMEOUT))
         except RepositoryError as error:
@@ -225,7 +226,8 @@ class ResticStore(Store):
             done = self._restic.locked(call, self._watching(inside))
             made.append(_snapshot_id(done.stdout))
             if done.rc:
-                raise explained(done.stderr, self._repository, "read all of the container's files")
+                said = quoted(done.stderr, self._repository)
+                raise ContainerError(f"restic could not read all of the container's files: {said}")
         return Snapshot(made[0], tags), sum(surveyed.sizes.values())
 
     def _read_back(self, snapshot: str, size: int, old_packs: set[str] | None, copier: Copier) -> bool:
