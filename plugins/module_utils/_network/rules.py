@@ -69,7 +69,8 @@ def plan_own_rules(rules: Sequence[OwnRule], rulesets: Rulesets) -> Iterator[Com
     """Replaces our rules atomically, if any is missing or obsolete."""
     if rules and not rulesets.tool:
         raise BerthError("NAT and published ports need nft or iptables, and this host has neither")
-    for tool, tables in ((NFT, (OWN_TABLE,)), (IPTABLES, ("mangle", "nat"))):
+    # iptables commits each table by itself. With nat first, ports that it refuses leave both tables unchanged.
+    for tool, tables in ((NFT, (OWN_TABLE,)), (IPTABLES, ("nat", "mangle"))):
         wanted = rules if tool == rulesets.tool else []
         chains = [chain for chain in rulesets.chains if chain.tool == tool and chain.table in tables]
         present = [(chain, rule) for chain in chains for rule in chain.rules if rule.tag]

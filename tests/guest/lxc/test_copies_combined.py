@@ -77,7 +77,7 @@ def test_a_move_needs_its_port_free_on_the_target_and_takes_it_from_the_source(h
     def move():
         return host.playbook("berth.containers.move", "-i", str(tmp_path / "other.json"), "-e", extra)
 
-    host.apply(name="b", **QUICK, ports=OPTIONS["ports"], state="stopped")
+    host.apply(name="b", **QUICK, ports=OPTIONS["ports"][:1], state="stopped")
     host.sh("mv /var/lib/lxc/b /srv/b")  # as if it were on the other host
     first = host.apply(name="a", lxc_path=old, **QUICK, **OPTIONS)["init_pid"]
     host.sh("mv /srv/b /var/lib/lxc/b")

@@ -68,7 +68,11 @@ class Publisher:
         owners = [owner for owner in self._by_owner if owner not in self._failures]
         own_rules = {owner: set(self._rules_for(self._by_owner[owner])) - common for owner in owners}
         loaded = [owner for owner in owners if all(rule.syntax.tag in tags for rule in own_rules[owner])]
-        self._load_only(loaded)
+        try:
+            self._load_only(loaded)
+        except BerthError:  # the bridges' own rules come before any port
+            loaded = []
+            self._load_only(loaded)
         for owner in sorted(set(owners) - set(loaded), key=lambda owner: (len(own_rules[owner]), owner)):
             try:
                 self._load_only([*loaded, owner])
