@@ -56,6 +56,20 @@ def test_another_managers_container_has_the_address(host):
     host.apply(**task, check=True)
 
 
+@matrix
+def test_a_container_that_runs_with_a_config_from_elsewhere_has_the_address(host):
+    """Incus starts its containers that way."""
+    host.sh("mkdir -p /srv/manager")
+    host.apply(name="theirs", lxc_path="/srv/manager", **WEB, wait_for={"address": True})
+    address = host.sh("lxc-info -iH -P /srv/manager -n theirs").split()[0]
+    host.sh("mv /srv/manager/theirs/config /srv/lxc.conf; rm /srv/manager/theirs/berth.json")
+    try:
+        network = {"eth0": {"ipv4": f"{address}/24"}}
+        host.refused("is in use by a container of another program", name="new", **WEB, network=network)
+    finally:
+        host.sh("mv /srv/lxc.conf /srv/manager/theirs/config; lxc-stop -k -P /srv/manager -n theirs")
+
+
 def test_a_daemon_that_listens_later_is_reported(host):
     pid = host.sh("busybox httpd -f -p 8080 </dev/null >/dev/null 2>&1 & echo $!").strip()
     host.wait_for("grep :1F90 /proc/net/tcp /proc/net/tcp6")

@@ -203,7 +203,8 @@ def claim_facts(host: Host, kinds: Iterable[ClaimKind[Any]] = ()) -> ClaimFacts:
         return facts
     from .namespaces import foreign_addresses  # compiled only for a new address
 
-    known = [each.instance.init for each in containers if each.instance]
+    # Incus runs its containers from an lxcpath too, and keeps their configs elsewhere.
+    known = [each.instance.init for each in containers if each.instance and each.config]
     return facts._replace(foreign_addresses=foreign_addresses(known))
 
 
