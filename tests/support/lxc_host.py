@@ -103,5 +103,14 @@ class LxcHost(Guest):
     def pid(self, name):
         return int(self.run(f"lxc-info -pH -n {name}").stdout or 0)
 
+    def give(self, *paths, uid=0, gid=0):
+        """Gives trees that the host has written to a user of the unprivileged containers."""
+        self.sh(f"chown -R {self.first_id + uid}:{self.first_id + gid} {' '.join(paths)}")
+
+    @property
+    def first_id(self):
+        """The host's id for the root of the containers that share their ids."""
+        return int(self.sh("awk -F: '$1 == \"root\" {print $2; exit}' /etc/subuid"))
+
     def monitor_cgroups(self):
         return self.sh("find /sys/fs/cgroup -maxdepth 2 -name 'lxc.monitor.*'").split()

@@ -22,6 +22,7 @@ datetime.datetime = Shifted
 
 def create(host, name="a", **options):
     host.write("/srv/test/db/rows", "rows\n")
+    host.give("/srv/test/db")
     return host.apply(**{"name": name, **QUICK, "state": "stopped", **options})
 
 
@@ -69,6 +70,7 @@ def clock(host, days):
 
 def test_a_backup_holds_what_the_container_sees_or_names_it(host):
     host.sh("mkdir -p /srv/test/media /srv/test/docs /run/media/usb; echo text > /srv/test/file")
+    host.give("/srv/test/media", "/srv/test/file", "/run/media/usb")
     host.write("/srv/test/site.conf", "lxc.hook.pre-start = /srv/test/hook\n")
     host.write("/srv/test/hook", "#!/bin/sh\n", 0o755)
     mounts = {

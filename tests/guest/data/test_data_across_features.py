@@ -70,6 +70,7 @@ def test_copies_from_before_a_new_mount_took_effect_have_the_files_of_the_mount(
 @matrix
 def test_a_restore_names_a_source_whose_symlink_leads_nowhere(host):
     host.sh("mkdir -p /srv/test/disk; echo rows > /srv/test/disk/table; ln -s disk /srv/test/db")
+    host.give("/srv/test/disk")
     host.apply(**TASK, state="stopped", mounts={"/db": DB})
     back_up(host)
     host.apply(**TASK, state="absent")

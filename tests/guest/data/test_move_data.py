@@ -73,9 +73,11 @@ def test_mounts_and_disks_below_the_rootfs_move_with_their_last_write_and_the_re
     }
     host.apply(name="a", **TASK, state="stopped")
     disk(host, f"{ROOTFS}/disk")
+    host.give(f"{ROOTFS}/disk")
     database(host, mounts=others)
     host.inside("a", "echo below > /disk/file; echo line > /logs/log; echo film > /media/film; echo old > /big/file")
-    host.sh(f"python3 - {DB} 0; chown 70:71 {DB}; chmod 710 {DB}", stdin=PLANT)
+    first = host.first_id
+    host.sh(f"python3 - {DB} {first}; chown {first + 70}:{first + 71} {DB}; chmod 710 {DB}", stdin=PLANT)
     target.sh(f"mkdir -p {DB} /srv/test/media /srv/test/big; echo own > /srv/test/big/file")
     inode = target.sh(f"stat -c %i {DB}")
     # Of one size and time, which rsync alone would take for unchanged.
@@ -90,7 +92,9 @@ def test_mounts_and_disks_below_the_rootfs_move_with_their_last_write_and_the_re
         "own",
     ]
     assert listing_at(target, DB) == listing_at(host, DB)
-    assert target.sh(f"stat -c '%i %u:%g %a' {DB}; find /srv -name '.berth*'") == f"{inode} 70:71 710"
+    assert (
+        target.sh(f"stat -c '%i %u:%g %a' {DB}; find /srv -name '.berth*'") == f"{inode} {first + 70}:{first + 71} 710"
+    )
     assert moved["left_behind"] == [f"the files of the mount /srv/test/{name}" for name in ("big", "media")]
     assert ["/media is not copied" in text for text in moved["warnings"]] == [True]
     assert (moved["container"], host.state("a")) == ("a", "STOPPED")
@@ -145,7 +149,8 @@ def test_after_a_dead_controller_the_container_is_back_and_the_next_run_goes_on(
 @matrix
 def test_a_failed_move_leaves_the_targets_sources_as_they_were(host, target, move):
     disk(host, f"{DB}/wal")
-    host.sh(f"echo log > {DB}/wal/1; chown 70 {DB} {DB}/wal")
+    host.sh(f"echo log > {DB}/wal/1")
+    host.give(DB, uid=70)
     lines = [f"{DB} db none rbind,create=dir 0 0"]
     mounts = {"/logs": {"source": "/srv/test/deep/logs", "create": True}}
     host.apply(name="a", **TASK, container_config={"lxc.mount.entry": lines}, mounts=mounts)

@@ -31,7 +31,11 @@ def test_no_committed_row_is_lost(hosts, tmp_path):
         "mkdir -p /srv/root; tar -C /srv/root --numeric-owner -x", stdin=(image(POSTGRESQL) / "root.tar").read_bytes()
     )
     source.sh("mv /srv/root/var/lib/postgresql /srv/db; mkdir /srv/root/var/lib/postgresql")
-    options = {"mounts": {"/var/lib/postgresql": {"source": "/srv/db"}}, "wait_for": {"command": "pg_isready"}}
+    options = {
+        "unprivileged": False,
+        "mounts": {"/var/lib/postgresql": {"source": "/srv/db"}},
+        "wait_for": {"command": "pg_isready"},
+    }
     common = {"lxc.include": "/usr/share/lxc/config/common.conf"}
     source.apply(name="db", template="none", directory="/srv/root", container_config=common, **options)
     source.sh(f"{PSQL} -c 'CREATE TABLE ledger (id integer PRIMARY KEY, note text)'")

@@ -18,6 +18,7 @@ def db(source=DB, **keys):
 
 def with_rows(host, **keys):
     host.write(f"{DB}/rows", "old\n")
+    host.give(DB)
     host.apply(name="a", **FAST, mounts=db(**keys), state="stopped")
 
 
@@ -100,7 +101,8 @@ def test_a_restore_does_not_run_on_the_data_of_its_renamed_original(host):
 @matrix
 def test_a_mount_within_another_is_restored_to_a_source_of_its_own(host):
     host.write(f"{DB}/log/lines", "logged\n")
-    host.sh(f"chown 33:44 {DB}; chmod 750 {DB}")
+    host.give(DB, uid=33, gid=44)
+    host.sh(f"chmod 750 {DB}")
     host.apply(name="a", **FAST, mounts={**db(), "/log": {"source": f"{DB}/log"}}, state="stopped")
     mounts = {**db("/srv/test/db2"), "/log": {"source": "/srv/test/log2"}}
     host.converge(name="b", restore_from=back_up(host, mounts=True)["path"], mounts=mounts)
@@ -151,12 +153,13 @@ def test_a_new_mount_gets_the_files_of_the_template(host):
 def test_new_mounts_within_each_other_get_the_files_of_an_overlay(host):
     host.apply(name="base", **FAST, state="stopped")
     host.sh(f"cd {L}/base/rootfs; mkdir -p 'my www/up'; echo page > 'my www/index'; echo photo > 'my www/up/1'")
+    host.give(f"'{L}/base/rootfs/my www'")
     mounts = {
         "/my www": {"source": f"{WWW} 1", "create": True},
         "/my www/up": {"source": DB, "create": True, "owner": 7},
     }
     host.converge(name="a", clone_from="base", snapshot=True, mounts=mounts)
-    assert host.sh(f"cat '{WWW} 1/index' {DB}/1; stat -c %u {DB}") == "page\nphoto\n7"
+    assert host.sh(f"cat '{WWW} 1/index' {DB}/1; stat -c %u {DB}") == f"page\nphoto\n{host.first_id + 7}"
 
 
 @matrix
@@ -209,6 +212,7 @@ def test_a_backup_of_another_host_and_a_misspelt_old_name_are_named(host):
 def test_nothing_is_written_to_or_started_on_a_disk_that_is_not_mounted(host, disk):
     point = "/srv/test/disk"
     disk(point)
+    host.give(point)
     host.apply(name="a", **FAST, mounts=db(point), state="stopped")
     path = back_up(host, mounts=True)["path"]
     host.sh(f"umount {point}")
@@ -332,6 +336,7 @@ def test_the_state_before_a_restore_goes_with_its_container(host):
 def test_the_keys_of_a_mount_are_shown_and_are_refused_where_they_cannot_hold(host):
     with_rows(host)
     host.sh(f"mkdir {DB}/part; ln -s {DB} /srv/test/link")
+    host.give(DB)
     result = host.attempt(name="a", mounts=db(snapshot=True, backup=False), state="stopped")
     assert "# mount /db: backup: false, snapshot: true\n" in result["diff"][0]["after"]
     assert host.info("a")["mounts"] == {"/db": {"source": DB, "read_only": False, "backup": False, "snapshot": True}}

@@ -36,7 +36,7 @@ def test_a_container_is_converted_and_back(host):
     done = host.converge(**CONVERT)
     assert done["actions"] == ["stopped", "converted", "configured", "started"]
     first = first_id(host)
-    assert first == int(host.sh("awk -F: '$1 == \"root\" {print $2; exit}' /etc/subuid"))
+    assert first == host.first_id
     expected = as_planted(host, first)
     assert (without_times(listing(host, "a")), without_times(listing_at(host, DATA))) == (expected, expected)
     assert host.inside("a", "touch /data/new /new; stat -c %u:%g /data/tree/owned; rm /data/new /new") == "1234:33"
