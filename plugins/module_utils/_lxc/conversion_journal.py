@@ -25,6 +25,7 @@ class Journal:
     owner: str = "0:0"  # of the container's directory at that time
     trees: tuple[str, ...] = ()  # each as lxc.rootfs.path would spell it
     work: tuple[str, ...] = ()  # the work directory of each tree; see storage/shifting.py
+    seeded: tuple[str, ...] = ()  # the sources of new mounts, which get a copy of the files that they hide
     unknown: dict[str, Any] = field(default_factory=dict)
 
 

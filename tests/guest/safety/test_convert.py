@@ -67,6 +67,19 @@ def test_a_container_that_does_not_start_is_put_back_with_its_unit(host):
     assert host.sh("systemctl is-active 'berth-lxc-*'") == "active"
 
 
+@once
+@pytest.mark.matrix
+def test_a_new_mounts_copy_from_a_failed_conversion_is_not_used(host):
+    host.apply(name="a", **QUICK, unprivileged=False, container_command="mkdir /www; echo early > /www/index")
+    task = {**CONVERT, "mounts": {"/www": {"source": "/srv/test/www", "create": True}}}
+    assert "taken back" in host.attempt(**task, wait_for={"command": "false", "timeout": 1})["msg"]
+    host.inside("a", "echo late > /www/index")
+    host.refused("rolled back", **task)
+    host.sh("rm /srv/test/www/index")
+    host.apply(**task)
+    assert host.inside("a", "cat /www/index; stat -c %u /www/index") == "late\n0"
+
+
 KILLS = {
     "copy": {"program": "nsenter", "pattern": "--user=*"},
     "swap": {"program": "mv", "pattern": f"--target-directory={DATA}\\ *"},

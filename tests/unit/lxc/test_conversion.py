@@ -23,8 +23,9 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.convers
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.new_ids import arrival_ids
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import Record
 from ansible_collections.berth.containers.plugins.module_utils._lxc.rights import ACCESS_ACL, DEFAULT_ACL, Rights
+from ansible_collections.berth.containers.plugins.module_utils._lxc.seeds import Seed
 from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.scan import Entry, loss
-from support.lxc_plans import HOST, config, facts_of, frozen, place, running, stopped, wanted_of
+from support.lxc_plans import HOST, config, facts_of, frozen, location, place, running, stopped, wanted_of
 
 NONE, SHARED, OWN, FOREIGN = IdMap(), *(IdMap.starting_at(first, first) for first in (100000, 300000, 700000))
 MAPPED = [f"lxc.idmap = {value}" for value in SHARED.values]
@@ -136,6 +137,8 @@ def test_a_privileged_container_loses_what_needs_a_user_namespace():
     assert plan(DOWN, actual).settings.config.text == config(DATA).text
 
 
+SEED = Seed("/data", "/srv/data")
+SEED_HOOK = f"lxc.hook.mount = {SEED.hook(location())}"
 INNER = {"/data": {"source": "/srv/data", "convert": True}, "/in": {"source": "/srv/data/in", "shift": True}}
 REFUSED = {
     "writable mount /data": (UP, running(DATA), {}),
@@ -149,6 +152,7 @@ REFUSED = {
     "ephemeral": (UP, running("lxc.ephemeral = 1"), {}),
     "has moved": (UP, stopped(config=held(config(), MOVED, "other")), {}),
     "cannot keep the host's net": (UP, running("lxc.namespace.keep = net"), {}),
+    "gets its files at the next start": (UP, running(DATA, SEED_HOOK, files=frozenset({SEED.script})), {}),
     "separate tasks": ({**UP, "clone_name": "b"}, running(), {}),
     "contradict": ({**UP, "container_config": MAPPED}, running(), {}),
     "needs root": (DOWN, running(*MAPPED), {"host": {"uid": 1000}}),

@@ -26,6 +26,7 @@ from ..location import Location
 from ..model import CONVERSION_DIRECTORY, STOPPED
 from ..observe.instances import find_instance
 from ..plan.conversion import BeginConversion, FinishConversion, RecoverConversion, ShiftIds
+from ..seeds import OUTDATED
 from ..steps import Plan, Step
 from ..storage import shifting
 from ..storage.copying import Copier
@@ -44,6 +45,10 @@ put() {
     cp --archive "$file" "$new" && cat "$1" > "$new" && sync "$new" && mv "$new" "$file" && sync "${file%/*}"
 }
 """
+# As `mark_outdated` in seeding.py does. install follows no symlink that the container has put there.
+_MARK_OUTDATED = f"""\
+[ -z "$(find "$0/" ! -type d -print -quit 2>/dev/null)" ] || install -T -m 644 /dev/null "$0/{OUTDATED}"
+"""
 
 
 def check_conversion(plan: Plan, timeout: float) -> None:
@@ -58,7 +63,7 @@ def _begin(step: BeginConversion, context: Context) -> None:
     location, actual, wanted = context.location, context.actual, context.outcome.wanted
     found, sites = os.stat(encode(location.directory)), [Site.of(tree.storage) for tree in step.trees]
     trees, work = tuple(site.storage.text for site in sites), tuple(site.work for site in sites)
-    journal = Journal(actual.lasting_state, f"{found.st_uid}:{found.st_gid}", trees, work)
+    journal = Journal(actual.lasting_state, f"{found.st_uid}:{found.st_gid}", trees, work, step.seeded)
     context.downtime.manage(actual, stock_enabled=actual.unit.stock_enabled)
     with ExitStack() as trial, on_error(lambda: _run(_clean_up(location, journal), context, "clean up")):
         script = _guardian(location, journal, stock_unit=context.downtime.stock_unit, timeout=wanted.stop_timeout)
@@ -67,7 +72,7 @@ def _begin(step: BeginConversion, context: Context) -> None:
         make_directories(location.file(CONVERSION_DIRECTORY), mode=0o700)
         texts = {
             JOURNAL: stored.dump(journal, version=FORMAT),
-            OLD_RECORD: stored.dump(actual.record.restarted(), version=record.FORMAT),
+            OLD_RECORD: record.record_text(actual.record.restarted()),
             OLD_CONFIG: held(step.config, CONVERTING).text,
         }
         for name, text in texts.items():
@@ -167,11 +172,11 @@ def _put_back(location: Location, journal: Journal) -> str:
     steps = (
         _hold(location),
         f"{{ [ ! -e {quote(location.file(SWAPPING))} ] || {{ {undo}; }}; }}",
+        *(join(["sh", "-c", _MARK_OUTDATED, source]) for source in journal.seeded),
         join(["chown", journal.owner, location.directory]),
         join(["put", location.file(OLD_RECORD), location.file(record.FILE)]),
         release_command(location.file("config"), CONVERTING),
         join(["sync", location.file("config"), location.directory]),
-        join(["rm", location.file(OLD_CONFIG)]),
     )
     return " &&\n".join(steps)
 

@@ -20,6 +20,7 @@ from ..host_facts import HostFacts
 from ..ids import IdMap
 from ..model import Actual, Wanted
 from ..mount_entries import binds_by_target
+from ..seeds import seeds_of
 from ..steps import ConversionStep, GrantIds
 from ..storage.shifting import Tree, rootfs_tree
 from .new_ids import NewIds, named_ids
@@ -30,6 +31,7 @@ from .privilege import raw_id_map
 class BeginConversion(ConversionStep):
     config: LxcConfig  # to go back to
     trees: tuple[Tree, ...]
+    seeded: tuple[str, ...]  # the sources whose seeds run at the trial start
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ def plan_conversion(
     wanted: Wanted, actual: Actual, before: LxcConfig, after: LxcConfig, facts: ConversionFacts, *, clone_due: bool
 ) -> Conversion:
     """Raises if the container cannot be converted. What only the files can show is found by the scan."""
-    for reason in _obstacles(before, after, facts, clone_due=clone_due):
+    for reason in _obstacles(actual, before, after, facts, clone_due=clone_due):
         raise ContainerError(f"the container cannot be converted: {reason}")
     mounts = dict(_mount_trees(wanted, before, after, facts))
     trees = (rootfs_tree(facts.data.rootfs, before, after), *(mounts[mount] for mount in outermost(mounts)))
@@ -83,13 +85,18 @@ def plan_conversion(
         )
     places = tuple(facts.places[path] for path in paths)
     scope, config = Scope(places, own_mounts=frozenset(place.real for place in places)), actual.config or before
-    return Conversion(BeginConversion(config, trees), ShiftIds(config, trees, IdMap.of(after), scope))
+    seeded = tuple(seed.source for seed in seeds_of(after) if seed not in seeds_of(before))
+    return Conversion(BeginConversion(config, trees, seeded), ShiftIds(config, trees, IdMap.of(after), scope))
 
 
-def _obstacles(before: LxcConfig, after: LxcConfig, facts: ConversionFacts, *, clone_due: bool) -> Iterator[str]:
+def _obstacles(
+    actual: Actual, before: LxcConfig, after: LxcConfig, facts: ConversionFacts, *, clone_due: bool
+) -> Iterator[str]:
     rootfs = facts.data.rootfs
     if hold := hold_of(before):
         yield str(hold)
+    for seed in (seed for seed in seeds_of(before) if seed.script in actual.files):
+        yield f"the new mount {seed.target} gets its files at the next start; start or restart it without convert first"
     if is_ephemeral(before) or is_ephemeral(after):
         yield "it is ephemeral, so the stop would delete it"
     if rootfs.lower_layers:
