@@ -65,7 +65,7 @@ def _texts(entry: Mapping[str, Any], *, check_mode: bool) -> Iterator[str]:
     done = [each for each in containers if each["work"] and each not in failed]
     skipped = [each for each in containers if each["skipped_because"]]
     counts = f"{len(done)} {'to do' if check_mode else 'done'}, {len(skipped)} skipped, {len(failed)} failed"
-    without_containers = SEE_ERROR if entry["msg"] else "no container of this host is selected"
+    without_containers = SEE_ERROR if entry["msg"] else "nothing was done on this host"
     yield f"{entry['status']}: {counts if containers else without_containers}"
     if done:
         rows = (

@@ -3,6 +3,7 @@
 import json
 import re
 
+import lab
 import pytest
 from support.copies import DEST, killed, refused, run, snapshot
 from support.lxc_host import QUICK
@@ -377,3 +378,32 @@ def test_the_playbooks_follow_each_policy(directory):
     play(host, "restore", variables, "--check", status="would_restore", containers="*")
     play(host, "restore", variables, status="restored", containers="a", at=listing["backups"][0]["time"])
     assert directory.notes() == ["monday", "monday"]
+
+
+@matrix
+def test_a_refused_container_does_not_hold_the_others_back(directory):
+    host = directory.host
+    host.apply(containers=[{"name": "a"}, {"name": "b"}], **FAST, state="stopped")
+    directory.back_up()
+    host.apply(containers=[{"name": "a"}, {"name": "b"}], state="absent")
+    definitions = {"containers": [{"name": "a", "limits": {"memory": "much"}}], "defaults": {"state": "stopped"}}
+    result = refused(
+        host, "_lxc_restore", "^container 'a': limits.memory", **directory.options("*", definitions=definitions)
+    )
+    assert (result["changed"], host.state("a"), host.state("b")) == (True, "", "STOPPED")
+
+
+@matrix
+def test_check_mode_passes_on_a_bare_host():
+    variables = {f"berth_backup_{name}": value for name, value in STORES["repository"].items()}
+    with lab.running("bare", "bare-bookworm") as guest:
+        stats = play(
+            guest,
+            "restore",
+            {**variables, "lxc_container_list": [{"name": "a"}]},
+            "--check",
+            status="ok",
+            containers="*",
+        )
+        assert "until restic is installed" in stats["stdout"]
+        assert not guest.succeeds("command -v restic || command -v lxc-start")

@@ -250,7 +250,7 @@ def restoring(*containers, operation="restore", **fields):
 
 DRILLED = worked_on("db", "drill", changed=False, seconds=9.5, unpack_seconds=4.0, tested_by="boot")
 SUMMARIES = [
-    ({"skipped": True}, False, "ok", "no container of this host is selected"),
+    ({"skipped": True}, False, "ok", "nothing was done on this host"),
     ({"failed": True, "msg": "wrong key"}, False, "failed", "failed: see the error above"),
     ({**LISTING, "backups": []}, False, "listed", "listed: 0 backups in /srv/backups"),
     (restoring(worked_on("db", "create", state="running", ips=["10.0.3.5"])), False, "restored", "running, 10.0.3.5"),

@@ -103,7 +103,7 @@ def replace_container(request: Request, source: Source, entry: Selected, job: Jo
             held.enter_context(workspace.created(today, copier))
             progress.at(location.name, "unpack the backup")
             unpack(
-                source, workspace.path, targets, saved=saved.config, wanted=today, workspace=workspace, copier=copier
+                source, workspace.path, targets, saved=saved.config, wanted=config, workspace=workspace, copier=copier
             )
             snapshot = _completed(snapshot, config, then, data.with_snapshot(targets.values()), entry)
             restore_host_files(saved.host_files)

@@ -6,7 +6,8 @@ from contextlib import suppress
 from datetime import datetime, timezone
 from typing import Any, Mapping, NamedTuple, Sequence
 
-from ..._host.errors import BerthError, describe, error_context, invalid
+from ..._host.commands import which
+from ..._host.errors import BerthError, describe, invalid
 from ..apply.runner import Job
 from ..backups.policy import Listed, named_as_policy, overridden, parse_policy, read_listed
 from ..batch import report
@@ -50,6 +51,9 @@ def restore(params: Mapping[str, Any], *, check_mode: bool) -> dict[str, Any]:
     lxc_path = absolute_path(params["lxc_path"] or host.default_path, option="lxc_path")
     listed = read_listed(params["listed"], host.default_path)
     host.task_lxc_paths.update([lxc_path, *(each.location.lxc_path for each in listed)])
+    names_repository = params["repository"] or any(each.policy.get("repository") for each in listed)
+    if check_mode and names_repository and not which("restic"):
+        return {"changed": False, "warnings": ["check mode cannot look into the repository until restic is installed"]}
     backups = Catalogue(lxc_path)
     problems = _open_stores(backups, params, listed if request.operation == LIST else _named(request, listed))
     point = find_point(request.at, backups.found)
@@ -177,9 +181,9 @@ def _create(work: Sequence[_Work], params: Mapping[str, Any], *, check_mode: boo
     if not work:
         return []
     try:
-        with error_context("no container was created"):
-            return create([each[:2] for each in work], params["definitions"] or {}, check_mode=check_mode)
-    except BerthError as error:
-        for each in work:
-            each.entry.fail(error)
+        return create([each[:2] for each in work], params["definitions"] or {}, check_mode=check_mode)
+    except BerthError as error:  # one container's refusal, before any change, which must not hold the others back
+        if len(work) > 1:
+            return [warning for each in work for warning in _create([each], params, check_mode=check_mode)]
+        work[0].entry.failure = describe(error).replace(f"container {work[0].entry.location.name!r}: ", "", 1)
         return []
