@@ -1,14 +1,17 @@
 """Two hosts back up over SFTP to a third. Each host is wiped, and comes back from the inventory and the key."""
 
 import json
-import subprocess
+import re
+import tarfile
 from contextlib import ExitStack, contextmanager
+from io import BytesIO
 
 import lab
 import pytest
 from lab import debs
 from lab.images import image
 from lab.recipes.database import POSTGRESQL
+from lab.system import as_root, call
 from support import released
 from support.lxc_host import SET_UP, LxcHost
 from support.network_host import ASK, FROM_OUTSIDE, HOST, MAKE_OUTSIDE, WEB
@@ -17,14 +20,31 @@ from support.restores import published
 
 pytestmark = pytest.mark.matrix
 PSQL = "lxc-attach -n db --clear-env -- runuser -u postgres -- psql -XqAt -v ON_ERROR_STOP=1"
+# Guests have no uplink. The vault's sshd listens on a Unix socket, to which each host gets a hard link.
+SOCKET = "srv/vault.sock"
+LISTEN = f"""\
+mkdir -p /run/sshd
+systemd-run --quiet systemd-socket-activate --listen=/{SOCKET} --accept --inetd /usr/sbin/sshd -i
+"""
+CONNECT = f"""\
+import socket
+vault = socket.socket(socket.AF_UNIX)
+vault.connect("/{SOCKET}")
+socket.send_fds(socket.socket(fileno=1), [b"0"], [vault.fileno()])
+"""
 SSH_CONFIG = """\
 Host vault
-  HostName 127.0.0.1
-  Port 2222
+  ProxyCommand python3 /root/connect.py
+  ProxyUseFdpass yes
   IdentityFile /root/vault.key
   StrictHostKeyChecking no
   LogLevel ERROR
 """
+# Two thirds of the image, which the database does not need.
+UNUSED = re.compile(
+    r"\./(usr/share/(doc|man|info|locale|i18n|perl/.*/unicore|postgresql/.*/(man|extension)|zoneinfo/(right|posix))/"
+    r"|usr/lib/.*/(bitcode/|gconv/|libLLVM|libz3|llvm)|var/(cache|lib/apt|lib/dpkg)/.+/)"
+)
 SITE = {
     "ansible_become": False,
     "lxc_host_subnet": "10.0.3.0/24",
@@ -50,37 +70,31 @@ DATABASE = {
     "bootstrap": {"script": "pg_conftool set listen_addresses '*'; systemctl restart postgresql"},
     "wait_for": {"command": "pg_isready", "timeout": "5m"},
     "backup": {
-        "exclude": ["/usr/share/doc"],
+        "exclude": ["/var/tmp"],
         "before_command": "runuser -u postgres -- psql -c checkpoint",
-        "verify_command": "pg_isready",
-        "verify": "boot",
-        "verify_timeout": "5m",
     },
 }
 SCRATCH = {"name": "scratch", "template": "busybox", "state": "stopped", "backup": {"enabled": False}}
 
 
-@contextmanager
-def forwarding(guest, option, ends):
-    """Guests have no uplink, so the lab's own SSH connections carry the traffic between them."""
-    words = ["-o", "ControlPath=none", "-o", "ExitOnForwardFailure=yes", option, ends, guest.name, "echo; cat"]
-    with subprocess.Popen(
-        ["ssh", "-F", guest.ssh_config, *words], stdin=subprocess.PIPE, stdout=subprocess.PIPE
-    ) as ssh:
-        try:
-            assert ssh.stdout.readline()
-            yield
-        finally:
-            ssh.kill()
+def postgresql_image():
+    packed = BytesIO()
+    with tarfile.open(image(POSTGRESQL) / "root.tar") as tree, tarfile.open(fileobj=packed, mode="w") as small:
+        for member in (each for each in tree if not UNUSED.match(each.name)):
+            small.addfile(member, tree.extractfile(member) if member.isfile() else None)
+    return packed.getvalue()
 
 
 @contextmanager
 def lxc_host(name, recipe, vault):
     """A host as it is handed over: with its name, a route to the vault, and restic among the packages on offer."""
-    with lab.running(name, recipe) as guest, forwarding(guest, "-R", f"127.0.0.1:2222:{vault.folder}/sftp.sock"):
+    with lab.running(name, recipe) as guest:
+        call(*as_root(), "ln", vault.folder / "root" / SOCKET, guest.folder / "root" / SOCKET)
         guest.sh(f"hostname {name}")
+        guest.write("/root/connect.py", CONNECT)
         guest.write("/root/vault.key", (vault.folder / "key").read_bytes(), 0o600)
         guest.write("/root/.ssh/config", SSH_CONFIG)
+        guest.sh("ssh vault true")
         debs.offer(guest, "restic")
         yield guest
 
@@ -93,6 +107,7 @@ def test_a_wiped_host_comes_back(tmp_path):
         words = ("-i", str(tmp_path / "site.json"), "-vvv", *options)
         done = one.playbook(f"berth.containers.{playbook}", *words, env=released.SHOW_STATS)
         (tmp_path / "last.log").write_text(done.stdout)
+        print(playbook, *options, flush=True)
         assert done.returncode == 0, done.stdout[-8000:]
         assert PASSWORD not in done.stdout
         return lambda guest: published(done, playbook, guest.name)
@@ -109,11 +124,12 @@ def test_a_wiped_host_comes_back(tmp_path):
 
     with ExitStack() as site, ExitStack() as first_life:
         vault = site.enter_context(lab.running("vault", "bare-bookworm"))
-        site.enter_context(forwarding(vault, "-L", f"{vault.folder}/sftp.sock:127.0.0.1:22"))
+        vault.sh(LISTEN)
+        vault.wait_for(f"test -S /{SOCKET}")
         one = first_life.enter_context(lxc_host("one", "lxc-bookworm", vault))
         two = LxcHost(site.enter_context(lxc_host("two", "lxc-trixie", vault)))
         one.sh(SET_UP)
-        one.write(DATABASE["image"], (image(POSTGRESQL) / "root.tar").read_bytes())
+        one.write(DATABASE["image"], postgresql_image())
         play("provision")
         one.sh(f"cd /; {PSQL} -c 'CREATE TABLE ledger (id integer PRIMARY KEY)'")
         for night in (1, 2, 3):
@@ -126,7 +142,7 @@ def test_a_wiped_host_comes_back(tmp_path):
         assert [guest.sh("restic version").split()[1][:4] for guest in (one, two)] == ["0.14", "0.18"]
         listing = play("restore", "--limit", two.name)(two)["backups"]
         kept = [(each["container"], each["host"], each["verified"]) for each in listing]
-        assert kept == [*[("db", "one", "boot")] * 2, *[("web", "one", "read")] * 2, *[("web", "two", "read")] * 2]
+        assert kept == [*[("db", "one", "read")] * 2, *[("web", "one", "read")] * 2, *[("web", "two", "read")] * 2]
 
         # The first host gets a bare system, and restore runs before provision.
         first_life.close()

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from os.path import dirname
 from typing import Mapping
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host.files import make_directories
 from ..apply.copies.workspace import Workspace
-from ..ids import IdMap
+from ..features.mounts import source_map
+from ..location import Location
 from ..storage.copying import Copier
 from ..storage.directory import Directory
-from ..storage.shifting import Tree, shift
+from ..storage.shifting import Tree, rootfs_tree, shift
 from ..storage.views import TOP
 from .source import Source
 
@@ -37,7 +39,10 @@ def unpack(
         make_directories(f"{directory}/{name}")
     with source.store.open(address, trees, copier) as inside:
         inside.copier.copy_files(manifest.files, f"{TOP}/files", f"{directory}/files")
-    old, new = IdMap.of(saved), IdMap.of(wanted)
-    for name, storage in trees.items():
-        if old != new:
-            shift(Tree(storage, old, new, own_dev=name not in mounts, name=mounts.get(name, "the rootfs")), copier)
+    location = Location(manifest.name, dirname(manifest.folder))
+    shifts = [rootfs_tree(trees["rootfs"], saved, wanted)._replace(name="the rootfs")]
+    for name, target in mounts.items():
+        old, new = (source_map(target, config, location) for config in (saved, wanted))
+        shifts.append(Tree(trees[name], old, new, name=f"the mount {target}"))
+    for tree in (tree for tree in shifts if tree.old != tree.new):
+        shift(tree, copier)
