@@ -19,8 +19,8 @@ from .observe.backup_problems import BackupAudit
 from .observe.containers import Observer, defined_in
 from .observe.host import Host
 from .record import CREATING
+from .repository import parse_repository
 from .storage.last_backup import LastBackup, read_last_backup
-from .storage.repository import parse_repository
 from .storage.snapshots import read_snapshots
 from .values import absolute_path, container_name
 

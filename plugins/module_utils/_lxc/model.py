@@ -17,7 +17,7 @@ from .record import READY, Record
 from .units import Unit, UnitState
 
 if TYPE_CHECKING:
-    from .storage.repository import Repository
+    from .repository import Repository
 
 ABSENT, STOPPED, RUNNING, FROZEN = "absent", "stopped", "running", "frozen"
 SNAPSHOTS_DIRECTORY = "berth-snapshots"  # in the container's own

@@ -9,7 +9,7 @@ from ansible.errors import AnsibleError
 from ansible.module_utils.parsing.convert_bool import boolean
 
 from ...module_utils._lxc.backups.policy import overridden
-from ...module_utils._lxc.storage.repository import KEYS
+from ...module_utils._lxc.repository import KEYS
 from .entries import Resolve, listed_containers
 
 _LISTS = ("lxc_container_list", "lxc_container_defaults", "lxc_container_profiles")

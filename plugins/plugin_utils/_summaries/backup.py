@@ -6,7 +6,7 @@ from posixpath import basename, dirname
 from typing import Any, Iterator, Mapping
 
 from ...module_utils._host.wording import some
-from ...module_utils._lxc.storage.repository import SCHEME, without_scheme
+from ...module_utils._lxc.repository import SCHEME, without_scheme
 from .model import FIX_AND_RERUN, RUN_FOR_REAL, SEE_ERROR, Result, Summary, error_of, row, summary, table
 
 

@@ -14,8 +14,8 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.backups.excl
 )
 from ansible_collections.berth.containers.plugins.module_utils._lxc.options.secrets import secrets_in
 from ansible_collections.berth.containers.plugins.module_utils._lxc.options.source import parse_source
+from ansible_collections.berth.containers.plugins.module_utils._lxc.repository import parse_repository
 from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.newest import Unreadable
-from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.repository import parse_repository
 from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.restic import extras, reading
 from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.restic.catalog import (
     FILES,

@@ -27,6 +27,7 @@ from ..observe.host import Host
 from ..observe.instances import find_instance
 from ..observe.neighbours import neighbours
 from ..observe.unpackaged import unpackaged_files
+from ..repository import without_scheme
 from ..selection import Selected, copyable_config
 from ..steps import Step
 from ..storage.checks import Checker
@@ -34,7 +35,6 @@ from ..storage.copying import Copier
 from ..storage.last_backup import LastBackup, read_last_backup
 from ..storage.newest import Backup as Stored
 from ..storage.ownership import Owner
-from ..storage.repository import without_scheme
 from ..storage.store import Store
 from ..storage.tarballs import BackupManifest, SavedMount
 from ..storage.times import in_future, parse_time, spell_time

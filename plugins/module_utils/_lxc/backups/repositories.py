@@ -9,7 +9,7 @@ from ..._host.errors import BerthError
 from ..location import Location
 from ..observe.containers import defined_in
 from ..observe.host import Host
-from ..storage.repository import parse_repository
+from ..repository import parse_repository
 from ..storage.restic.store import ResticStore, Writing
 from .places import check_places, disk_witnesses
 

@@ -14,11 +14,11 @@ from ..._host.errors import BerthError, describe
 from ..._host.findings import Finding
 from ..location import Location
 from ..record import Record
+from ..repository import SCHEME, Repository, without_scheme
 from ..storage.checks import evident_damage
 from ..storage.copying import Copier
 from ..storage.last_backup import Check, LastBackup
 from ..storage.newest import Backup
-from ..storage.repository import SCHEME, Repository, without_scheme
 from ..storage.store import DirectoryStore, Store
 from ..storage.stores import reader_of
 from ..storage.times import in_future, parse_time

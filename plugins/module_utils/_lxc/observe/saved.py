@@ -14,9 +14,9 @@ from ..model import Saved, Wanted
 from ..mount_entries import all_mounts, bound_sources
 from ..record import parse_record
 from ..relocation import without_own_includes
+from ..repository import Repository
 from ..storage.kinds import storage_of
 from ..storage.newest import Choice
-from ..storage.repository import Repository
 from ..storage.snapshots import read_snapshot, snapshot_names
 from ..storage.store import DirectoryStore
 from ..storage.stores import reader_of, store_of

@@ -15,7 +15,7 @@ def secrets_in(value: object, *, secret: bool = False) -> Iterator[str]:
         for key, item in value.items():
             yield from secrets_in(item, secret=secret or key in _SECRET_KEYS)
             if key == "repository" and isinstance(item, str):
-                from ..storage.repository import url_secrets
+                from ..repository import url_secrets
 
                 yield from secrets_in(url_secrets(item), secret=True)
     elif isinstance(value, list):

@@ -16,7 +16,7 @@ from ..storage.kinds import kind_named
 from ..values import absolute_path, container_name, one_line
 
 if TYPE_CHECKING:
-    from ..storage.repository import Repository
+    from ..repository import Repository
 
 _MEGABYTE = 1024 * 1024
 _LEVELS = [spell(level) for level in ("INFO", "ERROR", "DEBUG") for spell in (str.upper, str.lower, str.title)]
@@ -92,7 +92,7 @@ def _restore_from(given: object) -> tuple[str, Repository | None]:
     if not given:
         return "", None
     if isinstance(given, dict):
-        from ..storage.repository import parse_restore_from
+        from ..repository import parse_restore_from
 
         return parse_restore_from(given)
     # Anything but a path may be a repository's URL, with a password in it, and is not quoted back.

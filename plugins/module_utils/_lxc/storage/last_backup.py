@@ -13,7 +13,7 @@ from ..location import Location
 from .times import parse_time, spell_time
 
 if TYPE_CHECKING:
-    from .repository import Repository
+    from ..repository import Repository
 
 FORMAT = 1
 FILE = "berth-backup.json"

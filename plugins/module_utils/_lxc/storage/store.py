@@ -21,11 +21,11 @@ from ..._host.places import locate
 from ..errors import ContainerError
 from ..location import Location
 from ..model import HostFile
+from ..repository import Repository
 from . import tarballs
 from .base import Storage
 from .copying import Copier
 from .newest import Backup, Choice, Unreadable, choose_newest
-from .repository import Repository
 from .tarballs import BackupManifest, Contents, Tarball
 from .views import View
 

@@ -8,8 +8,8 @@ from typing import Any, Mapping
 
 from ..._host.errors import invalid, option_name
 from ..._host.quantities import parse_duration
+from ..repository import KEYS, Repository, parse_repository
 from ..values import absolute_path
-from .repository import KEYS, Repository, parse_repository
 from .store import DirectoryStore, Store
 
 STORE_OPTIONS: dict[str, dict[str, Any]] = {

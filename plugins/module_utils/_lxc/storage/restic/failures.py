@@ -6,7 +6,7 @@ import re
 from enum import Enum
 
 from ...errors import ContainerError
-from ..repository import Repository
+from ...repository import Repository
 
 
 class Cause(Enum):

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from ...._host.commands import CommandTimeout, Completed, which
 from ...._host.errors import BerthError
 from ...._host.paths import decode, is_file
+from ...repository import OWN_VARIABLES, Repository
 from ..copying import Copier
-from ..repository import OWN_VARIABLES, Repository
 from .failures import LASTING, Cause, RepositoryError, cause_of, explained, is_hopeless
 
 CACHE = "/var/cache/berth/restic"

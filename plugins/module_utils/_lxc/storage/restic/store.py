@@ -15,11 +15,11 @@ from ...._host.errors import BerthError, on_error, option_name
 from ...._host.paths import encode, is_directory
 from ...errors import ContainerError
 from ...model import HostFile
+from ...repository import Repository
 from .. import tarballs
 from ..base import Storage
 from ..copying import Copier
 from ..newest import Backup, Unreadable
-from ..repository import Repository
 from ..store import Postponed, Store, Unverified
 from ..tarballs import BackupManifest, Contents, Tarball
 from ..views import TOP, View, view

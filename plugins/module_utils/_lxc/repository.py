@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from typing import Any, Mapping
 from urllib.parse import unquote
 
-from ..._host.errors import BerthError, check_known, invalid, option_name
-from ..._host.inputs import parse_lines
-from ..values import absolute_path
+from .._host.errors import BerthError, check_known, invalid, option_name
+from .._host.inputs import parse_lines
+from .values import absolute_path
 
 SCHEME = "restic:"  # begins the address of a backup in a repository
 KEYS = ("repository", "password_file", "password", "secret_environment")
