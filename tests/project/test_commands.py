@@ -136,8 +136,8 @@ CHECKS = {
 
 
 def commands():
-    # tests/guest/backups/test_restic.py runs the recipe for restic.
-    for block in (block for block in blocks("sh") if "restic restore" not in block.text):
+    # tests/guest/backups/test_restic.py runs the recipe for restic, and test_firewalls.py that for firewalld.
+    for block in (block for block in blocks("sh") if not re.search("restic restore|--new-policy", block.text)):
         for line in block.text.replace("\\\n", "").splitlines():
             if shlex.split(line, comments=True):
                 yield pytest.param(line, id=str(block))

@@ -7,6 +7,7 @@ import lab
 import pytest
 from lab.system import poll
 from support.lxc_host import QUICK
+from support.manual import blocks
 from support.network_host import FROM_OUTSIDE, HOST, OUTSIDE, WEB, NetworkHost
 
 matrix = pytest.mark.matrix
@@ -91,7 +92,7 @@ for name in $(lxc-ls --running); do lxc-stop -k -n $name; done
 {NO_FIREWALL}
 systemctl stop lxc-net
 nft flush ruleset
-rm -f /etc/lxc/berth-* /etc/systemd/system/berth-* /etc/firewalld/zones/*
+rm -f /etc/lxc/berth-* /etc/systemd/system/berth-* /etc/firewalld/zones/* /etc/firewalld/policies/*
 cp /root/lxc-net /etc/default
 systemctl reset-failed
 systemctl start lxc-net
@@ -211,6 +212,22 @@ def row(names, order):
 )
 def test_beside_a_firewall(host, names, order):
     assert_it_works_beside(host, names, order)
+
+
+@matrix
+@pytest.mark.parametrize("name", ["docker", "ufw", "firewalld"])
+def test_a_routed_bridge_beside_a_firewall(host, name):
+    start(host, [name])
+    provision(host)
+    assert_no_more_is_open(host, hosts_ports=name != "docker")
+    warnings = " ".join(host.set_up(routed=True)["warnings"])
+    assert ("firewalld still decides" in warnings) == (name == "firewalld")
+    if name == "firewalld":
+        host.sh(next(block.text for block in blocks("sh") if "--new-policy" in block.text))
+    host.sh(f"ip -n outside route replace 10.0.3.0/24 via {HOST}")
+    assert host.reach("outside", "10.0.3.20") == ["fixed", OUTSIDE]
+    host.set_up(routed=False)
+    assert_no_more_is_open(host, hosts_ports=name != "docker")
 
 
 @matrix

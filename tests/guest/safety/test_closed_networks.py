@@ -2,6 +2,7 @@
 
 import lab
 import pytest
+from support import released
 from support.network_host import FROM_OUTSIDE, HOST, OUTSIDE, WEB, NetworkHost
 
 matrix = pytest.mark.matrix
@@ -104,9 +105,10 @@ def test_an_isolated_bridge_leaks_no_packet(host, spawn):
 @matrix
 def test_a_bridge_is_isolated_from_its_creation_without_the_service(host):
     host.set_up(networks={"spare": {"subnet": "10.0.6.0/24", "nat": False}})
-    host.sh(f"cp {SETTINGS} /root/settings; echo damaged > {SETTINGS}")
-    host.sh("systemctl stop berth-bridge-spare; ip link delete spare; systemctl start berth-bridge-spare")
     host.apply(name="new", **WEB, network={"eth0": {"link": "spare", "ipv4": "10.0.6.5/24", "gateway": "10.0.6.1"}})
+    host.sh(f"lxc-stop -k -n new; cp {SETTINGS} /root/settings; echo damaged > {SETTINGS}")
+    host.sh("systemctl stop berth-bridge-spare; ip link delete spare; systemctl start berth-bridge-spare")
+    host.sh("lxc-start -n new")
     host.sh(f"{FLUSH}; iptables -P FORWARD ACCEPT")
     assert host.reach("new", "10.0.6.1:9000")
     assert host.ask("new", OUTSIDE, 1) == []
@@ -205,3 +207,22 @@ json.dump(s, open("{SETTINGS}", "w"))'""")
     assert closing in result["actions"]
     assert "only the published ports of lxcbr0" in " ".join(result["warnings"])
     assert host.ask("outside", "10.0.3.5", 1) == []
+
+
+@matrix
+def test_a_host_of_the_last_release_is_closed_without_a_restart():
+    with lab.running("closed-upgrade", "lxc-bookworm") as guest:
+        host, release = NetworkHost(guest), released.ReleasedGuest(guest, "0.2.0")
+        containers = [{**CONTAINERS[0], "ports": ["8080:80"]}, {**CONTAINERS[1], "ports": ["127.0.0.1:8081:80"]}]
+        assert not release.module("lxc_host_settings", {"networks": NETWORKS}).get("failed")
+        assert not release.module("lxc_container_ext", {"containers": containers, **WEB}).get("failed")
+        host.sh(f"ip -n outside route add 10.0.0.0/16 via {HOST}")
+        host.reach("outside", "10.0.3.5")
+        processes = "pgrep dnsmasq; lxc-info -pH -n web; lxc-info -pH -n db"
+        before = host.sh(processes)
+        assert "close lxcbr0 to all but its published ports" in host.set_up()["actions"]
+        assert host.sh(processes) == before
+        assert [host.ask("outside", f"{HOST}:8080")[0], host.ask("host", "127.0.0.1:8081")[0]] == ["web", "db"]
+        assert host.ask("outside", "10.0.3.5", 1) == []
+        host.sh(f"systemctl stop berth-network; {FLUSH}")
+        assert host.ask("db", "10.0.3.1:9000", 1) == []
