@@ -32,7 +32,7 @@ def markers_packed(path, _written):
 def reset():
     for name in inits():
         kill(name)
-    sh(f"umount {DATA}/view-*; rm -rf {L}/* {DATA}; mkdir -p {DATA}/one {DATA}/two")
+    sh(f"umount {DATA}/view-*; rm -rf {L}/* {DATA}; mkdir -pm 777 {DATA}/one {DATA}/two")
 
 
 def run(entries, check, kill_at):

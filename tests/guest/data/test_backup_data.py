@@ -305,7 +305,7 @@ def test_backups_of_release_0_2_are_pruned_by_their_own_container_only(host):
         host.apply(name="db", **GONE)
         host.sh(f"rm -rf /srv/db {stranger['path']}")
         host.apply(name="db", restore_from=DEST, state="stopped", autostart=False)
-        assert (host.read("/srv/db/table"), codes(host, "db", "7d")) == ("rows\n", [])
+        assert (host.read("/srv/db/table"), codes(host, "db", "7d")) == ("rows\n", ["privileged", "privileged_nesting"])
         without = back_up(host, "db", keep_last=1, mounts=False)
         (pruned,) = without["pruned"]
         (with_mount,) = set(old) - {pruned}

@@ -96,6 +96,6 @@ def test_shared_blocks_take_no_room_but_a_disk_below_the_rootfs_does(host):
 def test_a_block_device_that_the_container_mounts_is_named(host):
     device = host.sh("truncate -s 16M /disk.img; mkfs.ext4 -q /disk.img; losetup --find --show /disk.img")
     entry = f"lxc.mount.entry = {device} disk ext4 create=dir 0 0"
-    host.apply(name="raw", **QUICK, state="stopped", container_config=[entry])
+    host.apply(name="raw", **QUICK, unprivileged=False, state="stopped", container_config=[entry])
     assert back_up(host, "raw")["mounts_left_out"] == [device]
     assert snapshot(host, "raw", name="v1")["mounts_left_out"] == [device]

@@ -119,6 +119,7 @@ def test_a_wiped_host_is_provisioned_from_the_backups_of_the_playbook(host):
     web = {"name": "web", **DEBIAN, "network": {"eth0": {"ipv4": "10.0.3.20/24"}}, "bootstrap": BOOTSTRAP}
     db = {"name": "db", **QUICK, "mounts": mounts, "bootstrap": BOOTSTRAP, "restart_policy": {"name": "always"}}
     host.write("/srv/test/data/rows", "kept\n")
+    host.give("/srv/test/data")
     host.apply(containers=[web, db], wait_for={"timeout": 600})
     host.write("/var/lib/lxc/db/extra.conf", "lxc.environment = EXTRA=1\n")
     host.apply(name="db", container_config=["lxc.include = /var/lib/lxc/db/extra.conf"])

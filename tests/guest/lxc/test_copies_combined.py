@@ -96,6 +96,7 @@ def test_a_move_needs_its_port_free_on_the_target_and_takes_it_from_the_source(h
 
 def test_a_mount_is_restored_to_its_new_source_and_not_to_the_originals(host):
     host.write("/srv/test/data/rows", "kept\n")
+    host.give("/srv/test/data")
     host.apply(name="a", **QUICK, mounts={"/data": {"source": "/srv/test/data"}}, state="stopped")
     path = back_up(host, mounts=True, verify="boot", verify_command="grep kept /data/rows")["path"]
     assert json.loads(host.sh(f"tar -xOf {path} backup.json"))["mounts"] == ["/srv/test/data"]
