@@ -38,6 +38,11 @@ options:
     elements: dict
     default: []
     version_added: 1.0.0
+  details:
+    description: Adds the keys of RV(containers) that take longer to read.
+    type: bool
+    default: false
+    version_added: 1.0.0
 """
 
 EXAMPLES = r"""
@@ -206,6 +211,7 @@ ARGUMENT_SPEC = {
     "lxc_path": {"type": "path"},
     "backup_max_age": {"type": "raw"},
     "backup_repositories": {"type": "list", "elements": "dict", "default": []},
+    "details": {"type": "bool", "default": False},
 }
 
 

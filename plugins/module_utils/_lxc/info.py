@@ -30,6 +30,7 @@ def describe_containers(
     lxc_path: str | None,
     backup_max_age: object = None,
     backup_repositories: Sequence[Mapping[str, Any]] = (),
+    details: bool = False,
 ) -> dict[str, Any]:
     max_age = None if backup_max_age in (None, "") else parse_duration(backup_max_age, option="backup_max_age")
     repositories = [parse_repository(each, prefix="backup_repositories.") for each in backup_repositories]
@@ -39,11 +40,11 @@ def describe_containers(
     locations = [found for found in defined_in(directory) if name is None or found.name == container_name(name)]
     observer = Observer(locations, host)
     audit = BackupAudit(datetime.now(timezone.utc), max_age, repositories)
-    containers = [_entry(location, observer, host.facts, audit) for location in locations]
+    containers = [_entry(location, observer, host.facts, audit, details) for location in locations]
     return {"changed": False, "containers": containers, "lxc_installed": not host.lxc_missing}
 
 
-def _entry(location: Location, observer: Observer, host: HostFacts, audit: BackupAudit) -> dict[str, Any]:
+def _entry(location: Location, observer: Observer, host: HostFacts, audit: BackupAudit, details: bool) -> dict[str, Any]:
     try:
         actual = observer.observe(location)
         last, problems = read_last_backup(location), list(_problems(actual, host))
