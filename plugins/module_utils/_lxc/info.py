@@ -44,7 +44,9 @@ def describe_containers(
     return {"changed": False, "containers": containers, "lxc_installed": not host.lxc_missing}
 
 
-def _entry(location: Location, observer: Observer, host: HostFacts, audit: BackupAudit, details: bool) -> dict[str, Any]:
+def _entry(
+    location: Location, observer: Observer, host: HostFacts, audit: BackupAudit, details: bool
+) -> dict[str, Any]:
     try:
         actual = observer.observe(location)
         last, problems = read_last_backup(location), list(_problems(actual, host))
