@@ -34,6 +34,7 @@ class Recipe:
     packages: tuple[str, ...] = ()
     offered: tuple[str, ...] = ()  # not installed, but in an apt repository inside the image
     steps: tuple[Callable[[Path], None], ...] = ()  # each is given the unpacked tree
+    components: str = "main"
 
     @property
     def key(self) -> str:
@@ -79,7 +80,8 @@ def _bootstrap(recipe: Recipe, tree: Path) -> None:
     argv = [
         # The packages' scripts run as root, and must not see or signal this machine's processes.
         "unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "--ipc", "--uts",
-        "mmdebstrap", "--variant=minbase", f"--include={','.join(base + recipe.packages)}",
+        "mmdebstrap", "--variant=minbase", f"--components={recipe.components}",
+        f"--include={','.join(base + recipe.packages)}",
         '--aptopt=Acquire::Check-Valid-Until "false"', '--aptopt=Acquire::Retries "3"', "--dpkgopt=force-unsafe-io",
         *(f"--dpkgopt=path-exclude=/usr/share/{name}/*" for name in ("doc", "locale", "info")),
     ]  # fmt: skip
