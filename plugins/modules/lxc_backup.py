@@ -178,7 +178,7 @@ options:
     type: raw
     default: 6h
 notes:
-  - The module needs root, and works on root's containers. Storage on ZFS and Ceph is refused.
+  - The module needs root, and works on root's containers. Storage on Ceph is refused.
   - Backups are compressed with zstd, or with gzip on a host without zstd.
 """
 

@@ -12,7 +12,7 @@ description:
   - >-
     A snapshot holds a container's rootfs, config and bootstrap record as they were at one instant, with the
     disks that are mounted below the rootfs and the mounts that have C(snapshot: true). A snapshot never changes.
-  - A running container is frozen for a moment. On btrfs and LVM the storage takes the snapshot. Elsewhere the files
+  - A running container is frozen for a moment. On btrfs, ZFS and LVM the storage takes the snapshot. Elsewhere the files
     are copied while the container runs.
 extends_documentation_fragment:
   - berth.containers.attributes
@@ -72,7 +72,7 @@ options:
     type: raw
     default: 6h
 notes:
-  - The module needs root, and works on root's containers. Storage on ZFS and Ceph is refused.
+  - The module needs root, and works on root's containers. Storage on Ceph is refused.
   - These are not the snapshots of C(lxc-snapshot), which the module leaves alone.
 """
 
@@ -117,7 +117,7 @@ containers:
       type: list
       elements: str
     method:
-      description: How a snapshot was taken, V(copy), V(btrfs) or V(lvm).
+      description: How a snapshot was taken, V(copy), V(btrfs), V(zfs) or V(lvm).
       returned: when a snapshot was taken
       type: str
     old_state:

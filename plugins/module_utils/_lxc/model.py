@@ -331,6 +331,7 @@ class CreationFacts(NamedTuple):
     programs: frozenset[str] = frozenset()  # which of the tools that storage needs are installed
     templates: tuple[str, ...] = ()  # LXC's templates, and the task's own if it is executable
     directory_is_rootfs: bool = False  # `directory` already contains an operating system
+    taken_dataset: str = ""  # the ZFS dataset that it would get, if that exists
     directory_owner: str = ""  # a container whose storage overlaps `directory`
     saved: Saved | None = None  # what `restore_from`, or `clone_from` with a snapshot, names
     lacking: tuple[str, ...] = ()  # errors: the saved source is missing, or the host lacks something that it needs
@@ -370,6 +371,7 @@ class RemovalFacts(NamedTuple):
     mounts: tuple[Mount, ...] = ()
     clones: tuple[Location, ...] = ()  # snapshot clones
     has_snapshots: bool = False
+    nested_volumes: tuple[str, ...] = ()  # that LXC would delete with its storage
     rootfs_is_link: bool = False
     being_created: bool = False  # lxc-create holds the container's lock
     old_states: tuple[str, ...] | None = None  # its snapshots, if all are states from before a restore

@@ -96,7 +96,7 @@ def copyable_config(actual: Actual, *allowed_holds: str) -> LxcConfig:
     storage = storage_of(actual.config)
     if not (storage.has_snapshots and storage.mount_options):
         rootfs = actual.config.get("lxc.rootfs.path") or "missing"
-        raise ContainerError(f"lxc.rootfs.path is {rootfs}; only directories, overlays, btrfs, LVM and loop will do")
+        raise ContainerError(f"lxc.rootfs.path is {rootfs}; only directories, overlays, btrfs, ZFS, LVM and loop work")
     return actual.config
 
 

@@ -114,7 +114,7 @@ def test_a_restore_saves_the_old_state_once_and_goes_back_to_its_state(actual, s
         ({"state": "absent", "name": "v1,old"}, running(), "one name or one glob"),
         ({}, half_made(), "incomplete"),
         ({}, running("lxc.ephemeral = 1"), "ephemeral"),
-        ({}, running("lxc.rootfs.path = zfs:tank/a"), "only directories, overlays, btrfs, LVM and loop"),
+        ({}, running("lxc.rootfs.path = rbd:/dev/rbd/a"), "only directories, overlays, btrfs, ZFS, LVM and loop"),
     ],
 )
 def test_refusal(options, actual, said):

@@ -259,6 +259,7 @@ FAILURES = {
     "protected by the task": Row({**GONE, "protected": True}, stopped(), "the container is protected"),
     "being created": Row(GONE, stopped(), "lxc-create is still creating", being_created=True),
     "has clones": Row(GONE, stopped(), "snapshot clones b depend on the container", clones=[location("b")]),
+    "has nested datasets": Row(GONE, stopped(), "the dataset tank/a/db is inside", nested_volumes=("tank/a/db",)),
     "has snapshots": Row(GONE, stopped(), "the container has snapshots", has_snapshots=True),
     "holds its mount source": Row(
         GONE,
@@ -374,6 +375,7 @@ REFUSALS = {
     "a rootfs taken away": Row({"container_config": {"lxc.rootfs.path": None}}, running(), "host's own root"),
     "confinement taken away": Row({"container_config": {"lxc.include": None}}, running(COMMON), "would lose lxc.sec"),
     "another's storage": Row({**BUSYBOX, "directory": "/srv"}, absent(), "container b", directory_owner="b"),
+    "another's dataset": Row(BUSYBOX, absent(), "dataset tank/a exists already", taken_dataset="tank/a"),
     "a user's privileged one": Row(
         {**BUSYBOX, "unprivileged": False}, absent(), "always unprivileged", host={"uid": 7}
     ),

@@ -46,6 +46,7 @@ from ..mount_entries import binds_by_target, bound_sources
 from ..record import CREATING
 from ..seeds import seeds_of
 from ..storage.kinds import kind_named, storage_of
+from ..storage.zfs import taken_dataset
 from .containers import Observer, defined_in, observe_one
 from .host import Host
 from .instances import addresses_of
@@ -184,6 +185,7 @@ def removal_facts(actual: Actual, host: Host, observer: Observer) -> RemovalFact
         mounts=tuple(mounts),
         clones=tuple(snapshot_clones(location)),
         has_snapshots=bool(list_directory(location.file("snaps"))),
+        nested_volumes=tuple(storage_of(actual.config).nested_volumes()) if actual.config else (),
         rootfs_is_link=bool(actual.record.storage) and is_link(actual.record.storage),
         being_created="partial" in actual.files and _is_locked(location.file("partial")),
         old_states=_old_states(location) if SNAPSHOTS_DIRECTORY in actual.files else None,
@@ -231,6 +233,7 @@ def _creation_facts(wanted: Wanted, host: Host, observer: Observer) -> CreationF
     saved, lacking = _saved(wanted) if source.is_saved else (None, ())
     copied = source.clone_from and not source.clone_snapshot
     original = observe_one(location.sibling(source.clone_from), host) if copied else None
+    original_storage = storage_of(original.config) if original and original.config else None
     facts = CreationFacts(
         saved=saved,
         lacking=lacking,
@@ -241,6 +244,7 @@ def _creation_facts(wanted: Wanted, host: Host, observer: Observer) -> CreationF
         programs=frozenset(program for program in (kind.tool, "rsync") if program and which(program)),
         templates=_templates(source.template, host) if source.template else (),
         directory_is_rootfs=bool(directory) and exists(f"{directory}/etc/passwd"),
+        taken_dataset=taken_dataset(location.name, source.storage, original_storage),
         directory_owner=owner,
         ids=observe_id_facts(wanted, host),
     )

@@ -21,7 +21,7 @@ from ..model import WITH_IDENTITY, Actual, Carried, Copying, CreationFacts, Save
 from ..record import CONFIGURING, CREATING, Record
 from ..relocation import own_files
 from ..steps import Create
-from ..storage.kinds import kind_named
+from ..storage.kinds import kind_named, storage_of
 from .copied_mounts import plan_copied_mounts
 from .new_ids import NewIds, arrival_ids, missing_ids, with_ids
 from .origin import creation_warnings
@@ -44,6 +44,12 @@ def plan_creation(
     existing = facts.existing - {actual.record.storage} if actual.record.phase == CREATING else facts.existing
     if volume in existing:
         raise BerthError(f"the logical volume {volume} exists already; choose another lv_name")
+    left_by_itself = actual.config and storage_of(actual.config).path == facts.taken_dataset
+    if facts.taken_dataset and not left_by_itself:
+        raise BerthError(
+            f"the ZFS dataset {facts.taken_dataset} exists already, and its files would be overwritten; "
+            "choose another name or zfs_root, or rename the dataset"
+        )
     if EPHEMERAL.wanted(wanted) and directory in existing:
         raise BerthError(f"an ephemeral container would delete {directory}, which already exists")
     if facts.directory_owner:

@@ -153,6 +153,11 @@ def _scope(actual: Actual, config: LxcConfig, facts: RemovalFacts, pending: Coll
     if facts.has_snapshots:
         raise ContainerError("the container has snapshots; remove them first with lxc-snapshot -d")
     storage = storage_of(config)
+    if facts.nested_volumes and not _spared_storage(actual, config, facts):
+        raise ContainerError(
+            f"the dataset {facts.nested_volumes[0]} is inside the container's dataset and would be deleted; "
+            "move it away with zfs rename, or destroy it first"
+        )
     owned = {
         "" if _spared_storage(actual, config, facts) else storage.owns,
         actual.record.storage if actual.new else "",

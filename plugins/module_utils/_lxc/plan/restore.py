@@ -25,8 +25,8 @@ def check_saved(wanted: Wanted, saved: Saved | None, existing: Collection[str], 
         raise BerthError(
             f"the files keep their owners, so unprivileged cannot differ from {saved.path} without convert: true"
         )
-    if saved and source.snapshot and saved.rootfs.startswith("lvm:"):
-        raise BerthError(f"{saved.path} is a logical volume, which cannot be an overlay's lower layer; omit snapshot")
+    if saved and source.snapshot and saved.rootfs.startswith(("lvm:", "zfs:")):
+        raise BerthError(f"{saved.path} is on LVM or ZFS, and cannot be an overlay's lower layer; omit snapshot")
 
 
 def copying_saved(wanted: Wanted, saved: Saved, destination: Actual) -> Copying:

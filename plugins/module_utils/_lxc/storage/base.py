@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
+from ..._host.paths import exists
 from ..model import StorageRequest
 
 if TYPE_CHECKING:
     from .copying import Copier
+
+VOLUME_LINK = "volume"  # in the directory of a snapshot: a symlink whose text names the volume with its files
 
 
 class NativeSnapshot(NamedTuple):
@@ -71,6 +74,16 @@ class Storage:
     def was_created_for(self, name: str, recorded: str) -> bool:
         """Whether storage outside the directory of this container is its own. `recorded` is `Record.storage`."""
         return self.owns == recorded or (self.is_volume and self.owns.rpartition("/")[2] == name)
+
+    def exists(self) -> bool:
+        return exists(self.path)
+
+    def nested_volumes(self) -> list[str]:
+        """The other volumes that lxc-destroy would delete with it."""
+        return []
+
+    def prepare_new(self) -> None:
+        """Lets storage that LXC has just created keep all the attributes of the files that are copied to it."""
 
     @property
     def layer(self) -> Storage:

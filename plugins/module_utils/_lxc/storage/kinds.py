@@ -6,7 +6,8 @@ from ..._formats.lxc_config import LxcConfig
 from .base import Storage
 from .directory import Btrfs, Directory
 from .overlay import Overlay
-from .volumes import Loop, Lvm, Rbd, Zfs
+from .volumes import Loop, Lvm, Rbd
+from .zfs import Zfs
 
 KINDS: tuple[type[Storage], ...] = (Directory, Btrfs, Overlay, Loop, Lvm, Zfs, Rbd)
 
@@ -16,10 +17,13 @@ def kind_named(name: str) -> type[Storage]:
 
 
 def storage_of(config: LxcConfig) -> Storage:
-    text = config.get("lxc.rootfs.path")
+    return parse_storage(config.get("lxc.rootfs.path"), config.get("lxc.rootfs.options"))
+
+
+def parse_storage(text: str, options: str = "") -> Storage:
     name, colon, path = text.partition(":")
     if colon and not name.startswith("/"):
-        return kind_named(name)(path, config.get("lxc.rootfs.options"))
+        return kind_named(name)(path, options)
     if text.startswith("/dev/"):
         return Lvm(text)
     return Directory(text) if text.startswith("/") and not colon else Storage(text)

@@ -15,11 +15,10 @@ from ..errors import ContainerError
 from ..location import Location
 from ..model import SNAPSHOTS_DIRECTORY
 from ..record import FILE, Record, parse_record
-from .base import Storage
+from .base import VOLUME_LINK, Storage
 from .directory import Directory
-from .kinds import storage_of
+from .kinds import parse_storage, storage_of
 from .times import parse_time
-from .volumes import Lvm
 
 FORMAT = 2  # format 1 has no mounts and no disks
 MANIFEST = "snapshot.json"
@@ -30,7 +29,7 @@ OLD_STATE = "before-restore"  # begins the name of the snapshot that a restore t
 class SnapshotManifest:
     created: str  # ISO 8601, in UTC
     folder: str  # the container's at that time, as the paths in the saved config spell it
-    method: str  # copy, btrfs or lvm
+    method: str  # copy, btrfs, lvm or zfs
     state: str  # the container's at that time
     automatic: bool = False  # it was named after the time
     files: tuple[str, ...] = ()  # of the container's directory, saved in files/
@@ -46,7 +45,7 @@ class Snapshot(NamedTuple):
     name: str
     path: str
     manifest: SnapshotManifest
-    volume: str = ""  # the logical volume that holds its files
+    volume: str = ""  # the logical volume or ZFS snapshot that holds its files
 
     @property
     def is_old_state(self) -> bool:
@@ -55,7 +54,7 @@ class Snapshot(NamedTuple):
     @property
     def layer(self) -> Storage:
         """What it holds itself: the rootfs, or of an overlay the upper layer."""
-        return Lvm(self.volume) if self.volume else Directory(f"{self.path}/rootfs")
+        return parse_storage(self.volume) if self.volume else Directory(f"{self.path}/rootfs")
 
     def storage(self, config: LxcConfig) -> Storage:
         """The whole rootfs, given the config that was saved with it."""
@@ -64,8 +63,8 @@ class Snapshot(NamedTuple):
     def settings(self) -> tuple[LxcConfig, Record]:
         """The config and the record that were saved with it."""
         config, record = read_config(f"{self.path}/config"), read_text(f"{self.path}/{FILE}")
-        trees = [self.layer.path, *(f"{self.path}/mounts/{number}" for number in range(len(self.manifest.mounts)))]
-        if config is None or record is None or not all(map(exists, trees)):
+        mounts = (f"{self.path}/mounts/{number}" for number in range(len(self.manifest.mounts)))
+        if config is None or record is None or not (self.layer.exists() and all(map(exists, mounts))):
             raise ContainerError(f"the snapshot {self.path} has lost its config, its record or its files")
         return config, parse_record(record, f"{self.path}/{FILE}")
 
@@ -101,5 +100,5 @@ def read_snapshot(location: Location, name: str) -> Snapshot | None:
         raise ContainerError(str(error)) from None
     except stored.Damaged as error:
         raise ContainerError(f"{path}/{MANIFEST} is damaged ({error}); repair it, or move {path} away") from None
-    volume = read_link(f"{path}/volume") if is_link(f"{path}/volume") else ""
+    volume = read_link(f"{path}/{VOLUME_LINK}") if is_link(f"{path}/{VOLUME_LINK}") else ""
     return Snapshot(name, path, manifest, volume)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ..._host.commands import output_of, run, which
 from ..._host.paths import encode
 from ..model import StorageRequest
-from .base import NativeSnapshot, Storage
+from .base import VOLUME_LINK, NativeSnapshot, Storage
 
 if TYPE_CHECKING:
     from .copying import Copier
@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 # Other file systems cannot be mounted beside their snapshot, which has the same UUID.
 _SNAPSHOT_FILE_SYSTEMS = ("ext2", "ext3", "ext4")
 # A logical volume stays busy for a moment after its last mount has gone.
-_REMOVE_VOLUME = """\
-if volume=$(readlink "$0/volume") && lvs "$volume" >/dev/null 2>&1; then
-  lvremove --force "$volume" 2>/dev/null || { sleep 3; lvremove --force "$volume"; } || exit
+_REMOVE_VOLUME = f"""\
+if volume=$(readlink "$0/{VOLUME_LINK}") && lvs "$volume" >/dev/null 2>&1; then
+  lvremove --force "$volume" 2>/dev/null || {{ sleep 3; lvremove --force "$volume"; }} || exit
 fi
 """
 
@@ -70,7 +70,7 @@ class Lvm(Storage):
             return None
         name = f"berth-{os.urandom(6).hex()}"
         volume = Lvm(f"/dev/{group}/{name}")
-        os.symlink(encode(volume.path), encode(f"{workspace}/volume"))  # first, so that a killed run's volume is found
+        os.symlink(encode(volume.path), encode(f"{workspace}/{VOLUME_LINK}"))  # first, so that a killed run's is found
         return NativeSnapshot(
             "lvm", ("lvcreate", "--snapshot", "--permission=r", f"--name={name}", room, self.path), volume
         )
@@ -89,25 +89,6 @@ class Lvm(Storage):
         if request.thin_pool:
             options.append(f"--thinpool={request.thin_pool}")
         return super().create_options(request) + options
-
-
-class Zfs(Storage):
-    names = ("zfs",)
-    tool = "zfs"
-    is_volume = mounted_on_host = True
-    has_snapshots = False
-
-    @property
-    def mount_options(self) -> list[str]:
-        # As LXC mounts it: the helper mount.zfs refuses some datasets, depending on their mountpoint.
-        return ["--internal-only", "-t", "zfs", "-o", "zfsutil", self.path]
-
-    def as_request(self) -> StorageRequest:
-        return StorageRequest("zfs", zfs_root=os.path.dirname(self.path))
-
-    @classmethod
-    def create_options(cls, request: StorageRequest) -> list[str]:
-        return super().create_options(request) + ([f"--zfsroot={request.zfs_root}"] if request.zfs_root else [])
 
 
 class Rbd(Storage):

@@ -199,6 +199,7 @@ def _copy_rootfs(step: Create, saved: Saved, stages: Sequence[Stage], copier: Co
         request = fill.storage_of_saved(saved).request_like(source.storage) if saved.is_live else source.storage
         _run_template(replace(step, source=source._replace(template="/bin/true", storage=request), base=bare), context)
         storage = storage_of(_created_config(location))
+        storage.prepare_new()
         fill.fill(saved, storage, stages, location, copier)
     return storage
 
