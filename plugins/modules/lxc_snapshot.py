@@ -12,8 +12,8 @@ description:
   - >-
     A snapshot holds a container's rootfs, config and bootstrap record as they were at one instant, with the
     disks that are mounted below the rootfs and the mounts that have C(snapshot: true). A snapshot never changes.
-  - A running container is frozen for a moment. On btrfs, ZFS and LVM the storage takes the snapshot. Elsewhere the files
-    are copied while the container runs.
+  - A running container is frozen for a moment. On btrfs, ZFS and LVM the storage takes the snapshot. Elsewhere the
+    files are copied while the container runs.
 extends_documentation_fragment:
   - berth.containers.attributes
 seealso:
