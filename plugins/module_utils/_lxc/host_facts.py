@@ -23,6 +23,7 @@ class HostFacts(NamedTuple):
     links: tuple[str, ...]
     bridges: tuple[str, ...]
     boot_groups: tuple[str, ...] = ("onboot", "")  # what lxc.service starts: "" is no group, and "*" any
+    disks: tuple[str, ...] = ()  # the mount points in /etc/fstab and in the administrator's mount units
 
     @property
     def switches(self) -> tuple[str, ...]:

@@ -260,10 +260,12 @@ class Everything(TheLeak):
         guest.sh("lxc-start 100; lxc-start grouped")
         dead = ["custom/c", "custom/m", "lxc.monitor/101", "lxc.monitor/three", "lxc.payload/three", "lxc/101"]
         make(guest, *dead, "lxc/101/ns/a/b", "lxc/group/lxc.monitor.gone-999", "lxc.pivot", "custom/bystander")
+        make(guest, "lxc/by-hand")
         result = cleanup(guest)
         assert names(result["removed"]) == sorted([*dead, "lxc.monitor.gone-999"])
         assert directories(guest, *dead, "lxc.monitor.gone-999") == set()
         assert len(directories(guest, "lxc.pivot", "custom/bystander", "lxc/100/ns", "lxc.payload.grouped")) == 4
+        assert directories(guest, "lxc/by-hand")
         guest.sh("lxc-start own")
         assert not cleanup(guest)["changed"]
 

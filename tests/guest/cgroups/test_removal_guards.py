@@ -75,6 +75,7 @@ def test_a_process_that_heads_for_the_scope_at_the_last_moment_is_not_signalled(
 
 
 def test_a_container_that_starts_in_a_leftover_directory_keeps_it(guest):
+    guest.write("/etc/lxc/lxc.conf", "lxc.cgroup.pattern = lxc/%n\n")
     make(guest, "lxc/web", "lxc.monitor.dead")
     python = guest.module_command("cgroup_cleanup").partition(" -m ")[0]
     result = json.loads(guest.sh(f"{python} -", stdin=START_LATE))

@@ -49,6 +49,15 @@ def disk(host):
     host.run("; ".join(["cp /root/fstab /etc/fstab", *(f"umount -l {point}" for point in points)]))
 
 
+def test_a_start_by_hand_is_refused_while_the_disk_of_a_mount_is_not_mounted(host, disk):
+    disk(DB)
+    host.sh(f"chmod 777 {DB}")
+    host.converge(name="a", **FAST, mounts=db(), state="stopped", container_config={"lxc.hook.pre-start": "/bin/true"})
+    host.sh(f"lxc-start a; lxc-stop -k a; umount {DB}")
+    assert host.run("lxc-start a").returncode != 0
+    host.sh("cp /root/fstab /etc/fstab; lxc-start a")
+
+
 def test_a_restore_without_its_mount_stays_stopped_until_the_data_is_there(host):
     with_rows(host)
     back_up(host, mounts=False)

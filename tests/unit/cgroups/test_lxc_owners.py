@@ -36,7 +36,8 @@ def test_what_is_no_retry(name):
 @pytest.mark.parametrize(
     ("parent", "leaf", "children", "expected"),
     [
-        ("/lxc", "web", [], ("lxc/web", Role.PAYLOAD)),
+        ("/lxc", "web", [], None),
+        ("/lxc", "web", ["mine"], None),
         ("/lxc", "100", ["ns"], ("lxc/100", Role.PAYLOAD)),
         ("/lxc", "web", ["monitor-1"], ("lxc/web", Role.PARENT)),
         ("/lxc/web", "monitor-1", [], ("lxc/web/monitor-1", Role.MONITOR)),
@@ -64,11 +65,16 @@ def test_layouts(parent, leaf, children, expected):
         ("system.slice/lxc-%n", "/system.slice/lxc-net.service", "payload", False),
         ("system.slice/lxc-%n", "/system.slice", "lxc-web", True),
         ("system.slice/lxc-%n.scope", "/system.slice", "lxc-web.scope", True),
-        ("%n", "/lxc", "web", True),
+        ("%n", "/lxc", "web", False),
+        ("lxc/%n", "/lxc", "web", True),
     ],
 )
 def test_a_pattern_claims_only_what_it_tells_from_other_cgroups(pattern, parent, leaf, claimed):
     assert bool(Layout(pattern).recognise(parent, leaf, list)) == claimed
+
+
+def test_lxc_3_leaves_cgroups_with_nothing_but_the_name():
+    assert Layout(has_lxc_3=True).recognise("/lxc", "web", list)[:2] == ("lxc/web", Role.PAYLOAD)
 
 
 @pytest.mark.parametrize("line", ["{} = a/b\n", "\t{}='/a/b/' \r\n", '{0} = x\n{0} = "a/b"\n#{0} = y'])

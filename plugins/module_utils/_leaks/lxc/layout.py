@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Callable, Iterable, Mapping
 
+from ..._host.commands import run, which
 from ..._host.files import list_directory, read_text
 from ..model import Match, Role
 
@@ -32,6 +33,7 @@ class Layout:
     pattern: str = ""  # lxc.cgroup.pattern
     declared: Mapping[str, Match] = field(default_factory=dict)  # lxc.cgroup.dir.monitor and .container, by path
     shared: frozenset[str] = frozenset()  # lxc.cgroup.dir and its parents, where an owner may have set limits
+    has_lxc_3: bool = False  # or older. Those versions use the pattern lxc/%n unless another is set
 
     def __post_init__(self) -> None:
         patterns = [text.strip("/") for text in (self.pattern, _OLD_PATTERN) if "%n" in text]
@@ -62,10 +64,18 @@ class Layout:
                 inside = list(children())
                 if any(name.startswith("lxc.") and name != PIVOT for name in inside) or inside == [PIVOT]:
                     return None  # a container's lxc.cgroup.dir
+                if self._may_be_made_by_hand(whole.group(1), inside):
+                    return None
                 # LXC 3 ran the container in this directory; later versions create two subdirectories.
                 role = Role.PARENT if any(map(_UNDER_PATTERN.fullmatch, inside)) else Role.PAYLOAD
                 return Match(whole.group(1), role, possible_owners(whole.group("name")), certain=False)
         return None
+
+    def _may_be_made_by_hand(self, name: str, inside: Iterable[str]) -> bool:
+        """Whether nothing but the name `lxc/NAME` speaks for LXC. Proxmox runs a container in `lxc/NAME/ns`."""
+        is_old_name = name.startswith("lxc/") and not self.pattern.strip("/").startswith("lxc/")
+        has_parts = any(child == "ns" or _UNDER_PATTERN.fullmatch(child) for child in inside)
+        return is_old_name and not (self.has_lxc_3 or has_parts)
 
 
 def read_layout(global_config: str = "/etc/lxc/lxc.conf") -> Layout:
@@ -81,7 +91,11 @@ def read_layout(global_config: str = "/etc/lxc/lxc.conf") -> Layout:
                 declared[f"/{path}"] = Match(path, role, (name,), certain=False)
         parts = config.get("lxc.cgroup.dir", "").strip("/").split("/")
         shared.update("/" + "/".join(parts[: end + 1]) for end in range(len(parts)))
-    return Layout(system.get("lxc.cgroup.pattern", ""), declared, frozenset(shared))
+    return Layout(system.get("lxc.cgroup.pattern", ""), declared, frozenset(shared), _has_lxc_3())
+
+
+def _has_lxc_3() -> bool:
+    return bool(which("lxc-start") and re.match(r"[123]\.", run(["lxc-start", "--version"]).stdout))
 
 
 def _settings(path: str) -> dict[str, str]:

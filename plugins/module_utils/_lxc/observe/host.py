@@ -12,6 +12,7 @@ from ..._formats.lxc_config import LxcConfig
 from ..._host import systemd
 from ..._host.bridges import host_bridges, host_links
 from ..._host.commands import output_of, which
+from ..._host.disks import declared_mount_points
 from ..._host.files import read_text
 from ..._host.paths import exists, real_path
 from ..configs import parse_config
@@ -50,6 +51,7 @@ class Host:
             links=tuple(host_links()),
             bridges=tuple(host_bridges()),
             boot_groups=boot_groups(read_text("/etc/default/lxc") or read_text("/etc/sysconfig/lxc") or ""),
+            disks=tuple(declared_mount_points()),
         )
 
     @cached_property

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ..._formats.lxc_config import LxcConfig, in_force
+from ..disk_checks import is_disk_check
 from ..features.network.feature import manages_network
 from ..features.network.nics import is_network_key, read_nics
 from ..features.network.statics import fingerprint, missing_addresses, static_nics
@@ -49,8 +50,8 @@ def same_at_runtime(one: LxcConfig, other: LxcConfig) -> bool:
 def _effect(config: LxcConfig) -> object:
     lines: dict[str, list[str]] = {}
     for key, value in config.entries:
-        has_no_effect = key.startswith("lxc.start.") or key in ("lxc.group", "lxc.include") or is_seed(key, value)
-        if not (is_network_key(key) or has_no_effect):
+        has_no_effect = key.startswith("lxc.start.") or key in ("lxc.group", "lxc.include")
+        if not (is_network_key(key) or has_no_effect or is_seed(key, value) or is_disk_check(key, value)):
             lines.setdefault(key, []).append(value)
     settings = {key: in_force(key, values) for key, values in lines.items()}
     return {key: values for key, values in settings.items() if values}, read_nics(config)

@@ -7,15 +7,19 @@ from typing import Any, Sequence
 from ..._formats.lxc_config import LxcConfig
 from ..._formats.lxc_legacy import is_legacy, migrate
 from ..._host.errors import BerthError
+from ..disk_checks import checked_disks, data_disks, with_disk_checks
 from ..errors import ContainerError
 from ..features.base import Feature
 from ..features.network.nics import read_nics
 from ..features.registry import FEATURES
 from ..model import Actual, Facts, Settings, Wanted
+from ..mount_entries import KEY
 
 
 def plan_settings(config: LxcConfig, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
-    settings, stages = Settings(config, actual.unit, actual.record), []
+    # The features never see the disk checks, or container_config could replace them.
+    bare = with_disk_checks(config, ())
+    settings, stages = Settings(bare, actual.unit, actual.record), []
     for feature in FEATURES:
         settings = feature.configure(settings, wanted, actual, facts)
         stages.append((feature, settings))
@@ -23,8 +27,10 @@ def plan_settings(config: LxcConfig, wanted: Wanted, actual: Actual, facts: Fact
     for feature in FEATURES:
         feature.check_settings(settings, wanted, actual, facts)
     # Two options that share a key can move its lines on every run.
-    same = settings.config.lines != config.lines and _meaning(settings.config) == _meaning(config)
-    return settings.with_config(config) if same else settings
+    same = settings.config.lines == bare.lines or _meaning(settings.config) == _meaning(bare)
+    disks = _disks_to_check(config, settings.config, wanted, actual, facts)
+    unchanged = same and disks == checked_disks(config)
+    return settings.with_config(config if unchanged else with_disk_checks(settings.config, disks))
 
 
 def readable_config(wanted: Wanted, actual: Actual) -> LxcConfig:
@@ -46,6 +52,14 @@ def readable_config(wanted: Wanted, actual: Actual) -> LxcConfig:
             "which LXC no longer loads; set migrate_config: true to translate them"
         )
     return migrate(config) if old else config
+
+
+def _disks_to_check(before: LxcConfig, after: LxcConfig, wanted: Wanted, actual: Actual, facts: Facts) -> list[str]:
+    """A container that has no checks gets them only with a change to its mounts, so that no run changes it unasked."""
+    if not (actual.new or checked_disks(before) or before.values(KEY) != after.values(KEY)):
+        return []
+    real = {place.path: place.real for place in facts.needs}
+    return data_disks(after, f"{wanted.location.real_lxc_path}/{wanted.name}", facts.host.disks, real)
 
 
 def _check_options_applied(
