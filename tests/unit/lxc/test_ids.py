@@ -235,3 +235,12 @@ def test_only_an_isolated_container_claims_its_range():
 def test_findings(settings, codes):
     actual = stopped(*settings)
     assert [finding.code for finding in PRIVILEGE.problems(actual, actual.config, HOST)] == codes
+
+
+@pytest.mark.parametrize(
+    ("store", "first", "options"), [("loop", 100000, "ro,rbind"), ("loop", 0, "ro,bind"), ("dir", 100000, "ro,bind")]
+)
+def test_the_hosts_lib_on_a_volume(store, first, options):
+    original = source(first, "lxc.mount.entry = /lib lib none ro,bind 0 0")
+    planned = plan({"clone_from": "b", "backing_store": store}, **original)
+    assert planned.steps[0].base.get("lxc.mount.entry") == f"/lib lib none {options} 0 0"

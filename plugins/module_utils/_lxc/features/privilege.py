@@ -11,10 +11,13 @@ from ..host_facts import HostFacts
 from ..ids import ISOLATED, KEY, SHARED, IdMap
 from ..model import Actual, Facts, How, Settings, Wanted
 from ..mount_entries import KEY as MOUNT_KEY
+from ..storage.base import Storage
+from ..storage.kinds import storage_of
 from .base import Claim, ClaimKind, Feature
 from .nesting import nests
 from .raw_config import RAW_CONFIG
 
+_BUSYBOX_LIBS = ("/lib lib none ro,bind 0 0", "/usr/lib usr/lib none ro,bind 0 0")  # as that template writes them
 # The kernel mounts none of these in a user namespace.
 _HOST_ONLY_FILE_SYSTEMS = frozenset(
     ("ext2", "ext3", "ext4", "xfs", "btrfs", "vfat", "ntfs", "iso9660", "squashfs", "nfs", "nfs4", "cifs", "devtmpfs")
@@ -54,6 +57,10 @@ class Privilege(Feature[None]):
     carried_fields = {"isolated": frozenset(How) - {How.REVERT}}
     carried_keys = {r"lxc\.idmap": frozenset(How) - {How.REVERT}}
 
+    def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
+        config = settings.config
+        return settings.with_config(with_bindable_lib(config, storage_of(config))) if actual.new else settings
+
     def check_settings(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> None:
         """Checks a new container that is unprivileged, but not by a file or a key that the user wrote."""
         source, first = wanted.source, actual.config
@@ -87,6 +94,16 @@ class Privilege(Feature[None]):
 
 
 PRIVILEGE = Privilege()
+
+
+def with_bindable_lib(config: LxcConfig, storage: Storage | type[Storage]) -> LxcConfig:
+    """LXC mounts a volume below /usr/lib before it enters the user namespace. Only rbind can then bind /lib."""
+    if not ((storage.sized or storage.is_volume) and config.values(KEY)):
+        return config
+    return config.with_lines(
+        line.changed(MOUNT_KEY, line.value.replace("bind", "rbind")) if line.value in _BUSYBOX_LIBS else line
+        for line in config.lines
+    )
 
 
 def needs_of_privilege(config: LxcConfig) -> Iterator[str]:

@@ -13,6 +13,7 @@ from ..errors import ContainerError
 from ..features.carrying import carry
 from ..features.convert import CONVERT
 from ..features.ephemeral import EPHEMERAL
+from ..features.privilege import with_bindable_lib
 from ..features.raw_config import with_edits
 from ..hold import hold_of
 from ..host_facts import HostFacts
@@ -91,7 +92,8 @@ def plan_creation(
         takes_map = source.template in ("", "none") or facts.ids.template_takes_map or host.uid
         record = replace(record, isolated=source.idmap == ISOLATED)
         create = Create(source, base, record, staging, grants=grants, shifts=bool(IdMap.of(base)) and not takes_map)
-    create = replace(create, base=with_overlay_marks(create.base, source, facts))
+    base = with_bindable_lib(create.base, kind_named(source.storage.kind))
+    create = replace(create, base=with_overlay_marks(base, source, facts))
     if create.grants and host.predicting and not host.ids.shared:  # a real run says so when it adds the range
         warnings += (granted_note(choose_map(SHARED, host.ids)),)
     missing += _missing_on_host(source, create.base, facts, host)
