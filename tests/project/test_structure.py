@@ -31,7 +31,7 @@ LXC_LAYERS = [
     "network_service",
     "plan observe options",
     "features",
-    "relocation data",
+    "relocation data disk_checks",
     "mount_entries",
     "storage",
 ]

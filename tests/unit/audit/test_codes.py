@@ -52,14 +52,11 @@ def test_the_codes_of_lxc():
     assert set(CODES["lxc"]) == OF_CONTAINERS | OF_THE_HOST
 
 
-def test_the_codes_that_lxc_gives_are_judged():
-    code = "\n".join(path.read_text() for path in ROOT.glob("plugins/module_utils/_lxc/**/*.py"))
-    assert set(re.findall(r'Finding\(\s*"(\w+)"', code)) == OF_CONTAINERS
-
-
-def test_the_codes_that_the_lxc_host_gives_are_judged():
-    paths = (ROOT / "plugins/module_utils" / name for name in ("_lxc_host/info.py", "_network/findings.py"))
-    assert set(re.findall(r'Finding\(\s*"(\w+)"', "".join(path.read_text() for path in paths))) == OF_THE_HOST
+def test_the_codes_that_lxc_and_its_host_give_are_judged():
+    utils = ROOT / "plugins/module_utils"
+    of_the_host = {*utils.glob("_lxc_host/*.py"), *utils.glob("_network/*.py"), utils / "_lxc/observe/port_problems.py"}
+    for paths, judged in ((of_the_host, OF_THE_HOST), (set(utils.glob("_lxc/**/*.py")) - of_the_host, OF_CONTAINERS)):
+        assert set(re.findall(r'Finding\(\s*"(\w+)"', "".join(path.read_text() for path in paths))) == judged
 
 
 @pytest.mark.parametrize(("module", "table"), [(host, "host"), (sources, "leaks")])

@@ -18,7 +18,7 @@ from ..location import Location
 from ..outcome import Outcome
 from ..record import FORMAT
 
-_UNPUBLISHED, _MOST_WARNINGS = "ports_unpublished", 5
+_MOST_WARNINGS = 5
 
 
 def port_findings(ports: Mapping[Location, Sequence[Port]]) -> Iterator[tuple[Location, Finding]]:
@@ -26,7 +26,7 @@ def port_findings(ports: Mapping[Location, Sequence[Port]]) -> Iterator[tuple[Lo
     for location, own in ports.items():
         if reason := unpublished.get(location.key):
             fix = f"publish fewer ports, or see 'journalctl -u {UNIT}'"
-            yield location, Finding(_UNPUBLISHED, location.name, f"the ports are not published: {reason}", fix)
+            yield location, Finding("ports_unpublished", location.name, f"the ports are not published: {reason}", fix)
         if outdated and (port := next(users.narrowed(own), None)):
             reason = f"the port {port} is open to all despite a firewall rule, as {UNIT} is of an older release"
             yield location, Finding("port_too_wide", location.name, reason, "run the provision playbook")
@@ -44,7 +44,7 @@ def report_port_problems(outcomes: Sequence[Outcome]) -> None:
     try:
         for location, finding in port_findings({location: own for location, own in ports.items() if own}):
             outcome, text = sound[location], f"{finding.reason}; {finding.cure}"
-            if finding.code != _UNPUBLISHED or not (outcome.after or PORTS.wanted(outcome.wanted)):
+            if finding.code != "ports_unpublished" or not (outcome.after or PORTS.wanted(outcome.wanted)):
                 warnings[location].append(text)
             elif outcome.after or not outcome.plan.actions:  # in check mode, a planned change may be the fix
                 outcome.failure = text
