@@ -106,8 +106,6 @@ def test_a_wiped_host_comes_back(tmp_path):
         (tmp_path / "site.json").write_text(json.dumps({"lxc_hosts": {"hosts": hosts, "vars": SITE}}))
         words = ("-i", str(tmp_path / "site.json"), "-vvv", *options)
         done = one.playbook(f"berth.containers.{playbook}", *words, env=released.SHOW_STATS)
-        (tmp_path / "last.log").write_text(done.stdout)
-        print(playbook, *options, flush=True)
         assert done.returncode == 0, done.stdout[-8000:]
         assert PASSWORD not in done.stdout
         return lambda guest: published(done, playbook, guest.name)
