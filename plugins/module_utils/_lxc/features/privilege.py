@@ -59,7 +59,8 @@ class Privilege(Feature[None]):
 
     def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
         config = settings.config
-        return settings.with_config(with_bindable_lib(config, storage_of(config))) if actual.new else settings
+        gets_ids = actual.new or (actual.config is not None and not actual.config.values(KEY))  # or is converted
+        return settings.with_config(with_bindable_lib(config, storage_of(config))) if gets_ids else settings
 
     def check_settings(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> None:
         """Checks a new container that is unprivileged, but not by a file or a key that the user wrote."""

@@ -23,6 +23,7 @@ from ..mount_entries import binds_by_target
 from ..seeds import seeds_of
 from ..steps import ConversionStep, GrantIds
 from ..storage.shifting import Tree, rootfs_tree
+from ..storage.volumes import Rbd, Zfs
 from .new_ids import NewIds, named_ids
 from .privilege import raw_id_map
 
@@ -101,7 +102,7 @@ def _obstacles(
         yield "it is ephemeral, so the stop would delete it"
     if rootfs.lower_layers:
         yield "its rootfs is an overlay, whose lower layers are not its own; convert a full clone of it"
-    if not (rootfs.mount_options and rootfs.has_snapshots):
+    if isinstance(rootfs, (Zfs, Rbd)) or not rootfs.mount_options:
         yield f"files cannot be shifted on the storage {rootfs.text}; convert a clone with backing_store: dir"
     if "idmap=" in rootfs.options:
         yield "its rootfs is an idmapped mount; change lxc.idmap and lxc.rootfs.options in container_config"
