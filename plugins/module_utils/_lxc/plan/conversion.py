@@ -23,7 +23,8 @@ from ..mount_entries import binds_by_target
 from ..seeds import seeds_of
 from ..steps import ConversionStep, GrantIds
 from ..storage.shifting import Tree, rootfs_tree
-from ..storage.volumes import Rbd, Zfs
+from ..storage.volumes import Rbd
+from ..storage.zfs import Zfs
 from .new_ids import NewIds, named_ids
 from .privilege import raw_id_map
 
