@@ -17,6 +17,7 @@ STORES = {
 @pytest.fixture(scope="module")
 def host():
     with lab.running("convert", "lxc-bookworm-vm") as guest:
+        guest.sh("mount -o remount,exec /run")  # `killed` keeps its programs there
         yield LxcHost(guest)
 
 
