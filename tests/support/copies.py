@@ -43,12 +43,14 @@ def back_up(host, container="a", **options):
 
 def killed(host, module, options, *, program, pattern="*", condition="true"):
     """Runs a module, and kills it when it calls the program."""
-    host.write(f"/run/killer/{program}", _KILLER.format(pattern=pattern, condition=condition, program=program), 0o755)
-    command = f"echo $$ > /run/victim; PATH=/run/killer:$PATH exec {host.module_command(module)}"
+    host.write(
+        f"/var/tmp/killer/{program}", _KILLER.format(pattern=pattern, condition=condition, program=program), 0o755
+    )
+    command = f"echo $$ > /run/victim; PATH=/var/tmp/killer:$PATH exec {host.module_command(module)}"
     done = host.run(f"sh -c {shlex.quote(command)}", stdin=module_input(module, options))
     host.sh("rm /run/victim")
     assert (done.returncode != 0, done.stdout) == (True, ""), done.stdout
-    host.sh(f"rm /run/killer/{program}")
+    host.sh(f"rm /var/tmp/killer/{program}")
 
 
 def made(name, **fields):

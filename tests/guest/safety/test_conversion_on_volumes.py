@@ -17,7 +17,6 @@ STORES = {
 @pytest.fixture(scope="module")
 def host():
     with lab.running("convert", "lxc-bookworm-vm") as guest:
-        guest.sh("mount -o remount,exec /run")  # `killed` keeps its programs there
         yield LxcHost(guest)
 
 
