@@ -9,7 +9,7 @@ from datetime import datetime, timezone
 from typing import Sequence
 
 from ..._formats.lxc_config import LxcConfig
-from ..._host import progress, stored
+from ..._host import progress
 from ..._host.commands import output_of
 from ..._host.errors import BerthError, option_name
 from ..._host.files import write_atomically
@@ -115,7 +115,7 @@ def replace_container(request: Request, source: Source, entry: Selected, job: Jo
 def _completed(snapshot: Snapshot, config: LxcConfig, then: Record, data: Data, entry: Selected) -> Snapshot:
     """Writes the settings beside the files. Of today's disks, the snapshot holds those that the backup has."""
     write_atomically(f"{snapshot.path}/config", config.text, mode=0o600)
-    write_atomically(f"{snapshot.path}/{record.FILE}", stored.dump(then, version=record.FORMAT), mode=0o600)
+    write_atomically(f"{snapshot.path}/{record.FILE}", record.record_text(then), mode=0o600)
     today = {mount.target: mount.storage for mount in data.mounts}
     mounts = {f"mounts/{number}": today[target] for number, target in enumerate(snapshot.manifest.targets) if target}
     disks, top = [], real_path(snapshot.path)
