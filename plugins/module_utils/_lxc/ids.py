@@ -68,7 +68,11 @@ class IdMap(NamedTuple):
 
     @classmethod
     def of(cls, config: LxcConfig) -> IdMap:
-        rows = (row for row in map(str.split, config.values(KEY)) if len(row) == 4 and row[0] in KINDS)
+        return cls.parse(config.values(KEY))
+
+    @classmethod
+    def parse(cls, values: Iterable[str]) -> IdMap:
+        rows = (row for row in map(str.split, values) if len(row) == 4 and row[0] in KINDS)
         return cls(tuple(Extent(row[0], *map(int, row[1:])) for row in rows if all(map(is_number, row[1:]))))
 
     @classmethod

@@ -8,7 +8,7 @@ from typing import Any, Mapping
 from .._formats.lxc_config import LxcConfig
 from .._host.guard import Scope
 from .._host.places import Place
-from .ids import Extent
+from .ids import Extent, IdMap
 from .model import ABSENT, FROZEN, RUNNING, STOPPED, Actual, Refill, Saved, Settings, Source, WaitFor, Wanted
 from .record import Record
 from .seeds import Seed
@@ -106,7 +106,7 @@ class GrantIds(Step):
     """Lets root use the ids that an existing or an arriving container is about to get."""
 
     extents: tuple[Extent, ...]
-    isolated: bool
+    isolated: IdMap  # the container's map, if the container is isolated
 
 
 class ConversionStep(Step):

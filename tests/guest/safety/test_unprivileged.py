@@ -16,7 +16,7 @@ def ranges(host):
     """The host, whose subordinate ids are put back afterwards."""
     host.sh("cp /etc/subuid /etc/subgid /root")
     yield host
-    host.sh("cp /root/subuid /root/subgid /etc; rm -f /var/lib/berth/isolated.json")
+    host.sh("cp /root/subuid /root/subgid /etc")
 
 
 def first_id(host, name):
@@ -128,12 +128,22 @@ def test_an_isolated_range_belongs_to_one_container(ranges):
     host.converge(name="b", clone_from="a")
     assert (root_on_host(host, "b"), host.info("b")["idmap"]) == (296608, "isolated")
     assert host.inside("b", "touch /new; stat -c %u / /bin/busybox; hostname").split() == ["0", "0", "b"]
-    host.apply(name="a", state="absent")
-    host.apply(name="c", **isolated)
-    assert first_id(host, "c") == 231072
     last = int(host.sh("cat /proc/self/uid_map").split()[2])
     host.sh(f"echo other:362144:{last - 362144 - 65535} >> /etc/subuid")
     host.refused("no 65536 free ids", name="d", **isolated)
+
+
+def test_a_removed_containers_range_goes_only_to_its_name(ranges):
+    host, isolated = ranges, {**FAST, "idmap": "isolated", "state": "stopped"}
+    mounts = {"/data": {"source": "/srv/test/data", "create": True}}
+    host.apply(name="a", **isolated, mounts=mounts)
+    host.apply(name="b", renamed_from="a", state="stopped")
+    host.apply(name="b", state="absent")
+    host.apply(name="a", **isolated)
+    assert (host.sh("stat -c %u /srv/test/data"), first_id(host, "a")) == ("165536", 231072)
+    host.apply(name="a", state="absent")
+    host.apply(containers=[{"name": "c"}, {"name": "a"}, {"name": "b", "mounts": mounts}], **isolated)
+    assert [first_id(host, name) for name in "abc"] == [231072, 165536, 296608]
 
 
 @pytest.mark.matrix

@@ -1,9 +1,8 @@
-"""Grants ranges of ids to root, and notes where isolated containers are."""
+"""Grants ranges of ids to root, and notes which isolated container has which range."""
 
 from __future__ import annotations
 
 import os
-from dataclasses import replace
 from typing import Sequence
 
 from ..._host import stored
@@ -12,7 +11,6 @@ from ..._host.files import make_directories, write_atomically
 from ..._host.paths import exists
 from ..ids import Extent, IdMap, granted_note
 from ..location import Location
-from ..observe.host import Host
 from ..observe.ids import read_host_ids
 from ..observe.isolation import FORMAT, INDEX, read_index
 from ..steps import GrantIds
@@ -24,7 +22,7 @@ def provide_ids(step: GrantIds, job: Job) -> None:
     if step.extents:
         job.outcome.warnings += grant(step.extents)
     if step.isolated:
-        note_isolated(job.outcome.location, job.host)
+        note_isolated(job.outcome.location, step.isolated)
 
 
 def grant(extents: Sequence[Extent]) -> list[str]:
@@ -39,13 +37,9 @@ def grant(extents: Sequence[Extent]) -> list[str]:
         return [] if before.shared else [granted_note(read_host_ids().shared)]
 
 
-def note_isolated(location: Location, host: Host) -> None:
-    """Lets later runs find the container's range, whatever lxcpath they work in."""
-    if location.real_lxc_path == host.facts.default_path:
-        return
+def note_isolated(location: Location, id_map: IdMap) -> None:
+    """Keeps the range from every container of another name, also after this container's removal."""
     with lock("subordinate-ids", what="root's subordinate ids", timeout=600):
-        index = read_index()
-        if location.real_lxc_path not in index.lxc_paths:
-            make_directories(os.path.dirname(INDEX), mode=0o700)
-            index = replace(index, lxc_paths=(*index.lxc_paths, location.real_lxc_path))
-            write_atomically(INDEX, stored.dump(index, version=FORMAT), mode=0o600)
+        index = read_index().with_owner(id_map, location)
+        make_directories(os.path.dirname(INDEX), mode=0o700)
+        write_atomically(INDEX, stored.dump(index, version=FORMAT), mode=0o600)

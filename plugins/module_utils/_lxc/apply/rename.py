@@ -5,6 +5,8 @@ from __future__ import annotations
 from ..._host.files import rename, write_atomically
 from ..._host.paths import exists
 from ..features.rename import Rename
+from ..ids import IdMap
+from ..location import Location
 from ..observe.containers import observe_one
 from ..record import write_record
 from ..units import Unit
@@ -24,6 +26,7 @@ def rename_container(step: Rename, context: Context) -> None:
     install_unit(new, step.unit, step.new.unit)
     install_unit(old.location, old.unit, Unit())
     write_atomically(old.location.file("config"), step.new.config.text)
+    _give_range_to(new, step)
     rename(old.location.directory, new.directory)
     context.downtime.location = new
     if not step.resumes:
@@ -37,6 +40,14 @@ def undo_rename(step: Rename, context: Context) -> None:
         _write_old_config(step)
         install_unit(old.location, observe_one(old.location, context.host).unit, old.unit)
         install_unit(new, observe_one(new, context.host).unit, step.unit)
+        _give_range_to(old.location, step)
+
+
+def _give_range_to(location: Location, step: Rename) -> None:
+    if step.new.record.isolated:
+        from .id_ranges import note_isolated  # compiled only for this
+
+        note_isolated(location, IdMap.of(step.new.config))
 
 
 def _write_old_config(step: Rename) -> None:

@@ -34,7 +34,6 @@ from ..plan.mount_access import arriving_mounts
 from ..plan.new_ids import NewIds, arrival_ids, missing_ids, with_ids
 from ..record import CREATING, parse_record
 from ..relocation import root_of, without_own_includes
-from ..steps import GrantIds
 from ..storage.directory import Directory
 from ..storage.room import Room
 from ..storage.tarballs import origin_of
@@ -113,7 +112,7 @@ class Target(Side):
                 staged = [*map(Directory, staged_trees(own.landing))]
                 trees = trees_to_shift(Directory(self.location.file("rootfs")), staged, parcel, ids.id_map)
                 job.run([ShiftArrival(trees, ids.id_map)])
-            job.run([GrantIds(ids.grants, ids.isolated)])
+            job.run([ids.granting])
             job.run([UnpackFiles(parcel.files), PlaceMounts(own), WriteSettings(carried.config, carried.record)])
         self._run(parcel)
         return {}

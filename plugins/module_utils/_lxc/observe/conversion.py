@@ -54,7 +54,9 @@ def observe_arrival(source: Source, id_map: IdMap, location: Location, host: Hos
 
 
 def _isolated_maps(location: Location, host: Host) -> Iterator[IdMap]:
-    for lxc_path in {*known_lxc_paths(host), *read_index().lxc_paths}:
+    index = read_index()
+    yield from index.maps_of_others(location)
+    for lxc_path in {*known_lxc_paths(host), *index.lxc_paths}:
         for other in (other for other in defined_in(lxc_path) if other.key != location.key):
             with suppress(BerthError, OSError):  # a neighbour's broken files are not this task's concern
                 if read_record(other).isolated and (config := read_config(other.file("config"))):

@@ -68,7 +68,7 @@ def target_ids(wanted: Wanted, facts: ConversionFacts, host: HostFacts) -> tuple
     if raw_id_map(wanted):
         raise BerthError("convert and the lxc.idmap of container_config contradict each other; set only one")
     ids = named_ids(wanted.source, facts.isolated, host)
-    return ids, GrantIds(ids.grants, ids.isolated)
+    return ids, ids.granting
 
 
 def plan_conversion(

@@ -11,6 +11,7 @@ from ..ids import KEY, SHARED, Extent, HostIds, IdMap, choose_map
 from ..model import ArrivalFacts, Source
 from ..mount_entries import KEY as MOUNT_KEY
 from ..mount_entries import SHIFTED, MountEntry, without_option
+from ..steps import GrantIds
 from .privilege import grants_for
 
 _USERNS = "userns.conf"
@@ -20,6 +21,10 @@ class NewIds(NamedTuple):
     id_map: IdMap
     isolated: bool = False
     grants: tuple[Extent, ...] = ()  # what to add to root's subordinate ids
+
+    @property
+    def granting(self) -> GrantIds:
+        return GrantIds(self.grants, self.id_map if self.isolated else IdMap())
 
 
 def named_ids(source: Source, reserved: IdMap, host: HostFacts) -> NewIds:

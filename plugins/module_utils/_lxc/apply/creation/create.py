@@ -98,7 +98,7 @@ def _provide_ids(step: Create, context: Context) -> None:
 
         context.outcome.warnings += grant(step.grants)
         if isolated:
-            note_isolated(context.location, context.host)
+            note_isolated(context.location, IdMap.of(step.base))
 
 
 def _create_parents(path: str) -> None:
