@@ -9,7 +9,7 @@ import shlex
 import socket
 import subprocess
 from contextlib import suppress
-from typing import Any, Mapping, NamedTuple
+from typing import Any, Iterator, Mapping, NamedTuple
 
 from ansible.playbook.play_context import PlayContext
 from ansible.plugins.loader import connection_loader
@@ -27,6 +27,7 @@ class Destination(NamedTuple):
     port: str
     proxy_command: str = ""
     control_path: str = ""
+    host_keys: frozenset[str] = frozenset()  # that known_hosts has for it
 
 
 def check_connection(
@@ -54,6 +55,8 @@ def same_server(own: Destination, host: Destination) -> bool:
     for mine, theirs in ((own.proxy_command, host.proxy_command), (own.control_path, host.control_path)):
         if mine and mine == theirs and not _NAMES_THE_HOST.search(mine):  # the address is not used at all
             return True
+    if own.host_keys & host.host_keys:  # another address or port of the LXC host
+        return True
     if own.port != host.port:  # a published port
         return False
     if own.host.lower() == host.host.lower():
@@ -84,17 +87,30 @@ def _destination(variables: Mapping[str, Any], keywords: Any) -> Destination:
         argv += shlex.split(ssh.get_option(option) or "")
     if ssh.get_option("control_path"):
         argv += ["-o", f'ControlPath="{ssh.get_option("control_path") % {"directory": "/"}}"']
-    done = subprocess.run(  # pylint: disable=ansible-bad-function
-        [*argv, "--", str(ssh.get_option("host"))],
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        check=False,
-    )
+    done = _run(*argv, "--", str(ssh.get_option("host")))
     if done.returncode:
         raise BerthError(f"cannot tell whether the container's connection leads to its LXC host: {done.stderr.strip()}")
     settings = dict(line.partition(" ")[::2] for line in done.stdout.splitlines())
-    return Destination(*(settings.get(name, "") for name in ("hostname", "port", "proxycommand", "controlpath")))
+    host, port, proxy, control = (
+        settings.get(name, "") for name in ("hostname", "port", "proxycommand", "controlpath")
+    )
+    return Destination(host, port, proxy, control, frozenset(_known_keys(host, port, settings)))
+
+
+def _known_keys(host: str, port: str, settings: Mapping[str, str]) -> Iterator[str]:
+    """The keys that ssh would accept from this server alone: an authority or a pattern vouches for many servers."""
+    name = settings.get("hostkeyalias") or (host if port == "22" else f"[{host}]:{port}")
+    files = (path for kind in ("user", "global") for path in settings.get(f"{kind}knownhostsfile", "").split())
+    for path in filter(os.path.isfile, map(os.path.expanduser, files)):
+        for row in map(str.split, _run("ssh-keygen", "-F", name, "-f", path).stdout.splitlines()):
+            if len(row) > 2 and not set(row[0]) & set("#@*?"):
+                yield row[2]
+
+
+def _run(*argv: str) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(  # pylint: disable=ansible-bad-function
+        argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
+    )
 
 
 def _as_written(variables: Mapping[str, Any]) -> Destination:

@@ -12,6 +12,8 @@ from support.lxc_host import QUICK
 CORES = ["dev", *(pytest.param(core, marks=pytest.mark.matrix) for core in ("core-oldest", "core-newest"))]
 PLUGIN = {"inventory/lxc.yml": "plugin: berth.containers.lxc\n"}
 SECRET = "s3cret-word"
+KEY = "AAAAC3NzaC1lZDI1NTE5AAAAI" + "A" * 42  # without its last letter
+KNOWN_HOSTS = {"192.0.2.1": "h", "192.0.2.2": "h", "192.0.2.7": "c", "@cert-authority *": "a", "192.0.2.*": "p"}
 
 
 @pytest.fixture(params=CORES)
@@ -78,6 +80,7 @@ lxc_hosts:
         - {name: address}
         - {name: port}
         - {name: loopback}
+        - {name: second, vars: {ansible_connection: ssh, ansible_host: 192.0.2.2}}
     me: {ansible_connection: local, lxc_container_list: [{name: local}]}
 """
     files = {
@@ -86,14 +89,16 @@ lxc_hosts:
         "inventory/host_vars/port.h.yml": "{ansible_connection: ssh, ansible_port: 2222}",
         "inventory/host_vars/loopback.h.yml": "{ansible_connection: ssh, ansible_host: 127.0.0.1}",
         "inventory/host_vars/local.me.yml": "{ansible_connection: local}",
+        "known_hosts": "".join(f"{names} ssh-ed25519 {KEY}{last}\n" for names, last in KNOWN_HOSTS.items()),
         "ssh": '#!/bin/sh\necho "$@" >> "$0.called"\n',
         "site.yml": "[{hosts: lxc_containers, gather_facts: false, tasks: [raw: 'true']}]",
     }
     write_files(tmp_path, {**PLUGIN, **files})
     (tmp_path / "ssh").chmod(0o755)
     words = ("-i", "inventory", "site.yml", "-e", f"ansible_ssh_executable={tmp_path}/ssh")
+    words += (f"--ssh-common-args=-oUserKnownHostsFile={tmp_path}/known_hosts",)
     output = run_ansible(tmp_path, "ansible-playbook", *words, programs=programs).stdout
-    assert failed_hosts(output) == {"loopback.h", "local.me"}, output
+    assert failed_hosts(output) == {"loopback.h", "local.me", "second.h"}, output
     reached = re.findall(r"192\.0\.2\.\d", (tmp_path / "ssh.called").read_text())
     assert sorted(reached) == ["192.0.2.1", "192.0.2.7", "192.0.2.8"]
 
