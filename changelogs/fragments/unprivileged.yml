@@ -20,3 +20,4 @@ bugfixes:
   - lxc_container_ext - a new unprivileged container with systemd-networkd and no udev gets an address, and its systemd is not degraded.
   - lxc_container_ext - the ``download`` and ``local`` templates keep file capabilities, so ``ping`` works for ordinary users.
   - lxc_container_ext - a new unprivileged container on an overlay can create a directory again that it has deleted.
+  - lxc_container_ext - containers on ``loop`` storage in one task no longer fail with "Failed to set loop fd".

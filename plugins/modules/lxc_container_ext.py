@@ -42,7 +42,10 @@ options:
     type: list
     elements: dict
   parallel:
-    description: How many containers are processed at the same time.
+    description:
+      - How many containers are processed at the same time.
+      - Containers on C(loop) storage are created and started one at a time, because LXC fails if two take a loop device
+        at once.
     type: int
     default: 8
   state:

@@ -23,7 +23,7 @@ def any_lxc():
 
 @pytest.mark.parametrize("store", ["loop", "lvm", "btrfs"])
 def test_both_kinds_of_template(host, store):
-    task = {**QUICK, "stop_timeout": 0, "backing_store": store, "parallel": 1}  # LXC races for loop devices
+    task = {**QUICK, "stop_timeout": 0, "backing_store": store}
     task.update({"fs_size": "64M"} if store != "btrfs" else {"lxc_path": "/srv/btrfs"})
     lxc_path = task.get("lxc_path", "/var/lib/lxc")
     containers = [{"name": "a"}, {"name": "b", "template": "/srv/lxc-refusing"}]
