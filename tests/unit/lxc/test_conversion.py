@@ -85,6 +85,14 @@ def test_the_steps_of_a_conversion(task, actual, steps):
     assert " ".join(type(step).__name__ for step in plan(task, actual).steps) == steps
 
 
+@pytest.mark.parametrize(
+    ("task", "ids", "options"), [(UP, [], "ro,rbind"), (UP, MAPPED, "ro,bind"), ({}, [], "ro,bind")]
+)
+def test_a_conversion_on_a_volume_keeps_the_hosts_lib_mountable(task, ids, options):
+    actual = running("lxc.rootfs.path = loop:/lxc/a/rootdev", "lxc.mount.entry = /lib lib none ro,bind 0 0", *ids)
+    assert plan(task, actual).settings.config.get("lxc.mount.entry") == f"/lib lib none {options} 0 0"
+
+
 def test_a_free_range_becomes_isolated_without_a_restart():
     actual = running(*(f"lxc.idmap = {value}" for value in OWN.values))
     planned = plan({"idmap": "isolated", "convert": True}, actual)

@@ -136,7 +136,8 @@ def _new_ids(before: LxcConfig, wanted: Wanted, actual: Actual, facts: Facts) ->
     ids, grant = target_ids(wanted, observed, facts.host)
     is_deferred = actual.up and wanted.defer_restart and wanted.state not in ("restarted", "stopped")
     if is_deferred and ids.id_map != IdMap.of(before):
-        return unchanged.with_warnings("the conversion waits for a restart; use state: restarted"), [], True
+        fix = "use state: restarted, or with the role -e lxc_container_restart_pending=true"
+        return unchanged.with_warnings(f"the conversion waits for a restart; {fix}"), [], True
     return unchanged.with_config(with_ids(before, ids.id_map)).with_record(isolated=ids.isolated), [grant], False
 
 
