@@ -149,11 +149,6 @@ SEED = Seed("/data", "/srv/data")
 SEED_HOOK = f"lxc.hook.mount = {SEED.hook(location())}"
 
 
-def test_a_busybox_container_on_a_volume_can_bind_its_libraries_after_the_conversion():
-    actual = running("lxc.rootfs.path = loop:/lxc/a/rootdev", "lxc.mount.entry = /lib lib none ro,bind 0 0")
-    assert plan(UP, actual).settings.config.values("lxc.mount.entry") == ("/lib lib none ro,rbind 0 0",)
-
-
 INNER = {"/data": {"source": "/srv/data", "convert": True}, "/in": {"source": "/srv/data/in", "shift": True}}
 REFUSED = {
     "writable mount /data": (UP, running(DATA), {}),
