@@ -20,9 +20,9 @@ breaking_changes:
     LXC host. Use ``delegate_to`` to run a task on the controller or the LXC host. The containers get
     ``ansible_shell_type: berth.containers.lxc_guard``; do not override that variable. In AWX, sync the inventory source.
   - >-
-    lxc inventory plugin - a value in an entry's ``vars`` that is made from a vault string stays encrypted, so an AWX job
-    needs the vault credential. A number or a parsed document cannot stay encrypted and is refused; move such a variable
-    to the container's ``host_vars``.
+    lxc inventory plugin - a value in an entry's ``vars`` or in ``compose`` that is made from a vault string stays encrypted,
+    so an AWX job needs the vault credential. A number or a parsed document cannot stay encrypted and is refused;
+    move such a variable to the container's ``host_vars``.
   - >-
     lxc_container_ext - a ``bootstrap.script`` without a ``#!`` line runs as ``sh -e``. Begin a script with ``#!/bin/sh``
     if it relies on ignored failures. No recorded bootstrap runs again.

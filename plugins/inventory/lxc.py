@@ -56,7 +56,8 @@ keyed_groups:
 """
 
 import os
-from typing import Any, ClassVar, Iterator, Mapping, NamedTuple
+from contextlib import suppress
+from typing import Any, Callable, ClassVar, Iterator, Mapping, NamedTuple
 
 from ansible.errors import AnsibleError, AnsibleParserError
 from ansible.inventory.manager import InventoryManager
@@ -67,7 +68,7 @@ from ..plugin_utils._inventory.dry_run import not_running
 from ..plugin_utils._inventory.entries import Declared, declared_containers
 from ..plugin_utils._inventory.route import GROUP, STOPPED_GROUP, container_variables, group_of, route_through
 from ..plugin_utils._inventory.sources import host_variables, matching_hosts
-from ..plugin_utils._inventory.vaulted import concealed, encrypter, with_decoys
+from ..plugin_utils._inventory.vaulted import UNKNOWN, concealed, encrypter, with_decoys
 
 _LISTS = ("lxc_container_list", "lxc_container_defaults", "lxc_container_profiles")
 
@@ -76,6 +77,8 @@ class _Container(NamedTuple):
     declared: Declared
     variables: Mapping[str, Any]
     host_variables: Mapping[str, Any]  # the variables of its LXC host
+    decoyed: Mapping[str, Any] | None = None  # the scope with decoys, if the LXC host has vault strings
+    encrypt: Callable[[str], Any] = str
 
     @property
     def host(self) -> str:
@@ -163,7 +166,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable):  # type: ignore[misc]
             return containers
         encrypt = encrypter(self.loader, vault_strings)
         try:
-            decoyed = [each.variables for each in self._resolved(host, decoys)]
+            decoyed = self._resolved(host, decoys)
         except BerthError as error:
             raise BerthError(
                 f"cannot tell which values come from a vault string: with other text in its place, {error}. "
@@ -172,7 +175,9 @@ class InventoryModule(BaseInventoryPlugin, Constructable):  # type: ignore[misc]
         if len(decoyed) != len(containers):
             raise BerthError("a vault string decides which containers exist; write their names and states in clear")
         return [
-            container._replace(variables=concealed(container.variables, other, encrypt))
+            container._replace(
+                variables=concealed(container.variables, other.variables, encrypt), decoyed=other.scope, encrypt=encrypt
+            )
             for container, other in zip(containers, decoyed)
         ]
 
@@ -213,7 +218,29 @@ class InventoryModule(BaseInventoryPlugin, Constructable):  # type: ignore[misc]
             self.inventory.set_variable(name, key, value)
         compose, groups, keyed, strict = map(self.get_option, ("compose", "groups", "keyed_groups", "strict"))
         if compose or groups or keyed:
-            scope = {**container.scope, **self.inventory.get_host(name).get_vars()}
-            self._set_composite_vars(compose, scope, name, strict=strict)
+            own = self.inventory.get_host(name).get_vars()
+            scope = {**container.scope, **own}
+            for key, expression in (compose or {}).items():
+                self._set_composed(name, key, expression, container, own)
             self._add_host_to_composed_groups(groups, scope, name, strict=strict)
             self._add_host_to_keyed_groups(keyed, scope, name, strict=strict)
+
+    def _set_composed(
+        self, name: str, key: str, expression: Any, container: _Container, own: Mapping[str, Any]
+    ) -> None:
+        """As Constructable does for `compose`, but what the expression takes from a vault string stays encrypted."""
+        try:
+            value = self._compose(expression, {**container.scope, **own})
+        except Exception as error:  # a filter may raise anything
+            if self.get_option("strict"):
+                raise AnsibleParserError(f"compose: {key} fails for {container}: {error}") from None
+            return
+        if container.decoyed is not None:
+            decoyed = UNKNOWN
+            with suppress(Exception):
+                decoyed = self._compose(expression, {**container.decoyed, **with_decoys(own, [])})
+            try:
+                value = concealed(value, decoyed, container.encrypt, key)
+            except BerthError as error:
+                raise AnsibleParserError(f"compose: {error}") from None
+        self.inventory.set_variable(name, key, value)

@@ -121,7 +121,10 @@ more:
       nested: {{list: [{vault}, "{{{{ plain }}}}"], port: 5}}
 """
     checks = [f"direct == named == nested.list[0] == '{SECRET}'", f"url == 'pg://u:{SECRET}@db'", "nested.port == 5"]
+    checks += ["composed == loud", "own == 'pg://u:' ~ direct", "clear == 'text'"]
+    compose = """compose: {composed: word | upper, own: "'pg://u:' ~ direct", clear: plain, failing: missing}"""
     files = {
+        "inventory/lxc.yml": PLUGIN["inventory/lxc.yml"] + compose,
         "inventory/hosts.yml": "lxc_hosts: {hosts: {h1: {}, h2: {}}}",
         "inventory/group_vars/lxc_hosts.yml": variables,
         "inventory/host_vars/h2.yml": "lxc_container_list:" + variables.partition("\nmore:")[2],
@@ -136,6 +139,7 @@ more:
         found = json.loads(done.stdout)["_meta"]["hostvars"].get(name)
         assert found, done.stderr
         assert [list(found[key]) for key in ("direct", "named", "url", "loud")] == [["__ansible_vault"]] * 4
+        assert ("failing" in found, "text" in json.dumps(found["clear"])) == (False, True)
         assert "text" in json.dumps(found["nested"]["list"][1])
     done = run_ansible(tmp_path, "ansible-playbook", "site.yml", *words, programs=programs)
     assert (done.returncode, done.stdout.count("ok=1")) == (0, 2), done.stdout + done.stderr
