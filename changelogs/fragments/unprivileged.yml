@@ -21,3 +21,6 @@ bugfixes:
   - lxc_container_ext - the ``download`` and ``local`` templates keep file capabilities, so ``ping`` works for ordinary users.
   - lxc_container_ext - a new unprivileged container on an overlay can create a directory again that it has deleted.
   - lxc_container_ext - containers on ``loop`` storage in one task no longer fail with "Failed to set loop fd".
+  - >-
+    lxc_container_ext - an unprivileged container can be created from an image or a template's input that only root can
+    read, and from an image that was packed on the host from an unprivileged container's rootfs.

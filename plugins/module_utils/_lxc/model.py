@@ -312,6 +312,8 @@ class IdFacts(NamedTuple):
     parents: tuple[Parent, ...] = ()
     system_owner: int | None = None  # of the system that `directory` already contains
     template_takes_map: bool = True
+    has_private_input: bool = False  # not every user can read the image, the template, or a file that its options name
+    image_map: IdMap = IdMap()  # the ids in the image, if it was packed from an unprivileged container's rootfs
 
 
 class ArrivalFacts(NamedTuple):

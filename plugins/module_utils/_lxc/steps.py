@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Mapping
 
 from .._formats.lxc_config import LxcConfig
@@ -80,6 +80,7 @@ class Create(Step):
     refills: tuple[Refill, ...] = ()
     grants: tuple[Extent, ...] = ()  # to add to root's subordinate ids first
     shifts: bool = False  # the template runs without the id map, and its files are then shifted
+    shifts_from: IdMap = field(default_factory=IdMap)  # the ids that the template writes, if not the container's own
 
     def other_container(self) -> str:
         return self.source.clone_from

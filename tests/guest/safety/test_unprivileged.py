@@ -57,6 +57,29 @@ def test_templates_that_take_or_refuse_a_map(host, storage):
         assert host.sh("ls -A /var/lib/lxc") == ""
 
 
+@pytest.mark.parametrize("idmap", ["shared", "isolated"])
+def test_an_image_that_was_packed_from_an_unprivileged_rootfs(ranges, idmap):
+    ranges.apply(name="old", **FAST, state="stopped", container_command="touch /owned; chown 33:34 /owned")
+    ranges.sh("mkdir /srv/test; cd /var/lib/lxc/old/rootfs; tar -czf /srv/test/image.tgz --anchored --exclude=sys *")
+    ranges.apply(name="a", image="/srv/test/image.tgz", idmap=idmap)
+    assert ranges.inside("a", "stat -c %u:%g / /bin/busybox /owned").split() == ["0:0", "0:0", "33:34"]
+    assert (root_on_host(ranges, "a") == ranges.first_id) == (idmap == "shared")
+
+
+def test_inputs_that_only_root_can_read(host):
+    host.apply(name="old", **FAST, state="stopped", unprivileged=False)
+    host.sh("mkdir -p /srv/test; cd /srv/test; mkdir -m 700 closed; cp /bin/busybox closed")
+    host.sh("cd /srv/test; tar -C /var/lib/lxc/old/rootfs -cf own.tar .; cp own.tar closed; chmod 600 own.tar")
+    entries = [
+        {"name": "a", "image": "/srv/test/own.tar"},
+        {"name": "b", "image": "/srv/test/closed/own.tar"},
+        {"name": "c", "template": "quick", "template_options": "--busybox-path=/srv/test/closed/busybox"},
+    ]
+    host.apply(containers=entries)
+    for name in "abc":
+        assert (root_on_host(host, name), host.inside(name, "stat -c %u:%g /bin/busybox")) == (host.first_id, "0:0")
+
+
 def test_what_decides_for_itself(host):
     host.write("/srv/test/plain.conf", "lxc.net.0.type = empty\n")
     raw = {"lxc.idmap": ["u 0 100000 2000", "g 0 100000 2000"]}

@@ -11,7 +11,7 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.apply.creati
 from ansible_collections.berth.containers.plugins.module_utils._lxc.features.privilege import PRIVILEGE, RANGE, Ids
 from ansible_collections.berth.containers.plugins.module_utils._lxc.ids import HostIds, IdMap, IdSpace, Span, choose_map
 from ansible_collections.berth.containers.plugins.module_utils._lxc.model import ArrivalFacts, IdFacts, Parent
-from ansible_collections.berth.containers.plugins.module_utils._lxc.observe.privilege import takes_id_map
+from ansible_collections.berth.containers.plugins.module_utils._lxc.observe.privilege import map_of_image, takes_id_map
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.container import plan_container
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import Record
 from support.lxc_plans import HOST, NIC, absent, facts_of, running, stopped, wanted_of
@@ -141,6 +141,28 @@ def test_what_root_is_granted(task, ids, grants):
 )
 def test_which_templates_are_shifted(script, task, shifts):
     assert plan(task, ids=IdFacts(template_takes_map=takes_id_map(script))).steps[0].shifts is shifts
+
+
+IMAGE = {"image": "/srv/image.tar"}
+
+
+@pytest.mark.parametrize(
+    ("task", "owner", "is_private", "expected"),
+    [
+        (IMAGE, "0/0", False, (False, IdMap())),
+        (IMAGE, "1000/1000", False, (False, IdMap())),
+        (IMAGE, "", False, (False, IdMap())),
+        (IMAGE, "0/0", True, (True, IdMap())),
+        (IMAGE, "300000/400000", False, (True, IdMap.starting_at(300000, 400000))),
+        ({**IMAGE, "unprivileged": False}, "300000/300000", True, (False, IdMap())),
+        (BUSYBOX, "", True, (True, IdMap())),
+        ({"template": "none"}, "", True, (False, IdMap())),
+    ],
+)
+def test_which_images_and_inputs_are_shifted(task, owner, is_private, expected):
+    image_map = map_of_image(owner and f"drwxr-xr-x {owner} 0 2026-01-01 00:00 ./")
+    create = plan(task, ids=IdFacts(has_private_input=is_private, image_map=image_map)).steps[0]
+    assert (create.shifts, create.shifts_from) == expected
 
 
 def raw(line):

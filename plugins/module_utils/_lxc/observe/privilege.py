@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 import re
+import stat
 from contextlib import suppress
 
+from ..._host.commands import run
 from ..._host.files import read_text
 from ..._host.paths import encode, real_path, status
-from ..ids import ISOLATED, IdMap
+from ..ids import IDS_PER_CONTAINER, ISOLATED, IdMap
 from ..model import IdFacts, Parent, Wanted
 from .host import Host
 
@@ -22,6 +24,7 @@ def observe_id_facts(wanted: Wanted, host: Host) -> IdFacts:
     has_userxattr = tuple(map(int, re.findall(r"\d+", kernel.release)[:2])) >= (5, 11)
     # Before that, Ubuntu's kernels allow the mount, and Debian's have a switch.
     is_patched = "Ubuntu" in kernel.version or read_text(_OVERLAY_SWITCH) == "Y\n"
+    inputs = (source.image, source.template, *(word.split("=", 1)[-1] for word in source.template_options))
     return IdFacts(
         isolated=_reserve(wanted, host) if source.idmap == ISOLATED and not source.is_copy else IdMap(),
         has_user_namespaces=read_text("/proc/sys/user/max_user_namespaces") not in (None, "0\n"),
@@ -30,12 +33,36 @@ def observe_id_facts(wanted: Wanted, host: Host) -> IdFacts:
         parents=_parents(wanted.location.directory, *filter(None, [directory])),
         system_owner=system.st_uid if system else None,
         template_takes_map=takes_id_map(_template_text(source.template, host)),
+        has_private_input=any(_is_private(path) for path in inputs if path.startswith("/")),
+        image_map=map_of_image(_first_member(source.image)) if source.image else IdMap(),
     )
 
 
 def takes_id_map(script: str) -> bool:
     """Whether a template works in a user namespace. Most refuse to, and of an unknown template that must be assumed."""
     return "LXC_MAPPED_UID" in script and "used for unprivileged" not in script
+
+
+def map_of_image(member: str) -> IdMap:
+    """From tar's line for the first member, which belongs to the system's root."""
+    owner = re.match(r"\S+ +(\d+)/(\d+) ", member)
+    uid, gid = map(int, owner.groups()) if owner else (0, 0)
+    return IdMap.starting_at(uid, gid) if uid >= IDS_PER_CONTAINER else IdMap()
+
+
+def _first_member(image: str) -> str:
+    """Empty for an image that is missing or damaged, which the plan or the unpacking reports."""
+    if not os.path.isfile(encode(image)):
+        return ""
+    return run(["sh", "-c", 'tar --numeric-owner -tvf "$1" | head -n 1', "sh", image]).stdout
+
+
+def _is_private(path: str) -> bool:
+    found = status(real_path(path))
+    if not found:
+        return False
+    above = _parents(path, os.path.join(os.path.dirname(path), "_"))  # also those of a symlink itself
+    return not (found.st_mode & stat.S_IROTH and all(each.mode & stat.S_IXOTH for each in above))
 
 
 def _template_text(template: str, host: Host) -> str:

@@ -26,7 +26,7 @@ from ..storage.kinds import kind_named, storage_of
 from .copied_mounts import plan_copied_mounts
 from .new_ids import NewIds, arrival_ids, missing_ids, with_ids
 from .origin import creation_warnings
-from .privilege import obstacles, raw_id_map, with_id_map, with_overlay_marks
+from .privilege import fills_with_map, obstacles, raw_id_map, with_id_map, with_overlay_marks
 from .restore import check_saved, copying_saved
 from .sharing import refuse_conflicts
 
@@ -89,9 +89,10 @@ def plan_creation(
         create = Create(source, base, record, staging, saved, final, copying.how in WITH_IDENTITY, refills, ids.grants)
     else:
         base, grants = with_id_map(_base_config(source, facts), wanted, facts, host)
-        takes_map = source.template in ("", "none") or facts.ids.template_takes_map or host.uid
+        shifts = bool(IdMap.of(base)) and not (host.uid or fills_with_map(source, facts))
         record = replace(record, isolated=source.idmap == ISOLATED)
-        create = Create(source, base, record, staging, grants=grants, shifts=bool(IdMap.of(base)) and not takes_map)
+        shifts_from = facts.ids.image_map if shifts else IdMap()
+        create = Create(source, base, record, staging, grants=grants, shifts=shifts, shifts_from=shifts_from)
     base = with_bindable_lib(create.base, kind_named(source.storage.kind))
     create = replace(create, base=with_overlay_marks(base, source, facts))
     if create.grants and host.predicting and not host.ids.shared:  # a real run says so when it adds the range

@@ -47,6 +47,15 @@ def with_id_map(config: LxcConfig, wanted: Wanted, facts: CreationFacts, host: H
     return Mapped(id_map.written_to(config), grants_for(id_map, host))
 
 
+def fills_with_map(source: Source, facts: CreationFacts) -> bool:
+    """Whether the container's own root can run the template or unpack the image."""
+    if source.template == "none":
+        return True
+    if facts.ids.has_private_input or facts.ids.image_map:
+        return False
+    return not source.template or facts.ids.template_takes_map
+
+
 def grants_for(id_map: IdMap, host: HostFacts) -> tuple[Extent, ...]:
     """The shared range comes first, or an isolated range would become root's first range and so be shared."""
     return tuple(dict.fromkeys((*host.ids.lacking(choose_map(SHARED, host.ids)), *host.ids.lacking(id_map))))

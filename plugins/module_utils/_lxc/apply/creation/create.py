@@ -47,6 +47,7 @@ _IMAGE_TEMPLATE = """\
 #!/bin/sh
 for word; do case $word in --rootfs=*) rootfs=${{word#*=}} ;; esac; done
 mkdir -p "$rootfs/dev" "$rootfs/proc" "$rootfs/sys" &&
+{{ [ -z "{owner}" ] || chown "{owner}" "$rootfs" "$rootfs/dev" "$rootfs/proc" "$rootfs/sys"; }} &&
 exec tar --numeric-owner --xattrs --xattrs-include='*' --anchored --exclude='./dev/*' --exclude='dev/*' \\
   -xpf {image} -C "$rootfs"
 """
@@ -123,7 +124,7 @@ def _create_from_template(step: Create, context: Context) -> None:
         config = config.add("lxc.include", includes, at=first)
         config = parse_config(config.assign("lxc.uts.name", [location.name]).text)
     if step.shifts:
-        config = shifted(config, id_map, location, copier)
+        config = shifted(config, step.shifts_from, id_map, location, copier)
     if id_map:
         give_top_to_root(config, copier)
     if step.staging and source.template != "none":
@@ -140,7 +141,8 @@ def _run_template(step: Create, context: Context) -> None:
     location, source, base = context.location, step.source, step.base
     template = location.file("berth-template") if source.image else source.template
     if source.image:
-        write_atomically(template, _IMAGE_TEMPLATE.format(image=quote(source.image)), mode=0o755)
+        owner = ":".join(f"+{extent.first}" for extent in step.shifts_from.extents)  # for what the image may lack
+        write_atomically(template, _IMAGE_TEMPLATE.format(image=quote(source.image), owner=owner), mode=0o755)
     words = [f"--template={template}", *_log_options(location, source)]
     words += kind_named(source.storage.kind).create_options(source.storage)
     directory, is_staged = source.storage.directory, bool(step.staging) and source.template != "none"

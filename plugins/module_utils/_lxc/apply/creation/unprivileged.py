@@ -31,12 +31,12 @@ def without_userns_faults(config: LxcConfig) -> LxcConfig:
     return config.add(_AUTO, ["", "cgroup:mixed proc:mixed sys:mixed"], at=faulty[-1] + 1)
 
 
-def shifted(config: LxcConfig, id_map: IdMap, location: Location, copier: Copier) -> LxcConfig:
+def shifted(config: LxcConfig, old: IdMap, id_map: IdMap, location: Location, copier: Copier) -> LxcConfig:
     """Shifts the rootfs of a template that ran without an id map. Returns the config with the map."""
     from ...storage.shifting import Tree, shift  # compiled only for such a template
 
     storage = storage_of(config)
-    shift(Tree(_filled_by_template(storage), IdMap(), id_map, own_dev=True), copier)
+    shift(Tree(_filled_by_template(storage), old, id_map, own_dev=True), copier)
     # As LXC does for a container that has its map from the start.
     upper = [storage.owns, os.path.dirname(storage.owns)] if storage.lower_layers else []
     for path in (location.directory, *upper):
