@@ -24,7 +24,7 @@ for word; do case $word in --rootfs=*) rootfs=${word#*=} ;; esac; done
 mkdir -p "$rootfs/bin" "$rootfs/dev" "$rootfs/proc" "$rootfs/etc" "$rootfs/tmp" "$rootfs/home"
 cp /bin/busybox "$rootfs/bin" && for name in sh sleep readlink; do ln -s busybox "$rootfs/bin/$name"; done
 """
-CONFIG = "lxc.net.0.type = none\nlxc.init.cmd = /bin/sleep 100000\nlxc.signal.halt = SIGKILL\nlxc.tty.max = 0\n"
+CONFIG = "lxc.init.cmd = /bin/sleep 100000\nlxc.signal.halt = SIGKILL\nlxc.tty.max = 0\n"
 AT_WORK = r"^(\S*/)?(lxc-(?!monitord)|tar|rsync|systemd-run|(cp|rm|find|sync|nsenter|flock) )|BERTH_GUARDIAN|lxc-tiny"
 MODULES = {
     "lxc_container_ext": (lxc_container_ext.manage_containers, {"parallel": {"default": 8}}),
@@ -95,6 +95,13 @@ def steady(look):
             wait_while(is_ending)
             if inits() == running:
                 raise
+
+
+def give(*paths):
+    """Gives what the host has written to the containers' root, as if a container had written it."""
+    first = int(re.search(r"^root:(\d+)", Path("/etc/subuid").read_text(), re.MULTILINE).group(1))
+    for path in paths:
+        os.chown(path, first, first)
 
 
 def is_held(name):

@@ -8,7 +8,7 @@ from functools import cache
 from itertools import count
 from pathlib import Path
 
-from .agent import L, call, inits, is_held, kill, phase, serve, sh, state_of, steady
+from .agent import L, call, give, inits, is_held, kill, phase, serve, sh, state_of, steady
 
 DATA = Path("/srv/test")
 numbers = count()
@@ -78,6 +78,7 @@ def look_once(running, fresh):
         if whole and not held and (rootfs / "home").exists():
             fresh.append(f"marker{next(numbers)}")
             (rootfs / "home" / fresh[-1]).touch()
+            give(rootfs / "home" / fresh[-1])
         if name in running:
             rows = map(str.split, Path(f"/proc/{running[name]}/mountinfo").read_text().splitlines())
             mounts = {row[4]: row[3][row[3].index(str(DATA)) :] for row in rows if str(DATA) in row[3]}

@@ -7,6 +7,8 @@ from lab.guest import Guest
 
 DEBIAN = {"template": "download", "template_options": {"dist": "debian", "release": "bookworm", "arch": "amd64"}}
 QUICK = {"template": "quick", "stop_timeout": 120}
+# The findings of a privileged container from Debian's default.conf, which allows nesting.
+PRIVILEGED = ["privileged", "privileged_nesting"]
 
 # The busybox template, but with its 400 links made by one process and not by one each.
 SET_UP = r"""
@@ -81,6 +83,9 @@ class LxcHost(Guest):
     def info(self, name, **options):
         (found,) = self.module("lxc_container_info", {"name": name, **options})["containers"]
         return found
+
+    def codes(self, name, **options):
+        return [finding["code"] for finding in self.info(name, **options)["findings"]]
 
     def config(self, name):
         return self.read(f"/var/lib/lxc/{name}/config")

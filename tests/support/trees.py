@@ -54,7 +54,12 @@ for path in sorted(folder + b"/" + name for folder, folders, files in os.walk(b"
 def plant(host, name, folder="/var/lib/lxc"):
     """Plants the tree in a running container, with the ids of its map. Returns the listing."""
     root = root_of(host, name, folder)
-    host.sh(f"python3 - {root} $(stat -c %u {root}/bin/)", stdin=PLANT)
+    if host.sh(f"stat -f -c %T {root}/") == "overlayfs":  # only ids that the container has can write to it
+        pid = root.split("/")[2]
+        enter = f"nsenter --target {pid} --user" if first_id(host, name, folder) else ""
+        host.sh(f"{enter} python3 - {root} 0", stdin=PLANT)
+    else:
+        host.sh(f"python3 - {root} $(stat -c %u {root}/bin/)", stdin=PLANT)
     found = listing(host, name, folder)
     assert all(word in found for word in ("posix_acl_access", "posix_acl_default", "capability", "user.note", "True"))
     return found

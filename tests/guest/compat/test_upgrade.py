@@ -6,7 +6,7 @@ import re
 import lab
 import pytest
 from support import released
-from support.lxc_host import SET_UP
+from support.lxc_host import PRIVILEGED, SET_UP
 
 VARIABLES = {
     "berth_backup_dest": "/srv/test/backups",
@@ -87,7 +87,7 @@ def test_provision_adds_the_network_service_and_then_finds_nothing_to_change(gue
 def test_what_the_release_stored_is_in_force(guest):
     assert "protected" in guest.module("lxc_container_ext", {"name": "web", "state": "absent"})["msg"]
     (web,) = guest.module("lxc_container_info", {"name": "web"})["containers"]
-    assert (web["state"], web["autostart"], web["findings"]) == ("running", True, [])
+    assert (web["state"], web["autostart"], [each["code"] for each in web["findings"]]) == ("running", True, PRIVILEGED)
 
 
 @pytest.mark.parametrize("playbook", ["audit", "backup", "cleanup", "switch_cgroup_driver", "switch_cgroup_mode"])

@@ -10,7 +10,7 @@ import lab
 import pytest
 from support import released
 from support.copies import back_up, killed, refused, snapshot
-from support.lxc_host import QUICK, LxcHost
+from support.lxc_host import PRIVILEGED, QUICK, LxcHost
 from support.trees import listing, plant
 
 VERSION = "0.2.0"
@@ -79,7 +79,7 @@ def test_a_snapshot_and_a_backup_of_the_release_restore(host, release):
     host.sh("rm -r /srv/test/data")
     host.converge(name="a", restore_from=backup.rpartition("/")[0])
     assert (listing(host, "a"), host.inside("a", "cat /data/table")) == (tree, "rows")
-    assert (host.info("a")["ports"], host.info("a")["findings"]) == (["8080:80"], [])
+    assert (host.info("a")["ports"], host.codes("a")) == (["8080:80"], PRIVILEGED)
 
 
 @pytest.mark.parametrize(
@@ -106,12 +106,12 @@ def test_a_restore_that_was_killed_in_the_release(host, release, goal):
     host.wait_for("flock -n /run/berth/lxc/a-*.lock true")
 
     _v1, old_state = snapshot_names(host)
-    assert [finding["code"] for finding in host.info("a")["findings"]] == ["held"]
+    assert host.codes("a") == ["held", *PRIVILEGED]
     host.refused(old_state, name="a")
     refused(host, "lxc_snapshot", "cannot be removed", containers="a", name=old_state, state="absent")
     snapshot(host, name="v1" if goal == "finished" else old_state, **task)
     assert host.inside("a", "cat /data") == ("old" if goal == "finished" else "new")
-    assert (host.config("a"), host.info("a")["findings"]) == (config, [])
+    assert (host.config("a"), host.codes("a")) == (config, PRIVILEGED)
 
 
 @pytest.fixture
@@ -165,8 +165,8 @@ def test_a_move_that_was_killed_in_the_release_is_finished(host, move, interrupt
     done = move(released.SHOW_STATS)
     assert (done.returncode, published(done, host)["status"]) == (0, "moved"), done.stdout
     assert listing(host, "a") == interrupted_move
-    assert outline(host.info("a")) == ("running", True, ["7000:80"], [])
-    assert outline(host.info("a", lxc_path=SOURCE)) == ("stopped", False, [], ["held"])
+    assert outline(host.info("a")) == ("running", True, ["7000:80"], PRIVILEGED)
+    assert outline(host.info("a", lxc_path=SOURCE)) == ("stopped", False, [], ["held", *PRIVILEGED])
     assert not host.succeeds(f"lxc-start -P {SOURCE} -n a")
 
 
@@ -175,7 +175,7 @@ def test_a_move_that_was_killed_in_the_release_is_undone_if_the_target_fails(hos
     done = move(released.SHOW_STATS, verify_command="false", verify_timeout=1)
     assert (done.returncode, published(done, host)["status"]) == (2, "failed"), done.stdout
     assert listing(host, "a", SOURCE) == interrupted_move
-    assert outline(host.info("a", lxc_path=SOURCE)) == ("running", True, ["7000:80"], [])
+    assert outline(host.info("a", lxc_path=SOURCE)) == ("running", True, ["7000:80"], PRIVILEGED)
     assert host.sh(f"ls /var/lib/lxc; find {SOURCE}/a -maxdepth 1 -name berth-move.json") == ""
 
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 from support.copies import DEST, back_up, refused, run
-from support.lxc_host import QUICK
+from support.lxc_host import PRIVILEGED, QUICK
 from support.released import FIXTURES
 
 matrix = pytest.mark.matrix
@@ -170,12 +170,12 @@ def test_backups_follow_a_rename_and_a_restore_but_no_copy(host):
     assert [back_up(host, name, keep_last=1)["pruned"] for name in ("clone", "twin")] == [[], []]
     host.sh("lxc-destroy -n twin")
     host.apply(name="b", renamed_from="a", state="stopped")
-    assert codes(host, "b") == []
+    assert codes(host, "b") == PRIVILEGED
     renamed = back_up(host, "b", keep_last=1)
     assert renamed["pruned"] == [first]
     host.apply(name="b", **GONE)
     host.apply(name="b", restore_from=DEST, state="stopped")
-    assert codes(host, "b") == []
+    assert codes(host, "b") == PRIVILEGED
     assert back_up(host, "b", keep_last=1)["pruned"] == [renamed["path"]]
 
 

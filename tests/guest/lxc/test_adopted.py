@@ -29,7 +29,7 @@ def test_an_address_of_zeros_means_dhcp_and_a_rollback_restores_the_guests_files
     before = guest_files(host)
     entry = host.converge(name="a", network={"eth0": {"mtu": 1400}}, wait_for=ADDRESS)
     assert (entry["actions"], guest_files(host)) == (["configured", "restarted"], before)
-    assert host.info("a")["problems"] == []
+    assert host.codes("a") == ["privileged"]
 
     failed = host.attempt(name="a", network=STATIC, wait_for={"port": 81, "timeout": 2})
     assert failed["lxc_container"]["rolled_back"]
@@ -113,19 +113,15 @@ def test_an_address_that_comes_with_a_config_is_checked(host):
     host.refused("10.0.3.7 is in use by the container one", name="two", **task)
 
 
-def codes(host, name):
-    return [finding["code"] for finding in host.info(name)["findings"]]
-
-
 @pytest.mark.matrix
 def test_a_failed_bootstrap_and_a_dead_autostart_container_are_findings(host):
     task = {"name": "a", **QUICK, "autostart": True, "wait_for": {"address": False}}
     assert host.attempt(**task, bootstrap={"script": "exit 3"})["failed"]
-    assert codes(host, "a") == ["bootstrap_unfinished"]
+    assert host.codes("a") == ["bootstrap_unfinished"]
     done = host.attempt(**task, bootstrap={"script": "true", "nameservers": ["192.0.2.53"]})
     assert diffs_inside(done) == {"a:": "# bootstrap: name server: 192.0.2.53\n# bootstrap: the script runs\n"}
-    assert codes(host, "a") == []
+    assert host.codes("a") == []
     host.sh(f"kill -9 {host.pid('a')}; lxc-wait -n a -s STOPPED -t 60")
-    assert codes(host, "a") == ["autostart_down"]
+    assert host.codes("a") == ["autostart_down"]
     host.apply(name="a", autostart=False, state="stopped")
-    assert codes(host, "a") == []
+    assert host.codes("a") == []

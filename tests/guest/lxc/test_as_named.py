@@ -18,6 +18,7 @@ def warnings(host, **task):
 
 def test_mounts_and_raw_mount_lines_both_hold_or_are_refused(host):
     host.sh("mkdir -p /srv/test/one /srv/test/two; touch /srv/test/one/1 /srv/test/two/2")
+    host.give("/srv/test/one")
     mounts, line = {"/one": {"source": "/srv/test/one"}}, "/srv/test/two {} none bind,create=dir 0 0"
     host.converge(name="a", **QUICK, mounts=mounts, container_config={"lxc.mount.entry": line.format("two")})
     assert host.inside("a", "ls /one/1 /two/2").split() == ["/one/1", "/two/2"]
@@ -57,15 +58,16 @@ def test_a_raw_id_map_is_there_before_the_template_runs(host):
 def test_options_of_creation_that_do_not_hold_give_warnings(host):
     mounts = {"/data": {"source": "/srv/test", "create": True}}
     assert "fs_size has no effect" in warnings(host, name="a", **STOPPED, mounts=mounts, fs_size="1G")
-    assert warnings(host, name="a", **STOPPED, backing_store="dir", unprivileged=False) == ""
-    said = warnings(host, name="a", state="stopped", template="download", backing_store="loop", unprivileged=True)
-    assert [fact for fact in ("was created by quick", "is on dir", "is privileged") if fact not in said] == []
+    assert warnings(host, name="a", **STOPPED, backing_store="dir", unprivileged=True) == ""
+    said = warnings(host, name="a", state="stopped", template="download", backing_store="loop", unprivileged=False)
+    assert [fact for fact in ("was created by quick", "is on dir", "is unprivileged") if fact not in said] == []
     assert "shares the writable mount of /srv/test with a" in warnings(host, name="b", clone_from="a", state="stopped")
 
 
 @pytest.mark.matrix
 def test_a_mount_whose_target_is_a_full_path(host):
     host.write("/srv/test/team/file", "")
+    host.give("/srv/test/team")
     line = f"lxc.mount.entry = /srv/test/team {L}/golden/rootfs/team none bind,create=dir 0 0"
     host.apply(name="golden", **STOPPED, container_config=[line])
     host.converge(name="dev1", clone_from="golden")

@@ -42,12 +42,12 @@ def leftovers(host):
     return host.sh(f"find /var/lib/lxc {DEST} -maxdepth 2 '(' -name '.berth-*' -o -name '*.partial' ')'")
 
 
-@pytest.mark.parametrize("kind", ["privileged", *(pytest.param(k, marks=matrix) for k in ("unprivileged", "overlay"))])
+@pytest.mark.parametrize("kind", ["unprivileged", *(pytest.param(k, marks=matrix) for k in ("privileged", "overlay"))])
 def test_a_backup_comes_back_as_the_same_machine_or_as_another(host, kind):
     if kind == "overlay":
         host.apply(name="base", **QUICK, state="stopped")
     source = {"clone_from": "base", "snapshot": True} if kind == "overlay" else QUICK
-    task = {"bootstrap": BOOTSTRAP, "unprivileged": kind == "unprivileged", "stop_timeout": 0}
+    task = {"bootstrap": BOOTSTRAP, "unprivileged": kind != "privileged", "stop_timeout": 0}
     first = host.apply(name="a", **{**source, **task}, autostart=True, container_command="rm /bin/yes")["init_pid"]
     tree, mac = plant(host, "a"), host.lines("a", "lxc.net.0.hwaddr")
     assert (back_up(host, check=True)["changed"], files(host)) == (True, [])

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.lxc_host import QUICK
+from support.lxc_host import PRIVILEGED, QUICK
 from support.trees import listing, plant
 
 matrix = pytest.mark.matrix
@@ -29,7 +29,7 @@ def says(done, text, *, failed=False):
     assert (bool(done.returncode), text in done.stdout) == (failed, True), done.stdout
 
 
-@pytest.mark.parametrize("unprivileged", [False, pytest.param(True, marks=matrix)], ids=["privileged", "unprivileged"])
+@pytest.mark.parametrize("unprivileged", [pytest.param(False, marks=matrix), True], ids=["privileged", "unprivileged"])
 def test_a_container_moves_with_every_attribute_and_its_last_write(host, move, unprivileged):
     host.write("/srv/test/note", NOTE, 0o755)
     options = {"unprivileged": unprivileged, "container_config": {"lxc.hook.start-host": "/srv/test/note"}}
@@ -45,7 +45,8 @@ def test_a_container_moves_with_every_attribute_and_its_last_write(host, move, u
     assert host.inside("a", "cat /count") == host.sh(f"cat {OLD}/a/rootfs/count")
     assert host.sh("cat /srv/test/starts").split() == [f"{OLD}/a/config", "0", "/var/lib/lxc/a/config", "0"]
     new, old = host.info("a"), host.info("a", lxc_path=OLD)
-    assert (new["autostart"], new["restart_policy"]["name"], new["problems"]) == (True, "always", [])
+    assert (new["autostart"], new["restart_policy"]["name"]) == (True, "always")
+    assert host.codes("a") == ([] if unprivileged else PRIVILEGED)
     assert (old["state"], old["autostart"], old["findings"][0]["code"]) == ("stopped", False, "held")
     assert not host.succeeds(f"lxc-start -P {OLD} -n a")
     host.refused("it has moved to other", name="a", lxc_path=OLD)
@@ -82,7 +83,8 @@ def test_a_target_that_cannot_run_it_is_refused_and_a_cut_move_goes_on(host, mov
     host.apply(name="a", lxc_path=OLD, **QUICK, mounts={"/data": {"source": "/srv/test/data", "create": True}})
     config = host.read(f"{OLD}/a/config")
     host.write(
-        f"{OLD}/a/config", config.replace("lxcbr0", "br9") + "lxc.idmap = u 0 77000000 10\nlxc.hook.stop = /no/hook\n"
+        f"{OLD}/a/config",
+        config.replace("lxcbr0", "br9") + "lxc.idmap = u 65536 77000000 10\nlxc.hook.stop = /no/hook\n",
     )
     common = {"container": "a", "to": "other", "lxc_path": OLD, "stop_timeout": 0, "resume_after": "1h"}
     parcel = host.module("_lxc_move", {"step": "offer", **common})["parcel"]

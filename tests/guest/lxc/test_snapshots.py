@@ -1,6 +1,6 @@
 import pytest
 from support.copies import ONCE_FROZEN, killed, refused, run, snapshot
-from support.lxc_host import QUICK
+from support.lxc_host import PRIVILEGED, QUICK
 from support.trees import listing, plant
 
 matrix = pytest.mark.matrix
@@ -11,12 +11,12 @@ def names(host, container="a"):
     return [each["name"] for each in host.info(container)["snapshots"]]
 
 
-@pytest.mark.parametrize("kind", ["privileged", pytest.param("unprivileged", marks=matrix), "overlay"])
+@pytest.mark.parametrize("kind", [pytest.param("privileged", marks=matrix), "unprivileged", "overlay"])
 def test_a_running_container_comes_back_from_a_snapshot_and_so_do_its_clones(host, kind):
     if kind == "overlay":
         host.apply(name="base", **QUICK, state="stopped")
     source = {"clone_from": "base", "snapshot": True} if kind == "overlay" else QUICK
-    first = host.apply(name="a", **source, unprivileged=kind == "unprivileged", container_command="rm /bin/yes")
+    first = host.apply(name="a", **source, unprivileged=kind != "privileged", container_command="rm /bin/yes")
     tree, config = plant(host, "a"), host.config("a")
     assert (snapshot(host, name="v1", check=True)["actions"], names(host)) == (["taken"], [])
     assert snapshot(host, name="v1")["paused"] > 0
@@ -30,7 +30,8 @@ def test_a_running_container_comes_back_from_a_snapshot_and_so_do_its_clones(hos
     host.converge(containers=clones, clone_from="a/v1")
     restored = snapshot(host, name="v1", state="restored", stop_timeout=0)
     assert restored["actions"] == ["restored"]
-    assert (host.config("a"), names(host), host.info("a")["problems"]) == (config, ["v1", restored["old_state"]], [])
+    assert (host.config("a"), names(host)) == (config, ["v1", restored["old_state"]])
+    assert host.codes("a") == (PRIVILEGED if kind == "privileged" else [])
     for name in ("a", "full", "thin"):
         assert listing(host, name) == tree
         assert host.inside(name, "hostname; ls /bin/yes /time 2>&- || true") == name

@@ -16,7 +16,7 @@ from itertools import count
 from pathlib import Path
 
 from .. import agent
-from ..agent import L, inits, is_held, kill, phase, serve, state_of, steady, wait_for_guardians
+from ..agent import L, give, inits, is_held, kill, phase, serve, state_of, steady, wait_for_guardians
 from . import switches
 from .layout import DEST, DIRECTORIES, NAS, SOURCES, TANK
 from .switches import replace_everywhere
@@ -96,6 +96,7 @@ def on_disk(path):
 
 def create_directory(path):
     on_disk(path).mkdir(parents=True)
+    give(on_disk(path))
 
 
 def delete(paths):
@@ -172,7 +173,9 @@ def write(names, number):
     for name in names:
         for directory, path in places_of(name, running.get(name)).items():
             path.mkdir(exist_ok=True)
-            (path / f"{directory}.{number}-{name}.marker").touch()
+            marker = path / f"{directory}.{number}-{name}.marker"
+            marker.touch()
+            give(path, marker)
 
 
 def markers_in(path, directory=""):

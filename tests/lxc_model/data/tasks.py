@@ -39,6 +39,7 @@ class Tasks(Site):
         elif mounts and self.containers[at].in_order:
             state = "restarted"  # it may have run since its creation was killed; new mounts get its files at a start
         entry = {"template": "tiny", "state": state, "mounts": self._new_mounts(at, mounts or {})}
+        entry["network"] = {"eth0": {"type": "empty"}}  # the hosts have no bridge
         return self._converge(at, entry, kill, must_succeed=self._is_free(at))
 
     def set_state(self, at, state, kill=None):
