@@ -86,17 +86,6 @@ def test_an_isolated_range_is_not_shared_with_a_container_that_arrives(hosts, tm
     assert_owns_its_files(target)
 
 
-def test_a_removed_containers_range_is_not_given_to_a_backup(hosts):
-    source, target = hosts
-    filled(source)
-    target.apply(name="tenant", **QUICK, idmap="isolated", state="stopped")
-    assert target.lines("tenant", "lxc.idmap") == source.lines("a", "lxc.idmap")
-    target.apply(name="tenant", state="absent")
-    carry_backup(source, target)
-    target.apply(name="a", restore_from=DEST)
-    assert first_id(target) == THERE
-
-
 def test_a_restore_that_cannot_shift_leaves_nothing(hosts):
     source, target = hosts
     filled(source)

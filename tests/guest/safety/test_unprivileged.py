@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import pytest
+from support.copies import DEST, back_up
 from support.lxc_host import DEBIAN, QUICK
 from support.unprivileged import REFUSING_TEMPLATE, assert_works_unprivileged, root_on_host
 
@@ -167,6 +168,25 @@ def test_a_removed_containers_range_goes_only_to_its_name(ranges):
     host.apply(name="a", state="absent")
     host.apply(containers=[{"name": "c"}, {"name": "a"}, {"name": "b", "mounts": mounts}], **isolated)
     assert [first_id(host, name) for name in "abc"] == [231072, 165536, 296608]
+
+
+@pytest.mark.matrix
+def test_a_removed_containers_range_goes_to_no_backup_and_no_conversion(ranges):
+    host, stopped = ranges, {**FAST, "state": "stopped"}
+    host.sh("echo root:165536:65536 | tee -a /etc/subuid >> /etc/subgid")
+    host.apply(name="a", **stopped, container_config={"lxc.idmap": ["u 0 165536 65536", "g 0 165536 65536"]})
+    back_up(host)
+    host.apply(name="a", state="absent")
+    host.apply(name="tenant", **stopped, idmap="isolated")
+    assert first_id(host, "tenant") == 165536
+    host.apply(name="tenant", state="absent")
+    host.apply(name="a", restore_from=DEST, state="stopped")
+    assert first_id(host, "a") == 100000
+    host.apply(name="a", idmap="isolated", convert=True, state="stopped")
+    assert first_id(host, "a") == 231072
+    host.apply(name="a", state="absent")
+    host.apply(name="b", **stopped, idmap="isolated")
+    assert first_id(host, "b") == 296608
 
 
 @pytest.mark.matrix
