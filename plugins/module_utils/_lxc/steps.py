@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Mapping
 
 from .._formats.lxc_config import LxcConfig
 from .._host.guard import Scope
 from .._host.places import Place
-from .ids import Extent
+from .ids import Extent, IdMap
 from .model import ABSENT, FROZEN, RUNNING, STOPPED, Actual, Refill, Saved, Settings, Source, WaitFor, Wanted
 from .record import Record
 from .seeds import Seed
@@ -80,6 +80,7 @@ class Create(Step):
     refills: tuple[Refill, ...] = ()
     grants: tuple[Extent, ...] = ()  # to add to root's subordinate ids first
     shifts: bool = False  # the template runs without the id map, and its files are then shifted
+    shifts_from: IdMap = field(default_factory=IdMap)  # the ids that the template writes, if not the container's own
 
     def other_container(self) -> str:
         return self.source.clone_from
@@ -106,7 +107,7 @@ class GrantIds(Step):
     """Lets root use the ids that an existing or an arriving container is about to get."""
 
     extents: tuple[Extent, ...]
-    isolated: bool
+    isolated: IdMap  # the container's map, if the container is isolated
 
 
 class ConversionStep(Step):

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import pytest
+from support.copies import DEST, back_up
 from support.lxc_host import DEBIAN, QUICK
 from support.unprivileged import REFUSING_TEMPLATE, assert_works_unprivileged, root_on_host
 
@@ -16,7 +17,7 @@ def ranges(host):
     """The host, whose subordinate ids are put back afterwards."""
     host.sh("cp /etc/subuid /etc/subgid /root")
     yield host
-    host.sh("cp /root/subuid /root/subgid /etc; rm -f /var/lib/berth/isolated.json")
+    host.sh("cp /root/subuid /root/subgid /etc")
 
 
 def first_id(host, name):
@@ -55,6 +56,29 @@ def test_templates_that_take_or_refuse_a_map(host, storage):
             assert host.inside("a", "stat -c %u:%g:%a /owned") == "33:34:4750"
         host.apply(name="a", state="absent", stop_timeout=0)
         assert host.sh("ls -A /var/lib/lxc") == ""
+
+
+@pytest.mark.parametrize("idmap", ["shared", "isolated"])
+def test_an_image_that_was_packed_from_an_unprivileged_rootfs(ranges, idmap):
+    ranges.apply(name="old", **FAST, state="stopped", container_command="touch /owned; chown 33:34 /owned")
+    ranges.sh("mkdir /srv/test; cd /var/lib/lxc/old/rootfs; tar -czf /srv/test/image.tgz --anchored --exclude=sys *")
+    ranges.apply(name="a", image="/srv/test/image.tgz", idmap=idmap)
+    assert ranges.inside("a", "stat -c %u:%g / /bin/busybox /owned").split() == ["0:0", "0:0", "33:34"]
+    assert (root_on_host(ranges, "a") == ranges.first_id) == (idmap == "shared")
+
+
+def test_inputs_that_only_root_can_read(host):
+    host.apply(name="old", **FAST, state="stopped", unprivileged=False)
+    host.sh("mkdir -p /srv/test; cd /srv/test; mkdir -m 700 closed; cp /bin/busybox closed")
+    host.sh("cd /srv/test; tar -C /var/lib/lxc/old/rootfs -cf own.tar .; cp own.tar closed; chmod 600 own.tar")
+    entries = [
+        {"name": "a", "image": "/srv/test/own.tar"},
+        {"name": "b", "image": "/srv/test/closed/own.tar"},
+        {"name": "c", "template": "quick", "template_options": "--busybox-path=/srv/test/closed/busybox"},
+    ]
+    host.apply(containers=entries)
+    for name in "abc":
+        assert (root_on_host(host, name), host.inside(name, "stat -c %u:%g /bin/busybox")) == (host.first_id, "0:0")
 
 
 def test_what_decides_for_itself(host):
@@ -128,12 +152,41 @@ def test_an_isolated_range_belongs_to_one_container(ranges):
     host.converge(name="b", clone_from="a")
     assert (root_on_host(host, "b"), host.info("b")["idmap"]) == (296608, "isolated")
     assert host.inside("b", "touch /new; stat -c %u / /bin/busybox; hostname").split() == ["0", "0", "b"]
-    host.apply(name="a", state="absent")
-    host.apply(name="c", **isolated)
-    assert first_id(host, "c") == 231072
     last = int(host.sh("cat /proc/self/uid_map").split()[2])
     host.sh(f"echo other:362144:{last - 362144 - 65535} >> /etc/subuid")
     host.refused("no 65536 free ids", name="d", **isolated)
+
+
+def test_a_removed_containers_range_goes_only_to_its_name(ranges):
+    host, isolated = ranges, {**FAST, "idmap": "isolated", "state": "stopped"}
+    mounts = {"/data": {"source": "/srv/test/data", "create": True}}
+    host.apply(name="a", **isolated, mounts=mounts)
+    host.apply(name="b", renamed_from="a", state="stopped")
+    host.apply(name="b", state="absent")
+    host.apply(name="a", **isolated)
+    assert (host.sh("stat -c %u /srv/test/data"), first_id(host, "a")) == ("165536", 231072)
+    host.apply(name="a", state="absent")
+    host.apply(containers=[{"name": "c"}, {"name": "a"}, {"name": "b", "mounts": mounts}], **isolated)
+    assert [first_id(host, name) for name in "abc"] == [231072, 165536, 296608]
+
+
+@pytest.mark.matrix
+def test_a_removed_containers_range_goes_to_no_backup_and_no_conversion(ranges):
+    host, stopped = ranges, {**FAST, "state": "stopped"}
+    host.sh("echo root:165536:65536 | tee -a /etc/subuid >> /etc/subgid")
+    host.apply(name="a", **stopped, container_config={"lxc.idmap": ["u 0 165536 65536", "g 0 165536 65536"]})
+    back_up(host)
+    host.apply(name="a", state="absent")
+    host.apply(name="tenant", **stopped, idmap="isolated")
+    assert first_id(host, "tenant") == 165536
+    host.apply(name="tenant", state="absent")
+    host.apply(name="a", restore_from=DEST, state="stopped")
+    assert first_id(host, "a") == 100000
+    host.apply(name="a", idmap="isolated", convert=True, state="stopped")
+    assert first_id(host, "a") == 231072
+    host.apply(name="a", state="absent")
+    host.apply(name="b", **stopped, idmap="isolated")
+    assert first_id(host, "b") == 296608
 
 
 @pytest.mark.matrix
