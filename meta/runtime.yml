@@ -21,6 +21,8 @@ action_groups:
   lxc:
     - _lxc_move
     - _lxc_restore
+    - _lxc_status
+    - _metrics
     - _select_containers
     - audit_info
     - cgroup_limits

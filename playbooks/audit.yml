@@ -29,6 +29,8 @@
         lxc_path: "{{ berth_audit_lxc_path | default(omit) }}"
         backup_max_age: "{{ berth_audit_backup_max_age | default(omit) }}"
         backup_repositories: "{{ query('berth.containers._lxc_repositories') if berth_audit_backup_max_age is defined else omit }}"
+        listed: "{{ lookup('berth.containers._lxc_compared') }}"
+        metrics_dir: "{{ berth_metrics_dir | default(omit) }}"
         kubernetes: "{{ berth_audit_kubernetes | default(omit) }}"
         cgroup_mode: "{{ berth_audit_cgroup_mode | default(omit) or omit }}"
         timeout: "{{ berth_audit_timeout | default(omit) }}"
@@ -36,6 +38,7 @@
       environment:  # so that messages name the variables, not the module options
         BERTH_VARIABLE_PREFIX: berth_audit_
         BERTH_VARIABLE_exclude: berth_cleanup_exclude
+        BERTH_VARIABLE_directory: berth_metrics_dir
       register: berth_audit_result
       ignore_errors: true
       timeout: "{{ 6 * berth_audit_timeout | default(300) | int }}"  # for a connection that hangs

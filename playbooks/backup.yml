@@ -90,3 +90,13 @@
         - name: Summarise
           ansible.builtin.debug:
             msg: "{{ __berth_summary.lines }}"
+
+        - name: Write the metrics
+          berth.containers._metrics:
+            directory: "{{ berth_metrics_dir | default(omit) }}"
+            playbook: backup
+            run: "{{ __berth_result | berth.containers._gauges('backup') }}"
+            lxc_path: "{{ berth_backup_lxc_path | default(omit) }}"
+          environment:
+            BERTH_VARIABLE_directory: berth_metrics_dir
+          when: berth_metrics_dir is defined and berth_metrics_dir is truthy

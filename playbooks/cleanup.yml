@@ -59,3 +59,12 @@
         - name: Summarise
           ansible.builtin.debug:
             msg: "{{ __berth_summary.lines }}"
+
+        - name: Write the metrics
+          berth.containers._metrics:
+            directory: "{{ berth_metrics_dir | default(omit) }}"
+            playbook: cleanup
+            run: "{{ __berth_results | berth.containers._gauges('cleanup') }}"
+          environment:
+            BERTH_VARIABLE_directory: berth_metrics_dir
+          when: berth_metrics_dir is defined and berth_metrics_dir is truthy

@@ -18,7 +18,7 @@ options:
   operation:
     description: The playbook. Further arguments go to its function in C(plugin_utils/_summaries).
     type: str
-    choices: [backup, cleanup, move, provision, restore, switch]
+    choices: [backup, cleanup, move, provision, restore, status, switch]
     required: true
 """
 
@@ -37,7 +37,7 @@ _value:
 from typing import Any, Callable
 
 from ..plugin_utils._filters import dispatcher
-from ..plugin_utils._summaries import backup, cleanup, move, provision, restore, switch
+from ..plugin_utils._summaries import backup, cleanup, move, provision, restore, status, switch
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
     "backup": backup.summarise,
@@ -45,6 +45,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "move": move.summarise,
     "provision": provision.summarise,
     "restore": restore.summarise,
+    "status": status.summarise,
     "switch": switch.summarise,
 }
 

@@ -37,6 +37,18 @@ options:
     elements: dict
     default: []
     version_added: 1.0.0
+  listed:
+    description:
+      - The host's C(lxc_container_list), in the form that the playbook C(audit) gives. Adds the findings of the
+        playbook C(status), which are drift and failed units.
+    type: dict
+    version_added: 1.0.0
+  metrics_dir:
+    description:
+      - A directory on the host in which to write C(berth_audit.prom), for node_exporter's textfile collector. A file
+        that cannot be written is a finding. Check mode writes nothing.
+    type: path
+    version_added: 1.0.0
   kubernetes:
     description: Check whether the host is ready for this Kubernetes release, given as a string.
     type: str
@@ -96,6 +108,8 @@ ARGUMENT_SPEC: dict[str, Any] = {
     "lxc_path": {"type": "str"},
     "backup_max_age": {"type": "raw"},
     "backup_repositories": {"type": "list", "elements": "dict", "default": []},
+    "listed": {"type": "dict"},
+    "metrics_dir": {"type": "path"},  # for the action plugin
     "kubernetes": {"type": "str"},
     "cgroup_mode": {"type": "str", "choices": ["v2"]},
     "timeout": {"type": "int", "default": 300},
@@ -105,12 +119,11 @@ ARGUMENT_SPEC: dict[str, Any] = {
 
 def sources(options: Mapping[str, Any]) -> dict[str, Callable[[], dict[str, Any]]]:
     lxc_path, exclude = options["lxc_path"], options["exclude"] or ()
-    backups = options["backup_max_age"], options["backup_repositories"]
     found: dict[str, Callable[[], dict[str, Any]]] = {
         "drivers": lambda: driver_info("/"),
         "leaks": lambda: Survey(list(map(owners, LEAK_KINDS)), move=False, exclude=exclude, limit=100).predict(),
         "limits": lambda: describe_limits(KINDS, lxc_path),
-        "lxc": lambda: with_host_findings(describe_containers(None, lxc_path, *backups)),
+        "lxc": partial(_lxc, options),
     }
     if options["kubernetes"] or options["cgroup_mode"]:
         from ..module_utils._readiness.info import assess  # compiled only for a target
@@ -118,6 +131,16 @@ def sources(options: Mapping[str, Any]) -> dict[str, Callable[[], dict[str, Any]
         targets = {name: options[name] for name in ("kubernetes", "cgroup_mode", "lxc_path")}
         found["readiness"] = partial(assess, root="/", **targets)
     return found
+
+
+def _lxc(options: Mapping[str, Any]) -> dict[str, Any]:
+    backups = options["backup_max_age"], options["backup_repositories"]
+    result = with_host_findings(describe_containers(None, options["lxc_path"], *backups))
+    if options["listed"]:
+        from ..module_utils._lxc.status import list_findings  # compiled only for a host with a list
+
+        result["list_findings"] = list_findings(options["listed"], options["lxc_path"])
+    return result
 
 
 def main() -> None:

@@ -329,6 +329,14 @@ options:
     type: list
     elements: raw
     version_added: 0.2.0
+  exclusive:
+    description:
+      - Removes the ports, mounts and devices that the task does not name. The files of a mount stay on the host.
+      - What a template, C(default.conf), the file O(config) or O(container_config) gives the container stays. A mount
+        from any other included file or fstab is refused, as those files are never edited.
+      - The default is false. The setting is not stored on the host.
+    type: bool
+    version_added: 1.0.0
   protected:
     description:
       - Protects the container from O(state=absent) until this option is set to false. The setting is stored on the
@@ -520,6 +528,14 @@ containers:
     restart_required:
       description: Whether a change takes effect only after a restart.
       type: bool
+    drift:
+      description:
+        - How the container still differs from its entry after the task, such as by a port, mount, device or interface
+          that the entry does not name. Each finding has a C(code), a C(reason) and a C(cure).
+      returned: with O(containers)
+      type: list
+      elements: dict
+      version_added: 1.0.0
     bootstrap:
       description:
         - The bootstrap's C(rc), and the last 64 kB of its C(stdout) and C(stderr). C(rc) is null if the script did not

@@ -39,9 +39,18 @@ options:
     default: []
     version_added: 1.0.0
   details:
-    description: Adds the keys of RV(containers) that take longer to read.
+    description:
+      - Adds the keys of RV(containers) that take longer to read, and the findings V(degraded) and V(units_unknown).
+      - Runs C(systemctl) in each running container whose init is systemd, and waits 10 seconds at most for the answer.
     type: bool
     default: false
+    version_added: 1.0.0
+  disk_timeout:
+    description:
+      - With O(details), how long to count the files of all containers whose rootfs is a directory, such as V(2m). The
+        disk use of the remaining containers is null. V(0) counts no files.
+    type: raw
+    default: 0.5s
     version_added: 1.0.0
 """
 
@@ -154,6 +163,25 @@ containers:
         - The C(created) time, C(path) and C(verified) level of the last successful backup by
           M(berth.containers.lxc_backup), and the C(error) of any later attempt. A key without a value is empty.
       type: dict
+    os:
+      description: The C(PRETTY_NAME) in the container's C(os-release); empty if that cannot be read.
+      returned: with O(details)
+      type: str
+      version_added: 1.0.0
+    usage:
+      description:
+        - The bytes of C(memory) in use without the inactive page cache, and of C(disk) that the rootfs takes without
+          its mounts. Null is unknown.
+      returned: with O(details)
+      type: dict
+      sample: {memory: 50331648, disk: 412090368}
+      version_added: 1.0.0
+    failed_units:
+      description: The failed systemd units. Null if the container runs no systemd, or its systemd does not answer.
+      returned: with O(details)
+      type: list
+      elements: str
+      version_added: 1.0.0
     problems:
       description: Each problem of the container and its fix, as text.
       type: list
@@ -167,8 +195,9 @@ containers:
           description: The kind of problem. A code keeps its meaning; a later release may add others.
           type: str
           choices: [address_lost, autostart_down, backup_damaged, backup_failed, backup_too_old, backup_unchecked,
-                    bad_config, bad_link, bootstrap_unfinished, gave_up, half_made, held, legacy_config, no_config,
-                    no_rootfs, outside_unit, privileged, privileged_nesting, restart_due, runs_elsewhere, unreadable]
+                    bad_config, bad_link, bootstrap_unfinished, degraded, gave_up, half_made, held, legacy_config,
+                    no_config, no_rootfs, outside_unit, privileged, privileged_nesting, restart_due, runs_elsewhere,
+                    units_unknown, unreadable]
         reason:
           description: What is wrong.
           type: str
@@ -212,6 +241,7 @@ ARGUMENT_SPEC = {
     "backup_max_age": {"type": "raw"},
     "backup_repositories": {"type": "list", "elements": "dict", "default": []},
     "details": {"type": "bool", "default": False},
+    "disk_timeout": {"type": "raw", "default": "0.5s"},
 }
 
 

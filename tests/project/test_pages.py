@@ -33,7 +33,7 @@ def variable_rows(page):
 
 
 ROWS = [(page, row) for page in PAGES for row in variable_rows(page)]
-CODE = sources("playbooks/*.yml", "roles/*/*/*.yml", "plugins/inventory/*.py")
+CODE = sources("playbooks/*.yml", "roles/*/*/*.yml", "plugins/inventory/*.py", "plugins/*/_formats/metrics.py")
 KNOWN = all_variables()
 
 

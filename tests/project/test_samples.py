@@ -8,11 +8,12 @@ from ansible_collections.berth.containers.plugins.module_utils._limits import ju
 from ansible_collections.berth.containers.plugins.module_utils._limits.model import UNLIMITED, Subject, UnitLimits
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.fleet import fleet_report, table
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.host import judge
-from ansible_collections.berth.containers.plugins.plugin_utils._summaries import backup, cleanup, restore
+from ansible_collections.berth.containers.plugins.plugin_utils._summaries import backup, cleanup, restore, status
 from support.audit_samples import down, pin, readiness, results
 from support.copies import NIGHT
 from support.manual import blocks
 from support.restores import LISTING
+from support.status_samples import site
 
 
 def audit_table():
@@ -46,6 +47,7 @@ PRINTED_BY = {
     "docs/audit.md": audit_table,
     "docs/backups.md": lambda: "\n".join(backup.summarise(NIGHT, check_mode=False)["lines"]),
     "docs/restore.md": lambda: "\n".join(restore.summarise(LISTING, check_mode=False)["lines"]),
+    "docs/status.md": lambda: "\n".join(status.summarise({"read": site()})["lines"]),
     "docs/cleanup.md": cleanup_summary,
     "docs/limits.md": direct_write,
 }

@@ -26,7 +26,7 @@ PACKAGES = [
 LXC_LAYERS = [
     "restores",
     "backups move snapshots",
-    "run info selection",
+    "run info selection status metrics",
     "apply",
     "network_service",
     "plan observe options",
@@ -103,7 +103,7 @@ def test_the_collection_imports_itself_only_by_relative_names():
     assert [path for path in SOURCES if "ansible_collections.berth" in path.read_text()] == []
 
 
-@pytest.mark.parametrize("module", [name for name in MODULES if name.endswith("_info")])
+@pytest.mark.parametrize("module", [name for name in MODULES if name.endswith(("_info", "_status"))])
 def test_an_info_module_ships_no_apply_code(module):
     shipped = [path.relative_to(PLUGINS).with_suffix("") for path in shipped_by(module)]
     assert [str(path) for path in shipped if APPLY_CODE & set(path.parts)] == []

@@ -11,6 +11,7 @@ from ansible_collections.berth.containers.plugins.module_utils._host.places impo
 from ansible_collections.berth.containers.plugins.module_utils._lxc import model
 from ansible_collections.berth.containers.plugins.module_utils._lxc.boot_order import BootOrder
 from ansible_collections.berth.containers.plugins.module_utils._lxc.features.devices import DeviceNode
+from ansible_collections.berth.containers.plugins.module_utils._lxc.features.exclusive import ExclusiveFacts
 from ansible_collections.berth.containers.plugins.module_utils._lxc.features.mounts import MOUNTS, SourceState
 from ansible_collections.berth.containers.plugins.module_utils._lxc.features.network.addresses import ADDRESS
 from ansible_collections.berth.containers.plugins.module_utils._lxc.features.ports import PORT
@@ -118,6 +119,7 @@ def facts_of(wanted, actual, *, host=None, places=(), clone=None, **parts):
         "mounts": {path: None if path == "/srv/new" else SourceState(True, 0, 0) for path in MOUNTS.needs(wanted)},
         "container_config": INCLUDES,
         "devices": defaultdict(lambda: None, NODES),
+        "exclusive": ExclusiveFacts(parts.pop("baseline", ()), NODES),
         "nesting": parts.pop("apparmor", True),
         "start_order": parts.pop("boot_order", BootOrder()),
     }

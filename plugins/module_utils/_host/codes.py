@@ -19,6 +19,7 @@ class Code(NamedTuple):
 AUDIT = {
     "host_unreachable": Code(UNREACHABLE, "Host is unreachable"),
     "audit_unfinished": Code(INCOMPLETE, "Audit did not finish"),
+    "metrics_unwritten": Code(INCOMPLETE, "Metrics cannot be written"),
     "source_failed": Code(INCOMPLETE, "Source cannot be read"),
     "source_warned": Code(NOTE, "Source gave a warning"),
 }
@@ -74,6 +75,20 @@ LIMITS = {
 _BAD_CONFIG = Code(CRITICAL, "LXC config cannot be loaded")
 _NO_ADDRESS = Code(CRITICAL, "Containers get no address")
 _NO_OUTBOUND = Code(CRITICAL, "Containers have no outbound access")
+_UNNAMED = Code(WARNING, "Container has more than its entry names")
+# The differences between a container and its entry in lxc_container_list.
+DRIFT = {
+    "missing": Code(WARNING, "Listed container is missing"),
+    "not_applied": Code(WARNING, "Entry is not applied"),
+    "not_running": Code(WARNING, "Listed container is not running"),
+    "other_release": Code(WARNING, "Container has another release"),
+    "other_state": Code(WARNING, "Container is in another state"),
+    "unnamed_device": _UNNAMED,
+    "unnamed_interface": _UNNAMED,
+    "unnamed_mount": _UNNAMED,
+    "unnamed_port": _UNNAMED,
+    "weakened": Code(WARNING, "Confinement is weakened"),
+}
 LXC = {
     "address_lost": Code(CRITICAL, "Static address is lost"),
     "autostart_down": Code(WARNING, "Autostart container is down"),
@@ -84,6 +99,7 @@ LXC = {
     "bad_config": _BAD_CONFIG,
     "bad_link": Code(CRITICAL, "Network link is missing"),
     "bootstrap_unfinished": Code(WARNING, "Bootstrap has not succeeded"),
+    "degraded": Code(WARNING, "Container has failed units"),
     "gave_up": Code(CRITICAL, "Restart policy gave up"),
     "half_made": Code(WARNING, "Container is incomplete"),
     "held": Code(WARNING, "Container is kept from starting"),
@@ -95,7 +111,11 @@ LXC = {
     "privileged_nesting": Code(WARNING, "Privileged container allows nesting"),
     "restart_due": Code(WARNING, "Change waits for a restart"),
     "runs_elsewhere": Code(WARNING, "Container runs under another name"),
+    "units_unknown": Code(WARNING, "Container's systemd does not answer"),
     "unreadable": Code(INCOMPLETE, "Container cannot be read"),
+    **DRIFT,
+    "list_unreadable": Code(WARNING, "Container list cannot be read"),
+    "unlisted": Code(NOTE, "Container is not in the list"),
     # Of the host.
     "autostart_off": Code(CRITICAL, "Containers do not start at boot"),
     "dhcp_blocked": _NO_ADDRESS,

@@ -31,9 +31,11 @@ def describe_containers(
     backup_max_age: object = None,
     backup_repositories: Sequence[Mapping[str, Any]] = (),
     details: bool = False,
+    disk_timeout: object = 0,
 ) -> dict[str, Any]:
     max_age = None if backup_max_age in (None, "") else parse_duration(backup_max_age, option="backup_max_age")
     repositories = [parse_repository(each, prefix="backup_repositories.") for each in backup_repositories]
+    disk_time = parse_duration(disk_timeout, option="disk_timeout")
     adopt_user_environment()
     host = Host()
     directory = absolute_path(lxc_path or host.default_path, option="lxc_path")
@@ -41,6 +43,8 @@ def describe_containers(
     observer = Observer(locations, host)
     audit = BackupAudit(datetime.now(timezone.utc), max_age, repositories)
     containers = [_entry(location, observer, host.facts, audit, details) for location in locations]
+    if details:
+        _add_details(dict(zip(locations, containers)), observer, host, disk_time)
     return {"changed": False, "containers": containers, "lxc_installed": not host.lxc_missing}
 
 
@@ -59,6 +63,18 @@ def _entry(
         problem = Finding("unreadable", location.name, describe(error), "inspect the container on its host")
         copies = {"snapshots": [], "last_backup": LastBackup().describe()}
         return {**_description(Actual(location, state="unknown"), host), **copies, **_findings_result([problem])}
+
+
+def _add_details(entries: Mapping[Location, dict[str, Any]], observer: Observer, host: Host, disk_time: float) -> None:
+    from .observe.details import Details, read_details  # compiled only for this
+
+    readable = {location: entry for location, entry in entries.items() if entry["state"] != "unknown"}
+    found = read_details([*map(observer.observe, readable)], host, disk_timeout=disk_time)
+    for location, entry in entries.items():
+        details = found.get(location.key, Details())
+        entry.update(details.describe())
+        for key, more in _findings_result(details.units.findings(location.name)).items():
+            entry[key] += more
 
 
 def _description(actual: Actual, host: HostFacts) -> dict[str, Any]:

@@ -15,6 +15,11 @@ from .storage.kinds import storage_of
 KEY = "lxc.mount.entry"
 SHIFTED = "idmap=container"  # the option of an idmapped mount
 _LIBRARIES = ("/lib", "/lib64", "/usr/lib", "/usr/lib64")
+# What LXC's templates and the distributions' includes bind to the same path in a container.
+_STOCK_BINDS = re.compile(
+    r"/dev/(console|full|null|ram0|u?random|tty[01]?|zero)|/proc/sys/fs/binfmt_misc"
+    r"|/sys/(fs/fuse/connections|fs/pstore|kernel/security|kernel/debug|firmware/efi/efivars)"
+)
 
 
 class MountEntry(NamedTuple):
@@ -41,6 +46,24 @@ class MountEntry(NamedTuple):
     def lends_libraries(self) -> bool:
         """Whether the mount only provides the host's libraries, as in the busybox template."""
         return self.is_bind and self.source in _LIBRARIES and "ro" in self.options
+
+    @property
+    def is_device(self) -> bool:
+        """Decided from the config alone."""
+        return self.is_bind and self.source.startswith("/dev/") and not ("create=dir" in self.options or self._hides)
+
+    @property
+    def shares_the_host(self) -> bool:
+        """Whether the mount brings in files or a device from outside the container, other than a template's."""
+        is_stock = _STOCK_BINDS.fullmatch(self.source) and self.source == f"/{self.target.lstrip('/')}"
+        is_overlay = any(option.startswith("lowerdir=") for option in self.options)
+        is_outside = self.source.startswith("/") or ":" in self.source or is_overlay
+        return is_outside and not (is_stock or self.lends_libraries or self._hides)
+
+    @property
+    def _hides(self) -> bool:
+        """/dev/null mounted over a kernel file only hides the file."""
+        return self.source.startswith("/dev/") and self.target.lstrip("/").startswith(("proc/", "sys/"))
 
     def inside(self, config: LxcConfig, location: Location) -> str:
         """The target as the container sees it. Empty for an absolute path outside the rootfs, which LXC ignores."""

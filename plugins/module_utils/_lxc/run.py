@@ -6,19 +6,23 @@ import pwd
 from contextlib import nullcontext, suppress
 from typing import Any, ContextManager, Mapping, Sequence
 
-from .._host.errors import BerthError, error_context
+from .._host.errors import BerthError, describe, error_context
+from .._host.findings import Finding
 from .batch import report
 from .cli import adopt_user_environment, parse_error
 from .errors import ContainerError
 from .features.ports import PORT
 from .model import Actual, Facts, Wanted
+from .observe.baseline import read_baseline
 from .observe.containers import Observer, defined_in
 from .observe.facts import claim_facts, observe
 from .observe.host import Host
+from .observe.os_release import read_os_release
 from .options.layers import merged_options
 from .options.wanted import parse_containers
 from .outcome import Outcome
 from .plan.claims import TaskClaims
+from .plan.comparison import named_release, settings_drift
 from .plan.task import leave_dependants, plan_task
 from .record import CREATING, FORMAT
 from .relocation import renamed
@@ -68,6 +72,8 @@ def manage_containers(params: Mapping[str, Any], *, check_mode: bool) -> dict[st
         from .observe.port_problems import report_port_problems  # compiled only for a task with ports
 
         report_port_problems(outcomes)
+    for outcome in outcomes if params.get("name") is None else ():
+        _note_drift(outcome, host)
     result = report(outcomes, _diffs)
     result["changed"] |= installed
     if host.lxc_missing:
@@ -93,6 +99,20 @@ def _diffs(outcome: Outcome) -> list[tuple[str, str, str]]:
     from .plan.diff import diffs  # compiled only for a change
 
     return diffs(outcome)
+
+
+def _note_drift(outcome: Outcome, host: Host) -> None:
+    """Adds to the container's result how it still differs from its entry, after the task."""
+    wanted, seen = outcome.wanted, outcome.after or outcome.before
+    actual = seen if outcome.failure or outcome.after else outcome.predicted()
+    try:
+        os_release = read_os_release(seen) if named_release(wanted) else {}
+        findings = list(settings_drift(wanted, actual, read_baseline(wanted, host), os_release))
+    except (BerthError, OSError) as error:  # the work is done, and its result must not be lost
+        findings = [
+            Finding("unreadable", wanted.name, describe(error), "fix the error; until then, drift is not found")
+        ]
+    outcome.details["drift"] = [finding.describe() for finding in findings]
 
 
 def _unlisted(containers: Sequence[Wanted], host: Host) -> list[str]:

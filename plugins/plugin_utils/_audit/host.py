@@ -40,18 +40,17 @@ def parse_fail_on(value: object) -> set[str]:
     return failing
 
 
-def judge(results: Mapping[str, Result], host: str, fail_on: Collection[str] = ()) -> dict[str, Any]:
+def judge(
+    results: Mapping[str, Result], host: str, fail_on: Collection[str] = (), *, metrics_error: str = ""
+) -> dict[str, Any]:
     """The host's entry, from a registered result for each source that was run."""
     for source in results:
         if source not in SOURCES:
             raise unknown("source", source, SOURCES)
-    read = {
-        source: result
-        for source, result in results.items()
-        if not any(result.get(flag) for flag in ("failed", "unreachable", "skipped"))
-    }
-    found = list(_source_failures(results))
-    found += [as_row(source, each) for source, result in read.items() for each in READERS[source](result, host)]
+    read, found = _read(results), all_findings(results, host)
+    if metrics_error:
+        cure = "Fix the error, then run the audit again."
+        found.append(as_row("host", Finding("metrics_unwritten", "", metrics_error, cure)))
     warnings = {text: source for source, result in results.items() for text in _warnings(result)}
     reported = {finding["detail"] for finding in found}
     found += [
@@ -64,6 +63,19 @@ def judge(results: Mapping[str, Result], host: str, fail_on: Collection[str] = (
         entry["summary"].setdefault("readiness", None)
         entry["upgrade"] = _upgrade(read.get("readiness"), found)
     return entry
+
+
+def all_findings(results: Mapping[str, Result], host: str) -> list[Row]:
+    """The findings of the sources, before they are merged and cut for the report."""
+    found = [
+        as_row(source, each) for source, result in _read(results).items() for each in READERS[source](result, host)
+    ]
+    return [*_source_failures(results), *found]
+
+
+def _read(results: Mapping[str, Result]) -> dict[str, Result]:
+    flags = ("failed", "unreachable", "skipped")
+    return {source: result for source, result in results.items() if not any(map(result.get, flags))}
 
 
 def by_source(result: Result, *, readiness: bool) -> dict[str, Result]:

@@ -69,7 +69,9 @@ def lxc(result: Result, _host: str) -> Iterator[Finding]:
     for container in result["containers"]:
         for each in container["findings"]:
             yield Finding(each["code"], container["name"], each["reason"], each["cure"])
-    for each in result.get("host_findings", ()):
+    known = {(each["code"], container["name"]) for container in result["containers"] for each in container["findings"]}
+    of_the_list = (each for each in result.get("list_findings", ()) if (each["code"], each["subject"]) not in known)
+    for each in (*result.get("host_findings", ()), *of_the_list):
         yield Finding(each["code"], each["subject"], each["reason"], each["cure"])
 
 

@@ -43,7 +43,7 @@ def declared_containers(
     entries: object, defaults: object = None, profiles: object = None, resolve: Resolve = _unresolved
 ) -> list[Declared]:
     """Resolves only the keys that the inventory needs: other keys may need facts, or hold secrets."""
-    definitions = _mapping(profiles, resolve, "lxc_container_profiles")
+    definitions = as_mapping(profiles, resolve, "lxc_container_profiles")
 
     def read(given: Mapping[str, Any], options: Mapping[str, Any]) -> Declared:
         return _declared(options, definitions, resolve, *groups_and_vars(given, resolve))
@@ -55,9 +55,9 @@ def listed_containers(
     entries: object, defaults: object = None, profiles: object = None, resolve: Resolve = _unresolved
 ) -> list[dict[str, Any]]:
     """The containers that are to exist, as the option `listed` of lxc_backup takes them. Resolves no other keys."""
-    definitions = _mapping(profiles, resolve, "lxc_container_profiles")
+    definitions = as_mapping(profiles, resolve, "lxc_container_profiles")
 
-    shared = _mapping(defaults, resolve, "lxc_container_defaults")
+    shared = as_mapping(defaults, resolve, "lxc_container_defaults")
 
     def read(given: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
         found = _declared(options, definitions, resolve, (), {})
@@ -73,10 +73,10 @@ def _read_entries(
     entries: object, defaults: object, resolve: Resolve, read: Callable[[Mapping[str, Any], Mapping[str, Any]], T]
 ) -> list[T]:
     """Calls `read` with each entry, and with that entry over the defaults."""
-    shared, found = _mapping(defaults, resolve, "lxc_container_defaults"), []
-    for position, entry in enumerate(_items(entries, resolve), 1):
+    shared, found = as_mapping(defaults, resolve, "lxc_container_defaults"), []
+    for position, entry in enumerate(as_items(entries, resolve), 1):
         with error_context(f"entry {position} of lxc_container_list"):
-            given = _mapping(entry, resolve, "the entry")
+            given = as_mapping(entry, resolve, "the entry")
             found.append(read(given, {**shared, **given}))
     return found
 
@@ -84,7 +84,7 @@ def _read_entries(
 def module_entries(entries: object, globs: Sequence[str] = ("*",), restart_pending: bool = False) -> list[Any]:
     """The selected entries as lxc_container_ext takes them. The module checks their options."""
     chosen = []
-    for position, given in enumerate(_items(entries, _unresolved), 1):
+    for position, given in enumerate(as_items(entries, _unresolved), 1):
         try:
             entry = check_type_dict(given)
         except TypeError:
@@ -133,12 +133,12 @@ def _policy(layers: Iterable[Mapping[str, Any]], resolve: Resolve) -> dict[str, 
     """The backup policy of the layers, lowest first."""
     policy: dict[str, Any] = {}
     for layer in layers:
-        policy = overridden(policy, _mapping(resolve(layer.get(_POLICY)), _unresolved, _POLICY))
+        policy = overridden(policy, as_mapping(resolve(layer.get(_POLICY)), _unresolved, _POLICY))
     return {key: value for key, value in policy.items() if value is not None}
 
 
 def entries_by_name(entries: object) -> dict[str, Mapping[str, Any]]:
-    return {str(entry.get("name")): entry for entry in _items(entries, _unresolved) if isinstance(entry, Mapping)}
+    return {str(entry.get("name")): entry for entry in as_items(entries, _unresolved) if isinstance(entry, Mapping)}
 
 
 def _declared(
@@ -166,25 +166,25 @@ def _option(key: str, options: Mapping[str, Any], profiles: Mapping[str, Any], r
 
 
 def _profiles(options: Mapping[str, Any], profiles: Mapping[str, Any], resolve: Resolve) -> list[Mapping[str, Any]]:
-    names = _items(options.get("profile"), resolve)
-    return [_mapping(profiles.get(resolve(name)), resolve, f"the profile {name!r}") for name in names]
+    names = as_items(options.get("profile"), resolve)
+    return [as_mapping(profiles.get(resolve(name)), resolve, f"the profile {name!r}") for name in names]
 
 
 def groups_and_vars(entry: Mapping[str, Any], resolve: Resolve = _unresolved) -> tuple[tuple[str, ...], dict[str, Any]]:
     groups = tuple(as_text(group, "groups") for group in parse_list(resolve(entry.get("groups"))))
-    variables = _mapping(entry.get("vars"), resolve, "vars")
+    variables = as_mapping(entry.get("vars"), resolve, "vars")
     for key in variables:
         if not isidentifier(key) or key in _RESERVED:
             raise BerthError(f"vars: {key!r} cannot be the name of a host's variable; choose another")
     return groups, {key: resolve(value) for key, value in variables.items()}
 
 
-def _items(value: object, resolve: Resolve) -> list[Any]:
+def as_items(value: object, resolve: Resolve) -> list[Any]:
     """A list that is written out keeps the templates in its items."""
     return list(value) if isinstance(value, list) else parse_list(resolve(value))
 
 
-def _mapping(value: object, resolve: Resolve, what: str) -> Mapping[str, Any]:
+def as_mapping(value: object, resolve: Resolve, what: str) -> Mapping[str, Any]:
     found = value if isinstance(value, Mapping) else resolve(value)
     if not isinstance(found, (Mapping, type(None))):
         raise BerthError(f"{what} must be a mapping")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Iterator, Mapping, Sequence
 
 from ...module_utils._host.wording import some
+from .drift import by_container, finding_rows
 from .model import FIX_AND_RERUN, RUN_FOR_REAL, SEE_ERROR, Result, Summary, error_of, row, summary, table
 
 _UNCHANGED_ROWS = 20
@@ -22,12 +23,14 @@ def summarise(results: Mapping[str, Any], *, check_mode: bool = False) -> Summar
         "containers": {each["name"]: each["state"] for each in containers},
         "addresses": {each["name"]: each["ips"] for each in containers},
         "restart_required": [each["name"] for each in containers if each["restart_required"]],
+        "drift": by_container((each["name"], finding) for each in containers for finding in each.get("drift", ())),
         "unlisted": [name for name in fleet.get("unlisted", []) if name not in results.get("listed", [])],
         "warnings": list(dict.fromkeys(str(text) for text in warnings if text)),
     }
     none = "lxc_container_only matches no container here" if results.get("listed") else "lxc_container_list is empty"
     counts = _counts(containers, check_mode=check_mode) if containers else none
-    texts = [f"{published['status']}: {SEE_ERROR if failure else counts}"]
+    drifted = f", with drift in {some(list(published['drift']))}" if published["drift"] and not failure else ""
+    texts = [f"{published['status']}{drifted}: {SEE_ERROR if failure else counts}"]
     host_actions = ["install packages"] if installed else []
     host_actions += host.get("actions", [])
     if host_actions:
@@ -61,6 +64,7 @@ def _done(container: Result) -> str:
 def _notes(entry: Mapping[str, Any], *, check_mode: bool) -> Iterator[str]:
     if entry["restart_required"]:
         yield row("waits", f"for a restart: {some(entry['restart_required'])}")
+    yield from finding_rows("drift", entry["drift"])
     if entry["unlisted"]:
         yield row("unlisted", f"{some(entry['unlisted'])}: on the host, not in the list, and left alone")
     yield from (row("warning", text) for text in entry["warnings"])

@@ -23,15 +23,19 @@ _OWN = {
         verify_command verify_timeout""",
     "provision": "",
     "restore": "at containers drill? from_host list? paths replace? skip_mounts stop_timeout to",
+    "status": "containers disk_timeout lxc_path",
     "switch_cgroup_driver": "",
     "switch_cgroup_mode": "",
 }
+_LIST = "lxc_container_list lxc_container_defaults lxc_container_profiles"
 # What else a playbook reads: the variables of a role or of another playbook, or a variable by its full name.
 _SHARED = {
-    "audit": "berth_cleanup_exclude",
-    "backup": "lxc_container_list lxc_container_defaults lxc_container_profiles",
+    "audit": f"berth_cleanup_exclude berth_metrics_dir {_LIST} lxc_container_network_profiles",
+    "backup": f"berth_metrics_dir {_LIST}",
+    "cleanup": "berth_metrics_dir",
     "provision": "lxc_host lxc_container",
     "restore": "backup lxc_host lxc_container_network_profiles",
+    "status": f"berth_metrics_dir {_LIST} lxc_container_network_profiles",
     "switch_cgroup_driver": "cgroup_driver",
     "switch_cgroup_mode": "cgroup_driver berth_cgroup_mode berth_cgroup_mode_force?",
 }

@@ -7,7 +7,7 @@ import re
 import pytest
 import yaml
 from ansible_collections.berth.containers.plugins.module_utils._host.codes import BY_SOURCE as CODES
-from ansible_collections.berth.containers.plugins.module_utils._host.codes import SEVERITIES
+from ansible_collections.berth.containers.plugins.module_utils._host.codes import DRIFT, SEVERITIES
 from ansible_collections.berth.containers.plugins.module_utils._host.findings import Finding
 from ansible_collections.berth.containers.plugins.module_utils._limits import model as limits
 from ansible_collections.berth.containers.plugins.module_utils._readiness import model as readiness
@@ -46,16 +46,20 @@ def test_the_codes_of_readiness():
 LXC_RETURNS = yaml.safe_load(lxc_container_info.RETURN)
 OF_CONTAINERS = set(LXC_RETURNS["containers"]["contains"]["findings"]["contains"]["code"]["choices"])
 OF_THE_HOST = set(LXC_RETURNS["host_findings"]["contains"]["code"]["choices"])
+OF_THE_LIST = {*DRIFT, "list_unreadable", "unlisted"}
+UNNAMED = {f"unnamed_{kind}" for kind in ("device", "interface", "mount", "port")}  # one function spells these
 
 
 def test_the_codes_of_lxc():
-    assert set(CODES["lxc"]) == OF_CONTAINERS | OF_THE_HOST
+    assert set(CODES["lxc"]) == OF_CONTAINERS | OF_THE_HOST | OF_THE_LIST
+    assert [code for code in OF_THE_LIST if f"`{code}`" not in (ROOT / "docs/status.md").read_text()] == []
 
 
 def test_the_codes_that_lxc_and_its_host_give_are_judged():
     utils = ROOT / "plugins/module_utils"
     of_the_host = {*utils.glob("_lxc_host/*.py"), *utils.glob("_network/*.py"), utils / "_lxc/observe/port_problems.py"}
-    for paths, judged in ((of_the_host, OF_THE_HOST), (set(utils.glob("_lxc/**/*.py")) - of_the_host, OF_CONTAINERS)):
+    in_lxc = OF_CONTAINERS | (OF_THE_LIST - UNNAMED)
+    for paths, judged in ((of_the_host, OF_THE_HOST), (set(utils.glob("_lxc/**/*.py")) - of_the_host, in_lxc)):
         assert set(re.findall(r'Finding\(\s*"(\w+)"', "".join(path.read_text() for path in paths))) == judged
 
 

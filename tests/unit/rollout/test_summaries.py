@@ -51,6 +51,7 @@ def test_provision():
             "containers": {"web": "running", "db": "running", "job": "stopped", "idle": "running"},
             "addresses": {"web": ["10.0.3.2", "fc00::2"], "db": [], "job": [], "idle": []},
             "restart_required": ["db"],
+            "drift": {},
             "unlisted": ["old"],
             "warnings": ["container db: odd"],
         },

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Collection, Generic, Iterable, Mapping, Sequence, TypeVar, cast
 
-from ..._formats.lxc_config import LxcConfig
+from ..._formats.lxc_config import Entry, LxcConfig
 from ..._host.findings import Finding
 from ..host_facts import HostFacts
 from ..model import Actual, Carried, ClaimFacts, Copying, Facts, How, Settings, Wanted
@@ -144,3 +144,20 @@ class Feature(Generic[T]):
     def problems(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterable[Finding]:
         """The findings for lxc_container_info, given a config that LXC can load."""
         return ()
+
+    def drift(
+        self, wanted: Wanted, actual: Actual, config: LxcConfig, accounted: Collection[Entry]
+    ) -> Iterable[Finding]:
+        """How the container differs from its entry. The settings in `accounted` are no drift; see baseline.py."""
+        return ()
+
+
+def unnamed(kind: str, wanted: Wanted, what: str, *, removal: str = "set exclusive: true") -> Finding:
+    """The finding for a port, mount, device or interface that the container has and its entry does not name."""
+    fix = f"name the {kind} in the entry, or {removal} to remove the {kind}"
+    return Finding(f"unnamed_{kind}", wanted.name, f"the {kind} {what} is not in the entry", fix)
+
+
+def not_applied(wanted: Wanted, what: str) -> Finding:
+    """The finding for something that the entry names, and that the container does not have in that form."""
+    return Finding("not_applied", wanted.name, f"{what} is not as the entry says", "run the playbook provision")

@@ -6,10 +6,11 @@ import os
 import re
 from contextlib import suppress
 from stat import S_ISBLK, S_ISCHR
-from typing import Any, Dict, Mapping, NamedTuple, Optional
+from typing import Any, Collection, Dict, Iterator, Mapping, NamedTuple, Optional
 
-from ..._formats.lxc_config import Line, LxcConfig
+from ..._formats.lxc_config import Entry, Line, LxcConfig
 from ..._host.errors import BerthError, check_known
+from ..._host.findings import Finding
 from ..._host.paths import encode, status
 from ..host_facts import HostFacts
 from ..ids import IdMap
@@ -18,8 +19,8 @@ from ..model import Actual, Carried, Copying, Facts, How, Settings, Wanted
 from ..mount_entries import KEY, MountEntry, all_mounts
 from ..record import Record
 from ..values import absolute_path, flag
-from .base import Feature
-from .mounts import MOUNTS
+from .base import Feature, not_applied, unnamed
+from .mounts import MOUNTS, unaccounted_mounts
 from .raw_config import refuse_replaced
 
 _V1, _V2 = "lxc.cgroup.devices.", "lxc.cgroup2.devices."
@@ -92,22 +93,45 @@ class HostDevices(Feature[Devices]):
                 )
 
     def describe(self, actual: Actual, host: HostFacts) -> Mapping[str, Any]:
-        found = filter(_is_device, _binds(actual.config, actual.location) if actual.config else ())
+        found = [row for row in _binds(actual.config, actual.location) if row.is_device] if actual.config else []
         return {"devices": {row.source: {"path": row.target, "optional": "optional" in row.options} for row in found}}
+
+    def drift(
+        self, wanted: Wanted, actual: Actual, config: LxcConfig, accounted: Collection[Entry]
+    ) -> Iterator[Finding]:
+        for entry in self.unnamed(config, wanted, accounted):
+            yield unnamed("device", wanted, entry.source)
+        for source, device in self.wanted(wanted).items():
+            is_bound = any(entry.source == source for entry in all_mounts(config))
+            if _with_entry(config, wanted.location, source, device)[0] is not config if device else is_bound:
+                yield not_applied(wanted, f"the device {source}")
+
+    def unnamed(self, config: LxcConfig, wanted: Wanted, accounted: Collection[Entry]) -> list[MountEntry]:
+        entries = unaccounted_mounts(config, wanted, accounted)
+        return [entry for entry in entries if entry.is_device and entry.source not in self.wanted(wanted)]
+
+    def without_unnamed(
+        self, config: LxcConfig, wanted: Wanted, accounted: Collection[Entry], nodes: Mapping[str, DeviceNode | None]
+    ) -> LxcConfig:
+        entries = self.unnamed(config, wanted, accounted)
+        texts = {entry.text for entry in entries}
+        # A node that stays bound at another path still needs its rule.
+        staying = {entry.source for entry in all_mounts(config) if entry.text not in texts}
+        for source in {entry.source for entry in entries} - staying:
+            config = _without_device(config, source, nodes.get(source), kept=accounted)
+        return config.without(lambda line: line.key == KEY and line.value in texts)
 
 
 DEVICES = HostDevices()
 
 
+def read_bound_nodes(config: LxcConfig) -> dict[str, DeviceNode | None]:
+    return {entry.source: _read_node(entry.source) for entry in all_mounts(config) if entry.is_device}
+
+
 def _binds(config: LxcConfig, location: Location) -> list[MountEntry]:
     """The bind mounts, each with its target as the container sees the path."""
     return [each._replace(target=each.inside(config, location)) for each in all_mounts(config) if each.is_bind]
-
-
-def _is_device(entry: MountEntry) -> bool:
-    """Decided from the config alone. /dev/null mounted over a kernel file only hides the file."""
-    hides = entry.target.startswith(("/proc/", "/sys/"))
-    return entry.source.startswith("/dev/") and "create=dir" not in entry.options and not hides
 
 
 def _parse(path: object, fields: object) -> tuple[str, Device | None]:
@@ -191,7 +215,7 @@ def _with_entry(config: LxcConfig, location: Location, source: str, device: Devi
     return config.add(KEY, [entry]), optional
 
 
-def _without_device(config: LxcConfig, source: str, node: DeviceNode | None) -> LxcConfig:
+def _without_device(config: LxcConfig, source: str, node: DeviceNode | None, kept: Collection[Entry] = ()) -> LxcConfig:
     def belongs(line: Line) -> bool:
         if line.key in (_V1 + "allow", _V2 + "allow"):
             by_hand = bound and node is not None and line.value.split()[:2] == node.numbers.split()
@@ -199,7 +223,7 @@ def _without_device(config: LxcConfig, source: str, node: DeviceNode | None) -> 
         return line.key == KEY and MountEntry.parse(line.value).source == source
 
     bound = any(entry.source == source for entry in all_mounts(config))
-    return config.without(belongs)
+    return config.without(lambda line: belongs(line) and (line.key, line.value) not in kept)
 
 
 def _names(rule: Line, source: str) -> bool:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import posixpath
 from dataclasses import replace
 from stat import S_ISDIR
-from typing import Any, Dict, Iterator, Mapping, NamedTuple, Optional, Sequence
+from typing import Any, Collection, Dict, Iterator, Mapping, NamedTuple, Optional, Sequence
 
-from ..._formats.lxc_config import Line, LxcConfig
+from ..._formats.lxc_config import Entry, Line, LxcConfig
 from ..._host.errors import BerthError, unknown
+from ..._host.findings import Finding
 from ..._host.paths import status
 from ..cli import userns_prefix
 from ..host_facts import HostFacts
@@ -20,7 +21,7 @@ from ..record import Record
 from ..seeds import Seed, seeds_of, with_seeds
 from ..steps import Execute, Step
 from ..values import absolute_path, flag, whole_number
-from .base import Feature
+from .base import Feature, not_applied, unnamed
 
 _FLAGS = ("read_only", "create", "backup", "snapshot", "shift", "convert")
 # What an idmapped mount needs above its source. A parent that exists stays as it is.
@@ -110,15 +111,20 @@ class BindMounts(Feature[Mounts]):
 
     def unmet(self, final: Settings, own: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> str:
         """Included files and the fstab are never edited, so their lines may keep a mount or hide a mount."""
-        config, mounts = final.config, self.wanted(wanted)
-        found = {each.inside(config, wanted.location): each for each in all_mounts(config)} if mounts else {}
-        for target, mount in mounts.items():
-            entry = found.get(target)
-            if entry is None if mount is None else entry and _is_met(mount, entry, config):
-                continue
+        config = final.config
+        for target, entry in self._differing(config, wanted):
             origin = config.origin(KEY, entry.text) if entry else ""
             return f"mounts.{target} is set by {origin}; change it there" if origin else f"both set the mount {target}"
         return ""
+
+    def _differing(self, config: LxcConfig, wanted: Wanted) -> Iterator[tuple[str, MountEntry | None]]:
+        """Each path where the config does not mount what the task names, with what the config mounts there."""
+        mounts = self.wanted(wanted)
+        found = {each.inside(config, wanted.location): each for each in all_mounts(config)} if mounts else {}
+        for target, mount in mounts.items():
+            entry = found.get(target)
+            if not (entry is None if mount is None else entry and _is_met(mount, entry, config)):
+                yield target, entry
 
     def prepare(self, settings: Settings, wanted: Wanted, facts: Facts) -> Sequence[Step]:
         """Creates the missing sources, and sets the owner that the task names."""
@@ -141,6 +147,25 @@ class BindMounts(Feature[Mounts]):
                 usual = {"source": entry.source, "read_only": "ro" in entry.options, "backup": None, "snapshot": False}
                 mounts[target] = {**usual, **({"shift": True} if entry.is_shifted else {}), **policies.get(target, {})}
         return {"mounts": mounts}
+
+    def drift(
+        self, wanted: Wanted, actual: Actual, config: LxcConfig, accounted: Collection[Entry]
+    ) -> Iterator[Finding]:
+        for entry in self.unnamed(config, wanted, accounted):
+            yield unnamed("mount", wanted, f"of {entry.source} at {entry.target}")
+        for target, _found in self._differing(config, wanted):
+            yield not_applied(wanted, f"the mount {target}")
+
+    def unnamed(self, config: LxcConfig, wanted: Wanted, accounted: Collection[Entry]) -> list[MountEntry]:
+        """The mounts that nothing accounts for, without the devices."""
+        return [entry for entry in unaccounted_mounts(config, wanted, accounted) if not entry.is_device]
+
+    def without_unnamed(self, settings: Settings, wanted: Wanted, accounted: Collection[Entry]) -> Settings:
+        entries = self.unnamed(settings.config, wanted, accounted)
+        texts = {entry.text for entry in entries}
+        record = _with_policies(settings.record, {entry.target: None for entry in entries})
+        config = settings.config.without(lambda line: line.key == KEY and line.value in texts)
+        return replace(settings, config=config, record=record)
 
 
 MOUNTS = BindMounts()
@@ -182,6 +207,15 @@ def with_mounts(
             below = (index for index, line in enumerate(lines) if target_of(line).startswith(target + "/"))
             config = config.add(KEY, [entry], at=next(below, None))
     return config
+
+
+def unaccounted_mounts(config: LxcConfig, wanted: Wanted, accounted: Collection[Entry]) -> list[MountEntry]:
+    """What the config shares of the host at paths that `mounts` does not name, with the targets as seen inside."""
+    entries = (entry._replace(target=entry.inside(config, wanted.location)) for entry in all_mounts(config))
+    shared = (entry for entry in entries if entry.target and entry.shares_the_host)
+    return [
+        entry for entry in shared if entry.target not in MOUNTS.wanted(wanted) and (KEY, entry.text) not in accounted
+    ]
 
 
 def new_mounts(wanted: Wanted, config: LxcConfig) -> dict[str, BindMount]:

@@ -7,14 +7,16 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from os.path import basename
-from typing import TYPE_CHECKING, Any, Iterable, Iterator, Mapping, Optional, Sequence, Tuple
+from typing import TYPE_CHECKING, Any, Collection, Iterable, Iterator, Mapping, Optional, Sequence, Tuple
 
+from ..._formats.lxc_config import Entry, LxcConfig
 from ..._host.errors import BerthError, error_context
+from ..._host.findings import Finding
 from ..._network.ports import Port, as_entry, parse_port, parse_stored_port
 from ..host_facts import HostFacts
 from ..model import NOT_REVERTED, WITH_STATE, Actual, Carried, ClaimFacts, Copying, Facts, How, Settings, Wanted
 from ..record import READY, Record
-from .base import Claim, ClaimKind, Feature
+from .base import Claim, ClaimKind, Feature, not_applied, unnamed
 from .network.feature import manages_network
 from .network.nics import Fields, field_of, read_nics
 from .network.statics import static_addresses, static_nics
@@ -114,6 +116,13 @@ class Ports(Feature[Optional[Tuple[Port, ...]]]):
 
     def describe(self, actual: Actual, host: HostFacts) -> Mapping[str, Any]:
         return {"ports": list(map(as_entry, actual.record.ports))}
+
+    def drift(
+        self, wanted: Wanted, actual: Actual, config: LxcConfig, accounted: Collection[Entry]
+    ) -> Iterator[Finding]:
+        named = [port.stored for port in self.wanted(wanted) or ()]
+        yield from (unnamed("port", wanted, port) for port in actual.record.ports if port not in named)
+        yield from (not_applied(wanted, f"the port {port}") for port in named if port not in actual.record.ports)
 
 
 PORTS = Ports()

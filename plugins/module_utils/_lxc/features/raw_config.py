@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import re
-from typing import Any, Dict, Iterable, Iterator, Mapping, NamedTuple
+from typing import Any, Collection, Dict, Iterable, Iterator, Mapping, NamedTuple
 
-from ..._formats.lxc_config import Includes, Line, LxcConfig, accumulates
+from ..._formats.lxc_config import Entry, Includes, Line, LxcConfig, accumulates
 from ..._formats.lxc_legacy import translate_keys
 from ..._host.errors import BerthError
+from ..._host.findings import Finding
 from ..._host.inputs import parse_lines
 from ..configs import read_fstabs, read_includes
 from ..model import Actual, Facts, Settings, Wanted
 from ..mount_entries import KEY, MountEntry
 from ..record import Record
 from ..values import one_line
-from .base import Feature
-from .confinement import keep_confinement, on_host_root
+from .base import Feature, not_applied
+from .confinement import keep_confinement, on_host_root, weakening_settings
 from .network.nics import NIC_KEY, is_network_key
 from .network.options import field_values
 
@@ -64,8 +65,28 @@ class RawConfig(Feature[Edits]):
                 return f"both set {key}"
         return ""
 
+    def drift(
+        self, wanted: Wanted, actual: Actual, config: LxcConfig, accounted: Collection[Entry]
+    ) -> Iterator[Finding]:
+        for key, value in weakening_settings(config):
+            if (key, value) not in accounted and not _is_named_by_network(key, wanted):
+                reason = f"{f'{key} = {value}'.strip()} weakens confinement, and is not in the entry"
+                fix = "name the key in container_config: with this value to keep it, or with a safe value or null"
+                yield Finding("weakened", wanted.name, reason, fix)
+        for key, edit in self.wanted(wanted).items():
+            own = [line.value for line in config.lines if line.key == key]
+            lacking = set(edit.values) - {*own, *config.values(key)}
+            if not is_network_key(key) and (lacking if edit.values else own):
+                yield not_applied(wanted, f"the key {key}")
+
 
 RAW_CONFIG = RawConfig()
+
+
+def _is_named_by_network(key: str, wanted: Wanted) -> bool:
+    """Whether the key shares the host's network because the option `network` has the type none."""
+    nics = wanted.features["network"].values() if is_network_key(key) else ()
+    return any(nic and nic.get("type") == ("none",) for nic in nics)
 
 
 def refuse_replaced(wanted: Wanted, option: str, *keys: str) -> None:

@@ -8,6 +8,7 @@ from . import bootstrap, devices, ephemeral, limits, mounts, nesting, ports, pro
 from .access import ACCESS
 from .base import Feature
 from .convert import CONVERT
+from .exclusive import EXCLUSIVE
 from .identity import IDENTITY
 from .network import feature as network
 from .privilege import PRIVILEGE
@@ -16,6 +17,7 @@ from .rename import RENAMED_FROM
 # Each feature configures the settings that the previous features produced.
 FEATURES: tuple[Feature[Any], ...] = (
     raw_config.RAW_CONFIG,
+    EXCLUSIVE,
     network.NETWORK,
     mounts.MOUNTS,
     ports.PORTS,

@@ -20,7 +20,9 @@ from ..configs import read_config
 from ..departure import read_departure
 from ..features.base import ClaimKind
 from ..features.convert import CONVERT, ConversionFacts, id_difference
+from ..features.devices import read_bound_nodes
 from ..features.ephemeral import is_ephemeral
+from ..features.exclusive import EXCLUSIVE, ExclusiveFacts
 from ..features.limits import LIMITS
 from ..features.mounts import MOUNTS, changes_sources, new_mounts
 from ..features.network.addresses import ADDRESS
@@ -47,6 +49,7 @@ from ..record import CREATING
 from ..seeds import seeds_of
 from ..storage.kinds import kind_named, storage_of
 from ..storage.zfs import taken_dataset
+from .baseline import read_baseline
 from .containers import Observer, defined_in, observe_one
 from .host import Host
 from .instances import addresses_of
@@ -68,6 +71,11 @@ def observe(wanted: Wanted, host: Host, observer: Observer | None = None) -> tup
     saved_record = creation.saved.record if creation and creation.saved else None
     record = replace(saved_record, phase=CREATING) if saved_record else actual.record
     observed = {feature.name: feature.observe(wanted, record) for feature in FEATURES}
+    if EXCLUSIVE.wanted(wanted):
+        config = (former[0] if former else actual).config
+        observed[EXCLUSIVE.name] = ExclusiveFacts(
+            read_baseline(wanted, host), read_bound_nodes(config) if config else {}
+        )
     # What is missing may only be on a disk that is not mounted.
     missing = [] if removed else [path for path, state in observed[MOUNTS.name].items() if state is None]
     if missing or new or actual.state == ABSENT:

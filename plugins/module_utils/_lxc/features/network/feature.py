@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import random
 import re
-from typing import Any, Iterator, Mapping
+from typing import Any, Collection, Iterator, Mapping
 
-from ...._formats.lxc_config import LxcConfig
+from ...._formats.lxc_config import Entry, LxcConfig
 from ...._host.bridges import fallback_bridge
 from ...._host.findings import Finding
 from ...host_facts import HostFacts
 from ...model import WITH_IDENTITY, Actual, Carried, Copying, Facts, Settings, Wanted
 from ...record import Record
-from ..base import Claim, Feature
+from ..base import Claim, Feature, not_applied, unnamed
 from ..raw_config import RAW_CONFIG, Edits
 from .addresses import ADDRESS, configured_addresses
 from .bridges import HostBridges, read_bridges
@@ -99,6 +99,19 @@ class NetworkDevices(Feature[Network]):
             for address in missing_addresses(config, actual.addresses):
                 reason = f"the container runs without its static address {address}"
                 yield Finding("address_lost", name, reason, "set the address in the network option")
+
+    def drift(
+        self, wanted: Wanted, actual: Actual, config: LxcConfig, accounted: Collection[Entry]
+    ) -> Iterator[Finding]:
+        nics, network, raw = read_nics(config), self.wanted(wanted), _network_edits(wanted)
+        for index, name in interface_names(nics).items():
+            kind, link = field_of(nics[index], "type"), field_of(nics[index], "link")
+            is_usual = (name, kind) == ("eth0", "veth") or (f"lxc.net.{index}.type", kind) in accounted
+            if not (is_usual or name in network or any(key.startswith(f"lxc.net.{index}.") for key in raw)):
+                what = f"{name} on {link}" if link else name
+                yield unnamed("interface", wanted, what, removal=f"set network.{name}.disable")
+        if field := _overruled_field(nics, network):
+            yield not_applied(wanted, f"network.{field}")
 
 
 NETWORK = NetworkDevices()
