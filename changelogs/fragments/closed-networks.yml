@@ -8,6 +8,8 @@ breaking_changes:
     start. To keep lxcfs off a host, set ``lxc_host_lxcfs`` to false.
   - lxc_host role - on an isolated bridge, the host reaches containers only from its address on that bridge. Bind a
     client on the host to that address, or to none.
+  - lxc_host role - after a flush of the firewall's rules, a bridge that is not routed has no way out until
+    ``berth-network.service`` has restored its rules. Keep that service running, or set ``lxc_host_routed`` to true.
 security_fixes:
   - lxc_host role - an isolated bridge stays isolated while the firewall's rules are flushed, the network service is
     stopped, or its settings are damaged.

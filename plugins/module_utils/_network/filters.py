@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import re
 from functools import partial
-from typing import Iterator, NamedTuple, Sequence
+from typing import Iterator, NamedTuple, Sequence, Tuple
 
 from .._host.commands import output_of, run, which
 from .._host.errors import BerthError
@@ -20,14 +20,26 @@ from .steps import Call, Command, SetKernelValue, Step
 # A firewall rule puts this mark on the replies to the host's clients on 127.0.0.1. With br_netfilter, NAT has given
 # such a reply its loopback address before the filter sees it. After a flush nothing is marked, and nothing passes.
 LOOPBACK_REPLY = 0xBE
-_HANDLE = "0xbe01"  # the last byte is the format
-_PLACE = ("protocol", "all", "pref", "10", "handle", _HANDLE, "bpf")
 # From linux/filter.h, linux/pkt_cls.h and linux/if_ether.h.
 _LOAD, _AND, _IF_EQUAL, _RETURN = 0x20, 0x54, 0x15, 0x06
 _PROTOCOL, _MARK, _SOURCE, _DESTINATION = 0xFFFFF000, 0xFFFFF014, 0xFFF0000C, 0xFFF00010
+_HAS_VLAN_TAG, _IPV6_SOURCE = 0xFFFFF030, 0xFFF00008
 _NEXT_FILTER, _DROP = 0xFFFFFFFF, 2
-_IPV4, _ARP, _VLAN_TAGS = 0x0800, 0x0806, (0x8100, 0x88A8)
+_IPV4, _IPV6, _ARP, _VLAN_TAGS = 0x0800, 0x86DD, 0x0806, (0x8100, 0x88A8)
 _ALL_BITS, _LOOPBACK, _LOOPBACK_MASK = 0xFFFFFFFF, 0x7F000000, 0xFF000000
+_LINK_LOCAL, _LINK_LOCAL_MASK = 0xFE800000, 0xFFC00000
+
+_Instruction = Tuple[int, int, int, int]
+
+
+class Slot(NamedTuple):
+    """A filter's place on a bridge."""
+
+    preference: str
+    handle: str  # the last byte is the format
+
+
+_MAIN, CLOSING = Slot("10", "0xbe01"), Slot("11", "0xbf01")
 
 
 class _Test(NamedTuple):
@@ -48,13 +60,22 @@ class Filters(NamedTuple):
     forwards: bool = True
 
 
-def _bytecode(tests: Sequence[_Test], otherwise: int) -> str:
-    """The program, as tc reads and prints it. The first test that applies decides."""
+def _checks(tests: Sequence[_Test]) -> list[_Instruction]:
     program = []
     for test in tests:
         program += [(_LOAD, 0, 0, test.field), (_AND, 0, 0, test.mask)]
         program += [(_IF_EQUAL, int(test.unless), int(not test.unless), test.value), (_RETURN, 0, 0, test.verdict)]
-    program.append((_RETURN, 0, 0, otherwise))
+    return program
+
+
+def _only_for(protocol: int, tests: Sequence[_Test], otherwise: int) -> list[_Instruction]:
+    body = [*_checks(tests), (_RETURN, 0, 0, otherwise)]
+    return [(_LOAD, 0, 0, _PROTOCOL), (_IF_EQUAL, 0, len(body), protocol), *body]
+
+
+def _bytecode(tests: Sequence[_Test], otherwise: int, then: Sequence[_Instruction] = ()) -> str:
+    """The program, as tc reads and prints it. The first test that applies decides."""
+    program = [*_checks(tests), *then, (_RETURN, 0, 0, otherwise)]
     return ",".join([str(len(program)), *(" ".join(map(str, each)) for each in program)])
 
 
@@ -86,13 +107,30 @@ def isolation_of(bridge: Bridge) -> Filters:
     )
 
 
+def closing_bytecode(bridge: Bridge) -> str:
+    """For egress. IP packets pass if they have any mark, or come from the bridge's own link."""
+    subnet = bridge.address.network
+    # With br_netfilter, a packet that DNAT turns back to its own bridge gets here before the rule that marks it.
+    from_subnet = _Test(_NEXT_FILTER, _SOURCE, int(subnet.network_address), int(subnet.netmask))
+    link_local = _Test(_NEXT_FILTER, _IPV6_SOURCE, _LINK_LOCAL, _LINK_LOCAL_MASK)
+    return _bytecode(
+        # A VLAN on top of the bridge is another network.
+        [_Test(_NEXT_FILTER, _MARK, 0, unless=True), _Test(_NEXT_FILTER, _HAS_VLAN_TAG, 1)],
+        then=[
+            *_only_for(_IPV4, [from_subnet, _Test(_NEXT_FILTER, _SOURCE, 0)], otherwise=_DROP),
+            *_only_for(_IPV6, [link_local], otherwise=_DROP),
+        ],
+        otherwise=_NEXT_FILTER,
+    )
+
+
 def isolating_commands(bridge: Bridge) -> list[tuple[str, ...]]:
     """Each command can run again, and leaves no moment without a filter."""
     wanted = isolation_of(bridge)
     return [
         ("tc", "qdisc", "replace", "dev", bridge.name, "clsact"),
-        _attach(bridge.name, "egress", wanted.egress),
-        _attach(bridge.name, "ingress", wanted.ingress),
+        attach_command(bridge.name, "egress", wanted.egress),
+        attach_command(bridge.name, "ingress", wanted.ingress),
     ]
 
 
@@ -101,8 +139,8 @@ def read_filters(bridge: str) -> Filters | None:
     forwarding = read_text(_forwarding(bridge))
     if forwarding is None:
         return None
-    ingress = _attached(bridge, "ingress")
-    egress = _attached(bridge, "egress") if ingress not in ("", LOOPBACK_GUARD) else ""
+    ingress = attached(bridge, "ingress")
+    egress = attached(bridge, "egress") if ingress not in ("", LOOPBACK_GUARD) else ""
     return Filters(ingress, egress, forwarding != "0\n")
 
 
@@ -117,8 +155,8 @@ def plan_isolation(bridge: Bridge, present: Filters) -> Iterator[Step]:
     elif present.ingress not in ("", LOOPBACK_GUARD):
         yield SetKernelValue(f"turn forwarding on for {name}", _forwarding(name), "1")
         if present.egress:
-            yield Command(f"let the host forward to {name}", ("tc", "filter", "delete", "dev", name, "egress", *_PLACE))
-        yield Command(f"end the isolation of {name}", _attach(name, "ingress", LOOPBACK_GUARD))
+            yield Command(f"let the host forward to {name}", detach_command(name, "egress"))
+        yield Command(f"end the isolation of {name}", attach_command(name, "ingress", LOOPBACK_GUARD))
 
 
 def plan_loopback_guard(bridge: str, present: Filters) -> Iterator[Step]:
@@ -132,7 +170,7 @@ def _guard_loopback(bridge: str) -> None:
         raise BerthError("a port on 127.0.0.1 needs the program tc; install iproute2, or iproute-tc")
     # This fails if the bridge already has a qdisc for ingress, which serves as well.
     run(["tc", "qdisc", "add", "dev", bridge, "clsact"])
-    output_of(_attach(bridge, "ingress", LOOPBACK_GUARD))
+    output_of(attach_command(bridge, "ingress", LOOPBACK_GUARD))
 
 
 def _run_all(commands: Sequence[Sequence[str]]) -> None:
@@ -140,13 +178,22 @@ def _run_all(commands: Sequence[Sequence[str]]) -> None:
         output_of(argv)
 
 
-def _attach(bridge: str, direction: str, bytecode: str) -> tuple[str, ...]:
-    return ("tc", "filter", "replace", "dev", bridge, direction, *_PLACE, "direct-action", "bytecode", bytecode)
+def _place(bridge: str, direction: str, slot: Slot) -> tuple[str, ...]:
+    return ("dev", bridge, direction, "protocol", "all", "pref", slot.preference, "handle", slot.handle, "bpf")
 
 
-def _attached(bridge: str, direction: str) -> str:
+def attach_command(bridge: str, direction: str, bytecode: str, slot: Slot = _MAIN) -> tuple[str, ...]:
+    return ("tc", "filter", "replace", *_place(bridge, direction, slot), "direct-action", "bytecode", bytecode)
+
+
+def detach_command(bridge: str, direction: str, slot: Slot = _MAIN) -> tuple[str, ...]:
+    return ("tc", "filter", "delete", *_place(bridge, direction, slot))
+
+
+def attached(bridge: str, direction: str, slot: Slot = _MAIN) -> str:
+    """The filter's bytecode; empty if the bridge has no such filter."""
     listing = run(["tc", "filter", "show", "dev", bridge, direction]).stdout if which("tc") else ""
-    found = re.search(rf"handle {_HANDLE} .*bytecode '([^']*)'", listing)
+    found = re.search(rf"handle {slot.handle} .*bytecode '([^']*)'", listing)
     return found[1] if found else ""
 
 

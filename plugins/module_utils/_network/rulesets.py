@@ -63,6 +63,7 @@ class Chain:
 class Rulesets(NamedTuple):
     tool: str  # the tool for our own rules; empty if the host has neither
     chains: list[Chain]
+    has_flowtable: bool = False
 
     def table_of(self, chain: Chain) -> dict[str, Chain]:
         return {each.name: each for each in self.chains if (each.tool, each.table) == (chain.tool, chain.table)}
@@ -96,7 +97,8 @@ def parse_rulesets(saved: str | None, listed: str | None) -> Rulesets:
     # nft also lists the tables of iptables-nft, which only iptables may edit.
     shown = {(f"ip {chain.table}", chain.name) for chain in chains if "(nf_tables)" in (saved or "")}
     chains += [chain for chain in _nft_chains(listed or "{}") if (chain.table, chain.name) not in shown]
-    return Rulesets(NFT if listed is not None else IPTABLES if saved is not None else "", chains)
+    tool = NFT if listed is not None else IPTABLES if saved is not None else ""
+    return Rulesets(tool, chains, has_flowtable='{"flowtable":' in (listed or ""))
 
 
 def _tag_in(text: str) -> str:

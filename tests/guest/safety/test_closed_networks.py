@@ -90,6 +90,37 @@ def test_a_neighbour_with_a_route_reaches_only_published_ports(host):
     assert host.ask("outside", "10.0.3.5", 1) == host.ask("outside", "10.0.5.5", 1) == []
 
 
+def test_a_flush_does_not_open_a_bridge_with_nat(host, spawn):
+    logs = [spawn(name, RECEIVE, "0.0.0.0", 7003) for name in ("web", "proxy")]
+    spawn("outside", SEND, 7003, "10.0.3.5", "10.0.5.5")
+    disturb(host)
+    host.sh(f"systemctl stop berth-network; {FLUSH}")
+    assert host.ask("outside", "10.0.3.5", 1) == []
+    assert [host.ask("host", "10.0.3.5")[0], host.ask("web", "10.0.3.1:9000")[0]] == ["web", "guest"]
+    host.sh("systemctl reset-failed; systemctl start berth-network")
+    assert [host.read(log) for log in logs] == ["ready\n"] * len(logs)
+    assert [host.ask("outside", f"{HOST}:8080")[0], host.ask("web", OUTSIDE)[0]] == ["web", "guest"]
+
+
+@matrix
+@pytest.mark.parametrize("filtered", [0, 1])
+def test_a_closed_bridge_passes_the_hosts_own_traffic(host, filtered):
+    host.sh(f"sysctl -q net.bridge.bridge-nf-call-iptables={filtered}; systemctl reset-failed")
+    host.sh("systemctl restart berth-network")
+    assert [host.reach(client, f"{HOST}:8080")[0] for client in ("web", "proxy")] == ["web", "web"]
+    assert host.ask("web", f"{HOST}:9000")[0] == "guest"
+
+
+@matrix
+def test_the_hosts_own_marks_cut_off_no_container(host):
+    attached = "tc filter show dev lxcbr0 egress | grep -q 0xbf01"
+    resetting = "POSTROUTING -t mangle -j MARK --set-mark 0"
+    host.sh(f"{attached}; iptables -A {resetting}")
+    assert host.reach("web", OUTSIDE) == ["guest", HOST]
+    host.sh(f"iptables -D {resetting}")
+    host.wait_for(attached)
+
+
 def test_an_isolated_bridge_leaks_no_packet(host, spawn):
     places = [("outside", OUTSIDE), ("web", "10.0.3.5"), ("host", "10.0.3.1"), ("db", "10.0.4.5")]
     logs = [spawn(where, RECEIVE, address, 7000) for where, address in places]
@@ -184,6 +215,9 @@ def test_ipv6_is_closed_too(host):
     ping = f"{FROM_OUTSIDE} busybox ping -c1 -W1 2001:db8:3::5"
     host.wait_for(f"nsenter -t {host.pid('web')} -n busybox ping -c1 -W1 2001:db8:1::2")
     assert not host.succeeds(ping)
+    host.sh(f"systemctl stop berth-network; {FLUSH}; ip6tables -t mangle -F")
+    assert not host.succeeds(ping)
+    host.sh("systemctl reset-failed; systemctl start berth-network")
     host.set_up(routed=True)
     host.wait_for(ping)
     host.set_up(routed=False)

@@ -5,8 +5,9 @@ import re
 from ipaddress import IPv4Interface
 
 import pytest
-from ansible_collections.berth.containers.plugins.module_utils._network import closing, filters
+from ansible_collections.berth.containers.plugins.module_utils._network import closing, closing_filter, filters
 from ansible_collections.berth.containers.plugins.module_utils._network.accept_rules import plan_accept_rules
+from ansible_collections.berth.containers.plugins.module_utils._network.closing_filter import Egress
 from ansible_collections.berth.containers.plugins.module_utils._network.filters import LOOPBACK_GUARD, Filters
 from ansible_collections.berth.containers.plugins.module_utils._network.rulesets import parse_rulesets
 from ansible_collections.berth.containers.plugins.module_utils._network.settings import Bridge
@@ -37,16 +38,18 @@ def test_the_chain_in_iptables_is_loaded_kept_repaired_and_removed():
     (load,) = plan(MAIN, [])
     lines = re.findall(r"^-[AI] (.*)", load.stdin, re.MULTILINE)
     assert (load.argv[0], plan(MAIN, lines)) == ("ip6tables-restore", [])
-    assert plan(MAIN, lines[:-1]) == [load]
+    assert plan(MAIN, lines[:-2]) == [load]
+    assert plan(MAIN, ["POSTROUTING -o lxcbr0 -j CHECKSUM --checksum-fill", *lines]) == []
     (removal,) = plan(MAIN._replace(routed=True), lines)
-    assert removal.stdin.splitlines()[2:4] == [f"-D {lines[-1]}", "-X berth-closed"]
+    assert removal.stdin.splitlines()[2:5] == [f"-D {lines[-2]}", f"-D {lines[-1]}", "-X berth-closed"]
 
 
 def test_the_table_in_nft_is_kept_and_not_taken_for_a_firewall():
     place = {"family": "inet", "table": "berth"}
     chain = {"chain": {**place, "name": "closed", "type": "filter", "hook": "forward", "policy": "accept"}}
     rule = {**place, "chain": "closed", "handle": 1, "expr": []}
-    rules = [{"rule": {**rule, "comment": each.tag}} for each in closing.closing_rules([MAIN])]
+    wanted = [*closing.closing_rules([MAIN]), *closing.marking_rules([MAIN])]
+    rules = [{"rule": {**rule, "comment": each.tag}} for each in wanted]
     rulesets = parse_rulesets(None, json.dumps({"nftables": [chain, *rules]}))
     assert [*closing.plan_closing([MAIN], rulesets, {}), *plan_accept_rules([MAIN], rulesets, with_ufw=False)] == []
     (removal,) = closing.plan_closing([], rulesets, {})
@@ -74,3 +77,36 @@ def test_isolation(nat, present, steps):
 @pytest.mark.parametrize(("present", "count"), [(Filters(), 1), (Filters(LOOPBACK_GUARD), 0), (ISOLATED, 0)])
 def test_the_loopback_gets_one_guard(present, count):
     assert len(list(filters.plan_loopback_guard("back", present))) == count
+
+
+@pytest.mark.parametrize(
+    ("listed", "line", "marked"),
+    [
+        (None, "POSTROUTING -o lxcbr0 -j CHECKSUM --checksum-fill", [MAIN]),
+        (None, "PREROUTING -m comment --comment berth.containers-1-ab -j MARK --set-xmark 0xbe/0xffffffff", [MAIN]),
+        (None, "POSTROUTING -j CONNMARK --restore-mark", []),
+        (None, "POSTROUTING -p udp -j ACCEPT", []),
+        ({"nftables": []}, "POSTROUTING -j CONNMARK --restore-mark", [MAIN]),
+        ({"nftables": [{"flowtable": {"family": "inet", "name": "fast"}}]}, "", []),
+    ],
+)
+def test_only_packets_that_are_sure_to_get_a_mark_need_one(listed, line, marked):
+    rulesets = parse_rulesets("", listed and json.dumps(listed))
+    bridges = [MAIN, BACK, MAIN._replace(name="routed", routed=True), MAIN._replace(name="undecided", routed=None)]
+    assert closing.marked_bridges(bridges, rulesets, {"iptables": [line]}) == marked
+
+
+@pytest.mark.parametrize(
+    ("marked", "present", "steps"),
+    [
+        ([MAIN], {}, []),
+        ([MAIN], {"lxcbr0": Egress()}, ["attach the filter that closes lxcbr0"]),
+        ([MAIN], {"lxcbr0": Egress("clsact", "of another subnet")}, ["attach the filter that closes lxcbr0"]),
+        ([MAIN], {"lxcbr0": Egress("clsact", filters.closing_bytecode(MAIN))}, []),
+        ([MAIN], {"lxcbr0": Egress("ingress")}, []),
+        ([], {"lxcbr0": Egress("clsact", "any"), "br0": Egress("clsact")}, ["remove the filter that closes lxcbr0"]),
+    ],
+)
+def test_the_closing_filter_follows_the_marks(marked, present, steps):
+    plan = [*closing_filter.plan_detaching(marked, present), *closing_filter.plan_attaching(marked, present, print)]
+    assert [step.summary for step in plan] == steps

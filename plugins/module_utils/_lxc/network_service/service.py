@@ -22,7 +22,8 @@ from ..._host.errors import BerthError, describe
 from ..._host.files import list_directory, read_text
 from ..._host.locks import locked
 from ..._host.paths import encode, exists
-from ..._network.closing import plan_closing, read_chains
+from ..._network.closing import marked_bridges, plan_closing, read_chains
+from ..._network.closing_filter import plan_attaching, plan_detaching, read_egress
 from ..._network.conntrack import NETLINK_NETFILTER
 from ..._network.filters import plan_isolation, plan_loopback_guard, read_filters
 from ..._network.firewall import plan_firewalls, read_firewalls
@@ -57,7 +58,7 @@ def main() -> None:
     if sys.argv[1:] == ["--once"]:
         sys.exit("; ".join(reconcile(report=_log, warn=_log)) or None)
     if sys.argv[1:] == ["--ports"]:
-        sys.exit("; ".join(reconcile(report=_log, warn=_log, only=partial(_plan_rules, watched=False))) or None)
+        sys.exit("; ".join(reconcile(report=_log, warn=_log, own_rules_only=True)) or None)
     if sys.argv[1:]:
         sys.exit(f"usage: {sys.argv[0]} [--once | --ports]")
     signal.signal(signal.SIGTERM, lambda _number, _frame: sys.exit())
@@ -69,22 +70,28 @@ def main() -> None:
             step.run()
 
 
-def reconcile(*, report: Callable[[str], None], warn: Callable[[str], None], only: Part | None = None) -> Iterator[str]:
+def reconcile(
+    *, report: Callable[[str], None], warn: Callable[[str], None], own_rules_only: bool = False
+) -> Iterator[str]:
     """Brings the host's network up to date, and yields each failure. A failed part does not block the others."""
     try:
         os.makedirs(RUN, exist_ok=True)
         with locked(f"{RUN}/lock", what="the containers' network", timeout=600):
             settings, bridges = read_network()
             members = read_members(warn, bridges)
-            parts = (_plan_closing, _plan_isolation, _plan_rules, _plan_names, _plan_firewalls)
-            for part in (only,) if only else parts:
+            closing = partial(_plan_closing, warn=warn)
+            # A bridge that loses its NAT is isolated before the rules that close it go.
+            parts: Sequence[Part] = (_plan_isolation, closing, _plan_rules, _plan_names, _plan_firewalls)
+            if own_rules_only:
+                parts = (closing, partial(_plan_rules, watched=False))
+            for part in parts:
                 yield from _run(part(settings, bridges, members), report)
             for directory, reason in read_unpublished().items():
                 warn(f"the ports of {directory} are not published: {reason}")
     except (BerthError, OSError) as error:
         yield describe(error)
         yield from _run(_close_loopback(), report)  # the loopback's guard rules could not be restored either
-        yield from _run(_plan_closing_as_before(), report)
+        yield from _run(_plan_closing_as_before(warn), report)
 
 
 def _run(steps: Iterator[Step], report: Callable[[str], None]) -> Iterator[str]:
@@ -99,21 +106,31 @@ def _run(steps: Iterator[Step], report: Callable[[str], None]) -> Iterator[str]:
         yield describe(error)
 
 
-def _plan_closing(settings: Settings, bridges: Sequence[Bridge], _members: Sequence[Member]) -> Iterator[Step]:
+def _plan_closing(
+    settings: Settings, bridges: Sequence[Bridge], _members: Sequence[Member], *, warn: Callable[[str], None]
+) -> Iterator[Step]:
     if not exists(FILE):
-        yield from _plan_closing_as_before()
+        yield from _plan_closing_as_before(warn)
         return
-    rulesets, copy = read_rulesets(), read_text(_LAST_SETTINGS) or ""
-    yield from plan_closing(bridges, rulesets, read_chains(rulesets))
+    yield from _close(bridges, warn)
+    copy = read_text(_LAST_SETTINGS) or ""
     if copy != settings.text:
         yield Write(_LAST_SETTINGS, copy, settings.text)
 
 
-def _plan_closing_as_before() -> Iterator[Step]:
+def _plan_closing_as_before(warn: Callable[[str], None]) -> Iterator[Step]:
     """Settings that are damaged or deleted open no bridge."""
     if exists(_LAST_SETTINGS):
-        rulesets = read_rulesets()
-        yield from plan_closing(read_network(_LAST_SETTINGS)[1], rulesets, read_chains(rulesets))
+        yield from _close(read_network(_LAST_SETTINGS)[1], warn)
+
+
+def _close(bridges: Sequence[Bridge], warn: Callable[[str], None]) -> Iterator[Step]:
+    rulesets = read_rulesets()
+    chains, egress = read_chains(rulesets), read_egress(bridges)
+    marked = marked_bridges(bridges, rulesets, chains)
+    yield from plan_detaching(marked, egress)
+    yield from plan_closing(bridges, rulesets, chains)
+    yield from plan_attaching(marked, egress, warn)
 
 
 def _plan_isolation(_settings: Settings, bridges: Sequence[Bridge], _members: Sequence[Member]) -> Iterator[Step]:
