@@ -10,6 +10,9 @@ breaking_changes:
     server in place of the servers in its image's ``/etc/resolv.conf``. Set ``bootstrap.nameservers`` to use other servers.
   - lxc_container_ext - a new static address is refused if ConnMan, wicked or ``dhcpcd@NAME.service`` is enabled in a
     guest with systemd. Disable the service, or reserve the address on the DHCP server.
+  - lxc_container_ext - a new container with DHCP on one of those bridges, with networkd and no systemd-resolved, gets the
+    bridge's DNS server in ``/etc/resolv.conf``, where it kept its image's empty or stale file. Set
+    ``bootstrap.nameservers`` to use other servers.
 minor_changes:
   - lxc_container_ext - an interface's gateway is removed with its last address, and follows the interface to another
     of the host's bridges, unless the task names ``gateway``.

@@ -34,7 +34,7 @@ def any_lxc(request):
 def provision_and_check(host, variables, *, other):
     done = host.playbook("berth.containers.provision", variables=variables)
     assert done.returncode == 0, done.stdout
-    assert_works_unprivileged(host, other, pings="10.0.3.20")
+    assert_works_unprivileged(host, other, pings="web")
     assert_works_unprivileged(host, "web", pings=other)
     assert "inet 10.0.3.20/24" in host.inside("web", "ip -4 address show eth0")
     host.inside("web", "echo served > /srv/page; systemd-run --quiet python3 -m http.server --directory /srv 80")

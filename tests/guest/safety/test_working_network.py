@@ -196,6 +196,20 @@ def test_a_link_to_a_resolved_that_is_not_enabled(host):
 
 
 @matrix
+def test_dhcp_with_networkd_and_no_resolved(host):
+    """The overlay's file is written from inside, and the image's file from the host."""
+    task = debian(host, "systemd-networkd", files=NETWORKD, resolv_link=STUB)
+    assert warnings(host, **task, wait_for={"address": True}) == ""
+    assert_resolves_db(host)
+    assert host.inside("a", "stat -c %u:%g:%a /etc/resolv.conf") == "0:0:644"
+    host.inside("a", ": > /etc/resolv.conf")
+    host.apply(**task, state="stopped")
+    host.apply(name="b", clone_from="a", snapshot=True)
+    assert host.inside("b", "cat /etc/resolv.conf") == "nameserver 10.0.3.1\nsearch lxc"
+    assert host.read(f"{ROOTFS}/etc/resolv.conf") == ""
+
+
+@matrix
 def test_an_existing_guest_keeps_its_name_server_and_check_mode_sees_its_services(host):
     task = {**debian(host, "dhcpcd", files={"etc/resolv.conf": "nameserver 192.0.2.53\n"}), "state": "stopped"}
     host.apply(**task)

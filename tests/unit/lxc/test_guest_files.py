@@ -6,6 +6,7 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.features.net
     Guest,
     dns_warnings,
     plan_changes,
+    with_leased_dns,
 )
 from ansible_collections.berth.containers.plugins.module_utils._lxc.features.network.statics import (
     Resolver,
@@ -219,3 +220,22 @@ def test_a_manager_that_cannot_be_told():
 
 def test_zeros_are_no_static_address():
     assert static_nics(config("lxc.net.0.ipv4.address = 0.0.0.0/24", "lxc.net.0.ipv6.address = ::/0")) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "fields", "is_clone", "expected"),
+    [
+        ("", {}, False, BRIDGES_DNS),
+        ("nameserver 192.0.2.53\n", {}, False, f"# nameserver 192.0.2.53\n{BRIDGES_DNS}"),
+        ("nameserver 192.0.2.53\n", {}, True, None),
+        ("nameserver 10.0.4.1\n", {}, True, f"# nameserver 10.0.4.1\n{BRIDGES_DNS}"),
+        (BRIDGES_DNS, {}, False, None),
+        ("", {"foreign": {RESOLV}, "links_to_resolved": True}, False, BRIDGES_DNS),
+        ("", {"foreign": {RESOLV}}, False, None),
+        ("", {"services": {"systemd-networkd", "systemd-resolved"}}, False, None),
+        ("", {"services": {"networking"}}, False, None),
+    ],
+)
+def test_a_new_guest_that_would_ignore_the_leases_dns(text, fields, is_clone, expected):
+    guest = Guest({RESOLV: text}, frozenset(), **{"services": {"systemd-networkd"}, "new": True, **fields})
+    assert with_leased_dns(guest, RESOLVER, is_clone=is_clone) == expected

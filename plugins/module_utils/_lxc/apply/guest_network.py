@@ -99,10 +99,10 @@ def set_up_guest(step: SetUpGuest, context: Context) -> None:
     source = context.outcome.wanted.source
     # A backup, and a system that `template: none` takes over, have the settings that their owner chose.
     new = context.actual.new and not source.restore_from and source.template != "none"
-    guest = _read_inside(context.location, running=running)._replace(new=new)
+    guest = read_inside(context.location, running=running)._replace(new=new)
     changes = _plan_edits(guest, config, context.outcome)
     with on_error(lambda: restore_guest(context), "Restoring the container's network files"):
-        _write({path: after for path, (_before, after) in changes.items()}, context.location)
+        write_inside({path: after for path, (_before, after) in changes.items()}, context.location)
     record = step.settings.record
     due = {"stale_instance": record.stale_instance, "loaded_config": record.loaded_config} if running else {}
     context.update_record(guest_network=fingerprint(static_nics(config)), **due)
@@ -110,14 +110,14 @@ def set_up_guest(step: SetUpGuest, context: Context) -> None:
 
 def fit_guest(location: Location, config: LxcConfig) -> None:
     """Edits the files of a stopped guest for the addresses of this config."""
-    changes = _changes(_read_inside(location, running=False), config)
-    _write({path: after for path, (_before, after) in changes.items()}, location)
+    changes = _changes(read_inside(location, running=False), config)
+    write_inside({path: after for path, (_before, after) in changes.items()}, location)
 
 
 def restore_guest(context: Context) -> None:
     """Restores the old text of each guest file that this run has changed."""
     outcome = context.outcome
-    _write({path: before for path, (before, _after) in outcome.guest_files.items()}, context.location)
+    write_inside({path: before for path, (before, _after) in outcome.guest_files.items()}, context.location)
     outcome.guest_files = {}
     context.update_record(guest_network=outcome.before.record.guest_network)
 
@@ -128,7 +128,7 @@ def predict_guest(outcome: Outcome) -> None:
     if settings is None or actual.state == ABSENT:
         return
     try:
-        guest = _read_inside(actual.location, running=True) if actual.state == RUNNING else _read_outside(actual)
+        guest = read_inside(actual.location, running=True) if actual.state == RUNNING else read_outside(actual)
         if guest is None:
             outcome.warnings.append("check mode cannot read the guest's network files, so the diff omits their edits")
         else:
@@ -152,13 +152,13 @@ def _changes(guest: Guest, config: LxcConfig) -> Changes:
     return plan_changes(guest, statics, macs, _find_resolver(statics))
 
 
-def _read_inside(location: Location, *, running: bool) -> Guest:
+def read_inside(location: Location, *, running: bool, purpose: str = _PURPOSE) -> Guest:
     mark = token()
-    output = prepare(location, f"set -e\nmark={mark}\n{IS_OWN}{_READ}", running=running, purpose=_PURPOSE)
+    output = prepare(location, f"set -e\nmark={mark}\n{IS_OWN}{_READ}", running=running, purpose=purpose)
     parts = re.split(rf"\n{mark} (\w+) (.*)\n", output)
     rows = list(zip(parts[1::3], parts[2::3], parts[3::3]))
     if parts[1:2] != ["start"]:
-        raise ContainerError(f"could not {_PURPOSE}: the network files are too long to read completely")
+        raise ContainerError(f"could not {purpose}: the network files are too long to read completely")
     programs, foreign, services, resolved = (
         frozenset(row[1] for row in rows if row[0] == kind) for kind in ("program", "foreign", "service", "resolved")
     )
@@ -167,7 +167,7 @@ def _read_inside(location: Location, *, running: bool) -> Guest:
     return Guest(files, programs, foreign, services, links_to_resolved=bool(resolved))
 
 
-def _read_outside(actual: Actual) -> Guest | None:
+def read_outside(actual: Actual) -> Guest | None:
     """Reads a stopped guest's files from the host, if its rootfs is a directory. Follows no symlinks."""
     storage = storage_of(actual.config or LxcConfig.parse(""))
     layers = [
@@ -202,7 +202,7 @@ def _find(layers: Sequence[str], patterns: Sequence[str]) -> dict[str, str]:
     }
 
 
-def _write(texts: Mapping[str, str | None], location: Location) -> None:
+def write_inside(texts: Mapping[str, str | None], location: Location) -> None:
     lines = [
         f"drop {quote(path)}" if text is None else f"put {quote(path)} {quote(text)}" for path, text in texts.items()
     ]

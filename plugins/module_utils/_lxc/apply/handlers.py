@@ -64,6 +64,10 @@ def _configure(step: steps.Configure, context: Context) -> None:
     if edited:
         write_atomically(location.file("config"), new.config.text)
     lifecycle.install_unit(location, old.unit, new.unit)
+    if context.actual.new:
+        from .lease_dns import set_up_dns  # compiled only for a new container
+
+        set_up_dns(new.config, context)
 
 
 def _start(step: steps.Start, context: Context) -> None:

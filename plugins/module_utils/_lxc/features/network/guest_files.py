@@ -42,6 +42,10 @@ class Guest(NamedTuple):
     def has_resolved(self) -> bool:
         return "systemd-resolved" in self.services
 
+    @property
+    def has_networkd(self) -> bool:
+        return "systemd-networkd" in self.services or bool(matching(self.files, [networkd.NETPLAN]))
+
     def may_run(self, program: str, service: str) -> bool:
         """Only under systemd is it known which of the installed programs are enabled."""
         return program in self.programs and (service in self.services or "systemctl" not in self.programs)
@@ -83,6 +87,20 @@ def dns_warnings(guest: Guest, changes: Changes, resolver: Resolver) -> Iterator
         )
 
 
+def ignores_leased_dns(guest: Guest) -> bool:
+    """networkd hands the name servers of a lease to systemd-resolved only, and never writes resolv.conf."""
+    return guest.has_networkd and not guest.has_resolved
+
+
+def with_leased_dns(guest: Guest, resolver: Resolver, *, is_clone: bool) -> str | None:
+    """The resolv.conf for a new guest with DHCP; None to leave the file. A clone keeps servers that someone chose."""
+    if not ignores_leased_dns(guest) or not _may_write_dns(guest):
+        return None
+    before = guest.files.get(RESOLV_CONF, "")
+    after = guest_dns.with_resolver(before, resolver, new=not is_clone, has_resolved=False)
+    return None if after == before else after
+
+
 def _keep(nic: StaticNic, files: Files, guest: Guest, macs: Mapping[str, str], resolver: Resolver) -> bool:
     """Edits the files for one interface. Returns whether the files show which program manages the interface."""
     handled = "networkctl" in guest.programs and networkd.DIRECTORY not in guest.foreign
@@ -116,14 +134,17 @@ def _deny_dhcpcd(name: str, files: Files, guest: Guest) -> None:
     files[_DHCPCD_CONF] = added(f"denyinterfaces {name}") + files.get(_DHCPCD_CONF, "")
 
 
-def _set_dns(files: Files, guest: Guest, resolver: Resolver) -> None:
+def _may_write_dns(guest: Guest) -> bool:
     has_dead_link = guest.links_to_resolved and not guest.has_resolved
-    if RESOLV_CONF not in guest.foreign or (guest.new and has_dead_link):
+    return RESOLV_CONF not in guest.foreign or (guest.new and has_dead_link)
+
+
+def _set_dns(files: Files, guest: Guest, resolver: Resolver) -> None:
+    if _may_write_dns(guest):
         text = files.get(RESOLV_CONF, "")
         files[RESOLV_CONF] = guest_dns.with_resolver(text, resolver, new=guest.new, has_resolved=guest.has_resolved)
-    has_networkd = "systemd-networkd" in guest.services or bool(matching(files, [networkd.NETPLAN]))
     if guest.has_resolved and RESOLVED_DIRECTORY not in guest.foreign:
-        files.update(guest_dns.resolved_files(files, resolver, has_networkd=has_networkd))
+        files.update(guest_dns.resolved_files(files, resolver, has_networkd=guest.has_networkd))
 
 
 def _override(files: Files, patterns: Sequence[str], line: str, replacement: str) -> bool:
