@@ -7,4 +7,6 @@ __lxc_host_lacks_packages: "{{ __lxc_host_missing | length > 0 and not __lxc_hos
 __lxc_host_lacking: >-
   Not installed: {{ __lxc_host_now.missing_packages | join(", ") }}. Templates, clones, unprivileged containers and
   views of limits that need these packages will fail. The cause: {{ __lxc_host_obstacle | default('') }}
-__lxc_host_not_installed: "{{ __lxc_host_lacking if __lxc_host_obstacle | default('') and __lxc_host_now.lxc_installed else '' }}"
+# The obstacle may be that of restic, which is not among these packages.
+__lxc_host_gave_up: "{{ __lxc_host_obstacle | default('') | length > 0 and __lxc_host_now.missing_packages | length > 0 }}"
+__lxc_host_not_installed: "{{ __lxc_host_lacking if __lxc_host_gave_up | bool and __lxc_host_now.lxc_installed else '' }}"
