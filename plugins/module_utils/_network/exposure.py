@@ -213,7 +213,7 @@ class HostRules:
 
 
 def _is_mangle_input(chain: Chain) -> bool:
-    return (chain.tool, chain.table, chain.name) == (IPTABLES, "mangle", "INPUT")
+    return (chain.tool, chain.name) == (IPTABLES, "INPUT") and chain.table.startswith("mangle")
 
 
 def _names_port(path: Sequence[Branch]) -> bool:

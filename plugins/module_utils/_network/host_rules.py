@@ -9,12 +9,13 @@ from typing import Any, Sequence
 
 from .._host.commands import output_of, run
 from .exposure import HostRules, Interfaces
-from .rulesets import NFT, Rulesets
+from .rulesets import NFT, Rulesets, read_legacy_chains
 from .settings import Bridge
 
 
 def read_host_rules(rulesets: Rulesets, bridges: Sequence[Bridge]) -> HostRules:
     read_set = lru_cache(maxsize=None)(_read_set)
+    rulesets = rulesets._replace(chains=[*rulesets.chains, *read_legacy_chains()])
     return HostRules(rulesets, _interfaces(bridges), lambda chain, name: read_set(chain.tool, chain.table, name))
 
 

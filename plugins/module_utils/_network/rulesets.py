@@ -5,11 +5,13 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Iterator, NamedTuple, Sequence
 
 from .._host.commands import run, which
 from .._host.errors import BerthError
+from .._host.files import read_text
+from .._host.paths import real_path
 from .steps import Command
 
 NFT, IPTABLES = "nft", "iptables"
@@ -75,6 +77,15 @@ def read_rulesets() -> Rulesets:
         return parse_rulesets(saved, listed)
     except (ValueError, KeyError) as error:
         raise BerthError(f"could not parse the output of nft or iptables-save: {error!r}") from None
+
+
+def read_legacy_chains() -> list[Chain]:
+    """The chains of legacy iptables on a host whose `iptables` is iptables-nft. The kernel applies both."""
+    in_use = read_text("/proc/net/ip_tables_names")  # without this check, a listing would load the legacy modules
+    if not in_use or not real_path(which("iptables-save") or "").endswith("-nft-multi"):
+        return []
+    chains = _iptables_chains(_listing("iptables-legacy-save") or "")
+    return [replace(chain, table=f"{chain.table} (legacy)") for chain in chains]
 
 
 def load_step(tool: str, summary: str, lines: Sequence[str]) -> Command:

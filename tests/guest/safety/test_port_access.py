@@ -22,6 +22,7 @@ CLEAR = """
 ! grep -qs ENABLED=yes /etc/ufw/ufw.conf || { ufw --force reset; rm /etc/ufw/*.rules.*; }
 ! systemctl -q is-active firewalld || systemctl disable --now firewalld
 [ ! -e /root/nft ] || mv /root/nft /usr/sbin
+! grep -qs filter /proc/net/ip_tables_names || iptables-legacy -F
 nft flush ruleset
 """
 
@@ -74,6 +75,7 @@ RULES = [
     row("nft forward", nft(f"ip saddr {FRIENDS} tcp dport 80 accept", policy="drop", hook="forward"), [FRIEND]),
     row("multiport", "iptables -A INPUT -p tcp -m multiport --dports 25,5000:6000 -j REJECT", []),
     row("iptables alone", f"{NO_NFT}; iptables -A INPUT -s {STRANGER} -p tcp --dport 5432 -j DROP", [FRIEND]),
+    row("legacy beside nft", f"iptables-legacy -A INPUT -s {STRANGER} -p tcp --dport 5432 -j DROP", [FRIEND]),
     row("ufw deny", f"{UFW} deny 5432", [], "ufw"),
     row("ufw subnet", f"{UFW} allow from {FRIENDS} to any port 5432", [FRIEND], "ufw"),
     row("ufw limit", f"{UFW} limit from {FRIENDS} to any port 5432", [FRIEND], "ufw"),
