@@ -84,6 +84,7 @@ def test_free_shows_the_limit_and_the_filters_work_on_debians_kernel():
         assert_the_hooks_disturb_nothing(host, "a", limits={"memory": "64M"})
         host.apply(name="deb", **DEBIAN, limits={"memory": "256M"})
         assert host.inside("deb", "grep MemTotal /proc/meminfo").split()[1] == str(256 * 1024)
+        host.sh("cp -L --parents /usr/bin/free /usr/lib/*/libproc2.so.0 /var/lib/lxc/deb/rootfs")  # the image has none
         assert host.inside("deb", "free -m | grep Mem:").split()[1] == "256"
         assert host.module("lxc_host_settings")["actions"] == []
         assert host.sh(STARTED) == started != ""
