@@ -155,29 +155,68 @@ def test_a_stopped_container_is_not_copied_and_a_sparse_file_fills_no_disk(host)
         )
 
 
-@matrix
-def test_of_a_large_backup_the_new_packs_are_read_and_damage_stops_the_next_night_too(host):
-    create(host, state="stopped")
-    host.sh(f"head -c 270M /dev/zero > {A}/rootfs/large")
-    # Stands in for restic: notes each call, and can spoil the packs that a backup has just written.
-    spy = f"""#!/bin/sh
+# Stands in for restic: notes each call, and runs /run/spoil once a backup has written its files.
+SPY = """#!/bin/sh
 echo "$*" >> /run/calls; touch /run/began; /usr/bin/restic "$@"; status=$?
-case "$*" in *berth-files,*) [ ! -e /run/spoil ] || find {LOCAL}/data -type f -size +500k -newer /run/began \\
-  -exec dd if=/dev/zero of={{}} bs=1k seek=100 count=1 conv=notrunc status=none ';' ;; esac
+case "$*" in *berth-files,*) [ ! -e /run/spoil ] || { sh /run/spoil; rm /run/spoil; } ;; esac
 exit $status
 """
-    good = night(host)
-    host.write("/run/spy/restic", spy, 0o755)
-    watched = {"prefix": "rm -f /run/calls; PATH=/run/spy:$PATH"}
-    assert not host.module("lxc_backup", STORE, **watched).get("failed")
-    assert (" cat pack " in host.read("/run/calls"), " dump " in host.read("/run/calls")) == (True, False)
-    host.sh(f"head -c 1M /dev/urandom > {A}/rootfs/new; touch /run/spoil")
+SPIED = {"prefix": "rm -f /run/calls; PATH=/run/spy:$PATH"}
+ZEROS = "dd if=/dev/zero bs=1 count=16 conv=notrunc status=none"
+
+
+def commands(host):
+    """The commands that the spy has seen restic run."""
+    return [next(word for word in line.split() if word[0] != "-") for line in host.read("/run/calls").splitlines()]
+
+
+@matrix
+@pytest.mark.parametrize(
+    ("repository", "expected"),
+    [(LOCAL, "snapshots backup backup"), (f"sftp:vault:{LOCAL}", "snapshots list backup list( cat)+ backup")],
+    ids=["local", "sftp"],
+)
+def test_only_the_new_packs_are_read_and_damage_stops_the_next_night_too(host, repository, expected):
+    create(host, state="stopped")
+    store = {**STORE, "repository": repository}
+    good = night(host, store)
+    host.write("/run/spy/restic", SPY, 0o755)
+    assert not host.module("lxc_backup", store, **SPIED).get("failed")
+    assert re.fullmatch(expected, " ".join(commands(host))), commands(host)
+    host.sh(f"head -c 1M /dev/urandom > {A}/rootfs/new")
+    host.write(
+        "/run/spoil", f"find {LOCAL}/data -type f -size +500k -newer /run/began -exec {ZEROS} seek=999 of={{}} ';'"
+    )
     for _night in range(2):
-        result = host.module("lxc_backup", {**STORE, "keep_last": 1}, **watched)
-        assert "The repository is damaged" in result["msg"]
-        host.sh("rm -f /run/spoil")
+        assert "The repository is damaged" in host.module("lxc_backup", {**store, "keep_last": 1}, **SPIED)["msg"]
     assert len(verified := snapshots(host, "berth-verified")) == 2
     assert name_of(good) in verified
+
+
+@matrix
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        # The smallest pack has the directories, and begins with a directory that has no subdirectories.
+        f"{ZEROS} seek=20 of=$(ls -Sr {LOCAL}/data/*/* | head -n 1)",
+        f"rm $(ls -S {LOCAL}/data/*/* | head -n 1); /usr/bin/restic -q -r {LOCAL} -p {KEY} rebuild-index",
+        f"{ZEROS} seek=20 of=$(ls {LOCAL}/snapshots/*)",
+    ],
+    ids=["directory", "lost-pack", "snapshot"],
+)
+def test_damage_that_restic_passes_over_fails_the_backup(host, spoil):
+    create(host, state="stopped")
+    host.write("/run/spy/restic", SPY, 0o755)
+    host.write("/run/spoil", spoil)
+    assert "The repository is damaged" in host.module("lxc_backup", STORE, **SPIED).get("msg", "")
+    assert commands(host).count("backup") == 1
+
+
+@matrix
+def test_a_backup_that_is_larger_than_the_scratch_repository_is_read_back(host):
+    create(host, state="stopped")
+    host.sh(f"head -c 300M /dev/urandom > {A}/rootfs/large")
+    assert night(host, secret_environment={"RESTIC_COMPRESSION": "off"})["verified"] == "read"
 
 
 @pytest.mark.parametrize(
@@ -325,7 +364,7 @@ def test_a_kill_at_each_stage_loses_nothing(host):
     # restic gets as far as its lock, and dies with the module.
     midway = f'/usr/bin/restic "$@" & until [ -n "$(ls {LOCAL}/locks | grep -v tmp)" ]; do sleep 0.01; done; kill -9 $!'
     in_restic = [
-        {"program": "restic", "pattern": f"*{each}*", "condition": midway} for each in ("berth-files,", "dump")
+        {"program": "restic", "pattern": f"*{each}*", "condition": midway} for each in ("berth-files,", "copy")
     ]
     at_restic = [{"program": "restic", "pattern": f"*{each}*"} for each in ("--exclude=/extras", "berth-verified,")]
     for stage in ({"program": "sync"}, ONCE_FROZEN, *in_restic, *at_restic):
@@ -396,6 +435,9 @@ def test_the_playbooks_install_restic_create_the_repository_and_show_no_key(host
     store = {"repository": "sftp:vault:/srv/test/new", "password": PASSWORD}
     variables = {f"berth_backup_{name}": value for name, value in {**store, "init": True}.items()}
     host.sh("dpkg --purge restic")
+    predicted = host.playbook("berth.containers.backup", "--check", variables=variables)
+    assert (predicted.returncode, "until restic is installed" in predicted.stdout) == (0, True), predicted.stdout
+    assert not host.succeeds("command -v restic || test -e /srv/test/new")
     backup = host.playbook("berth.containers.backup", "-vvv", "--diff", variables=variables)
     assert (backup.returncode, len(snapshots(host, "berth-verified", "/srv/test/new"))) == (0, 1), backup.stdout[-4000:]
     host.apply(name="a", **GONE)

@@ -195,7 +195,9 @@ def test_a_backup_with_a_damaged_label_is_unreadable_and_is_no_leftover():
     assert ([type(each) for each in catalog.entries()], catalog.leftovers(OWN)) == ([Unreadable], [])
 
 
-@pytest.mark.parametrize(("size", "packs", "expected"), [(100, 0, False), (1000, 2, True), (1000, 20, False)])
+@pytest.mark.parametrize(
+    ("size", "packs", "expected"), [(1, 8, True), (100, 9, False), (1000, 15, True), (1000, 20, False)]
+)
 def test_when_only_the_new_packs_are_read(size, packs, expected):
     assert reading.is_worth_reading_packs(size * MB, packs) is expected
 

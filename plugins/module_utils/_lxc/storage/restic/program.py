@@ -32,6 +32,8 @@ class Call(NamedTuple):
     sink: str = ""  # shell text that reads restic's output
     allowed: tuple[int, ...] = (0,)  # exit statuses
     opening: bool = False  # the run's first contact, at which a server that is down is not waited for
+    target: str = ""  # a scratch repository with the same key, which restic works on instead
+    copies: bool = False  # from the repository to the target
 
 
 class _HopelessError(BerthError):
@@ -40,7 +42,7 @@ class _HopelessError(BerthError):
 
 class Restic:
     def __init__(self, repository: Repository, lock_timeout: float = 0) -> None:
-        self._repository = repository
+        self.repository = repository
         self._lock_timeout = lock_timeout
         self._lasting: RepositoryError | None = None
 
@@ -82,18 +84,18 @@ class Restic:
         return done
 
     def _failure(self, stderr: str, call: Call) -> RepositoryError:
-        error = explained(stderr, self._repository, call.purpose)
+        error = explained(stderr, self.repository, call.purpose)
         if call.opening and error.cause in LASTING:
             self._lasting = error
         return error
 
     def _run(self, call: Call, copier: Copier) -> Completed:
-        program, key_file, said = which("restic"), self._repository.password_file, bytearray()
+        program, key_file, said = which("restic"), self.repository.password_file, bytearray()
         if program is None:
             raise RepositoryError("restic is not installed; install the package restic, as the playbook backup does")
         if key_file and not is_file(key_file):
             raise RepositoryError(
-                f"{self._repository.option('password_file')}: {key_file} is not a file on the host; put the key there"
+                f"{self.repository.option('password_file')}: {key_file} is not a file on the host; put the key there"
             )
 
         def listen(chunk: bytes) -> None:
@@ -103,15 +105,21 @@ class Restic:
 
         script = _PIPED.format(sink=call.sink) if call.sink else _PLAIN
         argv = ("sh", "-c", script, call.directory, program, "--quiet", *call.words)
-        return copier.run(*argv, env=self._environment(), stdin=call.stdin, limit=_LONGEST_OUTPUT, on_stderr=listen)
+        return copier.run(*argv, env=self._environment(call), stdin=call.stdin, limit=_LONGEST_OUTPUT, on_stderr=listen)
 
-    def _environment(self) -> dict[str, str]:
-        repository = self._repository
+    def _environment(self, call: Call) -> dict[str, str]:
+        repository = self.repository
+        source = {
+            "RESTIC_FROM_REPOSITORY": repository.url,
+            "RESTIC_FROM_PASSWORD_FILE": repository.password_file,
+            "RESTIC_FROM_PASSWORD": repository.password,
+        }
         return {
             "RESTIC_CACHE_DIR": CACHE,
             **dict(repository.environment),
             **dict.fromkeys(OWN_VARIABLES, ""),
-            "RESTIC_REPOSITORY": repository.url,
+            **(source if call.copies else {}),
+            "RESTIC_REPOSITORY": call.target or repository.url,
             "RESTIC_PASSWORD_FILE": repository.password_file,
             "RESTIC_PASSWORD": repository.password,
         }

@@ -56,6 +56,7 @@ class ResticStore(Store):
         self._is_missing = self._has_damage = False
         self._removed: dict[str, Sequence[str]] = {}  # the snapshots of each address, until `finish`
         self._leftovers: list[str] = []
+        self._packs: set[str] = set()  # as listed since this run's latest upload, if they were
 
     def refresh(self) -> None:
         self._catalog, self._has_damage = None, False
@@ -110,8 +111,8 @@ class ResticStore(Store):
             self.create()
         catalog, name, parent = self._listed(), basename(address), self._trusted_parent(manifest)
         leftovers = [each.id for each in catalog.leftovers(manifest)]
-        only_new = parent and reading.is_worth_reading_packs(parent.label.size)
-        old_packs = reading.list_packs(self._restic, copier) if only_new else None
+        old_packs = (self._packs or reading.list_packs(self._restic, copier)) if parent else None
+        self._packs = set()
         files, size = self._upload(name, manifest, contents, parent)
         # From here on a failure keeps the snapshot, in place of the earlier failures' snapshots.
         with on_error(lambda: self._leftovers.extend(leftovers)):
@@ -233,7 +234,8 @@ class ResticStore(Store):
     def _read_back(self, snapshot: str, size: int, old_packs: set[str] | None, copier: Copier) -> bool:
         """Reads what the repository has gained, or else the whole snapshot. Returns whether it read the whole."""
         if old_packs is not None:
-            new = reading.list_packs(self._restic, copier) - old_packs
+            self._packs = reading.list_packs(self._restic, copier)
+            new = self._packs - old_packs
             if reading.is_worth_reading_packs(size, len(new)) and reading.packs_are_whole(self._restic, new, copier):
                 return False
         if damage := reading.damage_of(self._restic, snapshot, copier):
