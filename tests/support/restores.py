@@ -4,6 +4,9 @@ import json
 
 from . import released
 
+# As a new installation has it.
+NEW_LXC_PATH = "rm -r /var/lib/lxc; mkdir -m 755 /var/lib/lxc"
+
 
 def published(done, playbook, host):
     """What a run with released.SHOW_STATS has published for the host."""

@@ -9,7 +9,7 @@ from support.copies import DEST, killed, refused, run, snapshot
 from support.lxc_host import QUICK
 from support.released import FIXTURES, ReleasedGuest
 from support.restic import KEY, with_restic
-from support.restores import play
+from support.restores import NEW_LXC_PATH, play
 
 matrix = pytest.mark.matrix
 FAST = {**QUICK, "stop_timeout": 0}
@@ -268,12 +268,20 @@ def test_either_order_brings_a_wiped_host_back(site):
     backed_up(site)
     identity = record(host)["id"], host.lines("a", "lxc.net.0.hwaddr")
 
-    def wipe(sources="/srv/test/data"):
+    def remove(sources="/srv/test/data"):
         host.apply(containers=entries, state="absent", stop_timeout=0)
         host.sh(f"rm -rf {sources}")
 
+    def wipe(**options):
+        remove(**options)
+        host.sh(NEW_LXC_PATH)
+
     def is_back():
         return (site.notes(), (record(host)["id"], host.lines("a", "lxc.net.0.hwaddr"))) == (["monday"] * 2, identity)
+
+    remove()  # and created again on purpose, on a host that was never wiped
+    host.apply(containers=entries, **FAST)
+    site.refused("was created anew and lacks the backup's data", "*", **options)
 
     wipe()
     assert site.restore("*", check=True, **options)["changed"]
@@ -300,6 +308,9 @@ def test_either_order_brings_a_wiped_host_back(site):
     (good,) = site.restore([])["backups"]
     site.back_up(listed=listed, keep_last=1)  # the night comes before the restore
     site.refused(f"the last backup of the container before is {good['backup']}", "*", **options)
+    remove()
+    result = host.attempt(name="a", restore_from=site.store.get("dest", site.store), stop_timeout=0)
+    assert f"the container before is {good['backup']}" in " ".join(result["warnings"])
     site.one(replace=True, at=good["backup"], **options)
     assert is_back()
     assert not site.restore("*", **options)["changed"]

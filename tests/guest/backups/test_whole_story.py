@@ -16,7 +16,7 @@ from support import released
 from support.lxc_host import SET_UP, LxcHost
 from support.network_host import ASK, FROM_OUTSIDE, HOST, MAKE_OUTSIDE, WEB
 from support.restic import PASSWORD
-from support.restores import published
+from support.restores import NEW_LXC_PATH, published
 
 pytestmark = pytest.mark.matrix
 PSQL = "lxc-attach -n db --clear-env -- runuser -u postgres -- psql -XqAt -v ON_ERROR_STOP=1"
@@ -149,6 +149,7 @@ def test_a_wiped_host_comes_back(tmp_path):
         assert [each["work"] for each in restored["containers"]] == ["create", "create", ""]
         # The second host loses its containers, and provision runs first.
         two.wipe()
+        two.sh(NEW_LXC_PATH)
         play("provision")
         stats = play("restore", "-e", "berth_restore_containers=*")
         assert (stats(one)["status"], stats(two)["containers"][0]["work"]) == ("ok", "replace")

@@ -132,7 +132,7 @@ def test_the_backup_that_is_taken(found, given, expected):
         seeker = choice.Seeker("db", HERE, given.get("record"), given.get("from_host", ""))
         point = choice.find_point(given.get("at", ""), found)
         chosen = choice.choose(found, seeker, point, NOW, strict=given.get("strict", True))
-        return chosen and chosen.backup.path[3:-8] + ", warned" * bool(chosen.warnings)
+        return chosen and chosen.backup.path[3:-8] + ", warned" * bool(chosen.warnings or chosen.doubt)
 
     assert agrees(outcome(decide), expected), outcome(decide)
 
@@ -164,6 +164,19 @@ def test_what_becomes_of_a_container(config, record, given, expected):
     asked = request(**{"containers": ["*"], **given})
     found = outcome(lambda: plan.fate(asked, actual, manifest, origin=HERE, is_rebuilt=given.get("rebuilt", False)))
     assert agrees(found, expected), found
+
+
+@pytest.mark.parametrize(
+    ("lxc_path_age", "container_age", "expected"),
+    [(2, 1, True), (9000, 1, False), (40, 30, False), (None, 1, False), (2, None, False), (2, -1, False)],
+    ids=["wiped", "never wiped", "in use since the wipe", "no birth time", "none of the container", "a wrong clock"],
+)
+def test_only_a_young_container_on_a_wiped_host_is_fresh(lxc_path_age, container_age, expected):
+    def born(hours):
+        return 0 if hours is None else int(NOW.timestamp()) - hours * 3600
+
+    births = {"lxc_path_born": born(lxc_path_age), "container_born": born(container_age)}
+    assert plan.is_fresh(backed_up=NOW - timedelta(hours=50), now=NOW, **births) is expected
 
 
 @pytest.mark.parametrize(

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from datetime import datetime, timedelta
 from posixpath import basename
 from typing import NamedTuple, Sequence, Union
 
 from ..._host.errors import bad_value, option_name
 from ..errors import ContainerError
-from ..record import Record, is_same_container, parse_record
-from ..storage.newest import Backup, Unreadable, choose_newest
+from ..record import Record, is_same_container
+from ..storage.newest import Backup, Unreadable, choose_newest, created_anew, predecessor
 from ..storage.tarballs import BackupManifest
 from .moments import end_of, spell_moment
 
@@ -40,6 +39,7 @@ class Seeker(NamedTuple):
 class Chosen(NamedTuple):
     backup: Backup
     warnings: tuple[str, ...] = ()
+    doubt: str = ""  # a warning that holds even if nothing is restored
 
 
 def name_of(found: Found) -> str:
@@ -90,18 +90,15 @@ def choose(found: Sequence[Found], seeker: Seeker, point: Point, now: datetime, 
     if tarball is None:
         return None
     backup = next(each for each in backups if each.path == tarball.path)
-    earlier = None if point.time else _predecessor(backup, backups)
+    earlier = None if point.time else predecessor(backup, backups)
     if earlier is None:
         return Chosen(backup, warnings)
-    fact = (
-        f"the newest backup, {basename(backup.path)}, is of a container that was created again under this name; the "
-        f"last backup of the container before is {basename(earlier.path)}"
-    )
+    fact = created_anew(backup, earlier)
     if strict and backup.created - earlier.created < _DOUBTED_FOR:
         raise ContainerError(
             f"{fact}. If the host was rebuilt, only the earlier backup has the data; choose with {option_name('at')}"
         )
-    return Chosen(backup, (*warnings, fact))
+    return Chosen(backup, warnings, fact)
 
 
 def _is_called(found: Found, text: str) -> bool:
@@ -130,12 +127,3 @@ def _of_place(found: Sequence[Found], seeker: Seeker) -> Sequence[Found]:
     ids = {seeker.record.id if seeker.record else "", *(each.manifest.id for each in here)} - {""}
     others = [each for each in backups if each not in here and each.manifest.id not in ids]
     return found if others == backups else [each for each in found if each not in others]
-
-
-def _predecessor(backup: Backup, backups: Sequence[Backup]) -> Backup | None:
-    """The last backup of the container that had the name, in the same place, before this backup's container."""
-    record = parse_record(backup.tarball.record, backup.path) if backup.tarball.record else Record()
-    own = [each for each in backups if is_of(each.manifest, replace(record, id=backup.manifest.id))]
-    others = [each for each in backups if each not in own and each.manifest.origin == backup.manifest.origin]
-    last = max(others, key=lambda each: each.created, default=None)
-    return last if last and all(last.created < each.created for each in own) else None

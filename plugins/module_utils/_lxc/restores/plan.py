@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import datetime, timedelta
 from fnmatch import fnmatchcase
 from glob import has_magic
 from typing import Sequence
@@ -18,6 +19,7 @@ from .choice import is_of
 from .request import Request
 
 CREATE, REPLACE, KEEP = "create", "replace", "keep"
+_FRESH_FOR = timedelta(days=1)
 
 
 def select(
@@ -38,10 +40,21 @@ def is_there(actual: Actual) -> bool:
     return actual.config is not None and actual.record.phase != CREATING
 
 
+def is_fresh(*, backed_up: datetime, lxc_path_born: int, container_born: int, now: datetime) -> bool:
+    """Whether the host has been wiped since the backup, and the container is too young to have data of its own.
+
+    The births are in seconds, and 0 if they are not known.
+    """
+    return (
+        lxc_path_born >= int(backed_up.timestamp())
+        and 0 <= now.timestamp() - container_born < _FRESH_FOR.total_seconds()
+    )
+
+
 def fate(request: Request, actual: Actual, manifest: BackupManifest, *, origin: str, is_rebuilt: bool) -> str:
     """What a restore does to the container. Raises if the container is in the way.
 
-    `is_rebuilt` is for a host on which no selected container has ever been backed up or restored.
+    `is_rebuilt` is for a fresh container, on a host where no selected container has been backed up or restored.
     """
     if not is_there(actual):
         return CREATE

@@ -140,10 +140,15 @@ def _unless_taken(then: Record, actual: Actual, host: Host) -> Record:
     return then
 
 
+def birth_of(path: str) -> int:
+    """When a directory was created, in seconds; 0 if its file system does not say."""
+    born = output_of(["stat", "--dereference", "--format=%W", "--", path]).strip()
+    return int(born) if is_number(born) else 0
+
+
 def _refuse_older_files(mounts: Sequence[DataMount], location: Location, backed_up: datetime) -> None:
     """A disk that outlived the rest of the host has newer data than the backup, which is not overwritten unasked."""
-    born = output_of(["stat", "--format=%W", "--", location.directory]).strip()
-    since = max(backed_up.timestamp(), int(born) if is_number(born) else 0)
+    since = max(backed_up.timestamp(), birth_of(location.directory))
     for mount in mounts:
         files = (os.path.join(top, name) for top, _directories, names in os.walk(encode(mount.real)) for name in names)
         if any(_changed_before(path, since) for path in files):

@@ -12,6 +12,7 @@ from ..apply.runner import Job
 from ..backups.policy import Listed, named_as_policy, overridden, parse_policy, read_listed
 from ..batch import report
 from ..errors import ContainerError
+from ..location import Location
 from ..model import Actual
 from ..observe.containers import observe_one
 from ..observe.host import Host
@@ -25,7 +26,7 @@ from .choice import Point, Seeker, choose, find_point
 from .creation import create
 from .drill import drill
 from .files import check_destination, restore_files
-from .replace import replace_container
+from .replace import birth_of, replace_container
 from .request import DRILL, FILES, LIST, RESTORE, Request, read_request
 from .source import Source, read_options
 
@@ -111,6 +112,15 @@ def _was_backed_up(container: Listed) -> bool:
     return True
 
 
+def _is_fresh(location: Location, backed_up: datetime) -> bool:
+    return plan.is_fresh(
+        backed_up=backed_up,
+        lxc_path_born=birth_of(location.lxc_path),
+        container_born=birth_of(location.directory),
+        now=datetime.now(timezone.utc),
+    )
+
+
 def _decide(run: _Run, chosen: Sequence[Listed]) -> tuple[list[Selected], list[_Work]]:
     entries: list[Selected] = []
     work: list[_Work] = []
@@ -149,7 +159,9 @@ def _work_for(run: _Run, container: Listed, policy: Mapping[str, Any], entry: Se
         return None
     kind = request.operation
     if kind == RESTORE:
-        kind = plan.fate(request, actual, chosen.backup.manifest, origin=origin, is_rebuilt=run.is_rebuilt)
+        is_rebuilt = run.is_rebuilt and is_there and _is_fresh(location, chosen.backup.created)
+        kind = plan.fate(request, actual, chosen.backup.manifest, origin=origin, is_rebuilt=is_rebuilt)
+    entry.warnings += filter(None, [chosen.doubt])
     if kind == plan.KEEP:
         entry.details.update(skipped_because="the container exists")
         return None

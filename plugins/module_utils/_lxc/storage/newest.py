@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from datetime import datetime
+from posixpath import basename
 from typing import Iterator, NamedTuple, Sequence
 
 from ..errors import ContainerError
-from ..record import parse_record
+from ..record import Record, is_same_container, parse_record
 from .tarballs import BackupManifest, Tarball
 from .times import in_future, parse_time
 
@@ -60,6 +62,23 @@ def choose_newest(found: Sequence[Backup | Unreadable], origin: str, now: dateti
     future = (each.path for each in found if in_future(each.created, now))
     warnings = (f"{path} is dated in the future; {newest.path} is restored" for path in future)
     return Choice(newest.tarball, (*warnings, *_files_only_in_older(newest, backups)))
+
+
+def predecessor(backup: Backup, backups: Sequence[Backup]) -> Backup | None:
+    """The last backup of the container that had the name, in the same place, before this backup's container."""
+    record = parse_record(backup.tarball.record, backup.path) if backup.tarball.record else Record()
+    record = replace(record, id=backup.manifest.id)
+    own = [each for each in backups if is_same_container(Record(id=each.manifest.id), record)]
+    others = [each for each in backups if each not in own and each.manifest.origin == backup.manifest.origin]
+    last = max(others, key=lambda each: each.created, default=None)
+    return last if last and all(last.created < each.created for each in own) else None
+
+
+def created_anew(backup: Backup, earlier: Backup) -> str:
+    return (
+        f"the newest backup, {basename(backup.path)}, is of a container that was created again under this name; the "
+        f"last backup of the container before is {basename(earlier.path)}"
+    )
 
 
 def _files_only_in_older(newest: Backup, backups: Sequence[Backup]) -> Iterator[str]:

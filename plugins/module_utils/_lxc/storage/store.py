@@ -25,7 +25,7 @@ from ..repository import Repository
 from . import tarballs
 from .base import Storage
 from .copying import Copier
-from .newest import Backup, Choice, Unreadable, choose_newest
+from .newest import Backup, Choice, Unreadable, choose_newest, created_anew, predecessor
 from .tarballs import BackupManifest, Contents, Tarball
 from .views import View
 
@@ -84,8 +84,15 @@ class Store(ABC):
 
     def newest(self, location: Location) -> Choice:
         """The backup to restore this container from. A date in the future is not trusted."""
-        choice = choose_newest([*self.list(location.name)], tarballs.origin_of(location), datetime.now(timezone.utc))
-        return choice._replace(tarball=self.read(choice.tarball.path)) if choice.tarball else choice
+        found = [*self.list(location.name)]
+        tarball, warnings = choose_newest(found, tarballs.origin_of(location), datetime.now(timezone.utc))
+        if tarball is None:
+            return Choice(None)
+        backups = [each for each in found if isinstance(each, Backup)]
+        chosen = next(each for each in backups if each.path == tarball.path)
+        if earlier := predecessor(chosen, backups):
+            warnings += (f"{created_anew(chosen, earlier)}. If that backup has the data, name it in restore_from",)
+        return Choice(self.read(tarball.path), warnings)
 
     @abstractmethod
     def new_address(self, name: str) -> tuple[str, datetime]:
