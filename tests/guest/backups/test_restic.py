@@ -129,6 +129,18 @@ def test_later_nights_add_only_the_changes_and_miss_none(host):
 
 
 @matrix
+def test_a_kept_copy_gives_way_to_a_backup_that_needs_its_room(host):
+    small = "/srv/test/small"
+    with disk(host, small, "200m"):
+        for name, size in (("a", "30M"), ("b", "62M")):
+            create(host, name, lxc_path=small)
+            host.sh(f"head -c {size} /dev/zero > {small}/{name}/rootfs/data")
+        assert night(host, lxc_path=small)["kept_copy"] > 30 << 20
+        assert night(host, lxc_path=small, containers=["b"])["verified"] == "read"
+        assert not host.succeeds(f"test -e {small}/a/.berth-copy")
+
+
+@matrix
 def test_a_stopped_container_is_not_copied_and_a_sparse_file_fills_no_disk(host):
     with disk(host, "/srv/test/small", "48m"):
         create(host, mounts=DB, state="stopped")

@@ -14,6 +14,7 @@ from ..apply.copies.capture import Pause
 from ..apply.copies.contents import contents_of
 from ..apply.copies.kept import NAME as KEPT
 from ..apply.copies.kept import KeptCopy
+from ..apply.copies.reclaim import reclaim_one
 from ..apply.copies.workspace import Workspace
 from ..apply.inside import attach_command, run_for_result
 from ..apply.readiness import possible_secrets
@@ -58,7 +59,8 @@ def _back_up(request: Request, store: Store, step: BackUp, job: Job) -> None:
         fix += f"; the copy includes {', '.join(manifest.mounts)}, and a mount with backup: false is left out"
     if store.is_incremental:
         fix += f". The directory {KEPT} of each container only saves time, and can be deleted between backups"
-    workspace, kept = Workspace(step.work, fix), KeptCopy(actual.location.directory, copier)
+    workspace = Workspace(step.work, fix, partial(reclaim_one, actual.location, job.host, request.timeout))
+    kept = KeptCopy(actual.location.directory, copier)
     # Only a copy in the container's own directory is sure to be removed with the container.
     keeps = store.is_incremental and not step.in_place and not request.work_dir
     if not keeps:
@@ -72,7 +74,6 @@ def _back_up(request: Request, store: Store, step: BackUp, job: Job) -> None:
     def test(address: str) -> None:
         if request.verify == "boot":
             progress.at(manifest.name, "verify by boot")
-            kept.settle()  # a disk that is short of space needs the room for the scratch container
             boot(partial(store.open, address), step, request, workspace=workspace, host=job.host, copier=copier)
 
     contents = contents_of(

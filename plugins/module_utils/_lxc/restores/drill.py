@@ -28,7 +28,7 @@ def drill(source: Source, entry: Selected, job: Job) -> None:
     entry.details.update(tested_by="verify_command" if options.verify_command else "boot")
     if job.host.predicting:
         return
-    workspace, copier = options.workspace(entry.location), Copier(options.timeout, [job.lock])
+    workspace, copier = options.workspace(entry.location, job.host), Copier(options.timeout, [job.lock])
     make_directories(entry.location.lxc_path, mode=0o755)
     with workspace.created(config, copier):
         scratch = scratch_in(workspace)

@@ -47,7 +47,7 @@ from .unpacking import unpack
 def replace_container(request: Request, source: Source, entry: Selected, job: Job) -> None:
     """The container is stopped only once the whole backup lies unpacked beside it."""
     location, host, manifest = entry.location, job.host, source.backup.manifest
-    actual, workspace = observe_one(location, host), source.options.workspace(location)
+    actual, workspace = observe_one(location, host), source.options.workspace(location, host)
     today = snapshot_config(actual, RESTORING)
     data = mounted_data(location, today, actual.record)
     if data.rootfs.lower_layers:

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, Mapping, NamedTuple
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host.paths import is_directory
 from ..._host.quantities import parse_duration
+from ..apply.copies.reclaim import reclaim_one
 from ..apply.copies.workspace import NAME, Workspace
 from ..backups.manifest import mounts_of
 from ..location import Location
+from ..observe.host import Host
 from ..observe.saved import parse_saved
 from ..storage.newest import Backup
 from ..storage.store import Store
@@ -25,10 +28,11 @@ class Options(NamedTuple):
     work_dir: str
     timeout: float
 
-    def workspace(self, location: Location) -> Workspace:
+    def workspace(self, location: Location, host: Host) -> Workspace:
         """Beside the container's directory, which may be missing or closed to the backup's ids."""
         directory = self.work_dir or location.lxc_path
-        return Workspace(f"{directory}/{NAME}-restore-{location.label}", "free some space, or set a larger work_dir")
+        path, fix = f"{directory}/{NAME}-restore-{location.label}", "free some space, or set a larger work_dir"
+        return Workspace(path, fix, partial(reclaim_one, location, host, self.timeout))
 
 
 class Source(NamedTuple):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import NamedTuple
+from typing import Callable, NamedTuple
 
 from ..._host.mounts import mount_of, read_mounts
 from ..._host.paths import encode, exists, real_path
@@ -31,6 +31,7 @@ class Room(NamedTuple):
     spare_bytes: int
     spare_inodes: int
     fix: str
+    reclaim: Callable[[str], bool] | None = None  # frees some room on the disk, and says whether it could
 
     @classmethod
     def at(cls, path: str, fix: str = FREE_SOME_SPACE) -> Room:
@@ -49,13 +50,13 @@ class Room(NamedTuple):
 
     def check(self, size: int) -> None:
         """Raises, before a copy, if files of this size do not fit."""
-        found = os.statvfs(encode(self.path))
-        free, needed = found.f_bavail * found.f_frsize, size + size // 20 + self.spare_bytes
-        if found.f_blocks and free < needed:
-            raise ContainerError(
-                f"the copy needs {-(-needed // MEGABYTE)} MB in {self.path}, on the disk {self.disk}, where "
-                f"{free // MEGABYTE} MB are free; {self.fix}"
-            )
+        needed = size + size // 20 + self.spare_bytes
+        while (found := os.statvfs(encode(self.path))).f_blocks and (free := found.f_bavail * found.f_frsize) < needed:
+            if not (self.reclaim and self.reclaim(self.disk)):
+                raise ContainerError(
+                    f"the copy needs {-(-needed // MEGABYTE)} MB in {self.path}, on the disk {self.disk}, where "
+                    f"{free // MEGABYTE} MB are free; {self.fix}"
+                )
 
     def watch(self, about_to_write: int = 0) -> float:
         """Raises, during a copy, if only the reserve is left. Returns the seconds for which the rest lasts at least."""

@@ -31,6 +31,10 @@ class KeptCopy:
         self.path = f"{directory}/{NAME}"
         self._copier = copier
 
+    @property
+    def is_whole(self) -> bool:
+        return is_file(f"{self.path}/{_LEDGER}")
+
     @contextmanager
     def updated(self, trees: Collection[str]) -> Iterator[Ledger]:
         """For bringing the copies of these trees up to date. A failure or a kill deletes the copy."""
@@ -49,7 +53,7 @@ class KeptCopy:
 
     def settle(self) -> int:
         """Deletes the copy if the disk is short of space. Returns the bytes that the copy goes on taking."""
-        if not is_file(f"{self.path}/{_LEDGER}"):
+        if not self.is_whole:
             return 0
         size, disk = self._copier.size_of(self.path), os.statvfs(encode(self.path))
         used, free = (blocks * disk.f_frsize for blocks in (disk.f_blocks - disk.f_bfree, disk.f_bavail))

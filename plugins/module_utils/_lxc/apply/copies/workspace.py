@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from contextlib import contextmanager
-from typing import Iterator, NamedTuple
+from typing import Callable, Iterator, NamedTuple
 
 from ...._formats.lxc_config import LxcConfig
 from ...._host import guard
@@ -32,6 +32,7 @@ _DISCARD = "".join(kind.discard() for kind in KINDS) + 'exec rm -rf --one-file-s
 class Workspace(NamedTuple):
     path: str
     no_room_fix: str = FREE_SOME_SPACE
+    reclaim: Callable[[str], bool] | None = None  # see `Room`
 
     @contextmanager
     def created(self, config: LxcConfig, copier: Copier) -> Iterator[None]:
@@ -56,7 +57,7 @@ class Workspace(NamedTuple):
             output_of(["sh", "-c", _DISCARD, self.path], timeout=copier.timeout)
 
     def room(self) -> Room:
-        return Room.at(self.path, self.no_room_fix)
+        return Room.at(self.path, self.no_room_fix)._replace(reclaim=self.reclaim)
 
     def check_room(self, size: int) -> None:
         """Raises if a copy of this size would fill the file system, on which containers may be running."""
