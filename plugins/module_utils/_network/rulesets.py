@@ -5,11 +5,13 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Iterator, NamedTuple, Sequence
 
 from .._host.commands import run, which
 from .._host.errors import BerthError
+from .._host.files import read_text
+from .._host.paths import real_path
 from .steps import Command
 
 NFT, IPTABLES = "nft", "iptables"
@@ -63,6 +65,7 @@ class Chain:
 class Rulesets(NamedTuple):
     tool: str  # the tool for our own rules; empty if the host has neither
     chains: list[Chain]
+    has_flowtable: bool = False
 
     def table_of(self, chain: Chain) -> dict[str, Chain]:
         return {each.name: each for each in self.chains if (each.tool, each.table) == (chain.tool, chain.table)}
@@ -74,6 +77,15 @@ def read_rulesets() -> Rulesets:
         return parse_rulesets(saved, listed)
     except (ValueError, KeyError) as error:
         raise BerthError(f"could not parse the output of nft or iptables-save: {error!r}") from None
+
+
+def read_legacy_chains() -> list[Chain]:
+    """The chains of legacy iptables on a host whose `iptables` is iptables-nft. The kernel applies both."""
+    in_use = read_text("/proc/net/ip_tables_names")  # without this check, a listing would load the legacy modules
+    if not in_use or not real_path(which("iptables-save") or "").endswith("-nft-multi"):
+        return []
+    chains = _iptables_chains(_listing("iptables-legacy-save") or "")
+    return [replace(chain, table=f"{chain.table} (legacy)") for chain in chains]
 
 
 def load_step(tool: str, summary: str, lines: Sequence[str]) -> Command:
@@ -96,7 +108,8 @@ def parse_rulesets(saved: str | None, listed: str | None) -> Rulesets:
     # nft also lists the tables of iptables-nft, which only iptables may edit.
     shown = {(f"ip {chain.table}", chain.name) for chain in chains if "(nf_tables)" in (saved or "")}
     chains += [chain for chain in _nft_chains(listed or "{}") if (chain.table, chain.name) not in shown]
-    return Rulesets(NFT if listed is not None else IPTABLES if saved is not None else "", chains)
+    tool = NFT if listed is not None else IPTABLES if saved is not None else ""
+    return Rulesets(tool, chains, has_flowtable='{"flowtable":' in (listed or ""))
 
 
 def _tag_in(text: str) -> str:
