@@ -375,11 +375,12 @@ def test_a_kill_at_each_stage_loses_nothing(host):
     good, options = name_of(night(host)), {**STORE, "keep_last": 1, "verify": "boot"}
     # restic gets as far as its lock, and dies with the module.
     midway = f'/usr/bin/restic "$@" & until [ -n "$(ls {LOCAL}/locks | grep -v tmp)" ]; do sleep 0.01; done; kill -9 $!'
-    in_restic = [
+    upload, whole_reading = [
         {"program": "restic", "pattern": f"*{each}*", "condition": midway} for each in ("berth-files,", "copy")
     ]
     at_restic = [{"program": "restic", "pattern": f"*{each}*"} for each in ("--exclude=/extras", "berth-verified,")]
-    for stage in ({"program": "sync"}, ONCE_FROZEN, *in_restic, *at_restic):
+    # A kill while the new packs are read leaves a snapshot, so the next backup is read whole.
+    for stage in ({"program": "sync"}, ONCE_FROZEN, upload, {"program": "sha256sum"}, whole_reading, *at_restic):
         killed(host, "lxc_backup", options, **stage)
         host.wait_for(f"lxc-info -sH -n a | grep -q RUNNING && test ! -e {A}/.berth-work")
         assert snapshots(host, "berth-verified") == [good], stage
