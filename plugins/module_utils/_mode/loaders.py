@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from typing import ClassVar, Iterable
+from typing import Callable, ClassVar, Iterable
 
 from .._changes.tree import Edit, Tree
-from .._host import commands, stored
+from .._host import commands, paths, stored
 from .._host.errors import BerthError, option_name
-from .._host.files import read_text
+from .._host.files import read_text, write_atomically
+from . import variables
 from .arguments import Choice
 from .defaults import GRUB_DEFAULTS, KERNEL_CMDLINE, edited_grub_defaults, edited_kernel_cmdline
 
@@ -31,6 +32,8 @@ _ARGUMENTS = r"""(?:"[^"\n]*"|'[^'\n]*'|\\.|[^\s;"'\\]|[ \t]+(?=[^\s;#]))*"""
 _LINUX = re.compile(rf"^([ \t]*linux(?:efi|16)?[ \t]+\S+[ \t]+)({_ARGUMENTS})", re.MULTILINE)
 _OPTIONS = re.compile(r"^(options[ \t]+)([^\r\n]*)", re.MULTILINE)
 _SETTING = "kernel arguments"
+_GRUBBY = ("/usr/sbin/grubby", "/sbin/grubby", "/usr/bin/grubby")
+_SPARE_DEFAULTS = "--no-etc-grub-update"
 _TIMEOUT = 600  # os-prober mounts every partition
 # A file that identifies another boot loader -> where that loader's kernel arguments are set.
 _OTHERS = {
@@ -92,14 +95,19 @@ class Loader:
             found = ", ".join(sorted(mode or "systemd's default" for mode in modes)) or "nothing"
             raise BerthError(f"the generated boot entries would boot {found}, not {self.choice.mode}; {fix}")
 
-    def _rewrite(self, path: str, place: re.Pattern[str], within: re.Pattern[str] | None = None) -> None:
-        """Edits the arguments that the second group of `place` finds in a file."""
+    def _rewrite(self, path: str, place: re.Pattern[str], within: re.Pattern[str]) -> None:
+        """Edits the arguments that the second group of `place` finds in the parts of a file that match `within`."""
 
         def edited(text: str) -> str:
             return place.sub(lambda found: found[1] + self.choice.applied_to(found[2]), text)
 
         text = self.tree.read(path) or ""
-        self._put(path, within.sub(lambda part: edited(part[0]), text) if within else edited(text))
+        self._put(path, within.sub(lambda part: edited(part[0]), text))
+
+    def _edit(self, path: str, edited: Callable[[str, Choice], str]) -> None:
+        """Edits a file, if the file exists."""
+        if (text := self.tree.read(path)) is not None:
+            self._put(path, edited(text, self.choice))
 
     def _put(self, path: str, after: str) -> None:
         if after != (self.tree.read(path) or ""):
@@ -181,6 +189,7 @@ class Grubby(Loader):
     def draft(self) -> None:
         if not self._lines:
             super().draft()
+        self._edit(GRUB_DEFAULTS, edited_grub_defaults)
 
     def install(self, *, force: bool) -> list[Edit]:
         self._touched = True
@@ -200,31 +209,63 @@ class Grubby(Loader):
         added = {word.partition("=")[0] for word in words}
         gone = [word for word in self.choice.replaces if word not in added and word not in words]
         flags = [f"--{flag}={' '.join(each)}" for flag, each in (("remove-args", gone), ("args", words)) if each]
-        commands.output_of(["grubby", "--update-kernel=ALL", *flags], timeout=_TIMEOUT)
+        # grubby overwrites every line of the defaults that begins with GRUB_CMDLINE_LINUX, so also ..._DEFAULT.
+        if _SPARE_DEFAULTS in commands.run(["grubby", "--help"]).stdout:
+            flags.append(_SPARE_DEFAULTS)  # last, because some releases skip the word after this flag
+        path = self.tree.real(GRUB_DEFAULTS)
+        defaults = read_text(path)
+        try:
+            commands.output_of(["grubby", "--update-kernel=ALL", *flags], timeout=_TIMEOUT)
+        finally:
+            if defaults is not None and read_text(path) != defaults:
+                write_atomically(path, defaults)
 
 
 class GrubbyFiles(Loader):
-    """The Red Hat family's boot loader in an image: the entries, and the two templates for future kernels' entries."""
+    """The Red Hat family's boot loader in an image: the entries, their variables, and the templates for new entries."""
 
     name = "grubby"
 
     def lines(self) -> list[str]:
-        stored_tree = self.tree.as_stored()
-        return [found[1] for path in _bls(self.tree) for found in _OPTIONS.findall(stored_tree.read(path) or "")]
+        """Includes `kernelopts` by itself where entries use it, as the entry of the next kernel has nothing else."""
+        options, values = self._options(), variables.read_variables(self.tree.as_stored())
+        shared = [values[variables.KERNELOPTS]] if variables.KERNELOPTS in self._used() & set(values) else []
+        return [*(variables.expanded(line, values) for line in options), *shared]
 
     def draft(self) -> None:
         if not self.lines():
             super().draft()
+        used, block = self._used(), variables.GRUBENV
+        if used and paths.is_link(self.tree.real("/boot/grub2") + "/grubenv") and not self.tree.exists(block):
+            raise BerthError(
+                f"the boot entries use ${min(used)}, but {block} links to a missing file; "
+                "mount the image's EFI system partition"
+            )
+        values = variables.read_variables(self.tree)
+
+        def edited_options(found: re.Match[str]) -> str:
+            inherits = variables.KERNELOPTS in variables.names_in(found[2]) & set(values)
+            return found[1] + (self.choice.removed_from if inherits else self.choice.applied_to)(found[2])
+
         for path in _bls(self.tree):
-            self._rewrite(path, _OPTIONS)
-        for path, edited in ((KERNEL_CMDLINE, edited_kernel_cmdline), (GRUB_DEFAULTS, edited_grub_defaults)):
-            if (text := self.tree.read(path)) is not None:
-                self._put(path, edited(text, self.choice))
+            self._put(path, _OPTIONS.sub(edited_options, self.tree.read(path) or ""))
+        self._edit(block, lambda text, choice: variables.edited_block(text, choice, used))
+        for path in variables.configs(self.tree):
+            self._edit(path, variables.edited_fallback)
+        self._edit(KERNEL_CMDLINE, edited_kernel_cmdline)
+        self._edit(GRUB_DEFAULTS, edited_grub_defaults)
+
+    def _options(self) -> list[str]:
+        stored_tree = self.tree.as_stored()
+        return [found[1] for path in _bls(self.tree) for found in _OPTIONS.findall(stored_tree.read(path) or "")]
+
+    def _used(self) -> set[str]:
+        return variables.names_in(" ".join(self._options()))
 
 
 def find_loader(tree: Tree, choice: Choice, running_line: str) -> Loader:
     """`running_line` is /proc/cmdline, to which GRUB adds BOOT_IMAGE. It is empty for an image."""
-    has_grubby = any(map(tree.exists, ("/usr/sbin/grubby", "/sbin/grubby", "/usr/bin/grubby")))
+    has_grubby = any(map(tree.exists, _GRUBBY))
     if tree.root and _bls(tree) and (has_grubby or tree.exists("/boot/grub2")):
         return GrubbyFiles(tree, choice)
     if has_grubby and not tree.root:

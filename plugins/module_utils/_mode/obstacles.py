@@ -8,6 +8,7 @@ from typing import Iterable, Iterator, Mapping
 
 from .._changes.tree import Tree
 from .._host.errors import BerthError, option_name
+from .._host.files import read_text
 from .._host.findings import Finding
 from .._host.wording import shortened
 from .._readiness import upstream
@@ -37,7 +38,20 @@ def find_obstacles(tree: Tree, mode: str, driver: str | None) -> list[dict[str, 
         fixed = (*_CARRIED_OVER, *(["cgroupfs_driver"] if driver == "systemd" else []))
         return [each for each in assess(cgroup_mode=V2, root=tree.root or "/")["findings"] if each["code"] not in fixed]
     host = replace(observe_host(tree.as_stored()), mode=mode)
-    return [describe_finding(each) for each in against_v1(host, time.strftime("%Y-%m-%d"))]
+    findings = list(against_v1(host, time.strftime("%Y-%m-%d")))
+    if _lacks_v1_memory(tree):
+        reason = "the kernel has no memory controller for cgroup v1, so no memory limit would be enforced"
+        findings.append(Finding("cgroup_v1", "kernel", reason, "stay on cgroup v2, or boot a kernel with MEMCG_V1"))
+    return [describe_finding(each) for each in findings]
+
+
+def _lacks_v1_memory(tree: Tree) -> bool:
+    """Whether the running kernel, or every kernel of an image, was built without CONFIG_MEMCG_V1."""
+    if not tree.root:
+        controllers = read_text("/proc/cgroups")
+        return controllers is not None and "\nmemory\t" not in controllers
+    configs = [*tree.glob("/boot/config-*"), *tree.glob("/usr/lib/modules/*/config")]
+    return bool(configs) and all("# CONFIG_MEMCG_V1 is not set" in (tree.read(path) or "") for path in configs)
 
 
 def against_v1(host: NodeFacts, today: str) -> Iterator[Finding]:

@@ -10,12 +10,17 @@ from lab import workloads
 pytestmark = pytest.mark.matrix
 
 EXPECTATION = "/var/lib/berth/cgroup-mode/reboot.json"
-# Debian has no grubby. This one keeps the arguments of its one entry in a file.
+# Debian has no grubby. This one keeps the arguments of its one entry in a file, and overwrites the lines of
+# /etc/default/grub that Red Hat's overwrites.
 GRUBBY = """#!/usr/bin/python3
-import sys
-flags = dict(word[2:].split("=", 1) for word in sys.argv[1:])
+import os, sys
+flags = dict(word[2:].partition("=")[::2] for word in sys.argv[1:])
 words = open("/boot/args").read().split()
-if "info" in flags:
+if "update-kernel" in flags and "no-etc-grub-update" not in flags:
+    os.system("sed -i 's/^GRUB_CMDLINE_LINUX.*/GRUB_CMDLINE_LINUX=overwritten/' /etc/default/grub")
+if "help" in flags:
+    print("Usage: grubby")
+elif "info" in flags:
     print(f'index=0\\nkernel="/boot/vmlinuz"\\nargs="{" ".join(words)}"\\nroot="/dev/vda"')
 else:
     added = flags.get("args", "").split()
@@ -28,6 +33,7 @@ echo '### BEGIN /etc/grub.d/10_linux ###'
 echo "linux /vmlinuz $GRUB_CMDLINE_LINUX"
 echo '### END /etc/grub.d/10_linux ###'
 """
+DEFAULTS = 'GRUB_CMDLINE_LINUX="{}"\nGRUB_CMDLINE_LINUX_DEFAULT="console=ttyS0"\n'
 HYBRID = "ro quiet systemd.unified_cgroup_hierarchy=0 systemd.legacy_systemd_cgroup_controller=0"
 
 
@@ -43,8 +49,9 @@ def host():
 def grubby(host):
     host.write("/usr/sbin/grubby", GRUBBY, mode=0o755)
     host.write("/boot/args", "ro quiet systemd.unified_cgroup_hierarchy=1")
+    host.write("/etc/default/grub", DEFAULTS.format("ro quiet"))
     yield host
-    host.sh("rm -rf /usr/sbin/grubby /var/lib/berth/cgroup-mode /etc/docker/daemon.json")
+    host.sh("rm -rf /usr/sbin/grubby /etc/default/grub /var/lib/berth/cgroup-mode /etc/docker/daemon.json")
 
 
 @pytest.fixture
@@ -91,7 +98,17 @@ def test_grubby_and_the_driver_that_docker_would_change_by_itself(grubby):
     assert predicted == {**done, "backup": None}
     assert [(each["changed"], each["reboot_required"]) for each in (done, again)] == [(True, True), (False, True)]
     assert grubby.read("/boot/args") == HYBRID
+    assert grubby.read("/etc/default/grub") == DEFAULTS.format(HYBRID)
+    assert grubby.read(f"{done['backup']}/files/etc/default/grub") == DEFAULTS.format("ro quiet")
     assert json.loads(grubby.read("/etc/docker/daemon.json")) == {"exec-opts": ["native.cgroupdriver=systemd"]}
+
+
+def test_a_grubby_that_can_spare_the_defaults_never_writes_them(grubby):
+    newer = GRUBBY.replace("Usage: grubby", "--no-etc-grub-update").replace("sed -i", "touch /run/overwritten; sed -i")
+    grubby.write("/usr/sbin/grubby", newer, mode=0o755)
+    assert call(grubby, "hybrid")["changed"]
+    assert grubby.read("/etc/default/grub") == DEFAULTS.format(HYBRID)
+    assert not grubby.succeeds("test -e /run/overwritten")
 
 
 def test_entries_that_come_out_wrong_are_undone(grubby):
@@ -100,6 +117,7 @@ def test_entries_that_come_out_wrong_are_undone(grubby):
     )
     assert "would boot v2, not hybrid" in call(grubby, "hybrid")["msg"]
     assert set(grubby.read("/boot/args").split()) == {"ro", "quiet", "systemd.unified_cgroup_hierarchy=1"}
+    assert grubby.read("/etc/default/grub") == DEFAULTS.format("ro quiet")
     assert not grubby.succeeds("test -e /etc/docker/daemon.json")
 
 
