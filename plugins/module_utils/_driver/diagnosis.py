@@ -74,3 +74,9 @@ def _misplaced(node: ObservedNode) -> Iterator[Finding]:
         if names:
             reason = f"these pods are still in the cgroups of a driver that is no longer in use: {listed(names)}"
             yield Finding("misplaced", runtime.name, reason, count=len(names))
+        elif kubelet.live and (strays := [each for each in kubelet.processes if each.driver not in in_force]):
+            processes = listed([f"{each.name} (pid {each.pid})" for each in strays])
+            reason = (
+                f"these processes still run in the cgroups of {strays[0].driver}, and belong to no pod: {processes}"
+            )
+            yield Finding("stray_process", runtime.name, reason, count=len(strays))

@@ -18,6 +18,7 @@ from .containers import inspect_all, keeps_temporary_containers
 from .model import Draft, DriverJournal, Obstacles, Plan, Request
 from .plan import plan_switch, select
 from .refusals import check_plan
+from .rewriters import rewrite_warnings
 
 
 def checked_plan(node: ObservedNode, request: Request, due: Collection[str] = ()) -> tuple[Plan, Obstacles]:
@@ -33,6 +34,7 @@ def _draft_edits(node: ObservedNode, request: Request, selected: Collection[str]
     """Edits the files in memory, and rereads each component's files as its program would."""
     installation, tree = node.installation, node.installation.tree
     edited, warnings = {}, []
+    unrelated = set(tree.edits)  # such as the boot loader's files
     for name in selected:
         earlier = dict(tree.edits)
         # Two programs may share an environment file, in which an edit moves the other's flags.
@@ -47,6 +49,8 @@ def _draft_edits(node: ObservedNode, request: Request, selected: Collection[str]
         eks.edit_templates(installation, selected, request.driver, request.exclude_handlers)
     if {"containerd", "kubelet"} & set(selected):
         warnings += eks.boot_warnings(installation, request.driver)
+    own = [edit for path, edit in tree.edits.items() if path not in unrelated]
+    warnings += rewrite_warnings(tree, own, request.driver)
     return Draft(list(tree.edits.values()), edited, warnings)
 
 

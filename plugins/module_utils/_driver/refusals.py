@@ -69,8 +69,11 @@ def check_involved(node: ObservedNode, request: Request, chosen: Collection[str]
     involved, pair = set(chosen), {"kubelet", node.runtime_name}
     if involved & pair:
         involved |= pair
-    if node.kubelet and not node.runtime_name and ("containerd" in chosen or node.kubelet.config.launch.files):
-        involved.add("kubelet")  # if kubelet's files cannot be read, it may use any runtime
+    kubelet = node.kubelet
+    if kubelet and not node.runtime_name:  # if kubelet's files cannot be read, it may use any runtime
+        may_use_docker = kubelet.config.launch.files or kubelet.has_cri_dockerd
+        if "containerd" in chosen or may_use_docker:
+            involved.add("kubelet")
     for name, component in node.components.items():
         if name in involved and (component.config.refusal or component.probe_error):
             raise BerthError(component.config.refusal or component.probe_error)
@@ -178,7 +181,8 @@ def _refuse_mismatch(
     ours = theirs if follows and "kubelet" not in selected else after["kubelet"].driver
     if ours != theirs:
         if name == "crio":
-            fix = f"CRI-O is never edited: set its cgroup_manager to {request.driver} and restart it first"
+            steps = [*runtime.config.manual_steps(request.driver), "restart CRI-O"]
+            fix = f"CRI-O is never edited: first {', then '.join(steps)}"
         elif {"kubelet", name} <= set(selected):
             fix = f"take its default handler out of {option_name('exclude_handlers')}"
         else:

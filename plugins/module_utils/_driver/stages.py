@@ -9,7 +9,10 @@ from functools import partial
 from .._changes import units
 from .._changes.transaction import Stage, Transaction
 from .._host.errors import BerthError
+from .._host.processes import Process
+from .._host.waiting import wait_until
 from .._host.wording import listed
+from .._runtimes.clients.cri import Cri
 from .._runtimes.clients.docker_api import Docker, socket_of
 from .._runtimes.installation import CRI_DOCKER
 from .._runtimes.launch import unit_files
@@ -22,6 +25,7 @@ from .model import RESTART_ORDER, DriverJournal, Plan, Request
 from .plan import pods_created_since, stale_pods
 from .pods import remove_pods
 from .refusals import refuse_disruption
+from .shims import kill_shims, unlisted_shims
 
 _NO_RESTART = {"Name": "no"}
 
@@ -128,6 +132,21 @@ class Switch:
     def _remove_new_pods(self) -> None:
         now = self._observe()
         self._remove_pods(now, pods_created_since(now, self.journal.started))
+        client = now.runtime.client if now.runtime and not now.runtime.probe_error else None
+        if now.runtime_name == "containerd" and isinstance(client, Cri):
+            self._end_incomplete_pods(client)
+            now = self._observe()  # containerd may have completed a sandbox meanwhile
+            self._remove_pods(now, pods_created_since(now, self.journal.started))
+
+    def _end_incomplete_pods(self, cri: Cri) -> None:
+        """Lets containerd finish or abandon the sandboxes that it was creating, and kills what it leaves behind."""
+
+        def unlisted() -> list[Process]:
+            known = {*(each.id for each in cri.sandboxes()), *(each.id for each in cri.containers())}
+            return unlisted_shims(cri.path, known, self.journal.started)
+
+        if not wait_until(lambda: not unlisted(), timeout=MAX_GRACE):
+            kill_shims(unlisted())
 
     def _remove_pods(self, now: ObservedNode, pods: list[Workload]) -> None:
         if pods and now.runtime and now.runtime.client:

@@ -38,6 +38,7 @@ DRIVERS = {
     "no_runtime": Code(CRITICAL, "kubelet has no runtime", "Install the runtime, or correct kubelet's endpoint."),
     "restart_due": Code(CRITICAL, _INCONSISTENT, "Restart the daemon when its containers may be interrupted."),
     "silent": Code(INCOMPLETE, "Runtime does not answer", "Read the daemon's journal, and restart it if it hangs."),
+    "stray_process": Code(CRITICAL, _INCONSISTENT, "Kill the listed processes and their shims, or reboot the node."),
     "suspect_config": Code(WARNING, "Runtime config is suspect", _CORRECT),
     "unknown_driver": Code(INCOMPLETE, "Cgroup driver is unknown", "Compare the drivers by hand, or run a switch."),
     "unreadable": Code(INCOMPLETE, "Runtime config cannot be read", "The driver is unknown until this error is fixed."),

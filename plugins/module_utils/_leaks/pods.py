@@ -125,10 +125,11 @@ class PodOwners(Kind):
 
     def spared_by(self, occupied: Mapping[Cgroup, Sequence[Occupant]], found: Sequence[Cgroup]) -> dict[Cgroup, Keep]:
         """Keeps all of the old driver's tree while a process runs anywhere in it."""
-        for busy in occupied:
+        for busy, inside in occupied.items():
             driver = self._claims[busy.name].driver
             if driver and self._censuses[0].driver not in (None, driver):
-                keep = Keep(f"processes still run in the old driver's tree, in {busy.name}")
+                example = f"{inside[0].name} (pid {inside[0].pid}) in {busy.name}"
+                keep = Keep(f"processes still run in the old driver's tree, such as {example}")
                 return {cgroup: keep for cgroup in found if self._claims[cgroup.name].driver == driver}
         return {}
 

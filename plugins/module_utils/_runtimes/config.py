@@ -52,6 +52,10 @@ class Config:
             return {self.driver}
         return {driver for name, driver in self.handlers.items() if name not in excluded}
 
+    def manual_steps(self, driver: str) -> list[str]:
+        """What the user must change to give the driver to a program that is never edited."""
+        return [f"set its driver to {driver}"]
+
     def enable_cri(self) -> None:
         """Adds the edits that enable CRI to the tree. This object is out of date afterwards."""
 

@@ -16,6 +16,7 @@ CRI_DOCKER = "cri-docker"  # a service with no driver of its own
 _DISTRIBUTIONS = {
     "k3s": ("/var/lib/rancher/k3s/", "/run/k3s/"),
     "RKE2": ("/var/lib/rancher/rke2/",),
+    "k0s": ("/var/lib/k0s/", "/run/k0s/"),
     "MicroK8s": ("/var/snap/microk8s/",),
 }
 

@@ -6,13 +6,33 @@ import os
 import re
 import time
 from dataclasses import replace
+from typing import NamedTuple
 
-from .._host.processes import all_pids, process, read_proc
+from .._host.processes import all_pids, live_process, process, read_proc
 from .config import CGROUPFS, SYSTEMD
 from .workloads import Placement, Workload
 
 # The outermost id only: a container may run containers of its own.
 _CONTAINER = re.compile(r"^[^:\n]*:[^:\n]*:([^\n]*?)(?<![0-9a-f])([0-9a-f]{64})(\.scope)?(?=/|$)", re.MULTILINE)
+# The host's own kubelet only: a container may run a kubelet too.
+_POD_TREE = re.compile(r"^[^:\n]*:[^:\n]*:(?:/system\.slice(?:/containerd\.service)?)?/kubepods(\.slice|-|/)", re.M)
+
+
+class PodProcess(NamedTuple):
+    pid: int
+    name: str
+    driver: str  # of the tree that the process is in
+
+
+def pod_tree(cgroups: str) -> str | None:
+    """The driver of kubelet's tree that a process is in, from the text of /proc/PID/cgroup."""
+    match = _POD_TREE.search(cgroups)
+    return None if match is None else CGROUPFS if match[1] == "/" else SYSTEMD
+
+
+def pod_processes() -> list[PodProcess]:
+    trees = ((pid, pod_tree(read_proc(pid, "cgroup"))) for pid in sorted(all_pids()))
+    return [PodProcess(pid, found.name, driver) for pid, driver in trees if driver and (found := live_process(pid))]
 
 
 def parse_placement(cgroups: str, pid: int) -> tuple[str, Placement] | None:

@@ -88,6 +88,7 @@ def failed(outcome: Outcome, result: Result, task: str, turn: Turn) -> Outcome:
         "msg": ". Then: ".join(filter(None, (outcome["msg"], f"{task}: {reason}"))),
         "failed_tasks": [*outcome["failed_tasks"], task],
         "cordoned": turn["cordoned"],
+        **({"rolled_back": result["rolled_back"]} if "rolled_back" in result else {}),
     }
 
 

@@ -26,6 +26,7 @@ class Turn(TypedDict):
     reboots: bool
     verifies: bool
     waits: bool
+    awaits_rollback: bool
     replaced_containers: dict[str, str]
     clears_cgroups: bool
     uncordons: bool
@@ -73,6 +74,7 @@ def plan_turn(results: Mapping[str, Result], settings: RolloutSettings) -> Turn:
         "reboots": reboots,
         "verifies": settings["live"] and bool(switch.get("unverified")),
         "waits": bool(node),
+        "awaits_rollback": bool(node and switch.get("rolled_back") and "kubelet" in switch.get("restarted", [])),
         "replaced_containers": _replaced_containers(name, drain, switch),
         "clears_cgroups": "kubelet" in switch.get("restarted", []) and not reboots,
         "uncordons": drains and not drain.get("was_cordoned", True),
@@ -86,6 +88,11 @@ def _not_found(name: str, cluster: Result, settings: RolloutSettings) -> str:
         return (
             f"kubectl is not installed on {host}, so the node {name} cannot be drained. Install kubectl, "
             "set cgroup_driver_kubectl_host to a host with kubectl, or set cgroup_driver_drain to false"
+        )
+    if "node" not in cluster:
+        return (
+            f"the API server does not answer kubectl on {host}, or refuses the request, so the node {name} cannot be "
+            "drained. Wait for the API server, or check cgroup_driver_kubeconfig and cgroup_driver_kubectl_host"
         )
     return (
         f"kubectl on {host} does not find the node {name}. "
@@ -123,6 +130,7 @@ def _allowed_pods(plan: Result, drain: Result) -> list[str]:
 def _replaced_containers(name: str, drain: Result, switch: Result) -> dict[str, str]:
     """Name the node's own API server if it was restarted: behind a load balancer, another server may answer."""
     server = f"kube-system/kube-apiserver-{name}"
-    if not any(item["name"] == server for item in switch.get("disrupted", [])):
+    # A switch that failed may not have reached the pods of its plan.
+    if server not in switch.get("removed_pods", [item["name"] for item in switch.get("disrupted", [])]):
         return {}
     return {server: next((pod["container_id"] for pod in drain.get("pods", []) if pod["name"] == server), "")}

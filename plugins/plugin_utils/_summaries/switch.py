@@ -23,6 +23,8 @@ def _texts(outcome: Result, broken: Sequence[str]) -> Iterator[str]:
             yield row(name, f"{component['live'] or component['configured'] or 'unknown'} ({component['source']})")
     if outcome["status"] in ("switched", "would_switch", "not_reached"):
         yield from _work(outcome, done=outcome["status"] == "switched")
+    if "rolled_back" in outcome:
+        yield row("rollback", "the files and the services were restored" if outcome["rolled_back"] else "failed too")
     limits = [f"{each['limit']} of {each['owner']}: {each['verdict']}; {each['cure']}" for each in outcome["limits"]]
     shown = shortened(limits, SHOWN)
     if len(limits) > SHOWN:

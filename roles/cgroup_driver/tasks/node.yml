@@ -78,3 +78,19 @@
     - name: Roll back a node that is unhealthy in its new cgroup mode
       ansible.builtin.include_tasks: put_back.yml
       when: __cgroup_driver_turn.verifies and ansible_failed_task.name in ['Reboot', 'Verify the new boot', 'Wait for the node']
+
+    - name: Wait for a node whose switch was rolled back
+      when: __cgroup_driver_turn.awaits_rollback
+      block:
+        - name: Wait for the node after its rollback
+          berth.containers.cluster_node:
+            name: "{{ __cgroup_driver_turn.node }}"
+            state: ready
+            timeout: "{{ __cgroup_driver_settings.ready_seconds }}s"
+            replaced_containers: "{{ __cgroup_driver_turn.replaced_containers }}"
+          delegate_to: "{{ cgroup_driver_kubectl_host }}"
+          become: "{{ cgroup_driver_kubectl_become }}"
+      rescue:
+        - name: Record the failure
+          ansible.builtin.set_fact:
+            cgroup_driver_outcome: "{{ __cgroup_driver_failed }}"

@@ -1,6 +1,8 @@
 import pytest
+from ansible_collections.berth.containers.plugins.module_utils._leaks.model import Cgroup, CgroupDir, Occupant
 from ansible_collections.berth.containers.plugins.module_utils._leaks.pods import (
     Claim,
+    PodOwners,
     confirms_driver,
     judge,
     read_path,
@@ -66,3 +68,10 @@ def test_verdicts(tmp_path, claim, facts, stays):
 )
 def test_a_driver_is_believed_only_if_its_tree_is_there_and_the_other_runs_nothing(claims, believed):
     assert confirms_driver(claims, PodCensus(None, None, "", unfinished={ID}, driver="systemd")) == believed
+
+
+def test_the_process_that_keeps_the_old_tree_is_named():
+    owners = PodOwners()
+    tree = Cgroup(owners.recognise(CgroupDir(None, "/", "", 0), "kubepods"), "kubepods")
+    owners._censuses = [PodCensus(None, None, "", driver="systemd")]
+    assert "runc (pid 7)" in owners.spared_by({tree: [Occupant(7, "runc", 0)]}, [tree])[tree].reason

@@ -242,6 +242,16 @@ SWITCHES = {
             "next       the node stays cordoned; when it is ready for pods, run: kubectl uncordon n1",
         ],
     ),
+    "rolled back": (
+        rollout(
+            rollout("a", "opened"), "failed", result={"rolled_back": True}, task="Switch", turn={"cordoned": False}
+        ),
+        [
+            "failed: see the error of 'Switch', above",
+            "rollback   the files and the services were restored",
+            "next       fix the error above, then run the playbook again",
+        ],
+    ),
     "held up": (
         {"status": "not_reached", "restarted": ["kubelet"]},
         ["not_reached: left untouched, because of b", "to restart kubelet"],

@@ -66,6 +66,17 @@ ROWS = {
         {},
         {"replaced_containers": {SERVER: "containerd://2"}},
     ),
+    "a rollback is awaited too": (
+        {"drain": DRAINED, "switch": plan(disrupted=STATIC, rolled_back=True, removed_pods=[SERVER])},
+        {},
+        {"awaits_rollback": True, "replaced_containers": {SERVER: "containerd://2"}},
+    ),
+    "a rollback that removed no pod": (
+        {"drain": DRAINED, "switch": plan(disrupted=STATIC, rolled_back=True, removed_pods=[])},
+        {},
+        {"awaits_rollback": True, "replaced_containers": {}},
+    ),
+    "a rollback that failed": ({"switch": plan(rolled_back=False)}, {}, {"awaits_rollback": False}),
     "but not if it kept running": ({"drain": DRAINED, "switch": plan()}, {}, {"replaced_containers": {}}),
     "kubelet leaves its old cgroups": ({"switch": plan()}, {}, {"clears_cgroups": True}),
     "a reboot clears them": ({"switch": plan()}, {"reboot": True}, {"clears_cgroups": False}),
@@ -74,7 +85,7 @@ ROWS = {
 
 REFUSALS = {
     "no such node": ({"node": None, "peers": []}, "kubectl on localhost does not find the node n1. Set"),
-    "no answer": ({"msg": "connection refused"}, "does not find the node n1. Set"),
+    "no answer": ({"msg": "connection refused"}, "the API server does not answer kubectl on localhost"),
     "no kubectl": ({"msg": "…", "kubectl_installed": False}, "kubectl is not installed on localhost"),
     "the only control-plane node": (cluster(True), "n1 is the only control-plane node that is Ready"),
     "the only one that is up": (cluster(True, b=False), "n1 is the only control-plane node that is Ready"),

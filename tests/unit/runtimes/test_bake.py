@@ -2,7 +2,7 @@
 
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
-from support.driver_images import DAEMON, KUBEADM, KUBELET, LOCAL, OLD, TOML, YAML, handler
+from support.driver_images import DAEMON, KUBEADM, KUBELET, LOCAL, NEW, OLD, TOML, YAML, handler
 
 CONFIG, ON_CGROUPFS = "version = 2\n" + handler(OLD), f"{KUBELET}cgroupDriver: cgroupfs\n"
 UNJOINED = {**KUBEADM, TOML: CONFIG}
@@ -22,7 +22,44 @@ def with_settings(text):
     return {**NODE, YAML: ON_CGROUPFS + text}
 
 
+def at_boot(command, script=""):
+    unit = f"{LOCAL}/multi-user.target.wants/setup.service"
+    return {TOML: CONFIG, unit: f"[Service]\nExecStart={command}\n", "/opt/setup": f"#!/bin/sh\n{script}\n"}
+
+
+def on_crio(settings, flags=""):
+    return {
+        YAML: f"{KUBELET}containerRuntimeEndpoint: unix:///run/crio/crio.sock\n",
+        "/etc/crio/crio.conf": f"[crio.runtime]\n{settings}\n",
+        f"{LOCAL}/crio.service": f"[Service]\nExecStart=/usr/bin/crio {flags}\n",
+    }
+
+
+CRI_DOCKERD = {DAEMON: "{}", f"{LOCAL}/cri-docker.service": ""}
+MONITOR = "[crio.runtime.runtimes.crun]\nmonitor_cgroup = 'machine.slice'"
 REFUSED = {
+    "k0s": ({**CRI_DOCKERD, "/var/lib/k0s/bin/kubelet": ""}, {}, "k0s rewrites"),
+    "an unknown kubelet": ({**CRI_DOCKERD, "/var/lib/acme/bin/kubelet": ""}, {}, "acme/bin/kubelet belongs to a kub"),
+    "Docker alone under an unknown kubelet": (
+        {**CRI_DOCKERD, "/var/lib/acme/kubelet/pods/a": ""},
+        {"components": ["docker"]},
+        "acme/kubelet/pods belongs to a kubelet",
+    ),
+    "CRI-O's flag": (
+        on_crio("cgroup_manager = 'systemd'", "--cgroup-manager=cgroupfs"),
+        {},
+        f"first set --cgroup-manager in {LOCAL}/crio.service to systemd, then restart",
+    ),
+    "CRI-O's monitor": (
+        on_crio(MONITOR),
+        {"driver": "cgroupfs"},
+        "to cgroupfs, then set monitor_cgroup of the handler crun in /etc/crio/crio.conf to pod, then restart",
+    ),
+    "CRI-O's overridden monitor": (
+        on_crio(f"conmon_cgroup = 'pod'\n{MONITOR}"),
+        {"driver": "cgroupfs"},
+        "first set cgroup_manager in /etc/crio/crio.conf to cgroupfs, then restart",
+    ),
     "an empty folder": ({}, {}, "no Docker, containerd or kubelet under .*/root;"),
     "the parent of the root": ({f"/disk{TOML}": CONFIG}, {}, "no Docker, containerd or kubelet under .*/root;"),
     "a required runtime": ({**KUBEADM, YAML: KUBELET}, {"require": ["containerd"]}, "require: containerd is not"),
@@ -161,6 +198,7 @@ def test_an_image_whose_kubelet_has_no_runtime_is_not_consistent(image, texts, c
     ("texts", "code"),
     [
         ({}, "unknown_driver"),
+        ({**CRI_DOCKERD, "/var/lib/acme/bin/kubelet": ""}, "unreadable"),
         ({**KUBEADM, **NO_CRI}, "cri_disabled"),
         (
             {TOML: CONFIG.replace("false", "true"), YAML: "cgroupDriver: systemd\ncgroupRoot: /a.slice"},
@@ -174,6 +212,13 @@ def test_the_info_module_finds_it_too(image, texts, code):
 
 
 WARNINGS = {
+    "a template": ({TOML: f"# Ansible managed\n{CONFIG}"}, {}, "says that Ansible manages the file"),
+    "a template that is right": ({TOML: f"# Ansible managed\n{CONFIG.replace('false', 'true')}"}, {}, None),
+    "a generated file": ({TOML: f"# DO NOT EDIT\n{CONFIG}"}, {}, "another program manages"),
+    "kOps": ({TOML: CONFIG, "/lib/systemd/system/kops-configuration.service": ""}, {}, "each boot by kOps"),
+    "a unit copies the file": (at_boot(f"/bin/cp /opt/a.toml {TOML}"), {}, "each boot by setup.service"),
+    "a script writes the file": (at_boot("/opt/setup", f"cat > {TOML} <<EOF"), {}, "each boot by setup.service"),
+    "a script reads the file": (at_boot("/opt/setup", f"cp {TOML} /a; cp /a {TOML}.old\n# a > {TOML}"), {}, None),
     "a reserved slice": (with_settings("systemReservedCgroup: /system.slice\n"), {}, None),
     "a nested reserved slice": (with_settings("kubeReservedCgroup: /a.slice/a-b.slice\n"), {}, None),
     "a reserved cgroup": (with_settings("systemReservedCgroup: /system\n"), {}, "under systemd: /system.slice."),
@@ -219,3 +264,11 @@ def test_enable_cri_reaches_every_import(image):
     image.add({TOML: f"{off}imports = ['/a.toml']\n", "/a.toml": off})
     changed = image.changes("cgroupfs", enable_cri=True)
     assert ["disabled_plugins = []\n" in changed[path] for path in (TOML, "/a.toml")] == [True, True]
+
+
+@pytest.mark.parametrize(("version", "program"), [(4, ""), (3, "io.containerd.server.v1.grpc")])
+def test_from_containerd_2_3_an_import_of_an_older_version_wins(image, version, program):
+    main = f"version = {version}\nimports = ['/a.toml']\n{handler(NEW, value='true')}"
+    image.add({TOML: main, "/a.toml": CONFIG, "/usr/bin/containerd": f"github.com/containerd/containerd/v2/ {program}"})
+    assert image.info()["components"]["containerd"]["configured"] == "cgroupfs"
+    assert image.changes() == {"/a.toml": CONFIG.replace("false", "true")}

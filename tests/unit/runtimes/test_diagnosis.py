@@ -6,6 +6,7 @@ import pytest
 import yaml
 from ansible_collections.berth.containers.plugins.module_utils._driver.diagnosis import report
 from ansible_collections.berth.containers.plugins.module_utils._host.codes import DRIVERS
+from ansible_collections.berth.containers.plugins.module_utils._runtimes.placement import PodProcess
 from ansible_collections.berth.containers.plugins.module_utils._runtimes.services import failure_of
 from ansible_collections.berth.containers.plugins.modules.runtime_cgroup_driver_info import RETURN
 from support.driver_nodes import FAILED, STOPPED, container, node, pod, program
@@ -62,6 +63,14 @@ ROWS = {
         node(docker=program("systemd", workloads=[container("db")])),
         ["critical misplaced docker"],
     ),
+    "a process in the old tree": (
+        node(containerd=OLD, kubelet=program(processes=[PodProcess(7, "runc:[2:INIT]", "systemd")])),
+        ["critical stray_process containerd"],
+    ),
+    "a process in the live tree": (
+        node(containerd=OLD, kubelet=program(processes=[PodProcess(7, "pause", "cgroupfs")])),
+        [],
+    ),
     "a pod in the old place": (
         node(containerd=program("systemd", workloads=[pod("a/web")]), kubelet=NEW),
         ["critical misplaced containerd"],
@@ -104,3 +113,7 @@ UNITS = {
 @pytest.mark.parametrize(("state", "uptime", "fails"), UNITS.values(), ids=UNITS)
 def test_which_units_are_failing(state, uptime, fails):
     assert bool(failure_of(dict(word.split("=") for word in state.split()), uptime)) == fails
+
+
+def test_a_stray_process_is_named_with_its_pid():
+    assert "runc:[2:INIT] (pid 7)" in report(ROWS["a process in the old tree"][0])["problems"][0]

@@ -37,7 +37,9 @@ class ContainerdConfig(Config):
         super().__init__(tree, launch)
         self.path = path or launch.path("config", "c") or CONFIG_TOML
         self._files = containerd_files.load(tree, self.path, release)
-        self.release = release or containerd_files.oldest_release(self._files)
+        oldest = containerd_files.oldest_release(self._files)
+        # In an image, 2.0 stands for any 2.x, and a file may show that the release is later.
+        self.release = max(release, oldest) if release == (2, 0) else release or oldest
         self.inputs = [file.path for file in self._files]
         addresses = [launch.value("address", "a")]
         for file in reversed(self._files):

@@ -19,8 +19,12 @@ from .config import CONFIG_TOML, ContainerdConfig
 from .handlers import live_handlers
 
 EKS_CONFIG = "/etc/eks/containerd/containerd-config.toml"
-# Go leaves the names of modules in a program.
-_MODULES = {b"github.com/containerd/containerd/v2/": (2, 0), b"github.com/containerd/containerd/": (1, 7)}
+# Go leaves the names of modules and plugins in a program. The server plugins came with 2.3.
+_MODULES = {
+    b"io.containerd.server.v1.grpc": (2, 3),
+    b"github.com/containerd/containerd/v2/": (2, 0),
+    b"github.com/containerd/containerd/": (1, 7),
+}
 
 
 class Containerd(CriRuntime):
@@ -34,7 +38,7 @@ class Containerd(CriRuntime):
         return config
 
     def release(self) -> tuple[int, ...] | None:
-        """In an image, the major version is read from the binary."""
+        """In an image, the oldest release that the binary can be."""
         installation, binary = self.installation, self.config.launch.binary
         if installation.offline and binary and self.name not in installation.releases:
             installation.releases[self.name] = _MODULES.get(installation.tree.contains(binary, *_MODULES) or b"")

@@ -26,6 +26,7 @@ class PodCensus:
     pod_names: dict[str, str] = field(default_factory=dict)  # by UID, of each pod that has a sandbox
     ready_pods: set[str] = field(default_factory=set)
     unfinished: set[str] = field(default_factory=set)  # ids of containers and sandboxes that have not ended
+    running_sandboxes: set[str] = field(default_factory=set)
     driver: str | None = None  # only if kubelet and its runtime are known to agree on it
     clients: list[Cri] = field(default_factory=list)  # the CRI runtimes that answered
 
@@ -44,8 +45,7 @@ def take_census() -> PodCensus:
     kubelet = live_process(pid) if pid else None
     if not kubelet:
         raise BerthError("kubelet is not running, so the existing pods cannot be determined")
-    from ..placement import started_at  # late imports, compiled only where kubelet runs
-    from .running import config_of
+    from .running import config_of  # a late import, compiled only where kubelet runs
 
     try:
         config = config_of(kubelet.pid)
@@ -59,9 +59,20 @@ def take_census() -> PodCensus:
     known = list_directory(census.pods_directory)
     if not paths.is_directory(census.pods_directory) or (census.ready_pods and census.ready_pods.isdisjoint(known)):
         raise BerthError(f"{census.pods_directory} does not contain the pods that are running")
-    if drivers == {config.driver} and config.unchanged_since(started_at(kubelet.pid)):
-        census.driver = config.driver
+    driver = kubelets_driver(census)
+    census.driver = driver if drivers == {driver} else None
     return census
+
+
+def kubelets_driver(census: PodCensus) -> str | None:
+    """The driver of the running kubelet, whose files may have been written again since it started."""
+    from ..placement import placements, started_at
+    from .running import live_driver
+
+    pid, config, places = census.kubelet.pid, census.config, placements()
+    sandboxes = [places[each] for each in census.running_sandboxes if each in places]
+    newest = max(sandboxes, key=lambda place: started_at(place.pid), default=None)
+    return live_driver(pid, newest, lambda: config.driver if config.unchanged_since(started_at(pid)) else None)
 
 
 def _ask_runtimes(census: PodCensus) -> set[str | None]:
@@ -93,6 +104,7 @@ def _ask_cri(census: PodCensus, cri: Cri) -> str | None:
         if sandbox.ready:
             census.ready_pods.add(sandbox.uid)
             census.unfinished.add(sandbox.id)
+            census.running_sandboxes.add(sandbox.id)
     census.clients.append(cri)
     return cri.cgroup_driver() or default_driver(cri.status())
 
@@ -107,4 +119,6 @@ def _ask_docker(census: PodCensus, docker: Docker) -> str | None:
             census.pod_names[uid] = labels.get("io.kubernetes.pod.name", uid)
             if container["State"] == "running":
                 census.ready_pods.add(uid)
+                if labels.get("io.kubernetes.docker.type") == "podsandbox":
+                    census.running_sandboxes.add(container["Id"])
     return docker.info().get("CgroupDriver")

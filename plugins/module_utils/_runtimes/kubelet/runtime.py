@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 import os
-import re
 from contextlib import suppress
-from typing import Any, Collection, Iterator, Mapping
+from typing import Any, Collection, Iterator, Mapping, Sequence
 
-from ..._host import systemd
 from ..._host.errors import BerthError
 from ..._host.findings import Finding
 from ..config import CGROUPFS, DEFAULT, SYSTEMD, Config
-from ..installation import CRI_DOCKER
-from ..launch import Launch
-from ..placement import started_at
+from ..installation import CRI_DOCKER, Installation
+from ..launch import Launch, unit_files
+from ..placement import PodProcess, pod_processes, started_at
 from ..runtime import Runtime
 from ..workloads import CONTAINER, Workload
 from . import running
 from .cgroup_names import errors_under_systemd
 from .config import USUAL_FILES, KubeletConfig
+from .foreign import sign_of_a_kubelet
 
 _KNOWN = ("containerd", "crio", "docker")  # as they appear in the name of an endpoint
 _SYMPTOMS = {
@@ -36,6 +35,25 @@ class Kubelet(Runtime):
     expected_runtime: Runtime | None = None  # the runtime that kubelet will probably use once it is set up
     _waits_to_join = False
     follows_runtime = False  # the driver that the runtime reports overrides kubelet's setting
+    has_cri_dockerd = False  # so this kubelet may use Docker, whatever can be read of its settings
+    processes: Sequence[PodProcess] = ()
+
+    @classmethod
+    def find(cls, installation: Installation) -> Kubelet | None:
+        """A distribution's own kubelet is found too, with a refusal: its driver is unknown, and must match."""
+        found, tree = super().find(installation), installation.tree
+        is_idle = found is None or (found.config.not_applicable and not found.service.pid)
+        if is_idle and (sign := sign_of_a_kubelet(tree)):
+            found = cls(installation)
+            found.config.source = "unknown"
+            found.config.refusal = (
+                f"{sign}, but the settings of that kubelet cannot be found. Set the driver of kubelet and its runtime "
+                "in the Kubernetes distribution's own options, or remove what is left of the distribution"
+            )
+        if found:
+            shim = installation.services[CRI_DOCKER]
+            found.has_cri_dockerd = bool(shim.pid or unit_files(tree, shim.unit))
+        return found
 
     def read(self, launch: Launch) -> Config:
         self.settings = KubeletConfig(self.installation.tree, launch)
@@ -71,10 +89,11 @@ class Kubelet(Runtime):
             return
         pid = self.service.pid
         places = [pod.placement for pod in sorted(self.pods, key=lambda pod: pod.created_at) if pod.placement]
-        if places and started_at(places[-1].pid) > started_at(pid):
-            self.live = places[-1].parent_driver
-        else:
-            self.live = self._driver_at_start() or _logged_driver(pid) or (places[-1].parent_driver if places else None)
+        newest = places[-1] if places else None
+        self.live = running.live_driver(pid, newest, self._driver_at_start) or (
+            newest.parent_driver if newest else None
+        )
+        self.processes = pod_processes()
 
     def faults(self) -> Iterator[Finding]:
         yield from super().faults()
@@ -203,10 +222,3 @@ def _lacks_credentials(settings: KubeletConfig) -> bool:
     """Whether kubelet is configured to join a cluster, but has no kubeconfig yet."""
     named = list(filter(None, map(settings.launch.path, ("kubeconfig", "bootstrap-kubeconfig"))))
     return bool(named) and not any(map(settings.tree.exists, named))
-
-
-def _logged_driver(pid: int) -> str | None:
-    started = int(started_at(pid))
-    lines = systemd.journal_lines(f"_PID={pid}", since=started - 1, until=started + 300)
-    found = re.search(r'Node ?Config.*CgroupDriver"?:"?(systemd|cgroupfs)', "\n".join(lines))
-    return found.group(1) if found else None
