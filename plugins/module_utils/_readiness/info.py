@@ -32,7 +32,11 @@ def assess(
     if os.geteuid() and not tree.root:
         raise BerthError("only root can see what runs in every container; run with become: true")
     host = observe_host(tree)
-    workloads = observe_workloads(tree, lxc_path) if needs_v2(target) else Workloads()
+    workloads = Workloads()
+    if needs_v2(target):
+        workloads = observe_workloads(tree, lxc_path)
+    elif host.mode == "v2" and host.unlisted_controllers:  # a JVM misses its limits here, whatever the target
+        workloads = Workloads(observe_workloads(tree, lxc_path).programs)
     findings = judge(host, workloads, target, time.strftime("%Y-%m-%d"))
     return {
         "changed": False,
@@ -57,7 +61,7 @@ def parse_target(kubernetes: str | None, cgroup_mode: str | None) -> Target:
 
 def judge(host: NodeFacts, workloads: Workloads, target: Target, today: str) -> list[Finding]:
     """Every finding once, the worst first."""
-    found = list(judge_workloads(workloads))
+    found = list(judge_workloads(workloads, host.unlisted_controllers))
     if host.mode == "v2" and not target.v2:  # the workloads are already on v2, so a newer kubelet makes nothing worse
         found = [replace(each, code="unaware_of_v2") if severity_of(each) == BLOCKER else each for each in found]
     findings = dict.fromkeys([*judge_host(host, target, today), *found])

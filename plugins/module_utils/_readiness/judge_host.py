@@ -49,9 +49,7 @@ def _kubernetes(host: NodeFacts, minor: str, today: str) -> Iterator[Finding]:
         yield Finding("planned_release", name, reason, "read the release notes")
     if release.v1 != "runs":
         yield from _mode(host, minor, release)
-    if host.controllers is not None and (missing := [n for n in upstream.CONTROLLERS if n not in host.controllers]):
-        cure = "boot with cgroup_enable= for each controller, and no cgroup_disable="
-        yield Finding("missing_controller", "kernel", f"kubelet needs the controllers {', '.join(missing)}", cure)
+    yield from _controllers(host)
     if host.kubelet and host.kubelet.dockershim:
         reason = f"kubelet talks to Docker directly, which {name} does not support"
         yield Finding("dockershim", "kubelet", reason, "move the node to containerd, or install cri-dockerd")
@@ -60,6 +58,12 @@ def _kubernetes(host: NodeFacts, minor: str, today: str) -> Iterator[Finding]:
         yield Finding("cri_disabled", runtime, host.without_cri[runtime], "enable CRI, and restart the runtime")
     if runtime == "containerd" and runtime in host.versions:
         yield from _containerd(host, minor, release, today)
+
+
+def _controllers(host: NodeFacts) -> Iterator[Finding]:
+    if host.controllers is not None and (missing := [n for n in upstream.CONTROLLERS if n not in host.controllers]):
+        cure = "boot with cgroup_enable= for each controller, and no cgroup_disable="
+        yield Finding("missing_controller", "kernel", f"the kernel lacks the controllers {', '.join(missing)}", cure)
 
 
 def _runtime(host: NodeFacts) -> str:
@@ -96,7 +100,8 @@ def _containerd(host: NodeFacts, minor: str, release: upstream.Kubernetes, today
         yield Finding("old_containerd", "containerd", reason, "upgrade containerd first")
     elif release.tested and (tested is None or is_older(version, tested)):
         reason = f"{version} is not among the releases that containerd recommends for Kubernetes {minor}"
-        cure = f"use {', '.join(release.tested)}, or a later patch release"
+        advised = (upstream.BROKEN_BY_MIRRORS.get(each, each) for each in release.tested)
+        cure = f"use {', '.join(advised)}, or a later patch release"
         yield Finding("untested_containerd", "containerd", reason, cure)
     if ended < today:
         reason = f"upstream's support of {branch(version)} ended on {ended}"
@@ -109,11 +114,23 @@ def _containerd(host: NodeFacts, minor: str, release: upstream.Kubernetes, today
             cure = "replace the settings as containerd's docs/containerd-2.0.md says"
             yield Finding("removed_setting" if is_due else "deprecated_setting", "containerd", reason, cure)
         used = {".".join(key[:2]) for key in settings}
-        if old := [
-            key for key, since in upstream.DEPRECATED_KEYS.items() if key in used and not is_older(version, since)
-        ]:
+        if "registry.mirrors" in used and version in upstream.BROKEN_BY_MIRRORS:
+            yield _broken_by_mirrors(version, path, table["registry"])
+        deprecated = {key: since for key, since in upstream.DEPRECATED_KEYS.items() if key in used}
+        deprecated.update(
+            (f"{key} = false", since) for key, since in upstream.DEPRECATED_IF_FALSE.items() if table.get(key) is False
+        )
+        if old := [setting for setting, since in deprecated.items() if not is_older(version, since)]:
             reason = f"{path} sets {', '.join(old)}, which a later containerd will remove"
             yield Finding("deprecated_setting", "containerd", reason, "`ctr deprecations list` names the replacements")
+
+
+def _broken_by_mirrors(version: str, path: str, registry: Mapping[str, Any]) -> Finding:
+    cure = f"use containerd {upstream.BROKEN_BY_MIRRORS[version]} or later, or move the mirrors to hosts.toml files"
+    reason = f"{path} sets registry.mirrors, with which containerd {version} does not load CRI"
+    if registry.get("config_path") == "":  # the empty path is lost when an older config is migrated
+        return Finding("untested_containerd", "containerd", f"{reason} unless the config is of version 3", cure)
+    return Finding("cri_disabled", "containerd", reason, cure)
 
 
 def _settings(table: Mapping[str, Any], above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], object]]:
@@ -139,6 +156,12 @@ def _v2(host: NodeFacts, target: Target) -> Iterator[Finding]:
     minimum = dict(upstream.V2_MINIMUM)
     if host.kubelet or target.kubernetes:
         minimum["kernel"] = upstream.V2_KUBERNETES_KERNEL
+    if host.v2_is_backported:
+        del minimum["kernel"]
+        yield from _controllers(host)
+        if host.controllers is None:
+            reason = "cgroup v2 is backported to this kernel, and its controllers are known only once it has booted"
+            yield Finding("unread", "kernel", reason, "check a booted node")
     for name in (name for name in minimum if name in host.versions):
         version, advised = host.versions[name], upstream.V2_ADVISED.get(name, "0")
         if version is None:

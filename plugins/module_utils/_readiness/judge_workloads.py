@@ -20,11 +20,11 @@ _SUCCESSORS = {"blkio": "io", "cpuacct": "cpu"}
 _LIMIT_OF = {file: limit for limit, files in V1_FILES.items() for file in files}
 
 
-def judge_workloads(workloads: Workloads) -> Iterator[Finding]:
+def judge_workloads(workloads: Workloads, unlisted_controllers: Sequence[str]) -> Iterator[Finding]:
     for name, reason in workloads.unread.items():
         yield Finding("unread", name, reason, "fix the error, then check again")
     for program in workloads.programs:
-        yield from _program(program)
+        yield from _program(program, unlisted_controllers)
     for owner, sources in workloads.mounts.items():
         yield from _mounts(owner, sources)
     for guest in workloads.guests:
@@ -32,21 +32,25 @@ def judge_workloads(workloads: Workloads) -> Iterator[Finding]:
         yield from _guest_keys(guest)
 
 
-def _program(program: Program) -> Iterator[Finding]:
+def _program(program: Program, unlisted_controllers: Sequence[str]) -> Iterator[Finding]:
     name, version = program.family, program.version
     if version is None:
         yield Finding("unread", program.owner, f"the version of {name} is unknown", "check the version by hand")
         return
-    newest, *backports = upstream.V2_AWARE[name]
+    releases, cause = upstream.V2_AWARE[name], ""
+    if name == "OpenJDK" and unlisted_controllers:
+        releases = upstream.OPENJDK_WITHOUT[unlisted_controllers[0]]
+        cause = f" on this kernel, whose /proc/cgroups lacks {' and '.join(unlisted_controllers)}"
+    newest, *backports = releases
     needed = next((each for each in backports if each.partition(".")[0] == version.partition(".")[0]), newest)
     if not is_older(version, needed):
         return
     cure = f"use {name} {needed} or later"
     if program.fixed_heap:
-        reason = f"{name} {version} does not see the limits of cgroup v2; only its heap has a fixed size"
+        reason = f"{name} {version} does not see the limits of cgroup v2{cause}; only its heap has a fixed size"
         yield Finding("unaware_of_v2", program.owner, reason, cure)
     else:
-        reason = f"{name} {version} does not see the limits of cgroup v2, and will size itself by the whole node"
+        reason = f"{name} {version} does not see the limits of cgroup v2{cause}, and will size itself by the whole node"
         code, flag = ("old_nodejs", "--max-old-space-size") if name == "Node.js" else ("old_jvm", "-Xmx")
         yield Finding(code, program.owner, reason, f"{cure}, or start it with {flag}")
 

@@ -48,6 +48,8 @@ class NodeFacts:
     mode: str | None  # None for an image
     versions: Mapping[str, str | None]  # of each installed program; None if the version is unknown
     controllers: frozenset[str] | None = None
+    unlisted_controllers: Sequence[str] = ()  # that OpenJDK looks for in /proc/cgroups, and does not find
+    v2_is_backported: bool = False  # so the kernel's version does not show what the kernel supports
     kubelet: KubeletFacts | None = None
     drivers: Mapping[str, str | None] = field(default_factory=dict)  # as configured
     docker_has_default_driver: bool = False

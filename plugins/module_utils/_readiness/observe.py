@@ -12,11 +12,12 @@ from .._runtimes.containerd.config import ContainerdConfig
 from .._runtimes.launch import find_program
 from .._runtimes.node import ObservedNode
 from .._runtimes.observation import observe
+from . import upstream
 from .containers import observe_containers
 from .guests import observe_guests
 from .model import KubeletFacts, NodeFacts, Workloads
 from .programs import running_programs
-from .versions import find_systemd, kernel_version, program_version, systemd_version
+from .versions import find_systemd, kernel_release, parse_version, program_version, systemd_version
 
 _TIMEOUT = 20
 _OTHER_PROGRAMS = {"runc": "runc", "crun": "crun", "lxc": "lxc-start"}
@@ -31,6 +32,8 @@ def observe_host(tree: Tree) -> NodeFacts:
         mode=mode,
         versions=_versions(node, tree),
         controllers=_controllers(mode),
+        unlisted_controllers=() if tree.root else unlisted_controllers(read_text("/proc/cgroups") or ""),
+        v2_is_backported=upstream.V2_BACKPORTED_KERNEL in kernel_release(tree),
         kubelet=_kubelet(node),
         drivers={name: each.configured for name, each in components.items()},
         docker_has_default_driver=docker is not None and docker.config.source == DEFAULT,
@@ -52,8 +55,13 @@ def observe_workloads(tree: Tree, lxc_path: str | None) -> Workloads:
     return found
 
 
+def unlisted_controllers(proc_cgroups: str) -> list[str]:
+    listed = {name for line in proc_cgroups.splitlines() for name in line.split()[:1]}
+    return [name for name in upstream.OPENJDK_WITHOUT if name not in listed]
+
+
 def _versions(node: ObservedNode, tree: Tree) -> dict[str, str | None]:
-    versions = {"kernel": kernel_version(tree)}
+    versions = {"kernel": parse_version(kernel_release(tree))}
     if systemd := find_systemd(tree):
         versions["systemd"] = systemd_version(tree, systemd)
     for name, component in node.components.items():

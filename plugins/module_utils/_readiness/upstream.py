@@ -31,7 +31,7 @@ KUBERNETES = {
     "1.34": Kubernetes(tested=("1.6.39", "1.7.28", "2.0.6", "2.1.3")),
     "1.35": Kubernetes("refuses", tested=("1.7.28", "2.1.5", "2.2.0")),
     "1.36": Kubernetes("refuses", tested=("2.2.0", "2.3.0")),
-    "1.37": Kubernetes("refuses"),
+    "1.37": Kubernetes("refuses", tested=("2.3.0", "2.4.0")),
     "1.38": Kubernetes("may be gone", containerd="2.0", planned=True),
 }
 # kubernetes/system-validators, validators/types_unix.go.
@@ -49,7 +49,10 @@ CONTAINERD_END_OF_LIFE = {
     "2.1": "2026-07-03",
     "2.2": "2026-11-06",
     "2.3": "2028-04-30",
+    "2.4": "2027-04-26",  # tentative
 }
+# Releases that do not load CRI if registry.mirrors is set -> the fixed release (containerd/containerd, issue 12612).
+BROKEN_BY_MIRRORS = {"2.2.0": "2.2.2", "2.2.1": "2.2.2"}
 # The same file, and docs/containerd-2.0.md. All are keys or values in the CRI plugin's table.
 CONTAINERD_REMOVAL = "2.0"
 REMOVED_KEYS = (
@@ -59,6 +62,8 @@ REMOVED_KEYS = (
 REMOVED_VALUES = {"runtime_type": ("io.containerd.runtime.v1.linux", "io.containerd.runc.v1"), "snapshotter": ("aufs",)}
 # Key -> the release from which its replacement can be used.
 DEPRECATED_KEYS = {"registry.auths": "1.3", "registry.configs": "1.5", "registry.mirrors": "1.5", "cni.bin_dir": "2.1"}
+# Key -> the release from which the value false is deprecated.
+DEPRECATED_IF_FALSE = {"enable_cdi": "2.2"}
 
 # The oldest releases that work on cgroup v2, and the recommended releases: opencontainers/runc, docs/cgroup-v2.md;
 # kubernetes/website, concepts/architecture/cgroups.md; the release notes of Docker 20.10 and LXC 4.0.
@@ -73,6 +78,8 @@ V2_MINIMUM = {
 }
 V2_ADVISED = {"kernel": "5.2", "systemd": "244"}
 V2_KUBERNETES_KERNEL = "5.8"
+# Marks the kernels of Red Hat 8 and its rebuilds: Linux 4.18, with cgroup v2 backported.
+V2_BACKPORTED_KERNEL = ".el8"
 # systemd's NEWS: from this release, systemd boots only with cgroup v2.
 SYSTEMD_ONLY_V2 = "258"
 # proxmox/pve-container, src/PVE/LXC/Setup/Base.pm.
@@ -84,3 +91,8 @@ V2_AWARE = {
     "OpenJ9": ("21", "17.0.8", "11.0.20", "8.0.381"),
     "Node.js": ("20.3.0",),
 }
+# OpenJDK ignores all limits unless /proc/cgroups lists these controllers. From Linux 6.12, the file omits memory and
+# cpuset unless their v1 code is built in. For each controller: the releases that do without, in the form of V2_AWARE.
+_JDK_8349988 = ("25", "21.0.10", "17.0.20", "11.0.32", "8.0.512")
+_JDK_8347811 = ("25", "21.0.7", "17.0.20", "11.0.32", "8.0.512")
+OPENJDK_WITHOUT = {"memory": _JDK_8349988, "cpuset": _JDK_8347811}  # the stricter first

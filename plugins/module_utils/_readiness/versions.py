@@ -68,12 +68,12 @@ def systemd_version(tree: Tree, program: str) -> str | None:
     return packaged.group() if packaged else None
 
 
-def kernel_version(tree: Tree) -> str | None:
-    """The version of the running kernel, or of the oldest kernel that an image could boot."""
+def kernel_release(tree: Tree) -> str:
+    """The release of the running kernel, or of the oldest kernel that an image could boot; empty if it has none."""
     if not tree.root:
-        return parse_version(os.uname().release)
-    found = filter(None, map(parse_version, {*tree.names("/lib/modules"), *tree.names("/usr/lib/modules")}))
-    return min(found, key=lambda version: [int(part) for part in re.findall("[0-9]+", version)], default=None)
+        return os.uname().release
+    found = filter(parse_version, {*tree.names("/lib/modules"), *tree.names("/usr/lib/modules")})
+    return min(found, key=lambda release: [int(part) for part in re.findall("[0-9]+", release)], default="")
 
 
 def search_file(path: str, pattern: bytes) -> str | None:

@@ -45,6 +45,12 @@ def test_an_image_of_a_node(tmp_path):
     assert (result["ready"], "hush" in str(result)) == (False, False)
 
 
+@pytest.mark.parametrize(("release", "code"), [("4.18.0-553.el8_10.x86_64", "unread"), ("4.18.0-25", "old_kernel")])
+def test_the_version_of_a_kernel_with_backports_does_not_count(tmp_path, release, code):
+    result = assess(cgroup_mode="v2", root=image(tmp_path, {**NODE, f"usr/lib/modules/{release}/modules.dep": ""}))
+    assert [each for each in found(result) if each[1] == "kernel"] == [(code, "kernel")]
+
+
 @pytest.mark.parametrize("target", [{"kubernetes": "1.30"}, {"cgroup_mode": "v2"}])
 def test_an_empty_folder_is_not_ready(tmp_path, target):
     assert not assess(**target, root=str(tmp_path))["ready"]

@@ -9,10 +9,13 @@ from ansible_collections.berth.containers.plugins.module_utils._readiness.model 
     Program,
     Workloads,
 )
+from ansible_collections.berth.containers.plugins.module_utils._readiness.observe import unlisted_controllers
 
 TODAY = "2026-09-01"
-VERSIONS = {"kernel": "6.1.0", "systemd": "252", "runc": "1.1.5", "containerd": "2.2.0", "kubelet": "1.27.0"}
+VERSIONS = {"kernel": "6.1.0", "systemd": "252", "runc": "1.1.5", "containerd": "2.2.2", "kubelet": "1.27.0"}
 ON_SYSTEMD = {"kubelet": "systemd", "containerd": "systemd"}
+RED_HAT_8 = {"versions": {"kernel": "4.18.0"}, "v2_is_backported": True}
+MIRRORS = 'registry.mirrors.a.endpoint = ["b"]'
 ALLOWS_V1 = KubeletFacts("containerd", allows_v1=True, kills_singly=True)
 
 
@@ -67,7 +70,26 @@ HOSTS = {
         node(cri='systemd_cgroup = false\ncontainerd.default_runtime.runtime_type = ""'),
         "",
     ),
-    "mirrors": ("1.35", node(cri='registry.mirrors.a.endpoint = ["b"]'), "deprecated_setting"),
+    "mirrors": ("1.35", node(cri=MIRRORS), "deprecated_setting"),
+    "mirrors break 2.2.1": (
+        "1.35",
+        node(versions={"containerd": "2.2.1"}, cri=MIRRORS),
+        "cri_disabled deprecated_setting",
+    ),
+    "an empty config_path may save 2.2.0": (
+        "1.35",
+        node(versions={"containerd": "2.2.0"}, cri=f'{MIRRORS}\nregistry.config_path = ""'),
+        "untested_containerd deprecated_setting",
+    ),
+    "2.2.0 without mirrors": ("1.35", node(versions={"containerd": "2.2.0"}), ""),
+    "CDI is off": ("1.35", node(cri="enable_cdi = false"), "deprecated_setting"),
+    "CDI is on": ("1.35", node(cri="enable_cdi = true"), ""),
+    "CDI is off in 1.7": ("1.35", node(versions={"containerd": "1.7.28"}, cri="enable_cdi = false"), "end_of_life"),
+    "1.37 drops containerd 2.2": ("1.37", node(), "untested_containerd"),
+    "containerd 2.4": ("1.37", node(versions={"containerd": "2.4.0"}), ""),
+    "Red Hat 8": ("1.35", node(controllers=frozenset({"cpu", "cpuset", "memory", "pids"}), **RED_HAT_8), ""),
+    "Red Hat 8 lacks a controller": ("v2", node(controllers=frozenset({"cpu"}), **RED_HAT_8), "missing_controller"),
+    "an image of Red Hat 8": ("v2", node(None, **RED_HAT_8), "unread"),
     "dockershim": (
         "1.24",
         node(versions={"docker": "20.10.0"}, kubelet=KubeletFacts("docker", dockershim=True)),
@@ -111,6 +133,36 @@ def test_programs(family, old, current):
         return {codes("v2", node(), Workloads([Program("app", family, each)])) for each in versions.split()}
 
     assert (found(old), found(current)) == ({"old_nodejs" if family == "Node.js" else "old_jvm"}, {""})
+
+
+@pytest.mark.parametrize(
+    ("listed", "blind", "seeing"),
+    [
+        ("cpu cpuacct pids", "8.0.482 11.0.25 15 17.0.12 21.0.9 24.0.2", "8.0.512 11.0.32 17.0.20 21.0.10 25 26"),
+        ("cpu cpuacct memory", "17.0.12 21.0.6 24", "17.0.20 21.0.7 25"),
+        ("cpu cpuacct cpuset memory", "11.0.15", "8.0.482 17.0.12 21.0.9 24"),
+    ],
+)
+def test_openjdk_needs_its_controllers_in_proc_cgroups(listed, blind, seeing):
+    table = "#subsys_name\thierarchy\tnum_cgroups\tenabled\n" + "".join(f"{each}\t0\t9\t1\n" for each in listed.split())
+    host = node(unlisted_controllers=unlisted_controllers(table))
+
+    def found(versions):
+        return {codes("v2", host, Workloads([Program("app", "OpenJDK", each)])) for each in versions.split()}
+
+    assert (found(blind), found(seeing)) == ({"old_jvm"}, {""})
+
+
+def test_the_finding_of_a_blind_jvm_names_the_cause_and_the_release():
+    programs = Workloads([Program("app", "OpenJDK", "17.0.12"), Program("web", "Node.js", "22.0.0")])
+    (finding,) = judge(node(unlisted_controllers=["memory", "cpuset"]), programs, parse_target(None, "v2"), TODAY)
+    assert "/proc/cgroups lacks memory and cpuset" in finding.reason
+    assert finding.cure.startswith("use OpenJDK 17.0.20 or later")
+
+
+def test_a_release_that_mirrors_break_is_not_advised():
+    findings = judge(node(versions={"containerd": "2.1.9"}), Workloads(), parse_target("1.36", None), TODAY)
+    assert findings[0].cure.startswith("use 2.2.2, 2.3.0,")
 
 
 def guest(*keys, **fields):
