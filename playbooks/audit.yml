@@ -31,6 +31,8 @@
         backup_repositories: "{{ query('berth.containers._lxc_repositories') if berth_audit_backup_max_age is defined else omit }}"
         kubernetes: "{{ berth_audit_kubernetes | default(omit) }}"
         cgroup_mode: "{{ berth_audit_cgroup_mode | default(omit) or omit }}"
+        lxc: "{{ berth_audit_lxc | default(omit) }}"
+        dying_max: "{{ berth_audit_dying_max | default(omit) }}"
         timeout: "{{ berth_audit_timeout | default(omit) }}"
         fail_on: "{{ __berth_fail_on }}"
       environment:  # so that messages name the variables, not the module options

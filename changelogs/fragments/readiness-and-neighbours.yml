@@ -5,3 +5,15 @@ bugfixes:
   - node_readiness_info - containerd 2.2.2 is advised instead of 2.2.0, and 2.2.0 or 2.2.1 with ``registry.mirrors`` is a
     finding. The table has containerd 2.4, the releases for Kubernetes 1.37, and the deprecated
     ``enable_cdi = false``.
+  - node_readiness_info - a running container of Incus or LXD is judged by what runs in it, and no longer leaves the host
+    ``incomplete``. Podman's containers have their names. A container under gVisor or Kata is ``unknown``, so
+    ``switch_cgroup_mode`` needs ``force`` while such a container runs.
+  - lxc_host - firewalld 2 is recognised with the iptables backend, and gets the zone ``berth``.
+  - lxc_container_ext - where firewalld runs with ``StrictForwardPorts=yes``, which rejects every published port, a new
+    port is refused and an existing port is the finding ``port_blocked``.
+minor_changes:
+  - node_readiness_info, audit - the target ``lxc`` (``berth_audit_lxc``) names each config and included file that LXC 7
+    does not load.
+  - audit - more dying cgroups than ``berth_audit_dying_max`` (1000) are the warning ``dying``.
+  - audit, cgroup_limits_info - running containers of Incus, LXD and Podman, whose limits are not read, are listed as
+    ``not_read``.

@@ -25,6 +25,6 @@ class ActionModule(normal.ActionModule):  # type: ignore[misc]
             result = super().run(tmp, task_vars)
         except AnsibleConnectionFailure as error:
             result = {"unreachable": True, "msg": str(error)}
-        sources = by_source(result, readiness=bool(arguments.get("kubernetes") or arguments.get("cgroup_mode")))
+        sources = by_source(result, readiness=any(map(arguments.get, ("kubernetes", "cgroup_mode", "lxc"))))
         entry = judge(sources, task_vars["inventory_hostname"], fail_on)
         return {**entry, "changed": False, **{key: result[key] for key in ("ansible_facts",) if key in result}}

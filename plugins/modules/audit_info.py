@@ -44,6 +44,15 @@ options:
     description: Check whether the host is ready for this cgroup mode.
     type: str
     choices: [v2]
+  lxc:
+    description: Check whether the host is ready for this release of LXC, given as a string.
+    type: str
+    version_added: 1.0.0
+  dying_max:
+    description: Report a host that has more dying cgroups than this number.
+    type: int
+    default: 1000
+    version_added: 1.0.0
   timeout:
     description: The time limit for each source, in seconds; V(0) sets no limit.
     type: int
@@ -78,11 +87,13 @@ findings:
 """
 
 from functools import partial
-from typing import Any, Callable, Mapping
+from typing import Any, Callable, Mapping, Sequence
 
 from ..module_utils._driver.diagnosis import driver_info
 from ..module_utils._host.adapter import result_of, run_module
+from ..module_utils._host.codes import DYING_MAX
 from ..module_utils._host.deadline import within
+from ..module_utils._host.errors import BerthError
 from ..module_utils._leaks.survey import KINDS as LEAK_KINDS
 from ..module_utils._leaks.survey import Survey, owners
 from ..module_utils._limits.model import KINDS
@@ -98,6 +109,8 @@ ARGUMENT_SPEC: dict[str, Any] = {
     "backup_repositories": {"type": "list", "elements": "dict", "default": []},
     "kubernetes": {"type": "str"},
     "cgroup_mode": {"type": "str", "choices": ["v2"]},
+    "lxc": {"type": "str"},
+    "dying_max": {"type": "int", "default": DYING_MAX},
     "timeout": {"type": "int", "default": 300},
     "fail_on": {"type": "raw", "default": "never"},
 }
@@ -108,16 +121,23 @@ def sources(options: Mapping[str, Any]) -> dict[str, Callable[[], dict[str, Any]
     backups = options["backup_max_age"], options["backup_repositories"]
     found: dict[str, Callable[[], dict[str, Any]]] = {
         "drivers": lambda: driver_info("/"),
-        "leaks": lambda: Survey(list(map(owners, LEAK_KINDS)), move=False, exclude=exclude, limit=100).predict(),
+        "leaks": lambda: _leaks(exclude, options["dying_max"]),
         "limits": lambda: describe_limits(KINDS, lxc_path),
         "lxc": lambda: with_host_findings(describe_containers(None, lxc_path, *backups)),
     }
-    if options["kubernetes"] or options["cgroup_mode"]:
+    if options["kubernetes"] or options["cgroup_mode"] or options["lxc"]:
         from ..module_utils._readiness.info import assess  # compiled only for a target
 
-        targets = {name: options[name] for name in ("kubernetes", "cgroup_mode", "lxc_path")}
+        targets = {name: options[name] for name in ("kubernetes", "cgroup_mode", "lxc", "lxc_path")}
         found["readiness"] = partial(assess, root="/", **targets)
     return found
+
+
+def _leaks(exclude: Sequence[str], dying_max: int) -> dict[str, Any]:
+    if dying_max < 0:
+        raise BerthError(f"dying_max: {dying_max} is negative; give a number of cgroups", option="dying_max")
+    survey = Survey(list(map(owners, LEAK_KINDS)), move=False, exclude=exclude, limit=100)
+    return {**survey.predict(), "dying_max": dying_max}
 
 
 def main() -> None:

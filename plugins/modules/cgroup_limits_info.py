@@ -118,6 +118,12 @@ lxc_path:
   returned: success
   type: str
   version_added: 0.2.0
+not_read:
+  description: The names of the running containers of Incus, LXD and Podman, by manager. Their settings are not read.
+  returned: success
+  type: dict
+  sample: {Podman: [web]}
+  version_added: 1.0.0
 summary:
   description: How many findings have each verdict.
   returned: success

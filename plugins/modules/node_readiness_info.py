@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: node_readiness_info
-short_description: Report what blocks a node's upgrade to a Kubernetes release or to cgroup v2
+short_description: Report what blocks a node's upgrade to a release of Kubernetes or LXC, or to cgroup v2
 version_added: 0.2.0
 author: The berth.containers maintainers (!UNKNOWN)
 description:
@@ -23,9 +23,15 @@ options:
       - A release that this collection does not know gives a finding of the severity V(unknown).
     type: str
   cgroup_mode:
-    description: The cgroup mode to move to. At least one of O(cgroup_mode) and O(kubernetes) is required.
+    description: The cgroup mode to move to. At least one of O(cgroup_mode), O(kubernetes) and O(lxc) is required.
     type: str
     choices: [v2]
+  lxc:
+    description:
+      - The release of LXC to upgrade to, as a string such as V("7").
+      - Reports each config or included file that this release does not load, and a cgroup mode that it cannot use.
+    type: str
+    version_added: 1.0.0
   root:
     description: The directory of a machine image to check instead of the host. Nothing in the image is run.
     type: path
@@ -86,7 +92,8 @@ findings:
       type: str
       choices: [blocker, unknown, warning]
     subject:
-      description: The program or container; C(NAMESPACE/POD/CONTAINER) in a pod.
+      description: The program or container; C(NAMESPACE/POD/CONTAINER) in a pod, and C(NAME (Podman\)) or the like
+        for a container of Podman, Incus or LXD.
       type: str
     reason:
       description: What is wrong.
@@ -104,6 +111,7 @@ from ..module_utils._readiness.info import assess
 ARGUMENT_SPEC: dict[str, Any] = {
     "kubernetes": {"type": "str"},
     "cgroup_mode": {"type": "str", "choices": ["v2"]},
+    "lxc": {"type": "str"},
     "root": {"type": "path", "default": "/"},
     "lxc_path": {"type": "str"},
 }

@@ -20,6 +20,7 @@ AUDIT = {
     "host_unreachable": Code(UNREACHABLE, "Host is unreachable"),
     "audit_unfinished": Code(INCOMPLETE, "Audit did not finish"),
     "source_failed": Code(INCOMPLETE, "Source cannot be read"),
+    "not_read": Code(NOTE, "Containers of another manager were not read"),
     "source_warned": Code(NOTE, "Source gave a warning"),
 }
 
@@ -44,8 +45,10 @@ DRIVERS = {
     "unreadable": Code(INCOMPLETE, "Runtime config cannot be read", "The driver is unknown until this error is fixed."),
 }
 
+DYING_MAX = 1000  # the default threshold of the finding dying
 LEAKS = {
     "leaked": Code(WARNING, "Leaked cgroups"),
+    "dying": Code(WARNING, "Many cgroups are dying"),
     "pinned": Code(WARNING, "Leaked cgroup is pinned"),
     "unjudged": Code(INCOMPLETE, "Leaks cannot be checked"),
     "in_doubt": Code(NOTE, "Cgroup cannot be checked"),
@@ -119,6 +122,7 @@ READINESS = {
     "cri_disabled": Code(CRITICAL, "Runtime serves no CRI"),
     "dockershim": Code(CRITICAL, "Kubelet uses dockershim"),
     "driver_mismatch": Code(CRITICAL, "Kubelet and its runtime differ"),
+    "lxc_removed_keys": Code(CRITICAL, "LXC config has keys that the target rejects"),
     "lxc_v1_keys": Code(CRITICAL, "LXC config has cgroup v1 keys"),
     "missing_controller": Code(CRITICAL, "Controller is missing"),
     "old_containerd": Code(CRITICAL, "containerd is too old"),

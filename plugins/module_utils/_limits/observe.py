@@ -12,6 +12,8 @@ from .._host.errors import BerthError, describe
 from .._host.files import read_text
 from .._host.paths import is_directory
 from .._host.processes import find_daemons
+from .._lxc.observe.managers import managed_containers
+from .._runtimes.supervisors import find_supervised
 from .judge import judge
 from .kernel import Kernel
 from .lxc import lxc_subjects
@@ -109,8 +111,15 @@ def describe_limits(kinds: Collection[str], lxc_path: str | None) -> dict[str, A
         "cgroup_mode": observer.kernel.mode,
         "lxc_path": lxc_path,
         "findings": [finding.described() for finding in findings],
+        "not_read": _other_containers(),
         "summary": {verdict: sum(finding.verdict == verdict for finding in findings) for verdict in VERDICTS},
     }
+
+
+def _other_containers() -> dict[str, list[str]]:
+    """The running containers of the managers whose settings are not read."""
+    podman = sorted(find_supervised().podman.values())
+    return {**managed_containers(), **({"Podman": podman} if podman else {})}
 
 
 def is_a_default(finding: LimitFinding, subject: Subject, defaults: Sequence[Value]) -> bool:

@@ -34,11 +34,20 @@ _ZONE = f"""\
 """
 _INTERFACE = re.compile(r"""[ \t]*<interface name=["']([^"']+)["'] */>\n?""")
 _NO_SUCH_ZONE = 112
+# The iptables chain that sorts interfaces into zones: in firewalld 1, from 2.0, and in later releases.
+_ZONE_CHAINS = ("INPUT_ZONES", "INPUT_POLICIES", "INPUT_dispatch")
+_STRICT_CHAINS = ("filter_FORWARD_dnat", "FORWARD_dnat")  # of the backends nftables and iptables
 
 
 def firewalld_chains(rulesets: Rulesets) -> list[Chain]:
     """The chains of a running firewalld, with either backend."""
-    return [chain for chain in rulesets.chains if chain.table == FIREWALLD_TABLE or chain.name == "INPUT_ZONES"]
+    return [chain for chain in rulesets.chains if chain.table == FIREWALLD_TABLE or chain.name in _ZONE_CHAINS]
+
+
+def has_strict_forward_ports(rulesets: Rulesets) -> bool:
+    """Whether firewalld rejects every connection that another program's DNAT rule has translated."""
+    tables = {(chain.tool, chain.table) for chain in firewalld_chains(rulesets)}
+    return any(chain.name in _STRICT_CHAINS and (chain.tool, chain.table) in tables for chain in rulesets.chains)
 
 
 def read_zones() -> dict[str, str]:

@@ -7,6 +7,7 @@ from typing import Iterable, Iterator, Sequence
 
 from .._host.findings import Finding
 from .exposure import OPEN, HostRules
+from .firewalld import has_strict_forward_ports
 from .host_rules import read_host_rules
 from .ports import Port, listeners
 from .rulesets import read_rulesets
@@ -16,8 +17,8 @@ from .settings import read_network
 class PortUsers:
     """Everything but the collection that has a say in the host's ports."""
 
-    def __init__(self, listening: Iterable[Port], rules: HostRules) -> None:
-        self._rules = rules
+    def __init__(self, listening: Iterable[Port], rules: HostRules, *, strict_firewalld: bool = False) -> None:
+        self._rules, self._strict_firewalld = rules, strict_firewalld
         self._listening: dict[int, list[Port]] = defaultdict(list)
         for listener in listening:
             self._listening[listener.outer.start].append(listener)
@@ -34,7 +35,11 @@ class PortUsers:
                 where = f"the chain {chain.name} of the {chain.tool} table {chain.table}"
                 reason = f"the port {port} is in use by a NAT rule of another program, in {where}"
                 yield Finding("port_conflict", container, reason, "remove the rule, or choose another port")
-            if part := self._rules.closed_part(port):
+            if self._strict_firewalld:
+                reason = f"firewalld rejects connections to the port {port}, as it runs with StrictForwardPorts=yes"
+                fix = "set StrictForwardPorts=no in /etc/firewalld/firewalld.conf, and reload firewalld"
+                yield Finding("port_blocked", container, reason, fix)
+            elif part := self._rules.closed_part(port):
                 reason = f"a rule of the host's firewall names the port {part}, and lets no outside client reach it"
                 fix = (
                     f'name the clients, as in {{port: "{port}", allow_from: [192.0.2.0/24]}}, allow the port in the '
@@ -49,4 +54,6 @@ class PortUsers:
 
 
 def read_port_users() -> PortUsers:
-    return PortUsers(listeners(), read_host_rules(read_rulesets(), read_network()[1]))
+    rulesets = read_rulesets()
+    rules = read_host_rules(rulesets, read_network()[1])
+    return PortUsers(listeners(), rules, strict_firewalld=has_strict_forward_ports(rulesets))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from typing import Iterator
 
 from .._changes.tree import Tree
 from .._formats.lxc_config import Entry, LxcConfig
@@ -12,12 +13,14 @@ from .._host.mounts import unescape
 from .._host.paths import is_directory
 from .._lxc.location import Location
 from .._lxc.observe.instances import find_instances
+from .._lxc.observe.managers import manager_of
 from .._lxc.observe.sockets import sockets_seen_by
 from .._lxc.storage.kinds import storage_of
-from .model import GuestFacts, Workloads
+from .model import ConfigFile, GuestFacts, Workloads
 from .versions import find_systemd, systemd_version
 
 _MAX_INCLUDE_DEPTH = 16
+_DEFAULT_CONFIG = "/etc/lxc/default.conf"
 _ALLOW = "lxc.cgroup.devices.allow"
 
 
@@ -40,6 +43,9 @@ def observe_guests(tree: Tree, lxc_path: str | None, found: Workloads) -> None:
     for location in locations:
         instance = instances.get(location.key)
         try:
+            if manager := manager_of(location):
+                _observe_managed(location.name, manager, instance.init if instance else 0, found)
+                continue
             config = reader.read(location.file("config"))
             named = {key for key, _value in config.entries if key.startswith("lxc.cgroup")}
             # A Docker container may have the same name.
@@ -52,6 +58,30 @@ def observe_guests(tree: Tree, lxc_path: str | None, found: Workloads) -> None:
             found.guests.append(GuestFacts(location.name, keys, *_systemd(layers, config), _v1_devices(config)))
         except (BerthError, OSError) as error:
             found.unread[location.name] = describe(error)
+
+
+def observe_configs(tree: Tree, lxc_path: str | None, found: Workloads) -> None:
+    """Adds the files that LXC loads for each container, and for a new container."""
+    locations = guest_locations(tree, lxc_path) if lxc_path else every_guest(tree)
+    configs = [(each.name, each.file("config")) for each in locations if not manager_of(each)]
+    default = LxcConfig.parse(tree.read("/etc/lxc/lxc.conf") or "").get("lxc.default_config") or _DEFAULT_CONFIG
+    reader = ConfigReader(tree)
+    for owner, path in [*configs, *([("new containers", default)] if tree.exists(default) else [])]:
+        try:
+            for file, config in reader.files(path):
+                keys = [line.key for line in config.lines if line.key]
+                found.configs.append(ConfigFile(owner, file, keys, is_own=file == path != default))
+        except (BerthError, OSError) as error:
+            found.unread[owner] = describe(error)
+
+
+def _observe_managed(name: str, manager: str, init: int, found: Workloads) -> None:
+    """The manager writes the config at each start, so only what runs in the container counts."""
+    label = found.names[name] = f"{name} ({manager})"
+    if init:
+        found.guests.append(GuestFacts(label, frozenset(), *_systemd([Tree.seen_by(init)], LxcConfig.parse(""))))
+    else:
+        found.unread[label] = "the container is starting or stopping"
 
 
 def _mount_sources(tree: Tree, config: LxcConfig) -> list[str]:
@@ -93,17 +123,34 @@ class ConfigReader:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         self._included: dict[str, list[Entry]] = {}
+        self._files: dict[str, list[tuple[str, LxcConfig]]] = {}
 
     def read(self, path: str, depth: int = 0) -> LxcConfig:
+        config = self._parse(path, depth)
+        return config.with_includes({inner: self._entries(inner, depth + 1) for inner in _includes(config)})
+
+    def files(self, path: str, depth: int = 0) -> list[tuple[str, LxcConfig]]:
+        """The path and the lines of a config, and of every file that it includes at any depth."""
+        if path not in self._files:
+            config = self._parse(path, depth)
+            included = (file for inner in _includes(config) for file in self._expand(inner))
+            self._files[path] = [(path, config), *(each for file in included for each in self.files(file, depth + 1))]
+        return self._files[path]
+
+    def _parse(self, path: str, depth: int) -> LxcConfig:
         text = self._tree.read(path)
         if text is None or depth > _MAX_INCLUDE_DEPTH:
             raise BerthError(f"{path} is missing, or includes itself")
-        config = LxcConfig.parse(text)
-        included = (line.value for line in config.lines if line.key == "lxc.include" and line.value)
-        return config.with_includes({inner: self._entries(inner, depth + 1) for inner in included})
+        return LxcConfig.parse(text)
+
+    def _expand(self, path: str) -> list[str]:
+        return self._tree.glob(f"{path}/*.conf") if is_directory(self._tree.real(path)) else [path]
 
     def _entries(self, path: str, depth: int) -> list[Entry]:
         if path not in self._included:
-            files = self._tree.glob(f"{path}/*.conf") if is_directory(self._tree.real(path)) else [path]
-            self._included[path] = [entry for file in files for entry in self.read(file, depth).entries]
+            self._included[path] = [entry for file in self._expand(path) for entry in self.read(file, depth).entries]
         return self._included[path]
+
+
+def _includes(config: LxcConfig) -> Iterator[str]:
+    return (line.value for line in config.lines if line.key == "lxc.include" and line.value)

@@ -8,12 +8,14 @@ from .._host.findings import Finding
 from . import upstream
 from .model import NodeFacts, Target, branch, is_older
 
-_SWITCH_MODE = "move the node to cgroup v2, with the playbook berth.containers.switch_cgroup_mode"
+SWITCH_MODE = "move the node to cgroup v2, with the playbook berth.containers.switch_cgroup_mode"
 _SWITCH_DRIVER = "switch to the systemd driver, with the playbook berth.containers.switch_cgroup_driver"
 _RUNTIMES = ("containerd", "crio", "docker")
 
 
 def judge_host(host: NodeFacts, target: Target, today: str) -> Iterator[Finding]:
+    if not (target.kubernetes or target.v2):  # an upgrade of LXC does not depend on kubelet or its runtime
+        return
     for name, reason in host.unread.items():
         yield Finding("unread", name, reason, "fix the error, then check again")
     if (target.kubernetes or host.kubelet) and (runtime := _runtime(host)) not in host.versions:
@@ -28,6 +30,10 @@ def judge_host(host: NodeFacts, target: Target, today: str) -> Iterator[Finding]
 
 def needs_v2(target: Target) -> bool:
     return target.v2 or _release(target.kubernetes).v1 != "runs"
+
+
+def boots_v2(host: NodeFacts) -> bool:
+    return host.mode == "v2" or not is_older(host.versions.get("systemd") or "0", upstream.SYSTEMD_ONLY_V2)
 
 
 def _release(minor: str) -> upstream.Kubernetes:
@@ -72,20 +78,20 @@ def _runtime(host: NodeFacts) -> str:
 
 
 def _mode(host: NodeFacts, minor: str, release: upstream.Kubernetes) -> Iterator[Finding]:
-    if host.mode == "v2" or not is_older(host.versions.get("systemd") or "0", upstream.SYSTEMD_ONLY_V2):
+    if boots_v2(host):
         return
     layout = "cgroup v1" if host.mode == "v1" else "hybrid cgroups, which count as v1"
     if host.mode is None:
         reason = f"kubelet {minor} needs cgroup v2, and the mode is known only once the node has booted"
         yield Finding("unread", "cgroup mode", reason, "check a booted node")
     elif not (host.kubelet and host.kubelet.allows_v1):
-        yield Finding("cgroup_v1", "cgroup mode", f"kubelet {minor} does not start on {layout}", _SWITCH_MODE)
+        yield Finding("cgroup_v1", "cgroup mode", f"kubelet {minor} does not start on {layout}", SWITCH_MODE)
     elif release.v1 == "refuses":
         reason = f"failCgroupV1: false lets kubelet {minor} start on {layout}, but kubeadm's preflight still fails"
-        yield Finding("cgroup_v1_allowed", "cgroup mode", reason, _SWITCH_MODE)
+        yield Finding("cgroup_v1_allowed", "cgroup mode", reason, SWITCH_MODE)
     else:
         reason = f"kubelet {minor} may have no code for cgroup v1, whatever failCgroupV1 says"
-        yield Finding("beyond_table", "cgroup mode", reason, _SWITCH_MODE)
+        yield Finding("beyond_table", "cgroup mode", reason, SWITCH_MODE)
 
 
 def _containerd(host: NodeFacts, minor: str, release: upstream.Kubernetes, today: str) -> Iterator[Finding]:

@@ -23,6 +23,9 @@ _LIMIT_OF = {file: limit for limit, files in V1_FILES.items() for file in files}
 def judge_workloads(workloads: Workloads, unlisted_controllers: Sequence[str]) -> Iterator[Finding]:
     for name, reason in workloads.unread.items():
         yield Finding("unread", name, reason, "fix the error, then check again")
+    for name, sandbox in workloads.sandboxed.items():
+        reason = f"the container runs under {sandbox}, which hides its programs from the host"
+        yield Finding("unread", name, reason, "check the container's JVM or Node.js by hand")
     for program in workloads.programs:
         yield from _program(program, unlisted_controllers)
     for owner, sources in workloads.mounts.items():

@@ -26,10 +26,11 @@ def describe_finding(finding: Finding) -> dict[str, str]:
 class Target:
     kubernetes: str = ""  # a minor release, such as 1.35
     v2: bool = False
+    lxc: str = ""  # a major release, such as 7
 
     def __str__(self) -> str:
-        parts = (self.kubernetes and f"Kubernetes {self.kubernetes}", "cgroup v2" if self.v2 else "")
-        return " and ".join(filter(None, parts))
+        kubernetes, lxc = self.kubernetes and f"Kubernetes {self.kubernetes}", self.lxc and f"LXC {self.lxc}"
+        return " and ".join(filter(None, (kubernetes, lxc, "cgroup v2" if self.v2 else "")))
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,16 @@ class GuestFacts:
     v1_devices: Sequence[str] = ()  # rules in the guest's own config that allow a device only on cgroup v1
 
 
+@dataclass(frozen=True)
+class ConfigFile:
+    """An LXC config, or a file that the config includes."""
+
+    owner: str  # the container, or the config for new containers
+    path: str
+    keys: Sequence[str]  # of every line, whatever its value
+    is_own: bool = False  # the container's config itself
+
+
 @dataclass
 class Workloads:
     """What runs on the node. The observer of each kind of container adds what it finds."""
@@ -86,8 +97,10 @@ class Workloads:
     programs: Sequence[Program] = ()
     mounts: dict[str, list[str]] = field(default_factory=dict)  # container -> the host's paths that it mounts
     guests: list[GuestFacts] = field(default_factory=list)
+    configs: list[ConfigFile] = field(default_factory=list)  # only for a target release of LXC
     unread: dict[str, str] = field(default_factory=dict)  # daemon or container -> why
-    names: dict[str, str] = field(default_factory=dict)  # of the containers of Docker and CRI, by id
+    names: dict[str, str] = field(default_factory=dict)  # of containers, by the id or name in their cgroup's path
+    sandboxed: dict[str, str] = field(default_factory=dict)  # container -> what hides its processes from the host
 
 
 def is_older(version: str, than: str) -> bool:

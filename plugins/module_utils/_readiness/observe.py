@@ -50,8 +50,9 @@ def observe_workloads(tree: Tree, lxc_path: str | None) -> Workloads:
     found = Workloads()
     if not tree.root:
         observe_containers(found)
-        found.programs = running_programs(found.names)
     observe_guests(tree, lxc_path, found)
+    if not tree.root:
+        found.programs = running_programs(found.names)
     return found
 
 

@@ -21,7 +21,7 @@ _SEARCHED: dict[object, str | None] = {}
 
 
 def running_programs(names: Mapping[str, str]) -> list[Program]:
-    """Each program once for each container. `names` maps container ids to names."""
+    """Each program once for each container. `names` maps what a cgroup's path calls a container to its name."""
     return list(dict.fromkeys(program for pid in all_pids() for program in _program_of(pid, names)))
 
 
@@ -52,7 +52,8 @@ def _program_of(pid: int, names: Mapping[str, str]) -> Iterator[Program]:
         return  # another program of that name
     if not read_proc(pid, "cgroup"):
         return  # the process has ended
-    owner = container.group(1) or container.group(2) or names.get(container.group(3), container.group(3)[:12])
+    guest, container_id = container.group(1) or container.group(2), container.group(3)
+    owner = names.get(guest, guest) if guest else names.get(container_id, container_id[:12])
     settings = " ".join([read_proc(pid, "cmdline"), *_HEAP_VARIABLES.findall(read_proc(pid, "environ"))])
     yield Program(owner, family, version, bool(_HEAP_FLAGS.search(settings)))
 

@@ -96,3 +96,13 @@ V2_AWARE = {
 _JDK_8349988 = ("25", "21.0.10", "17.0.20", "11.0.32", "8.0.512")
 _JDK_8347811 = ("25", "21.0.7", "17.0.20", "11.0.32", "8.0.512")
 OPENJDK_WITHOUT = {"memory": _JDK_8349988, "cpuset": _JDK_8347811}  # the stricter first
+
+# lxc/lxc, src/lxc/confile.c. From this release, LXC has no code for cgroup v1, and loads no config that has a key
+# lxc.cgroup.* other than these.
+LXC_ONLY_V2 = "7"
+LXC_KEPT_KEYS = (
+    "lxc.cgroup.dir", "lxc.cgroup.dir.container", "lxc.cgroup.dir.container.inner", "lxc.cgroup.dir.monitor",
+    "lxc.cgroup.dir.monitor.pivot", "lxc.cgroup.relative",
+)  # fmt: skip
+# config/templates. These files have v1 keys before that release, and the upgrade replaces them.
+LXC_OWN_FILES = ("/share/lxc/config/common.conf", "/share/lxc/config/userns.conf")

@@ -52,6 +52,7 @@ def judge(results: Mapping[str, Result], host: str, fail_on: Collection[str] = (
     }
     found = list(_source_failures(results))
     found += [as_row(source, each) for source, result in read.items() for each in READERS[source](result, host)]
+    found += _not_read(read.get("limits", {}))
     warnings = {text: source for source, result in results.items() for text in _warnings(result)}
     reported = {finding["detail"] for finding in found}
     found += [
@@ -112,6 +113,12 @@ def _source_failures(results: Mapping[str, Result]) -> Iterator[Row]:
         if result.get("failed") and not result.get("unreachable"):
             cure = "Fix the error, then run the audit again. Until then, findings of this kind are missing."
             yield as_row(source, Finding("source_failed", source, _message(result), cure))
+
+
+def _not_read(limits: Result) -> Iterator[Row]:
+    for manager, names in limits.get("not_read", {}).items():
+        reason = f"the limits that {manager} sets were not read for {some(names)}"
+        yield as_row("limits", Finding("not_read", manager, reason, f"Check the limits with {manager}.", len(names)))
 
 
 def _message(result: Result) -> str:

@@ -7,6 +7,7 @@ import re
 import shlex
 from typing import Any, Callable, Iterator, Mapping, Sequence
 
+from ...module_utils._host.codes import DYING_MAX
 from ...module_utils._host.findings import Finding
 from ...module_utils._host.wording import some
 from .model import counted
@@ -43,6 +44,10 @@ def leaks(result: Result, host: str) -> Iterator[Finding]:
         yield Finding("pinned", cgroup["name"], f"held by {holders}", cure)
     if more := summary["pinned"] - len(result["pinned"]):
         yield Finding("pinned", counted(more, "cgroup"), "in addition to the listed cgroups", move, more)
+    if (dying := summary.get("dying", 0)) > result.get("dying_max", DYING_MAX):
+        reason = "removed, but held in the kernel by memory that is still charged to them"
+        cure = "Free the page cache with `sync; sysctl vm.drop_caches=3`. If the count stays, reboot the host."
+        yield Finding("dying", counted(dying, "cgroup"), reason, cure, dying)
     doubts: dict[str, list[Result]] = {}
     for cgroup in result["kept"]:
         if cgroup["doubt"]:

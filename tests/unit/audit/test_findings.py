@@ -111,6 +111,24 @@ def test_a_process_that_cannot_be_moved_is_not_told_to_move():
     assert only_finding(results(pinned=[pin("a", reason="it is frozen")]))["cure"].endswith("it is frozen")
 
 
+@pytest.mark.parametrize(
+    ("dying", "threshold", "status"),
+    [(1000, {}, "ok"), (1001, {}, "warning"), (40000, {"dying_max": 50000}, "ok"), (1, {"dying_max": 0}, "warning")],
+)
+def test_dying_cgroups_above_the_threshold(dying, threshold, status):
+    found = results()
+    found["leaks"].update(threshold, summary={"removed": 0, "pinned": 0, "dying": dying})
+    entry = audit_findings(found, "web")
+    assert (entry["status"], [each["code"] for each in entry["findings"]]) == (status, ["dying"] * (status != "ok"))
+
+
+def test_containers_of_another_manager_are_a_note():
+    found = results()
+    found["limits"]["not_read"] = {"Podman": ["a", "b"]}
+    finding = only_finding(found)
+    assert (finding["severity"], finding["subject"], finding["detail"][-4:]) == ("note", "Podman", "a, b")
+
+
 def test_doubts_of_one_cause_are_one_note():
     kept = [{"name": name, "doubt": name != "c", "reason": "Docker is stopped"} for name in "abc"]
     finding = only_finding(results(kept=kept))

@@ -7,10 +7,14 @@ import pytest
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
 from ansible_collections.berth.containers.plugins.module_utils._network import firewalld
 from ansible_collections.berth.containers.plugins.module_utils._network.accept_rules import plan_accept_rules
+from ansible_collections.berth.containers.plugins.module_utils._network.exposure import HostRules, Interfaces
 from ansible_collections.berth.containers.plugins.module_utils._network.findings import blocked, without_nat
+from ansible_collections.berth.containers.plugins.module_utils._network.port_findings import PortUsers
+from ansible_collections.berth.containers.plugins.module_utils._network.ports import parse_port
 from ansible_collections.berth.containers.plugins.module_utils._network.rulesets import (
     Chain,
     Rule,
+    Rulesets,
     parse_rulesets,
     read_rulesets,
 )
@@ -207,6 +211,29 @@ FIREWALLD = {
 def test_firewalld(zones, bound, actions):
     chains = [Chain("nft", "inet firewalld", "zones", rules=[Rule("1", "jump", True, links=bound)])]
     assert [step.summary for step in firewalld.plan_firewalld([BRIDGE], zones, chains)] == actions
+
+
+@pytest.mark.parametrize("chain", ["INPUT_ZONES", "INPUT_POLICIES", "INPUT_dispatch"])
+def test_firewalld_is_recognised_with_the_iptables_backend(chain):
+    saved = f"*filter\n:{chain} - [0:0]\n:IN_berth - [0:0]\n-A {chain} -i lxcbr0 -j IN_berth\nCOMMIT\n"
+    chains = firewalld.firewalld_chains(parse_rulesets(saved, None))
+    assert list(firewalld.plan_firewalld([BRIDGE], {firewalld.ZONE_FILE: zone("lxcbr0")}, chains)) == []
+
+
+@pytest.mark.parametrize(
+    ("tool", "table", "names", "codes"),
+    [
+        ("nft", "inet firewalld", "filter_FORWARD filter_FORWARD_dnat", ["port_blocked"]),
+        ("nft", "inet firewalld", "filter_FORWARD", []),
+        ("iptables", "filter", "INPUT_POLICIES FORWARD_dnat", ["port_blocked"]),
+        ("iptables", "filter", "FORWARD_dnat", []),
+    ],
+)
+def test_strict_forward_ports_block_a_published_port(tool, table, names, codes):
+    rulesets = Rulesets(tool, [Chain(tool, table, name) for name in names.split()])
+    rules = HostRules(rulesets, Interfaces(["eth0"], ["192.0.2.1"], ()), None)
+    users = PortUsers((), rules, strict_firewalld=firewalld.has_strict_forward_ports(rulesets))
+    assert [each.code for each in users.findings("web", [parse_port("8080:80")])] == codes
 
 
 def test_what_the_owner_added_to_our_zone_stays():

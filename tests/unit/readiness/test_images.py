@@ -87,6 +87,31 @@ def test_guests_are_read_through_their_own_links_layers_and_includes(tmp_path):
     }  # fmt: skip
 
 
+def test_lxc_7_names_each_file_that_it_does_not_load(tmp_path):
+    lxc, stock = "var/lib/lxc", "usr/share/lxc/config/common.conf"
+    files = {
+        "usr/lib/systemd/systemd": "\0systemd 258 running\0",
+        stock: f"lxc.cgroup.devices.deny = a\nlxc.include = /{stock}.d/\n",
+        f"{stock}.d/00-site.conf": "lxc.cgroup.devices.allow = c 10:200 rwm\n",
+        "etc/lxc/default.conf": "lxc.cgroup.pids.max = 9\n",
+        f"{lxc}/included/config": f"lxc.include = /{stock}\n",
+        f"{lxc}/both/config": "lxc.cgroup.memory.limit_in_bytes = 1G\nlxc.cgroup2.memory.max = 1G\n",
+        f"{lxc}/reset/config": "lxc.cgroup.devices.allow =\n",
+        f"{lxc}/legacy/config": "lxc.utsname = legacy\n",
+        f"{lxc}/fine/config": "lxc.cgroup.dir.monitor = a\nlxc.cgroup.relative = 1\n# lxc.cgroup.pids.max = 1\n",
+        f"{lxc}/loop/config": f"lxc.include = /{lxc}/loop/config\n",
+    }
+    result = assess(lxc="7", root=image(tmp_path, files))
+    rejected = ("included", "both", "reset", "legacy", "new containers")
+    assert found(result) == {("unread", "loop"), *(("lxc_removed_keys", name) for name in rejected)}
+    (included,) = (each for each in result["findings"] if each["subject"] == "included")
+    assert included["reason"].endswith("/00-site.conf, which has lxc.cgroup.devices.allow")
+    assert [each["subject"] for each in result["findings"] if "migrate_config" in each["cure"]] == [
+        "both", "legacy", "reset",
+    ]  # fmt: skip
+    assert (result["target"], result["ready"]) == ("LXC 7", False)
+
+
 @pytest.mark.parametrize(
     ("text", "version"),
     [

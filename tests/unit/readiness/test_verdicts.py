@@ -206,3 +206,28 @@ def test_what_is_on_v2_already_does_not_block_a_later_kubelet():
 def test_a_target_that_is_none_is_refused(kubernetes):
     with pytest.raises(BerthError, match="kubernetes"):
         parse_target(kubernetes, None)
+
+
+LXC_HOST = {"lxc": "6.0.4"}
+LXC_TARGETS = {
+    "a host on v2": ("7.0", node(versions=LXC_HOST), ""),
+    "a hybrid host": ("7", node("hybrid", LXC_HOST), "cgroup_v1"),
+    "a hybrid host without LXC": ("7", node("hybrid"), ""),
+    "an image": ("7", node(None, LXC_HOST), "unread"),
+    "kubelet does not matter": ("7", node(versions=LXC_HOST, kubelet=KubeletFacts("unix:///x.sock")), ""),
+    "a later release": ("8", node("v1", LXC_HOST), "cgroup_v1 beyond_table"),
+    "an earlier release": ("6", node("v1", LXC_HOST), "beyond_table"),
+}
+
+
+@pytest.mark.parametrize(("release", "host", "expected"), LXC_TARGETS.values(), ids=LXC_TARGETS)
+def test_a_release_of_lxc(release, host, expected):
+    assert [
+        each.code for each in judge(host, Workloads(), parse_target(None, None, release), TODAY)
+    ] == expected.split()
+
+
+@pytest.mark.parametrize("release", ["latest", "7.x", "0", "7; x"])
+def test_a_release_of_lxc_that_is_none_is_refused(release):
+    with pytest.raises(BerthError, match=r"lxc: .* is not a version"):
+        parse_target(None, None, release)
