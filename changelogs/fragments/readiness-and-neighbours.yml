@@ -8,6 +8,8 @@ bugfixes:
   - node_readiness_info - a running container of Incus or LXD is judged by what runs in it, and no longer leaves the host
     ``incomplete``. Podman's containers have their names. A container under gVisor or Kata is ``unknown``, so
     ``switch_cgroup_mode`` needs ``force`` while such a container runs.
+  - node_readiness_info, cgroup_mode - an ``lxc.include`` of a missing directory with a final slash is accepted, as LXC
+    accepts it. A container that includes the ``userns.conf`` of Debian 13 counted as unreadable.
   - lxc_host - firewalld 2 is recognised with the iptables backend, and gets the zone ``berth``.
   - lxc_container_ext - where firewalld runs with ``StrictForwardPorts=yes``, which rejects every published port, a new
     port is refused and an existing port is the finding ``port_blocked``.

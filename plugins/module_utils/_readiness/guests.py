@@ -144,7 +144,9 @@ class ConfigReader:
         return LxcConfig.parse(text)
 
     def _expand(self, path: str) -> list[str]:
-        return self._tree.glob(f"{path}/*.conf") if is_directory(self._tree.real(path)) else [path]
+        # With a final slash, LXC accepts a missing directory. The userns.conf of Debian 13 includes such a directory.
+        as_directory = path.endswith("/") or is_directory(self._tree.real(path))
+        return self._tree.glob(f"{path.rstrip('/')}/*.conf") if as_directory else [path]
 
     def _entries(self, path: str, depth: int) -> list[Entry]:
         if path not in self._included:

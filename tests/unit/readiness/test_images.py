@@ -97,6 +97,7 @@ def test_lxc_7_names_each_file_that_it_does_not_load(tmp_path):
         f"{lxc}/included/config": f"lxc.include = /{stock}\n",
         f"{lxc}/both/config": "lxc.cgroup.memory.limit_in_bytes = 1G\nlxc.cgroup2.memory.max = 1G\n",
         f"{lxc}/reset/config": "lxc.cgroup.devices.allow =\n",
+        f"{lxc}/userns/config": "lxc.include = /usr/share/lxc/config/userns.conf.d/\n",
         f"{lxc}/legacy/config": "lxc.utsname = legacy\n",
         f"{lxc}/fine/config": "lxc.cgroup.dir.monitor = a\nlxc.cgroup.relative = 1\n# lxc.cgroup.pids.max = 1\n",
         f"{lxc}/loop/config": f"lxc.include = /{lxc}/loop/config\n",
