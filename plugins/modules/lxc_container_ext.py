@@ -255,7 +255,10 @@ options:
       - LXC 2 keys are translated to their current names.
     type: raw
   migrate_config:
-    description: Translates LXC 2 keys in the container's existing config. Without this option, LXC 2 keys are an error.
+    description:
+      - Translates LXC 2 keys in the container's existing config. Without this option, LXC 2 keys are an error.
+      - On a host with cgroup v2, also removes the C(lxc.cgroup.*) limits and device rules that have a C(lxc.cgroup2.*)
+        counterpart, as LXC 7 does not load them. Included files are not edited. A warning names the keys that remain.
     type: bool
   limits:
     description:

@@ -30,7 +30,7 @@ for monitor in $(pgrep -f '^(\[lxc monitor\]|lxc-start )'); do
 done
 for freezer in /sys/fs/cgroup/freezer/lxc.payload.*/freezer.state; do [ ! -e $freezer ] || echo THAWED > $freezer; done
 while grep -q '/command$' /proc/net/unix; do sleep 0.1; done
-rm -rf /var/lib/lxc/* /var/lib/lxc/.berth-moved-* /var/lib/berth/isolated.json /srv/test
+rm -rf /var/lib/lxc/* /var/lib/lxc/.berth-* /var/lib/berth/isolated.json /srv/test
 cp /root/default.conf /etc/lxc/default.conf
 """
 

@@ -335,6 +335,7 @@ class CreationFacts(NamedTuple):
     directory_is_rootfs: bool = False  # `directory` already contains an operating system
     taken_dataset: str = ""  # the ZFS dataset that it would get, if that exists
     directory_owner: str = ""  # a container whose storage overlaps `directory`
+    subdirectories: frozenset[str] = frozenset()  # in the container's directory
     saved: Saved | None = None  # what `restore_from`, or `clone_from` with a snapshot, names
     lacking: tuple[str, ...] = ()  # errors: the saved source is missing, or the host lacks something that it needs
     mounts: tuple[OriginalMount, ...] = ()

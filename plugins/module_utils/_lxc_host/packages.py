@@ -45,9 +45,20 @@ RED_HAT = Family(
 
 def read_release() -> list[str]:
     """The distribution's ID, ID_LIKE and code name from os-release."""
-    text = read_text("/etc/os-release") or read_text("/usr/lib/os-release") or ""
+    return parse_release(read_text("/etc/os-release") or read_text("/usr/lib/os-release") or "")
+
+
+def parse_release(text: str) -> list[str]:
+    """Raises for a release that is too old for an LXC host."""
     values = re.findall(r"^(?:ID|ID_LIKE|VERSION_CODENAME)=(.*)", text, re.MULTILINE)
-    return re.findall(r"[\w.-]+", " ".join(values))
+    release = re.findall(r"[\w.-]+", " ".join(values))
+    major = re.search(r"^VERSION_ID=[\"']?(\d+)", text, re.MULTILINE)
+    if family_of(release) is RED_HAT and major and int(major.group(1)) < 9:
+        raise BerthError(
+            f"an LXC host of the Red Hat family needs release 9 or later, and this host has {major.group(1)}: "
+            "older releases lack LXC 4, a tar with zstd, and dnf's bindings for a supported Python"
+        )
+    return release
 
 
 def family_of(release: Sequence[str]) -> Family | None:

@@ -51,7 +51,13 @@
     - name: Record why the packages are not installed
       ansible.builtin.set_fact:
         __lxc_host_obstacle: see the error above
-        __lxc_host_install_error: "{{ [__lxc_host_errors, __lxc_host_lists.stderr | default('')] | join(' ') | trim }}"
+        __lxc_host_install_error: "{{ ([__lxc_host_errors] + __lxc_host_causes) | select | join(' ') | trim }}"
       vars:
         __lxc_host_attempts: "{{ ansible_failed_result.results | default([ansible_failed_result]) }}"
         __lxc_host_errors: "{{ __lxc_host_attempts | select('failed') | map(attribute='msg') | join(' ') }}"
+        # dnf's msg is a fixed sentence.
+        __lxc_host_failures: "{{ __lxc_host_attempts | map(attribute='failures', default=[]) | flatten | join('; ') }}"
+        __lxc_host_causes:
+          - "{{ __lxc_host_lists.stderr | default('') }}"
+          - "{{ __lxc_host_failures }}"
+          - "{{ '(LXC is in EPEL; check that EPEL is enabled)' if 'No package' in __lxc_host_failures else '' }}"

@@ -324,8 +324,12 @@ FAILURES = {
     "ephemeral and cloned": Row({"clone_name": "b"}, running(EPHEMERAL), "would delete it"),
     "ephemeral and restarted": Row({"state": "restarted"}, running(EPHEMERAL), "would delete it"),
     "someone else's creation": Row({}, stopped(files=frozenset({"config", "partial"})), "did not start it"),
-    "files but no config": Row(BUSYBOX, absent(files=frozenset({"data"})), "contains files but no config"),
-    "the same in a clone's place": Row(
+    "a directory but no config": Row(
+        BUSYBOX, absent(files=frozenset({"data", "hook"})), "no config, and data may", subdirectories={"data"}
+    ),
+    "a disk image but no config": Row(BUSYBOX, absent(files=frozenset({"rootdev"})), "no config, and rootdev may"),
+    "a record but no config": Row(BUSYBOX, absent(files=frozenset({"berth.json", "hook"})), "and berth.json may"),
+    "a file in a clone's place": Row(
         {"clone_name": "b"}, running(), "clone_name 'b'.*no config", clone=absent("b", files=frozenset({"data"}))
     ),
     "a config that is gone": Row({}, running(config=None), "config is missing"),
@@ -442,6 +446,7 @@ MISSING = {
 }
 
 WARNINGS = {
+    "a hook that was written first": Row(BUSYBOX, absent(files=frozenset({"hook"})), "already contains hook"),
     "an include that confines stays": Row(
         {"container_config": {"lxc.include": "/share/nesting.conf"}}, stopped(COMMON), "so the include is kept"
     ),

@@ -4,6 +4,7 @@ import pytest
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
 from ansible_collections.berth.containers.plugins.module_utils._lxc_host.packages import (
     family_of,
+    parse_release,
     settings_file_of,
     wanted_packages,
 )
@@ -30,3 +31,12 @@ def test_another_distribution():
     assert wanted_packages(["arch"], **PLAIN) == []
     with pytest.raises(BerthError, match="this host is arch"):
         settings_file_of(["arch"])
+
+
+def test_the_red_hat_family_begins_with_release_9():
+    rocky = 'ID="rocky"\nID_LIKE="rhel centos fedora"\nVERSION_ID="{}"\n'
+    with pytest.raises(BerthError, match="needs release 9 or later, and this host has 8"):
+        parse_release(rocky.format("8.10"))
+    for version in ("9.4", "10.0"):
+        assert parse_release(rocky.format(version)) == ["rocky", "rhel", "centos", "fedora"]
+    assert parse_release("ID=mint\nID_LIKE=debian\nVERSION_ID=6\n") == ["mint", "debian"]

@@ -25,6 +25,7 @@ from .copies.kept import KeptCopy
 from .copies.workspace import NAME, Workspace
 from .lifecycle import install_unit, stop
 from .logs import console_file
+from .prepared import forget_prepared, keep_prepared, kept_names, restore_prepared
 
 _TIMEOUT = 1800
 
@@ -47,16 +48,18 @@ def destroy(step: Destroy, context: Context) -> None:
     _destroy_storage(step, context)
     remove(console_file(location))
     if step.scope.to_delete:
+        forget_prepared(location)
         _remove_directory(step, context)
 
 
 def discard(step: Discard, context: Context) -> None:
-    """Deletes the storage and the directory, however little of them is there."""
+    """Deletes the storage and the directory, however little of them is there. Files from before the creation stay."""
     # The shell that gives a clone its identity outlives a killed run for a moment.
     if not wait_until(lambda: find_instance(context.location) is None, timeout=30):
         raise ContainerError(
             "the container's creation never finished, yet something has started it; stop it to have it created again"
         )
+    keep_prepared(context.location, kept_names(context.location))
     if step.made_storage.startswith("/dev/") and exists(step.made_storage):
         _remove_volume(step.made_storage)
     if step.config and not parse_error(step.config):
@@ -65,6 +68,7 @@ def discard(step: Discard, context: Context) -> None:
     if is_directory(step.made_storage):
         _remove_tree(step.made_storage, context)
     _remove_directory(step, context)
+    restore_prepared(context.location)
 
 
 def _discard_old_states(step: Destroy, context: Context) -> None:

@@ -20,6 +20,7 @@ from ..steps import SetUpGuest, Step
 from .context import Context
 from .guest_network import restore_guest, set_up_guest
 from .lifecycle import install_unit
+from .prepared import restore_prepared
 from .seeding import mark_outdated
 
 
@@ -28,6 +29,7 @@ def discard_incomplete(_step: Step, context: Context) -> None:
     actual = observer.observe(context.location)
     if actual.record.phase == CREATING:
         context.run_step(plan_discard(actual, removal_facts(actual, context.host, observer)))
+    restore_prepared(context.location)  # lxc-create may have deleted the directory, with the record
 
 
 def restore_settings(_step: Step, context: Context) -> None:

@@ -120,7 +120,13 @@ def pack_program() -> bytes:
 def _with_imports(name: str, sources: dict[str, bytes]) -> dict[str, bytes]:
     """Adds the source of a loaded module, and of every module that it imports by a relative name."""
     package, _dot, stem = name.rpartition(".")
-    sources[name] = pkgutil.get_data(package, f"{stem}.py") or b""
+    source = pkgutil.get_data(package, f"{stem}.py")
+    if not source:
+        raise errors.BerthError(
+            f"Python's loader gives no source for {stem}.py, which the network service needs; "
+            "run without Mitogen or any other plugin that replaces Ansible's way of sending modules"
+        )
+    sources[name] = source
     for relative, names in _IMPORT.findall(paths.decode(sources[name])):
         origin = resolve_name(relative, package)
         submodules = [f"{origin}.{each}" for each in re.findall(r"(\w+)(?: as \w+)?", names)]

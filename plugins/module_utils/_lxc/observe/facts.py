@@ -14,7 +14,7 @@ from ..._formats.lxc_legacy import migrate
 from ..._host.commands import which
 from ..._host.errors import BerthError
 from ..._host.files import list_directory
-from ..._host.paths import encode, exists, is_executable, is_file, is_link
+from ..._host.paths import encode, exists, is_directory, is_executable, is_file, is_link
 from ..._host.places import locate
 from ..configs import read_config
 from ..departure import read_departure
@@ -234,6 +234,7 @@ def _creation_facts(wanted: Wanted, host: Host, observer: Observer) -> CreationF
     copied = source.clone_from and not source.clone_snapshot
     original = observe_one(location.sibling(source.clone_from), host) if copied else None
     original_storage = storage_of(original.config) if original and original.config else None
+    names = list_directory(location.directory)
     facts = CreationFacts(
         saved=saved,
         lacking=lacking,
@@ -246,6 +247,7 @@ def _creation_facts(wanted: Wanted, host: Host, observer: Observer) -> CreationF
         directory_is_rootfs=bool(directory) and exists(f"{directory}/etc/passwd"),
         taken_dataset=taken_dataset(location.name, source.storage, original_storage),
         directory_owner=owner,
+        subdirectories=frozenset(name for name in names if is_directory(location.file(name))),
         ids=observe_id_facts(wanted, host),
     )
     if not source.is_copy:

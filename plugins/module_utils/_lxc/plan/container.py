@@ -13,7 +13,7 @@ from ..features.mounts import MOUNTS
 from ..features.rename import RENAMED_FROM, plan_rename
 from ..hold import CONVERTING, LACKING, hold_of, released
 from ..model import ABSENT, CONVERSION_DIRECTORY, STOPPED, Actual, Contents, Elsewhere, Facts, RemovalFacts, Wanted
-from ..record import CONFIGURING, CREATING, FILE, Record
+from ..record import CONFIGURING, CREATING, Record
 from ..relocation import without_own_includes
 from ..steps import ClearArrival, Clone, ForgetDeparture, Plan, SetUpGuest, Start, Step
 from .existing import plan_existing
@@ -57,11 +57,6 @@ def plan_container(
         return _plan_change(wanted, actual, facts, pending)
     if EPHEMERAL.wanted(wanted) and wanted.state == "stopped":
         return Plan(tuple(first))
-    if actual.files - {FILE} and not incomplete:
-        raise ContainerError(
-            f"{wanted.location.directory} contains files but no config, and a failed creation would delete the "
-            "files; move the directory away"
-        )
     from .creation import plan_creation  # compiled only for a new container
 
     create, missing, warnings = plan_creation(wanted, actual, facts.creation, facts.host, pending)

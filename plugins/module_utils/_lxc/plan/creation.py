@@ -9,6 +9,7 @@ from ..._formats.lxc_config import LxcConfig
 from ..._formats.lxc_legacy import is_legacy
 from ..._host.errors import BerthError
 from ..._host.usage import SAME
+from ..._host.wording import some
 from ..errors import ContainerError
 from ..features.carrying import carry
 from ..features.convert import CONVERT
@@ -19,7 +20,7 @@ from ..hold import hold_of
 from ..host_facts import HostFacts
 from ..ids import ISOLATED, SHARED, IdMap, choose_map, granted_note
 from ..model import WITH_IDENTITY, Actual, Carried, Copying, CreationFacts, Saved, Source, Wanted
-from ..record import CONFIGURING, CREATING, Record
+from ..record import CONFIGURING, CREATING, FILE, Record
 from ..relocation import own_files
 from ..steps import Create
 from ..storage.kinds import kind_named, storage_of
@@ -30,12 +31,16 @@ from .privilege import fills_with_map, obstacles, raw_id_map, with_id_map, with_
 from .restore import check_saved, copying_saved
 from .sharing import refuse_conflicts
 
+# The files that LXC, its templates and the collection keep in a container's directory begin with one of these.
+_CONTAINER_FILES = ("berth.", "berth-", "fstab", "lxc_rdepends", "lxc_snapshots", "partial", "rootdev", "rootfs")
+
 
 def plan_creation(
     wanted: Wanted, actual: Actual, facts: CreationFacts, host: HostFacts, pending: Collection[str]
 ) -> tuple[Create, list[str], tuple[str, ...]]:
     """The step, what the host lacks for it, and warnings. Raises for what no role could provide."""
     source, directory = wanted.source, wanted.source.storage.directory
+    adopted = _adopted_files(wanted, actual, facts)
     if not (source.template or source.image or source.is_copy):
         raise BerthError(
             "the container does not exist, and the task gives no template, image or clone_from to create it from"
@@ -98,7 +103,25 @@ def plan_creation(
     if create.grants and host.predicting and not host.ids.shared:  # a real run says so when it adds the range
         warnings += (granted_note(choose_map(SHARED, host.ids)),)
     missing += _missing_on_host(source, create.base, facts, host)
-    return create, missing, (*creation_warnings(wanted), *warnings)
+    return create, missing, (*creation_warnings(wanted), *adopted, *warnings)
+
+
+def _adopted_files(wanted: Wanted, actual: Actual, facts: CreationFacts) -> list[str]:
+    """A warning about the files that are in the directory already. Raises if they may be more than a preparation."""
+    names, directory = sorted(actual.files - {FILE}), wanted.location.directory
+    if not names or actual.record.phase == CREATING:
+        return []
+    if wanted.source.is_copy:
+        raise ContainerError(
+            f"{directory} contains files but no config, and the copy could overwrite the files; move the directory away"
+        )
+    remains = sorted(name for name in actual.files if name in facts.subdirectories or name.startswith(_CONTAINER_FILES))
+    if remains:
+        raise ContainerError(
+            f"{directory} contains files but no config, and {some(remains)} may belong to another container or "
+            "program; restore the config, or move the directory away"
+        )
+    return [f"{directory} already contains {some(names)}, which the container's removal will delete too"]
 
 
 def _as_saved(facts: CreationFacts) -> Saved | None:

@@ -12,6 +12,7 @@ from ..features.confinement import on_host_root
 from ..features.convert import CONVERT
 from ..features.ephemeral import is_ephemeral
 from ..features.network.feature import manages_network
+from ..features.raw_config import RAW_CONFIG
 from ..features.registry import FEATURES
 from ..ids import IdMap
 from ..model import ABSENT, FROZEN, RUNNING, STOPPED, Actual, Facts, Settings, WaitFor, Wanted
@@ -39,10 +40,10 @@ from .sharing import makes_overlay, refuse_running_source
 
 
 def plan_existing(wanted: Wanted, actual: Actual, facts: Facts, *, clone_due: bool) -> Plan:
-    before = readable_config(wanted, actual)
+    before = _migrated(readable_config(wanted, actual), wanted, facts)
     ids, granting, waits = _new_ids(before, wanted, actual, facts)
     settings, seeding, lacking = _plan_settings(ids.config, wanted, replace(actual, record=ids.record), facts)
-    settings = settings.with_warnings(*ids.warnings)
+    settings = settings.with_warnings(*ids.warnings, *_unmigrated(settings.config, wanted, facts))
     converts = IdMap.of(ids.config) != IdMap.of(before)
     drift = find_drift(before, settings, wanted, actual, facts)
     settings = _with_restart_note(settings, actual, drift)
@@ -123,6 +124,21 @@ def plan_existing(wanted: Wanted, actual: Actual, facts: Facts, *, clone_due: bo
         warnings=settings.warnings,
         missing=settings.missing if edited or target != STOPPED else (),
     )
+
+
+def _migrated(config: LxcConfig, wanted: Wanted, facts: Facts) -> LxcConfig:
+    if not (wanted.migrate_config and facts.host.cgroups.unified):
+        return config
+    from .v1_keys import without_v1_keys  # compiled only for this
+
+    return without_v1_keys(config, RAW_CONFIG.wanted(wanted))
+
+
+def _unmigrated(config: LxcConfig, wanted: Wanted, facts: Facts) -> Iterator[str]:
+    if wanted.migrate_config and facts.host.cgroups.unified:
+        from .v1_keys import remaining_v1_keys  # compiled only for this
+
+        yield from remaining_v1_keys(config)
 
 
 def _new_ids(before: LxcConfig, wanted: Wanted, actual: Actual, facts: Facts) -> tuple[Settings, list[Step], bool]:

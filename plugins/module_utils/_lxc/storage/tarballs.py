@@ -43,7 +43,7 @@ _END_OF_TAR = bytes(1024)
 _OWNER = "berth.containers format 1: "
 # tar prints "block NUMBER: NAME" for each member, and for the end. A damaged tarball is reported when it is unpacked.
 _TREE_SIZES = r"""
-tar --list --block-number --file="$0" | awk '
+tar --list --block-number "$@" | awk '
   { blocks[tree] += $2 - start; start = $2 + 0; sub(/^\.\//, "", $3) }
   { tree = match($3, /^(rootfs|mounts\/[0-9]+)/) ? substr($3, 1, RLENGTH) : "other" }
   END { for (tree in blocks) if (tree) printf "%s %.0f\n", tree, blocks[tree] }'
@@ -154,7 +154,7 @@ def read_back(path: str, copier: Copier) -> None:
     read_tarball(path)
     with open(encode(path), "rb") as file:
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-    copier.must("tar", "--list", f"--file={path}", "--index-file=/dev/null", purpose="read the backup back")
+    copier.must("tar", "--list", *_reading(path), "--index-file=/dev/null", purpose="read the backup back")
 
 
 def archived_rootfs(path: str) -> str | None:
@@ -191,7 +191,7 @@ def unpacked(path: str, storages: Mapping[str, Storage], copier: Copier) -> Iter
     skipped = [f"--exclude={name}" for name in mounts if name not in storages]
     with view(storages, copier, writable=storages) as inside:
         # tar refuses a name with "..", remarks on an absolute one, and follows no link that leads outside.
-        words = (f"--file={path}", "--anchored", *skipped, "-C", TOP)
+        words = (*_reading(path), "--anchored", *skipped, "-C", TOP)
         inside.copier.must(*TAR_EXTRACT, *words, purpose=f"unpack {path}")
         check_unpacked(inside.top, path)
         yield inside
@@ -207,7 +207,7 @@ def check_unpacked(top: str, path: str) -> None:
 
 def tree_sizes(path: str, copier: Copier) -> dict[str, int]:
     """The bytes that the rootfs and each mount take in the uncompressed tarball, where holes take none."""
-    rows = map(str.split, copier.run("sh", "-c", _TREE_SIZES, path).stdout.splitlines())
+    rows = map(str.split, copier.run("sh", "-c", _TREE_SIZES, "sh", *_reading(path)).stdout.splitlines())
     return {tree: int(blocks) * 512 for tree, blocks in rows}
 
 
@@ -224,7 +224,7 @@ def extract(path: str, members: Sequence[str], directory: str, copier: Copier) -
     if missing:
         raise ContainerError(f"{path} does not contain {', '.join(sorted(missing))}")
     outermost = {name for name in members if not any(name != other and is_within(name, other) for other in members)}
-    words = (f"--file={path}", "--no-wildcards", "--no-unquote", "-C", directory, "--", *outermost, *first_names)
+    words = (*_reading(path), "--no-wildcards", "--no-unquote", "-C", directory, "--", *outermost, *first_names)
     copier.writing_to(directory).must(*TAR_EXTRACT, *words, purpose=f"unpack {path}")
 
 
@@ -238,6 +238,13 @@ def parse_manifest(text: str, path: str) -> BackupManifest:
     if outside:
         raise stored.Damaged(f"the manifest names {outside[0]!r}, which leads outside")
     return manifest
+
+
+def _reading(path: str) -> tuple[str, ...]:
+    """tar's options to read the file. Before 1.31, tar does not recognize zstd."""
+    with open(encode(path), "rb") as file:
+        is_zstd = file.read(len(_ZSTD_MAGIC)) == _ZSTD_MAGIC
+    return (f"--file={path}", *(["--use-compress-program=zstd"] if is_zstd else []))
 
 
 def _read_head(path: str) -> tuple[dict[str, str], bool, str]:

@@ -11,8 +11,8 @@ from shlex import quote
 from typing import Iterator, Sequence
 
 from ...._formats.lxc_config import Line, LxcConfig
-from ...._host.files import make_directories, remove, write_atomically
-from ...._host.paths import encode, exists, in_home, is_within
+from ...._host.files import list_directory, make_directories, remove, write_atomically
+from ...._host.paths import encode, exists, in_home, is_directory, is_within
 from ...cli import as_file, lxc, parse_error, userns_prefix
 from ...configs import parse_config, read_config
 from ...errors import ContainerError
@@ -24,7 +24,7 @@ from ...mount_entries import KEY, MountEntry, binds_by_target
 from ...observe.digest import files_digest
 from ...plan.copied_mounts import kept_files
 from ...plan.sharing import makes_overlay
-from ...record import CONFIGURING, Record, new_id, write_record
+from ...record import CONFIGURING, FILE, Record, new_id, write_record
 from ...relocation import without_own_includes
 from ...seeds import is_seed
 from ...steps import Create
@@ -36,6 +36,7 @@ from ..context import Context
 from ..copies.capture import Pause
 from ..inside import prepare
 from ..locks import lock
+from ..prepared import forget_prepared, keep_prepared, restore_prepared
 from .borrowed import move_in
 from .host_files import restore_host_files
 from .identity import identity_script
@@ -69,7 +70,10 @@ def create(step: Create, context: Context) -> None:
     _provide_ids(step, context)
     for path in filter(None, (location.directory, source.storage.directory)):
         _create_parents(path)
+    restore_prepared(location)  # a run may have been killed just after lxc-create failed
     make_directories(location.directory)
+    present = (name for name in list_directory(location.directory) if not is_directory(location.file(name)))
+    keep_prepared(location, (name for name in present if name != FILE))
     # As LXC does: others must not reach the rootfs's setuid programs.
     os.chmod(encode(location.directory), 0o770)
     write_record(location, step.record)
@@ -90,6 +94,7 @@ def create(step: Create, context: Context) -> None:
     # A container that comes back from a backup without an id gets the id, and the old backups, at its next backup.
     is_old = step.keeps_identity and step.saved and step.saved.record
     write_record(location, record if is_old else replace(record, id=new_id()))
+    forget_prepared(location)
 
 
 def _provide_ids(step: Create, context: Context) -> None:
