@@ -27,7 +27,7 @@ class ActionModule(normal.ActionModule):  # type: ignore[misc]
             result = super().run(tmp, task_vars)
         except AnsibleConnectionFailure as error:
             result = {"unreachable": True, "msg": str(error)}
-        sources = by_source(result, readiness=bool(arguments.get("kubernetes") or arguments.get("cgroup_mode")))
+        sources = by_source(result, readiness=any(map(arguments.get, ("kubernetes", "cgroup_mode", "lxc"))))
         directory = None if result.get("unreachable") else arguments.get("metrics_dir")
         metrics_error = self._write_metrics(directory, sources, task_vars) if directory else ""
         entry = judge(sources, task_vars["inventory_hostname"], fail_on, metrics_error=metrics_error)

@@ -21,6 +21,7 @@ AUDIT = {
     "audit_unfinished": Code(INCOMPLETE, "Audit did not finish"),
     "metrics_unwritten": Code(INCOMPLETE, "Metrics cannot be written"),
     "source_failed": Code(INCOMPLETE, "Source cannot be read"),
+    "not_read": Code(NOTE, "Containers of another manager were not read"),
     "source_warned": Code(NOTE, "Source gave a warning"),
 }
 
@@ -39,13 +40,16 @@ DRIVERS = {
     "no_runtime": Code(CRITICAL, "kubelet has no runtime", "Install the runtime, or correct kubelet's endpoint."),
     "restart_due": Code(CRITICAL, _INCONSISTENT, "Restart the daemon when its containers may be interrupted."),
     "silent": Code(INCOMPLETE, "Runtime does not answer", "Read the daemon's journal, and restart it if it hangs."),
+    "stray_process": Code(CRITICAL, _INCONSISTENT, "Kill the listed processes and their shims, or reboot the node."),
     "suspect_config": Code(WARNING, "Runtime config is suspect", _CORRECT),
     "unknown_driver": Code(INCOMPLETE, "Cgroup driver is unknown", "Compare the drivers by hand, or run a switch."),
     "unreadable": Code(INCOMPLETE, "Runtime config cannot be read", "The driver is unknown until this error is fixed."),
 }
 
+DYING_MAX = 1000  # the default threshold of the finding dying
 LEAKS = {
     "leaked": Code(WARNING, "Leaked cgroups"),
+    "dying": Code(WARNING, "Many cgroups are dying"),
     "pinned": Code(WARNING, "Leaked cgroup is pinned"),
     "unjudged": Code(INCOMPLETE, "Leaks cannot be checked"),
     "in_doubt": Code(NOTE, "Cgroup cannot be checked"),
@@ -138,6 +142,7 @@ READINESS = {
     "cri_disabled": Code(CRITICAL, "Runtime serves no CRI"),
     "dockershim": Code(CRITICAL, "Kubelet uses dockershim"),
     "driver_mismatch": Code(CRITICAL, "Kubelet and its runtime differ"),
+    "lxc_removed_keys": Code(CRITICAL, "LXC config has keys that the target rejects"),
     "lxc_v1_keys": Code(CRITICAL, "LXC config has cgroup v1 keys"),
     "missing_controller": Code(CRITICAL, "Controller is missing"),
     "old_containerd": Code(CRITICAL, "containerd is too old"),

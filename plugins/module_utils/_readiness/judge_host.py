@@ -8,12 +8,14 @@ from .._host.findings import Finding
 from . import upstream
 from .model import NodeFacts, Target, branch, is_older
 
-_SWITCH_MODE = "move the node to cgroup v2, with the playbook berth.containers.switch_cgroup_mode"
+SWITCH_MODE = "move the node to cgroup v2, with the playbook berth.containers.switch_cgroup_mode"
 _SWITCH_DRIVER = "switch to the systemd driver, with the playbook berth.containers.switch_cgroup_driver"
 _RUNTIMES = ("containerd", "crio", "docker")
 
 
 def judge_host(host: NodeFacts, target: Target, today: str) -> Iterator[Finding]:
+    if not (target.kubernetes or target.v2):  # an upgrade of LXC does not depend on kubelet or its runtime
+        return
     for name, reason in host.unread.items():
         yield Finding("unread", name, reason, "fix the error, then check again")
     if (target.kubernetes or host.kubelet) and (runtime := _runtime(host)) not in host.versions:
@@ -28,6 +30,10 @@ def judge_host(host: NodeFacts, target: Target, today: str) -> Iterator[Finding]
 
 def needs_v2(target: Target) -> bool:
     return target.v2 or _release(target.kubernetes).v1 != "runs"
+
+
+def boots_v2(host: NodeFacts) -> bool:
+    return host.mode == "v2" or not is_older(host.versions.get("systemd") or "0", upstream.SYSTEMD_ONLY_V2)
 
 
 def _release(minor: str) -> upstream.Kubernetes:
@@ -49,9 +55,7 @@ def _kubernetes(host: NodeFacts, minor: str, today: str) -> Iterator[Finding]:
         yield Finding("planned_release", name, reason, "read the release notes")
     if release.v1 != "runs":
         yield from _mode(host, minor, release)
-    if host.controllers is not None and (missing := [n for n in upstream.CONTROLLERS if n not in host.controllers]):
-        cure = "boot with cgroup_enable= for each controller, and no cgroup_disable="
-        yield Finding("missing_controller", "kernel", f"kubelet needs the controllers {', '.join(missing)}", cure)
+    yield from _controllers(host)
     if host.kubelet and host.kubelet.dockershim:
         reason = f"kubelet talks to Docker directly, which {name} does not support"
         yield Finding("dockershim", "kubelet", reason, "move the node to containerd, or install cri-dockerd")
@@ -62,26 +66,32 @@ def _kubernetes(host: NodeFacts, minor: str, today: str) -> Iterator[Finding]:
         yield from _containerd(host, minor, release, today)
 
 
+def _controllers(host: NodeFacts) -> Iterator[Finding]:
+    if host.controllers is not None and (missing := [n for n in upstream.CONTROLLERS if n not in host.controllers]):
+        cure = "boot with cgroup_enable= for each controller, and no cgroup_disable="
+        yield Finding("missing_controller", "kernel", f"the kernel lacks the controllers {', '.join(missing)}", cure)
+
+
 def _runtime(host: NodeFacts) -> str:
     """Kubelet's runtime, or the runtime that kubelet would use."""
     return host.kubelet.runtime if host.kubelet else next((name for name in _RUNTIMES if name in host.versions), "")
 
 
 def _mode(host: NodeFacts, minor: str, release: upstream.Kubernetes) -> Iterator[Finding]:
-    if host.mode == "v2" or not is_older(host.versions.get("systemd") or "0", upstream.SYSTEMD_ONLY_V2):
+    if boots_v2(host):
         return
     layout = "cgroup v1" if host.mode == "v1" else "hybrid cgroups, which count as v1"
     if host.mode is None:
         reason = f"kubelet {minor} needs cgroup v2, and the mode is known only once the node has booted"
         yield Finding("unread", "cgroup mode", reason, "check a booted node")
     elif not (host.kubelet and host.kubelet.allows_v1):
-        yield Finding("cgroup_v1", "cgroup mode", f"kubelet {minor} does not start on {layout}", _SWITCH_MODE)
+        yield Finding("cgroup_v1", "cgroup mode", f"kubelet {minor} does not start on {layout}", SWITCH_MODE)
     elif release.v1 == "refuses":
         reason = f"failCgroupV1: false lets kubelet {minor} start on {layout}, but kubeadm's preflight still fails"
-        yield Finding("cgroup_v1_allowed", "cgroup mode", reason, _SWITCH_MODE)
+        yield Finding("cgroup_v1_allowed", "cgroup mode", reason, SWITCH_MODE)
     else:
         reason = f"kubelet {minor} may have no code for cgroup v1, whatever failCgroupV1 says"
-        yield Finding("beyond_table", "cgroup mode", reason, _SWITCH_MODE)
+        yield Finding("beyond_table", "cgroup mode", reason, SWITCH_MODE)
 
 
 def _containerd(host: NodeFacts, minor: str, release: upstream.Kubernetes, today: str) -> Iterator[Finding]:
@@ -96,7 +106,8 @@ def _containerd(host: NodeFacts, minor: str, release: upstream.Kubernetes, today
         yield Finding("old_containerd", "containerd", reason, "upgrade containerd first")
     elif release.tested and (tested is None or is_older(version, tested)):
         reason = f"{version} is not among the releases that containerd recommends for Kubernetes {minor}"
-        cure = f"use {', '.join(release.tested)}, or a later patch release"
+        advised = (upstream.BROKEN_BY_MIRRORS.get(each, each) for each in release.tested)
+        cure = f"use {', '.join(advised)}, or a later patch release"
         yield Finding("untested_containerd", "containerd", reason, cure)
     if ended < today:
         reason = f"upstream's support of {branch(version)} ended on {ended}"
@@ -109,11 +120,23 @@ def _containerd(host: NodeFacts, minor: str, release: upstream.Kubernetes, today
             cure = "replace the settings as containerd's docs/containerd-2.0.md says"
             yield Finding("removed_setting" if is_due else "deprecated_setting", "containerd", reason, cure)
         used = {".".join(key[:2]) for key in settings}
-        if old := [
-            key for key, since in upstream.DEPRECATED_KEYS.items() if key in used and not is_older(version, since)
-        ]:
+        if "registry.mirrors" in used and version in upstream.BROKEN_BY_MIRRORS:
+            yield _broken_by_mirrors(version, path, table["registry"])
+        deprecated = {key: since for key, since in upstream.DEPRECATED_KEYS.items() if key in used}
+        deprecated.update(
+            (f"{key} = false", since) for key, since in upstream.DEPRECATED_IF_FALSE.items() if table.get(key) is False
+        )
+        if old := [setting for setting, since in deprecated.items() if not is_older(version, since)]:
             reason = f"{path} sets {', '.join(old)}, which a later containerd will remove"
             yield Finding("deprecated_setting", "containerd", reason, "`ctr deprecations list` names the replacements")
+
+
+def _broken_by_mirrors(version: str, path: str, registry: Mapping[str, Any]) -> Finding:
+    cure = f"use containerd {upstream.BROKEN_BY_MIRRORS[version]} or later, or move the mirrors to hosts.toml files"
+    reason = f"{path} sets registry.mirrors, with which containerd {version} does not load CRI"
+    if registry.get("config_path") == "":  # the empty path is lost when an older config is migrated
+        return Finding("untested_containerd", "containerd", f"{reason} unless the config is of version 3", cure)
+    return Finding("cri_disabled", "containerd", reason, cure)
 
 
 def _settings(table: Mapping[str, Any], above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], object]]:
@@ -139,6 +162,12 @@ def _v2(host: NodeFacts, target: Target) -> Iterator[Finding]:
     minimum = dict(upstream.V2_MINIMUM)
     if host.kubelet or target.kubernetes:
         minimum["kernel"] = upstream.V2_KUBERNETES_KERNEL
+    if host.v2_is_backported:
+        del minimum["kernel"]
+        yield from _controllers(host)
+        if host.controllers is None:
+            reason = "cgroup v2 is backported to this kernel, and its controllers are known only once it has booted"
+            yield Finding("unread", "kernel", reason, "check a booted node")
     for name in (name for name in minimum if name in host.versions):
         version, advised = host.versions[name], upstream.V2_ADVISED.get(name, "0")
         if version is None:

@@ -67,10 +67,9 @@ def judge(
 
 def all_findings(results: Mapping[str, Result], host: str) -> list[Row]:
     """The findings of the sources, before they are merged and cut for the report."""
-    found = [
-        as_row(source, each) for source, result in _read(results).items() for each in READERS[source](result, host)
-    ]
-    return [*_source_failures(results), *found]
+    read = _read(results)
+    found = [as_row(source, each) for source, result in read.items() for each in READERS[source](result, host)]
+    return [*_source_failures(results), *found, *_not_read(read.get("limits", {}))]
 
 
 def _read(results: Mapping[str, Result]) -> dict[str, Result]:
@@ -124,6 +123,12 @@ def _source_failures(results: Mapping[str, Result]) -> Iterator[Row]:
         if result.get("failed") and not result.get("unreachable"):
             cure = "Fix the error, then run the audit again. Until then, findings of this kind are missing."
             yield as_row(source, Finding("source_failed", source, _message(result), cure))
+
+
+def _not_read(limits: Result) -> Iterator[Row]:
+    for manager, names in limits.get("not_read", {}).items():
+        reason = f"the limits that {manager} sets were not read for {some(names)}"
+        yield as_row("limits", Finding("not_read", manager, reason, f"Check the limits with {manager}.", len(names)))
 
 
 def _message(result: Result) -> str:
