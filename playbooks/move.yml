@@ -12,7 +12,9 @@
   gather_facts: false
   become: true
   vars:
-    __berth_summary: "{{ __berth_moves | berth.containers._summary('move', __berth_selected, berth_move_container, berth_move_to, ansible_check_mode) }}"
+    __berth_summary: >-
+      {{ __berth_moves | berth.containers._summary('move', __berth_selected, berth_move_container,
+        inventory_hostname, berth_move_to, ansible_check_mode) }}
   module_defaults:
     berth.containers._lxc_move:
       container: "{{ __berth_container | default(omit) }}"

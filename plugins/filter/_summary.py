@@ -18,7 +18,7 @@ options:
   operation:
     description: The playbook. Further arguments go to its function in C(plugin_utils/_summaries).
     type: str
-    choices: [backup, cleanup, move, provision, restore, status, switch]
+    choices: [adopt, backup, cleanup, move, provision, restore, status, switch]
     required: true
 """
 
@@ -37,9 +37,10 @@ _value:
 from typing import Any, Callable
 
 from ..plugin_utils._filters import dispatcher
-from ..plugin_utils._summaries import backup, cleanup, move, provision, restore, status, switch
+from ..plugin_utils._summaries import adopt, backup, cleanup, move, provision, restore, status, switch
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
+    "adopt": adopt.summarise,
     "backup": backup.summarise,
     "cleanup": cleanup.summarise,
     "move": move.summarise,

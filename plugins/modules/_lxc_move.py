@@ -127,6 +127,10 @@ left_behind:
   returned: from V(offer)
   type: list
   elements: str
+dns_names:
+  description: The other containers on the source whose DNS names the container resolves there, each with its name.
+  returned: from V(offer)
+  type: dict
 arrived:
   description: Whether an earlier run has brought the container to the target.
   returned: from V(prepare)

@@ -418,8 +418,8 @@ options:
         choices: [never, when_changed]
       existing:
         description:
-          - Whether to bootstrap a container that this module did not create. The default is V(skip), which gives a
-            warning.
+          - Whether to bootstrap a container that this module did not create. If not given, the bootstrap is skipped,
+            with a warning unless the task gives the bootstrap to all its O(containers).
         type: str
         choices: [skip, run]
   container_command:

@@ -153,6 +153,22 @@ containers:
       description:
         - The policy's C(name), the C(count) of automatic restarts since the last deliberate start, and C(gave_up).
       type: dict
+    definition:
+      description:
+        - The entry of C(lxc_container_list) that describes the container, with named options where there are any, and
+          C(container_config) for the rest.
+        - It has no source, and no raw key that may hold a secret, such as C(lxc.environment).
+        - Empty if no task can manage the container as it is.
+      returned: with O(details), unless the container cannot be read
+      type: dict
+      sample: {name: web, state: started, unprivileged: false, container_config: [lxc.tty.max = 4]}
+      version_added: 1.0.0
+    definition_notes:
+      description: What the definition lacks, and why.
+      returned: with O(details), unless the container cannot be read
+      type: list
+      elements: str
+      version_added: 1.0.0
     snapshots:
       description:
         - The C(name) and C(created) time of each snapshot taken by M(berth.containers.lxc_snapshot), oldest first.

@@ -8,7 +8,7 @@ from ansible_collections.berth.containers.plugins.module_utils._limits import ju
 from ansible_collections.berth.containers.plugins.module_utils._limits.model import UNLIMITED, Subject, UnitLimits
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.fleet import fleet_report, table
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.host import judge
-from ansible_collections.berth.containers.plugins.plugin_utils._summaries import backup, cleanup, restore, status
+from ansible_collections.berth.containers.plugins.plugin_utils._summaries import adopt, backup, cleanup, restore, status
 from support.audit_samples import down, pin, readiness, results
 from support.copies import NIGHT
 from support.manual import blocks
@@ -42,7 +42,14 @@ def direct_write():
     return yaml.safe_dump(findings, width=200)
 
 
+def adoption():
+    note = "db: left out lxc.hook.start: a value is not UTF-8, which Ansible cannot pass on"
+    result = {"changed": True, "file": "/home/ops/site/host_vars/lxc1/lxc_containers.yml", "notes": [note]}
+    return "\n".join(adopt.summarise({**result, "containers": ["db", "web"]}, check_mode=False)["lines"])
+
+
 PRINTED_BY = {
+    "docs/adopt.md": adoption,
     "docs/readiness.md": upgrade_lines,
     "docs/audit.md": audit_table,
     "docs/backups.md": lambda: "\n".join(backup.summarise(NIGHT, check_mode=False)["lines"]),

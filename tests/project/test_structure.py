@@ -26,9 +26,9 @@ PACKAGES = [
 LXC_LAYERS = [
     "restores",
     "backups move snapshots",
-    "run info selection status metrics",
+    "run info selection status metrics adoption",
     "apply",
-    "network_service",
+    "network_service definition",
     "plan observe options",
     "features",
     "relocation data disk_checks",

@@ -52,13 +52,14 @@ def _entry(
     location: Location, observer: Observer, host: HostFacts, audit: BackupAudit, details: bool
 ) -> dict[str, Any]:
     try:
-        actual = observer.observe(location)
+        actual = observer.observe(location, limits=details)
         last, problems = read_last_backup(location), list(_problems(actual, host))
         if actual.config and not (hold_of(actual.config) or actual.new):  # the others have findings of their own
             problems += audit.problems(location, actual.config, actual.record, last)
         snapshots = [{"name": each.name, "created": each.manifest.created} for each in read_snapshots(location)]
         copies = {"snapshots": snapshots, "last_backup": last.describe()}
-        return {**_description(actual, host), **copies, **_findings_result(problems)}
+        definition = _definition(actual, host) if details else {}
+        return {**_description(actual, host), **copies, **definition, **_findings_result(problems)}
     except (BerthError, OSError) as error:
         problem = Finding("unreadable", location.name, describe(error), "inspect the container on its host")
         copies = {"snapshots": [], "last_backup": LastBackup().describe()}
@@ -82,6 +83,16 @@ def _description(actual: Actual, host: HostFacts) -> dict[str, Any]:
     for feature in FEATURES:
         description.update(feature.describe(actual, host))
     return description
+
+
+def _definition(actual: Actual, host: HostFacts) -> dict[str, Any]:
+    from .definition import define, without_secrets  # compiled only for this
+
+    try:
+        entry, notes = without_secrets(define(actual, host))
+    except BerthError as error:
+        entry, notes = {}, [describe(error)]
+    return {"definition": entry, "definition_notes": notes}
 
 
 def _findings_result(problems: Iterable[Finding]) -> dict[str, Any]:

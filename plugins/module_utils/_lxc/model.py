@@ -126,6 +126,7 @@ class Wanted:
     archive: str = ""  # the file to write
     clone: Wanted | None = None  # the copy that clone_name asks for
     warnings: tuple[str, ...] = ()  # about the options themselves
+    inherited: frozenset[str] = frozenset()  # the options that the task gives to all its `containers`
 
     @property
     def name(self) -> str:

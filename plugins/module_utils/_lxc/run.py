@@ -25,7 +25,7 @@ from .plan.claims import TaskClaims
 from .plan.comparison import named_release, settings_drift
 from .plan.task import leave_dependants, plan_task
 from .record import CREATING, FORMAT
-from .relocation import renamed
+from .relocation import renamed, without_own_includes
 from .steps import Create, Plan, SetUpGuest
 from .values import whole_number
 
@@ -154,11 +154,13 @@ def _check_with_lxc(outcome: Outcome, host: Host) -> None:
     plan, config = outcome.plan, outcome.before.config
     if not (plan.actions and plan.settings) or host.lxc_missing:
         return
-    if any(isinstance(step, Create) and step.saved and step.saved.host_files for step in plan.steps):
+    saved = next((step.saved for step in plan.steps if isinstance(step, Create)), None)
+    if saved and saved.host_files:
         return  # the included files come with the restore, which has LXC parse the config then
     # The files that the config includes are still in the directory that the plan starts from.
     now = (plan.starts_from or outcome.before).location.directory
-    problem = parse_error(renamed(plan.settings.config, outcome.wanted.location.directory, now))
+    planned = renamed(plan.settings.config, outcome.wanted.location.directory, now)
+    problem = parse_error(without_own_includes(planned, now) if saved else planned)
     if problem and config and parse_error(config) == problem:
         outcome.failure = f"LXC cannot load the container's config: {problem}; null in container_config removes a key"
         outcome.plan = Plan()

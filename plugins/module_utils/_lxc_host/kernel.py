@@ -30,14 +30,15 @@ def path_of(key: str) -> str:
 
 def plan_kernel_limits(plan: Plan, facts: Facts) -> None:
     live = {key: limit.value for key, limit in facts.kernel_limits.items()}
-    plan.write(FILE, facts.text(FILE), limits_file(facts.text(FILE), live))
+    text = limits_file(facts.text(FILE), live)
+    plan.write(FILE, facts.text(FILE), text)
     low = [key for key, value in live.items() if value < FLOORS[key]]
     read_only = [key for key in low if not facts.kernel_limits[key].writable]
     for key in low:
         if key not in read_only:
             summary = f"raise {key} from {live[key]} to {FLOORS[key]}"
             plan.steps.append(SetKernelValue(summary, path_of(key), str(FLOORS[key])))
-    if read_only:
+    if read_only and text != facts.text(FILE):  # once: nothing on this host could end the warning
         plan.warnings.append(
             f"{', '.join(read_only)}: read-only here, as in a container, so the values were only written to {FILE}; "
             "raise them on the outer host"

@@ -7,7 +7,7 @@ from typing import Any, Iterator, Mapping
 
 from ...module_utils._host.wording import some
 from ...module_utils._lxc.repository import SCHEME, without_scheme
-from .model import FIX_AND_RERUN, RUN_FOR_REAL, SEE_ERROR, Result, Summary, error_of, row, summary, table
+from .model import FIX_AND_RERUN, RUN_FOR_REAL, SEE_ERROR, Result, Summary, error_of, row, summary, table, warning_rows
 
 
 def summarise(result: Result, *, check_mode: bool) -> Summary:
@@ -45,7 +45,7 @@ def _texts(entry: Mapping[str, Any], *, check_mode: bool) -> Iterator[str]:
             row("left out", f"{each['name']}: {mount['path']}: {mount['reason']}") for mount in each["left_out"]
         )
         yield from (row("left out", f"{each['name']}: {path}: it is excluded") for path in each["excluded"])
-    yield from (row("warning", text) for text in entry["warnings"])
+    yield from warning_rows(entry["warnings"])
     if entry["status"] == "failed":
         yield row("next", FIX_AND_RERUN)
     elif check_mode and created:

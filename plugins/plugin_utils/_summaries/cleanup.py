@@ -6,7 +6,7 @@ from typing import Any, Iterator, Mapping
 
 from ...module_utils._host.inputs import parse_list
 from ...module_utils._host.wording import SHOWN, some
-from .model import FIX_AND_RERUN, RUN_FOR_REAL, SEE_ERROR, Result, Summary, error_of, row, summary
+from .model import FIX_AND_RERUN, RUN_FOR_REAL, SEE_ERROR, Result, Summary, error_of, row, summary, warning_rows
 
 _PUBLISHED = 100
 _KINDS = ("lxc", "docker", "kubernetes")
@@ -69,7 +69,7 @@ def _texts(entry: Mapping[str, Any], *, check_mode: bool) -> Iterator[str]:
     if collected:
         names = some([each["name"] for each in entry["containers"]["removed"]], collected["removed"])
         yield row("containers", f"{collected['removed']} {removed}{names and f' ({names})'}, {collected['kept']} kept")
-    yield from (row("warning", text) for text in (*entry["problems"], *entry["warnings"]))
+    yield from warning_rows([*entry["problems"], *entry["warnings"]])
     if any("reason" not in cgroup["processes"][0] for cgroup in entry["pinned"]):
         yield row("next", "berth_cleanup_pinned=move frees the pinned cgroups")
     if entry["status"] in ("failed", "incomplete"):

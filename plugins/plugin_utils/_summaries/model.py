@@ -40,6 +40,11 @@ def row(label: str, text: str) -> str:
     return f"{label:<10} " + f"\n{'':<11}".join(text.splitlines())
 
 
+def warning_rows(warnings: Sequence[str]) -> list[str]:
+    """Ansible has printed each warning, so a summary only counts the warnings."""
+    return [row("warnings", f"{len(warnings)}, see above")] if warnings else []
+
+
 def table(rows: Sequence[Sequence[str]]) -> list[str]:
     """The rows as lines, with each column as wide as its longest cell."""
     widths = [max(map(len, column)) for column in zip(*rows)]

@@ -6,20 +6,21 @@ from typing import Any, Iterator, Mapping, Sequence
 
 from ...module_utils._host.inputs import parse_list
 from ...module_utils._host.wording import some
-from .model import FIX_AND_RERUN, RUN_FOR_REAL, SEE_ERROR, Result, Summary, error_of, row, summary
+from .model import FIX_AND_RERUN, RUN_FOR_REAL, SEE_ERROR, Result, Summary, error_of, row, summary, warning_rows
 
 _FORWARD = ("offer", "prepare", "first_pass", "second_pass", "stop", "start", "finish")
 
 
 def summarise(
-    moves: Sequence[Mapping[str, Result]], selected: Result, asked: object, to: str, check_mode: bool
+    moves: Sequence[Mapping[str, Result]], selected: Result, asked: object, source: str, to: str, check_mode: bool
 ) -> Summary:
     """`moves` has the steps of each selected container that was tried. `asked` is berth_move_container."""
     names, given = selected.get("containers", []), ", ".join(map(str, parse_list(asked)))
-    parts = [summarise_one(steps, name, to, check_mode) for steps, name in zip(moves, names)]
+    together = [name for steps, name in zip(moves, names) if not any(each.get("failed") for each in steps.values())]
+    parts = [summarise_one(steps, name, source, to, check_mode, together) for steps, name in zip(moves, names)]
     entries, not_tried = [part["published"] for part in parts], names[len(parts) :]
     if selected.get("failed"):
-        parts = [summarise_one({"offer": selected}, given, to, check_mode)]
+        parts = [summarise_one({"offer": selected}, given, source, to, check_mode)]
     warnings = [] if selected.get("failed") else [*map(str, selected.get("warnings", []))]
     whole = parts[0]["published"] if len(parts) == 1 and not not_tried else _combined(entries, given, to)
     published = {**whole, "warnings": [*warnings, *whole["warnings"]], "containers": entries, "not_tried": not_tried}
@@ -29,7 +30,7 @@ def summarise(
         verb = "can move to" if check_mode else "are on"
         texts.insert(0, f"{whole['status']}: {done} of {len(names)} containers {verb} {to}")
     texts += [row("not tried", some(not_tried))] if not_tried else []
-    return summary(published, [*texts, *(row("warning", text) for text in warnings)])
+    return summary(published, [*texts, *warning_rows(warnings)])
 
 
 def _combined(entries: Sequence[Mapping[str, Any]], given: str, to: str) -> dict[str, Any]:
@@ -44,19 +45,22 @@ def _combined(entries: Sequence[Mapping[str, Any]], given: str, to: str) -> dict
         "seconds": round(sum(entry["seconds"] for entry in entries), 1),
         **{
             key: [f"{entry['container']}: {text}" for entry in entries for text in entry[key]]
-            for key in ("left_behind", "warnings")
+            for key in ("left_behind", "lost_dns_names", "warnings")
         },
     }
 
 
-def summarise_one(steps: Mapping[str, Result], container: str, to: str, check_mode: bool) -> Summary:
-    """`steps` has the registered result of each step, by name."""
+def summarise_one(
+    steps: Mapping[str, Result], container: str, source: str, to: str, check_mode: bool, together: Sequence[str] = ()
+) -> Summary:
+    """`steps` has the registered result of each step, by name. The containers in `together` move to the same host."""
     ran = {name: result for name, result in steps.items() if result and not result.get("skipped")}
     errors = {name: error_of(result) for name, result in ran.items() if result.get("failed")}
     message = next((errors[name] for name in _FORWARD if name in errors), "")
     changed = any(ran.get(name, {}).get("changed") for name in ("prepare", "finish"))
     timed = "start" in ran and not message
     stopped, whole = (round(ran["start"]["ended"] - ran[s]["began"], 1) if timed else 0.0 for s in ("stop", "offer"))
+    neighbours = ran.get("offer", {}).get("dns_names", {}) if changed and not message else {}
     published = {
         "status": "failed" if message else "ok" if not changed else "would_move" if check_mode else "moved",
         "msg": message,
@@ -64,13 +68,17 @@ def summarise_one(steps: Mapping[str, Result], container: str, to: str, check_mo
         "to": to,
         "stopped": stopped,
         "seconds": whole,
+        "inventory_name": f"{container}.{source if message else to}",
+        "lost_dns_names": [dns_name for name, dns_name in neighbours.items() if name not in together],
         "left_behind": ran.get("offer", {}).get("left_behind", []),
         "warnings": [*dict.fromkeys(str(text) for result in ran.values() for text in result.get("warnings", []))],
     }
-    return summary(published, _texts(published, ran, errors))
+    return summary(published, _texts(published, source, ran, errors))
 
 
-def _texts(entry: Mapping[str, Any], ran: Mapping[str, Result], errors: Mapping[str, str]) -> Iterator[str]:
+def _texts(
+    entry: Mapping[str, Any], source: str, ran: Mapping[str, Result], errors: Mapping[str, str]
+) -> Iterator[str]:
     status, container, to = entry["status"], entry["container"], entry["to"]
     if status == "failed":
         yield f"failed: {SEE_ERROR}"
@@ -85,7 +93,11 @@ def _texts(entry: Mapping[str, Any], ran: Mapping[str, Result], errors: Mapping[
         yield row("source", "removed" if ran["finish"].get("removed") else kept)
     if status in ("moved", "would_move") and entry["left_behind"]:
         yield row("not moved", some(entry["left_behind"]))
-    yield from (row("warning", text) for text in entry["warnings"])
+    if status in ("moved", "would_move"):
+        yield row("inventory", f"{container}.{source} becomes {entry['inventory_name']}; rename its host_vars too")
+    if entry["lost_dns_names"]:
+        yield row("DNS", f"on {to}, {container} does not resolve {some(entry['lost_dns_names'])}")
+    yield from warning_rows(entry["warnings"])
     following = {
         "failed": FIX_AND_RERUN,
         "would_move": RUN_FOR_REAL,

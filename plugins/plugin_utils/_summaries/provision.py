@@ -6,7 +6,7 @@ from typing import Any, Iterator, Mapping, Sequence
 
 from ...module_utils._host.wording import some
 from .drift import by_container, finding_rows
-from .model import FIX_AND_RERUN, RUN_FOR_REAL, SEE_ERROR, Result, Summary, error_of, row, summary, table
+from .model import FIX_AND_RERUN, RUN_FOR_REAL, SEE_ERROR, Result, Summary, error_of, row, summary, table, warning_rows
 
 _UNCHANGED_ROWS = 20
 
@@ -67,7 +67,7 @@ def _notes(entry: Mapping[str, Any], *, check_mode: bool) -> Iterator[str]:
     yield from finding_rows("drift", entry["drift"])
     if entry["unlisted"]:
         yield row("unlisted", f"{some(entry['unlisted'])}: on the host, not in the list, and left alone")
-    yield from (row("warning", text) for text in entry["warnings"])
+    yield from warning_rows(entry["warnings"])
     if entry["status"] == "failed":
         yield row("next", FIX_AND_RERUN)
     elif check_mode and entry["status"] == "changed":

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Iterator, Mapping, Sequence
 
 from ...module_utils._host.wording import some
-from .model import FIX_AND_RERUN, RUN_FOR_REAL, SEE_ERROR, Result, Summary, error_of, row, summary, table
+from .model import FIX_AND_RERUN, RUN_FOR_REAL, SEE_ERROR, Result, Summary, error_of, row, summary, table, warning_rows
 
 # What was done to a container: in a real run, and in check mode.
 _WORK = {
@@ -78,7 +78,7 @@ def _texts(entry: Mapping[str, Any], *, check_mode: bool) -> Iterator[str]:
     yield from (row("skipped", f"{each['name']}: {each['skipped_because']}") for each in skipped)
     if failed:
         yield row("failed", f"{some([each['name'] for each in failed], limit=20)}: {SEE_ERROR}")
-    yield from (row("warning", text) for text in entry["warnings"])
+    yield from warning_rows(entry["warnings"])
     yield from (row("next", text) for text in _next(entry, done, check_mode=check_mode))
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Iterator, Sequence
 
 from ...module_utils._host.wording import SHOWN, shortened, some
-from .model import FIX_AND_RERUN, RUN_FOR_REAL, Result, Summary, row, summary
+from .model import FIX_AND_RERUN, RUN_FOR_REAL, Result, Summary, row, summary, warning_rows
 
 
 def summarise(outcomes: Sequence[Result], broken: Sequence[str] = ()) -> Summary:
@@ -29,7 +29,7 @@ def _texts(outcome: Result, broken: Sequence[str]) -> Iterator[str]:
         shown[-1] += "; the audit playbook lists them all"
     yield from (row("limit", text) for text in shown)
     yield from (row("problem", text) for text in outcome["problems"])
-    yield from (row("warning", text) for text in outcome["warnings"] if text not in outcome["problems"])
+    yield from warning_rows([text for text in outcome["warnings"] if text not in outcome["problems"]])
     yield from (row("next", text) for text in _next(outcome))
 
 

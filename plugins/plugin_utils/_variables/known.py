@@ -14,6 +14,7 @@ ROLES = ("cgroup_driver", "lxc_container", "lxc_host")
 
 # A playbook's own variables, without berth_PLAYBOOK_. A name that ends in ? is a boolean.
 _OWN = {
+    "adopt": "containers dir lxc_paths",
     "audit": "backup_max_age cgroup_mode fail_on kubernetes lxc_path report_dir timeout",
     "backup": """containers dest keep_daily keep_last keep_monthly keep_weekly lxc_path max_freeze min_interval mounts?
         timeout verify verify_command verify_timeout work_dir before_command exclude init? lock_timeout password

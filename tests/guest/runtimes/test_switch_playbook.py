@@ -131,7 +131,7 @@ def test_a_docker_host_needs_no_cluster(tmp_path):
         host.write(f"/image{workloads.CONTAINERD_CONFIG}", f"version = 2\n{runsc}\n")
         baked = play(tmp_path, {"a": host}, root="/image")
         (warning,) = baked["a"]["warnings"]
-        assert ("gvisor" in warning, json.dumps(f"warning    {warning}") in baked.output) == (True, True)
+        assert ("gvisor" in warning, "warnings   1, see above" in baked.output) == (True, True)
         assert "\\n" not in baked.output
 
 

@@ -147,15 +147,15 @@ REFUSED = {"offer": {"failed": True, "msg": "no"}}
 
 def test_one_container_is_published_with_its_own_keys():
     alone, found = (
-        summarise_one(MOVED, "db", "two", False),
-        summarise([MOVED], {"containers": ["db"]}, "d*", "two", False),
+        summarise_one(MOVED, "db", "one", "two", False),
+        summarise([MOVED], {"containers": ["db"]}, "d*", "one", "two", False),
     )
     assert found["published"] == {**alone["published"], "containers": [alone["published"]], "not_tried": []}
     assert found["lines"] == alone["lines"]
 
 
 def test_several_containers_are_published_together_and_each_alone():
-    found = summarise([MOVED, REFUSED], {"containers": ["a", "b", "c"]}, ["a", "[bc]"], "two", False)
+    found = summarise([MOVED, REFUSED], {"containers": ["a", "b", "c"]}, ["a", "[bc]"], "one", "two", False)
     assert [entry["status"] for entry in found["published"].pop("containers")] == ["moved", "failed"]
     assert found["published"] == {
         "status": "failed",
@@ -165,6 +165,7 @@ def test_several_containers_are_published_together_and_each_alone():
         "stopped": 2,
         "seconds": 10,
         "left_behind": ["a: the snapshot v1"],
+        "lost_dns_names": [],
         "warnings": [],
         "not_tried": ["c"],
     }
@@ -179,5 +180,15 @@ def test_several_containers_are_published_together_and_each_alone():
     ],
 )
 def test_a_run_that_tries_no_container(selected, status, line):
-    found = summarise([], selected, "*", "two", False)
+    found = summarise([], selected, "*", "one", "two", False)
     assert (found["published"]["status"], found["lines"][0]) == (status, line)
+
+
+def test_a_container_loses_the_names_of_those_that_stay():
+    def moved(*others):
+        return {**MOVED, "offer": {**MOVED["offer"], "dns_names": {name: f"{name}.lxc" for name in others}}}
+
+    found = summarise([moved("b", "c", "d"), moved("d"), REFUSED], {"containers": [*"abc"]}, "*", "one", "two", False)
+    entries = [(each["inventory_name"], each["lost_dns_names"]) for each in found["published"]["containers"]]
+    assert entries == [("a.two", ["c.lxc", "d.lxc"]), ("b.two", ["d.lxc"]), ("c.one", [])]
+    assert "DNS        on two, a does not resolve c.lxc, d.lxc" in found["lines"]

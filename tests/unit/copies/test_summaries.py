@@ -19,7 +19,7 @@ BACKUPS = {
             "directory  /srv/backups",
             "skipped    old: the container is incomplete, or has no config",
             "left out   db: /media: it has backup: false",
-            "warning    no container in /lxc matches 'x*'",
+            "warnings   1, see above",
         ],
     ),
     "check mode": (
@@ -76,7 +76,8 @@ MOVES = {
             "stopped    for 3.5 s of 53.5 s",
             "source     stopped, and blocked from starting; berth_move_remove_source=true removes it",
             "not moved  its snapshot v1",
-            "warning    it was killed",
+            "inventory  db.one becomes db.two; rename its host_vars too",
+            "warnings   1, see above",
             "next       move the entry of db in lxc_container_list to two",
         ],
     ),
@@ -85,13 +86,19 @@ MOVES = {
         [
             "moved: db is now on two",
             "source     removed",
+            "inventory  db.one becomes db.two; rename its host_vars too",
             "next       move the entry of db in lxc_container_list to two",
         ],
     ),
     "again": ({**READY, "prepare": {"changed": False}}, ["ok: db is already on two"]),
     "check mode": (
         READY,
-        ["would_move: db can move to two", "not moved  its snapshot v1", "next       run the playbook without --check"],
+        [
+            "would_move: db can move to two",
+            "not moved  its snapshot v1",
+            "inventory  db.one becomes db.two; rename its host_vars too",
+            "next       run the playbook without --check",
+        ],
     ),
     "refused": (
         {"offer": {"failed": True, "msg": "stop_timeout must be a duration"}, "prepare": SKIPPED},
@@ -132,5 +139,5 @@ MOVES = {
 @pytest.mark.parametrize(("steps", "lines"), MOVES.values(), ids=MOVES)
 def test_move(steps, lines):
     status = lines[0].partition(":")[0]
-    found = move_summary(steps, "db", "two", status == "would_move")
+    found = move_summary(steps, "db", "one", "two", status == "would_move")
     assert (found["lines"], found["published"]["status"]) == (lines, status)

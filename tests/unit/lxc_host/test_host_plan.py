@@ -349,6 +349,16 @@ ROWS = {
         [f"write {kernel.FILE}"],
         "read-only here",
     ),
+    "and is warned of once": (
+        ask(),
+        replace(
+            OURS,
+            kernel_limits={"kernel.pty.max": KernelLimit(4096, writable=False)},
+            files={**OURS.files, kernel.FILE: kernel.limits_file("", {"kernel.pty.max": 4096})},
+        ),
+        [],
+        "",
+    ),
 }
 REFUSALS = {
     "would disconnect the 2 running": (ask(subnet="10.9.0.0/24"), BUSY),

@@ -65,7 +65,7 @@ def test_provision():
             "idle  running  -                 -",
             "waits      for a restart: db",
             "unlisted   old: on the host, not in the list, and left alone",
-            "warning    container db: odd",
+            "warnings   1, see above",
             "next       fix the error above, then run the playbook again",
         ],
     }
@@ -83,7 +83,7 @@ EMPTY = "lxc_container_list is empty"
         ({"containers": {"changed": True}}, "changed", "", [f"changed: {EMPTY}"]),
         ({"installed": True}, "changed", "", [f"changed: {EMPTY}", "host       install packages"]),
         ({"listed": ["web"]}, "ok", "", ["ok: lxc_container_only matches no container here"]),
-        ({"not_installed": "no wget"}, "ok", "", [f"ok: {EMPTY}", "warning    no wget"]),
+        ({"not_installed": "no wget"}, "ok", "", [f"ok: {EMPTY}", "warnings   1, see above"]),
         ({"failure": {"failed": True}}, "failed", "the task failed", ["failed: see the error above", AGAIN]),
         ({"failure": {"failed": True, "msg": "no"}}, "failed", "no", ["failed: see the error above", AGAIN]),
     ],
@@ -132,7 +132,7 @@ def test_cleanup():
             "pinned     lxc.monitor.b, by sh (pid 7, unit unknown): it starts one",
             "kept       lxc.payload.c: it is starting",
             "containers 101 removed (e, e, e, e, e and 96 more), 4 kept",
-            "warning    no kubelet",
+            "warnings   1, see above",
             AGAIN,
         ],
     }
@@ -186,7 +186,7 @@ def test_a_module_that_never_started_is_explained_by_its_output(output):
     assert provision_summary({"failure": result})["published"]["msg"] == message
     assert cleanup_summary({"cgroups": result}, check_mode=False)["published"]["msg"] == message
     assert backup_summary(result, check_mode=False)["published"]["msg"] == message
-    assert move_summary({"offer": result}, "db", "b", False)["published"]["msg"] == message
+    assert move_summary({"offer": result}, "db", "a", "b", False)["published"]["msg"] == message
     assert rollout(rollout("a", "opened"), "refused", result=result, task="Plan", lookup={})["msg"] == message
 
 
@@ -220,8 +220,7 @@ SWITCHES = {
             "lost       job",
             "limit      memory of db: will_revert; set it",
             "problem    odd",
-            "warning    runsc",
-            "           is not runc",
+            "warnings   1, see above",
         ],
     ),
     "predicted": (

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, Collection, Generic, Iterable, Mapping, Sequence, TypeVar, cast
+from typing import Any, Collection, Generic, Iterable, Mapping, NamedTuple, Sequence, TypeVar, cast
 
 from ..._formats.lxc_config import Entry, LxcConfig
 from ..._host.findings import Finding
@@ -55,6 +55,18 @@ class Claim:
 
     def __str__(self) -> str:
         return f"the {self.kind.noun} {self.value}"
+
+
+class Part(NamedTuple):
+    """Options for a container's definition, and the settings of its config that then need no raw key."""
+
+    options: Mapping[str, Any]
+    covers: Collection[Entry] = ()
+
+
+def own_settings(config: LxcConfig, *keys: str) -> list[Entry]:
+    """The settings of these keys in the config itself, without its includes."""
+    return [(line.key, line.value) for line in config.lines if line.key in keys]
 
 
 class Feature(Generic[T]):
@@ -140,6 +152,10 @@ class Feature(Generic[T]):
     def describe(self, actual: Actual, host: HostFacts) -> Mapping[str, Any]:
         """The feature's keys in the result of lxc_container_info."""
         return {}
+
+    def define(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterable[Part]:
+        """The options that describe the container. Raw keys replace a part that would change the container."""
+        return ()
 
     def problems(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterable[Finding]:
         """The findings for lxc_container_info, given a config that LXC can load."""

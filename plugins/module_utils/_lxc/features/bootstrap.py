@@ -34,7 +34,7 @@ class Bootstrap:
     search_domains: tuple[str, ...] = ()
     timeout: float = 1800
     rerun_when_changed: bool = False
-    run_on_existing: bool = False
+    existing: str = ""  # run or skip, if the task says
 
     @property
     def digest(self) -> str:
@@ -97,15 +97,18 @@ class BootstrapFeature(Feature[Optional[Bootstrap]]):
         return carried
 
     def configure(self, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:
-        if self.wanted(wanted) is None:
+        bootstrap = self.wanted(wanted)
+        if bootstrap is None:
             return settings
         if due_bootstrap(wanted, actual):  # the run that creates a container may fail before the bootstrap begins
             return settings.with_record(bootstrap_due=True) if actual.new else settings
         if actual.record.bootstrap:  # the task may have reverted a change that failed
             return settings.with_record(bootstrap_due=False)
+        if bootstrap.existing or self.name in wanted.inherited:
+            return settings
         return settings.with_warnings(
             "the bootstrap was skipped: this module did not create the container, which may be in production; "
-            "set bootstrap.existing: run to run the bootstrap"
+            "set bootstrap.existing: run to run the bootstrap, or skip to end this warning"
         )
 
     def describe(self, actual: Actual, host: HostFacts) -> Mapping[str, Any]:
@@ -128,7 +131,7 @@ def due_bootstrap(wanted: Wanted, actual: Actual) -> Bootstrap | None:
         return None
     if record.bootstrap:
         return bootstrap if bootstrap.rerun_when_changed and record.bootstrap != bootstrap.digest else None
-    return bootstrap if record.created or bootstrap.run_on_existing else None
+    return bootstrap if record.created or bootstrap.existing == "run" else None
 
 
 def _parse(given: Mapping[str, Any]) -> Bootstrap | None:
@@ -145,7 +148,7 @@ def _parse(given: Mapping[str, Any]) -> Bootstrap | None:
         search_domains=tuple(map(_domain, given.get("search_domains", ()))),
         timeout=parse_duration(given.get("timeout", "30m"), option="bootstrap.timeout"),
         rerun_when_changed=given.get("rerun") == "when_changed",
-        run_on_existing=given.get("existing") == "run",
+        existing=given.get("existing", ""),
     )
     for number, key in enumerate(bootstrap.authorized_keys, 1):
         if not re.search(r"^#|(^|\s)(ssh|ecdsa|sk)-\S+\s+AAAA[A-Za-z0-9+/=]*(\s|$)", key):

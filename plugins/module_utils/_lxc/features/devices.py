@@ -19,7 +19,7 @@ from ..model import Actual, Carried, Copying, Facts, How, Settings, Wanted
 from ..mount_entries import KEY, MountEntry, all_mounts
 from ..record import Record
 from ..values import absolute_path, flag
-from .base import Feature, not_applied, unnamed
+from .base import Feature, Part, not_applied, own_settings, unnamed
 from .mounts import MOUNTS, unaccounted_mounts
 from .raw_config import refuse_replaced
 
@@ -120,6 +120,15 @@ class HostDevices(Feature[Devices]):
         for source in {entry.source for entry in entries} - staying:
             config = _without_device(config, source, nodes.get(source), kept=accounted)
         return config.without(lambda line: line.key == KEY and line.value in texts)
+
+    def define(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterator[Part]:
+        own, rules = own_settings(config, KEY), own_settings(config, _V1 + "allow", _V2 + "allow")
+        for row in _binds(config, actual.location):
+            if row.is_device and (KEY, row.text) in own and set(row.options) <= {"bind", "create=file", "optional"}:
+                fields = {"path": row.target != row.source and row.target, "optional": "optional" in row.options}
+                device = {key: value for key, value in fields.items() if value}
+                naming = [(key, value) for key, value in rules if row.source in value.split()]
+                yield Part({"devices": {row.source: device}}, [(KEY, row.text), *naming])
 
 
 DEVICES = HostDevices()

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Optional
+from typing import Iterator, Optional
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host.errors import BerthError
 from ..._host.paths import is_within
+from ..host_facts import HostFacts
 from ..location import Location
 from ..model import NOT_REVERTED, Actual, Facts, Settings, Wanted
 from ..storage.kinds import storage_of
-from .base import Feature
+from .base import Feature, Part, own_settings
 
 
 def is_ephemeral(config: LxcConfig) -> bool:
@@ -48,6 +49,10 @@ class Ephemeral(Feature[Optional[bool]]):
             )
         if ephemeral and (settings.record.protected or settings.unit.text):
             raise BerthError("an ephemeral container is deleted when it stops, so it cannot be protected or restarted")
+
+    def define(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterator[Part]:
+        if is_ephemeral(config):
+            yield Part({"ephemeral": True}, own_settings(config, "lxc.ephemeral"))
 
 
 EPHEMERAL = Ephemeral()

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Iterator
 
+from ..._formats.lxc_config import LxcConfig
 from ..._host.paths import is_within, real_path
 from ..errors import ContainerError
+from ..host_facts import HostFacts
 from ..model import NEVER, NOT_REVERTED, WITH_IDENTITY, WITH_STATE, Actual, Carried, Copying, How, Wanted
 from ..relocation import renamed
 from ..storage.kinds import storage_of
-from .base import Claim, ClaimKind, Feature
+from ..storage.overlay import Overlay
+from .base import Claim, ClaimKind, Feature, Part, own_settings
 
 
 class DirectoryClaims(ClaimKind[str]):
@@ -71,6 +75,17 @@ class Identity(Feature[None]):
     def claims(self, actual: Actual, wanted: Wanted | None) -> list[Claim]:
         directory = wanted.source.storage.directory if wanted and actual.new else ""
         return [Claim(DIRECTORY, directory, named=True)] if directory else []
+
+    def define(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterator[Part]:
+        """A restore or a move chooses the storage anew, so no raw key may name the storage."""
+        location, storage = actual.location, storage_of(config)
+        keys = ["lxc.rootfs.path", "lxc.rootfs.managed"]
+        keys += ["lxc.rootfs.options"] if isinstance(storage, Overlay) else []
+        keys += ["lxc.uts.name"] if config.get("lxc.uts.name") == location.name else []
+        yield Part({}, own_settings(config, *keys))
+        is_inside = any(is_within(storage.path, path) for path in (location.directory, location.key))
+        if "dir" in storage.names and not is_inside:
+            yield Part({"backing_store": "dir", "directory": storage.path})
 
 
 IDENTITY = Identity()

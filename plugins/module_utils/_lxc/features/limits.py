@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import Any, Mapping, Sequence
+from typing import Any, Iterator, Mapping, Sequence
 
 from ..._cgroups.limit_files import (
     MAX,
@@ -18,7 +18,7 @@ from ..host_facts import HostFacts
 from ..model import Actual, Facts, Settings, Wanted
 from ..steps import Limit, Step
 from ..values import whole_number
-from .base import Feature
+from .base import Feature, Part, own_settings
 from .limit_keys import Limits, configured_limits, limit_files, live_writes, with_limits
 from .raw_config import RAW_CONFIG
 
@@ -54,8 +54,19 @@ class ResourceLimits(Feature[Limits]):
     def describe(self, actual: Actual, host: HostFacts) -> Mapping[str, Any]:
         return {"limits": configured_limits(actual.config, host.cgroups) if actual.config else {}}
 
+    def define(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterator[Part]:
+        for name, value in configured_limits(config, host.cgroups).items():
+            if own := own_settings(config, *(host.cgroups.prefix + file for file in host.cgroups.files[name])):
+                is_size = name in ("memory", "swap") and isinstance(value, int)
+                yield Part({"limits": {name: _with_unit(int(value)) if is_size else value}}, own)
+
 
 LIMITS = ResourceLimits()
+
+
+def _with_unit(size: int) -> int | str:
+    units = (("G", 1024**3), ("M", 1024**2))
+    return next((f"{size // factor}{unit}" for unit, factor in units if size and not size % factor), size)
 
 
 def _parse(name: str, value: object, option: str) -> int | float | str:

@@ -21,12 +21,14 @@ from ..record import Record
 from ..seeds import Seed, seeds_of, with_seeds
 from ..steps import Execute, Step
 from ..values import absolute_path, flag, whole_number
-from .base import Feature, not_applied, unnamed
+from .base import Feature, Part, not_applied, own_settings, unnamed
 
 _FLAGS = ("read_only", "create", "backup", "snapshot", "shift", "convert")
 # What an idmapped mount needs above its source. A parent that exists stays as it is.
 _PRIVATE_PARENT = '[ -e "$0" ] || install --directory --mode=710 --group="$1" -- "$0"'
 _FIELDS = ("source", "owner", "group", *_FLAGS)
+# The option cannot express any other mount option, such as rbind or noexec.
+_PLAIN_OPTIONS = frozenset(("bind", "defaults", "ro", "rw", "create=dir", "create=file", SHIFTED))
 
 
 class BindMount(NamedTuple):
@@ -166,6 +168,16 @@ class BindMounts(Feature[Mounts]):
         record = _with_policies(settings.record, {entry.target: None for entry in entries})
         config = settings.config.without(lambda line: line.key == KEY and line.value in texts)
         return replace(settings, config=config, record=record)
+
+    def define(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterator[Part]:
+        own, policies = own_settings(config, KEY), _policies(actual.record)
+        entries = {entry.inside(config, actual.location): entry for entry in all_mounts(config)}
+        for target, described in self.describe(actual, host)["mounts"].items():
+            entry = entries[target]
+            is_plain = (KEY, entry.text) in own and _PLAIN_OPTIONS.issuperset(entry.options)
+            if is_plain or target in policies:
+                fields = {**{key: value for key, value in described.items() if value}, **policies.get(target, {})}
+                yield Part({"mounts": {target: fields}}, [(KEY, entry.text)] if is_plain else ())
 
 
 MOUNTS = BindMounts()

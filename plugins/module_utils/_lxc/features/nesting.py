@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Mapping, Optional
+from typing import Any, Iterator, Mapping, Optional
 
 from ..._formats.lxc_config import Line, LxcConfig
 from ..._host.errors import BerthError
@@ -10,7 +10,7 @@ from ..._host.files import read_text
 from ..host_facts import HostFacts
 from ..model import Actual, Facts, Settings, Wanted
 from ..record import Record
-from .base import Feature
+from .base import Feature, Part, own_settings
 from .raw_config import RAW_CONFIG, refuse_replaced
 
 _PROFILE, _ALLOW, _ENTRY = "lxc.apparmor.profile", "lxc.apparmor.allow_nesting", "lxc.mount.entry"
@@ -45,6 +45,11 @@ class Nesting(Feature[Optional[bool]]):
 
     def describe(self, actual: Actual, host: HostFacts) -> Mapping[str, Any]:
         return {"nesting": actual.config is not None and nests(actual.config)}
+
+    def define(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterator[Part]:
+        entries = [(_ENTRY, value) for value in (*_UNCOVERED, _HIDE_APPARMOR)]
+        if nests(config):
+            yield Part({"nesting": True}, [*own_settings(config, _ALLOW), *entries])
 
 
 NESTING = Nesting()

@@ -16,7 +16,7 @@ from ..._network.ports import Port, as_entry, parse_port, parse_stored_port
 from ..host_facts import HostFacts
 from ..model import NOT_REVERTED, WITH_STATE, Actual, Carried, ClaimFacts, Copying, Facts, How, Settings, Wanted
 from ..record import READY, Record
-from .base import Claim, ClaimKind, Feature, not_applied, unnamed
+from .base import Claim, ClaimKind, Feature, Part, not_applied, unnamed
 from .network.feature import manages_network
 from .network.nics import Fields, field_of, read_nics
 from .network.statics import static_addresses, static_nics
@@ -123,6 +123,10 @@ class Ports(Feature[Optional[Tuple[Port, ...]]]):
         named = [port.stored for port in self.wanted(wanted) or ()]
         yield from (unnamed("port", wanted, port) for port in actual.record.ports if port not in named)
         yield from (not_applied(wanted, f"the port {port}") for port in named if port not in actual.record.ports)
+
+    def define(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterator[Part]:
+        if actual.record.ports:
+            yield Part(self.describe(actual, host))
 
 
 PORTS = Ports()

@@ -13,7 +13,7 @@ from ..model import Actual, Facts, How, Settings, Wanted
 from ..mount_entries import KEY as MOUNT_KEY
 from ..storage.base import Storage
 from ..storage.kinds import storage_of
-from .base import Claim, ClaimKind, Feature
+from .base import Claim, ClaimKind, Feature, Part, own_settings
 from .nesting import nests
 from .raw_config import RAW_CONFIG
 
@@ -83,6 +83,15 @@ class Privilege(Feature[None]):
         id_map = IdMap.of(actual.config) if actual.config else IdMap()
         mode = ISOLATED if actual.record.isolated else SHARED if id_map == host.ids.shared else "custom"
         return {"unprivileged": bool(id_map), "idmap": mode if id_map else ""}
+
+    def define(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterator[Part]:
+        mode = self.describe(actual, host)["idmap"]
+        if mode in (SHARED, ISOLATED):
+            yield Part({"idmap": mode}, own_settings(config, KEY))
+        elif mode:  # null, because an idmap in the defaults would contradict the raw keys
+            yield Part({"unprivileged": True, "idmap": None})
+        else:
+            yield Part({"unprivileged": False})
 
     def problems(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterator[Finding]:
         if config.values(KEY):

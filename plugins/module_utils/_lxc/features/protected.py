@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Any, Iterator, Mapping, Optional
 
+from ..._formats.lxc_config import LxcConfig
 from ..errors import ContainerError
 from ..host_facts import HostFacts
 from ..model import NOT_REVERTED, Actual, Facts, Settings, Wanted
-from .base import Feature
+from .base import Feature, Part
 
 
 class Protected(Feature[Optional[bool]]):
@@ -29,6 +30,10 @@ class Protected(Feature[Optional[bool]]):
 
     def describe(self, actual: Actual, host: HostFacts) -> Mapping[str, Any]:
         return {"protected": actual.record.protected}
+
+    def define(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterator[Part]:
+        if actual.record.protected:
+            yield Part({"protected": True})
 
 
 PROTECTED = Protected()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any, Collection, Dict, Iterable, Iterator, Mapping, NamedTuple
 
-from ..._formats.lxc_config import Entry, Includes, Line, LxcConfig, accumulates
+from ..._formats.lxc_config import Entry, Includes, Line, LxcConfig, accumulates, in_force
 from ..._formats.lxc_legacy import translate_keys
 from ..._host.errors import BerthError
 from ..._host.findings import Finding
@@ -118,9 +118,17 @@ def parse_edits(layers: Iterable[object]) -> Edits:
 def with_edits(config: LxcConfig, edits: Edits) -> LxcConfig:
     """Applies all edits except the network keys, whose order matters. The network feature applies those keys."""
     for key, edit in edits.items():
-        if not is_network_key(key):
+        if not (is_network_key(key) or _overrides_already(config, key, edit.values)):
             config = config.assign(key, edit.values) if edit.replaces else _with_added(config, key, edit.values)
     return config
+
+
+def _overrides_already(config: LxcConfig, key: str, values: tuple[str, ...]) -> bool:
+    """Whether the key's last lines are these, and override its earlier lines, which can then stay."""
+    if not values or (accumulates(key) and "" not in values):
+        return False
+    own = tuple(line.value for line in config.lines if line.key == key)
+    return own[-len(values) :] == values and config.values(key) == in_force(key, values)
 
 
 def _with_added(config: LxcConfig, key: str, values: tuple[str, ...]) -> LxcConfig:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
-from typing import Any, Dict, Mapping, NamedTuple, Sequence
+from typing import Any, Dict, Iterator, Mapping, NamedTuple, Sequence
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host.errors import BerthError
@@ -14,7 +14,7 @@ from ..host_facts import HostFacts
 from ..model import Actual, Facts, Settings, Wanted
 from ..record import Record
 from ..steps import Step
-from .base import Feature
+from .base import Feature, Part, own_settings
 from .raw_config import RAW_CONFIG
 
 _KEYS = {"start_order": "lxc.start.order", "start_delay": "lxc.start.delay"}
@@ -69,6 +69,11 @@ class StartOrder(Feature[Dict[str, int]]):
 
     def describe(self, actual: Actual, host: HostFacts) -> Mapping[str, Any]:
         return dict(zip(_KEYS, start_slot(actual.config) if actual.config else StartSlot()))
+
+    def define(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterator[Part]:
+        for name, value in self.describe(actual, host).items():
+            if own := own_settings(config, _KEYS[name]):
+                yield Part({name: value}, own)
 
     def _needs_script(self, settings: Settings, wanted: Wanted, facts: Facts) -> bool:
         """Raw keys that lxc.service already honours need no script. Their owner may rely on groups coming first."""

@@ -14,7 +14,7 @@ from ..model import NOT_REVERTED, Actual, Carried, Copying, Facts, How, Settings
 from ..record import Policy
 from ..units import Unit, unit_text
 from ..values import whole_number
-from .base import Feature
+from .base import Feature, Part, own_settings
 from .raw_config import RAW_CONFIG
 
 _FLAG = "lxc.start.auto"
@@ -99,6 +99,19 @@ class Startup(Feature[StartupOptions]):
             "autostart": _starts_at_boot(actual, host),
             "restart_policy": {"name": policy.name, "count": count, "gave_up": actual.gave_up},
         }
+
+    def define(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterator[Part]:
+        policy, autostart, flags = actual.record.policy, _starts_at_boot(actual, host), own_settings(config, _FLAG)
+        if autostart or flags:
+            yield Part({"autostart": autostart}, flags)
+        if policy.name != "never":
+            unusual = {
+                name: int(value) if value == int(value) else value
+                for name in ("retries", "window", "delay", "stop_timeout")
+                if (value := getattr(policy, name)) != getattr(Policy(), name)
+            }
+            timeout = {"stop_timeout": unusual.pop("stop_timeout")} if "stop_timeout" in unusual else {}
+            yield Part({"restart_policy": {"name": policy.name, **unusual}, **timeout})
 
     def problems(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterator[Finding]:
         name = actual.location.name

@@ -38,6 +38,7 @@ from .ids import check_before_copy
 from .lease import Lease, is_handed_over, withdraw
 from .model import COPIED, LEFT, NEEDED, MovedMount, Parcel
 from .mounts import is_named, plan_mounts, shared_refusal
+from .names import read_dns_names
 from .side import TASK_STATES, Side
 from .steps import RemoveJournal, WriteDeparture, WriteJournal, WriteSettings
 from .transfer import as_script, senders, trees_of
@@ -73,7 +74,7 @@ class Source(Side):
         left = [f"the files of the mount {mount.source}" for mount in mounts if mount.role in (NEEDED, LEFT)]
         left += [f"the files of the mount {source}" for source in self._former_sources(actual)]
         left += [f"the snapshot {name}" for name in snapshot_names(self.location)]
-        return {"parcel": parcel.packed(), "left_behind": [*dict.fromkeys(left)]}
+        return {"parcel": parcel.packed(), "left_behind": [*dict.fromkeys(left)], "dns_names": read_dns_names(actual)}
 
     def send(self, offered: Parcel, since: float | None, *, shifts: bool) -> dict[str, Any]:
         """A pass while the container runs. If the target `shifts` the ids, what it would refuse is refused now."""

@@ -45,8 +45,9 @@ _SALT_KEYS = {
 def merged_options(params: Mapping[str, Any]) -> list[dict[str, Any]]:
     """One mapping for each container. `container_config` becomes the list of its layers, lowest first.
 
-    The key `warnings` has what was noticed about the way the values were written. `params` may have `nulls`, the
-    paths of the options that the task itself sets to null: Ansible also fills in null for an omitted option.
+    The key `warnings` has what was noticed about the way the values were written, and `inherited` has the options
+    that neither an entry nor its own profiles set. `params` may have `nulls`, the paths of the options that the task
+    itself sets to null: Ansible also fills in null for an omitted option.
     """
     profiles = {}
     for name, profile in (params.get("profile_definitions") or {}).items():
@@ -83,20 +84,36 @@ def _stack(
         for path in layer[_CLEARED]:
             options = _without(options, path)
         raw_layers = [*options.get(_RAW, ()), *([layer[_RAW]] if _RAW in layer else ())]
-        options = {**_merge(options, layer), _RAW: raw_layers}
+        options = {**merge(options, layer), _RAW: raw_layers}
     del options[_CLEARED]
+    options = _without_overruled(options, layers)
+    own = [entry, *(profiles[name] for name in entry.get("profile", ()))] if "name" in entry else layers
+    options["inherited"] = [key for key in options if not any(key in layer for layer in own)]
     options["warnings"] = [warning for layer in layers for warning in layer["warnings"]]
     if "network_profile" in options:
         check_known("network profile", [options["network_profile"]], networks)
-        options["network"] = _merge(networks[options["network_profile"]], options.get("network", {}))
+        options["network"] = merge(networks[options["network_profile"]], options.get("network", {}))
     return options
 
 
-def _merge(low: Mapping[str, Any], high: Mapping[str, Any]) -> dict[str, Any]:
+def _without_overruled(options: Mapping[str, Any], layers: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """Drops an option that only refines a choice which a higher layer has replaced."""
+
+    def level(*keys: str) -> int:
+        return max((index for index, layer in enumerate(layers) if any(key in layer for key in keys)), default=-1)
+
+    overruled = {
+        "template_options": "template" not in options and level("template_options") < level(*SOURCES),
+        "idmap": options.get("unprivileged") is False and level("idmap") < level("unprivileged"),
+    }
+    return {key: value for key, value in options.items() if not overruled.get(key)}
+
+
+def merge(low: Mapping[str, Any], high: Mapping[str, Any]) -> dict[str, Any]:
     merged = dict(low)
     for key, value in high.items():
         both = isinstance(value, dict) and isinstance(low.get(key), dict)
-        merged[key] = _merge(low[key], value) if both else value
+        merged[key] = merge(low[key], value) if both else value
     return merged
 
 

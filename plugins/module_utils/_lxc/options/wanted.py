@@ -84,6 +84,7 @@ def _parse(options: Mapping[str, Any], default_path: str) -> Wanted:
         archive=_archive(options),
         names_state="state" in options,
         warnings=(*options["warnings"], *_unused(options)),
+        inherited=frozenset(options.get("inherited", ())),
     )
     if "clone_name" in options:
         wanted = replace(wanted, clone=_clone(wanted, options))

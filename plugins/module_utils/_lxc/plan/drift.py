@@ -63,5 +63,6 @@ def _guest_due(wanted: Wanted, actual: Actual, before: LxcConfig, config: LxcCon
     nics = static_nics(config)
     if fingerprint(nics) == actual.record.guest_network:
         return False
-    # A guest that someone else configured for these addresses is left unchanged.
+    # A guest that someone else configured for these addresses is left unchanged. So is a guest that stays stopped.
+    lost = lost and (actual.new or wanted.state != "stopped")
     return bool(actual.record.guest_network) or lost or nics != static_nics(before)

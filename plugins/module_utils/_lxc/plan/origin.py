@@ -39,7 +39,9 @@ def source_differences(wanted: Wanted, actual: Actual, host: HostFacts) -> Itera
     if source.storage.directory not in ("", posixpath.normpath(storage.path or "/")):
         differences.append(("directory", f"has its rootfs in {storage.path}"))
     for option, fact in differences:
-        yield f"{option} applies only at creation, and this container {fact}; the container is unchanged"
+        # What a task gives to all its containers says how to create containers, not how an adopted one was created.
+        if actual.record.created or option not in wanted.inherited:
+            yield f"{option} applies only at creation, and this container {fact}; the container is unchanged"
     ids = id_difference(source, IdMap.of(config), host, isolated=actual.record.isolated)
     if ids and not CONVERT.wanted(wanted):
         yield (

@@ -12,13 +12,13 @@ from ...._host.findings import Finding
 from ...host_facts import HostFacts
 from ...model import WITH_IDENTITY, Actual, Carried, Copying, Facts, Settings, Wanted
 from ...record import Record
-from ..base import Claim, Feature, not_applied, unnamed
+from ..base import Claim, Feature, Part, not_applied, own_settings, unnamed
 from ..raw_config import RAW_CONFIG, Edits
 from .addresses import ADDRESS, configured_addresses
 from .bridges import HostBridges, read_bridges
 from .devices import missing_links, plan_nics
-from .nics import NIC_KEY, Nics, field_of, interface_names, is_device, is_network_key, read_nics, write_nics
-from .options import Network, parse_network
+from .nics import NIC_KEY, Fields, Nics, field_of, interface_names, is_device, is_network_key, read_nics, write_nics
+from .options import SHORT_NAMES, Network, parse_network
 from .statics import missing_addresses, with_broadcast
 
 _IDENTITY = re.compile(r"hwaddr|veth\.pair|ipv[46]\.(address|gateway)")
@@ -91,6 +91,12 @@ class NetworkDevices(Feature[Network]):
         named = wanted is not None and manages_network(wanted)
         return [Claim(ADDRESS, address, named) for address in configured_addresses(actual.config)]
 
+    def define(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterator[Part]:
+        nics, keys = read_nics(config), {line.key for line in config.lines if is_network_key(line.key)}
+        for index, name in interface_names(nics).items():
+            own = (key for key in keys if f"{key}.".startswith(f"lxc.net.{index}."))
+            yield Part({"network": {name: _as_option(nics[index])}}, own_settings(config, "lxc.net", *own))
+
     def problems(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterator[Finding]:
         name = actual.location.name
         for reason in missing_links(read_nics(config), host.links, host.switches):
@@ -115,6 +121,16 @@ class NetworkDevices(Feature[Network]):
 
 
 NETWORK = NetworkDevices()
+
+
+def _as_option(nic: Fields) -> dict[str, Any]:
+    """A device's fields in their shortest spelling."""
+    names = {field: short for short, field in SHORT_NAMES.items()}
+    fields = {field: list(values) for field, values in nic.items() if field != "name"}
+    for index, value in enumerate(fields.get("ipv4.address", ())):
+        if with_broadcast(bare := value.partition(" ")[0]) == value:
+            fields["ipv4.address"][index] = bare
+    return {names.get(field, field): values if values[1:] else values[0] for field, values in fields.items()}
 
 
 def _network_edits(wanted: Wanted) -> Edits:

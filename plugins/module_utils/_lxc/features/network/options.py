@@ -15,7 +15,7 @@ from .nics import Fields
 Network = Dict[str, Optional[Fields]]  # an interface's name -> its fields; None removes it
 
 TYPES = ("veth", "macvlan", "ipvlan", "vlan", "phys", "empty", "none")
-_SHORT_NAMES = {
+SHORT_NAMES = {
     "mac": "hwaddr",
     "ipv4": "ipv4.address",
     "ipv6": "ipv6.address",
@@ -35,13 +35,13 @@ def canonical_network(given: object) -> dict[str, dict[str, Any]]:
             raise BerthError(
                 f"network.{name} must be a mapping of settings, such as {{link: br0}} or {{disable: true}}"
             )
-        spelled = {_SHORT_NAMES.get(key, str(key)): value for key, value in fields.items()}
+        spelled = {SHORT_NAMES.get(key, str(key)): value for key, value in fields.items()}
         if len(spelled) < len(fields):
             raise BerthError(f"network.{name} gives one field under two names")
         for key in spelled:
             # Sub-keys with a dot are passed through, and LXC validates them.
             if key not in _PLAIN_NAMES and not re.fullmatch(r"\w+(\.\w+)+", key) and spelled[key] != name:
-                raise unknown(f"key of network.{name}", key, (*_PLAIN_NAMES, *_SHORT_NAMES))
+                raise unknown(f"key of network.{name}", key, (*_PLAIN_NAMES, *SHORT_NAMES))
         network[str(name)] = spelled
     return network
 
