@@ -15,7 +15,7 @@ def still_holds(fact):
     fact = CHANGED_DEFAULTS.get(fact, fact)
     # An option of type raw takes whatever its earlier type and choices took.
     as_raw = re.sub(r" (type|elements|choice) \w+$", " type raw", fact) if " returns " not in fact else fact
-    return bool({fact, as_raw} & OFFERED)
+    return bool({fact, as_raw, re.sub(r" required$", " optional", fact)} & OFFERED)
 
 
 def test_every_released_name_type_choice_and_default_is_there(version):
