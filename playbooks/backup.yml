@@ -37,18 +37,29 @@
             confirm: __berth_selection
           register: berth_backup_result  # for the summary, if the name is refused
 
-        - name: Install restic
-          ansible.builtin.include_role:
-            name: berth.containers.lxc_host
-            tasks_from: restic.yml
-          when: query('berth.containers._lxc_repositories') | length > 0
+        - name: Prepare the repositories
+          block:
+            - name: Install restic
+              ansible.builtin.include_role:
+                name: berth.containers.lxc_host
+                tasks_from: restic.yml
+              when: query('berth.containers._lxc_repositories') | length > 0
 
-        # Two hosts that create one repository at the same moment leave it with two different keys.
-        - name: Create the repository, one host at a time
-          berth.containers._lxc_repository:
-            create: "{{ query('berth.containers._lxc_repositories') | selectattr('init') | list }}"
-          throttle: 1
-          when: query('berth.containers._lxc_repositories') | selectattr('init') | list | length > 0
+            # Two hosts that create one repository at the same moment leave it with two different keys.
+            - name: Create the repository, one host at a time
+              berth.containers._lxc_repository:
+                create: "{{ query('berth.containers._lxc_repositories') | selectattr('init') | list }}"
+              throttle: 1
+              when: query('berth.containers._lxc_repositories') | selectattr('init') | list | length > 0
+
+          rescue:
+            - name: Record the failure for the summary
+              ansible.builtin.set_fact:
+                berth_backup_result: "{{ ansible_failed_result }}"
+
+            - name: Fail the host
+              ansible.builtin.fail:
+                msg: see the error above
 
         - name: Back up, verify and prune
           berth.containers.lxc_backup:

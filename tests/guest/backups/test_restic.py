@@ -12,6 +12,7 @@ from support.copies import DEST, ONCE_FROZEN, killed, refused, run
 from support.lxc_host import QUICK, LxcHost
 from support.manual import blocks
 from support.restic import KEY, LOCAL, PASSWORD, create_repository, restic, serve_sftp_to_itself, snapshots, with_restic
+from support.restores import play
 
 matrix = pytest.mark.matrix
 A, DB = "/var/lib/lxc/a", {"/db": {"source": "/srv/test/db", "create": True}}
@@ -461,3 +462,11 @@ def test_the_playbooks_install_restic_create_the_repository_and_show_no_key(host
     audit = host.playbook("berth.containers.audit", "-vvv", variables={**variables, "berth_audit_backup_max_age": "1h"})
     assert (audit.returncode, re.findall("backup_unchecked|backup_too_old", audit.stdout)) == (0, [])
     assert PASSWORD not in backup.stdout + provision.stdout + audit.stdout + host.sh("journalctl")
+
+
+@matrix
+def test_a_repository_that_cannot_be_created_fails_the_summary(host):
+    create(host, state="stopped")
+    store = {"repository": "/srv/test/new", "password_file": "/srv/test/no-such-key", "init": True}
+    variables = {f"berth_backup_{name}": value for name, value in store.items()}
+    assert "no-such-key" in play(host, "backup", variables, status="failed")["msg"]
