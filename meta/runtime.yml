@@ -5,6 +5,8 @@ plugin_routing:
   modules:
     _lxc_restore:
       action_plugin: berth.containers.lxc_container_ext
+    _lxc_update:
+      action_plugin: berth.containers.lxc_container_ext
     cgroup_mode:
       action_plugin: berth.containers.lxc_container_ext
     cluster_node:
@@ -22,6 +24,7 @@ action_groups:
     - _lxc_move
     - _lxc_restore
     - _lxc_status
+    - _lxc_update
     - _metrics
     - _select_containers
     - audit_info

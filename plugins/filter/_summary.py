@@ -18,7 +18,7 @@ options:
   operation:
     description: The playbook. Further arguments go to its function in C(plugin_utils/_summaries).
     type: str
-    choices: [adopt, backup, cleanup, move, provision, restore, status, switch]
+    choices: [adopt, backup, cleanup, move, provision, restore, status, switch, update]
     required: true
 """
 
@@ -37,7 +37,7 @@ _value:
 from typing import Any, Callable
 
 from ..plugin_utils._filters import dispatcher
-from ..plugin_utils._summaries import adopt, backup, cleanup, move, provision, restore, status, switch
+from ..plugin_utils._summaries import adopt, backup, cleanup, move, provision, restore, status, switch, update
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
     "adopt": adopt.summarise,
@@ -48,6 +48,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "restore": restore.summarise,
     "status": status.summarise,
     "switch": switch.summarise,
+    "update": update.summarise,
 }
 
 

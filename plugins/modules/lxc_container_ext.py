@@ -177,6 +177,18 @@ options:
       - Each writable mount must be named in O(mounts), with C(convert) or C(shift).
     type: bool
     version_added: 1.0.0
+  generation:
+    description:
+      - A number above the container's recorded generation rebuilds the container. The rootfs is created anew from
+        O(template), O(image) or O(clone_from), and the O(bootstrap) runs again. A container with no recorded
+        generation has V(1), and a new container records the number that the task names.
+      - The config stays, with the MAC and IP addresses, ports, mounts and id map. So do the SSH host keys and the
+        machine id. All other files of the rootfs are then only in a snapshot, RV(containers[].old_generation).
+      - The old rootfs and the mounts with C(snapshot) come back if the container does not start, if the bootstrap or
+        O(wait_for) fails, or if the run is killed.
+      - O(protected) refuses a rebuild. With O(on_change=defer), the rebuild of a running container waits for a restart.
+    type: int
+    version_added: 1.0.0
   ephemeral:
     description:
       - Creates a container that LXC deletes when the container stops. An ephemeral container is never restarted to
@@ -342,8 +354,8 @@ options:
     version_added: 1.0.0
   protected:
     description:
-      - Protects the container from O(state=absent) until this option is set to false. The setting is stored on the
-        host.
+      - Protects the container from O(state=absent) and from a higher O(generation) until this option is set to false.
+        The setting is stored on the host.
     type: bool
   on_change:
     description:
@@ -517,6 +529,11 @@ containers:
       type: list
       elements: str
       sample: [created, configured, started, bootstrapped]
+    old_generation:
+      description: The snapshot that holds the rootfs from before the rebuild.
+      returned: after a rebuild, except in check mode
+      type: str
+      version_added: 1.0.0
     init_pid:
       description: The host's process id for the container's init, or V(-1) if the container is not running.
       type: int

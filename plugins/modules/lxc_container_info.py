@@ -109,6 +109,10 @@ containers:
       elements: raw
       sample: ["443:443", "127.0.0.1:5353:53/udp"]
       version_added: 0.2.0
+    generation:
+      description: The generation of the container's rootfs, which a rebuild raises.
+      type: int
+      version_added: 1.0.0
     protected:
       description: Whether the container is protected from removal.
       type: bool

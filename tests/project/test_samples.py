@@ -8,12 +8,20 @@ from ansible_collections.berth.containers.plugins.module_utils._limits import ju
 from ansible_collections.berth.containers.plugins.module_utils._limits.model import UNLIMITED, Subject, UnitLimits
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.fleet import fleet_report, table
 from ansible_collections.berth.containers.plugins.plugin_utils._audit.host import judge
-from ansible_collections.berth.containers.plugins.plugin_utils._summaries import adopt, backup, cleanup, restore, status
+from ansible_collections.berth.containers.plugins.plugin_utils._summaries import (
+    adopt,
+    backup,
+    cleanup,
+    restore,
+    status,
+    update,
+)
 from support.audit_samples import down, pin, readiness, results
 from support.copies import NIGHT
 from support.manual import blocks
 from support.restores import LISTING
 from support.status_samples import site
+from support.updates import MONTHLY
 
 
 def audit_table():
@@ -33,6 +41,10 @@ def cleanup_summary():
     cgroups = {"changed": True, "summary": counts, "pinned": pinned}
     cgroups["removed"] = [{"name": f"lxc.monitor.job{number}"} for number in (1, 2)]
     return "\n".join(cleanup.summarise({"cgroups": cgroups}, check_mode=False)["lines"])
+
+
+def update_summary():
+    return "\n".join(update.summarise(MONTHLY, "lxc1", stopped=False, limited=False, check_mode=False)["lines"])
 
 
 def direct_write():
@@ -55,6 +67,7 @@ PRINTED_BY = {
     "docs/backups.md": lambda: "\n".join(backup.summarise(NIGHT, check_mode=False)["lines"]),
     "docs/restore.md": lambda: "\n".join(restore.summarise(LISTING, check_mode=False)["lines"]),
     "docs/status.md": lambda: "\n".join(status.summarise({"read": site()})["lines"]),
+    "docs/update.md": update_summary,
     "docs/cleanup.md": cleanup_summary,
     "docs/limits.md": direct_write,
 }

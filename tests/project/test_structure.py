@@ -24,7 +24,7 @@ PACKAGES = [
 ]
 # The same within _lxc. Its other files are the shared types, at the bottom.
 LXC_LAYERS = [
-    "restores",
+    "restores updates",
     "backups move snapshots",
     "run info selection status metrics adoption",
     "apply",

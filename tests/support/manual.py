@@ -77,7 +77,7 @@ def playbook_variables(playbook):
             given = {} if default == "omit" else {"default": yaml.safe_load(default)}
             found[name] = {"type": "bool" if as_bool else "int" if default.isdigit() else "raw", **given}
     for task in mappings(yaml.safe_load(text)):
-        for action in (key for key in task if key.startswith(PREFIX)):
+        for action in (key for key in task if key.startswith(PREFIX) and not isinstance(task[key], str)):
             for option, value in (task[action] or {}).items():
                 if passed := re.match(r"{{ (berth_\w+) \| default", str(value)):
                     spec = module(action[len(PREFIX) :]).ARGUMENT_SPEC[option]

@@ -1,4 +1,4 @@
-"""What is stored while a container is converted: the directory berth-convert, beside the container's config."""
+"""What is stored during a conversion or a rebuild: the directory berth-convert, beside the container's config."""
 
 from __future__ import annotations
 
@@ -16,7 +16,8 @@ JOURNAL = f"{CONVERSION_DIRECTORY}/journal.json"
 # The old config, with the hold. While this file exists, the conversion can be taken back.
 OLD_CONFIG = f"{CONVERSION_DIRECTORY}/config"
 OLD_RECORD = f"{CONVERSION_DIRECTORY}/berth.json"
-SWAPPING = f"{CONVERSION_DIRECTORY}/swapping"  # exists once the shifted copies may be in place
+SWAPPING = f"{CONVERSION_DIRECTORY}/swapping"  # exists once the new files may be in place
+SWAPPED = f"{CONVERSION_DIRECTORY}/swapped"  # exists once a new rootfs may have run, and written to the mounts
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,10 @@ class Journal:
     trees: tuple[str, ...] = ()  # each as lxc.rootfs.path would spell it
     work: tuple[str, ...] = ()  # the work directory of each tree; see storage/shifting.py
     seeded: tuple[str, ...] = ()  # the sources of new mounts, which get a copy of the files that they hide
+    # Only of a rebuild: the snapshot of the old generation, and the `mounts` and `disks` of its manifest.
+    snapshot: str = stored.optional("")
+    mounts: tuple[str, ...] = stored.optional(())
+    disks: tuple[str, ...] = stored.optional(())
     unknown: dict[str, Any] = field(default_factory=dict)
 
 

@@ -25,7 +25,7 @@ _TEXTS = {
         "put the data in the source (or any file, to start without the data), or set the mount to null, and run the "
         "task again",
     ),
-    CONVERTING: ("its conversion has not finished", "run its task again"),
+    CONVERTING: ("its conversion or rebuild has not finished", "run its task again"),
     MOVING: ("its move to {} has not finished", "run the playbook move again"),
     MOVED: ("it has moved to {}", "take it off this host's list, or remove it with state: absent"),
 }

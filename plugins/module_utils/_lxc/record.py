@@ -35,6 +35,7 @@ class Record:
     cloned_digest: str = stored.optional("")  # of the source's files at the time; see `files_digest`
     bootstrap: str = ""  # the digest of the bootstrap that succeeded
     bootstrap_due: bool = stored.optional(False)  # a bootstrap was requested, and has not succeeded yet
+    generation: int = stored.optional(1)  # of the rootfs
     protected: bool = False
     isolated: bool = stored.optional(False)  # no other container may have its ids
     policy: Policy = Policy()  # it is frozen

@@ -115,6 +115,14 @@ class ConversionStep(Step):
 
 
 @dataclass(frozen=True)
+class Rebuild(Step):
+    """Stops the container, and gives it a new rootfs. See plan/rebuild.py."""
+
+    action = "rebuilt"
+    leaves: Settings  # with a hold, which the new settings release
+
+
+@dataclass(frozen=True)
 class Limit(Step):
     action = "limited"
     writes: Mapping[str, str]  # a file of the running container's cgroup -> its value, in order
@@ -234,4 +242,4 @@ class Plan:
 
     @property
     def restarts_for_a_change(self) -> bool:
-        return self.has(Restart) and self.previous is not None
+        return self.has(Rebuild) or (self.has(Restart) and self.previous is not None)

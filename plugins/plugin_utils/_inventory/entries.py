@@ -69,6 +69,25 @@ def listed_containers(
     return list(filter(None, _read_entries(entries, defaults, resolve, read)))
 
 
+def listed_waits(
+    entries: object, defaults: object = None, profiles: object = None, resolve: Resolve = _unresolved
+) -> list[dict[str, Any]]:
+    """The containers that are to exist, each with its `wait_for`. Resolves no other keys."""
+    definitions = as_mapping(profiles, resolve, "lxc_container_profiles")
+    shared = as_mapping(defaults, resolve, "lxc_container_defaults")
+
+    def read(given: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
+        found = _declared(options, definitions, resolve, (), {})
+        wait: dict[str, Any] = {}
+        for layer in (*_profiles(options, definitions, resolve), shared, given):
+            own = as_mapping(resolve(layer.get("wait_for")), _unresolved, "wait_for")
+            wait = {} if layer.get("wait_for", "") is None else {**wait, **own}  # null clears the lower layers
+        wait = {key: value for key, value in wait.items() if value is not None}
+        return {} if found.state == "absent" else {"name": found.name, "lxc_path": found.lxc_path, "wait_for": wait}
+
+    return list(filter(None, _read_entries(entries, defaults, resolve, read)))
+
+
 def _read_entries(
     entries: object, defaults: object, resolve: Resolve, read: Callable[[Mapping[str, Any], Mapping[str, Any]], T]
 ) -> list[T]:

@@ -27,6 +27,8 @@ _OWN = {
     "status": "containers disk_timeout lxc_path",
     "switch_cgroup_driver": "",
     "switch_cgroup_mode": "",
+    "update": """containers keep lxc_path max_freeze max_rollback_age serial stop_timeout tasks timeout verify_command
+        verify_timeout""",
 }
 _LIST = "lxc_container_list lxc_container_defaults lxc_container_profiles"
 # What else a playbook reads: the variables of a role or of another playbook, or a variable by its full name.
@@ -39,6 +41,7 @@ _SHARED = {
     "status": f"berth_metrics_dir {_LIST} lxc_container_network_profiles",
     "switch_cgroup_driver": "cgroup_driver",
     "switch_cgroup_mode": "cgroup_driver berth_cgroup_mode berth_cgroup_mode_force?",
+    "update": "lxc_container_list lxc_container_defaults lxc_container_profiles",
 }
 # The collection sets these itself.
 _RESULTS = """berth_audit_result berth_backup_result berth_cleanup_cgroups berth_cleanup_collected berth_restore_result

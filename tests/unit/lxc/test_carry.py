@@ -24,6 +24,7 @@ SOURCE = Record(
     cloned_from="base",
     bootstrap="old",
     bootstrap_due=True,
+    generation=3,
     protected=True,
     policy=Policy("always"),
     guest_network="old",
@@ -36,11 +37,11 @@ SOURCE = Record(
     origin_without_id="h:/lxc/z",
     unknown={"later": 1},
 )
-HISTORY = {"created", "bootstrap", "bootstrap_due", "cloned_from", "guest_network", "unknown"}
+HISTORY = {"created", "bootstrap", "bootstrap_due", "generation", "cloned_from", "guest_network", "unknown"}
 IDENTITY = {"id", "ancestor", "origins", "origin_without_id"}
 FROM_THE_SOURCE = {
     How.CLONE: set(),
-    How.RESTORE_AS: {"created", "bootstrap", "ancestor"},
+    How.RESTORE_AS: {"created", "bootstrap", "generation", "ancestor"},
     How.REVERT: HISTORY,
     How.MOVE: {*HISTORY, *IDENTITY, "protected", "policy"},
     How.RESTORE: {*HISTORY, *IDENTITY, "protected", "policy", "ports"},

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from shlex import quote
 
-from ..._host.processes import all_pids, command_line
-from ..._host.waiting import wait_until
 from ..errors import ContainerError
 from ..features.bootstrap import Bootstrap, RunBootstrap
 from .context import Context
-from .inside import attach_command, run_for_result
+from .inside import attach_command, run_for_result, wait_for_earlier_script
 from .scripts import run_as_file
 
 _ADD_KEY = """\
@@ -48,9 +46,7 @@ fi
 def run_bootstrap(step: RunBootstrap, context: Context) -> None:
     """Runs it, and records its success."""
     bootstrap, argv = step.bootstrap, attach_command(context.location, "berth-bootstrap")
-    # The script of a run that was killed goes on by itself, and two at once would trip over each other.
-    attach = argv[argv.index("lxc-attach") + 1 :]
-    if not wait_until(lambda: all(command_line(pid)[1:] != attach for pid in all_pids()), timeout=bootstrap.timeout):
+    if not wait_for_earlier_script(argv, bootstrap.timeout):
         raise ContainerError(
             "the bootstrap of an earlier run is still running inside; end that script, or restart the container"
         )

@@ -1,5 +1,7 @@
 """Converts a container to another id map. The old files stay until the container has started and is ready.
 
+A rebuild brings other files, and goes through the same trial.
+
 One shell script takes a conversion back, whoever runs it: this run after a failure, the guardian after a kill, or the
 next run after a crash of the host. A hold keeps the container from starting while its files and its config may differ.
 """
@@ -8,8 +10,9 @@ from __future__ import annotations
 
 import os
 from contextlib import ExitStack
+from dataclasses import replace
 from shlex import join, quote
-from typing import Callable
+from typing import Callable, Iterator, Sequence
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host import guard, stored
@@ -19,21 +22,25 @@ from ..._host.guardian import on_death
 from ..._host.paths import encode
 from .. import record
 from ..cli import SAY_ERRORS, command
-from ..conversion_journal import FORMAT, JOURNAL, OLD_CONFIG, OLD_RECORD, SWAPPING, Journal, read_journal
+from ..conversion_journal import FORMAT, JOURNAL, OLD_CONFIG, OLD_RECORD, SWAPPED, SWAPPING, Journal, read_journal
 from ..errors import ContainerError
 from ..hold import CONVERTING, held, release_command
 from ..location import Location
-from ..model import CONVERSION_DIRECTORY, STOPPED
+from ..model import CONVERSION_DIRECTORY, SNAPSHOTS_DIRECTORY, STOPPED
 from ..observe.instances import find_instance
 from ..plan.conversion import BeginConversion, FinishConversion, RecoverConversion, ShiftIds
 from ..seeds import OUTDATED
 from ..steps import Plan, Step
 from ..storage import shifting
-from ..storage.copying import Copier
+from ..storage.copying import RSYNC, Copier
+from ..storage.directory import Directory
 from ..storage.kinds import storage_of
 from ..storage.shifting import Site, give_directory
+from ..storage.snapshots import snapshot_path
+from ..storage.views import IN_NAMESPACE, TOP, mount_script
 from ..units import stock_unit_name, unit_name, unit_path
 from .context import Context
+from .copies.workspace import NAME, Workspace
 from .downtime import resume_script
 from .lifecycle import install_unit
 from .runner import Handler
@@ -59,12 +66,20 @@ def check_conversion(plan: Plan, timeout: float) -> None:
 
 
 def _begin(step: BeginConversion, context: Context) -> None:
-    """From here to `_finish`, any failure takes the whole conversion back, in place of the step's own undo."""
-    location, actual, wanted = context.location, context.actual, context.outcome.wanted
-    found, sites = os.stat(encode(location.directory)), [Site.of(tree.storage) for tree in step.trees]
+    context.downtime.manage(context.actual, stock_enabled=context.actual.unit.stock_enabled)
+    journal = new_journal([Site.of(tree.storage) for tree in step.trees], context)
+    begin_trial(replace(journal, seeded=step.seeded), step.config, context)
+
+
+def new_journal(sites: Sequence[Site], context: Context) -> Journal:
+    found = os.stat(encode(context.location.directory))
     trees, work = tuple(site.storage.text for site in sites), tuple(site.work for site in sites)
-    journal = Journal(actual.lasting_state, f"{found.st_uid}:{found.st_gid}", trees, work, step.seeded)
-    context.downtime.manage(actual, stock_enabled=actual.unit.stock_enabled)
+    return Journal(context.actual.lasting_state, f"{found.st_uid}:{found.st_gid}", trees, work)
+
+
+def begin_trial(journal: Journal, config: LxcConfig, context: Context) -> None:
+    """From here to `_finish`, any failure brings back the old files and this config, in place of a step's own undo."""
+    location, actual, wanted = context.location, context.actual, context.outcome.wanted
     with ExitStack() as trial, on_error(lambda: _run(_clean_up(location, journal), context, "clean up")):
         script = _guardian(location, journal, stock_unit=context.downtime.stock_unit, timeout=wanted.stop_timeout)
         context.trial_pipe = trial.enter_context(on_death(script, keep_open=[context.lock]))
@@ -73,13 +88,13 @@ def _begin(step: BeginConversion, context: Context) -> None:
         texts = {
             JOURNAL: stored.dump(journal, version=FORMAT),
             OLD_RECORD: record.record_text(actual.record.restarted()),
-            OLD_CONFIG: held(step.config, CONVERTING).text,
+            OLD_CONFIG: held(config, CONVERTING).text,
         }
         for name, text in texts.items():
             write_atomically(location.file(name), text, mode=0o600)
         record.write_record(location, actual.record)  # a container that was created by hand has none to put back
         trial.callback(setattr, context, "handlers", context.handlers)
-        context.handlers = {kind: Handler(handler.run, _take_back) for kind, handler in context.handlers.items()}
+        context.handlers = {kind: Handler(handler.run, take_back) for kind, handler in context.handlers.items()}
         trial.enter_context(context.downtime.guarded_by_caller())
         context.trial.push(trial.pop_all())
 
@@ -107,21 +122,25 @@ def _finish(step: FinishConversion, context: Context) -> None:
     remove(location.file(OLD_CONFIG))
     sync_directory(location.file(CONVERSION_DIRECTORY))
     context.on_trial = False
+    if snapshot := read_journal(location).snapshot:
+        context.outcome.details["old_generation"] = snapshot
     with context.trial:
         _discard_old_files(context)
 
 
-def _discard_old_files(context: Context) -> None:
+def _discard_old_files(context: Context, *, taken_back: bool = False) -> None:
     """The container is as it should be, so a failure here is only a warning."""
     try:
-        _run(_clean_up(context.location, read_journal(context.location)), context, "delete the conversion's copies")
+        script = _clean_up(context.location, read_journal(context.location), taken_back=taken_back)
+        _run(script, context, "delete the files that the container no longer uses")
     except BerthError as error:
         context.outcome.warnings.append(f"{describe(error)}; the next run tries again")
 
 
-def _take_back(_step: Step, context: Context) -> None:
+def take_back(_step: Step, context: Context) -> None:
     outcome, downtime, location = context.outcome, context.downtime, context.location
     journal = read_journal(location)
+    work = "rebuild" if journal.snapshot else "conversion"
     outcome.actions.append("rolled_back")
     with context.trial:
         try:
@@ -134,11 +153,11 @@ def _take_back(_step: Step, context: Context) -> None:
             started = downtime.resume(max(60, outcome.wanted.wait_for.timeout))
         except (BerthError, OSError) as error:
             downtime.end()
-            outcome.recovery = f"Taking the conversion back failed too: {describe(error)}"
+            outcome.recovery = f"Taking the {work} back failed too: {describe(error)}"
             return
-        _discard_old_files(context)
+        _discard_old_files(context, taken_back=True)
     outcome.details["rolled_back"] = True
-    outcome.recovery = "The conversion was taken back" + (", and the container runs as before" if started else "")
+    outcome.recovery = f"The {work} was taken back" + (", and the container runs as before" if started else "")
 
 
 def _recover(step: RecoverConversion, context: Context) -> None:
@@ -172,6 +191,7 @@ def _put_back(location: Location, journal: Journal) -> str:
     steps = (
         _hold(location),
         f"{{ [ ! -e {quote(location.file(SWAPPING))} ] || {{ {undo}; }}; }}",
+        *_put_mounts_back(location, journal),
         *(join(["sh", "-c", _MARK_OUTDATED, source]) for source in journal.seeded),
         join(["chown", journal.owner, location.directory]),
         join(["put", location.file(OLD_RECORD), location.file(record.FILE)]),
@@ -181,13 +201,32 @@ def _put_back(location: Location, journal: Journal) -> str:
     return " &&\n".join(steps)
 
 
-def _clean_up(location: Location, journal: Journal) -> str:
+def _put_mounts_back(location: Location, journal: Journal) -> Iterator[str]:
+    """The new rootfs may have migrated the data of the mounts with `snapshot: true` to its newer programs."""
+    for number, source in enumerate(journal.mounts):
+        tree = f"mounts/{number}"
+        saved = f"{snapshot_path(location, journal.snapshot)}/{tree}"
+        below = tuple(path[len(tree) + 1 :] for path in journal.disks if path.startswith(f"{tree}/"))
+        mount = mount_script({"source": Directory(saved), "target": Directory(source, below=below)}, ["target"])
+        copy = join([*RSYNC, "--delete", "--checksum", f"{TOP}/source/", f"{TOP}/target/"])
+        restore = join([*IN_NAMESPACE, f"{mount} && {copy} && sync --file-system {TOP}/target"])
+        yield f"{{ [ ! -e {quote(location.file(SWAPPED))} ] || [ ! -d {quote(saved)} ] || {restore}; }}"
+
+
+def _clean_up(location: Location, journal: Journal, *, taken_back: bool = False) -> str:
     """Shell text that deletes the files which the container does not use, and then the journal."""
     commands = [
         ["rm", "-f", "--", location.file(OLD_CONFIG)],
         *(site.discard for site in _sites(journal)),
         ["rm", "-rf", "--", location.file(CONVERSION_DIRECTORY)],
     ]
+    if taken_back and journal.snapshot:  # the container is that snapshot again
+        workspace = Workspace(location.file(NAME))
+        commands += [
+            ["mv", "--no-target-directory", "--", snapshot_path(location, journal.snapshot), workspace.path],
+            workspace.discard_command,
+            ["rmdir", "--ignore-fail-on-non-empty", "--", location.file(SNAPSHOTS_DIRECTORY)],
+        ]
     return " &&\n".join(map(join, commands))
 
 
@@ -210,8 +249,10 @@ if [ -e {quote(location.file(OLD_CONFIG))} ]; then
   {tool("lxc-wait", "--state=STOPPED", "--timeout=120")} || exit
   {_put_back(location, journal)} || exit
   if [ -e {quote(unit_path(location))} ]; then ({resume(unit_name(location))}); else ({resume(stock)}); fi
+  {_clean_up(location, journal, taken_back=True)}
+else
+  {_clean_up(location, journal)}
 fi
-{_clean_up(location, journal)}
 """
 
 

@@ -79,6 +79,13 @@ class Downtime:
         if lifecycle.stop(self.location, self._host, timeout=timeout, stock_unit=self.stock_unit):
             self._outcome.warnings.append(f"the container did not shut down within {timeout:g} s and was killed")
 
+    @contextmanager
+    def stopped(self, state: str, timeout: float) -> Iterator[None]:
+        """Begins a downtime and stops the container when the block is entered. The downtime outlasts the block."""
+        self.begin(state, timeout)
+        self.stop(timeout)
+        yield
+
     def resume(self, timeout: float = _START_TIMEOUT) -> bool:
         """Ends the downtime with the container back in its state. Returns whether that took a start."""
         if self._guardians is None:

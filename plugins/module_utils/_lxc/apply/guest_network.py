@@ -37,7 +37,7 @@ from ..location import Location
 from ..model import ABSENT, RUNNING, Actual
 from ..observe.instances import addresses_of, find_instance
 from ..outcome import Outcome
-from ..steps import SetUpGuest
+from ..steps import Rebuild, SetUpGuest
 from ..storage.kinds import storage_of
 from ..storage.overlay import Overlay
 from .context import Context
@@ -99,6 +99,7 @@ def set_up_guest(step: SetUpGuest, context: Context) -> None:
     source = context.outcome.wanted.source
     # A backup, and a system that `template: none` takes over, have the settings that their owner chose.
     new = context.actual.new and not source.restore_from and source.template != "none"
+    new = new or context.outcome.plan.has(Rebuild)
     guest = read_inside(context.location, running=running)._replace(new=new)
     changes = _plan_edits(guest, config, context.outcome)
     with on_error(lambda: restore_guest(context), "Restoring the container's network files"):
@@ -125,7 +126,7 @@ def restore_guest(context: Context) -> None:
 def predict_guest(outcome: Outcome) -> None:
     """For check mode: fills in the edits that a real run would make, without starting or thawing the container."""
     actual, settings = outcome.before, outcome.plan.settings
-    if settings is None or actual.state == ABSENT:
+    if settings is None or actual.state == ABSENT or outcome.plan.has(Rebuild):
         return
     try:
         guest = read_inside(actual.location, running=True) if actual.state == RUNNING else read_outside(actual)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import contextmanager, nullcontext, suppress
-from typing import ContextManager, Iterator
+from typing import TYPE_CHECKING, ContextManager, Iterator
 
 from ..._host.commands import output_of
 from ..._host.errors import BerthError
@@ -33,6 +33,9 @@ from .runner import Handler, Handlers
 from .scripts import run_as_file
 from .seeding import clear_spent_seeds, plant_seed
 from .sole_use import sole_use
+
+if TYPE_CHECKING:
+    from ..plan.rebuild import ReplaceRootfs
 
 _BASH_OR_SH = '"$(command -v bash || echo /bin/sh)"'
 
@@ -64,8 +67,8 @@ def _configure(step: steps.Configure, context: Context) -> None:
     if edited:
         write_atomically(location.file("config"), new.config.text)
     lifecycle.install_unit(location, old.unit, new.unit)
-    if context.actual.new:
-        from .lease_dns import set_up_dns  # compiled only for a new container
+    if context.actual.new or context.outcome.plan.has(steps.Rebuild):
+        from .lease_dns import set_up_dns  # compiled only for a new rootfs
 
         set_up_dns(new.config, context)
 
@@ -176,6 +179,12 @@ def _convert(step: steps.ConversionStep, context: Context) -> None:
     conversion.HANDLERS[type(step)](step, context)
 
 
+def _rebuild(step: ReplaceRootfs, context: Context) -> None:
+    from .rebuild import rebuild  # compiled only for this
+
+    rebuild(step, context)
+
+
 def _grant_ids(step: steps.GrantIds, context: Context) -> None:
     from .id_ranges import provide_ids  # compiled only for this
 
@@ -185,6 +194,7 @@ def _grant_ids(step: steps.GrantIds, context: Context) -> None:
 HANDLERS: Handlers = {
     steps.GrantIds: Handler(_grant_ids),
     steps.ConversionStep: Handler(_convert),
+    steps.Rebuild: Handler(_rebuild),
     steps.ClearArrival: Handler(_clear_arrival),
     steps.ForgetDeparture: Handler(lambda _step, context: remove(departure_file(context.location))),
     steps.Discard: Handler(discard),

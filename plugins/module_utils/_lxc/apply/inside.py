@@ -7,6 +7,8 @@ from typing import Any, Sequence
 
 from ..._host.commands import CommandTimeout, Completed, run
 from ..._host.paths import encode
+from ..._host.processes import all_pids, command_line
+from ..._host.waiting import wait_until
 from ..cli import SAY_ERRORS, command, reason
 from ..errors import ContainerError
 from ..location import Location
@@ -37,6 +39,12 @@ def rootfs_shell_command(location: Location) -> list[str]:
     """Starts a stopped container with a shell for its init and no network. It works on every kind of storage."""
     defines = (f"--define={setting}" for setting in _SHELL_ONLY)
     return command("lxc-start", location, "--foreground", *SAY_ERRORS, *defines, "--", "/bin/sh", "-s")
+
+
+def wait_for_earlier_script(argv: Sequence[str], timeout: float) -> bool:
+    """The script of a run that was killed goes on by itself, and two at once would trip over each other."""
+    attach = list(argv[argv.index("lxc-attach") + 1 :])
+    return wait_until(lambda: all(command_line(pid)[1:] != attach for pid in all_pids()), timeout=timeout)
 
 
 def run_script(argv: Sequence[str], script: str, *, timeout: float, secrets: Sequence[str] = ()) -> Completed:

@@ -14,6 +14,8 @@ from ..features.network.guest_dns import RESOLV_CONF
 from ..features.network.guest_files import ignores_leased_dns, with_leased_dns
 from ..features.network.nics import field_of, read_nics
 from ..features.network.statics import Resolver, static_nics
+from ..model import STOPPED
+from ..steps import Rebuild
 from ..storage.kinds import storage_of
 from .context import Context
 from .guest_network import read_inside, read_outside, write_inside
@@ -24,6 +26,8 @@ _PURPOSE = "read the container's network files"
 def set_up_dns(config: LxcConfig, context: Context) -> None:
     """For root, a rootfs in a directory is edited from the host, which saves a start of the container."""
     source, actual = context.outcome.wanted.source, replace(context.actual, config=config)
+    if context.outcome.plan.has(Rebuild):  # which has stopped the container
+        actual = replace(actual, state=STOPPED)
     links = [field_of(nic, "link") for nic in read_nics(config).values() if field_of(nic, "link")]
     # A backup and `template: none` have their owner's settings. The busybox template's udhcpc writes the file itself.
     if source.restore_from or source.template in ("none", "busybox") or not links:

@@ -131,7 +131,7 @@ def due_bootstrap(wanted: Wanted, actual: Actual) -> Bootstrap | None:
         return None
     if record.bootstrap:
         return bootstrap if bootstrap.rerun_when_changed and record.bootstrap != bootstrap.digest else None
-    return bootstrap if record.created or bootstrap.existing == "run" else None
+    return bootstrap if record.created or record.generation > 1 or bootstrap.existing == "run" else None
 
 
 def _parse(given: Mapping[str, Any]) -> Bootstrap | None:

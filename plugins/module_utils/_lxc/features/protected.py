@@ -1,4 +1,4 @@
-"""The `protected` option: a container that refuses removal."""
+"""The `protected` option: a container that refuses removal and a rebuild."""
 
 from __future__ import annotations
 
@@ -19,9 +19,12 @@ class Protected(Feature[Optional[bool]]):
         protected = self.wanted(wanted)
         return settings if protected is None else settings.with_record(protected=protected)
 
-    def check_removal(self, wanted: Wanted, actual: Actual) -> None:
+    def protects(self, wanted: Wanted, actual: Actual) -> bool:
         protected = self.wanted(wanted)
-        if actual.record.protected if protected is None else protected:
+        return actual.record.protected if protected is None else protected
+
+    def check_removal(self, wanted: Wanted, actual: Actual) -> None:
+        if self.protects(wanted, actual):
             raise ContainerError("the container is protected; set protected: false to remove it")
 
     def diff_notes(self, actual: Actual) -> Iterator[str]:

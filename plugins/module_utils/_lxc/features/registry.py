@@ -9,6 +9,7 @@ from .access import ACCESS
 from .base import Feature
 from .convert import CONVERT
 from .exclusive import EXCLUSIVE
+from .generation import GENERATION
 from .identity import IDENTITY
 from .network import feature as network
 from .privilege import PRIVILEGE
@@ -33,5 +34,6 @@ FEATURES: tuple[Feature[Any], ...] = (
     IDENTITY,
     PRIVILEGE,
     CONVERT,
+    GENERATION,
     ACCESS,
 )

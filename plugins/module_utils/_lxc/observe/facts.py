@@ -23,6 +23,7 @@ from ..features.convert import CONVERT, ConversionFacts, id_difference
 from ..features.devices import read_bound_nodes
 from ..features.ephemeral import is_ephemeral
 from ..features.exclusive import EXCLUSIVE, ExclusiveFacts
+from ..features.generation import GENERATION, RebuildFacts
 from ..features.limits import LIMITS
 from ..features.mounts import MOUNTS, changes_sources, new_mounts
 from ..features.network.addresses import ADDRESS
@@ -42,6 +43,7 @@ from ..model import (
     Facts,
     RemovalFacts,
     Saved,
+    StorageRequest,
     Wanted,
 )
 from ..mount_entries import binds_by_target, bound_sources
@@ -83,10 +85,11 @@ def observe(wanted: Wanted, host: Host, observer: Observer | None = None) -> tup
             wanted, [wanted.location.directory, *missing, *([wanted.source.storage.directory] if new else [])]
         )
     conversion = _conversion(wanted, actual, host) if CONVERT.wanted(wanted) and not (new or removed) else None
+    rebuild = _rebuild(wanted, actual, host, observer) if GENERATION.is_due(wanted, actual) and not removed else None
     return actual, Facts(
         host=host.facts,
         seed=int.from_bytes(os.urandom(16), "big"),
-        features={**observed, RENAMED_FROM.name: former, CONVERT.name: conversion},
+        features={**observed, RENAMED_FROM.name: former, CONVERT.name: conversion, GENERATION.name: rebuild},
         directory=locate(wanted.location.directory, observer.mounts) if needs else None,
         needs=tuple(locate(path, observer.mounts) for path in needs),
         reads=tuple(locate(path, observer.mounts) for path in wanted.source.files) if new else (),
@@ -113,6 +116,17 @@ def _conversion(wanted: Wanted, actual: Actual, host: Host) -> ConversionFacts |
     from .conversion import observe_conversion  # compiled only for this
 
     return observe_conversion(wanted, actual, config, host)
+
+
+def _rebuild(wanted: Wanted, actual: Actual, host: Host, observer: Observer) -> RebuildFacts | None:
+    if actual.config is None:
+        return None
+    from .rebuild import observe_rebuild  # compiled only for this
+
+    # The container keeps its storage and its ids.
+    source = wanted.source._replace(storage=StorageRequest(), idmap="", unprivileged=None)
+    creation = _creation_facts(replace(wanted, source=source), host, observer)
+    return observe_rebuild(wanted, actual, migrate(actual.config), creation, host)
 
 
 def _contents(wanted: Wanted, actual: Actual, host: Host) -> Contents | None:

@@ -78,7 +78,7 @@ def _parse(options: Mapping[str, Any], default_path: str) -> Wanted:
         migrate_config=options.get("migrate_config", False),
         defer_restart=options.get("on_change") == "defer",
         stop_timeout=parse_duration(options.get("stop_timeout", 60), option="stop_timeout"),
-        wait_for=_wait_for(options.get("wait_for", {})),
+        wait_for=parse_wait_for(options.get("wait_for", {})),
         command=script_text(options.get("container_command", ""), option="container_command"),
         command_timeout=parse_duration(options.get("command_timeout", "30m"), option="command_timeout"),
         archive=_archive(options),
@@ -112,7 +112,7 @@ def _features(options: Mapping[str, Any]) -> dict[str, Any]:
     return {feature.name: feature.parse(options) for feature in FEATURES}
 
 
-def _wait_for(given: Mapping[str, Any]) -> WaitFor:
+def parse_wait_for(given: Mapping[str, Any]) -> WaitFor:
     address = given.get("address")
     if address not in (None, "ipv4", "ipv6"):
         address = "ipv4" if flag(address, option="wait_for.address (unless ipv4 or ipv6)") else ""

@@ -48,6 +48,11 @@ class StepBuilder:
         self.add(begin, *([Stop(self._wanted.stop_timeout)] if is_up else []), shift)
         self.state = STOPPED
 
+    def rebuild(self, step: Step) -> None:
+        """The step stops the container itself, as late as it can."""
+        self.add(step)
+        self.state = STOPPED
+
     def _pause(self) -> Stop:
         # A container that is stopped for now, and that its unit is about to restart, counts as running.
         return Stop(self._wanted.stop_timeout, resume=FROZEN if self.state == FROZEN else RUNNING)

@@ -9,6 +9,7 @@ from ..._host.errors import BerthError, error_context
 from ..._host.usage import SAME
 from ..errors import ContainerError
 from ..features.ephemeral import EPHEMERAL
+from ..features.generation import GENERATION
 from ..features.mounts import MOUNTS
 from ..features.rename import RENAMED_FROM, plan_rename
 from ..hold import CONVERTING, LACKING, hold_of, released
@@ -77,7 +78,7 @@ def plan_container(
 def _plan_after_conversion(
     wanted: Wanted, actual: Actual, facts: Facts, pending: Collection[str], copies: Sequence[Wanted]
 ) -> Plan:
-    """A conversion was interrupted with its guardian, as by a crash of the host. Or another run is still converting."""
+    """A conversion or a rebuild was interrupted with its guardian, as by a crash. Or another run is still at work."""
     from .conversion import RecoverConversion  # compiled only for this
 
     is_held = hold_of(actual.config, CONVERTING) is not None
@@ -105,7 +106,9 @@ def _plan_elsewhere(wanted: Wanted, actual: Actual, facts: Facts, where: Elsewhe
 
 def _plan_renamed(wanted: Wanted, actual: Actual, facts: Facts, old: Actual, old_facts: RemovalFacts) -> Plan:
     if CONVERSION_DIRECTORY in old.files:
-        raise ContainerError(f"the conversion of {old.location.name} has not finished; run a task for that name first")
+        raise ContainerError(
+            f"the conversion or rebuild of {old.location.name} has not finished; run a task for that name first"
+        )
     steps, renamed = plan_rename(wanted, actual, old, readable_config(wanted, old), old_facts, facts.host)
     refuse_conflicts(old.conflicts)
     rest = plan_existing(wanted, renamed, facts, clone_due=_clone_due(wanted, facts))
@@ -118,7 +121,12 @@ def _plan_change(wanted: Wanted, actual: Actual, facts: Facts, pending: Collecti
             f"{actual.location.file('partial')} shows an lxc-create that is still running or was killed, and this "
             "module did not start it; wait for lxc-create to finish, or remove the container with state: absent"
         )
-    plan = plan_existing(wanted, actual, facts, clone_due=_clone_due(wanted, facts))
+    if GENERATION.observed(facts):
+        from .rebuild import plan_rebuild  # compiled only for this
+
+        plan = plan_rebuild(wanted, actual, facts, pending, clone_due=_clone_due(wanted, facts))
+    else:
+        plan = plan_existing(wanted, actual, facts, clone_due=_clone_due(wanted, facts))
     if plan.has(Start, SetUpGuest, Clone) and hold_of(actual.config) and not hold_of(actual.config, LACKING):
         raise ContainerError(f"the container is kept from starting: {hold_of(actual.config)}")
     if plan.has(Start, SetUpGuest):

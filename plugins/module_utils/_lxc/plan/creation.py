@@ -19,9 +19,9 @@ from ..features.raw_config import with_edits
 from ..hold import hold_of
 from ..host_facts import HostFacts
 from ..ids import ISOLATED, SHARED, IdMap, choose_map, granted_note
-from ..model import WITH_IDENTITY, Actual, Carried, Copying, CreationFacts, Saved, Source, Wanted
+from ..model import WITH_IDENTITY, Actual, Carried, Copying, CreationFacts, Saved, Source, StorageRequest, Wanted
 from ..record import CONFIGURING, CREATING, FILE, Record
-from ..relocation import own_files
+from ..relocation import own_files, without_own_includes
 from ..steps import Create
 from ..storage.kinds import kind_named, storage_of
 from .copied_mounts import plan_copied_mounts
@@ -33,6 +33,8 @@ from .sharing import refuse_conflicts
 
 # The files that LXC, its templates and the collection keep in a container's directory begin with one of these.
 _CONTAINER_FILES = ("berth.", "berth-", "fstab", "lxc_rdepends", "lxc_snapshots", "partial", "rootdev", "rootfs")
+# What a shell in a copy of a container's rootfs must not share with that container.
+_NOT_FOR_SCRATCH = ("lxc.hook.", "lxc.log.", "lxc.cgroup.dir", "lxc.rootfs.")
 
 
 def plan_creation(
@@ -94,10 +96,8 @@ def plan_creation(
         create = Create(source, base, record, staging, saved, final, copying.how in WITH_IDENTITY, refills, ids.grants)
     else:
         base, grants = with_id_map(_base_config(source, facts), wanted, facts, host)
-        shifts = bool(IdMap.of(base)) and not (host.uid or fills_with_map(source, facts))
         record = replace(record, isolated=source.idmap == ISOLATED)
-        shifts_from = facts.ids.image_map if shifts else IdMap()
-        create = Create(source, base, record, staging, grants=grants, shifts=shifts, shifts_from=shifts_from)
+        create = _with_shift(Create(source, base, record, staging, grants=grants), facts, host)
     base = with_bindable_lib(create.base, kind_named(source.storage.kind))
     create = replace(create, base=with_overlay_marks(base, source, facts))
     if create.grants and host.predicting and not host.ids.shared:  # a real run says so when it adds the range
@@ -122,6 +122,32 @@ def _adopted_files(wanted: Wanted, actual: Actual, facts: CreationFacts) -> list
             "program; restore the config, or move the directory away"
         )
     return [f"{directory} already contains {some(names)}, which the container's removal will delete too"]
+
+
+def plan_rootfs(
+    wanted: Wanted, id_map: IdMap, facts: CreationFacts, host: HostFacts, pending: Collection[str]
+) -> tuple[Create, list[str]]:
+    """For a rebuild: the creation of only a rootfs, as a directory with these ids, and what the host lacks for that."""
+    source = wanted.source._replace(storage=StorageRequest("dir"), idmap="", unprivileged=None)
+    missing = [*_missing_files(source, facts), *facts.lacking]
+    if facts.original:
+        missing += _check_original(replace(wanted, source=source), facts.original, pending)
+    saved = facts.saved or _as_saved(facts)
+    if saved:
+        config = without_own_includes(saved.config, saved.directory)
+        base = with_ids(config.without(lambda line: line.key.startswith(_NOT_FOR_SCRATCH)), id_map)
+        create = Create(source, base, Record(), "", saved._replace(files=()))
+    else:
+        base = id_map.written_to(_base_config(source, facts))
+        create = _with_shift(Create(source, base, Record(), ""), facts, host)
+    return create, [*missing, *_missing_on_host(source, base, facts, host)]
+
+
+def _with_shift(create: Create, facts: CreationFacts, host: HostFacts) -> Create:
+    """Where the container's own root cannot fill the rootfs, the host's root does, and the files are then shifted."""
+    if IdMap.of(create.base) and not (host.uid or fills_with_map(create.source, facts)):
+        return replace(create, shifts=True, shifts_from=facts.ids.image_map)
+    return create
 
 
 def _as_saved(facts: CreationFacts) -> Saved | None:

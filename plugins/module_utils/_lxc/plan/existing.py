@@ -12,6 +12,7 @@ from ..features.confinement import on_host_root
 from ..features.convert import CONVERT
 from ..features.ephemeral import is_ephemeral
 from ..features.network.feature import manages_network
+from ..features.network.statics import static_nics
 from ..features.raw_config import RAW_CONFIG
 from ..features.registry import FEATURES
 from ..ids import IdMap
@@ -21,6 +22,7 @@ from ..steps import (
     Clone,
     Configure,
     Plan,
+    Rebuild,
     Restart,
     RunCommand,
     SetUpGuest,
@@ -39,7 +41,10 @@ from .settings import plan_settings, readable_config
 from .sharing import makes_overlay, refuse_running_source
 
 
-def plan_existing(wanted: Wanted, actual: Actual, facts: Facts, *, clone_due: bool) -> Plan:
+def plan_existing(
+    wanted: Wanted, actual: Actual, facts: Facts, *, clone_due: bool, rebuild: Rebuild | None = None
+) -> Plan:
+    """With `rebuild`, `actual` has the config and the record that go with the new rootfs."""
     before = _migrated(readable_config(wanted, actual), wanted, facts)
     ids, granting, waits = _new_ids(before, wanted, actual, facts)
     settings, seeding, lacking = _plan_settings(ids.config, wanted, replace(actual, record=ids.record), facts)
@@ -62,20 +67,22 @@ def plan_existing(wanted: Wanted, actual: Actual, facts: Facts, *, clone_due: bo
         )
         wanted = replace(wanted, features={**wanted.features, BOOTSTRAP.name: None}, wait_for=WaitFor())
     work = _work_inside(wanted, actual, config)
-    old = Settings(actual.config or before, actual.unit, actual.record)
+    old = rebuild.leaves if rebuild else Settings(actual.config or before, actual.unit, actual.record)
     edited = (config.lines, settings.unit) != (old.config.lines, old.unit)
 
     builder = StepBuilder(wanted, config, actual.state)
     # Its unit would start it in the middle of anything that needs it to stay as it is.
     needs_rest = wanted.state == "stopped" or drift.guest_due or clone_due or wanted.archive or work
-    if actual.restart_pending and (needs_rest or converts) and wanted.state in ("present", "clone"):
+    if actual.restart_pending and (needs_rest or converts or rebuild) and wanted.state in ("present", "clone"):
         target = RUNNING
     builder.add(*granting)
     if converts:
-        from .conversion import FinishConversion, plan_conversion  # compiled only for this
+        from .conversion import plan_conversion  # compiled only for this
 
         steps = plan_conversion(wanted, actual, before, config, CONVERT.observed(facts), clone_due=clone_due)
         builder.convert(*steps, is_up=actual.up or actual.restart_pending)
+    elif rebuild:
+        builder.rebuild(rebuild)
     else:
         if actual.restart_pending and needs_rest:
             builder.stop(pause=target != STOPPED)
@@ -84,33 +91,23 @@ def plan_existing(wanted: Wanted, actual: Actual, facts: Facts, *, clone_due: bo
     builder.add(*preparing, *seeding)
     if edited or actual.new or settings.record.restarted() != actual.record.restarted():
         builder.add(Configure(old, settings))
-    if drift.guest_due:
+    if static_nics(config) if rebuild else drift.guest_due:
         builder.move_to(RUNNING if builder.state == FROZEN else builder.state)
         builder.add(SetUpGuest(settings))
     may_restart = restarts_first and (target != STOPPED or work)
     if (drift.stale and may_restart) or (wanted.state == "restarted" and not wanted.command):
         builder.restart()
     _add_work(builder, wanted, config, work, target, clone_due=clone_due)
-    if converts:
-        builder.move_to(builder.state if target == STOPPED else RUNNING)
-        builder.add(FinishConversion(runs=builder.state == RUNNING))
+    if converts or rebuild:
+        _end_trial(target, builder)
     _end_in(target, builder, config, facts)
 
     plan = Plan(tuple(builder.steps))
     if lacking and plan.has(Start, Restart, SetUpGuest, Clone):  # the sources are created, for the data to be put there
         return Plan(tuple(preparing), actual.state, old, blocked=lacking)
-    if plan.has(Start, Restart, SetUpGuest, Archive, Clone) and on_host_root(config):
-        raise ContainerError(
-            "the config has no lxc.rootfs.path, as after an interrupted lxc-copy, so the container would run on "
-            "the host's own root; set that key, or remove the container with state: absent"
-        )
-    if is_ephemeral(config) and not (actual.new or actual.up) and plan.has(Stop):
-        raise ContainerError(
-            "the container is ephemeral, so starting it for the work inside and stopping it again would delete it; "
-            "use state: started, or set lxc.ephemeral to null in container_config"
-        )
+    _refuse_harmful_steps(plan, actual, config)
     settings = settings.with_warnings(*_side_effects(wanted, actual, config, plan), *filter(None, [lacking]))
-    restart_required = drift.stale and not plan.has(Restart, Stop)
+    restart_required = drift.stale and not plan.has(Restart, Stop, Rebuild)
     if restart_required and is_ephemeral(config):
         settings = settings.with_warnings(
             "the container is ephemeral, so it is not restarted to apply the change: a stop would delete it"
@@ -141,6 +138,15 @@ def _unmigrated(config: LxcConfig, wanted: Wanted, facts: Facts) -> Iterator[str
         yield from remaining_v1_keys(config)
 
 
+def defers_stop(wanted: Wanted, actual: Actual) -> bool:
+    """Whether work that needs the container stopped must wait for a later run."""
+    return actual.up and wanted.defer_restart and wanted.state not in ("restarted", "stopped")
+
+
+def waits_for_restart(work: str) -> str:
+    return f"{work} waits for a restart; use state: restarted, or with the role -e lxc_container_restart_pending=true"
+
+
 def _new_ids(before: LxcConfig, wanted: Wanted, actual: Actual, facts: Facts) -> tuple[Settings, list[Step], bool]:
     """The settings with the ids that `convert` asks for, the steps that grant the ids, and whether that must wait."""
     unchanged, observed = Settings(before, actual.unit, actual.record), CONVERT.observed(facts)
@@ -150,10 +156,8 @@ def _new_ids(before: LxcConfig, wanted: Wanted, actual: Actual, facts: Facts) ->
     from .new_ids import with_ids
 
     ids, grant = target_ids(wanted, observed, facts.host)
-    is_deferred = actual.up and wanted.defer_restart and wanted.state not in ("restarted", "stopped")
-    if is_deferred and ids.id_map != IdMap.of(before):
-        fix = "use state: restarted, or with the role -e lxc_container_restart_pending=true"
-        return unchanged.with_warnings(f"the conversion waits for a restart; {fix}"), [], True
+    if defers_stop(wanted, actual) and ids.id_map != IdMap.of(before):
+        return unchanged.with_warnings(waits_for_restart("the conversion")), [], True
     return unchanged.with_config(with_ids(before, ids.id_map)).with_record(isolated=ids.isolated), [grant], False
 
 
@@ -213,6 +217,14 @@ def _add_work(
         builder.add(WaitUntilReady(wait, config))
 
 
+def _end_trial(target: str, builder: StepBuilder) -> None:
+    """Until this step, a failure takes a conversion or a rebuild back."""
+    from .conversion import FinishConversion  # compiled only for this
+
+    builder.move_to(builder.state if target == STOPPED else RUNNING)
+    builder.add(FinishConversion(runs=builder.state == RUNNING))
+
+
 def _end_in(target: str, builder: StepBuilder, config: LxcConfig, facts: Facts) -> None:
     """The archive is of the final state, unless the way there deletes the container."""
     if target == STOPPED and is_ephemeral(config):
@@ -231,6 +243,19 @@ def _side_effects(wanted: Wanted, actual: Actual, config: LxcConfig, plan: Plan)
         )
     if plan.has(Start) and "lxc_snapshots" in actual.files and isinstance(storage_of(config), Directory):
         yield "the container has snapshot clones, which its writes may damage; keep it stopped, or use full clones"
+
+
+def _refuse_harmful_steps(plan: Plan, actual: Actual, config: LxcConfig) -> None:
+    if plan.has(Start, Restart, SetUpGuest, Archive, Clone) and on_host_root(config):
+        raise ContainerError(
+            "the config has no lxc.rootfs.path, as after an interrupted lxc-copy, so the container would run on "
+            "the host's own root; set that key, or remove the container with state: absent"
+        )
+    if is_ephemeral(config) and not (actual.new or actual.up) and plan.has(Stop):
+        raise ContainerError(
+            "the container is ephemeral, so starting it for the work inside and stopping it again would delete it; "
+            "use state: started, or set lxc.ephemeral to null in container_config"
+        )
 
 
 def _refuse_unsafe(

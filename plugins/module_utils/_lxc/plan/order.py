@@ -9,6 +9,7 @@ from typing import Iterator, Mapping, NamedTuple, Sequence
 from ..._host.errors import BerthError
 from ..._host.paths import FileId
 from ..._host.places import PlaceIndex
+from ..features.generation import GENERATION
 from ..model import ABSENT, Actual, Facts, Wanted
 from ..record import CREATING
 
@@ -45,6 +46,7 @@ def plan_order(containers: Sequence[Wanted], observed: Observed) -> Order:
         for first in sorted({*_blocking(task[key], actual, facts, task)}):
             order.add(key, first, relies=True)
     _order_copies(order, task, observed)
+    _order_rebuilds(order, task, observed)
     _order_starts(order, task, observed)
     _refuse_cycle(order.after)
     return order
@@ -81,6 +83,16 @@ def _order_copies(order: Order, task: Mapping[str, Wanted], observed: Observed) 
                 order.add(copy, key, relies=True)
             elif state != "absent" and actual.state != ABSENT:
                 order.add(key, copy, relies=False)
+
+
+def _order_rebuilds(order: Order, task: Mapping[str, Wanted], observed: Observed) -> None:
+    """Has a rebuild from another container read that container once it is complete, and while it is stopped."""
+    for key in (key for key, (_actual, facts) in observed.items() if GENERATION.observed(facts)):
+        original = task.get(task[key].location.sibling(task[key].source.clone_from).key)
+        if original and original.state in ("stopped", "clone"):
+            order.add(key, original.location.key, relies=True)
+        elif original:
+            order.add(original.location.key, key, relies=original.state == "absent")
 
 
 def _order_starts(order: Order, task: Mapping[str, Wanted], observed: Observed) -> None:

@@ -7,6 +7,7 @@ import re
 from typing import Iterator
 
 from ..features.convert import CONVERT, id_difference
+from ..features.generation import GENERATION
 from ..features.rename import RENAMED_FROM
 from ..host_facts import HostFacts
 from ..ids import IdMap
@@ -32,7 +33,8 @@ def source_differences(wanted: Wanted, actual: Actual, host: HostFacts) -> Itera
         return
     storage, created_by = storage_of(config), _TEMPLATE.search(config.text) if source.template else None
     differences = []
-    if created_by and _template_name(created_by.group(1)) != _template_name(source.template):
+    rebuilds = GENERATION.is_due(wanted, actual)
+    if created_by and not rebuilds and _template_name(created_by.group(1)) != _template_name(source.template):
         differences.append(("template", f"was created by {_template_name(created_by.group(1))}"))
     if source.storage.kind and storage.names and source.storage.kind not in storage.names and not source.snapshot:
         differences.append(("backing_store", f"is on {storage.names[0]}"))

@@ -1,31 +1,28 @@
-"""Takes, restores and removes snapshots. A snapshot has its name only while it is complete."""
+"""Takes, restores and removes snapshots."""
 
 from __future__ import annotations
 
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime, timezone
-from typing import Any, ContextManager, Iterator, Sequence
+from typing import Any, ContextManager, Sequence
 
-from ..._host import guard, stored
+from ..._host import guard
 from ..._host.errors import BerthError, describe
-from ..._host.files import make_directories, remove_directory, rename, write_atomically
+from ..._host.files import remove_directory, rename, write_atomically
 from ..._host.paths import exists
 from .. import record
-from ..apply.copies.capture import Pause, capture
+from ..apply.copies.capture import Pause
 from ..apply.copies.freeze_budget import FreezeBudget
+from ..apply.copies.snapshot import take_snapshot
 from ..apply.copies.workspace import NAME, Workspace
 from ..apply.guest_network import fit_guest
 from ..apply.runner import Handler, Handlers, Job
 from ..errors import ContainerError
 from ..hold import RESTORING, held
 from ..model import SNAPSHOTS_DIRECTORY
-from ..observe.containers import present_files
-from ..storage import snapshots
 from ..storage.copying import Copier
 from ..storage.shifting import shift
-from ..storage.snapshots import Snapshot, SnapshotManifest, read_snapshot, snapshot_path
-from ..storage.times import spell_time
+from ..storage.snapshots import Snapshot, read_snapshot, snapshot_path
 from ..storage.views import pair
 from .plan import Request
 from .restore import overwrites, restored, shifts
@@ -54,17 +51,10 @@ class SnapshotWork:
     def _stop(self, step: StopForRestore, job: Job) -> None:
         actual, timeout = step.old_state.actual, self._request.stop_timeout
         job.downtime.manage(actual, stock_enabled=actual.unit.stock_enabled)
-
-        @contextmanager
-        def stopped() -> Iterator[None]:
-            job.downtime.begin(step.resume, timeout)
-            job.downtime.stop(timeout)
-            yield
-
         if step.is_saved:
             job.downtime.begin(step.resume, timeout)
         else:
-            self._save(step.old_state, job, stopped())
+            self._save(step.old_state, job, job.downtime.stopped(step.resume, timeout))
         guard.check(step.overwritten)
 
     def _discard_old_state(self, step: StopForRestore, job: Job) -> None:
@@ -96,40 +86,8 @@ class SnapshotWork:
         self, step: TakeSnapshot, job: Job, at_rest: ContextManager[Any], budget: FreezeBudget | None = None
     ) -> str:
         """Takes the snapshot, and returns the method."""
-        actual, config, copier = step.actual, step.config, self._copier(job)
-        location = actual.location
-        workspace = Workspace(location.file(NAME))
-        work, rootfs, mounts = workspace.path, step.data.rootfs.layer, step.data.in_snapshot
-        others = {f"mounts/{number}": mount.storage for number, mount in enumerate(mounts)}
-        disks = (f"{name}/{path}" for name, tree in {"rootfs": rootfs, **others}.items() for path in tree.below)
-        with workspace.created(config, copier):
-            method, _copy = capture(rootfs, workspace, copier, at_rest, others=others, budget=budget)
-            files = present_files(config, location.directory)
-            make_directories(f"{work}/files")
-            copier.copy_files(files, location.directory, f"{work}/files")
-            manifest = SnapshotManifest(
-                created=spell_time(datetime.now(timezone.utc)),
-                folder=location.directory,
-                method=method,
-                state=actual.lasting_state,
-                automatic=step.automatic,
-                files=files,
-                mounts=tuple(mount.source for mount in mounts),
-                targets=tuple(mount.target for mount in mounts),
-                disks=tuple(disks),
-                whole=step.whole,
-            )
-            texts = {
-                "config": config.text,
-                record.FILE: record.record_text(actual.record.restarted()),
-                snapshots.MANIFEST: stored.dump(manifest, version=snapshots.FORMAT),
-            }
-            for name, text in texts.items():
-                write_atomically(f"{work}/{name}", text, mode=0o600)
-            copier.flush(work)
-            make_directories(location.file(SNAPSHOTS_DIRECTORY), mode=0o711)
-            rename(work, snapshot_path(location, step.name))
-        return method
+        arguments = (step.name, step.actual, step.config, step.data, self._copier(job), at_rest)
+        return take_snapshot(*arguments, budget=budget, automatic=step.automatic, whole=step.whole).method
 
     def _overwrite(self, in_order: Sequence[Snapshot], old_state: TakeSnapshot, job: Job) -> None:
         """Writes the files of each snapshot, and the settings of the last. The hold keeps a mix from starting."""

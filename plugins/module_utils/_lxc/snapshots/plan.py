@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from datetime import datetime
 from fnmatch import fnmatchcase
-from itertools import count
-from typing import Any, Callable, Collection, Mapping, NamedTuple, Sequence
+from typing import Any, Callable, Mapping, NamedTuple, Sequence
 
 from ..._formats.lxc_config import LxcConfig
 from ..._host.errors import BerthError
@@ -20,7 +19,7 @@ from ..model import Actual
 from ..selection import copyable_config
 from ..steps import Step
 from ..storage.snapshots import Snapshot
-from ..storage.times import parse_time
+from ..storage.times import parse_time, timed_name
 from ..values import container_name, whole_number
 from .steps import DiscardSnapshot, RemoveSnapshot, RenameSnapshot, TakeSnapshot
 
@@ -125,11 +124,6 @@ def _age(created: datetime, now: datetime) -> str:
         return f"dated in the future, {created:%Y-%m-%d %H:%M} UTC"
     unit, length = next((unit, length) for unit, length in _UNITS.items() if seconds >= 2 * length or length == 1)
     return f"{seconds // length} {unit} old, from {created:%Y-%m-%d %H:%M} UTC"
-
-
-def timed_name(prefix: str, now: datetime, taken: Collection[str]) -> str:
-    first = f"{prefix}-{now:%Y%m%dT%H%M%SZ}"
-    return next(name for name in (f"{first}-{n}" if n > 1 else first for n in count(1)) if name not in taken)
 
 
 def snapshot_config(actual: Actual, *allowed_holds: str) -> LxcConfig:

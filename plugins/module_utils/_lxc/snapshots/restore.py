@@ -21,7 +21,8 @@ from ..storage.base import Storage
 from ..storage.directory import Directory
 from ..storage.shifting import Tree, rootfs_tree
 from ..storage.snapshots import OLD_STATE, Snapshot
-from .plan import require_sources, snapshot_config, timed_name
+from ..storage.times import timed_name
+from .plan import require_sources, snapshot_config
 from .steps import DiscardSnapshot, RestoreSnapshot, StopForRestore, TakeSnapshot
 
 

@@ -48,14 +48,14 @@ def _run(request: Request, params: Mapping[str, Any], now: datetime, host: Host)
     entries, warnings = select(params["containers"], directory, required=required)
     for entry in entries:
         entry.details.update(snapshot=request.name, paused=0.0, removed=[])
-    work = partial(_restore if request.state == "restored" else _take_and_prune, request, now)
+    work = partial(restore_snapshot if request.state == "restored" else take_and_prune, request, now)
     result = work_through(entries, work, host, SnapshotWork(request).handlers, warnings=warnings)
     for entry, described in zip(entries, result["containers"]):
         described["actions"] = list(dict.fromkeys(entry.actions))
     return result
 
 
-def _take_and_prune(request: Request, now: datetime, entry: Selected, job: Job) -> None:
+def take_and_prune(request: Request, now: datetime, entry: Selected, job: Job) -> None:
     actual, snapshots = observe_one(entry.location, job.host), read_snapshots(entry.location)
     if request.state == "present" and not entry.named and unfinished(actual):
         entry.warnings.append(f"skipped: {unfinished(actual)}")
@@ -73,7 +73,7 @@ def _seen_data(actual: Actual, config: LxcConfig) -> Data:
     return with_running_mounts(mounted_data(actual.location, config, actual.record), actual)
 
 
-def _restore(request: Request, now: datetime, entry: Selected, job: Job) -> None:
+def restore_snapshot(request: Request, now: datetime, entry: Selected, job: Job) -> None:
     actual = observe_one(entry.location, job.host)
     plan = observe_restore(request.name, actual, read_snapshots(entry.location), job.host, now)
     snapshot = plan.restore.snapshot

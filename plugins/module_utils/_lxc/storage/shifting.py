@@ -205,11 +205,23 @@ def copy(tree: Tree, site: Site, found: Scan, copier: Copier) -> None:
     owner = f"+{tree.new.on_host('u', 0)}:+{tree.new.on_host('g', 0)}"
     excluded = [f"--exclude=./{path}" for path in (_WORK, *found.skipped)]
     purpose = f"shift the ids of {_name(tree)}"
-    copier.must(*site.command('"$1" -IS -c "$2" "$work"', sys.executable, _PREPARE), purpose=purpose)
+    _create_work(site, copier, purpose)
     with ExitStack() as held:
         namespaces = [held.enter_context(user_namespace(each)) if each else "" for each in (tree.old, tree.new)]
         writer = copier.writing_to(*tree.storage.grows_in)
         writer.must(*site.command(_COPY, owner, *namespaces, *excluded), purpose=purpose)
+
+
+def move_in(directory: str, site: Site, copier: Copier) -> None:
+    """In place of a shifted copy, gives a new work directory these files for the swap."""
+    purpose = f"move the new files to {site.storage.path}"
+    _create_work(site, copier, purpose)
+    writer = copier.writing_to(*site.storage.grows_in)
+    writer.must(*site.command('mv --no-target-directory -- "$1" "$work/new"', directory), purpose=purpose)
+
+
+def _create_work(site: Site, copier: Copier, purpose: str) -> None:
+    copier.must(*site.command('"$1" -IS -c "$2" "$work"', sys.executable, _PREPARE), purpose=purpose)
 
 
 @contextmanager

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from datetime import datetime, timedelta
+from itertools import count
+from typing import Collection
 
 from ..._host import stored
 
@@ -24,3 +26,8 @@ def parse_time(text: str) -> datetime:
         return datetime.strptime(text, "%Y-%m-%dT%H:%M:%S.%f%z")
     except ValueError:
         raise stored.Damaged(f"{text!r} is not a time") from None
+
+
+def timed_name(prefix: str, now: datetime, taken: Collection[str]) -> str:
+    first = f"{prefix}-{now:%Y%m%dT%H%M%SZ}"
+    return next(name for name in (f"{first}-{n}" if n > 1 else first for n in count(1)) if name not in taken)

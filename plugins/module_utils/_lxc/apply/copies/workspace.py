@@ -54,7 +54,12 @@ class Workspace(NamedTuple):
         if exists(self.path):
             output_of(["sh", "-c", _STOP_SCRATCH_CONTAINERS, self.path])
             guard.check(guard.Scope((locate(self.path, read_mounts(os.getpid())),)))
-            output_of(["sh", "-c", _DISCARD, self.path], timeout=copier.timeout)
+            output_of(self.discard_command, timeout=copier.timeout)
+
+    @property
+    def discard_command(self) -> list[str]:
+        """For a guardian: deletes the directory, with its volume or subvolume."""
+        return ["sh", "-c", _DISCARD, self.path]
 
     def room(self) -> Room:
         return Room.at(self.path, self.no_room_fix)._replace(reclaim=self.reclaim)

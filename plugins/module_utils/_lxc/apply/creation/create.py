@@ -71,30 +71,46 @@ def create(step: Create, context: Context) -> None:
     for path in filter(None, (location.directory, source.storage.directory)):
         _create_parents(path)
     restore_prepared(location)  # a run may have been killed just after lxc-create failed
-    make_directories(location.directory)
+    _create_directory(location)
     present = (name for name in list_directory(location.directory) if not is_directory(location.file(name)))
     keep_prepared(location, (name for name in present if name != FILE))
-    # As LXC does: others must not reach the rootfs's setuid programs.
-    os.chmod(encode(location.directory), 0o770)
     write_record(location, step.record)
     # The staging directory will be gone, and the directory that it was in is not the container's own.
     record = replace(step.record, storage="") if step.staging else step.record
     record = step.final_record or replace(record, phase=CONFIGURING)
     if step.saved:
         record = _with_digest(record, step.saved, source, context)
-        storage = _copy(step, step.saved, context)
-        if storage.is_volume:  # lv_name may have given it a name that does not show whose it is
-            record = replace(record, storage=storage.path)
-    else:
-        _create_from_template(step, context)
-        if not source.template:
-            _renew_identity(location, "")
+    _fill(step, context)
+    if step.saved and (storage := storage_of(_created_config(location))).is_volume:
+        record = replace(record, storage=storage.path)  # lv_name may have given it a name that does not show its owner
     if step.saved and source.restore_from:
         note_restored(location, step.saved.path, step.saved.repository)
     # A container that comes back from a backup without an id gets the id, and the old backups, at its next backup.
     is_old = step.keeps_identity and step.saved and step.saved.record
     write_record(location, record if is_old else replace(record, id=new_id()))
     forget_prepared(location)
+
+
+def create_rootfs(step: Create, context: Context) -> Storage:
+    """Creates a scratch container without a record, for the sake of its rootfs."""
+    _create_directory(context.location)
+    _fill(step, context)
+    return storage_of(_created_config(context.location))
+
+
+def _create_directory(location: Location) -> None:
+    make_directories(location.directory)
+    # As LXC does: others must not reach the rootfs's setuid programs.
+    os.chmod(encode(location.directory), 0o770)
+
+
+def _fill(step: Create, context: Context) -> None:
+    if step.saved:
+        _copy(step, step.saved, context)
+    else:
+        _create_from_template(step, context)
+        if not step.source.template:
+            _renew_identity(context.location, "")
 
 
 def _provide_ids(step: Create, context: Context) -> None:
@@ -165,7 +181,7 @@ def _run_template(step: Create, context: Context) -> None:
         remove(template)
 
 
-def _copy(step: Create, saved: Saved, context: Context) -> Storage:
+def _copy(step: Create, saved: Saved, context: Context) -> None:
     """Creates a clone or a restored container. The config comes last: nothing can start half a container."""
     from . import fill  # tarfile is slow to import
 
@@ -188,7 +204,6 @@ def _copy(step: Create, saved: Saved, context: Context) -> Storage:
     write_atomically(location.file("config"), config.text)
     skipped = (refill.source for refill in step.refills if Stage(refill) not in stages)
     context.outcome.warnings += [kept_files(path, "snapshot" if saved.rootfs else "backup") for path in skipped]
-    return storage
 
 
 def _copy_rootfs(step: Create, saved: Saved, stages: Sequence[Stage], copier: Copier, context: Context) -> Storage:

@@ -1,0 +1,3 @@
+---
+- name: Update the containers
+  ansible.builtin.import_playbook: berth.containers.update
