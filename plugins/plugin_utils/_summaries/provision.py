@@ -35,7 +35,7 @@ def summarise(results: Mapping[str, Any], *, check_mode: bool = False) -> Summar
     host_actions += host.get("actions", [])
     if host_actions:
         texts.append(row("host", some(host_actions)))
-    texts += [*_rows(containers, check_mode=check_mode), *_notes(published, check_mode=check_mode)]
+    texts += [*_rows(containers, check_mode=check_mode), *_kept(containers), *_notes(published, check_mode=check_mode)]
     if results.get("install_error"):  # published only: Ansible has printed it
         published["warnings"].append(f"The installation failed: {results['install_error']}")
     return summary(published, texts)
@@ -59,6 +59,12 @@ def _rows(containers: Sequence[Result], *, check_mode: bool) -> list[str]:
 def _done(container: Result) -> str:
     actions = container.get("actions", [])
     return ", ".join([*actions, "FAILED"] if "failed" in container else actions) or "-"
+
+
+def _kept(containers: Sequence[Result]) -> Iterator[str]:
+    for each in containers:
+        if snapshot := each.get("old_generation"):
+            yield row("kept", f"{each['name']}: the old rootfs is the snapshot {snapshot}")
 
 
 def _notes(entry: Mapping[str, Any], *, check_mode: bool) -> Iterator[str]:

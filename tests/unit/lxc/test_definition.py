@@ -106,6 +106,7 @@ ROWS = {
         ),
         {"protected": True, "autostart": True, "restart_policy": {"name": "always", "retries": 3}, "stop_timeout": 5},
     ),
+    "a later generation": (by_hand(record=Record(generation=3)), {"generation": 3}),
     "a rootfs elsewhere": (by_hand("lxc.rootfs.path = /srv/a"), {"backing_store": "dir", "directory": "/srv/a"}),
     "another lxc_path": (
         replace(by_hand("lxc.rootfs.path = /srv/lxc/a/rootfs"), location=Location("a", "/srv/lxc", "/srv/lxc")),

@@ -9,6 +9,8 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.data import 
 from ansible_collections.berth.containers.plugins.module_utils._lxc.features.generation import GENERATION, RebuildFacts
 from ansible_collections.berth.containers.plugins.module_utils._lxc.hold import MOVED, held, hold_of
 from ansible_collections.berth.containers.plugins.module_utils._lxc.ids import IdMap
+from ansible_collections.berth.containers.plugins.module_utils._lxc.options.layers import merged_options
+from ansible_collections.berth.containers.plugins.module_utils._lxc.options.wanted import parse_containers
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.container import plan_container
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.order import plan_order
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import Record
@@ -123,6 +125,17 @@ def test_a_refusal(message):
     task, actual, parts = REFUSALS[message]
     with pytest.raises(BerthError, match=message):
         plan(task, actual, **parts)
+
+
+def test_a_default_rebuilds_no_container_that_was_created_by_hand():
+    def by_default(record):
+        (wanted,) = parse_containers(merged_options({**NEXT, "containers": [{"name": "a"}]}), "/lxc")
+        actual = stopped(record=record)
+        return plan_container(wanted, actual, observed(wanted, actual))
+
+    assert "rebuilt" in by_default(Record(created=True)).actions
+    with pytest.raises(BerthError, match="set generation: 1 to keep its rootfs"):
+        by_default(Record())
 
 
 @pytest.mark.parametrize(("state", "later", "first"), [("stopped", "a", "b"), ("absent", "b", "a")])

@@ -43,6 +43,12 @@ def test_provision_with_drift_is_no_plain_ok():
     assert found["lines"][-1].startswith("drift      web: the port 8080:80 is not in the entry; ")
 
 
+def test_provision_names_the_way_back_from_a_rebuild():
+    web = {**site()["containers"][2], "actions": ["rebuilt"], "old_generation": "generation-1-T"}
+    found = provision.summarise({"containers": {"containers": [web]}})
+    assert found["lines"][-1] == "kept       web: the old rootfs is the snapshot generation-1-T"
+
+
 def test_only_the_compared_keys_are_resolved():
     def resolve(value):
         assert "secret" not in str(value)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Iterator, Mapping, NamedTuple, Optional
 
+from ..._formats.lxc_config import LxcConfig
 from ..._host.places import Place
 from ..host_facts import HostFacts
 from ..model import WITH_STATE, Actual, CreationFacts, Facts, Settings, Wanted
 from ..values import whole_number
-from .base import Feature
+from .base import Feature, Part
 
 if TYPE_CHECKING:
     from ..data import Data
@@ -62,6 +63,10 @@ class Generation(Feature[Optional[int]]):
 
     def describe(self, actual: Actual, host: HostFacts) -> Mapping[str, Any]:
         return {"generation": actual.record.generation}
+
+    def define(self, actual: Actual, config: LxcConfig, host: HostFacts) -> Iterator[Part]:
+        if actual.record.generation > 1:
+            yield Part(self.describe(actual, host))
 
 
 GENERATION = Generation()

@@ -91,6 +91,11 @@ def _task_obstacles(wanted: Wanted, actual: Actual, facts: Facts, *, clone_due: 
     source = wanted.source
     if PROTECTED.protects(wanted, actual):
         yield "the container is protected; set protected: false to rebuild it"
+    if GENERATION.name in wanted.inherited and not actual.record.created and actual.record.generation == 1:
+        yield (
+            "this module did not create the container, and generation is set for all containers; in the container's "
+            "own entry, set generation: 1 to keep its rootfs, or the higher number to rebuild it"
+        )
     if facts.host.uid:
         yield "a rebuild needs root, who alone can take the snapshot of the old rootfs"
     if source.restore_from:
