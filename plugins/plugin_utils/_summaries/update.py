@@ -6,7 +6,7 @@ from collections import Counter
 from typing import Any, Iterator, Mapping, Sequence
 
 from ...module_utils._host.wording import some
-from .model import FIX_AND_RERUN, RUN_FOR_REAL, SEE_ERROR, Result, Summary, error_of, row, summary, table
+from .model import FIX_AND_RERUN, RUN_FOR_REAL, SEE_ERROR, Result, Summary, error_of, row, summary, table, warning_rows
 
 _DEFAULTS = {"snapshot": "", "packages": [], "mounts_not_in_snapshot": [], "old_state": "", "skipped_because": ""}
 _FIELDS = ("name", "status", "resumed", *_DEFAULTS)
@@ -62,7 +62,7 @@ def _texts(entry: Mapping[str, Any], failure: str, *, check_mode: bool) -> Itera
         yield from table([("NAME", "RESULT", "PACKAGES", "SNAPSHOT"), *cells])
     for each in containers:
         yield from _notes(each)
-    yield from (row("warning", text) for text in entry["warnings"])
+    yield from warning_rows(entry["warnings"])
     if entry["status"] == "failed" and failure == SEE_ERROR:
         yield row("next", FIX_AND_RERUN)
     elif entry["status"] == "stopped":

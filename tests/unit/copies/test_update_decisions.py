@@ -106,6 +106,7 @@ SUMMARIES = {
         "failed",
         "untouched",
     ),
+    "a warning is only counted": ([step(warnings=["x"])], {}, "ok", "warnings   1, see above"),
     "another host failed": ([DUE], {"stopped": True}, "stopped", "another host"),
     "the tasks ended early": ([DUE, step(("a", "interrupted", {}))], {}, "failed", "did not run to their end"),
     "not reached": ([DUE, step(("a", "updated", {}))], {}, "failed", "did not reach"),
