@@ -22,8 +22,8 @@ from .host_facts import HostFacts
 from .model import FROZEN, RUNNING, Actual, Facts, Wanted
 from .options.layers import merge, merged_options
 from .options.wanted import parse_containers
-from .plan.drift import find_drift
 from .plan.origin import source_differences
+from .plan.restart_need import find_restart_need
 from .plan.settings import plan_settings, readable_config
 from .record import Record
 from .seeds import is_seed
@@ -139,15 +139,15 @@ def _effects(entry: Mapping[str, Any], actual: Actual, host: HostFacts, observe:
     (wanted,) = parse_containers(merged_options({"containers": [entry]}), host.default_path)
     config, facts = readable_config(wanted, actual), Facts(host, features=observe(wanted, actual.record))
     settings = plan_settings(config, wanted, actual, facts)
-    drift = find_drift(config, settings, wanted, actual, facts)
+    need = find_restart_need(config, settings, wanted, actual, facts)
     steps = [step for feature in FEATURES for step in feature.prepare(settings, wanted, facts)]
-    lacks_address = actual.up and drift.lost_addresses
+    lacks_address = actual.up and need.lost_addresses
     changes = {
         "rewrite the config": settings.config.lines != config.lines,
         "change the container's unit or record": (settings.unit, settings.record) != (actual.unit, actual.record),
-        "set up the static addresses inside the container": drift.guest_due
+        "set up the static addresses inside the container": need.guest_due
         or (lacks_address and manages_network(wanted)),
-        "reset a limit of the running container": drift.live_steps,
+        "reset a limit of the running container": need.live_steps,
     }
     return [
         *wanted.warnings,

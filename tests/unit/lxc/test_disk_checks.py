@@ -6,7 +6,7 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.disk_checks 
     data_disks,
     with_disk_checks,
 )
-from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.drift import same_at_runtime
+from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.restart_need import same_at_runtime
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.settings import plan_settings
 from support.lxc_plans import config, facts_of, stopped, wanted_of
 

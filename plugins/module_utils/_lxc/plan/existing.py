@@ -36,7 +36,7 @@ from ..storage.directory import Directory
 from ..storage.kinds import storage_of
 from ..units import LOG
 from .builder import StepBuilder
-from .drift import Drift, find_drift
+from .restart_need import RestartNeed, find_restart_need
 from .settings import plan_settings, readable_config
 from .sharing import makes_overlay, refuse_running_source
 
@@ -50,17 +50,17 @@ def plan_existing(
     settings, seeding, lacking = _plan_settings(ids.config, wanted, replace(actual, record=ids.record), facts)
     settings = settings.with_warnings(*ids.warnings, *_unmigrated(settings.config, wanted, facts))
     converts = IdMap.of(ids.config) != IdMap.of(before)
-    drift = find_drift(before, settings, wanted, actual, facts)
-    settings = _with_restart_note(settings, actual, drift)
+    need = find_restart_need(before, settings, wanted, actual, facts)
+    settings = _with_restart_note(settings, actual, need)
     config, target = settings.config, _target_state(wanted, actual)
-    _refuse_unsafe(wanted, actual, config, target, drift, clone_due=clone_due)
+    _refuse_unsafe(wanted, actual, config, target, need, clone_due=clone_due)
     if clone_due and wanted.clone and makes_overlay(wanted.clone.source, config):
         refuse_running_source(wanted.name, target)
     # A bootstrap runs once, so it must not run on mounts or a network that are about to be replaced.
     restarts_first = not is_ephemeral(config) and (
         not wanted.defer_restart or (wanted.state in ("restarted", "stopped") and bool(due_bootstrap(wanted, actual)))
     )
-    outdated = drift.stale and (drift.differs or bool(drift.lost_addresses)) and not restarts_first
+    outdated = need.stale and (need.differs or bool(need.lost_addresses)) and not restarts_first
     if outdated and due_bootstrap(wanted, actual):
         settings = settings.with_warnings(
             "the bootstrap waits for the restart that a change needs; use state: restarted"
@@ -72,7 +72,7 @@ def plan_existing(
 
     builder = StepBuilder(wanted, config, actual.state)
     # Its unit would start it in the middle of anything that needs it to stay as it is.
-    needs_rest = wanted.state == "stopped" or drift.guest_due or clone_due or wanted.archive or work
+    needs_rest = wanted.state == "stopped" or need.guest_due or clone_due or wanted.archive or work
     if actual.restart_pending and (needs_rest or converts or rebuild) and wanted.state in ("present", "clone"):
         target = RUNNING
     builder.add(*granting)
@@ -86,16 +86,16 @@ def plan_existing(
     else:
         if actual.restart_pending and needs_rest:
             builder.stop(pause=target != STOPPED)
-        builder.add(*drift.live_steps)
+        builder.add(*need.live_steps)
     preparing = [step for feature in FEATURES for step in feature.prepare(settings, wanted, facts)]
     builder.add(*preparing, *seeding)
     if edited or actual.new or settings.record.restarted() != actual.record.restarted():
         builder.add(Configure(old, settings))
-    if static_nics(config) if rebuild else drift.guest_due:
+    if static_nics(config) if rebuild else need.guest_due:
         builder.move_to(RUNNING if builder.state == FROZEN else builder.state)
         builder.add(SetUpGuest(settings))
     may_restart = restarts_first and (target != STOPPED or work)
-    if (drift.stale and may_restart) or (wanted.state == "restarted" and not wanted.command):
+    if (need.stale and may_restart) or (wanted.state == "restarted" and not wanted.command):
         builder.restart()
     _add_work(builder, wanted, config, work, target, clone_due=clone_due)
     if converts or rebuild:
@@ -107,7 +107,7 @@ def plan_existing(
         return Plan(tuple(preparing), actual.state, old, blocked=lacking)
     _refuse_harmful_steps(plan, actual, config)
     settings = settings.with_warnings(*_side_effects(wanted, actual, config, plan), *filter(None, [lacking]))
-    restart_required = drift.stale and not plan.has(Restart, Stop, Rebuild)
+    restart_required = need.stale and not plan.has(Restart, Stop, Rebuild)
     if restart_required and is_ephemeral(config):
         settings = settings.with_warnings(
             "the container is ephemeral, so it is not restarted to apply the change: a stop would delete it"
@@ -116,7 +116,7 @@ def plan_existing(
         plan,
         state=ABSENT if is_ephemeral(config) and plan.has(Stop) else builder.state,
         settings=settings,
-        previous=drift.running if not actual.new and (drift.differs or drift.stale) else None,
+        previous=need.running if not actual.new and (need.differs or need.stale) else None,
         restart_required=restart_required or waits,
         warnings=settings.warnings,
         missing=settings.missing if edited or target != STOPPED else (),
@@ -179,10 +179,10 @@ def _target_state(wanted: Wanted, actual: Actual) -> str:
     return {"stopped": STOPPED, "frozen": FROZEN}.get(wanted.state, RUNNING)
 
 
-def _with_restart_note(settings: Settings, actual: Actual, drift: Drift) -> Settings:
+def _with_restart_note(settings: Settings, actual: Actual, need: RestartNeed) -> Settings:
     """Notes in the record that a restart is due, so that a later run knows it too."""
-    if drift.stale and actual.instance:
-        return settings.with_record(stale_instance=actual.instance.identity, loaded_config=drift.running.text)
+    if need.stale and actual.instance:
+        return settings.with_record(stale_instance=actual.instance.identity, loaded_config=need.running.text)
     return replace(settings, record=settings.record.restarted())
 
 
@@ -259,7 +259,7 @@ def _refuse_harmful_steps(plan: Plan, actual: Actual, config: LxcConfig) -> None
 
 
 def _refuse_unsafe(
-    wanted: Wanted, actual: Actual, config: LxcConfig, target: str, drift: Drift, *, clone_due: bool
+    wanted: Wanted, actual: Actual, config: LxcConfig, target: str, need: RestartNeed, *, clone_due: bool
 ) -> None:
     if actual.gave_up and wanted.state in ("started", "frozen"):
         raise ContainerError(
@@ -269,9 +269,9 @@ def _refuse_unsafe(
         )
     if is_ephemeral(config) and (clone_due or (wanted.state == "restarted" and (actual.up or wanted.command))):
         raise ContainerError("the container is ephemeral, and the stop for a restart or a clone would delete it")
-    stays_up = actual.up and not drift.stale and target != STOPPED and wanted.state != "restarted"
-    if drift.lost_addresses and stays_up and manages_network(wanted):
+    stays_up = actual.up and not need.stale and target != STOPPED and wanted.state != "restarted"
+    if need.lost_addresses and stays_up and manages_network(wanted):
         raise ContainerError(
-            f"the container runs without its static address {', '.join(drift.lost_addresses)}: something inside "
+            f"the container runs without its static address {', '.join(need.lost_addresses)}: something inside "
             "removed the address, or the config was edited since the start; use state: restarted"
         )

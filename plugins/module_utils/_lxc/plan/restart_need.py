@@ -16,7 +16,7 @@ from ..seeds import is_seed
 from ..steps import Step
 
 
-class Drift(NamedTuple):
+class RestartNeed(NamedTuple):
     live_steps: list[Step]  # the changes that need no restart
     running: LxcConfig  # the config in effect after the live steps, or at the next start
     differs: bool  # `running` and the new config differ in effect
@@ -25,7 +25,9 @@ class Drift(NamedTuple):
     stale: bool  # the container runs, and only a restart applies the settings
 
 
-def find_drift(before: LxcConfig, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts) -> Drift:
+def find_restart_need(
+    before: LxcConfig, settings: Settings, wanted: Wanted, actual: Actual, facts: Facts
+) -> RestartNeed:
     running, config = actual.started_with or before, settings.config
     live_steps: list[Step] = []
     for feature in FEATURES if actual.up else ():
@@ -39,7 +41,7 @@ def find_drift(before: LxcConfig, settings: Settings, wanted: Wanted, actual: Ac
         or runs_outside_unit(settings.record.policy, actual)
         or (bool(lost) and (guest_due or actual.restart_due))
     )
-    return Drift(live_steps, running, differs, lost, guest_due, stale)
+    return RestartNeed(live_steps, running, differs, lost, guest_due, stale)
 
 
 def same_at_runtime(one: LxcConfig, other: LxcConfig) -> bool:
