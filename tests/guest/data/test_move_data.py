@@ -4,6 +4,7 @@ import shlex
 
 import lab
 import pytest
+from support.awx import Project
 from support.lxc_host import QUICK, LxcHost
 from support.moves import ABORT, FINISH, SECOND_PASS, START, STOP, Mover
 from support.trees import PLANT, listing_at
@@ -271,6 +272,17 @@ def test_globs_empty_a_host_and_stop_at_the_first_failure(host, target, move):
     move(container=["c", "[ab]"], remove_source=True)
     assert (host.sh("ls /var/lib/lxc"), target.sh("cat /srv/test/?/table").split()) == ("", ["rows"] * 3)
     assert move(status="ok", container="*", remove_source=True)["warnings"] == []
+
+
+@matrix
+def test_several_containers_move_through_the_survey(host, target, tmp_path):
+    host.apply(containers=[{"name": "a"}, {"name": "b"}], **TASK, state="stopped")
+    project, inventory = Project(tmp_path), {"all": {"hosts": {each.name: each.host_vars for each in (host, target)}}}
+    answers = {"berth_move_container": "a, b", "berth_move_from": host.name, "berth_move_to": target.name}
+    job = project.launch("move", inventory, f"--check --limit {host.name},{target.name}", **answers)
+    assert (job.rc, target.sh("ls /var/lib/lxc")) == (0, "")
+    job = project.launch("move", inventory, **answers)
+    assert (job.rc, job.stats[host.name]["status"], target.sh("lxc-ls").split()) == (0, "moved", ["a", "b"])
 
 
 @matrix

@@ -46,7 +46,7 @@ def host(request):
         host = NetworkHost(guest)
         if request.param.endswith("without nft"):
             host.sh("systemctl stop lxc-net; dpkg --purge nftables; iptables -P FORWARD DROP; systemctl start lxc-net")
-        assert host.set_up(networks=NETWORKS)["warnings"] == host.module("lxc_host_settings")["warnings"]
+        assert [text for text in host.set_up(networks=NETWORKS)["warnings"] if "on the outer host" not in text] == []
         host.apply(containers=CONTAINERS, **WEB)
         host.apply(containers=[{"name": "web", "ports": ["8080:80"]}, {"name": "db", "ports": ["127.0.0.1:8081:80"]}])
         host.sh(f"ip -n outside route add 10.0.0.0/16 via {HOST}")

@@ -1,17 +1,12 @@
 """A host with containers that were created by hand is adopted, and comes back on a second host from the result."""
 
 import json
-import os
-import shutil
-import sys
 from pathlib import Path
 
-import ansible_runner
 import lab
 import pytest
-import yaml
-from lab.system import CHECKOUT
 from support import released
+from support.awx import Project
 from support.lxc_host import LxcHost
 from support.restores import published
 
@@ -135,30 +130,13 @@ def test_restore_gives_the_same_containers_on_a_second_host(host, play, tmp_path
 
 def adopt_through_ansible_runner(first, second, directory):
     """With the survey's defaults, on two hosts, of which the second has no container."""
-    project = shutil.copytree(CHECKOUT / "examples/awx", directory / "project")
-    survey = {
-        each["variable"]: each["default"] for each in json.loads((project / "surveys/adopt.json").read_text())["spec"]
-    }
+    project = Project(directory)
     inventory = {"lxc_hosts": {"hosts": {guest.name: guest.host_vars for guest in (first, second)}, "vars": SITE}}
-    (directory / "hosts.yml").write_text(yaml.safe_dump(inventory))
-    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
 
     def launch(options):
-        done = ansible_runner.run(
-            private_data_dir=str(directory),
-            playbook="adopt.yml",
-            inventory=str(directory / "hosts.yml"),
-            extravars={**survey, "berth_adopt_dir": str(directory)},
-            envvars={"ANSIBLE_COLLECTIONS_PATH": str(CHECKOUT / ".collections"), "PATH": path},
-            cmdline=options,
-            suppress_env_files=True,
-            quiet=True,
-        )
-        events = list(done.events)
-        assert SECRET not in json.dumps(events)
-        return {
-            name: entry["status"] for name, entry in events[-1]["event_data"]["artifact_data"]["berth_adopt"].items()
-        }
+        job = project.launch("adopt", inventory, options, berth_adopt_dir=str(directory))
+        assert SECRET not in json.dumps(job.events)
+        return {name: entry["status"] for name, entry in job.stats.items()}
 
     file = directory / first.name / "lxc_containers.yml"
     assert (launch(f"--check --limit {first.name}"), file.exists()) == ({first.name: "would_adopt"}, False)

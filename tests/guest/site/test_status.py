@@ -1,16 +1,9 @@
 """Drift, `exclusive` and `details` on real containers, and the playbook status as AWX runs it."""
 
-import json
-import os
-import shutil
-import sys
-from pathlib import Path
-
-import ansible_runner
 import lab
 import pytest
 from lab import leaks
-from lab.system import CHECKOUT
+from support.awx import Project
 from support.lxc_host import DEBIAN, QUICK
 
 FAST = {**QUICK, "stop_timeout": 0}
@@ -86,25 +79,12 @@ def test_details_of_a_container_with_systemd(host):
 
 @pytest.mark.matrix
 def test_two_hosts_through_the_survey(tmp_path):
-    project = shutil.copytree(CHECKOUT / "examples/awx", tmp_path / "project")
+    project = Project(tmp_path)
 
     def launch(name, options="", **answers):
-        survey = json.loads((project / f"surveys/{name}.json").read_text())["spec"]
-        done = ansible_runner.run(
-            private_data_dir=str(tmp_path),
-            playbook=f"{name}.yml",
-            inventory=str(tmp_path / "hosts.json"),
-            extravars={**{each["variable"]: each["default"] for each in survey}, **answers},
-            envvars={
-                "ANSIBLE_COLLECTIONS_PATH": str(CHECKOUT / ".collections"),
-                "PATH": f"{os.environ.get('BERTH_ANSIBLE_BIN', Path(sys.executable).parent)}:{os.environ['PATH']}",
-            },
-            cmdline=options,
-            suppress_env_files=True,
-        )
-        (recap,) = (event["event_data"] for event in done.events if event["event"] == "playbook_on_stats")
-        assert recap["changed"] == {}
-        return done.rc, recap["artifact_data"][f"berth_{name}"]
+        job = project.launch(name, {"lxc_hosts": {"hosts": hosts}}, options, **answers)
+        assert job.recap["changed"] == {}
+        return job.rc, job.stats
 
     with lab.running("status-a", "lxc-bookworm") as first, lab.running("status-b", "bare-bookworm") as second:
         leaks.define(first, "web", "db", "{{ 7 * 7 }}")
@@ -118,7 +98,6 @@ def test_two_hosts_through_the_survey(tmp_path):
             first.name: {**first.host_vars, **lists},
             second.name: {**second.host_vars, "lxc_container_list": [{"name": "new"}]},
         }
-        (tmp_path / "hosts.json").write_text(json.dumps({"lxc_hosts": {"hosts": hosts}}))
 
         rc, found = launch("status", "--check")
         drift = {name: codes(each) for host in found.values() for name, each in host["drift"].items()}
@@ -130,7 +109,6 @@ def test_two_hosts_through_the_survey(tmp_path):
 
         hosts[second.name]["lxc_container_list"] = [{"name": "{{ undefined_name }}"}]
         hosts[second.name]["berth_metrics_dir"] = "/no/such"
-        (tmp_path / "hosts.json").write_text(json.dumps({"lxc_hosts": {"hosts": hosts}}))
         _rc, found = launch("audit")
         assert {"not_running", "weakened", "unlisted"} <= set(codes(found[first.name]["findings"]))
         assert codes(found[second.name]["findings"]) == ["list_unreadable", "metrics_unwritten"]

@@ -1,18 +1,13 @@
 """The playbook update: a container is upgraded, or is as it was just before, and a failure stops the run."""
 
 import json
-import os
-import shutil
-import sys
-from pathlib import Path
 
-import ansible_runner
 import lab
 import pytest
 from lab.guest import CODE, PACKAGE, module_input
 from lab.images import image
 from lab.recipes.site import SITE
-from lab.system import CHECKOUT
+from support.awx import Project
 from support.copies import killed, refused, run
 from support.lxc_host import QUICK, LxcHost
 
@@ -131,6 +126,9 @@ def test_debian_is_upgraded_and_a_broken_upgrade_is_rolled_back(host):
         return [host.inside(name, "dpkg-query --show nginx").rpartition("+")[2] for name in ("web", "app")]
 
     publish("b1")
+    before = versions()
+    done = host.playbook("berth.containers.update", "--check", variables={"lxc_container_list": listed})
+    assert (done.returncode, versions(), snapshots(host, "web")) == (0, before, []), done.stdout
     done = host.playbook("berth.containers.update", variables={"lxc_container_list": listed})
     assert (done.returncode, "updated: 2 updated" in done.stdout, "WARNING" in done.stdout) == (0, True, False), (
         done.stdout
@@ -178,11 +176,8 @@ TASKS = """
 @once
 @pytest.mark.matrix
 def test_own_tasks_on_two_hosts_through_ansible_runner(host, tmp_path):
-    project = shutil.copytree(CHECKOUT / "examples/awx", tmp_path / "project")
-    (project / "deploy.yml").write_text(TASKS)
-    survey = {
-        each["variable"]: each["default"] for each in json.loads((project / "surveys/update.json").read_text())["spec"]
-    }
+    project = Project(tmp_path)
+    (project.path / "deploy.yml").write_text(TASKS)
     with lab.running("update-other", "lxc-bookworm") as guest:
         hosts = {"one": host, "two": LxcHost(guest)}
         listed = {"one": [{"name": "b", "vars": {"colour": "blue"}}, {"name": "a"}], "two": [{"name": "c"}]}
@@ -190,30 +185,22 @@ def test_own_tasks_on_two_hosts_through_ansible_runner(host, tmp_path):
         for alias, each in hosts.items():
             each.apply(containers=[{"name": entry["name"]} for entry in listed[alias]], **FAST)
             inventory[alias] = {**each.host_vars, "ansible_host": each.name, "lxc_container_list": listed[alias]}
-        (tmp_path / "hosts.json").write_text(json.dumps({"lxc_hosts": {"hosts": inventory}}))
 
         def launch(options="", **answers):
-            done = ansible_runner.run(
-                private_data_dir=str(tmp_path),
-                playbook="update.yml",
-                inventory=str(tmp_path / "hosts.json"),
-                extravars={**survey, "berth_update_tasks": "deploy.yml", "berth_update_stop_timeout": 0, **answers},
-                envvars={
-                    "ANSIBLE_COLLECTIONS_PATH": str(CHECKOUT / ".collections"),
-                    "PATH": f"{os.environ.get('BERTH_ANSIBLE_BIN', Path(sys.executable).parent)}:{os.environ['PATH']}",
-                },
-                cmdline=options,
-                suppress_env_files=True,
-            )
-            (recap,) = (event["event_data"] for event in done.events if event["event"] == "playbook_on_stats")
-            stats = recap["artifact_data"]["berth_update"]
-            return done.rc, {alias: (entry["status"], statuses(entry)) for alias, entry in stats.items()}
+            answers = {"berth_update_tasks": "deploy.yml", "berth_update_stop_timeout": 0, **answers}
+            job = project.launch("update", {"lxc_hosts": {"hosts": inventory}}, options, **answers)
+            return job.rc, {alias: (entry["status"], statuses(entry)) for alias, entry in job.stats.items()}
 
         def deployed():
             return "".join(each.run("cat /var/lib/lxc/*/rootfs/deployed").stdout for each in hosts.values())
 
         assert launch("--check --limit two,*.two") == (0, {"two": ("would_update", {"c": "would_update"})})
         assert (deployed(), snapshots(hosts["two"], "c")) == ("", [])
+
+        # Busybox has no package manager, so the default upgrade has nothing to do on either host.
+        rc, default = launch(berth_update_tasks="")
+        skipped = {"one": {"b": "skipped", "a": "skipped"}, "two": {"c": "skipped"}}
+        assert (rc, {alias: found for alias, (_status, found) in default.items()}) == (0, skipped)
 
         host.inside("a", "touch /fails")
         stopped = {"one": ("failed", {"b": "updated", "a": "rolled_back"}), "two": ("stopped", {"c": "untouched"})}
