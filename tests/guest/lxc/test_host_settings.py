@@ -88,7 +88,9 @@ def test_someone_elses_bridge_is_used_as_it_is(host):
 
 
 def test_kernel_limits_are_raised_or_written_with_a_warning(host):
+    host.sh("rm /etc/sysctl.d/60-berth-lxc.conf")
     warnings = " ".join(host.module("lxc_host_settings")["warnings"])
+    assert host.module("lxc_host_settings")["warnings"] == []
     assert "kernel.keys.maxkeys = 4000" in host.read("/etc/sysctl.d/60-berth-lxc.conf")
     writable = host.succeeds("test -w /proc/sys/kernel/keys/maxkeys")
     assert (host.sh("sysctl -n kernel.keys.maxkeys") == "4000") == writable
