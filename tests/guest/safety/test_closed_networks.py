@@ -2,6 +2,7 @@
 
 import lab
 import pytest
+from lab.guest import CODE, PACKAGE
 from support import released
 from support.network_host import FROM_OUTSIDE, HOST, OUTSIDE, WEB, NetworkHost
 
@@ -225,6 +226,9 @@ def test_ipv6_is_closed_too(host):
 
 def test_the_first_closing_is_announced_and_cuts_no_connection(host, spawn):
     host.module("lxc_host_settings", {"routed": True})
+    # The kernel remembers the UDP flows of earlier tests for a while, and they would count as open.
+    forget = f"from {PACKAGE}.module_utils._network.conntrack import *; delete_flows(read_flows())"
+    host.sh(f"PYTHONPATH={CODE} python3 -", stdin=forget)
     host.sh(f"""python3 -c 'import json; s = json.load(open("{SETTINGS}")); del s["routed"]
 json.dump(s, open("{SETTINGS}", "w"))'""")
     host.reach("outside", "10.0.3.5")
