@@ -127,8 +127,9 @@ def test_root_gets_a_range_if_it_has_none(ranges):
 
 def test_an_overlay_can_replace_a_directory_of_its_source(host):
     host.apply(name="a", **FAST, state="stopped")
+    host.sh("cd /var/lib/lxc/a/rootfs; cp -a etc old")  # not /etc itself, to which the boot still writes
     host.apply(name="b", clone_from="a", snapshot=True)
-    assert host.inside("b", "rm -r /etc; mkdir /etc; ls /etc") == ""
+    assert host.inside("b", "rm -r /old; mkdir /old; ls /old") == ""
 
 
 @pytest.mark.matrix

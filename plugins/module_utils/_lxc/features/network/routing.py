@@ -93,6 +93,8 @@ def _give_gateway(index: int, nics: Nics, bridges: HostBridges, *, allowed: bool
         return []
     if not any(_is_routed(address, bridge) for address in _addresses(nic, 4)):
         return []
+    if bridge.address.ip in _addresses(nic, 4):  # refused later, as the host has that address
+        return []
     leasing = [names[other] for other in names if _may_lease_a_route(nics[other], bridges)]
     if "eth0" in leasing:  # the only interface on which stock guests run DHCP
         return []
