@@ -7,7 +7,7 @@ from itertools import count
 from ansible_collections.berth.containers.plugins.module_utils._formats.lxc_config import LxcConfig
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
 from ansible_collections.berth.containers.plugins.module_utils._host.usage import SAME, Layers, Use
-from ansible_collections.berth.containers.plugins.module_utils._lxc import model, steps
+from ansible_collections.berth.containers.plugins.module_utils._lxc import model, plan_facts, steps
 from ansible_collections.berth.containers.plugins.module_utils._lxc.batch import report
 from ansible_collections.berth.containers.plugins.module_utils._lxc.location import Instance
 from ansible_collections.berth.containers.plugins.module_utils._lxc.observe.facts import may_delete
@@ -139,9 +139,9 @@ class SimulatedHost:
             users = [name for name in others if folder in (self.folder(name), self.rootfs(self.folder(name)))]
             live = [name for name, run in self.running.items() if run.rootfs is folder and name != wanted.name]
             use = Use(1, folder.place("/rootfs"), "uses it")
-            parts["users"] = tuple(model.User(location(name), use.place, is_storage=True) for name in users)
-            parts["live_users"] = tuple(model.LiveUser(name, location(name), use) for name in live)
-            parts["live_users"] += (model.LiveUser("the host", None, use),) if folder.bound else ()
+            parts["users"] = tuple(plan_facts.User(location(name), use.place, is_storage=True) for name in users)
+            parts["live_users"] = tuple(plan_facts.LiveUser(name, location(name), use) for name in live)
+            parts["live_users"] += (plan_facts.LiveUser("the host", None, use),) if folder.bound else ()
         facts = facts_of(wanted, actual, **parts)
         return actual, replace(facts, clone=self.observe(wanted.clone)) if wanted.clone else facts
 

@@ -8,7 +8,7 @@ from ansible_collections.berth.containers.plugins.module_utils._formats.lxc_conf
 from ansible_collections.berth.containers.plugins.module_utils._host.mounts import Mount
 from ansible_collections.berth.containers.plugins.module_utils._host.paths import FileId
 from ansible_collections.berth.containers.plugins.module_utils._host.places import Place
-from ansible_collections.berth.containers.plugins.module_utils._lxc import model
+from ansible_collections.berth.containers.plugins.module_utils._lxc import model, plan_facts
 from ansible_collections.berth.containers.plugins.module_utils._lxc.boot_order import BootOrder
 from ansible_collections.berth.containers.plugins.module_utils._lxc.features.devices import DeviceNode
 from ansible_collections.berth.containers.plugins.module_utils._lxc.features.exclusive import ExclusiveFacts
@@ -99,12 +99,12 @@ def mount(point, root="/"):
 
 
 def user(name, path, **aliases):
-    return model.User(location(name), place(path, **aliases), is_storage=False)
+    return plan_facts.User(location(name), place(path, **aliases), is_storage=False)
 
 
 def claim_facts(*containers, own=(), listening=(), dhcp_pools=None):
     users = PortUsers(map(parse_port, listening), HostRules(Rulesets("", []), Interfaces(["eth0"], own, ()), None))
-    return model.ClaimFacts(containers, own, {ADDRESS: dhcp_pools or {}, PORT: users})
+    return plan_facts.ClaimFacts(containers, own, {ADDRESS: dhcp_pools or {}, PORT: users})
 
 
 def wanted_of(*entries):
@@ -124,7 +124,9 @@ def facts_of(wanted, actual, *, host=None, places=(), clone=None, **parts):
         "start_order": parts.pop("boot_order", BootOrder()),
     }
     seed = ord(wanted.name[0])
-    facts = model.Facts(HOST._replace(**(host or {})), seed, {each.name: observed.get(each.name) for each in FEATURES})
+    facts = plan_facts.Facts(
+        HOST._replace(**(host or {})), seed, {each.name: observed.get(each.name) for each in FEATURES}
+    )
     new = not removed and (unfinished or actual.state == "absent")
     needs = tuple(aliases.get(path) or place(path) for path in needed_paths(wanted, new=new))
     facts = replace(
@@ -133,13 +135,17 @@ def facts_of(wanted, actual, *, host=None, places=(), clone=None, **parts):
     if new:
         facts = replace(facts, reads=tuple(map(place, wanted.source.files)))
         original = absent(wanted.source.clone_from) if wanted.source.clone_from else None
-        usual = model.CreationFacts(LxcConfig.parse(NIC), None, original, programs={"rsync"}, templates=("busybox",))
+        usual = plan_facts.CreationFacts(
+            LxcConfig.parse(NIC), None, original, programs={"rsync"}, templates=("busybox",)
+        )
         facts = replace(
             facts, creation=usual._replace(**{key: parts.pop(key) for key in usual._fields if key in parts})
         )
     if may_delete(wanted, actual):
         named = {path: aliases.get(path) or place(path) for path in named_paths(actual)}
-        usual = model.RemovalFacts(named[actual.location.directory], named, own=(named[actual.location.directory],))
+        usual = plan_facts.RemovalFacts(
+            named[actual.location.directory], named, own=(named[actual.location.directory],)
+        )
         facts = replace(facts, removal=usual._replace(**{key: parts.pop(key) for key in usual._fields if key in parts}))
     assert not parts, "this plan has no such facts"
     if wanted.clone:

@@ -19,12 +19,13 @@ from .features.network.feature import manages_network
 from .features.registry import FEATURES
 from .hold import released
 from .host_facts import HostFacts
-from .model import FROZEN, RUNNING, Actual, Facts, Wanted
+from .model import FROZEN, RUNNING, Actual, Wanted
 from .options.layers import merge, merged_options
 from .options.wanted import parse_containers
 from .plan.origin import source_differences
 from .plan.restart_need import find_restart_need
 from .plan.settings import plan_settings, readable_config
+from .plan_facts import Facts
 from .record import Record
 from .seeds import is_seed
 

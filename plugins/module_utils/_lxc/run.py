@@ -12,7 +12,7 @@ from .batch import report
 from .cli import adopt_user_environment, parse_error
 from .errors import ContainerError
 from .features.ports import PORT
-from .model import Actual, Facts, Wanted
+from .model import Actual, Wanted
 from .observe.baseline import read_baseline
 from .observe.containers import Observer, defined_in
 from .observe.facts import claim_facts, observe
@@ -24,6 +24,7 @@ from .outcome import Outcome
 from .plan.claims import TaskClaims
 from .plan.comparison import named_release, settings_drift
 from .plan.task import leave_dependants, plan_task
+from .plan_facts import Facts
 from .record import CREATING, FORMAT
 from .relocation import renamed, without_own_includes
 from .steps import Create, Plan, SetUpGuest

@@ -7,12 +7,12 @@ import pytest
 from ansible_collections.berth.containers.plugins.module_utils._host.errors import BerthError
 from ansible_collections.berth.containers.plugins.module_utils._host.mounts import Mount
 from ansible_collections.berth.containers.plugins.module_utils._lxc.data import PathFacts, find_data, named_paths
-from ansible_collections.berth.containers.plugins.module_utils._lxc.model import Elsewhere
 from ansible_collections.berth.containers.plugins.module_utils._lxc.move import mounts
 from ansible_collections.berth.containers.plugins.module_utils._lxc.move.model import MovedMount
 from ansible_collections.berth.containers.plugins.module_utils._lxc.move.mounts import Destination
 from ansible_collections.berth.containers.plugins.module_utils._lxc.move.selection import Candidate, choose
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.container import plan_container
+from ansible_collections.berth.containers.plugins.module_utils._lxc.plan_facts import Elsewhere
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import Record
 from ansible_collections.berth.containers.plugins.plugin_utils._summaries.move import summarise, summarise_one
 from support.lxc_plans import absent, config, facts_of, half_made, location, wanted_of

@@ -8,18 +8,12 @@ from ansible_collections.berth.containers.plugins.module_utils._host.errors impo
 from ansible_collections.berth.containers.plugins.module_utils._lxc.data import Data, DataMount
 from ansible_collections.berth.containers.plugins.module_utils._lxc.features.carrying import carry
 from ansible_collections.berth.containers.plugins.module_utils._lxc.hold import LACKING, held, hold_of
-from ansible_collections.berth.containers.plugins.module_utils._lxc.model import (
-    Contents,
-    Copying,
-    How,
-    OriginalMount,
-    Refill,
-    Saved,
-)
+from ansible_collections.berth.containers.plugins.module_utils._lxc.model import Copying, How, Refill, Saved
 from ansible_collections.berth.containers.plugins.module_utils._lxc.observe import host_files
 from ansible_collections.berth.containers.plugins.module_utils._lxc.observe.contents import has_files
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan import data_rules
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.container import plan_container
+from ansible_collections.berth.containers.plugins.module_utils._lxc.plan_facts import Contents, OriginalMount
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import Record
 from ansible_collections.berth.containers.plugins.module_utils._lxc.seeds import Seed, seeds_of, with_seeds
 from ansible_collections.berth.containers.plugins.module_utils._lxc.steps import Plan, PlantSeed

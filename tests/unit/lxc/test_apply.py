@@ -14,9 +14,10 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.apply import
 from ansible_collections.berth.containers.plugins.module_utils._lxc.apply.context import Context
 from ansible_collections.berth.containers.plugins.module_utils._lxc.apply.runner import Job
 from ansible_collections.berth.containers.plugins.module_utils._lxc.location import Location
-from ansible_collections.berth.containers.plugins.module_utils._lxc.model import Actual, ClaimFacts
+from ansible_collections.berth.containers.plugins.module_utils._lxc.model import Actual
 from ansible_collections.berth.containers.plugins.module_utils._lxc.outcome import Outcome
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.container import plan_container
+from ansible_collections.berth.containers.plugins.module_utils._lxc.plan_facts import ClaimFacts
 from support.lxc_plans import facts_of, frozen, location, running, stopped, wanted_of
 
 HOST = SimpleNamespace(predicting=False, has_systemd=False)

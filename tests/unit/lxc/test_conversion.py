@@ -15,12 +15,13 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.features.con
 from ansible_collections.berth.containers.plugins.module_utils._lxc.features.mounts import MOUNTS, with_mounts
 from ansible_collections.berth.containers.plugins.module_utils._lxc.hold import CONVERTING, MOVED, held
 from ansible_collections.berth.containers.plugins.module_utils._lxc.ids import Extent, IdMap
-from ansible_collections.berth.containers.plugins.module_utils._lxc.model import ArrivalFacts, Source
+from ansible_collections.berth.containers.plugins.module_utils._lxc.model import Source
 from ansible_collections.berth.containers.plugins.module_utils._lxc.outcome import Outcome
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan import mount_access
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.container import plan_container
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.conversion import ShiftIds
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.new_ids import arrival_ids
+from ansible_collections.berth.containers.plugins.module_utils._lxc.plan_facts import ArrivalFacts
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import Record
 from ansible_collections.berth.containers.plugins.module_utils._lxc.rights import ACCESS_ACL, DEFAULT_ACL, Rights
 from ansible_collections.berth.containers.plugins.module_utils._lxc.seeds import Seed

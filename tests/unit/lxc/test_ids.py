@@ -10,9 +10,9 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.apply.creati
 )
 from ansible_collections.berth.containers.plugins.module_utils._lxc.features.privilege import PRIVILEGE, RANGE, Ids
 from ansible_collections.berth.containers.plugins.module_utils._lxc.ids import HostIds, IdMap, IdSpace, Span, choose_map
-from ansible_collections.berth.containers.plugins.module_utils._lxc.model import ArrivalFacts, IdFacts, Parent
 from ansible_collections.berth.containers.plugins.module_utils._lxc.observe.privilege import map_of_image, takes_id_map
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.container import plan_container
+from ansible_collections.berth.containers.plugins.module_utils._lxc.plan_facts import ArrivalFacts, IdFacts, Parent
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import Record
 from support.lxc_plans import HOST, NIC, absent, facts_of, running, stopped, wanted_of
 

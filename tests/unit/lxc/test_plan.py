@@ -15,8 +15,9 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.features.net
     static_nics,
 )
 from ansible_collections.berth.containers.plugins.module_utils._lxc.ids import HostIds
-from ansible_collections.berth.containers.plugins.module_utils._lxc.model import Conflict, LiveUser
+from ansible_collections.berth.containers.plugins.module_utils._lxc.model import Conflict
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.container import plan_container
+from ansible_collections.berth.containers.plugins.module_utils._lxc.plan_facts import LiveUser
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import CONFIGURING, Policy, Record
 from ansible_collections.berth.containers.plugins.module_utils._lxc.units import Unit, UnitState, unit_text
 from support.lxc_plans import (

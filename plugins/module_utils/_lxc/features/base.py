@@ -8,7 +8,8 @@ from typing import Any, Collection, Generic, Iterable, Mapping, NamedTuple, Sequ
 from ..._formats.lxc_config import Entry, LxcConfig
 from ..._host.findings import Finding
 from ..host_facts import HostFacts
-from ..model import Actual, Carried, ClaimFacts, Copying, Facts, How, Settings, Wanted
+from ..model import Actual, Carried, Copying, How, Settings, Wanted
+from ..plan_facts import ClaimFacts, Facts
 from ..record import Record
 from ..steps import Step
 

@@ -15,7 +15,8 @@ from ..._host.findings import Finding
 from ..._host.inputs import parse_lines
 from ..._host.quantities import parse_duration
 from ..host_facts import HostFacts
-from ..model import WITH_IDENTITY, WITH_STATE, Actual, Carried, Copying, Facts, Settings, Wanted
+from ..model import WITH_IDENTITY, WITH_STATE, Actual, Carried, Copying, Settings, Wanted
+from ..plan_facts import Facts
 from ..steps import Step
 from ..values import one_line, script_text
 from .base import Feature

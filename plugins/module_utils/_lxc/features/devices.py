@@ -15,8 +15,9 @@ from ..._host.paths import encode, status
 from ..host_facts import HostFacts
 from ..ids import IdMap
 from ..location import Location
-from ..model import Actual, Carried, Copying, Facts, How, Settings, Wanted
+from ..model import Actual, Carried, Copying, How, Settings, Wanted
 from ..mount_entries import KEY, MountEntry, all_mounts
+from ..plan_facts import Facts
 from ..record import Record
 from ..values import absolute_path, flag
 from .base import Feature, Part, not_applied, own_settings, unnamed

@@ -9,7 +9,8 @@ from ..._host.errors import BerthError
 from ..._host.paths import is_within
 from ..host_facts import HostFacts
 from ..location import Location
-from ..model import NOT_REVERTED, Actual, Facts, Settings, Wanted
+from ..model import NOT_REVERTED, Actual, Settings, Wanted
+from ..plan_facts import Facts
 from ..storage.kinds import storage_of
 from .base import Feature, Part, own_settings
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Mapping, NamedTuple, Optional
 
 from ..._formats.lxc_config import Entry
-from ..model import Actual, Facts, Settings, Wanted
+from ..model import Actual, Settings, Wanted
 from ..mount_entries import KEY
+from ..plan_facts import Facts
 from .base import Feature
 from .baseline import accounted_for
 from .devices import DEVICES, DeviceNode

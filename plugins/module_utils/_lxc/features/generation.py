@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, Iterator, Mapping, NamedTuple, Optional
 from ..._formats.lxc_config import LxcConfig
 from ..._host.places import Place
 from ..host_facts import HostFacts
-from ..model import WITH_STATE, Actual, CreationFacts, Facts, Settings, Wanted
+from ..model import WITH_STATE, Actual, Settings, Wanted
+from ..plan_facts import CreationFacts, Facts
 from ..values import whole_number
 from .base import Feature, Part
 

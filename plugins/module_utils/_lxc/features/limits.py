@@ -15,7 +15,8 @@ from ..._formats.lxc_config import LxcConfig
 from ..._host.errors import BerthError
 from ..._host.quantities import parse_size
 from ..host_facts import HostFacts
-from ..model import Actual, Facts, Settings, Wanted
+from ..model import Actual, Settings, Wanted
+from ..plan_facts import Facts
 from ..steps import Limit, Step
 from ..values import whole_number
 from .base import Feature, Part, own_settings

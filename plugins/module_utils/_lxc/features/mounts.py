@@ -15,8 +15,9 @@ from ..cli import userns_prefix
 from ..host_facts import HostFacts
 from ..ids import IdMap
 from ..location import Location
-from ..model import Actual, Carried, Copying, Facts, How, Settings, Wanted
+from ..model import Actual, Carried, Copying, How, Settings, Wanted
 from ..mount_entries import KEY, SHIFTED, MountEntry, all_mounts, binds_by_target, escape, with_target
+from ..plan_facts import Facts
 from ..record import Record
 from ..seeds import Seed, seeds_of, with_seeds
 from ..steps import Execute, Step

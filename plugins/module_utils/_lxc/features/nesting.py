@@ -8,7 +8,8 @@ from ..._formats.lxc_config import Line, LxcConfig
 from ..._host.errors import BerthError
 from ..._host.files import read_text
 from ..host_facts import HostFacts
-from ..model import Actual, Facts, Settings, Wanted
+from ..model import Actual, Settings, Wanted
+from ..plan_facts import Facts
 from ..record import Record
 from .base import Feature, Part, own_settings
 from .raw_config import RAW_CONFIG, refuse_replaced

@@ -14,7 +14,8 @@ from ..._host.errors import BerthError, error_context
 from ..._host.findings import Finding
 from ..._network.ports import Port, as_entry, parse_port, parse_stored_port
 from ..host_facts import HostFacts
-from ..model import NOT_REVERTED, WITH_STATE, Actual, Carried, ClaimFacts, Copying, Facts, How, Settings, Wanted
+from ..model import NOT_REVERTED, WITH_STATE, Actual, Carried, Copying, How, Settings, Wanted
+from ..plan_facts import ClaimFacts, Facts
 from ..record import READY, Record
 from .base import Claim, ClaimKind, Feature, Part, not_applied, unnamed
 from .network.feature import manages_network

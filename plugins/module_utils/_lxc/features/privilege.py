@@ -9,8 +9,9 @@ from ..._host.errors import BerthError
 from ..._host.findings import Finding
 from ..host_facts import HostFacts
 from ..ids import ISOLATED, KEY, SHARED, IdMap
-from ..model import Actual, Facts, How, Settings, Wanted
+from ..model import Actual, How, Settings, Wanted
 from ..mount_entries import KEY as MOUNT_KEY
+from ..plan_facts import Facts
 from ..storage.base import Storage
 from ..storage.kinds import storage_of
 from .base import Claim, ClaimKind, Feature, Part, own_settings

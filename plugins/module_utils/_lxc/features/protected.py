@@ -7,7 +7,8 @@ from typing import Any, Iterator, Mapping, Optional
 from ..._formats.lxc_config import LxcConfig
 from ..errors import ContainerError
 from ..host_facts import HostFacts
-from ..model import NOT_REVERTED, Actual, Facts, Settings, Wanted
+from ..model import NOT_REVERTED, Actual, Settings, Wanted
+from ..plan_facts import Facts
 from .base import Feature, Part
 
 

@@ -11,8 +11,9 @@ from ..._host.errors import BerthError
 from ..._host.findings import Finding
 from ..._host.inputs import parse_lines
 from ..configs import read_fstabs, read_includes
-from ..model import Actual, Facts, Settings, Wanted
+from ..model import Actual, Settings, Wanted
 from ..mount_entries import KEY, MountEntry
+from ..plan_facts import Facts
 from ..record import Record
 from ..values import one_line
 from .base import Feature, not_applied

@@ -11,7 +11,8 @@ from ..._host.guard import Need, Scope
 from ..errors import ContainerError
 from ..hold import hold_of
 from ..host_facts import HostFacts
-from ..model import STOPPED, Actual, RemovalFacts, Settings, Wanted
+from ..model import STOPPED, Actual, Settings, Wanted
+from ..plan_facts import RemovalFacts
 from ..relocation import renamed
 from ..steps import Step
 from ..storage.kinds import storage_of

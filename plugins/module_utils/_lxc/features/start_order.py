@@ -11,7 +11,8 @@ from ..._host.errors import BerthError
 from ..._host.quantities import parse_duration
 from ..boot_order import BootOrder, read_boot_order
 from ..host_facts import HostFacts
-from ..model import Actual, Facts, Settings, Wanted
+from ..model import Actual, Settings, Wanted
+from ..plan_facts import Facts
 from ..record import Record
 from ..steps import Step
 from .base import Feature, Part, own_settings

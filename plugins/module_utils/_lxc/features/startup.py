@@ -10,7 +10,8 @@ from ..._host.errors import BerthError
 from ..._host.findings import Finding
 from ..._host.quantities import parse_duration
 from ..host_facts import HostFacts
-from ..model import NOT_REVERTED, Actual, Carried, Copying, Facts, How, Settings, Wanted
+from ..model import NOT_REVERTED, Actual, Carried, Copying, How, Settings, Wanted
+from ..plan_facts import Facts
 from ..record import Policy
 from ..units import Unit, unit_text
 from ..values import whole_number

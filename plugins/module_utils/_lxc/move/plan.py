@@ -11,11 +11,12 @@ from ..features.carrying import carry
 from ..features.network.devices import missing_links
 from ..features.network.nics import read_nics
 from ..location import Location
-from ..model import STOPPED, Actual, Carried, ClaimFacts, Copying, Facts, How, Wanted
+from ..model import STOPPED, Actual, Carried, Copying, How, Wanted
 from ..mount_entries import all_mounts
 from ..outcome import Outcome
 from ..plan.claims import TaskClaims, claim_conflict
 from ..plan.settings import plan_settings
+from ..plan_facts import ClaimFacts, Facts
 from ..record import Record
 from ..relocation import own_files, without_own_includes
 from ..steps import Plan

@@ -13,8 +13,8 @@ from ..._host.paths import decode, encode, exists, is_directory, is_link, is_wit
 from ..cli import userns_prefix
 from ..host_facts import HostFacts
 from ..location import Location
-from ..model import Contents
 from ..mount_entries import all_mounts
+from ..plan_facts import Contents
 from ..seeds import OUTDATED, RESTORING, SEEDING
 from ..storage.copying import Copier
 from ..storage.kinds import storage_of

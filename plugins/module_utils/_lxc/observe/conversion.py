@@ -15,7 +15,8 @@ from ..features.convert import ConversionFacts
 from ..features.mounts import MOUNTS, with_mounts
 from ..ids import ISOLATED, IdMap
 from ..location import Location
-from ..model import Actual, ArrivalFacts, Source, Wanted
+from ..model import Actual, Source, Wanted
+from ..plan_facts import ArrivalFacts
 from ..record import read_record
 from .containers import defined_in
 from .data import observe_data, require_disk

@@ -32,21 +32,9 @@ from ..features.rename import RENAMED_FROM
 from ..hold import LACKING, hold_of
 from ..ids import IdMap
 from ..location import Location
-from ..model import (
-    ABSENT,
-    SNAPSHOTS_DIRECTORY,
-    Actual,
-    ClaimFacts,
-    Contents,
-    CreationFacts,
-    Elsewhere,
-    Facts,
-    RemovalFacts,
-    Saved,
-    StorageRequest,
-    Wanted,
-)
+from ..model import ABSENT, SNAPSHOTS_DIRECTORY, Actual, Saved, StorageRequest, Wanted
 from ..mount_entries import binds_by_target, bound_sources
+from ..plan_facts import ClaimFacts, Contents, CreationFacts, Elsewhere, Facts, RemovalFacts
 from ..record import CREATING
 from ..seeds import seeds_of
 from ..storage.kinds import kind_named, storage_of

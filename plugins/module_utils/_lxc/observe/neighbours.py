@@ -16,8 +16,8 @@ from ..._host.paths import exists
 from ..._host.places import Place, PlaceIndex, locate
 from ..configs import read_config
 from ..location import Location
-from ..model import User
 from ..mount_entries import bound_sources
+from ..plan_facts import User
 from ..storage.kinds import storage_of
 from .containers import defined_in
 from .host import Host

@@ -16,8 +16,9 @@ from ..data import DataMount
 from ..features.mounts import MOUNTS
 from ..ids import IdMap
 from ..location import Location
-from ..model import CreationFacts, OriginalMount, Wanted
+from ..model import Wanted
 from ..mount_entries import all_mounts
+from ..plan_facts import CreationFacts, OriginalMount
 from ..record import Record, read_record
 from .contents import source_contents
 from .conversion import observe_arrival

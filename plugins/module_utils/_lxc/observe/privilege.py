@@ -11,7 +11,8 @@ from ..._host.commands import run
 from ..._host.files import read_text
 from ..._host.paths import encode, real_path, status
 from ..ids import IDS_PER_CONTAINER, ISOLATED, IdMap
-from ..model import IdFacts, Parent, Wanted
+from ..model import Wanted
+from ..plan_facts import IdFacts, Parent
 from .host import Host
 
 _OVERLAY_SWITCH = "/sys/module/overlay/parameters/permit_mounts_in_userns"

@@ -9,8 +9,9 @@ from ..._host.mounts import read_mounts
 from ..._host.places import locate
 from ..features.generation import RebuildFacts
 from ..features.mounts import MOUNTS
-from ..model import Actual, CreationFacts, Wanted
+from ..model import Actual, Wanted
 from ..mount_entries import bound_sources
+from ..plan_facts import CreationFacts
 from .data import mounted_data
 from .host import Host
 from .neighbours import neighbours

@@ -11,7 +11,8 @@ from ..._host.places import Place, PlaceIndex
 from ..._host.processes import process
 from ..._host.usage import SAME, Layers, Use, ids_of, read_roots, read_uses, user_name
 from ..location import Instance, Location
-from ..model import Conflict, LiveUser
+from ..model import Conflict
+from ..plan_facts import LiveUser
 from ..storage.kinds import storage_of
 from .instances import all_instances
 from .sockets import hashed

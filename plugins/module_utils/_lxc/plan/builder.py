@@ -5,7 +5,8 @@ from __future__ import annotations
 from ..._formats.lxc_config import LxcConfig
 from ..errors import ContainerError
 from ..features.network.feature import manages_network
-from ..model import FROZEN, RUNNING, STOPPED, Facts, Wanted
+from ..model import FROZEN, RUNNING, STOPPED, Wanted
+from ..plan_facts import Facts
 from ..seeds import seeds_of
 from ..steps import Archive, Clone, Freeze, Restart, Start, Step, Stop, Thaw
 

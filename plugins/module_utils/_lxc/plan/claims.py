@@ -11,8 +11,9 @@ from ..._host.errors import BerthError, describe
 from ..features.base import Claim, ClaimKind
 from ..features.registry import FEATURES
 from ..location import Location
-from ..model import ABSENT, Actual, ClaimFacts, Wanted
+from ..model import ABSENT, Actual, Wanted
 from ..outcome import Outcome
+from ..plan_facts import ClaimFacts
 from ..steps import Restart, Stop
 from .order import Order
 

@@ -13,7 +13,8 @@ from ..features.generation import GENERATION
 from ..features.mounts import MOUNTS
 from ..features.rename import RENAMED_FROM, plan_rename
 from ..hold import CONVERTING, LACKING, hold_of, released
-from ..model import ABSENT, CONVERSION_DIRECTORY, STOPPED, Actual, Contents, Elsewhere, Facts, RemovalFacts, Wanted
+from ..model import ABSENT, CONVERSION_DIRECTORY, STOPPED, Actual, Wanted
+from ..plan_facts import Contents, Elsewhere, Facts, RemovalFacts
 from ..record import CONFIGURING, CREATING, Record
 from ..relocation import without_own_includes
 from ..steps import ClearArrival, Clone, ForgetDeparture, Plan, SetUpGuest, Start, Step

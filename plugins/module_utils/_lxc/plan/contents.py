@@ -9,8 +9,9 @@ from ..errors import ContainerError
 from ..features.mounts import MOUNTS, BindMount, hand_to_root, new_mounts, shifted_targets
 from ..hold import LACKING, held, hold_of, released
 from ..ids import IdMap
-from ..model import Actual, Contents, Facts, Settings, Wanted
+from ..model import Actual, Settings, Wanted
 from ..mount_entries import binds_by_target, join_paths, split_paths
+from ..plan_facts import Contents, Facts
 from ..seeds import OUTDATED, Seed, seeds_of, with_seeds
 from ..steps import PlantSeed, Step
 from .settings import plan_settings

@@ -10,8 +10,9 @@ from ..._host.paths import is_within
 from ..errors import ContainerError
 from ..features.mounts import MOUNTS, with_mounts
 from ..hold import LACKING, held
-from ..model import Contents, CreationFacts, OriginalMount, Refill, Saved, Wanted
+from ..model import Refill, Saved, Wanted
 from ..mount_entries import binds_by_target, join_paths
+from ..plan_facts import Contents, CreationFacts, OriginalMount
 from ..seeds import RESTORING
 
 

@@ -19,7 +19,8 @@ from ..features.raw_config import with_edits
 from ..hold import hold_of
 from ..host_facts import HostFacts
 from ..ids import ISOLATED, SHARED, IdMap, choose_map, granted_note
-from ..model import WITH_IDENTITY, Actual, Carried, Copying, CreationFacts, Saved, Source, StorageRequest, Wanted
+from ..model import WITH_IDENTITY, Actual, Carried, Copying, Saved, Source, StorageRequest, Wanted
+from ..plan_facts import CreationFacts
 from ..record import CONFIGURING, CREATING, FILE, Record
 from ..relocation import own_files, without_own_includes
 from ..steps import Create

@@ -16,7 +16,8 @@ from ..features.network.statics import static_nics
 from ..features.raw_config import RAW_CONFIG
 from ..features.registry import FEATURES
 from ..ids import IdMap
-from ..model import ABSENT, FROZEN, RUNNING, STOPPED, Actual, Facts, Settings, WaitFor, Wanted
+from ..model import ABSENT, FROZEN, RUNNING, STOPPED, Actual, Settings, WaitFor, Wanted
+from ..plan_facts import Facts
 from ..steps import (
     Archive,
     Clone,

@@ -8,9 +8,10 @@ from ..._formats.lxc_config import LxcConfig
 from ..errors import ContainerError
 from ..host_facts import HostFacts
 from ..ids import KEY, SHARED, Extent, HostIds, IdMap, choose_map
-from ..model import ArrivalFacts, Source
+from ..model import Source
 from ..mount_entries import KEY as MOUNT_KEY
 from ..mount_entries import SHIFTED, MountEntry, without_option
+from ..plan_facts import ArrivalFacts
 from ..steps import GrantIds
 from .privilege import grants_for
 

@@ -10,7 +10,8 @@ from ..._host.errors import BerthError
 from ..._host.paths import FileId
 from ..._host.places import PlaceIndex
 from ..features.generation import GENERATION
-from ..model import ABSENT, Actual, Facts, Wanted
+from ..model import ABSENT, Actual, Wanted
+from ..plan_facts import Facts
 from ..record import CREATING
 
 Observed = Mapping[str, "tuple[Actual, Facts]"]  # by key; omits a container that could not be read

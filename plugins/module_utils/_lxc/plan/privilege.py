@@ -9,7 +9,8 @@ from ..._host.errors import BerthError
 from ..features.raw_config import RAW_CONFIG, Edits, with_edits
 from ..host_facts import HostFacts
 from ..ids import IDS_PER_CONTAINER, ISOLATED, KEY, SHARED, Extent, IdMap, choose_map
-from ..model import CreationFacts, Source, Wanted
+from ..model import Source, Wanted
+from ..plan_facts import CreationFacts
 from ..storage.kinds import storage_of
 from .sharing import makes_overlay
 

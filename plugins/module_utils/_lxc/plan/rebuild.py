@@ -17,7 +17,8 @@ from ..features.mounts import MOUNTS
 from ..features.protected import PROTECTED
 from ..hold import CONVERTING, held, hold_of
 from ..ids import IdMap
-from ..model import Actual, Facts, Settings, Wanted
+from ..model import Actual, Settings, Wanted
+from ..plan_facts import Facts
 from ..seeds import seeds_of
 from ..steps import Create, Plan, PlantSeed, Rebuild
 from .creation import plan_rootfs

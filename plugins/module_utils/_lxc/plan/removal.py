@@ -14,8 +14,9 @@ from ..errors import ContainerError
 from ..features.ephemeral import is_ephemeral
 from ..features.registry import FEATURES
 from ..hold import REMOVING, held
-from ..model import ABSENT, SNAPSHOTS_DIRECTORY, Actual, Facts, RemovalFacts, Settings, Wanted
+from ..model import ABSENT, SNAPSHOTS_DIRECTORY, Actual, Settings, Wanted
 from ..mount_entries import all_mounts, bound_sources
+from ..plan_facts import Facts, RemovalFacts
 from ..record import FILE
 from ..relocation import own_files
 from ..steps import Configure, Copy, Destroy, Discard, Plan

@@ -11,7 +11,8 @@ from ..features.network.nics import is_network_key, read_nics
 from ..features.network.statics import fingerprint, missing_addresses, static_nics
 from ..features.registry import FEATURES
 from ..features.startup import runs_outside_unit
-from ..model import Actual, Facts, Settings, Wanted
+from ..model import Actual, Settings, Wanted
+from ..plan_facts import Facts
 from ..seeds import is_seed
 from ..steps import Step
 

@@ -12,8 +12,9 @@ from ..errors import ContainerError
 from ..features.base import Feature
 from ..features.network.nics import read_nics
 from ..features.registry import FEATURES
-from ..model import Actual, Facts, Settings, Wanted
+from ..model import Actual, Settings, Wanted
 from ..mount_entries import KEY
+from ..plan_facts import Facts
 
 
 def plan_settings(config: LxcConfig, wanted: Wanted, actual: Actual, facts: Facts) -> Settings:

@@ -10,9 +10,10 @@ from ..._host.errors import BerthError, error_context
 from ..._host.paths import FileId
 from ..._host.places import Place, PlaceIndex
 from ..errors import ContainerError
-from ..model import ABSENT, Facts
+from ..model import ABSENT
 from ..mount_entries import bound_sources
 from ..outcome import Outcome
+from ..plan_facts import Facts
 from ..steps import Create, Destroy, Plan, Start
 from ..storage.kinds import storage_of
 from .container import plan_container

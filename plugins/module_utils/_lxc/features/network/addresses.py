@@ -8,7 +8,8 @@ from typing import Mapping, NamedTuple
 from ...._formats.lxc_config import LxcConfig
 from ...._host.bridges import dhcp_pools
 from ...._host.errors import BerthError
-from ...model import Actual, ClaimFacts
+from ...model import Actual
+from ...plan_facts import ClaimFacts
 from ..base import ClaimKind
 from .nics import field_of, read_nics
 from .statics import static_nics

@@ -10,7 +10,8 @@ from ...._formats.lxc_config import Entry, LxcConfig
 from ...._host.bridges import fallback_bridge
 from ...._host.findings import Finding
 from ...host_facts import HostFacts
-from ...model import WITH_IDENTITY, Actual, Carried, Copying, Facts, Settings, Wanted
+from ...model import WITH_IDENTITY, Actual, Carried, Copying, Settings, Wanted
+from ...plan_facts import Facts
 from ...record import Record
 from ..base import Claim, Feature, Part, not_applied, own_settings, unnamed
 from ..raw_config import RAW_CONFIG, Edits
