@@ -1,7 +1,8 @@
 """Unpacks a downloaded image once for all the containers that a task creates from it.
 
 The template still runs for each container, and so does all its usual work. Only its call of tar is served from a
-tree that is already unpacked, by a copy that shares blocks where the file system can do that.
+tree that is already unpacked, by a copy that shares blocks where the file system can do that. The last
+container gets the tree itself.
 """
 
 from __future__ import annotations
@@ -37,10 +38,24 @@ for target; do :; done
 unpack() {{
   left=$#
   for word; do shift; left=$((left - 1)); [ $left = 0 ] || set -- "$@" "$word"; done
-  [ -d "$here/tree" ] || {{ mkdir -m 755 "$here/new" && {tar} "$@" "$here/new" && mv "$here/new" "$here/tree"; }}
+  [ ! -d "$here/tree" ] || return 0
+  mkdir -m 755 "$here/new" && XZ_OPT=--threads=0 {tar} "$@" "$here/new" && mv "$here/new" "$here/tree"
+}}
+# Lock 9 is for unpacking and counting. Lock 8 is shared by the copies, so the last container waits for them.
+serve() {{
+  flock 9 && unpack "$@" && echo >> "$here/served" || return
+  if [ "$(wc -l < "$here/served")" -eq {uses} ]; then
+    tree=$here/last
+    flock 8 && mv "$here/tree" "$tree" || return
+    find "$tree" -mindepth 1 -maxdepth 1 -exec mv --target-directory="$target" -- {{}} + || return
+  else
+    tree=$here/tree
+    flock --shared 8 && flock --unlock 9 || return
+  fi
+  cp --archive --reflink=auto --no-target-directory "$tree" "$target"
 }}
 case "$*" in *" -xpJf /"*"/rootfs.tar.xz -C $target")
-  (flock 9 && unpack "$@") 9< "$here" && exec cp --archive --reflink=auto --no-target-directory "$here/tree" "$target"
+  (serve "$@") 9< "$here" 8< "$0" && exit
 esac
 exec {tar} "$@"
 """
@@ -74,7 +89,8 @@ class Images:
         with self._turn:
             if image not in self._directories:
                 directory = self._held.enter_context(_scratch(location.lxc_path, owner=root_of(step.base)))
-                write_atomically(f"{directory}/tar", _TAR.format(tar=quote(which("tar") or "/bin/tar")), mode=0o755)
+                script = _TAR.format(tar=quote(which("tar") or "/bin/tar"), uses=self._uses[image])
+                write_atomically(f"{directory}/tar", script, mode=0o755)
                 self._directories[image] = directory
         return {"PATH": f"{self._directories[image]}:{search_path()}"}
 
