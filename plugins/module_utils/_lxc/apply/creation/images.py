@@ -46,8 +46,9 @@ serve() {{
   flock 9 && unpack "$@" && echo >> "$here/served" || return
   if [ "$(wc -l < "$here/served")" -eq {uses} ]; then
     tree=$here/last
-    flock 8 && mv "$here/tree" "$tree" || return
+    flock 8 && mv "$here/tree" "$tree" && touch --reference="$tree" "$here/served" || return
     find "$tree" -mindepth 1 -maxdepth 1 -exec mv --target-directory="$target" -- {{}} + || return
+    touch --reference="$here/served" "$tree"
   else
     tree=$here/tree
     flock --shared 8 && flock --unlock 9 || return
