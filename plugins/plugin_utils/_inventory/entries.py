@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Any, Callable, Iterable, Mapping, Sequence, TypeVar
+from typing import Any, Callable, Iterable, Mapping, NamedTuple, Sequence, TypeVar
 
 from ansible.module_utils.common.validation import check_type_dict
 from ansible.module_utils.parsing.convert_bool import boolean
@@ -55,35 +55,50 @@ def listed_containers(
     entries: object, defaults: object = None, profiles: object = None, resolve: Resolve = _unresolved
 ) -> list[dict[str, Any]]:
     """The containers that are to exist, as the option `listed` of lxc_backup takes them. Resolves no other keys."""
-    definitions = as_mapping(profiles, resolve, "lxc_container_profiles")
 
-    shared = as_mapping(defaults, resolve, "lxc_container_defaults")
+    def describe(entry: _Listed) -> dict[str, Any]:
+        ephemeral = _boolean(_option("ephemeral", entry.options, entry.definitions, resolve), "ephemeral")
+        policy = _policy(entry.layers, resolve)
+        return {"lxc_path": entry.lxc_path or None, "optional": ephemeral, **({_POLICY: policy} if policy else {})}
 
-    def read(given: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
-        found = _declared(options, definitions, resolve, (), {})
-        ephemeral = _boolean(_option("ephemeral", options, definitions, resolve), "ephemeral")
-        listed = {"name": found.name, "lxc_path": found.lxc_path or None, "optional": ephemeral}
-        policy = _policy([*_profiles(options, definitions, resolve), shared, given], resolve)
-        return {} if found.state == "absent" else {**listed, **({_POLICY: policy} if policy else {})}
-
-    return list(filter(None, _read_entries(entries, defaults, resolve, read)))
+    return _describe_listed(entries, defaults, profiles, resolve, describe)
 
 
 def listed_waits(
     entries: object, defaults: object = None, profiles: object = None, resolve: Resolve = _unresolved
 ) -> list[dict[str, Any]]:
     """The containers that are to exist, each with its `wait_for`. Resolves no other keys."""
+
+    def describe(entry: _Listed) -> dict[str, Any]:
+        wait: dict[str, Any] = {}
+        for layer in entry.layers:
+            own = as_mapping(resolve(layer.get("wait_for")), _unresolved, "wait_for")
+            wait = {} if layer.get("wait_for", "") is None else {**wait, **own}  # null clears the lower layers
+        wait = {key: value for key, value in wait.items() if value is not None}
+        return {"lxc_path": entry.lxc_path, "wait_for": wait}
+
+    return _describe_listed(entries, defaults, profiles, resolve, describe)
+
+
+class _Listed(NamedTuple):
+    lxc_path: str
+    options: Mapping[str, Any]
+    definitions: Mapping[str, Any]  # of the profiles
+    layers: list[Mapping[str, Any]]  # the entry's profiles, the defaults and the entry, lowest first
+
+
+def _describe_listed(
+    entries: object, defaults: object, profiles: object, resolve: Resolve, describe: Callable[[_Listed], dict[str, Any]]
+) -> list[dict[str, Any]]:
+    """The name and the description of each container that is to exist."""
     definitions = as_mapping(profiles, resolve, "lxc_container_profiles")
     shared = as_mapping(defaults, resolve, "lxc_container_defaults")
 
     def read(given: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
         found = _declared(options, definitions, resolve, (), {})
-        wait: dict[str, Any] = {}
-        for layer in (*_profiles(options, definitions, resolve), shared, given):
-            own = as_mapping(resolve(layer.get("wait_for")), _unresolved, "wait_for")
-            wait = {} if layer.get("wait_for", "") is None else {**wait, **own}  # null clears the lower layers
-        wait = {key: value for key, value in wait.items() if value is not None}
-        return {} if found.state == "absent" else {"name": found.name, "lxc_path": found.lxc_path, "wait_for": wait}
+        layers = [*_profiles(options, definitions, resolve), shared, given]
+        described = describe(_Listed(found.lxc_path, options, definitions, layers))
+        return {} if found.state == "absent" else {"name": found.name, **described}
 
     return list(filter(None, _read_entries(entries, defaults, resolve, read)))
 
