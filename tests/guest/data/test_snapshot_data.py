@@ -85,14 +85,14 @@ def test_a_disk_that_is_new_is_left_and_a_disk_that_is_not_mounted_is_refused(ho
 def test_a_restore_gives_no_access_back_and_the_guest_gets_todays_address(host):
     device = "lxc.cgroup2.devices.allow = c 10:200 rwm"
     network = {"eth0": {"ipv4": "10.0.3.20/24"}}
-    host.apply(name="a", **QUICK, mounts=MOUNTS, network=network, container_config=[device, "lxc.tty.max = 1"])
+    host.apply(name="a", **QUICK, mounts=MOUNTS, network=network, container_config=[device, "lxc.pty.max = 2"])
     snapshot(host, name="v1")
     less = {"mounts": {"/media": None}, "network": {"eth0": {"ipv4": "10.0.3.21/24"}}, "stop_timeout": 0}
-    host.apply(name="a", **less, container_config={"lxc.cgroup2.devices.allow": None, "lxc.tty.max": 2})
+    host.apply(name="a", **less, container_config={"lxc.cgroup2.devices.allow": None, "lxc.pty.max": 3})
     (warning,) = run(host, "lxc_snapshot", name="v1", **RESTORE)["warnings"]
     assert "the network interfaces, and the mounts and devices differ" in warning
     config = host.config("a")
-    assert ("media" in config, device in config, host.lines("a", "lxc.tty.max")) == (False, False, ["1"])
+    assert ("media" in config, device in config, host.lines("a", "lxc.pty.max")) == (False, False, ["2"])
     entry = host.apply(name="a", **less)
     assert (entry["changed"], entry["ips"][0]) == (False, "10.0.3.21")
 

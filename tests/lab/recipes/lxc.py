@@ -22,6 +22,7 @@ LXC = (
     "rsync",
     "zstd",
 )
+LXC_4 = (*LXC, "gnupg", "dirmngr")
 TESTING = ("python3-lxc", "libpam-systemd", "dbus-user-session", "locales")
 NEEDS_A_VM = ("apparmor", "acl", "lvm2", "thin-provisioning-tools", "btrfs-progs", "e2fsprogs")
 
@@ -82,7 +83,7 @@ def do_without_mknod(tree: Path) -> None:
 
 
 RECIPES = [
-    Recipe("lxc-bullseye", "bullseye", "container", LXC + TESTING, steps=(fill_download_cache, do_without_mknod)),
+    Recipe("lxc-bullseye", "bullseye", "container", LXC_4 + TESTING, steps=(fill_download_cache, do_without_mknod)),
     Recipe("bare-bookworm", "bookworm", "container", offered=(*LXC, "apparmor"), steps=(fill_download_cache,)),
     Recipe("bare-bookworm-vm", "bookworm", "vm", offered=(*LXC, "apparmor"), steps=(fill_download_cache,)),
     *(Recipe(f"lxc-{suite}", suite, "container", LXC + TESTING, steps=(fill_download_cache,)) for suite in SUITES[1:]),
