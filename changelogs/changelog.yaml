@@ -429,6 +429,8 @@ releases:
         - lxc_container_ext - where firewalld runs with ``StrictForwardPorts=yes``,
           which rejects every published port, a new port is refused and an existing
           port is the finding ``port_blocked``.
+        - lxc_container_info - reports no problems for an ``lxcbr0`` that another
+          program provides while lxc-net is disabled.
         - lxc_host - firewalld 2 is recognised with the iptables backend, and gets
           the zone ``berth``.
         - lxc_host - the error of a failed installation with dnf names the cause.

@@ -20,8 +20,9 @@ from .._lxc.observe.port_problems import port_findings
 from .._network.findings import blocked, without_dhcp, without_nat
 from .._network.ports import parse_port
 from .._network.rulesets import read_rulesets
-from .._network.settings import read_network
+from .._network.settings import Bridge, read_network
 from .._network.unit import UNIT, UNIT_FILE, in_service
+from . import lxc_net
 
 
 def with_host_findings(result: Mapping[str, Any]) -> dict[str, Any]:
@@ -49,9 +50,20 @@ def _links_in_use(containers: Sequence[Mapping[str, Any]]) -> set[str]:
     return links
 
 
+def _switched_off(unit: str) -> str:
+    """`disabled` or `masked`; empty for a unit in any other state, and without systemd."""
+    state = systemd.show([unit], ["UnitFileState"])[0].get("UnitFileState", "") if systemd.is_running() else ""
+    return state if state in ("disabled", "masked") else ""
+
+
+def _is_foreign(bridge: Bridge) -> bool:
+    """lxc-net's settings still name the bridge on a host where another program has replaced lxc-net."""
+    return bridge.of_lxc_net and not exists(lxc_net.UP_FILE) and bool(_switched_off(lxc_net.UNIT))
+
+
 def _network(containers: Sequence[Mapping[str, Any]]) -> Iterator[Finding]:
     in_use = _links_in_use(containers).intersection(host_bridges())
-    bridges = [bridge for bridge in read_network()[1] if bridge.name in in_use]
+    bridges = [bridge for bridge in read_network()[1] if bridge.name in in_use and not _is_foreign(bridge)]
     rulesets = read_rulesets()
     yield from blocked(bridges, rulesets)
     if rulesets.tool:
@@ -83,8 +95,7 @@ def _lxcfs(containers: Sequence[Mapping[str, Any]]) -> Iterator[Finding]:
 
 def _boot(containers: Sequence[Mapping[str, Any]]) -> Iterator[Finding]:
     policies = [each["restart_policy"]["name"] for each in containers if each.get("autostart")]
-    if systemd.is_running() and "never" in policies:  # any other policy has a unit of its own
-        state = systemd.show(["lxc.service"], ["UnitFileState"])[0].get("UnitFileState")
-        if state in ("disabled", "masked"):
-            reason = f"the unit is {state}, so containers with autostart stay stopped after a boot"
-            yield Finding("autostart_off", "lxc.service", reason, "systemctl unmask lxc; systemctl enable lxc")
+    # Any other policy has a unit of its own.
+    if "never" in policies and (state := _switched_off("lxc.service")):
+        reason = f"the unit is {state}, so containers with autostart stay stopped after a boot"
+        yield Finding("autostart_off", "lxc.service", reason, "systemctl unmask lxc; systemctl enable lxc")

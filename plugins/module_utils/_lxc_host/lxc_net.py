@@ -13,6 +13,7 @@ from .model import BridgeRequest, with_lines
 from .subnets import most_leases, parse_domain, parse_pool, parse_subnet
 
 UNIT = "lxc-net.service"
+UP_FILE = "/run/lxc/network_up"  # exists while lxc-net has its bridge set up
 DNSMASQ_FILE = "/etc/lxc/berth-dnsmasq.conf"
 DNSMASQ_TEXT = """\
 # Written by berth.containers, format 1.

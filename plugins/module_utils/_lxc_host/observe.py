@@ -41,7 +41,7 @@ def observe(request: Request) -> Facts:
     stored = settings.parse_settings(read_text(settings.FILE))
     edited = (request.settings_file, *_EDITED, *map(networks.unit_file, stored.networks))
     texts = {path: read_text(path) for path in edited}
-    up = paths.exists("/run/lxc/network_up")
+    up = paths.exists(lxc_net.UP_FILE)
     may_move = installed and bool(request.bridge.bridge or request.bridge.subnet or request.networks)
     units = [lxc_net.UNIT, BOOT_UNIT, lxcfs.UNIT, *map(networks.unit_of, stored.networks)]
     shown = dict(zip(units, systemd.show(units, ["UnitFileState", "ActiveState"])))

@@ -1,7 +1,8 @@
-"""`provision` on a host with a router's IPv6 route, and on one that can get no LXC."""
+"""Hosts with a router's IPv6 route, with an lxcbr0 that is not lxc-net's, and with no way to get LXC."""
 
 import lab
 import pytest
+from support.lxc_host import QUICK
 from support.network_host import DEAD_SOURCE, FROM_OUTSIDE, OUTSIDE, WEB, NetworkHost
 
 pytestmark = pytest.mark.matrix
@@ -26,6 +27,16 @@ def test_the_ipv6_route_that_a_router_advertised_stays():
         host.sh("systemctl restart lxc-net")
         assert host.succeeds(route)
         assert host.module("lxc_host_settings")["actions"] == []
+        assert host.findings() == []
+
+
+def test_an_lxcbr0_that_has_replaced_lxc_net_has_no_findings():
+    with lab.running("foreign", "lxc-bookworm") as guest:
+        host = NetworkHost(guest)
+        host.apply(name="a", **QUICK, state="stopped")
+        host.sh("systemctl stop lxc-net; ip link add lxcbr0 up type bridge")
+        assert "no_dhcp" in host.findings()
+        host.sh("systemctl disable lxc-net")
         assert host.findings() == []
 
 
