@@ -11,8 +11,9 @@ VERSIONS = [
 
 
 def pytest_collection_modifyitems(config, items):
-    """lxc/test_clones.py shows what happens on LXC 4 instead."""
-    refused = [item for item in items if item.get_closest_marker("overlay") and "[lxc4" in item.name]
+    """lxc/test_clones.py and backups/test_restic.py show the refusals on Debian 11 instead."""
+    on_lxc_4 = (item for item in items if "[lxc4" in item.name)
+    refused = [item for item in on_lxc_4 if item.get_closest_marker("overlay") or item.get_closest_marker("restic")]
     config.hook.pytest_deselected(items=refused)
     items[:] = [item for item in items if item not in refused]
 

@@ -168,6 +168,16 @@ def test_a_stopped_container_is_not_copied_and_a_sparse_file_fills_no_disk(host)
         )
 
 
+@matrix
+def test_the_restic_of_debian_11_is_refused_before_a_repository_is_created():
+    with lab.running("old-restic", "lxc-bullseye") as running:
+        host = with_restic(LxcHost(running))
+        create(host)
+        result = host.module("lxc_backup", {**STORE, "init": True})
+        assert "needs restic 0.14 or later, and this host has 0.11" in result["msg"]
+        assert (result["changed"], host.succeeds(f"test -e {LOCAL}")) == (False, False)
+
+
 # Stands in for restic: notes each call, and runs /run/spoil once a backup has written its files.
 SPY = """#!/bin/sh
 echo "$*" >> /run/calls; touch /run/began; /usr/bin/restic "$@"; status=$?
@@ -179,8 +189,9 @@ ZEROS = "dd if=/dev/zero bs=1 count=16 conv=notrunc status=none"
 
 
 def commands(host):
-    """The commands that the spy has seen restic run."""
-    return [next(word for word in line.split() if word[0] != "-") for line in host.read("/run/calls").splitlines()]
+    """The commands that the spy has seen restic run on a repository."""
+    calls = (line for line in host.read("/run/calls").splitlines() if line != "version")
+    return [next(word for word in line.split() if word[0] != "-") for line in calls]
 
 
 @matrix

@@ -56,7 +56,7 @@ class Site:
         )
 
 
-@pytest.fixture(params=["directory", pytest.param("repository", marks=matrix)])
+@pytest.fixture(params=["directory", pytest.param("repository", marks=[matrix, pytest.mark.restic])])
 def site(request, host):
     if request.param == "repository" and not host.succeeds(f"test -e {KEY}"):
         with_restic(host)

@@ -1,6 +1,7 @@
 """The decisions about a restic repository. restic's messages are as 0.14 and 0.18 print them."""
 
 import os
+from contextlib import nullcontext
 from dataclasses import replace
 from datetime import datetime, timedelta, timezone
 
@@ -27,9 +28,11 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.rest
 )
 from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.restic.failures import (
     Cause,
+    RepositoryError,
     cause_of,
     explained,
     is_hopeless,
+    refuse_old_restic,
 )
 from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.stores import open_store
 from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.tarballs import BackupManifest, SavedMount
@@ -263,3 +266,19 @@ def test_a_backup_cannot_have_a_sparse_file_written_outside(tmp_path, member):
 def test_the_repositories_that_variables_name(variables, named, repositories):
     assert names_a_repository(variables, lambda value: value) is named
     assert [each["repository"] for each in backup_repositories(variables, lambda value: value)] == repositories
+
+
+@pytest.mark.parametrize(
+    ("printed", "refused"),
+    [
+        ("restic 0.9.6 compiled with go1.13 on linux/amd64", "0.9.6"),
+        ("restic 0.13.1 compiled with go1.18 on linux/amd64", "0.13.1"),
+        ("restic 0.14.0 compiled with go1.19.8 on linux/amd64", ""),
+        ("restic 0.18.0-dev (compiled manually) compiled with go1.24.2 on linux/arm64", ""),
+        ("restic 1.0.0 compiled with go1.30 on linux/amd64", ""),
+        ("", ""),
+    ],
+)
+def test_only_a_restic_that_says_it_is_too_old_is_refused(printed, refused):
+    with pytest.raises(RepositoryError, match=f"this host has {refused};") if refused else nullcontext():
+        refuse_old_restic(printed)

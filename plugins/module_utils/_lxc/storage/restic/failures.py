@@ -30,6 +30,7 @@ class Cause(Enum):
 LASTING = (Cause.WRONG_KEY, Cause.UNREACHABLE)
 _NOT_THERE = re.compile(r"does not exist|no such file", re.IGNORECASE)
 _ENOUGH_RETRIES = 3
+_OLDEST = (0, 14)
 
 
 class RepositoryError(ContainerError):
@@ -40,6 +41,16 @@ class RepositoryError(ContainerError):
 
 def cause_of(stderr: str) -> Cause:
     return next(cause for cause in Cause if re.search(cause.value, stderr, re.IGNORECASE))
+
+
+def refuse_old_restic(printed: str) -> None:
+    """`printed` is the output of `restic version`. An older restic fails as if the repository were damaged."""
+    found = re.match(r"restic ((\d+)\.(\d+)\S*)", printed)
+    if found and (int(found[2]), int(found[3])) < _OLDEST:
+        raise RepositoryError(
+            f"a repository needs restic {_OLDEST[0]}.{_OLDEST[1]} or later, and this host has {found[1]}; "
+            "put a newer release from restic's own downloads in /usr/local/bin, or back up to a directory"
+        )
 
 
 def is_hopeless(stderr: str, *, opening: bool) -> bool:

@@ -7,12 +7,12 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
-from ...._host.commands import CommandTimeout, Completed, which
+from ...._host.commands import CommandTimeout, Completed, run, which
 from ...._host.errors import BerthError
 from ...._host.paths import decode, is_file
 from ...repository import OWN_VARIABLES, Repository
 from ..copying import Copier
-from .failures import LASTING, Cause, RepositoryError, cause_of, explained, is_hopeless
+from .failures import LASTING, Cause, RepositoryError, cause_of, explained, is_hopeless, refuse_old_restic
 
 CACHE = "/var/cache/berth/restic"
 INCOMPLETE = 3  # the exit status of a backup that lacks some files
@@ -93,6 +93,8 @@ class Restic:
         program, key_file, said = which("restic"), self.repository.password_file, bytearray()
         if program is None:
             raise RepositoryError("restic is not installed; install the package restic, as the playbook backup does")
+        if call.opening:
+            refuse_old_restic(run([program, "version"]).stdout)
         if key_file and not is_file(key_file):
             raise RepositoryError(
                 f"{self.repository.option('password_file')}: {key_file} is not a file on the host; put the key there"
