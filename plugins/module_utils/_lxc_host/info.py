@@ -24,6 +24,8 @@ from .._network.settings import Bridge, read_network
 from .._network.unit import UNIT, UNIT_FILE, in_service
 from . import lxc_net
 
+_IFF_UP = 1
+
 
 def with_host_findings(result: Mapping[str, Any]) -> dict[str, Any]:
     """Adds the host's findings to the result of lxc_container_info."""
@@ -58,7 +60,11 @@ def _switched_off(unit: str) -> str:
 
 def _is_foreign(bridge: Bridge) -> bool:
     """lxc-net's settings still name the bridge on a host where another program has replaced lxc-net."""
-    return bridge.of_lxc_net and not exists(lxc_net.UP_FILE) and bool(_switched_off(lxc_net.UNIT))
+    if not bridge.of_lxc_net or exists(lxc_net.UP_FILE):
+        return False
+    # When lxc-net stops, a bridge that has containers stays, but down.
+    is_up = int(read_text(f"/sys/class/net/{bridge.name}/flags") or "0", 16) & _IFF_UP
+    return bool(is_up and _switched_off(lxc_net.UNIT))
 
 
 def _network(containers: Sequence[Mapping[str, Any]]) -> Iterator[Finding]:

@@ -33,11 +33,13 @@ def test_the_ipv6_route_that_a_router_advertised_stays():
 def test_an_lxcbr0_that_has_replaced_lxc_net_has_no_findings():
     with lab.running("foreign", "lxc-bookworm") as guest:
         host = NetworkHost(guest)
-        host.apply(name="a", **QUICK, state="stopped")
-        host.sh("systemctl stop lxc-net; ip link add lxcbr0 up type bridge")
+        host.apply(name="a", **QUICK)
+        host.sh("systemctl disable --now lxc-net")
         assert "no_dhcp" in host.findings()
-        host.sh("systemctl disable lxc-net")
+        host.sh("ip address add 192.168.7.1/24 dev lxcbr0; ip link set lxcbr0 up")
         assert host.findings() == []
+        host.sh("systemctl enable lxc-net")
+        assert "no_dhcp" in host.findings()
 
 
 def test_a_failed_installation_names_the_packages_and_the_cause():
