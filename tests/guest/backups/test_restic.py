@@ -174,7 +174,7 @@ def test_the_restic_of_debian_11_is_refused_before_a_repository_is_created():
         host = with_restic(LxcHost(running))
         create(host)
         result = host.module("lxc_backup", {**STORE, "init": True})
-        assert "needs restic 0.14 or later, and this host has 0.11" in result["msg"]
+        assert "needs restic 0.14 or later, and /usr/bin/restic is 0.11" in result["msg"]
         assert (result["changed"], host.succeeds(f"test -e {LOCAL}")) == (False, False)
 
 

@@ -280,5 +280,5 @@ def test_the_repositories_that_variables_name(variables, named, repositories):
     ],
 )
 def test_only_a_restic_that_says_it_is_too_old_is_refused(printed, refused):
-    with pytest.raises(RepositoryError, match=f"this host has {refused};") if refused else nullcontext():
-        refuse_old_restic(printed)
+    with pytest.raises(RepositoryError, match=f"/bin/restic is {refused};") if refused else nullcontext():
+        refuse_old_restic("/bin/restic", printed)

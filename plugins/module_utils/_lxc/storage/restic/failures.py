@@ -43,13 +43,13 @@ def cause_of(stderr: str) -> Cause:
     return next(cause for cause in Cause if re.search(cause.value, stderr, re.IGNORECASE))
 
 
-def refuse_old_restic(printed: str) -> None:
+def refuse_old_restic(program: str, printed: str) -> None:
     """`printed` is the output of `restic version`. An older restic fails as if the repository were damaged."""
     found = re.match(r"restic ((\d+)\.(\d+)\S*)", printed)
     if found and (int(found[2]), int(found[3])) < _OLDEST:
         raise RepositoryError(
-            f"a repository needs restic {_OLDEST[0]}.{_OLDEST[1]} or later, and this host has {found[1]}; "
-            "put a newer release from restic's own downloads in /usr/local/bin, or back up to a directory"
+            f"a repository needs restic {_OLDEST[0]}.{_OLDEST[1]} or later, and {program} is {found[1]}; "
+            "install a newer release from restic's own downloads as /usr/local/bin/restic"
         )
 
 

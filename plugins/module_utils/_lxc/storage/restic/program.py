@@ -94,7 +94,7 @@ class Restic:
         if program is None:
             raise RepositoryError("restic is not installed; install the package restic, as the playbook backup does")
         if call.opening:
-            refuse_old_restic(run([program, "version"]).stdout)
+            refuse_old_restic(program, run([program, "version"]).stdout)
         if key_file and not is_file(key_file):
             raise RepositoryError(
                 f"{self.repository.option('password_file')}: {key_file} is not a file on the host; put the key there"
