@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._formats.lxc_config import LxcConfig
-from lab.nspawn import ID_RANGE
 from support.lxc_host import QUICK
 
 ROOT = "/var/lib/lxc/a/rootfs"
@@ -43,9 +42,9 @@ def test_ssh_cut_in_mid_task(host, tmp_path, pipelining):
 def test_a_failed_clean_up_does_not_hide_why_the_creation_failed(host):
     host.sh("useradd -m unmapped; chmod 755 /home/unmapped")
     host.module("lxc_host_settings", {"unprivileged_users": ["unmapped"]})
-    # The range ends beyond the guest's ids, so that no user namespace can be made for it.
-    host.sh(f"sed -i 's/^unmapped:[0-9]*/unmapped:{ID_RANGE - 1000}/' /etc/subuid /etc/subgid")
+    host.sh("mount --bind /bin/false /usr/bin/newuidmap")
     result = host.attempt(prefix="cd /; sudo -u unmapped", name="mine", **QUICK, state="stopped")
+    host.sh("umount /usr/bin/newuidmap")
     host.sh("loginctl disable-linger unmapped; systemctl stop user@$(id -u unmapped); userdel -rf unmapped")
     assert re.search(r"lxc-create failed: .*\. Cleaning up failed too: lxc-usernsexec", result["msg"])
 
