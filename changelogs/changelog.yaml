@@ -224,7 +224,7 @@ releases:
           a clone''s source and a backup still decide for themselves. In an unprivileged
           container, a file that the host''s root writes into the rootfs belongs to
           ``nobody``; write such files through the connection plugin ``lxc_attach``.
-          Before Linux 5.11 or LXC 5.0.2, except on Ubuntu, an overlay and its source
+          Before Linux 5.11 or LXC 5.0.1, except on Ubuntu, an overlay and its source
           need ``unprivileged: false``.'
         - 'lxc_container_ext, lxc_container role - a new writable mount that nobody
           in an unprivileged container could write to is refused, and so is a new
@@ -390,7 +390,7 @@ releases:
           address. On LXC 5.0.2 the boot of a networkd guest waited two minutes without
           it.
         - lxc_container_ext - a new unprivileged container on an overlay can create
-          a directory again that it has deleted.
+          a directory again that it has deleted, from Linux 5.11 and LXC 5.0.1.
         - lxc_container_ext - a new unprivileged container with systemd-networkd and
           no udev gets an address, and its systemd is not degraded.
         - lxc_container_ext - a port that a NAT rule of Incus, Docker or the administrator

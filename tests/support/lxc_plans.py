@@ -150,6 +150,7 @@ def facts_of(wanted, actual, *, host=None, places=(), clone=None, **parts):
     assert not parts, "this plan has no such facts"
     if wanted.clone:
         copy = clone or absent(wanted.clone.name)
-        original = {"original": actual} if copy.state == "absent" else {}
+        ids = {"ids": facts.creation.ids} if facts.creation else {}
+        original = {"original": actual, **ids} if copy.state == "absent" else {}
         facts = replace(facts, clone=(copy, facts_of(wanted.clone, copy, host=host, **original)))
     return facts

@@ -28,7 +28,10 @@ def test_a_clone_of_an_overlay_has_every_attribute(host):
 @pytest.mark.parametrize("any_lxc", ["lxc-bullseye"], ids=["lxc4"], indirect=True)
 def test_on_lxc_4_only_a_privileged_container_runs_on_an_overlay(host):
     host.apply(containers=[{"name": "a"}, {"name": "b", "unprivileged": False}], **QUICK, state="stopped")
-    host.refused("LXC 5.0.2; use a full copy", name="thin", clone_from="a", snapshot=True)
-    host.refused("LXC 5.0.2; use another backing_store", name="thin", **QUICK, backing_store="overlay")
+    host.refused("LXC 5.0.1; omit snapshot for a full copy", name="thin", clone_from="a", snapshot=True)
+    host.refused("LXC 5.0.1; use another backing_store", name="thin", **QUICK, backing_store="overlay")
+    new = {"name": "new", **QUICK, "state": "stopped"}
+    host.refused("LXC 5.0.1", containers=[new, {"name": "thin", "clone_from": "new", "snapshot": True}])
+    host.refused("LXC 5.0.1", **new, clone_name="thin", clone_snapshot=True)
     host.converge(name="thin", clone_from="b", snapshot=True)
     assert host.inside("thin", "stat -f -c %t /") == "794c7630"  # the magic number of overlayfs

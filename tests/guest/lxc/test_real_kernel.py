@@ -175,7 +175,7 @@ def test_an_ordinary_user_through_become_user(host, tmp_path):
         {"name": "flat", "clone_from": "thin"},
     ]
     if host.sh("uname -r").startswith("5.10."):
-        host.refused("Linux 5.11 and LXC 5.0.2; use a full copy$", **{**as_owner, **clones[1]})
+        host.refused("Linux 5.11 and LXC 5.0.1; omit snapshot for a full copy$", **{**as_owner, **clones[1]})
         del clones[1:]
     for clone in clones:
         task = {**as_owner, **clone, "state": "stopped", "container_command": "cat /note; stat -c %u:%g /note"}

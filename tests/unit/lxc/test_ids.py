@@ -215,10 +215,20 @@ def test_what_the_host_must_provide(task, ids, expected):
     assert plan({**task, "unprivileged": False}, ids=ids).missing == ()
 
 
+def test_an_overlay_on_a_new_source_is_refused_before_the_source_is_created():
+    task, ids = (
+        {**BUSYBOX, "state": "stopped", "clone_name": "b", "clone_snapshot": True},
+        IdFacts(mounts_overlays=False),
+    )
+    with pytest.raises(BerthError, match="clone_name 'b': an unprivileged container on an overlay needs"):
+        plan(task, ids=ids)
+    assert plan({**task, "unprivileged": False}, ids=ids).missing == ()
+
+
 def test_a_non_root_user_is_told_of_a_kernel_without_overlays():
     task = {**BUSYBOX, "backing_store": "overlay", "container_config": lines(700000)}
     (missing,) = plan(task, host={"uid": 1000}, ids=IdFacts(mounts_overlays=False)).missing
-    assert missing.endswith("Linux 5.11 and LXC 5.0.2; use another backing_store")
+    assert missing.endswith("Linux 5.11 and LXC 5.0.1; use another backing_store")
 
 
 @pytest.mark.parametrize(
@@ -227,7 +237,7 @@ def test_a_non_root_user_is_told_of_a_kernel_without_overlays():
         ("5.10.0-32-amd64", "5.0.2", False),
         ("6.1.0-0.deb11.21-amd64", "4.0.6", False),
         ("5.15.0-47-generic", "5.0.0~git2209-g5a7b9ce67", False),
-        ("5.11.0", "5.0.2", True),
+        ("5.11.0", "5.0.1", True),
         ("6.12.122+deb13-amd64", "6.0.4", True),
         ("6.1.0", "", True),
     ],
@@ -242,6 +252,7 @@ def test_where_an_overlay_can_have_userxattr(kernel, lxc, supported):
         (THIN, source(100000), "userxattr"),
         (THIN, source(), ""),
         (THIN, {**source(100000), "ids": IdFacts(overlay_has_userxattr=False)}, ""),
+        (THIN, {**source(100000, "lxc.rootfs.options = userxattr"), "ids": IdFacts(overlay_has_userxattr=False)}, ""),
         ({"clone_from": "b"}, source(100000, "lxc.rootfs.options = noatime,userxattr"), "noatime"),
     ],
 )

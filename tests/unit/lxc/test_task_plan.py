@@ -11,6 +11,7 @@ from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.claims 
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.container import plan_container
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.order import plan_order
 from ansible_collections.berth.containers.plugins.module_utils._lxc.plan.task import leave_dependants, plan_task
+from ansible_collections.berth.containers.plugins.module_utils._lxc.plan_facts import IdFacts
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import CONFIGURING, Record
 from support.lxc_plans import absent, claim_facts, facts_of, location, running, stopped, user, wanted_of
 
@@ -176,6 +177,11 @@ def test_of_two_names_for_one_rootfs_the_one_to_run_comes_last():
             ({"template": "busybox"}, absent(), {}),
             ({"template": "busybox", "directory": "/lxc/a/rootfs"}, absent("b"), {}),
             "overlaps the storage of the container a",
+        ),
+        (
+            ({"template": "busybox", "state": "stopped"}, absent(), {}),
+            ({"clone_from": "a", "snapshot": True}, absent("b"), {"ids": IdFacts(mounts_overlays=False)}),
+            "'b': an unprivileged container on an overlay needs",
         ),
         (new_in("/srv/a", "a"), new_in("/srv/a", "b"), "the directory /srv/a is given twice: to a, and to b$"),
         (new_in("/srv/a/x", "a"), new_in("/srv/a", "b"), "given twice: to a, and to b as /srv/a$"),

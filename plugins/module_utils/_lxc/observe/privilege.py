@@ -45,7 +45,7 @@ def observe_id_facts(wanted: Wanted, host: Host) -> IdFacts:
 def supports_userxattr(kernel: str, lxc: str) -> bool:
     """Whether an overlay can have this option. An LXC from before July 2022 fails on every option of an overlay."""
     kernel_numbers, lxc_numbers = ([*map(int, re.findall(r"\d+", version))] for version in (kernel, lxc))
-    return kernel_numbers >= [5, 11] and (not lxc or lxc_numbers >= [5, 0, 2])
+    return kernel_numbers >= [5, 11] and (not lxc or lxc_numbers >= [5, 0, 1])
 
 
 def takes_id_map(script: str) -> bool:

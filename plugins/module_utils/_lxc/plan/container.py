@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Collection, Sequence
 
+from ..._formats.lxc_config import LxcConfig
 from ..._host.errors import BerthError, error_context
 from ..._host.usage import SAME
 from ..errors import ContainerError
@@ -21,7 +22,7 @@ from ..steps import ClearArrival, Clone, ForgetDeparture, Plan, SetUpGuest, Star
 from .existing import plan_existing
 from .origin import source_differences
 from .settings import readable_config
-from .sharing import refuse_conflicts
+from .sharing import refuse_conflicts, refuse_unmountable_overlay
 
 
 def plan_container(
@@ -71,7 +72,7 @@ def plan_container(
         facts = replace(facts, contents=Contents() if hold_of(config, LACKING) else None)
     record = create.final_record or Record(created=True, phase=CONFIGURING, isolated=create.record.isolated)
     expected = Actual(wanted.location, config, record, STOPPED, unit=actual.unit)
-    rest = plan_existing(wanted, expected, facts, clone_due=_clone_due(wanted, facts))
+    rest = plan_existing(wanted, expected, facts, clone_due=_clone_due(wanted, facts, planned=config))
     warnings = (*warnings, *rest.warnings)
     return replace(rest, steps=(*first, create, *rest.steps), missing=(*missing, *rest.missing), warnings=warnings)
 
@@ -139,8 +140,11 @@ def _plan_change(wanted: Wanted, actual: Actual, facts: Facts, pending: Collecti
     return replace(plan, warnings=(*source_differences(wanted, actual, facts.host), *plan.warnings))
 
 
-def _clone_due(wanted: Wanted, facts: Facts) -> bool:
-    """Whether `clone_name` must be created. Raises for any obstacle now, before the source is stopped."""
+def _clone_due(wanted: Wanted, facts: Facts, planned: LxcConfig | None = None) -> bool:
+    """Whether `clone_name` must be created. Raises for any obstacle now, before the source is stopped.
+
+    `planned` is the config of a source that does not exist yet.
+    """
     if wanted.clone is None or facts.clone is None:
         return False
     clone, clone_facts = facts.clone
@@ -151,6 +155,8 @@ def _clone_due(wanted: Wanted, facts: Facts) -> bool:
     if clone.state != ABSENT and not clone.new:
         return False
     with error_context(f"clone_name {wanted.clone.name!r}"):
+        if planned is not None:
+            refuse_unmountable_overlay(wanted.clone.source, planned, clone_facts)
         missing = plan_container(wanted.clone, clone, clone_facts, pending=[wanted.location.key]).missing
         if missing and not facts.host.predicting:
             raise BerthError("; ".join(missing))

@@ -12,7 +12,7 @@ from ..ids import IDS_PER_CONTAINER, ISOLATED, KEY, SHARED, Extent, IdMap, choos
 from ..model import Source, Wanted
 from ..plan_facts import CreationFacts
 from ..storage.kinds import storage_of
-from .sharing import makes_overlay
+from .sharing import makes_overlay, overlay_obstacle
 
 _PRIVILEGED = "set unprivileged: false"
 _OPTIONS, _USER_XATTR = "lxc.rootfs.options", "userxattr"
@@ -65,11 +65,11 @@ def grants_for(id_map: IdMap, host: HostFacts) -> tuple[Extent, ...]:
 def with_overlay_marks(base: LxcConfig, source: Source, facts: CreationFacts) -> LxcConfig:
     """In a user namespace an overlay needs userxattr, or a directory that was deleted cannot be created again."""
     options = [option for option in base.get(_OPTIONS).split(",") if option]
-    if not _is_overlay(source, facts):  # the option came with an overlay's config, and a volume would reject it
+    # The option can come with an overlay's config. A volume would reject it, and so would an old LXC.
+    if not (_is_overlay(source, facts) and facts.ids.overlay_has_userxattr):
         kept = [option for option in options if option != _USER_XATTR]
     else:
-        lacks = base.values(KEY) and facts.ids.overlay_has_userxattr and _USER_XATTR not in options
-        kept = [*options, _USER_XATTR] if lacks else options
+        kept = [*options, _USER_XATTR] if base.values(KEY) and _USER_XATTR not in options else options
     return base if kept == options else base.assign(_OPTIONS, [",".join(kept)] if kept else [])
 
 
@@ -82,10 +82,7 @@ def obstacles(source: Source, base: LxcConfig, facts: CreationFacts, host: HostF
             "a range for each of lxc_host_unprivileged_users"
         )
     if id_map and _is_overlay(source, facts) and not ids.mounts_overlays:
-        fix = "use a full copy" if source.is_copy else "use another backing_store"
-        if not host.uid:
-            fix += ", or create the source with unprivileged: false" if source.is_copy else f", or {_PRIVILEGED}"
-        yield f"an unprivileged container on an overlay needs at least Linux 5.11 and LXC 5.0.2; {fix}"
+        yield overlay_obstacle(source, host)
     if not id_map or host.uid:
         return
     other_fix = "" if source.is_copy else f", or {_PRIVILEGED}"

@@ -9,7 +9,10 @@ from ..._host.errors import BerthError
 from ..._host.usage import LOWER, SAME, UPPER
 from ..errors import ContainerError
 from ..hold import REMOVING, hold_of
+from ..host_facts import HostFacts
+from ..ids import IdMap
 from ..model import ABSENT, FROZEN, RUNNING, Actual, Conflict, Source
+from ..plan_facts import Facts
 from ..record import CONFIGURING, CREATING
 from ..storage.directory import Directory
 from ..storage.kinds import storage_of
@@ -33,6 +36,21 @@ def makes_overlay(clone: Source, original: LxcConfig) -> bool:
     storage = storage_of(original)
     on_top = clone.storage.kind == "overlay" or isinstance(storage, Directory)
     return clone.snapshot and on_top and bool(storage.directory)
+
+
+def overlay_obstacle(source: Source, host: HostFacts) -> str:
+    """The message for a host that cannot mount an overlay in a user namespace."""
+    fix = "omit snapshot for a full copy" if source.is_copy else "use another backing_store"
+    if not host.uid:
+        fix += ", or create the source with unprivileged: false" if source.is_copy else ", or set unprivileged: false"
+    return f"an unprivileged container on an overlay needs at least Linux 5.11 and LXC 5.0.1; {fix}"
+
+
+def refuse_unmountable_overlay(clone: Source, planned: LxcConfig, facts: Facts) -> None:
+    """Checks a clone against its source's planned config, as the same task may have yet to create the source."""
+    unable = facts.creation and not facts.creation.ids.mounts_overlays
+    if unable and IdMap.of(planned) and makes_overlay(clone, planned):
+        raise BerthError(overlay_obstacle(clone, facts.host))
 
 
 def refuse_running_source(name: str, state: str) -> None:

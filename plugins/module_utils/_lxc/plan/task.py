@@ -18,7 +18,7 @@ from ..steps import Create, Destroy, Plan, Start
 from ..storage.kinds import storage_of
 from .container import plan_container
 from .order import Order, plan_order
-from .sharing import makes_overlay, missing_copy, outdated_copy, refuse_running_source
+from .sharing import makes_overlay, missing_copy, outdated_copy, refuse_running_source, refuse_unmountable_overlay
 
 
 def plan_task(outcomes: Sequence[Outcome], facts: Mapping[str, Facts]) -> Order:
@@ -43,7 +43,7 @@ def plan_task(outcomes: Sequence[Outcome], facts: Mapping[str, Facts]) -> Order:
     pairs = [(by_key[key], group) for key, group in clones.items() if key in by_key]
     for source, group in pairs:
         for clone in group:
-            _check_clone(source, clone)
+            _check_clone(source, clone, facts[clone.key])
     for source, group in pairs:
         _keep_uncopied(source, group, facts.get(source.key))
     _check_needs(outcomes, facts)
@@ -84,7 +84,7 @@ def _clones_by_source(outcomes: Iterable[Outcome]) -> dict[str, list[Outcome]]:
     return clones
 
 
-def _check_clone(source: Outcome, clone: Outcome) -> None:
+def _check_clone(source: Outcome, clone: Outcome, facts: Facts) -> None:
     """Checks a clone against what the task does to its source."""
     wanted = clone.wanted
     if clone.plan.has(Create) and wanted.source.snapshot and not wanted.source.clone_snapshot:
@@ -92,6 +92,7 @@ def _check_clone(source: Outcome, clone: Outcome) -> None:
             if source.wanted.state == "absent":
                 raise BerthError(f"a snapshot depends on its source, so {source.wanted.name} cannot be removed with it")
             if source.plan.settings and makes_overlay(wanted.source, source.plan.settings.config):
+                refuse_unmountable_overlay(wanted.source, source.plan.settings.config, facts)
                 refuse_running_source(source.wanted.name, source.plan.state)
     outdated = outdated_copy(source.before, clone.before)
     if outdated and source.wanted.state == "absent" != wanted.state:
