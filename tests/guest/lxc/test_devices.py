@@ -40,7 +40,7 @@ def test_devices_open_and_containers_start_in_order_after_a_reboot(host):
     host.reboot()
     assert (started(host), gaps(host)[0] >= 5) == (["c", "b", "a"], True)
     assert host.opens("a", "/dev/net/tun") == ["/dev/net/tun"]
-    assert host.info("c")["problems"] == []
+    assert host.codes("c") == ["privileged"]
 
 
 def test_a_device_is_refused_added_and_taken_away(host):
