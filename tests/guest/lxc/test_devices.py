@@ -61,10 +61,10 @@ def test_an_ordinary_users_containers_start_in_order(host):
     containers = [{"name": "a", "start_order": 2}, {"name": "b", "start_order": 1, "start_delay": 3}]
     task = {**QUICK, "autostart": True, "container_config": [STAMP], "state": "stopped"}
     host.apply(prefix="cd /; sudo -u owner", containers=containers, **task)
-    host.sh("systemctl restart user@$(id -u owner)")
+    host.sh(": > /run/started; systemctl restart user@$(id -u owner)")  # a creation runs the hook too
     host.wait_for("test $(cd /; sudo -u owner lxc-ls -1 --running | wc -l) = 2", 300)
-    assert (started(host), gaps(host)[0] >= 3) == (["b", "a"], True)
     host.sh("systemctl stop user@$(id -u owner)")
+    assert (started(host), gaps(host)[0] >= 3) == (["b", "a"], True)
 
 
 def confinement(host):
