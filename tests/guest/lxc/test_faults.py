@@ -43,10 +43,12 @@ def test_a_failed_clean_up_does_not_hide_why_the_creation_failed(host):
     host.sh("useradd -m unmapped; chmod 755 /home/unmapped")
     host.module("lxc_host_settings", {"unprivileged_users": ["unmapped"]})
     # The real lxc-create would leave nothing to clean up.
-    for program in ("lxc-create", "lxc-usernsexec"):
-        host.write(f"/srv/test/bin/{program}", "#!/bin/sh\necho broken >&2; exit 1\n", 0o755)
-    prefix = "cd /; sudo -u unmapped env PATH=/srv/test/bin:$PATH"
-    result = host.attempt(prefix=prefix, name="mine", **QUICK, state="stopped")
+    half_done = "#!/bin/sh\nmkdir -p ~/.local/share/lxc/mine/rootfs; echo broken >&2; exit 1\n"
+    host.write("/srv/test/broken", half_done, 0o755)
+    programs = "/usr/bin/lxc-create /usr/bin/lxc-usernsexec"
+    host.sh(f"for program in {programs}; do mount --bind /srv/test/broken $program; done")
+    result = host.attempt(prefix="cd /; sudo -u unmapped", name="mine", **QUICK, state="stopped")
+    host.sh(f"umount {programs}")
     host.sh("loginctl disable-linger unmapped; systemctl stop user@$(id -u unmapped); userdel -rf unmapped")
     assert re.search(r"lxc-create failed: .*\. Cleaning up failed too: lxc-usernsexec", result["msg"])
 
