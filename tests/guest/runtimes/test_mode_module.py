@@ -6,6 +6,7 @@ import lab
 import pytest
 from guest.runtimes.test_switch_playbook import play
 from lab import workloads
+from support.controller import tasks_that_print
 
 pytestmark = pytest.mark.matrix
 
@@ -155,7 +156,8 @@ def test_a_prepared_reboot_can_be_taken_back(grubby):
 
 def test_a_reboot_needs_permission_and_check_mode_makes_none(grubby, tmp_path):
     refused = switch(tmp_path, grubby, "hybrid").output
-    assert (refused.count("container app"), "set cgroup_driver_allow_disruption" in refused) == (1, True)
+    assert tasks_that_print("container app", refused) == ["Refuse an unsafe switch"]
+    assert "here: container app. Stop them first, or set cgroup_driver_allow_disruption" in refused
     predicted = switch(tmp_path, grubby, "hybrid", "--check", allow_disruption=True)
     assert "cgroups    v2, and hybrid after a reboot (grubby)" in predicted.output
     assert (predicted["a"]["status"], grubby.read("/boot/args") != HYBRID) == ("would_switch", True)
