@@ -123,3 +123,4 @@ def test_a_move_is_rolled_back_and_then_succeeds(launch, guest):
     assert (rc, stats["up"]["status"]) == (0, "moved")
     assert (guest.sh("lxc-ls -P /srv/old"), guest.sh("lxc-ls --running").split()) == ("", ["a"])
     guest.sh("lxc-destroy -f -n a")
+    guest.apply(name="a", lxc_path="/srv/old", state="absent")  # frees the name for the next ansible-core
