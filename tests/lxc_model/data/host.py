@@ -32,9 +32,10 @@ def sh(script):
 
 
 def set_up():
-    """All is in memory, where a flush costs nothing."""
+    """All is in memory, where a flush costs nothing. Only a new sysfs shows the links of this network namespace."""
     sh(f"""
         hostname {NAME}; touch /etc/fstab; mount --bind $(mktemp) /etc/fstab
+        mount -t sysfs sysfs /mnt; mount --bind /mnt/class/net /sys/class/net; umount /mnt
         for top in {L} {DISKS} /srv /mnt /run/berth /run/lxc; do
             mkdir -p $top; mount -t tmpfs -o mode=755 top $top
         done
