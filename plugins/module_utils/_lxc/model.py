@@ -62,6 +62,7 @@ class Source(NamedTuple):
     restore_from: str = ""  # a path; or the place of `repository`, or the address of a backup there
     repository: Repository | None = None
     snapshot: bool = False
+    snapshot_option: str = "snapshot"  # its name in the task
     base_config: str = ""  # a path; LXC's default.conf if empty
     storage: StorageRequest = StorageRequest()
     unprivileged: bool | None = None
@@ -73,6 +74,12 @@ class Source(NamedTuple):
     @property
     def is_copy(self) -> bool:
         return bool(self.clone_from or self.restore_from)
+
+    @property
+    def full_copy_fix(self) -> str:
+        """What to change in a task whose snapshot or overlay is refused."""
+        is_overlay = self.storage.kind == "overlay"
+        return "use another backing_store" if is_overlay else f"omit {self.snapshot_option} for a full copy"
 
     @property
     def is_saved(self) -> bool:

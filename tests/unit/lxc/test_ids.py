@@ -220,9 +220,21 @@ def test_an_overlay_on_a_new_source_is_refused_before_the_source_is_created():
         {**BUSYBOX, "state": "stopped", "clone_name": "b", "clone_snapshot": True},
         IdFacts(mounts_overlays=False),
     )
-    with pytest.raises(BerthError, match="clone_name 'b': an unprivileged container on an overlay needs"):
+    with pytest.raises(BerthError, match=r"clone_name 'b': an unprivileged .* overlay needs .*; omit clone_snapshot"):
         plan(task, ids=ids)
     assert plan({**task, "unprivileged": False}, ids=ids).missing == ()
+
+
+@pytest.mark.parametrize(
+    ("task", "fix"),
+    [
+        (THIN, "omit snapshot for a full copy"),
+        ({"clone_from": "b", "backing_store": "overlay"}, "use another backing_store"),
+    ],
+)
+def test_a_refused_overlay_names_the_option_that_asked_for_the_overlay(task, fix):
+    (missing,) = plan(task, **{**source(100000), "ids": IdFacts(mounts_overlays=False)}).missing
+    assert f"LXC 5.0.1; {fix}," in missing
 
 
 def test_a_non_root_user_is_told_of_a_kernel_without_overlays():

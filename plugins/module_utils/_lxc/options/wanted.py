@@ -138,6 +138,7 @@ def _clone(wanted: Wanted, options: Mapping[str, Any]) -> Wanted:
     source = Source(
         clone_from=wanted.name,
         snapshot=options.get("clone_snapshot", False) or kind == "overlay",
+        snapshot_option="clone_snapshot",
         storage=StorageRequest(kind),
         timeout=wanted.source.timeout,
     )

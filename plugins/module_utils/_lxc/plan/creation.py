@@ -80,7 +80,7 @@ def plan_creation(
     if source.snapshot and facts.disks_below:
         raise ContainerError(
             f"clone_from: the host has mounted a disk on /{facts.disks_below[0]} in the rootfs of {source.clone_from}, "
-            "which a snapshot would not show; omit snapshot to get a full copy"
+            f"which a snapshot would not show; {source.full_copy_fix}"
         )
     staging = f"{directory}/.berth-{wanted.name}" if directory in existing else ""
     record = Record(created=True, phase=CREATING, storage=volume or staging or directory, cloned_from=source.clone_from)
@@ -189,7 +189,7 @@ def _ids_of_copy(wanted: Wanted, saved: Saved, facts: CreationFacts, host: HostF
     if ids and ids.id_map != old and source.snapshot:
         was_isolated = saved.record and saved.record.isolated
         why = f"{source.clone_from} is isolated" if was_isolated else "the task or this host asks for other ids"
-        raise BerthError(f"a snapshot clone would have the ids of its source, but {why}; omit snapshot for a full copy")
+        raise BerthError(f"a snapshot clone would have the ids of its source, but {why}; {source.full_copy_fix}")
     return ids
 
 

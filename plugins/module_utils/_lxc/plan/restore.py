@@ -26,7 +26,9 @@ def check_saved(wanted: Wanted, saved: Saved | None, existing: Collection[str], 
             f"the files keep their owners, so unprivileged cannot differ from {saved.path} without convert: true"
         )
     if saved and source.snapshot and saved.rootfs.startswith(("lvm:", "zfs:")):
-        raise BerthError(f"{saved.path} is on LVM or ZFS, and cannot be an overlay's lower layer; omit snapshot")
+        raise BerthError(
+            f"{saved.path} is on LVM or ZFS, and cannot be an overlay's lower layer; {source.full_copy_fix}"
+        )
 
 
 def copying_saved(wanted: Wanted, saved: Saved, destination: Actual) -> Copying:

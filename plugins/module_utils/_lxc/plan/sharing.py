@@ -40,7 +40,7 @@ def makes_overlay(clone: Source, original: LxcConfig) -> bool:
 
 def overlay_obstacle(source: Source, host: HostFacts) -> str:
     """The message for a host that cannot mount an overlay in a user namespace."""
-    fix = "omit snapshot for a full copy" if source.is_copy else "use another backing_store"
+    fix = source.full_copy_fix
     if not host.uid:
         fix += ", or create the source with unprivileged: false" if source.is_copy else ", or set unprivileged: false"
     return f"an unprivileged container on an overlay needs at least Linux 5.11 and LXC 5.0.1; {fix}"
