@@ -237,6 +237,26 @@ def test_damage_that_restic_passes_over_fails_the_backup(host, spoil):
 
 
 @matrix
+@pytest.mark.parametrize("signal", ["KILL", "TERM"])
+@pytest.mark.parametrize(
+    ("store", "program", "reading"),
+    [(STORE, "restic", "*' copy '*"), ({"dest": DEST}, "tar", "--list*"), ({"dest": DEST}, "zstd", "*-d")],
+    ids=["restic", "tar", "zstd"],
+)
+def test_a_backup_whose_reader_is_killed_is_not_called_damaged(host, store, program, reading, signal):
+    create(host, state="stopped")
+    old = [night(host, store)["path"] for _night in range(2)]
+    host.sh(f"rm {A}/berth-backup.json")  # so that pruning must read the old backups again
+    killer = f'#!/bin/sh\ncase "$*" in {reading}) kill -{signal} $$ ;; esac\nexec /usr/bin/{program} "$@"\n'
+    host.write(f"/run/killer/{program}", killer, 0o755)
+    failed = host.module("lxc_backup", {**store, "keep_last": 2}, prefix="PATH=/run/killer:$PATH")
+    host.sh("rm -r /run/killer")
+    assert re.search("could not read the backup back: (restic|tar) was killed", failed["msg"])
+    assert "damaged" not in json.dumps([failed, findings(host)])
+    assert sorted(night(host, store, keep_last=1)["pruned"]) == sorted(old)
+
+
+@matrix
 def test_a_backup_that_is_larger_than_the_scratch_repository_is_read_back(host):
     create(host, state="stopped")
     host.sh(f"head -c 300M /dev/urandom > {A}/rootfs/large")

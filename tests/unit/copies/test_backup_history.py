@@ -1,17 +1,20 @@
 """Whose backups are whose, which are whole, what they hold, and what the audit makes of them."""
 
 import os
+from contextlib import nullcontext
 from dataclasses import replace
 from datetime import datetime, timedelta, timezone
 
 import pytest
 from ansible_collections.berth.containers.plugins.module_utils._formats.lxc_config import LxcConfig
+from ansible_collections.berth.containers.plugins.module_utils._host.commands import Completed
 from ansible_collections.berth.containers.plugins.module_utils._lxc.backups.manifest import for_retention, saved_mounts
 from ansible_collections.berth.containers.plugins.module_utils._lxc.data import Data, DataMount
 from ansible_collections.berth.containers.plugins.module_utils._lxc.location import Location
 from ansible_collections.berth.containers.plugins.module_utils._lxc.observe.backup_problems import BackupAudit
 from ansible_collections.berth.containers.plugins.module_utils._lxc.record import Record
 from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.checks import still_whole
+from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.copying import KilledError, refuse_killed
 from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.directory import Directory
 from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.last_backup import Check, LastBackup
 from ansible_collections.berth.containers.plugins.module_utils._lxc.storage.newest import Backup
@@ -178,3 +181,21 @@ def test_the_containers_that_the_list_declares():
 
 def test_the_audit_expects_nothing_of_a_container_whose_backups_are_disabled():
     assert audit(LastBackup(error="full", disabled=True), 3600) == []
+
+
+@pytest.mark.parametrize(
+    ("rc", "stderr", "killed"),
+    [
+        (0, "", False),
+        (1, "Fatal: ciphertext verification failed", False),
+        (-9, "", True),
+        (143, "", True),
+        (130, "signal terminated received, cleaning up", True),
+        (2, "tar: Child died with signal 9\ntar: Error is not recoverable: exiting now\n", True),
+        (2, "tar: Child returned status 1\n", False),
+        (2, "tar: Child died with signal 11\n", False),  # damaged data can crash a program
+    ],
+)
+def test_a_reader_that_was_killed_has_found_no_damage(rc, stderr, killed):
+    with pytest.raises(KilledError, match="could not read: tar was killed") if killed else nullcontext():
+        refuse_killed(Completed(rc, "", stderr), "tar", "read")

@@ -16,7 +16,7 @@ from ..location import Location
 from ..record import Record
 from ..repository import SCHEME, Repository, without_scheme
 from ..storage.checks import evident_damage
-from ..storage.copying import Copier
+from ..storage.copying import Copier, KilledError
 from ..storage.last_backup import Check, LastBackup
 from ..storage.newest import Backup
 from ..storage.store import DirectoryStore, Store
@@ -25,7 +25,7 @@ from ..storage.times import in_future, parse_time
 from .backups import observe_owner, own_backups
 
 _READING_TIME = 60  # seconds, for all the backups of a host
-_OPEN_THE_REPOSITORY = "check the server, and give the audit the repository and key variables of the playbook backup"
+_OPEN_THE_REPOSITORY = "fix that error, or give the audit the repository and key variables of the playbook backup"
 
 
 class BackupAudit:
@@ -48,7 +48,8 @@ class BackupAudit:
         damaged = {path: self._damage(stores[dirname(path)], path, checks.get(path)) for path in paths}
         for path in filter(damaged.get, paths):
             reason = f"the backup {path} is damaged: {damaged[path]}"
-            yield Finding("backup_damaged", name, reason, "check the disk, delete the file, and back up again")
+            fix = "run restic check --read-data" if path.startswith(SCHEME) else "check the disk, delete the file"
+            yield Finding("backup_damaged", name, reason, f"{fix}, and back up again")
         if self._max_age is None:
             return
         owner, found = observe_owner(location, config, record, last), []
@@ -92,7 +93,7 @@ class BackupAudit:
         if damage or stamp in ("", check and check.stamp) or self._max_age is None or self._time_left <= 0:
             return damage
         began = time.monotonic()
-        with suppress(CommandTimeout):  # the next backup reads it to its end
+        with suppress(CommandTimeout, KilledError):  # the next backup reads it to its end
             damage = store.damage(path, Copier(self._time_left))
         self._time_left -= time.monotonic() - began
         return damage

@@ -6,6 +6,7 @@ nodes. It does not stop at another file system, which would lose btrfs subvolume
 
 from __future__ import annotations
 
+import re
 import time
 from shlex import join
 from typing import Any, NamedTuple, Sequence
@@ -47,6 +48,18 @@ xargs -0r sh -c 'find "$@" -mindepth 1 -maxdepth 1 -type d -newerct "$0" -print0
 xargs -0r sh -c 'find "$@" -type f -print0' find < "$3.renamed" >> "$3" || failed=1
 exit $failed
 """
+# SIGINT, SIGKILL and SIGTERM, as Python and as a shell report them. restic ends with 130 after SIGTERM too.
+_KILLED = (-2, -9, -15, 130, 137, 143)
+_KILLED_COMPRESSOR = re.compile(r"^tar: Child died with signal (2|9|15)$", re.MULTILINE)
+
+
+class KilledError(ContainerError):
+    """Something else has ended the program, so the failure says nothing about the data."""
+
+
+def refuse_killed(done: Completed, program: str, purpose: str) -> None:
+    if done.rc in _KILLED or _KILLED_COMPRESSOR.search(done.stderr):
+        raise KilledError(f"could not {purpose}: {program} was killed; check whether the host ran out of memory")
 
 
 class Copier(NamedTuple):
@@ -71,6 +84,7 @@ class Copier(NamedTuple):
     def must(self, *argv: str, purpose: str) -> None:
         """Runs a program that must succeed and print no warning: tar only warns of an attribute that it cannot set."""
         done = self.run(*argv)
+        refuse_killed(done, argv[0], purpose)
         if done.rc or done.stderr:
             raise ContainerError(f"could not {purpose}: {_first_lines(done)}")
 

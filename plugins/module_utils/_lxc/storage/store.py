@@ -24,7 +24,7 @@ from ..model import HostFile
 from ..repository import Repository
 from . import tarballs
 from .base import Storage
-from .copying import Copier
+from .copying import Copier, KilledError
 from .newest import Backup, Choice, Unreadable, choose_newest, created_anew, predecessor
 from .tarballs import BackupManifest, Contents, Tarball
 from .views import View
@@ -215,6 +215,8 @@ class DirectoryStore(Store):
     def damage(self, address: str, copier: Copier) -> str:
         try:
             tarballs.read_back(address, copier)
+        except KilledError:
+            raise
         except (ContainerError, OSError) as error:
             return describe(error)
         return ""

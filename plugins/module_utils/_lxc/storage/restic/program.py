@@ -11,7 +11,7 @@ from ...._host.commands import CommandTimeout, Completed, run, which
 from ...._host.errors import BerthError
 from ...._host.paths import decode, is_file
 from ...repository import OWN_VARIABLES, Repository
-from ..copying import Copier
+from ..copying import Copier, KilledError, refuse_killed
 from .failures import LASTING, Cause, RepositoryError, cause_of, explained, is_hopeless, refuse_old_restic
 
 CACHE = "/var/cache/berth/restic"
@@ -72,6 +72,10 @@ class Restic:
             raise RepositoryError(str(self._lasting), self._lasting.cause)
         try:
             done = self._run(call, copier)
+            refuse_killed(done, "restic", call.purpose)
+        except KilledError:
+            self._after_kill(call)
+            raise
         except _HopelessError as error:
             done = Completed(1, "", str(error))
             self._after_kill(call)
