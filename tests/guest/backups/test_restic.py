@@ -247,7 +247,9 @@ def test_a_backup_whose_reader_is_killed_is_not_called_damaged(host, store, prog
     create(host, state="stopped")
     old = [night(host, store)["path"] for _night in range(2)]
     host.sh(f"rm {A}/berth-backup.json")  # so that pruning must read the old backups again
-    killer = f'#!/bin/sh\ncase "$*" in {reading}) kill -{signal} $$ ;; esac\nexec /usr/bin/{program} "$@"\n'
+    # restic handles SIGTERM itself, and takes over half a second to derive its keys.
+    kill = f"(sleep 0.3; kill -{signal} $$) &" if program == "restic" else f"kill -{signal} $$"
+    killer = f'#!/bin/sh\ncase "$*" in {reading}) {kill} ;; esac\nexec /usr/bin/{program} "$@"\n'
     host.write(f"/run/killer/{program}", killer, 0o755)
     failed = host.module("lxc_backup", {**store, "keep_last": 2}, prefix="PATH=/run/killer:$PATH")
     host.sh("rm -r /run/killer")

@@ -190,7 +190,7 @@ def test_the_audit_expects_nothing_of_a_container_whose_backups_are_disabled():
         (1, "Fatal: ciphertext verification failed", False),
         (-9, "", True),
         (143, "", True),
-        (130, "signal terminated received, cleaning up", True),
+        (1, "\x1b[2Ksignal terminated received, cleaning up\nFatal: context canceled\n", True),
         (2, "tar: Child died with signal 9\ntar: Error is not recoverable: exiting now\n", True),
         (2, "tar: Child returned status 1\n", False),
         (2, "tar: Child died with signal 11\n", False),  # damaged data can crash a program

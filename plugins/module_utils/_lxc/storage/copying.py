@@ -48,9 +48,10 @@ xargs -0r sh -c 'find "$@" -mindepth 1 -maxdepth 1 -type d -newerct "$0" -print0
 xargs -0r sh -c 'find "$@" -type f -print0' find < "$3.renamed" >> "$3" || failed=1
 exit $failed
 """
-# SIGINT, SIGKILL and SIGTERM, as Python and as a shell report them. restic ends with 130 after SIGTERM too.
+# SIGINT, SIGKILL and SIGTERM, as Python and as a shell report them.
 _KILLED = (-2, -9, -15, 130, 137, 143)
-_KILLED_COMPRESSOR = re.compile(r"^tar: Child died with signal (2|9|15)$", re.MULTILINE)
+# tar reports its compressor's death, and newer releases of restic catch SIGTERM and exit with 1.
+_SAYS_KILLED = re.compile(r"(^tar: Child died with signal (2|9|15)|signal \w+ received, cleaning up)$", re.MULTILINE)
 
 
 class KilledError(ContainerError):
@@ -58,7 +59,7 @@ class KilledError(ContainerError):
 
 
 def refuse_killed(done: Completed, program: str, purpose: str) -> None:
-    if done.rc in _KILLED or _KILLED_COMPRESSOR.search(done.stderr):
+    if done.rc in _KILLED or (done.rc and _SAYS_KILLED.search(done.stderr)):
         raise KilledError(f"could not {purpose}: {program} was killed; check whether the host ran out of memory")
 
 
