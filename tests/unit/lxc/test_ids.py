@@ -220,7 +220,8 @@ def test_an_overlay_on_a_new_source_is_refused_before_the_source_is_created():
         {**BUSYBOX, "state": "stopped", "clone_name": "b", "clone_snapshot": True},
         IdFacts(mounts_overlays=False),
     )
-    with pytest.raises(BerthError, match=r"clone_name 'b': an unprivileged .* overlay needs .*; omit clone_snapshot"):
+    said = r"clone_name 'b': an unprivileged container on an overlay needs .*; omit clone_snapshot"
+    with pytest.raises(BerthError, match=said):
         plan(task, ids=ids)
     assert plan({**task, "unprivileged": False}, ids=ids).missing == ()
 
